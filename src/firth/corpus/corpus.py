@@ -1,0 +1,183 @@
+"""A corpus: inputs that can be read again and again, a batch at a time."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from firth.corpus.document import Document
+from firth.corpus.formats import read_file
+from firth.corpus.memory import Replay, frame_blocks, is_frame, item_blocks
+from firth.corpus.options import Options
+from firth.corpus.records import read_records
+from firth.corpus.source import Findings, Source, Spool
+from firth.errors import FirthError
+from firth.progress import progress
+
+
+class _Files:
+    """A file, a folder, a pipe or standard input."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = None if path == "-" else Path(path).expanduser()
+        self.name = os.fspath(path) if self.path else "standard input"
+        self._spool: Spool | None = None
+        if self.path and not (self.name and os.path.exists(self.path)):  # noqa: PTH110
+            raise FirthError(f"{self.name[:300]}: there is no such file or folder. Check the path.")
+
+    def batches(self, source: Source) -> Iterator[pl.DataFrame]:
+        with source.explained():
+            source.path = self._readable()
+            size = source.path.stat().st_size
+        with progress(f"Reading {Path(self.name).name}", size, "bytes") as source.advance:
+            yield from read_file(source)
+
+    def _readable(self) -> Path:
+        if self.path and (self.path.is_file() or self.path.is_dir()):
+            return self.path
+        if self._spool is None:
+            spool = Spool()
+            spool.copy(self.path)
+            self._spool = spool
+        return self._spool.path
+
+
+class _Items:
+    """A data frame or an iterable."""
+
+    path = None
+
+    def __init__(self, items: Any) -> None:
+        if is_frame(items):
+            self.name, self._blocks = "the data frame", partial(frame_blocks, frame=items)
+        elif isinstance(items, Iterable) and not isinstance(items, Mapping | bytes | set):
+            again = Replay(items) if isinstance(items, Iterator) else items
+            self.name, self._blocks = "the input", partial(item_blocks, items=again)
+        else:
+            raise FirthError(
+                f"Documents can't be read from a value of type {type(items).__name__}. Give a "
+                "path, a data frame, or a list or generator of strings, dicts or Documents."
+            )
+
+    def batches(self, source: Source) -> Iterator[pl.DataFrame]:
+        source.findings.format, source.unit = "python", "item"
+        return read_records(source, self._blocks)
+
+
+class Corpus:
+    """Documents that are read on demand, as often as needed. `firth.read` makes one."""
+
+    def __init__(self, parts: list[tuple[_Files | _Items, Options]]) -> None:
+        self._parts = parts
+        self._announced: set[str] = set()
+        self._findings: list[tuple[str, Findings]] = []
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        names = [part.name for part, _ in self._parts]
+        return ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} others"
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files and folders that it reads."""
+        return [part.path for part, _ in self._parts if part.path]
+
+    def batches(self, *, keep_blank: bool = False) -> Iterator[pl.DataFrame]:
+        """Yield tables of about 4 MB with the columns id, title, text, tags and group.
+
+        With `keep_blank`, a blank line of a text file is an empty document, so that results
+        line up with the file's lines.
+        """
+        self._findings = findings = []
+        for position, (part, options) in enumerate(self._parts, 1):
+            label = part.name if isinstance(part, _Files) else position
+            source = Source(
+                part.name,
+                options,
+                id_prefix=f"{label}:" if len(self._parts) > 1 else "",
+                keep_blank=keep_blank,
+                announced=self._announced,
+            )
+            findings.append((part.name, source.findings))
+            yield from (batch for batch in part.batches(source) if batch.height)
+            source.finish()
+
+    def __iter__(self) -> Iterator[Document]:
+        for batch in self.batches():
+            for row in batch.drop("group").iter_rows():
+                yield Document(*row)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {self.name}>"
+
+
+def read(
+    *sources: Any,
+    format: str | None = None,
+    text_field: str | None = None,
+    title_field: str | None = None,
+    tag_field: str | None = None,
+    id_field: str | None = None,
+    group_field: str | None = None,
+    tag_separator: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    min_score: int | None = None,
+    answers: bool = False,
+) -> Corpus:
+    """Open documents for reading. Nothing is read until they are used.
+
+    A source is a path, "-" for standard input, a pandas or Polars frame, an iterable of strings,
+    dicts or Documents, or a Corpus. What is not given is worked out from each source.
+
+    Args:
+        format: jsonl, json, csv, tsv, text, fasttext, annif, stackexchange, parquet, xlsx or
+            document (the whole file is one).
+        text_field, title_field, tag_field, id_field: the fields to read; "none" reads none.
+        group_field: documents with the same value here stay on one side of a split.
+        tag_separator: what joins the tags in a string; "none" makes the string one tag.
+        delimiter: what separates the columns of a CSV file.
+        sheet: the worksheet to read.
+        encoding: needed for any but UTF-8, UTF-16 and Windows-1252.
+        skip_bad_rows: count broken rows and warn, where the first would raise FirthError.
+        min_score: leave out Stack Exchange posts that score less.
+        answers: read Stack Exchange answers too, with their questions' tags.
+    """
+    options = Options(
+        format=format,
+        text_field=text_field,
+        title_field=title_field,
+        tag_field=tag_field,
+        id_field=id_field,
+        group_field=group_field,
+        tag_separator=tag_separator,
+        delimiter=delimiter,
+        sheet=sheet,
+        encoding=encoding,
+        skip_bad_rows=skip_bad_rows,
+        min_score=min_score,
+        answers=answers,
+    )
+    if not sources:
+        raise FirthError("There is nothing to read. Give a path, a data frame or an iterable.")
+    if any(isinstance(source, Corpus) for source in sources) and options != Options():
+        raise FirthError("A Corpus keeps the options that it was made with. Read its source again.")
+    if len(sources) == 1 and isinstance(sources[0], Corpus):
+        return sources[0]
+    return Corpus([part for source in sources for part in _parts(source, options)])
+
+
+def _parts(source: Any, options: Options) -> list[tuple[_Files | _Items, Options]]:
+    if isinstance(source, Corpus):
+        return source._parts
+    if isinstance(source, str | os.PathLike):
+        return [(_Files(source), options)]
+    if isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike):
+        return [part for path in source for part in _parts(path, options)]
+    return [(_Items(source), options)]

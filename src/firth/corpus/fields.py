@@ -1,0 +1,60 @@
+"""Which field of a record holds the text, the title, the tags, the id and the group."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from firth.corpus.options import Options
+from firth.corpus.source import Source
+
+# In order of preference.
+USUAL = {
+    "text": ("text", "body", "abstract", "content", "contents", "description", "summary",
+             "document", "sentence", "review", "message", "question", "texts"),
+    "title": ("title", "headline"),
+    "tags": ("tags", "labels", "label", "categories", "tag", "category", "keywords", "subjects",
+             "topics", "topic", "class"),
+    "id": ("id", "doc_id", "document_id", "post_id", "_id"),
+    "group": ("parent_id", "parentid"),
+}  # fmt: skip
+FLAGS = {role: f"--{role.removesuffix('s')}-field" for role in USUAL}
+
+
+def folded(name: object) -> str:
+    return str(name).strip().strip("\ufeff").casefold().replace(" ", "_")
+
+
+def named_fields(options: Options) -> dict[str, str]:
+    names = {role: getattr(options, f"{role.removesuffix('s')}_field") for role in USUAL}
+    return {role: name for role, name in names.items() if name}
+
+
+def match_fields(names: Iterable[Any], options: Options) -> dict[str, Any]:
+    """Give each role the name that the user chose for it, or else the most usual one."""
+    names = list(names)
+    by_fold = {folded(name): name for name in reversed(names)}
+    chosen = named_fields(options)
+    found = {
+        role: name if name in names else by_fold[folded(name)]
+        for role, name in chosen.items()
+        if folded(name) in by_fold
+    }
+    for role, usual in USUAL.items():
+        free = [by_fold[n] for n in usual if n in by_fold and by_fold[n] not in found.values()]
+        if free and role not in chosen:
+            found[role] = free[0]
+    return found
+
+
+def require_fields(source: Source, found: dict[str, Any], names: Iterable[Any]) -> None:
+    """Refuse an input that lacks a field that the user named, or anything to read."""
+    listed = ", ".join(repr(str(name)[:40]) for name in list(names)[:20]) or "none"
+    for role, name in named_fields(source.options).items():
+        if role not in found and name.lower() != "none":
+            raise source.error(
+                None, f"it has no field {name!r}. Its fields are {listed}; check {FLAGS[role]}."
+            )
+    if "text" not in found and "title" not in found:
+        raise source.error(
+            None, f"no field is named as text usually is. Its fields are {listed}; "
+            "name the text's with --text-field.",
+        )  # fmt: skip

@@ -1,0 +1,86 @@
+"""Documents that are already in Python: data frames, lists and generators."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from typing import Any
+
+import polars as pl
+
+from firth.corpus.document import BATCH_BYTES, Document
+from firth.corpus.fields import match_fields, require_fields
+from firth.corpus.records import Block, Record
+from firth.corpus.source import Source
+
+_MOST_ROWS = 20_000
+
+
+def is_frame(value: object) -> bool:
+    return isinstance(value, pl.DataFrame | pl.LazyFrame) or hasattr(value, "itertuples")
+
+
+def frame_blocks(source: Source, frame: Any) -> Iterator[Block]:
+    """Only the columns that have a role are taken out of a Polars or pandas frame."""
+    is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
+    names = frame.collect_schema().names() if is_polars else list(frame.columns)
+    fields = match_fields(names, source.options)
+    require_fields(source, fields, names)
+    wanted = list(dict.fromkeys(fields.values()))
+    if is_polars:
+        parts = frame.lazy().select(wanted).collect_batches(chunk_size=2000)
+        rows = (row for part in parts for row in part.iter_rows())
+    else:
+        rows = frame.iloc[:, [names.index(n) for n in wanted]].itertuples(index=False, name=None)
+    return in_blocks(enumerate((dict(zip(wanted, row, strict=True)) for row in rows), 1))
+
+
+def item_blocks(source: Source, items: Iterable[Any]) -> Iterator[Block]:
+    def records() -> Iterator[tuple[int, Record]]:
+        for number, item in enumerate(items, 1):
+            if isinstance(item, Mapping):
+                yield number, item
+            elif isinstance(item, Document):
+                yield number, {name: getattr(item, name) for name in item.__slots__}
+            elif isinstance(item, str) or (isinstance(item, list | tuple) and _all_words(item)):
+                yield number, {source.options.text_field or "text": item}
+            else:
+                found = type(item).__name__
+                source.bad_row(number, f"it must be a string, a dict or a Document, not {found}")
+
+    return in_blocks(records())
+
+
+def _all_words(item: Iterable[Any]) -> bool:
+    """A list of tokens, as gensim takes, and not a pair of a text and its tag."""
+    return all(isinstance(word, str) and " " not in word for word in item)
+
+
+def in_blocks(records: Iterable[tuple[int, Record]]) -> Iterator[Block]:
+    """Gather numbered records into blocks of about a batch's size."""
+    places: list[int] = []
+    block: list[Record] = []
+    size = 0
+    for place, record in records:
+        places.append(place)
+        block.append(record)
+        size += sum([len(value) for value in record.values() if isinstance(value, str)])
+        if size >= BATCH_BYTES or len(block) >= _MOST_ROWS:
+            yield places, block
+            places, block, size = [], [], 0
+    if block:
+        yield places, block
+
+
+class Replay:
+    """Lets a one-shot iterator be read again."""
+
+    def __init__(self, items: Iterator[Any]) -> None:
+        self._items, self._seen = items, list[Any]()
+
+    def __iter__(self) -> Iterator[Any]:
+        for index in count():
+            if index == len(self._seen):
+                try:
+                    self._seen.append(next(self._items))
+                except StopIteration:
+                    return
+            yield self._seen[index]

@@ -1,0 +1,105 @@
+"""Tags that are written as one string, and the convention that a file follows for them."""
+
+import ast
+import json
+import re
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from firth.corpus.document import BadRow
+from firth.corpus.fields import folded
+from firth.corpus.options import SIGNS
+from firth.corpus.source import Source
+
+WHOLE, ANGLES, LIST, LINES = "none", "<a><b>", "['a', 'b']", "\n"
+_PUNCTUATION = ("|", ";", ",", LINES, "\t")
+_ANY_SIGN = re.compile(r"[\s|;,<\[]")
+_QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
+_ITEM = re.compile(rf"""\s*+(?:({_QUOTED})\s*+,?|([^,]++),?|,)""", re.DOTALL)
+
+
+def may_hold_several(cell: str) -> bool:
+    return _ANY_SIGN.search(cell.strip()) is not None
+
+
+def describe(separator: str) -> str:
+    names = {sign: name for name, sign in SIGNS.items()} | {LINES: "line break"}
+    return names.get(separator, separator)
+
+
+def split_tags(cell: str, separator: str) -> list[str]:
+    cell = cell.strip()
+    if separator == WHOLE:
+        return [cell]
+    if separator == ANGLES and _is_angled(cell):
+        return [tag.strip().removeprefix("<") for tag in cell[:-1].split(">")]
+    if separator == LIST and _is_list(cell):
+        return _list_items(cell[1:-1].strip())
+    if separator in (ANGLES, LIST):
+        if may_hold_several(cell):
+            raise BadRow(f"its tags are not written as {separator}, as the file's others are")
+        return [cell]
+    return cell.split(None if separator == " " else separator)
+
+
+def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str:
+    """Settle a file's convention from a sample of its stripped cells."""
+    several = [cell for cell in cells if may_hold_several(cell)]
+    for convention, fits in ((LIST, _is_list), (ANGLES, _is_angled)):
+        if 2 * sum(map(fits, several)) > len(several):
+            return convention
+    counts = {sign: sum(sign in cell for cell in several) for sign in _PUNCTUATION}
+    best = max(counts, key=counts.__getitem__)
+    spaced = [cell for cell in several if not any(sign in cell for sign in _PUNCTUATION)]
+    if counts[best] and not (len(spaced) > 20 * counts[best] and _recombine(cells, spaced)):
+        return best
+    if not spaced or _recombine(cells, spaced):
+        return " " if spaced else WHOLE
+    # "machine learning" is one tag, and "tea brewing" two: only the field's name is left to say.
+    plural = folded(field).endswith("s") and folded(field) != "class"
+    reading, other = ("several tags", "none") if plural else ("one tag", "space")
+    source.announce(
+        f"{spaced[0][:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
+    )
+    return " " if plural else WHOLE
+
+
+def rival_sign(cell: str, separator: str) -> str | None:
+    """A sign that another convention would split this cell at."""
+    if separator in (ANGLES, LIST):
+        return None
+    if _is_list(cell) or _is_angled(cell):
+        return cell[0]
+    return next((sign for sign in "|;," if sign != separator and sign in cell), None)
+
+
+def _recombine(cells: Sequence[str], spaced: Sequence[str]) -> bool:
+    """Whether the words of `spaced` also turn up in other company, as tags do."""
+    distinct = set(cells)
+    company = Counter(word for cell in distinct for word in set(cell.split()))
+    words = [word for cell in set(spaced) for word in cell.split()]
+    shared = sum(company[word] > 1 for word in words)
+    return len(company) < len(distinct) or 3 * shared > 2 * len(words)
+
+
+def _is_angled(cell: str) -> bool:
+    return cell.startswith("<") and cell.endswith(">")
+
+
+def _is_list(cell: str) -> bool:
+    return cell.startswith("[") and cell.endswith("]")
+
+
+def _list_items(inside: str) -> list[str]:
+    """Items as Python, NumPy or JSON print them, or with no quotes."""
+    return [_unquoted(quoted) if quoted else bare for quoted, bare in _ITEM.findall(inside)]
+
+
+def _unquoted(quoted: str) -> str:
+    if "\\" in quoted:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+                return str(parse(quoted)).encode().decode()
+    return quoted[1:-1]
