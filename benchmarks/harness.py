@@ -1,0 +1,82 @@
+"""Time whole processes and take their peak memory. Needs Linux or macOS."""
+
+import lzma
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Timer
+from typing import NamedTuple
+
+_PEAK_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float
+    output: str
+    """Standard output, unless it went to a file."""
+    errors: str = ""
+
+
+def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
+    """Run `command`; `stdin` and `stdout` are paths. Raises if it fails or passes `timeout`.
+
+    A child's peak starts at its parent's size, so keep the calling process small.
+    """
+    command = [str(part) for part in command]
+    with ExitStack() as files:
+        source = files.enter_context(Path(stdin or os.devnull).open("rb"))
+        if stdout:
+            sink = files.enter_context(Path(stdout).open("wb"))
+        else:
+            sink = files.enter_context(tempfile.TemporaryFile())
+        errors = files.enter_context(tempfile.TemporaryFile())
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdin=source, stdout=sink, stderr=errors)
+        watchdog = Timer(timeout or 1e6, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        watchdog.cancel()
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output, messages = "" if stdout else _contents(sink), _contents(errors)
+    if timeout and seconds >= timeout:
+        raise subprocess.TimeoutExpired(command, timeout)
+    if process.returncode:
+        print(messages[-2000:], file=sys.stderr)
+        raise subprocess.CalledProcessError(process.returncode, command, output, messages)
+    return Run(seconds, usage.ru_maxrss / _PEAK_UNITS_PER_MB, output, messages)
+
+
+def _contents(file) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")
+
+
+def firth(*arguments) -> list:
+    return [sys.executable, "-m", "firth", *arguments]
+
+
+def unpacked(data_folder, relative, scratch) -> Path:
+    """A plain copy of `relative` + ".xz", so that nobody's time includes unpacking."""
+    source = Path(data_folder, str(relative).removesuffix(".xz"))
+    if source.exists():
+        return source
+    target = Path(scratch, source.name)
+    if not target.exists():
+        with lzma.open(f"{source}.xz") as packed, target.open("wb") as plain:
+            shutil.copyfileobj(packed, plain)
+    return target
+
+
+def table(headers, rows) -> None:
+    """Print a Markdown table."""
+    for row in (headers, ["---"] * len(headers), *rows):
+        print("|", " | ".join(str(cell) for cell in row), "|", flush=True)
+    print(flush=True)

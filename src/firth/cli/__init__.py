@@ -1,0 +1,84 @@
+"""The `firth` command: its groups, and what the user sees when something goes wrong."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from firth.cli.output import note
+from firth.errors import FirthError, FirthWarning
+from firth.progress import show_progress
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    name="firth",
+    help="Tag suggestions and word vectors, learned from which words occur together.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in ("demo", "info", "report", "serve"):
+    if find_spec(f"firth.cli.{_name}"):
+        app.command(_name)(getattr(import_module(f"firth.cli.{_name}"), _name))
+for _name in ("corpus", "tags", "counts", "vectors"):
+    if find_spec(f"firth.cli.{_name}"):
+        app.add_typer(import_module(f"firth.cli.{_name}").app, name=_name, no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("firth", version("firth"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", FirthWarning)
+        warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+        try:
+            app(list(arguments), prog_name="firth")
+        except SystemExit as stop:
+            return int(stop.code or 0)
+        except FirthError as error:
+            note(f"Error: {error}")
+        except OSError as error:
+            note(
+                f"Error: {error.filename}: {error.strerror}."
+                if error.filename
+                else f"Error: {error}"
+            )
+        except MemoryError:
+            note("Error: there is not enough memory. Try a smaller vocabulary or dimension.")
+    return BAD_INPUT
+
+
+def main() -> None:
+    show_progress()
+    # A termination unwinds as Ctrl-C does, so that temporary files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Threads come from firth's own pool, and BLAS's idle ones would spin beside them.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,58 @@
+"""Printing, with users' text kept from acting on the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+# Control characters, and the marks that reorder a line or break it.
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text on one line, with each control character written as its escape."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    print(*map(printable, text.split("\n")), sep="\n")
+
+
+def note(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """Columns of numbers align right; floats get three decimals. No cell is ever cut."""
+    from rich.cells import cell_len
+
+    values = list(rows)
+    lines = [[_cell(value) for value in row] for row in (headers, *values)]
+    columns = range(len(headers))
+    widths = [max(cell_len(line[column]) for line in lines) for column in columns]
+    numeric = [any(_is_number(row[column]) for row in values) for column in columns]
+    lines.insert(1, ["-" * width for width in widths])
+    if title is not None:
+        print(printable(title))
+    for line in lines if any(headers) else lines[2:]:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = zip(line, gaps, numeric, strict=True)
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if _is_number(value):
+        return f"{value:,}"
+    return "" if value is None else printable(str(value))

@@ -1,0 +1,145 @@
+"""The one tokeniser that serves training and suggesting."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from firth.errors import FirthError, check_choice, check_int
+from firth.text import markup
+from firth.text.rules import (
+    RULES_VERSION,
+    ascii_token_pattern,
+    fold,
+    letters,
+    pieces,
+    token_pattern,
+)
+from firth.text.tokens import Tokens, distinct
+
+RULES = ("words", "whitespace")
+# Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
+_FEW_TEXTS = 4
+_FEW_BYTES = 20_000
+
+
+class Span(NamedTuple):
+    """A word, and its place in the text as given: `text[start:end]`."""
+
+    word: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tokenizer:
+    """Splits text into words.
+
+    `rules="words"` removes HTML, folds letter case and splits Unicode words. `"whitespace"` is for
+    text that is already tokenised, and changes nothing. `latex=False` removes formulas and
+    commands, and `symbols=True` keeps signs and emoji. Words with fewer than `min_letters`
+    letters are left out, and so are `stop_words`, which are tokenised like any text.
+    """
+
+    rules: str = "words"
+    latex: bool = True
+    symbols: bool = False
+    stop_words: frozenset[str] = frozenset()
+    min_letters: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("tokenizer", self.rules, RULES)
+        check_int("min_letters", self.min_letters, 0)
+        if isinstance(self.stop_words, str):
+            raise FirthError("stop_words is one string; it must be a collection of words.")
+        listed = " ".join(self.stop_words)
+        words = Tokenizer(rules=self.rules, symbols=self.symbols).words(listed) if listed else ()
+        object.__setattr__(self, "stop_words", frozenset(words))
+
+    def words(self, text: str) -> list[str]:
+        if self.rules == "words":
+            text = markup.without_html(text)
+        if not self.latex:
+            text = markup.without_latex(text)
+        if text.isascii() and not (self.stop_words or self.min_letters):
+            return self._raw_tokens(text.lower() if self.rules == "words" else text)
+        return [word for token in self._raw_tokens(text) for word in self._words_of(token)]
+
+    def spans(self, text: str) -> list[Span]:
+        """The same words as `words`, each with its place."""
+        plain = markup.without_html(text) if self.rules == "words" else text
+        places = markup.Places.of(text) if plain != text else None
+        if not self.latex:
+            plain = markup.blank_latex(plain)
+        spans, end = [], 0
+        for token in self._raw_tokens(plain):
+            start = plain.index(token, end)
+            end = start + len(token)
+            for word, first, last in self._spans_of(token):
+                place = start + first, start + last
+                spans.append(Span(word, *(places.original(*place) if places else place)))
+        return spans
+
+    def encode(self, texts: pl.Series) -> Tokens:
+        """The words of many texts at once. Most of the work runs without the interpreter's lock."""
+        if len(texts) <= _FEW_TEXTS and texts.estimated_size() <= _FEW_BYTES:
+            return Tokens.of_lists([self.words(text) for text in texts.to_list()])
+        if self.rules == "words":
+            texts = _rewritten(texts, markup.MAY_HOLD_HTML, markup.without_html)
+        if not self.latex:
+            texts = _rewritten(texts, markup.MAY_HOLD_LATEX, markup.without_latex)
+        # Splitting at spaces is cheap, and the rules then run once for each distinct piece.
+        chunks, *chunks_of_texts = distinct(texts.str.split(" "))
+        pattern = token_pattern(self.rules, self.symbols)
+        tokens, *tokens_of_chunks = distinct(chunks.str.extract_all(pattern))
+        words = Tokens.of_lists([self._words_of(token) for token in tokens.to_list()])
+        return words.gather(*tokens_of_chunks).gather(*chunks_of_texts)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Tokenizer":
+        settings = dict(stored)
+        version, stop_words = settings.pop("version"), settings.pop("stop_words")
+        if version != RULES_VERSION:
+            raise FirthError(
+                f"its words follow version {version!r} of the tokeniser's rules, and this firth "
+                f"has version {RULES_VERSION}. Upgrade firth to open it."
+            )
+        return replace(cls(**settings), stop_words=frozenset(stop_words))
+
+    def _raw_tokens(self, text: str) -> list[str]:
+        if text.isascii():
+            return ascii_token_pattern(self.rules, self.symbols).findall(text)
+        # A lone surrogate is no character, and Polars refuses it.
+        whole = text.encode(errors="replace").decode() if self.rules == "words" else text
+        found = pl.Series([whole]).str.extract_all(token_pattern(self.rules, self.symbols))
+        tokens: list[str] = found.to_list()[0]
+        return tokens
+
+    def _words_of(self, token: str) -> list[str]:
+        if self.rules == "words" and token.isascii():
+            word = token.lower()
+            return [word] if self._keeps(word) else []
+        return [span.word for span in self._spans_of(token)]
+
+    def _spans_of(self, token: str) -> list[Span]:
+        if self.rules == "whitespace":
+            spans = [Span(token, 0, len(token))]
+        else:
+            spans = [Span(fold(token[start:end]), start, end) for start, end in pieces(token)]
+        return [span for span in spans if self._keeps(span.word)]
+
+    def _keeps(self, word: str) -> bool:
+        too_short = self.min_letters and letters(word) < self.min_letters
+        return not (too_short or word in self.stop_words)
+
+
+def _rewritten(texts: pl.Series, pattern: str, rewrite: Callable[[str], str]) -> pl.Series:
+    places = texts.str.contains(pattern).arg_true()
+    if places.is_empty():
+        return texts
+    rewritten = [rewrite(text) for text in texts.gather(places).to_list()]
+    return texts.clone().scatter(places, pl.Series(rewritten, dtype=pl.String))

@@ -1,0 +1,69 @@
+"""Words and their ids."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+_LONGEST_MISSPELLING = 60
+
+
+class Lexicon:
+    """Gives each word an id when it is first seen."""
+
+    def __init__(self) -> None:
+        self._ids: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def words(self) -> list[str]:
+        return list(self._ids)
+
+    def add(self, words: Iterable[str]) -> NDArray[np.int32]:
+        return np.fromiter(map(self._ids.__getitem__, words), np.int32)
+
+
+class Vocabulary:
+    """Distinct words in a fixed order, each with the number of times that it was seen."""
+
+    def __init__(self, words: Sequence[str], counts: NDArray[np.int64]) -> None:
+        self.words = list(words)
+        self.counts = counts
+
+    @classmethod
+    def commonest(
+        cls,
+        words: Sequence[str],
+        counts: NDArray[np.int64],
+        min_count: int = 1,
+        size: int | None = None,
+    ) -> "Vocabulary":
+        """By falling count and then by spelling, so that the order of documents is no matter."""
+        kept = sorted(np.flatnonzero(counts >= min_count).tolist(), key=words.__getitem__)
+        order = np.array(kept, np.int64)[np.argsort(-counts[kept], kind="stable")][:size]
+        return cls([words[place] for place in order.tolist()], counts[order])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return dict(zip(self.words, count()))
+
+    def ids(self, words: Sequence[str]) -> NDArray[np.int32]:
+        """The id of each word, or -1 for an unknown one."""
+        find = self.index.get
+        return np.array([find(word, -1) for word in words], np.int32)
+
+
+def nearest_spellings(word: str, words: Iterable[str], k: int = 3) -> list[str]:
+    if len(word) > _LONGEST_MISSPELLING:
+        return []
+    similar_length = [other for other in words if abs(len(other) - len(word)) <= 3]
+    return get_close_matches(word, similar_length, n=k, cutoff=0.7)

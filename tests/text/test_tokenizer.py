@@ -1,0 +1,135 @@
+import re
+import unicodedata
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from firth import FirthError, Tokenizer
+from firth.text import english_stop_words, markup
+
+FRAGMENTS = [
+    *"ab C xY 12 _ # + ++ $ $$ \\ \\frac \\( \\) < > & ; - ' . = ~".split(),
+    *"<b> </b> <p> <br/> <!-- --> <script> </script> &amp; &eacute; &#233; &#x0E; &no;".split(),
+    *["<a href='x y'>", " ", " ", " ", "\n", "\t", "\x1c", "\u00a0", "\u200c", "\u00ad", "\u0301"],
+    *"é İ ß Σ ﬁ Ａ ｶ ﾞ 中 文 が ก ั ๑ कि 😀 \ufe0f".split(),
+]
+texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=14).map("".join)
+tokenizers = st.builds(
+    Tokenizer,
+    rules=st.sampled_from(["words", "words", "whitespace"]),
+    latex=st.booleans(),
+    symbols=st.booleans(),
+    stop_words=st.sampled_from([frozenset(), frozenset({"ab", "É"})]),
+    min_letters=st.sampled_from([0, 0, 2]),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("The Cat's hat, well-worn.", "the cat s hat well worn"),
+        ("C++, C# and C; max_iter __init__", "c++ c# and c max_iter init"),
+        ("cafe\u0301 CAFÉ", "café café"),
+        ("हिन्दी भाषा", "हिन्दी भाषा"),
+        ("我爱北京 水", "我爱 爱北 北京 水"),
+        ("Pythonで書く", "python で書 書く"),
+        (unicodedata.normalize("NFD", "がくせい"), "がく くせ せい"),
+        ("กินข้าว", "กิน นข้ ข้า าว"),
+        ("한국어 단어", "한국어 단어"),
+        ("ﬁnite Ｆｕｌｌ co\u00adoperate İzmir Straße", "finite full cooperate izmir straße"),
+        ("می\u200cخواهم", "می\u200cخواهم"),
+        ("<p>One</p><P CLASS=x>t<b>w</b>o&nbsp;caf&eacute;</P>", "one two café"),
+        ("<style>p {}</style><script async>a<b</script>x<!-- no > -->y", "x y"),
+        ("$a<b$ and $c>d$", "a b and c d"),
+        ("if a<b and c>d, vector<int> &nope; AT&T", "if a b and c d vector int nope at t"),
+        ("&lt;div&gt; &amp;amp;", "div amp"),
+        (r"$\frac{x}{2}$", r"\frac x 2"),
+        ("lone \udc80 half", "lone half"),
+    ],
+)
+def test_words(text, words):
+    assert Tokenizer().words(text) == words.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (r"Let $x^2$ and $$\int f$$ be \(a\) or \[b\] \emph{real}", "let and be or real"),
+        (r"so \begin{align*} x \begin{pmatrix} y \end{pmatrix} \end{align*} holds", "so holds"),
+        ("costs $5 or $10 here", "costs 5 or 10 here"),
+        ("costs 5$ or 10$ here", "costs 5 or 10 here"),
+        (r"both $2x$ and \$ signs $ y $", "both and signs"),
+        ("one $ sign\n\nand $ another", "one sign and another"),
+    ],
+)
+def test_latex_can_be_removed(text, words):
+    assert Tokenizer(latex=False).words(text) == words.split()
+
+
+def test_options():
+    assert Tokenizer(rules="whitespace").words("A <b> <unk>\tit's") == ["A", "<b>", "<unk>", "it's"]
+    assert Tokenizer(symbols=True).words("a=b, ok 😀") == ["a", "=", "b", "ok", "😀"]
+    assert Tokenizer(stop_words=["The", "don't"]).words("the cat don't") == ["cat"]
+    assert Tokenizer(min_letters=2).words("a 12 x1 c++ ab") == ["c++", "ab"]
+
+
+def test_spans_point_into_the_original_text():
+    text = "<p>Caf&eacute; <b>au</b> l<i>ai</i>t $x$ 北京人</p>"
+    found = [(word, text[start:end]) for word, start, end in Tokenizer(latex=False).spans(text)]
+    assert found == [
+        ("café", "Caf&eacute;"),
+        ("au", "au"),
+        ("lait", "l<i>ai</i>t"),
+        ("北京", "北京"),
+        ("京人", "京人"),
+    ]
+
+
+@settings(max_examples=300)
+@given(tokenizers, st.lists(texts, min_size=5, max_size=8))
+def test_batches_single_texts_and_spans_agree(tokenizer, documents):
+    tokens = tokenizer.encode(pl.Series(documents, dtype=pl.String))
+    assert len(tokens) == len(documents)
+    for text, start, end in zip(documents, tokens.offsets, tokens.offsets[1:], strict=False):
+        words = [tokens.words[id] for id in tokens.ids[start:end]]
+        spans = tokenizer.spans(text)
+        assert words == tokenizer.words(text) == [span.word for span in spans]
+        assert all(word and 0 <= first < last <= len(text) for word, first, last in spans)
+
+
+@given(st.text("abcxyzéñßж ", max_size=40))
+def test_lower_case_words_split_as_python_does(text):
+    assert Tokenizer().words(text) == text.split()
+
+
+@given(texts)
+def test_the_quick_test_for_html_misses_nothing(text):
+    assert re.search(markup.MAY_HOLD_HTML, text) or markup.without_html(text) == text
+
+
+@pytest.mark.parametrize(
+    "piece",
+    ["<!--", "<script>", "<a href='", "<a b=c ", "\\(", "\\[", "\\begin{align}", "$1", "a_"],
+)
+def test_unclosed_markup_by_the_megabyte(piece):
+    """A pattern that is slower than linear would never finish."""
+    tokenizer = Tokenizer(latex=False)
+    assert tokenizer.words(piece * (1_000_000 // len(piece)) + "\n\nend")[-1] == "end"
+
+
+@given(tokenizers)
+def test_settings_survive_storage(tokenizer):
+    assert Tokenizer.from_json(tokenizer.to_json()) == tokenizer
+
+
+def test_newer_rules_are_refused():
+    with pytest.raises(FirthError, match="version 2 of the tokeniser's rules"):
+        Tokenizer.from_json({**Tokenizer().to_json(), "version": 2})
+
+
+def test_stop_words_are_scikit_learns():
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    assert english_stop_words() == ENGLISH_STOP_WORDS
