@@ -149,7 +149,7 @@ class WordTagCounts:
         return cls(words, documents, starts, columns, counts, width)
 
 
-def marks(ids: Integers, starts: Integers, width: int) -> "csr_array[np.int32]":
+def marks(ids: Integers, starts: Integers, width: int) -> "csr_array[Any]":
     """A matrix with a row for each run of ids, and a one where the run holds the column."""
     from scipy.sparse import csr_array
 

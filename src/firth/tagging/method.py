@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -64,6 +65,14 @@ class TagSet:
     counts: NDArray[np.int64]
     documents: int
 
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    def columns_of(self, names: Iterable[str]) -> NDArray[np.int32]:
+        """The column of each name; -1 for one that is not here."""
+        return np.array([self.index.get(name, -1) for name in names], np.int32)
+
 
 class Method(Protocol):
     """A trained model. It never changes, and any thread may call it.
@@ -81,6 +90,9 @@ class Method(Protocol):
     @property
     def word_tags(self) -> WordTagCounts:
         """The counts behind `Tagger.words` and `Tagger.table`, with the columns of `tags`."""
+
+    @staticmethod
+    def default_tokenizer() -> Tokenizer: ...
 
     @classmethod
     def train(cls, batches: Iterable[pl.DataFrame], options: Options) -> Self: ...

@@ -1,0 +1,112 @@
+"""Find the tags that seem missing or wrong, by models that did not see the document."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from firth.errors import FirthError
+from firth.progress import progress
+from firth.tagging.method import Method, Options
+from firth.tagging.ranking import all_scores, map_slices
+from firth.tagging.selection import (
+    commonest,
+    shuffled_groups,
+    side,
+    tagged,
+    with_kept_tags,
+)
+
+if TYPE_CHECKING:
+    from firth.corpus import Corpus
+
+# A model that has seen fewer documents of a tag is no judge of it.
+_FEWEST_TO_DOUBT = 5
+# A slip is taken to add a tag this often, in proportion to how common the tag is.
+_SLIP_RATE = 0.2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A document whose tags seem wrong. Both lists have the surest first."""
+
+    id: str
+    missing: list[str]
+    doubtful: list[str]
+    scores: dict[str, float]
+    """The score of each of those tags."""
+    confidence: float
+    """From 0 to 1, for the surest of them."""
+    tags: list[str]
+    title: str
+    """The title, or the start of the text where there is none."""
+
+
+def audit(
+    corpus: "Corpus",
+    method: type[Method],
+    options: Options,
+    *,
+    top_tags: int | None,
+    folds: int,
+    threshold: float,
+) -> list[Finding]:
+    documents, name, threads = list(corpus.batches()), corpus.name, options.threads
+    labels = pl.concat(
+        list(tagged((batch.select("group", "tags") for batch in documents), name, quiet=True))
+    )
+    only = None if top_tags is None else commonest(Counter(labels["tags"].explode()), top_tags)
+    groups = shuffled_groups(next(with_kept_tags([labels], only))["group"], options.seed)
+    if len(groups) < 2:
+        raise FirthError(f"{name} has one tagged document, and an audit compares several.")
+    folds = min(folds, len(groups))
+    # Documents with no tag to learn from are judged too.
+    everyone = pl.concat([batch["group"] for batch in documents])
+    groups = pl.concat([groups, everyone]).unique(maintain_order=True)
+    findings: list[Finding] = []
+    with progress("Auditing", folds, "folds") as advance:
+        for fold in range(folds):
+            held = groups.gather_every(folds, fold)
+            model = method.train(with_kept_tags(side(documents, held, inside=False), only), options)
+            judge = partial(_findings, model, threshold)
+            for found in map_slices(judge, model, side(documents, held, inside=True), threads):
+                findings += found
+            advance(1)
+    return sorted(findings, key=lambda finding: -finding.confidence)
+
+
+def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Finding]:
+    logits, known = model.logits(batch)
+    tags, scores = model.tags, all_scores(model, logits)
+    slips = _SLIP_RATE * tags.counts / tags.documents
+    rows: list[Any] = batch.select(
+        "id", "tags", pl.coalesce(pl.col("title").replace("", None), pl.col("text").str.head(200))
+    ).rows()
+    findings = []
+    for row in np.flatnonzero(known).tolist():
+        (id, given, title), score = rows[row], scores[row]
+        has = [column for column in tags.columns_of(given).tolist() if column >= 0]
+        likely = np.flatnonzero(score >= threshold).tolist()
+        sureness = {column: score[column] for column in likely if column not in has}
+        for column in has:
+            # Rare tags always score low, so a score is weighed against the chance of a slip.
+            doubt = slips[column] / (slips[column] + score[column])
+            if doubt >= threshold and tags.counts[column] >= _FEWEST_TO_DOUBT:
+                sureness[column] = doubt
+        if sureness:
+            order = sorted(sureness, key=lambda column: -sureness[column])
+            findings.append(
+                Finding(
+                    id,
+                    missing=[tags.names[column] for column in order if column not in has],
+                    doubtful=[tags.names[column] for column in order if column in has],
+                    scores={tags.names[column]: float(score[column]) for column in order},
+                    confidence=float(sureness[order[0]]),
+                    tags=given,
+                    title=title,
+                )
+            )
+    return findings

@@ -1,0 +1,195 @@
+"""Test a model on tagged documents, beside the baseline that suggests the commonest tags."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from firth.tagging.method import Method
+from firth.tagging.metrics import BINS, Judged, Tally
+from firth.tagging.pmi_counting import tag_runs
+from firth.tagging.ranking import SHOWN, all_scores, best_columns, map_slices
+from firth.tagging.selection import commonest
+from firth.tagging.suggestions import Suggestion, suggest_batch
+
+RANKS = (1, 3, 5)
+THRESHOLD = 0.5
+_CONFUSIONS = 50
+
+
+class TagResult(NamedTuple):
+    """One tag at the evaluation's threshold. `support` counts the documents that truly have it."""
+
+    tag: str
+    support: int
+    suggested: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class ThresholdResult(NamedTuple):
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+
+
+class ScoreBin(NamedTuple):
+    """The first five suggestions that scored from `low` to `high`, and the share that was right."""
+
+    low: float
+    high: float
+    suggestions: int
+    score: float
+    accuracy: float
+
+
+class Confusion(NamedTuple):
+    """`documents` had the tag `true`, and wrongly got `suggested` first."""
+
+    true: str
+    suggested: str
+    documents: int
+
+
+class Example(NamedTuple):
+    id: str
+    title: str
+    text: str
+    tags: list[str]
+    suggestions: list[Suggestion]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`evaluation["hit_at_3"]` is short for `evaluation.metrics["hit_at_3"]`."""
+
+    documents: int
+    metrics: dict[str, float]
+    baseline: dict[str, float] = field(repr=False)
+    threshold: float = field(repr=False)
+    unanswered: int = field(repr=False)
+    """Documents with no known word, which got no suggestions."""
+    unseen_tags: dict[str, int] = field(repr=False)
+    """True tags that the model lacks, each with its documents. They count as misses."""
+    per_tag: list[TagResult] = field(repr=False)
+    thresholds: list[ThresholdResult] = field(repr=False)
+    reliability: list[ScoreBin] = field(repr=False)
+    confusions: list[Confusion] = field(repr=False)
+    examples: list[Example] = field(repr=False)
+
+    def __getitem__(self, name: str) -> float:
+        return self.metrics[name]
+
+    def to_json(self, *, per_tag: bool = False) -> dict[str, Any]:
+        result: dict[str, Any] = {
+            **self.metrics,
+            "baseline": self.baseline,
+            "documents": self.documents,
+            "threshold": self.threshold,
+            "unanswered": self.unanswered,
+            "unseen_tags": self.unseen_tags,
+            "thresholds": [row._asdict() for row in self.thresholds],
+            "reliability": [row._asdict() for row in self.reliability],
+        }
+        if per_tag:
+            result["per_tag"] = [row._asdict() for row in self.per_tag]
+            result["confusions"] = [row._asdict() for row in self.confusions]
+        if self.examples:
+            result["examples"] = [
+                row._asdict() | {"suggestions": [each.to_json() for each in row.suggestions]}
+                for row in self.examples
+            ]
+        return result
+
+
+def evaluate(
+    model: Method,
+    batches: Iterable[pl.DataFrame],
+    *,
+    threads: int,
+    ranks: Sequence[int] = RANKS,
+    threshold: float = THRESHOLD,
+    examples: int = 0,
+) -> Evaluation:
+    """Evaluate on batches in which every document has a tag."""
+    names, depth = model.tags.names, max(*ranks, SHOWN)
+    tally, baseline = Tally(len(names), ranks, threshold), Tally(len(names), ranks, threshold)
+    shares = model.tags.counts[None] / model.tags.documents
+    usual = best_columns(shares, depth)
+    unseen: Counter[str] = Counter()
+    confused: Counter[tuple[str, str]] = Counter()
+    drawn: list[tuple[float, tuple[Any, ...]]] = []
+    random, unanswered = np.random.default_rng(0), 0
+    for batch, judged in map_slices(partial(_judge, model, depth), model, batches, threads):
+        tally.add(judged)
+        baseline.add(
+            judged._replace(
+                scores=np.broadcast_to(shares, judged.scores.shape),
+                best=np.broadcast_to(usual, judged.best.shape),
+                known=np.ones_like(judged.known),
+            )
+        )
+        unanswered += int((~judged.known).sum())
+        firsts = zip(judged.best[:, 0].tolist(), judged.known.tolist(), strict=True)
+        for tags, (first, known) in zip(batch["tags"].to_list(), firsts, strict=True):
+            unseen.update(tag for tag in tags if tag not in model.tags.index)
+            if known and names[first] not in tags:
+                confused.update((tag, names[first]) for tag in tags)
+        if examples:
+            rows = batch.select("id", "title", "text", "tags").iter_rows()
+            lots = zip(random.random(batch.height).tolist(), rows, strict=True)
+            drawn = heapq.nsmallest(examples, [*drawn, *lots])
+    curve = np.column_stack([tally.thresholds, *tally.by_threshold()])
+    return Evaluation(
+        documents=tally.documents,
+        metrics=tally.metrics(len(unseen)),
+        baseline=baseline.metrics(len(unseen)),
+        threshold=threshold,
+        unanswered=unanswered,
+        unseen_tags={tag: unseen[tag] for tag in commonest(unseen, len(unseen))},
+        per_tag=_per_tag(tally, names, unseen),
+        thresholds=[ThresholdResult(*row) for row in curve.tolist()],
+        reliability=[
+            ScoreBin(at / BINS, (at + 1) / BINS, int(count), score / count, right / count)
+            for at, (count, score, right) in enumerate(tally.bins.T.tolist())
+            if count
+        ],
+        confusions=[Confusion(*pair, count) for pair, count in confused.most_common(_CONFUSIONS)],
+        examples=_examples(model, [row for _, row in drawn]),
+    )
+
+
+def _judge(model: Method, depth: int, batch: pl.DataFrame) -> tuple[pl.DataFrame, Judged]:
+    logits, known = model.logits(batch)
+    starts, columns = tag_runs(batch, model.tags)
+    true_counts = np.diff(starts)
+    rows = np.repeat(np.arange(batch.height), true_counts)
+    truth = np.zeros(logits.shape, np.bool_)
+    truth[rows[columns >= 0], columns[columns >= 0]] = True
+    scores = all_scores(model, logits).astype(np.float64, copy=False)
+    return batch, Judged(scores, best_columns(logits, depth), known, truth, true_counts)
+
+
+def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagResult]:
+    columns = [values.tolist() for values in (tally.support, *tally.by_tag())]
+    rows = [row for row in map(TagResult, names, *columns) if row.support or row.suggested]
+    rows += [TagResult(tag, count, 0, 0.0, 0.0, 0.0) for tag, count in unseen.items()]
+    return sorted(rows, key=lambda row: (-row.support, row.tag))
+
+
+def _examples(model: Method, rows: list[tuple[Any, ...]]) -> list[Example]:
+    schema = dict.fromkeys(("id", "title", "text"), pl.String)
+    texts = pl.DataFrame([row[:3] for row in rows], schema, orient="row")
+    suggest = partial(suggest_batch, model, k=SHOWN, threshold=0, explain=False)
+    results = [result for run in map_slices(suggest, model, [texts], 1) for result in run]
+    return [
+        Example(id, title, text, tags, result.suggestions)
+        for (id, title, text, tags), result in zip(rows, results, strict=True)
+    ]

@@ -1,0 +1,61 @@
+"""The methods by name, and their models as stored files."""
+
+from typing import Any
+
+import numpy as np
+
+from firth import storage
+from firth.counts.word_tags import WordTagCounts
+from firth.errors import FirthError, check_choice
+from firth.storage.atomic import PathLike
+from firth.tagging.method import Method, TagSet
+from firth.text import Tokenizer
+
+METHODS = ("linear", "pmi")
+_KIND = "tagger"
+
+
+def method_named(name: str) -> type[Method]:
+    if check_choice("method", name, METHODS) == "pmi":
+        from firth.tagging.pmi import PmiMethod
+
+        return PmiMethod
+    from firth.tagging.linear import LinearMethod
+
+    return LinearMethod
+
+
+def save_model(path: PathLike, name: str, model: Method) -> None:
+    settings, tensors = model.contents()
+    shared: dict[str, Any] = {
+        "method": name,
+        "documents": model.tags.documents,
+        "tags": len(model.tags.names),
+        "tokenizer": model.tokenizer.to_json(),
+    }
+    tags: dict[str, Any] = {
+        "tags.names": storage.pack_strings(model.tags.names),
+        "tags.counts": model.tags.counts,
+    }
+    storage.save(path, _KIND, settings | shared, tensors | tags | model.word_tags.tensors())
+
+
+def load_model(path: PathLike) -> tuple[str, Method]:
+    stored = storage.load(path, _KIND)
+    with stored.reading():
+        name, documents = stored.settings["method"], stored.settings["documents"]
+        if name not in METHODS:
+            raise FirthError(f"this firth has no method {name!r}. Upgrade firth to open it.")
+        names = stored.strings("tags.names")
+        counts = stored.tensor("tags.counts", np.int64, len(names))
+        stored.require(names and len(set(names)) == len(names), "its tags are missing or repeated")
+        stored.require(
+            isinstance(documents, int) and 0 < counts.min() <= counts.max() <= documents,
+            "its tags' counts are out of range",
+        )
+        return name, method_named(name).restore(
+            stored,
+            Tokenizer.from_json(stored.settings["tokenizer"]),
+            TagSet(names, counts, documents),
+            WordTagCounts.restore(stored, len(names)),
+        )

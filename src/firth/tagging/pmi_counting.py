@@ -1,0 +1,165 @@
+"""One pass over tagged batches for the PMI method: the counts, and a sample to calibrate on."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.counts.word_tags import Integers, WordTagCounts, cells_of, starts_of, stored_runs
+from firth.parallel import Pool
+from firth.storage import Stored
+from firth.tagging.method import TagSet
+from firth.text import Tokenizer
+
+SAMPLE_SIZE = 2_000
+_HASHED_CHARACTERS = 400
+
+
+class Runs(NamedTuple):
+    """A list of ids for each document."""
+
+    starts: NDArray[np.int64]
+    ids: NDArray[np.int32]
+
+    def of(self, document: int) -> NDArray[np.int32]:
+        return self.ids[self.starts[document] : self.starts[document + 1]]
+
+    def then(self, other: "Runs") -> "Runs":
+        starts = np.append(self.starts, other.starts[1:] + len(self.ids))
+        return Runs(starts, np.append(self.ids, other.ids))
+
+    def take(self, documents: Integers) -> "Runs":
+        cells, lengths = cells_of(self.starts, documents)
+        return Runs(starts_of(lengths), self.ids[cells])
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The words and tags of the documents with the lowest hashes.
+
+    The same ones are chosen however the corpus is cut up, so an update calibrates as a
+    training on everything would.
+    """
+
+    hashes: NDArray[np.uint32]
+    words: Runs
+    tags: Runs
+
+    def merged(self, other: Self) -> Self:
+        hashes = np.append(self.hashes, other.hashes)
+        kept = np.argsort(hashes, kind="stable")[:SAMPLE_SIZE]
+        words, tags = self.words.then(other.words), self.tags.then(other.tags)
+        return type(self)(hashes[kept], words.take(kept), tags.take(kept))
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {
+            "sample.hashes": self.hashes,
+            "sample.word_starts": self.words.starts,
+            "sample.words": self.words.ids,
+            "sample.tag_starts": self.tags.starts,
+            "sample.tags": self.tags.ids,
+        }
+
+    @classmethod
+    def restore(cls, stored: Stored, table: WordTagCounts) -> Self:
+        hashes = stored.tensor("sample.hashes", np.uint32, None)
+        words = Runs(*stored_runs(stored, "sample.word_starts", "sample.words", len(table.words)))
+        tags = Runs(*stored_runs(stored, "sample.tag_starts", "sample.tags", table.width))
+        stored.require(
+            len(words.starts) == len(tags.starts) == len(hashes) + 1, "its sample is uneven"
+        )
+        return cls(hashes, words, tags)
+
+
+class Counted(NamedTuple):
+    """The counts of some documents."""
+
+    table: WordTagCounts
+    tags: TagSet
+
+
+def count_corpus(
+    batches: Iterable[pl.DataFrame],
+    tokenizer: Tokenizer,
+    index: Mapping[str, int] | None,
+    threads: int,
+) -> tuple[Counted, pl.DataFrame]:
+    """Count the words of `index`, or all. Also return the sampled documents, with their `hash`."""
+    parts: list[Counted] = []
+    sampled: list[pl.DataFrame] = []
+    with Pool(threads) as pool:
+        for part, lowest in pool.map(partial(_count_batch, tokenizer, index), batches):
+            parts.append(part)
+            sampled = [_lowest(pl.concat([*sampled, lowest]))]
+            # Adding up only when the backlog outweighs the total keeps the work linear.
+            if sum(len(part.table.counts) for part in parts[1:]) > len(parts[0].table.counts):
+                parts = [total(parts)]
+    return total(parts), sampled[0]
+
+
+def total(parts: list[Counted]) -> Counted:
+    """Add counts up, and put the commonest tags first."""
+    counts: Counter[str] = Counter()
+    for part in parts:
+        counts.update(dict(zip(part.tags.names, part.tags.counts.tolist(), strict=True)))
+    names = sorted(counts, key=lambda name: (-counts[name], name))
+    documents = sum(part.tags.documents for part in parts)
+    tags = TagSet(names, np.array([counts[name] for name in names], np.int64), documents)
+    columns = [tags.columns_of(part.tags.names) for part in parts]
+    return Counted(WordTagCounts.total([part.table for part in parts], columns, len(names)), tags)
+
+
+def distinct_words(
+    tokenizer: Tokenizer, batch: pl.DataFrame, index: Mapping[str, int] | None
+) -> tuple[list[str], Runs]:
+    """Each document's distinct words as rising ids: those of `index`, or else of the list."""
+    tokens = tokenizer.encode(pl.concat([batch["title"], batch["text"]]))
+    documents = np.repeat(np.tile(np.arange(batch.height), 2), np.diff(tokens.offsets))
+    ids = tokens.ids
+    if index is not None:
+        ids = np.array([index.get(word, -1) for word in tokens.words], np.int32)[ids]
+        documents, ids = documents[ids >= 0], ids[ids >= 0]
+    keys = np.sort(documents << 32 | ids)
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    starts = np.searchsorted(keys, np.arange(batch.height + 1) << 32)
+    return tokens.words, Runs(starts, keys.astype(np.int32))
+
+
+def tag_runs(batch: pl.DataFrame, tags: TagSet) -> Runs:
+    """Each document's tags as columns of `tags`; -1 for one that is not there."""
+    lists = batch["tags"]
+    names = [name for listed in lists.to_list() for name in listed]
+    return Runs(starts_of(lists.list.len().to_numpy()), tags.columns_of(names))
+
+
+def _count_batch(
+    tokenizer: Tokenizer, index: Mapping[str, int] | None, batch: pl.DataFrame
+) -> tuple[Counted, pl.DataFrame]:
+    words, held = distinct_words(tokenizer, batch, index)
+    names = batch["tags"].explode().unique().sort().to_list()
+    tags = TagSet(names, np.zeros(len(names), np.int64), batch.height)
+    tagged = tag_runs(batch, tags)
+    tags = replace(tags, counts=np.bincount(tagged.ids, minlength=len(names)))
+    table = WordTagCounts.count(
+        words if index is None else list(index),
+        held.ids,
+        held.starts,
+        tagged.ids,
+        tagged.starts,
+        len(names),
+    )
+    openings = batch["title"] + batch["text"].str.head(_HASHED_CHARACTERS)
+    hashes = pl.Series([zlib.crc32(text.encode()) for text in openings.to_list()], dtype=pl.UInt32)
+    return Counted(table, tags), batch.select("title", "text", "tags", hash=hashes)
+
+
+def _lowest(documents: pl.DataFrame) -> pl.DataFrame:
+    kept = documents.sort("hash", maintain_order=True).head(SAMPLE_SIZE)
+    # A copy through Python: Polars' rows would keep every batch's text buffers alive.
+    return pl.DataFrame(kept.to_dict(as_series=False), schema=kept.schema)
