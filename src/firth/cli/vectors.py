@@ -1,0 +1,204 @@
+"""`firth vectors`: queries, evaluation and export."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from firth.cli.options import Json, Output
+from firth.cli.output import note, print_json, print_table, say
+from firth.errors import FirthError, check_int
+
+if TYPE_CHECKING:
+    from firth.vectors import AnalogyScores, Neighbour, PairScores, SectionScore, Vectors
+
+app = typer.Typer(help="Train, query, evaluate and export word vectors.", no_args_is_help=True)
+
+Formats = Literal["word2vec", "word2vec-binary", "glove", "projector"]
+VectorsFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="VECTORS", help="Vectors saved by firth, or a word2vec, GloVe or .vec file."
+    ),
+]
+Format = Annotated[
+    Formats | None, typer.Option(help="The format of VECTORS, if its first lines mislead.")
+]
+Count = Annotated[int, typer.Option("-k", help="How many words to list.")]
+Method = Annotated[
+    Literal["3cosadd", "3cosmul"],
+    typer.Option(case_sensitive=False, help="Rank answers by a sum or by a product of cosines."),
+]
+
+
+@app.command()
+def similar(
+    vectors: VectorsFile,
+    words: Annotated[
+        list[str], typer.Argument(metavar="WORD...", help="A word, or a sum: king - man + woman.")
+    ],
+    k: Count = 10,
+    format: Format = None,
+    json: Json = False,
+) -> None:
+    """List the words nearest to a word or to a sum of words."""
+    check_int("-k", k, 1)
+    _print_neighbours(_load(vectors, format).similar(" ".join(words), k), json)
+
+
+@app.command()
+def analogy(
+    vectors: VectorsFile,
+    a: Annotated[str, typer.Argument(metavar="A", help="Such as man.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="Such as king.")],
+    c: Annotated[str, typer.Argument(metavar="C", help="Such as woman.")],
+    k: Count = 10,
+    method: Method = "3cosadd",
+    format: Format = None,
+    json: Json = False,
+) -> None:
+    """A is to B as C is to what?"""
+    check_int("-k", k, 1)
+    _print_neighbours(_load(vectors, format).analogy(a, b, c, k, method=method), json)
+
+
+@app.command()
+def cosines(
+    vectors: VectorsFile,
+    words: Annotated[list[str], typer.Argument(metavar="WORD...", help="The words to compare.")],
+    format: Format = None,
+    json: Json = False,
+) -> None:
+    """Show the cosine of each word with each other one."""
+    rows = dict(zip(words, _load(vectors, format).cosines(words).tolist(), strict=True))
+    if json:
+        print_json({word: dict(zip(words, row, strict=True)) for word, row in rows.items()})
+    else:
+        print_table(["", *words], [[word, *row] for word, row in rows.items()])
+
+
+@app.command()
+def embed(
+    vectors: VectorsFile,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
+    k: Count = 10,
+    format: Format = None,
+    json: Json = False,
+) -> None:
+    """Make one vector for a whole text, and list the words nearest to it.
+
+    With --json, the vector is printed too.
+    """
+    check_int("-k", k, 1)
+    loaded = _load(vectors, format)
+    vector = loaded.embed(text)
+    if not vector.any():
+        raise FirthError(f"No word of the text has a vector in {vectors}.")
+    nearest = loaded.nearest(vector, k)
+    if json:
+        print_json({"vector": vector.tolist(), "nearest": [word._asdict() for word in nearest]})
+    else:
+        _print_neighbours(nearest, json=False)
+
+
+@app.command()
+def evaluate(
+    vectors: VectorsFile,
+    analogies: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Lines of 'a b c d' under ': section' headings."),
+    ] = None,
+    pairs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Lines of two words and a rating. May be repeated."),
+    ] = None,
+    method: Method = "3cosadd",
+    top_words: Annotated[
+        int, typer.Option(metavar="N", help="Count only the first N words as known.")
+    ] = 300_000,
+    format: Format = None,
+    json: Json = False,
+) -> None:
+    """Score vectors on analogies and on word pairs that people have rated."""
+    from firth.vectors import evaluation
+
+    if analogies is None and not pairs:
+        raise FirthError("There is nothing to evaluate on. Give --analogies FILE or --pairs FILE.")
+    check_int("--top-words", top_words, 1)
+    questions = None if analogies is None else evaluation.read_analogies(analogies)
+    rated = [evaluation.read_pairs(path) for path in pairs or []]
+    loaded = _load(vectors, format)
+    correlations = [evaluation.score_pairs(loaded, each, top_words) for each in rated]
+    answers = None
+    if questions is not None:
+        answers = evaluation.score_analogies(loaded, questions, method, top_words)
+    if json:
+        print_json(_scores_json(answers, correlations))
+    else:
+        _print_scores(answers, correlations)
+
+
+@app.command()
+def export(
+    vectors: VectorsFile,
+    output: Output,
+    format: Annotated[Formats, typer.Option(help="The format to write.")] = "word2vec",
+    from_format: Format = None,
+) -> None:
+    """Write vectors for other tools.
+
+    The projector's words go in a second file beside the first, NAME_metadata.tsv.
+    """
+    from firth.storage import check_output
+    from firth.vectors.formats import metadata_path
+
+    written = [output, metadata_path(output)] if format == "projector" else [output]
+    for path in written:
+        check_output(path, [vectors])
+    loaded = _load(vectors, from_format)
+    loaded.export(output, format=format)
+    names = " and ".join(map(str, written))
+    note(f"Wrote {len(loaded):,} vectors of {loaded.dim} dimensions to {names}.")
+
+
+def _load(path: Path, format: str | None) -> "Vectors":
+    from firth.vectors import Vectors
+
+    return Vectors.load(path, format=format)
+
+
+def _print_neighbours(neighbours: "list[Neighbour]", json: bool) -> None:
+    if json:
+        print_json([neighbour._asdict() for neighbour in neighbours])
+    else:
+        print_table(["word", "cosine"], neighbours)
+
+
+def _scores_json(answers: "AnalogyScores | None", pairs: "list[PairScores]") -> dict[str, Any]:
+    from dataclasses import asdict
+
+    def section(score: "SectionScore") -> dict[str, Any]:
+        return asdict(score) | {"accuracy": score.accuracy, "coverage": score.coverage}
+
+    sections = answers and section(answers) | {"sections": list(map(section, answers.sections))}
+    correlations = [asdict(score) | {"coverage": score.coverage} for score in pairs]
+    return {"analogies": sections, "pairs": correlations}
+
+
+def _print_scores(answers: "AnalogyScores | None", pairs: "list[PairScores]") -> None:
+    def section(name: str, score: "SectionScore") -> list[object]:
+        accuracy = score.accuracy if score.answered else None
+        return [name, accuracy, score.correct, score.answered, score.questions, score.coverage]
+
+    def correlation(score: "PairScores") -> list[object]:
+        name = Path(score.name).name
+        return [name, score.spearman, score.pearson, score.scored, score.pairs, score.coverage]
+
+    if answers is not None:
+        rows = [*(section(each.name, each) for each in answers.sections), section("all", answers)]
+        print_table(["analogies", "accuracy", "correct", "answered", "questions", "coverage"], rows)
+    if answers is not None and pairs:
+        say()
+    if pairs:
+        rows = [correlation(score) for score in pairs]
+        print_table(["word pairs", "Spearman", "Pearson", "scored", "pairs", "coverage"], rows)

@@ -1,0 +1,7 @@
+"""Word vectors: training, queries, evaluation and file formats."""
+
+from firth.vectors.evaluation import AnalogyScores, PairScores, SectionScore
+from firth.vectors.model import Neighbour, Vectors
+from firth.vectors.stored import Snapshots
+
+__all__ = ["AnalogyScores", "Neighbour", "PairScores", "SectionScore", "Snapshots", "Vectors"]

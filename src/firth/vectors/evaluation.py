@@ -1,0 +1,213 @@
+"""Scores on analogies and on rated word pairs, by gensim's rules."""
+
+import csv
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.errors import FirthError, check_choice, check_int, warn
+from firth.progress import progress
+from firth.storage.atomic import PathLike
+from firth.vectors.formats.source import text_lines
+from firth.vectors.search import ANALOGY_METHODS, Floats, analogy_scores
+
+if TYPE_CHECKING:
+    from firth.vectors.model import Vectors
+
+TOP_WORDS = 300_000
+# A test set asks many questions about few words, so their cosines are computed once and reused.
+_WORDS_PER_PRODUCT = 256
+_RATING_COLUMNS = ("simlex999", "similarity", "score", "rating")
+
+
+@dataclass(frozen=True)
+class SectionScore:
+    """`answered` counts the questions whose four words all have vectors."""
+
+    name: str
+    questions: int
+    answered: int
+    correct: int
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.answered if self.answered else 0.0
+
+    @property
+    def coverage(self) -> float:
+        return self.answered / self.questions
+
+
+@dataclass(frozen=True)
+class AnalogyScores(SectionScore):
+    """The score over all of a file's questions, and each section's own."""
+
+    sections: tuple[SectionScore, ...]
+
+
+@dataclass(frozen=True)
+class PairScores:
+    """`scored` counts the pairs whose words both have vectors."""
+
+    name: str
+    pairs: int
+    scored: int
+    spearman: float
+    pearson: float
+
+    @property
+    def coverage(self) -> float:
+        return self.scored / self.pairs
+
+
+@dataclass(frozen=True)
+class Analogies:
+    name: str
+    sections: list[tuple[str, list[list[str]]]]
+
+
+@dataclass(frozen=True)
+class RatedPairs:
+    name: str
+    pairs: list[tuple[str, str, float]]
+
+
+def read_analogies(path: PathLike) -> Analogies:
+    sections: list[tuple[str, list[list[str]]]] = [("(no section)", [])]
+    skipped = []
+    for number, line in text_lines(path):
+        if line.startswith(": "):
+            sections.append((line[2:].strip(), []))
+        elif len(words := line.split()) == 4 and words[0] != "#":
+            sections[-1][1].append(words)
+        elif not line.startswith("#"):
+            skipped.append(number)
+    sections = [section for section in sections if section[1]]
+    _report_unread(path, bool(sections), skipped, "an analogy (four words: a b c d)")
+    return Analogies(str(path), sections)
+
+
+def read_pairs(path: PathLike) -> RatedPairs:
+    pairs: list[tuple[str, str, float]] = []
+    skipped = []
+    column = None
+    for number, line in text_lines(path):
+        if line.startswith("#"):
+            continue
+        fields = _fields(line)
+        try:
+            rating = float(fields[column or 2].replace(",", "."))
+        except (IndexError, ValueError):
+            rating = math.nan
+        if math.isfinite(rating):
+            pairs.append((fields[0], fields[1], rating))
+        elif pairs or column or len(fields) < 3:
+            skipped.append(number)
+        else:
+            names = [field.lower() for field in fields]
+            column = next((names.index(name) for name in _RATING_COLUMNS if name in names), 2)
+    _report_unread(path, bool(pairs), skipped, "a rated pair (word, word, number)")
+    return RatedPairs(str(path), pairs)
+
+
+def _fields(line: str) -> list[str]:
+    for separator in "\t;,":
+        if line.count(separator) >= 2:
+            try:
+                fields = next(csv.reader([line], delimiter=separator))
+            except csv.Error:
+                return []
+            return [field.strip() for field in fields]
+    return line.split()
+
+
+def _report_unread(path: PathLike, any_read: bool, skipped: list[int], expected: str) -> None:
+    if not any_read:
+        raise FirthError(f"{path}: no line holds {expected}.")
+    if skipped:
+        warn(
+            f"{path}: skipped {len(skipped):,} line(s) without {expected}; "
+            f"the first is line {skipped[0]}."
+        )
+
+
+def score_analogies(
+    vectors: "Vectors", analogies: Analogies, method: str = "3cosadd", top_words: int = TOP_WORDS
+) -> AnalogyScores:
+    check_choice("method", method, ANALOGY_METHODS)
+    spellings = _spellings(vectors, top_words)
+    unit = vectors.unit[:top_words]
+    sections = []
+    asked = sum(len(questions) for _, questions in analogies.sections)
+    with progress("Answering analogies", asked, "questions") as advance:
+        for name, questions in analogies.sections:
+            rows = ([spellings.get(word.upper(), []) for word in words] for words in questions)
+            known = [question for question in rows if all(question)]
+            correct = sum(_count_correct(unit, batch, method) for batch in _batches(known))
+            sections.append(SectionScore(name, len(questions), len(known), correct))
+            advance(len(questions))
+    answered = sum(section.answered for section in sections)
+    if not answered:
+        warn(f"{analogies.name}: no question has vectors for all four of its words.")
+    correct = sum(section.correct for section in sections)
+    return AnalogyScores(analogies.name, asked, answered, correct, tuple(sections))
+
+
+def _spellings(vectors: "Vectors", top_words: int) -> dict[str, list[int]]:
+    """The rows of each word in all its letter cases; the first supplies the vector."""
+    spellings: dict[str, list[int]] = {}
+    for row, word in enumerate(vectors.words[: check_int("top_words", top_words, 1)]):
+        spellings.setdefault(word.upper(), []).append(row)
+    return spellings
+
+
+def _batches(questions: list[list[list[int]]]) -> Iterator[list[list[list[int]]]]:
+    start, rows = 0, set[int]()
+    for end, question in enumerate(questions, 1):
+        rows.update(word[0] for word in question[:3])
+        if len(rows) >= _WORDS_PER_PRODUCT or end == len(questions):
+            yield questions[start:end]
+            start, rows = end, set()
+
+
+def _count_correct(unit: Floats, questions: list[list[list[int]]], method: str) -> int:
+    rows = sorted({word[0] for question in questions for word in question[:3]})
+    cosines = dict(zip(rows, unit[rows] @ unit.T, strict=True))
+    correct = 0
+    for a, b, c, expected in questions:
+        scores = analogy_scores(cosines[a[0]], cosines[b[0]], cosines[c[0]], method)
+        scores[a + b + c] = -np.inf
+        answer = int(scores.argmax())
+        correct += answer in expected and answer not in a + b + c
+    return correct
+
+
+def score_pairs(vectors: "Vectors", rated: RatedPairs, top_words: int = TOP_WORDS) -> PairScores:
+    spellings = _spellings(vectors, top_words)
+    known = [
+        (spellings[a.upper()][0], spellings[b.upper()][0], rating)
+        for a, b, rating in rated.pairs
+        if a.upper() in spellings and b.upper() in spellings
+    ]
+    cosines = np.array([vectors.unit[a] @ vectors.unit[b] for a, b, _ in known], np.float64)
+    ratings = np.array([rating for _, _, rating in known])
+    if len(set(cosines)) < 2 or len(set(ratings)) < 2:
+        raise FirthError(
+            f"{rated.name}: {len(known):,} of its {len(rated.pairs):,} pairs have vectors for both "
+            "words, and a correlation needs two that differ in rating and in cosine. "
+            "Use a test set that shares more words with these vectors."
+        )
+    spearman = float(np.corrcoef(_ranks(cosines), _ranks(ratings))[0, 1])
+    pearson = float(np.corrcoef(cosines, ratings)[0, 1])
+    return PairScores(rated.name, len(rated.pairs), len(known), spearman, pearson)
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Equal values share the mean of their ranks."""
+    _, level, repeats = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: NDArray[np.float64] = (repeats.cumsum() - (repeats - 1) / 2)[level]
+    return ranks

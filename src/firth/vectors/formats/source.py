@@ -1,0 +1,47 @@
+"""A file's bytes in large pieces, unpacked if it is compressed."""
+
+import codecs
+import lzma
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from firth.errors import FirthError
+from firth.storage.atomic import PathLike
+
+PIECE_BYTES = 2**23
+
+
+def pieces(path: PathLike) -> Iterator[bytes]:
+    """Yield the contents with no byte order mark; UTF-16 comes as UTF-8."""
+    from xopen import xopen
+
+    if Path(path).is_dir():
+        raise FirthError(f"{path} is a folder. Name a file.")
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            first = file.read(PIECE_BYTES)
+            rest = iter(partial(file.read, PIECE_BYTES), b"")
+            if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                yield from map(str.encode, codecs.iterdecode(chain([first], rest), "utf-16"))
+            else:
+                yield first.removeprefix(codecs.BOM_UTF8)
+                yield from rest
+    except FileNotFoundError as error:
+        raise FirthError(f"{path}: no such file or folder.") from error
+    except PermissionError as error:
+        raise FirthError(f"{path} can't be read: {error.strerror}.") from error
+    except (OSError, EOFError, UnicodeError, ImportError, zlib.error, lzma.LZMAError) as error:
+        raise FirthError(f"{path} can't be read ({error}). Get a whole copy of it.") from error
+
+
+def text_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """Yield each line of a small text file that is not blank, with its number."""
+    for number, line in enumerate(b"".join(pieces(path)).splitlines(), 1):
+        try:
+            if text := line.decode().strip():
+                yield number, text
+        except UnicodeDecodeError as error:
+            raise FirthError(f"{path}, line {number} is not UTF-8. Save it as UTF-8.") from error

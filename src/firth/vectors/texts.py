@@ -1,0 +1,62 @@
+"""One vector for a whole text: its words' unit vectors, common words counting for less."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.errors import FirthError
+from firth.text import Tokenizer
+from firth.vectors.lookup import PHRASE_JOINER, WordIndex
+from firth.vectors.search import Floats, unit_rows
+
+if TYPE_CHECKING:
+    from firth.vectors.model import Vectors
+
+# A word with this share of the corpus counts for half (smooth inverse frequency).
+_HALF_WEIGHT_SHARE = 1e-3
+_TEXTS_PER_BATCH = 2000
+
+
+def word_weights(vectors: "Vectors") -> Floats:
+    """How much each word counts in a text. Without counts, Zipf's law estimates them by rank."""
+    counts = 1 / np.arange(1, len(vectors) + 1) if vectors.counts is None else vectors.counts + 1.0
+    shares = counts / counts.sum()
+    weights: Floats = (_HALF_WEIGHT_SHARE / (_HALF_WEIGHT_SHARE + shares)).astype(np.float32)
+    return weights
+
+
+def embed_texts(vectors: "Vectors", index: WordIndex, texts: Iterable[str]) -> Floats:
+    import polars as pl
+
+    tokenizer = vectors.tokenizer or Tokenizer()
+    weights, unit = word_weights(vectors), vectors.unit
+    sums = []
+    remaining = iter(texts)
+    while batch := list(islice(remaining, _TEXTS_PER_BATCH)):
+        for text in batch:
+            if not isinstance(text, str):
+                raise FirthError(f"A text must be a string, not {text!r}.")
+        tokens = tokenizer.encode(pl.Series(batch, dtype=pl.String))
+        known = np.array([index.token_row(word) for word in tokens.words], np.int64)
+        for start, end in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
+            ids = tokens.ids[start:end]
+            rows = known[ids]
+            if vectors.settings.get("phrases"):
+                _join_phrases(rows, [tokens.words[word] for word in ids.tolist()], index)
+            rows, repeats = np.unique(rows[rows >= 0], return_counts=True)
+            sums.append(np.einsum("i,ij->j", weights[rows] * repeats, unit[rows]))
+    return unit_rows(np.array(sums, np.float32).reshape(-1, vectors.dim))
+
+
+def _join_phrases(rows: NDArray[np.int64], words: list[str], index: WordIndex) -> None:
+    """From the left, let each known phrase stand in for its two words."""
+    place = 0
+    while place < len(words) - 1:
+        phrase = index.exact.get(words[place] + PHRASE_JOINER + words[place + 1])
+        if phrase is not None:
+            rows[place : place + 2] = phrase, -1
+            place += 1
+        place += 1
