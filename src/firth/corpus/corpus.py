@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from firth.corpus.document import Document
+from firth.corpus.folder import read_folder
 from firth.corpus.formats import read_file
 from firth.corpus.memory import Replay, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import Options
@@ -31,9 +32,9 @@ class _Files:
     def batches(self, source: Source) -> Iterator[pl.DataFrame]:
         with source.explained():
             source.path = self._readable()
-            size = source.path.stat().st_size
+            size = source.path.stat().st_size if source.path.is_file() else None
         with progress(f"Reading {Path(self.name).name}", size, "bytes") as source.advance:
-            yield from read_file(source)
+            yield from read_folder(source) if source.path.is_dir() else read_file(source)
 
     def _readable(self) -> Path:
         if self.path and (self.path.is_file() or self.path.is_dir()):
@@ -113,6 +114,11 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.name}>"
+
+
+def findings_of(corpus: Corpus) -> list[tuple[str, Findings]]:
+    """What the latest pass understood of each input, after its name."""
+    return corpus._findings
 
 
 def read(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from firth.corpus.limits import MAX_TAG_LENGTH
+from firth.corpus.limits import MAX_TAG_LENGTH, TAG_TOO_LONG
 
 BATCH_BYTES = 4 * 2**20
 # Polars builds a list column far faster from joined strings than from Python lists.
@@ -35,7 +35,7 @@ def join_tags(tags: Iterable[str]) -> str:
     tags = list(filter(None, map(str.strip, tags)))
     joined = JOINER.join(tags)
     if len(joined) > MAX_TAG_LENGTH and max(map(len, tags)) > MAX_TAG_LENGTH:
-        raise BadRow(f"a tag is over the limit of {MAX_TAG_LENGTH:,} characters")
+        raise BadRow(TAG_TOO_LONG)
     if tags and joined.count(JOINER) >= len(tags):
         raise BadRow("a tag holds a NUL character")
     return joined

@@ -9,6 +9,7 @@ from firth.corpus.source import Source
 
 _SAMPLE_BYTES = 2**16
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _FIRST_NON_ASCII = re.compile(rb"[\x80-\xff]")
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.
@@ -22,7 +23,7 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
     source.findings.encoding = encoding or "utf-8"
     at_start = True
     for chunk in chunks:
-        wide = at_start and (chunk.startswith((b"\xff\xfe", b"\xfe\xff")) or _many_nuls(chunk))
+        wide = at_start and (chunk.startswith(_MARKS) or _many_nuls(chunk))
         if encoding or wide or not chunk.isascii():
             break
         at_start = False
@@ -58,7 +59,8 @@ def _choose(source: Source, chunk: bytes, wide: bool) -> str:
         while 0xD8 <= sample[-1] <= 0xDB or 0xD8 <= sample[-2] <= 0xDB:
             sample = sample[:-4] or b"\0\0"
     allowed = _WIDE if wide else ["cp1252"]
-    match = from_bytes(sample, cp_isolation=allowed, threshold=10 if wide else 0.5).best()
+    threshold = 10 if sample.startswith(_MARKS) else 0.5
+    match = from_bytes(sample, cp_isolation=allowed, threshold=threshold).best()
     if match is None:
         raise source.error(
             None,

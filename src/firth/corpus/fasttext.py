@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from firth.corpus.document import JOINER, make_batch
-from firth.corpus.limits import MAX_TAG_LENGTH
+from firth.corpus.limits import MAX_TAG_LENGTH, TAG_TOO_LONG
 from firth.corpus.plain import numbered_lines
 from firth.corpus.source import Source
 
@@ -56,5 +56,5 @@ def _without_long_tags(source: Source, lines: pl.DataFrame) -> pl.DataFrame:
     lengths = pl.col("tags").str.split(JOINER).list.eval(pl.element().str.len_chars())
     too_long = lengths.list.max() > MAX_TAG_LENGTH
     for number in lines.filter(too_long)["number"]:
-        source.bad_row(number, f"a tag is over the limit of {MAX_TAG_LENGTH:,} characters")
+        source.bad_row(number, TAG_TOO_LONG)
     return lines.filter(~too_long)

@@ -2,7 +2,11 @@
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_TAG_LENGTH = 1000
-MAX_NESTING = 256
+# The CSV parser takes four bytes for each character of a cell.
+MAX_CELL_LENGTH = 2**27
+# A workbook is read whole.
+MAX_WORKBOOK_BYTES = 2**30
 
 TOO_LONG = f"a document is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MB"
-TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
+TAG_TOO_LONG = f"a tag is over the limit of {MAX_TAG_LENGTH:,} characters"
+TOO_DEEP = "its nesting is over the limit of about 1,000 levels"

@@ -10,6 +10,8 @@ from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.options import Options
 from firth.corpus.source import Source
 
+_HEAD_BYTES = 2**17
+
 
 def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
     """Yield every line of a user's text file, blank ones too, without its line end.
@@ -47,6 +49,16 @@ def line_blocks(source: Source) -> Iterator[tuple[int, list[bytes]]]:
         unfinished.clear()
     if lines:
         yield number, lines
+
+
+def head_lines(source: Source) -> list[str]:
+    """The first lines, from which a format is told. The last may be cut short."""
+    head = b""
+    for chunk in newline_chunks(source.preview()):
+        head += chunk
+        if len(head) >= _HEAD_BYTES:
+            break
+    return [line.decode(errors="replace") for line in head[:_HEAD_BYTES].split(b"\n")[:1000]]
 
 
 def newline_chunks(source: Source) -> Iterator[bytes]:

@@ -1,17 +1,40 @@
 """Plain text: one line is one document, and its id is its line number."""
 
+import os
 from collections.abc import Iterator
 
 import polars as pl
 
 from firth.corpus.document import make_batch
-from firth.corpus.lines import decoded, line_blocks
+from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
+from firth.corpus.lines import decoded, line_blocks, newline_chunks
 from firth.corpus.source import Source
 
 
 def read_plain(source: Source) -> Iterator[pl.DataFrame]:
     for lines in numbered_lines(source):
         yield make_batch(lines["number"], lines["line"], prefix=source.id_prefix)
+
+
+def read_whole(source: Source) -> Iterator[pl.DataFrame]:
+    """The whole file as one document, such as a web page."""
+    name = os.fsencode(source.name).decode(errors="replace")
+    yield make_batch([1], [whole_text(source)], id=[name])
+
+
+def whole_text(source: Source) -> str:
+    content = bytearray()
+    for chunk in newline_chunks(source):
+        content += chunk
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise source.error(None, f"{TOO_LONG}. Break it into smaller files.")
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        raise source.error(
+            content.count(b"\n", 0, error.start) + 1,
+            f"it is not valid {source.findings.encoding}. Name its encoding with --encoding.",
+        ) from None
 
 
 def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:

@@ -10,18 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
+
+import polars as pl
 
 from firth.corpus.options import Options
+from firth.corpus.packed import UnusableArchive, unpacked
 from firth.errors import FirthError, warn
-
-CHUNK_BYTES = 2**20
-_COMPRESSED = (
-    b"\x1f\x8b",
-    b"\xfd7zXZ\0",
-    b"\x28\xb5\x2f\xfd",
-    *(b"BZh%d1AY" % n for n in range(10)),
-)
 
 
 @dataclass
@@ -98,22 +93,11 @@ class Source:
         """The file's bytes, unpacked if it is compressed."""
         with self.explained(), self.path.open("rb") as raw:
             done = 0
-            for chunk in self._unpacked(raw):
+            for chunk in unpacked(raw):
                 position = max(done, raw.tell())
                 self.advance(position - done)
                 done = position
                 yield chunk
-
-    def _unpacked(self, raw: IO[bytes]) -> Iterator[bytes]:
-        magic = raw.read(8)
-        raw.seek(0)
-        if magic.startswith(_COMPRESSED):
-            from xopen import xopen
-
-            with xopen(raw, "rb", threads=0) as unpacked:
-                yield from iter(lambda: unpacked.read(CHUNK_BYTES), b"")
-        else:
-            yield from iter(lambda: raw.read(CHUNK_BYTES), b"")
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -121,11 +105,15 @@ class Source:
             yield
         except FirthError:
             raise
-        except Exception as error:  # Each decompressor has exceptions of its own.
+        except UnusableArchive as error:
+            raise self.error(None, f"{error}. Unpack it, and name what to read.") from error
+        except (Exception, pl.exceptions.PanicException) as error:
+            # Each library that unpacks or parses has exceptions of its own.
             if isinstance(error, OSError) and error.strerror:
-                raise self.error(None, f"{error.strerror}. Check the path.") from error
+                raise self.error(None, f"it can't be read: {error.strerror}.") from error
+            cause = (str(error) or type(error).__name__).partition("\n")[0][:200]
             raise self.error(
-                None, f"it is damaged or cut short ({error}). Copy or download it again."
+                None, f"it is damaged or cut short ({cause}). Copy or download it again."
             ) from error
 
 

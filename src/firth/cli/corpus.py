@@ -1,0 +1,82 @@
+"""`firth corpus`: look at documents, and split them."""
+
+from typing import Annotated, Any
+
+import typer
+
+from firth.cli import options
+from firth.cli.output import print_json, print_table, say
+from firth.cli.reading import Inputs, ReadingOptions, with_reading_options
+from firth.errors import FirthError
+
+app = typer.Typer(help="Look at documents, and split them.")
+
+
+@app.command()
+@with_reading_options
+def info(
+    inputs: Inputs,
+    reading: ReadingOptions,
+    rules: options.TokenizerRules = None,
+    stop_words: options.StopWords = None,
+    latex: options.KeepLatex = None,
+    threads: options.Threads = None,
+    as_json: options.Json = False,
+) -> None:
+    """Count documents, tokens and tags, and show how the files were understood."""
+    from firth.text.summary import summarize
+
+    tokenizer = options.tokenizer_from(rules, stop_words, latex)
+    summary = summarize(reading.open(inputs), tokenizer, threads)
+    if as_json:
+        print_json(summary)
+    else:
+        _show(summary)
+
+
+@app.command()
+@with_reading_options
+def split(
+    inputs: Inputs,
+    reading: ReadingOptions,
+    output: options.Output,
+    ratios: Annotated[
+        str, typer.Option(help="The shares of train, valid and test, or of train and test.")
+    ] = "70,20,10",
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Write train.jsonl, valid.jsonl and test.jsonl, with each tag shared out by the ratios."""
+    from firth.corpus.split import write_split
+
+    try:
+        numbers = [float(ratio) for ratio in ratios.split(",")]
+    except ValueError:
+        raise FirthError(f"--ratios is {ratios!r}; it must be numbers such as 70,20,10.") from None
+    sizes = write_split(reading.open(inputs), output, ratios=numbers, seed=seed)
+    if as_json:
+        print_json(sizes)
+    else:
+        rows = [(output / f"{part}.jsonl", size) for part, size in sizes.items()]
+        print_table(["file", "documents"], rows)
+
+
+def _show(summary: dict[str, Any]) -> None:
+    counts = ("documents", "untagged", "tokens", "words", "tags")
+    print_table(["", ""], [(name, summary[name]) for name in counts])
+    for found in summary["inputs"]:
+        rows = [(key, found[key]) for key in ("format", "encoding", "delimiter")]
+        rows += [(f"{role} field", name) for role, name in found["fields"].items()]
+        rows.append(("tag separator", found["tag_separator"]))
+        _section(found["name"], ["", ""], [row for row in rows if row[1]])
+    _section(None, ["commonest tags", "documents"], list(summary["top_tags"].items()))
+    _section(None, ["skipped", "rows"], list(summary["skipped_reasons"].items()))
+    sample = summary["sample"] | {"tags": "  ".join(map(repr, summary["sample"]["tags"]))}
+    shown = [(name, " ".join(value.split())) for name, value in sample.items() if value]
+    _section("The first document", ["", ""], shown)
+
+
+def _section(title: str | None, headers: list[str], rows: list[Any]) -> None:
+    if rows:
+        say()
+        print_table(headers, rows, title)

@@ -1,0 +1,137 @@
+"""Split documents into parts in which each tag has about the same share."""
+
+import math
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.corpus.corpus import read
+from firth.errors import FirthError, check_float, check_seed, warn
+from firth.storage import atomic_folder, check_output
+
+_FILES = ("train.jsonl", "valid.jsonl", "test.jsonl")
+
+
+def write_split(
+    documents: Any,
+    folder: str | os.PathLike[str],
+    *,
+    ratios: Sequence[float] = (70, 20, 10),
+    seed: int = 0,
+) -> dict[str, int]:
+    """Write train.jsonl, valid.jsonl and test.jsonl, and return how many documents each has.
+
+    With two ratios there is no valid.jsonl. Documents keep their order.
+    """
+    _shares(ratios)
+    check_seed(seed)
+    if len(ratios) > 3 or not any(
+        math.isclose(sum(ratios), n, rel_tol=0.011) for n in (1, 10, 100)
+    ):
+        raise FirthError(
+            f"ratios is {','.join(f'{ratio:g}' for ratio in ratios)}; it must be two or three "
+            "numbers that add up to 100, 10 or 1, such as 70,20,10."
+        )
+    corpus = read(documents)
+    check_output(folder, corpus.paths, holds=_FILES)
+    is_member = (pl.col("group") != pl.col("id")).alias("is_member")
+    labels = [batch.select("tags", "group", is_member) for batch in corpus.batches()]
+    if not labels:
+        raise FirthError(f"{corpus.name} holds no documents.")
+    table = pl.concat(labels)
+    parts = assign_parts(table["tags"], table["group"], ratios, seed=seed)
+    files = _FILES if len(ratios) == 3 else _FILES[::2]
+    columns = ["id", "title", "text", "tags"] + ["parent_id"] * table["is_member"].any()
+    with atomic_folder(folder, _FILES) as temporary, ExitStack() as stack:
+        outputs = [stack.enter_context((temporary / name).open("wb")) for name in files]
+        done = 0
+        for batch in corpus.batches():
+            here, done = parts[done : done + batch.height], done + batch.height
+            if done > len(parts):
+                break
+            batch = batch.with_columns(parent_id=pl.when(is_member).then("group")).select(columns)
+            for part, output in enumerate(outputs):
+                output.write(batch.filter(here == part).write_ndjson().encode())
+        if done != len(parts):
+            raise FirthError(f"{corpus.name} changed while it was being read. Try again.")
+    sizes = np.bincount(parts, minlength=len(files)).tolist()
+    for name, size, ratio in zip(files, sizes, ratios, strict=True):
+        if ratio and not size:
+            warn(f"{name} is empty: {corpus.name} has too few documents or groups for it.")
+    return {name.removesuffix(".jsonl"): size for name, size in zip(files, sizes, strict=True)}
+
+
+def assign_parts(
+    tags: pl.Series | Sequence[Sequence[str]],
+    groups: pl.Series | Sequence[str] | None,
+    ratios: Sequence[float],
+    *,
+    seed: int = 0,
+) -> NDArray[np.int8]:
+    """Give each document the index of its part. Those of one group share a part.
+
+    This is iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011): from the rarest tag
+    to the commonest, each group goes to the part that most lacks that tag and still has room.
+    """
+    shares = _shares(ratios)
+    random = np.random.default_rng(check_seed(seed))
+    if not len(tags):
+        return np.zeros(0, np.int8)
+    if not isinstance(tags, pl.Series):
+        tags = pl.Series([list(own) for own in tags], dtype=pl.List(pl.String))
+    keys = pl.Series(range(len(tags)) if groups is None else groups)
+    group_of = keys.rank("dense").to_numpy().astype(np.int64) - 1
+    # Groups are renumbered at random, and from here on taken in order.
+    group_of = random.permutation(int(group_of.max()) + 1)[group_of]
+    sizes = np.bincount(group_of).tolist()
+    carried, totals = _tags_by_group(tags, group_of, len(sizes))
+
+    room = [share * len(tags) for share in shares]
+    lacking = [[share * total for share in shares] for total in totals]
+    usable = [part for part, share in enumerate(shares) if share]
+    part_of = np.zeros(len(sizes), np.int8)
+    for group in sorted(range(len(sizes)), key=lambda group: carried[group][0][0]):
+        size, need = sizes[group], lacking[carried[group][0][0]]
+        roomy = [part for part in usable if 2 * room[part] >= size]
+        if roomy:
+            part = max(roomy, key=lambda part: (need[part], room[part] / shares[part]))
+        else:
+            part = max(usable, key=room.__getitem__)
+        part_of[group] = part
+        room[part] -= size
+        for tag, count in carried[group]:
+            lacking[tag][part] -= count
+    return part_of[group_of]
+
+
+def _shares(ratios: Sequence[float]) -> list[float]:
+    numbers = [check_float("each of ratios", ratio, 0, 1e9) for ratio in ratios]
+    if not 2 <= len(numbers) <= 100 or not sum(numbers):
+        raise FirthError("ratios must be two or more numbers, not all 0, such as 70,20,10.")
+    return [number / sum(numbers) for number in numbers]
+
+
+def _tags_by_group(
+    tags: pl.Series, group_of: NDArray[np.int64], groups: int
+) -> tuple[list[list[tuple[int, int]]], list[int]]:
+    """Number tags from the rarest; return each group's (tag, documents), and each tag's total.
+
+    Having no tag counts as a tag.
+    """
+    own = pl.col("tag")
+    pairs = (
+        pl.DataFrame({"group": group_of, "tag": tags.cast(pl.List(pl.String))})
+        .with_columns(pl.when(own.list.len() > 0).then(own).otherwise(pl.lit([""])))
+        .explode("tag")
+    )
+    totals = pairs.group_by("tag").len("total").sort("total", "tag").with_row_index("number")
+    counts = pairs.join(totals, on="tag").group_by("group", "number").len().sort("group", "number")
+    carried: list[list[tuple[int, int]]] = [[] for _ in range(groups)]
+    for group, number, count in counts.iter_rows():
+        carried[group].append((number, count))
+    return carried, totals["total"].to_list()

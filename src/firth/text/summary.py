@@ -1,0 +1,71 @@
+"""What a corpus holds, and how its files were understood."""
+
+from collections import Counter
+from typing import Any
+
+import polars as pl
+
+from firth.corpus import Corpus
+from firth.corpus.corpus import findings_of
+from firth.errors import FirthError
+from firth.parallel import Pool
+from firth.text.tokenizer import Tokenizer
+
+_TOP_TAGS = 10
+_SAMPLE_LENGTH = 300
+
+
+def summarize(
+    corpus: Corpus, tokenizer: Tokenizer | None = None, threads: int | None = None
+) -> dict[str, Any]:
+    """Count documents, tokens (titles' too), distinct words and tags, as JSON values."""
+    encode = (tokenizer or Tokenizer()).encode
+    documents = untagged = tokens = 0
+    words: set[str] = set()
+    tags: Counter[str] = Counter()
+    sample = None
+    with Pool(threads) as pool:
+        for batch, encoded in pool.map(
+            lambda batch: (batch, [encode(batch[name]) for name in ("title", "text")]),
+            corpus.batches(),
+        ):
+            sample = sample or _sample(batch)
+            documents += batch.height
+            tagged = batch["tags"].filter(batch["tags"].list.len() > 0)
+            untagged += batch.height - len(tagged)
+            tags.update(dict(tagged.explode().drop_nulls().value_counts().iter_rows()))
+            for part in encoded:
+                tokens += len(part.ids)
+                words.update(part.words)
+    findings = findings_of(corpus)
+    skipped = sum((found.skipped for _, found in findings), Counter[str]())
+    if not documents:
+        reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
+        raise FirthError(f"{corpus.name} holds no documents.{reasons}")
+    return {
+        "documents": documents,
+        "tokens": tokens,
+        "tags": len(tags),
+        "words": len(words),
+        "untagged": untagged,
+        "top_tags": dict(sorted(tags.items(), key=lambda item: (-item[1], item[0]))[:_TOP_TAGS]),
+        "skipped": sum(skipped.values()),
+        "skipped_reasons": dict(skipped),
+        "sample": sample,
+        "inputs": [
+            {
+                "name": name,
+                "format": found.format,
+                "encoding": found.encoding,
+                "delimiter": found.delimiter,
+                "fields": found.fields,
+                "tag_separator": found.tag_separator,
+            }
+            for name, found in findings
+        ],
+    }
+
+
+def _sample(batch: pl.DataFrame) -> dict[str, Any]:
+    start = pl.col("title", "text").str.slice(0, _SAMPLE_LENGTH)
+    return batch.head(1).select("id", start, "tags").row(0, named=True)
