@@ -1,0 +1,174 @@
+"""How often each word stands near each other word."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.counts.ratios import Ratio, ratios_of, telling_probes
+from firth.counts.settings import MAX_WINDOW, CountSettings, WordList
+from firth.counts.shard import Shard
+from firth.errors import FirthError, check_int
+from firth.storage.atomic import PathLike
+from firth.storage.workspace import Workspace
+from firth.text import Tokenizer, Vocabulary, nearest_spellings
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class Part:
+    """A shard that is read when it is needed. It holds the rows before `stop`."""
+
+    stop: int
+    get: Callable[[], Shard]
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """A symmetric word × word table of exact sums. Make one with `build` or `load`."""
+
+    vocabulary: Vocabulary = field(repr=False)
+    settings: CountSettings
+    tokens: int
+    """How many tokens were read, those outside the vocabulary included."""
+    pairs: int
+    """How many cells of the whole matrix are not zero."""
+    _parts: Sequence[Part] = field(repr=False)
+
+    @classmethod
+    def build(
+        cls,
+        documents: Any,
+        *,
+        window: int = 10,
+        weighting: str = "harmonic",
+        min_count: int = 5,
+        vocab: "WordList | Counts | None" = None,
+        tokenizer: Tokenizer | None = None,
+        phrases: bool = False,
+        subsample: float = 0.0,
+        seed: int = 0,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        tmp: PathLike | None = None,
+        output: PathLike | None = None,
+    ) -> "Counts":
+        """Count anything that `firth.read` takes.
+
+        `vocab` fixes the words: a list, a file of words, a vocab.txt or counts. With `output`,
+        shards are saved as they are finished, and a run that was killed goes on from them.
+        """
+        from firth.counts.building import build
+
+        settings = CountSettings(
+            window=check_int("window", window, 1, MAX_WINDOW),
+            weighting=weighting,
+            min_count=min_count,
+            tokenizer=Tokenizer() if tokenizer is None else tokenizer,
+            phrases=phrases,
+            subsample=subsample,
+            seed=seed,
+        )
+        return build(documents, settings, vocab, threads, Workspace.of(memory, tmp), output)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Counts":
+        """Open saved counts, or a folder with Stanford's vocab.txt and cooccurrence.bin."""
+        from firth.counts import stanford, stored
+
+        return stanford.load(path) if stanford.holds_counts(path) else stored.load(path)
+
+    @classmethod
+    def merge(
+        cls, counts: "Sequence[Counts | PathLike]", *, output: PathLike | None = None
+    ) -> "Counts":
+        """The exact sum of counts that share their words and settings."""
+        from firth.counts.merging import merge
+
+        return merge(counts, output)
+
+    def save(self, path: PathLike) -> None:
+        from firth.counts import stored
+
+        stored.save(path, self.vocabulary, self.settings, self.tokens, self.shards())
+
+    def export(self, folder: PathLike) -> None:
+        """Write Stanford GloVe's vocab.txt and cooccurrence.bin."""
+        from firth.counts import stanford
+
+        stanford.export(self, folder)
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocabulary.words
+
+    def row(self, word: str) -> NDArray[np.float64]:
+        """X[word, x] for every x in `words`."""
+        return self._rows([self._id(word)])[0]
+
+    def matrix(self) -> "csr_array[np.float64]":
+        """The whole table as a SciPy matrix, with rows and columns in the order of `words`."""
+        from scipy import sparse
+
+        size, scale = len(self.words), self.settings.scale
+        lower = sparse.vstack(
+            [
+                sparse.csr_array((s.sums / scale, s.columns, s.starts), (s.stop - s.first, size))
+                for s in self.shards()
+            ]
+        )
+        return sparse.csr_array(lower + sparse.tril(lower, -1).T)
+
+    def ratios(
+        self, a: str, b: str, probes: Sequence[str] | None = None, *, k: int = 10
+    ) -> list[Ratio]:
+        """P[a, x] / P[b, x] for each probe x; with none, for the `k` most telling on each side."""
+        check_int("k", k, 1)
+        pair = [self._id(a), self._id(b)]
+        asked = [self._id(word) for word in ([probes] if isinstance(probes, str) else probes or ())]
+        row_a, row_b = rows = self._rows(pair)
+        for word, row in zip((a, b), rows, strict=True):
+            if not row.any():
+                raise FirthError(f"{word!r} never stands near another word in these counts.")
+        chosen = asked or telling_probes(row_a, row_b, pair, k)
+        found = ratios_of(self.vocabulary, row_a, row_b, chosen)
+        return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
+
+    def in_memory(self) -> "Counts":
+        """A copy that no longer reads from disk."""
+        return replace(self, _parts=[Part(s.stop, partial(_itself, s)) for s in self.shards()])
+
+    def shards(self, start: int = 0) -> Iterator[Shard]:
+        """The shards that hold the rows from `start` on."""
+        return (part.get() for part in self._parts if part.stop > start)
+
+    def _rows(self, ids: Sequence[int]) -> list[NDArray[np.float64]]:
+        rows = [np.zeros(len(self.words)) for _ in ids]
+        for shard in self.shards(min(ids)):
+            for word, row in zip(ids, rows, strict=True):
+                cells = np.flatnonzero(shard.columns == word)
+                mirrored = shard.first + np.searchsorted(shard.starts, cells, "right") - 1
+                row[mirrored] = shard.sums[cells]
+                if shard.first <= word < shard.stop:
+                    own = slice(*shard.starts[word - shard.first :][:2])
+                    row[shard.columns[own]] = shard.sums[own]
+        return [row / self.settings.scale for row in rows]
+
+    def _id(self, word: str) -> int:
+        index = self.vocabulary.index
+        as_counted = "_".join(self.settings.tokenizer.words(word))
+        for spelling in (word, as_counted):
+            if spelling in index:
+                return index[spelling]
+        near = ", ".join(nearest_spellings(as_counted or word, self.words))
+        advice = f"Nearest spellings: {near}." if near else "A lower --min-count keeps rarer words."
+        raise FirthError(f"{word!r} is not among the {len(index):,} words counted. {advice}")
+
+
+def _itself(shard: Shard) -> Shard:
+    return shard

@@ -1,0 +1,89 @@
+"""A range of rows of the co-occurrence matrix."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import lcm
+
+import numpy as np
+from numpy.typing import NDArray
+
+EXACT_WINDOW = 20
+_CELLS_PER_SHARD = 8_000_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Rows from `first` on, up to the diagonal: the matrix is symmetric, so that is all of it.
+
+    Row `first + r` has `sums[starts[r] : starts[r + 1]]` in those `columns`, which ascend.
+    """
+
+    first: int
+    starts: NDArray[np.int64]
+    columns: NDArray[np.int32]
+    sums: NDArray[np.int64]
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.starts) - 1
+
+    @property
+    def pairs(self) -> int:
+        """The cells of the whole matrix that this stands for."""
+        return 2 * len(self.columns) - len(self._diagonal())
+
+    def rows(self) -> NDArray[np.int32]:
+        return np.repeat(np.arange(self.first, self.stop, dtype=np.int32), np.diff(self.starts))
+
+    def add_totals(self, totals: NDArray[np.float64]) -> None:
+        """Add this shard's part of each row's sum, mirrored cells included."""
+        sums, filled = self.sums.astype(np.float64), np.flatnonzero(np.diff(self.starts))
+        totals[self.first + filled] += np.add.reduceat(sums, self.starts[filled])
+        sums[self._diagonal()] = 0
+        totals += np.bincount(self.columns, sums, len(totals))
+
+    def is_well_formed(self) -> bool:
+        starts, columns = self.starts, self.columns
+        if starts[0] != 0 or starts[-1] != len(columns) or (starts[1:] < starts[:-1]).any():
+            return False
+        filled = np.flatnonzero(np.diff(starts))
+        ascending = np.ones(len(columns), bool)
+        ascending[1:] = columns[1:] > columns[:-1]
+        ascending[starts[filled]] = columns[starts[filled]] >= 0
+        within = columns[starts[filled + 1] - 1] <= self.first + filled
+        return bool(ascending.all() and within.all() and self.sums.min(initial=1) > 0)
+
+    def part(self, first: int, stop: int) -> "Shard":
+        """Those of its rows that lie from `first` to `stop`."""
+        first, stop = max(first, self.first), min(stop, self.stop)
+        starts = self.starts[first - self.first : stop - self.first + 1]
+        cells = slice(starts[0], starts[-1])
+        return Shard(first, starts - starts[0], self.columns[cells], self.sums[cells])
+
+    def _diagonal(self) -> NDArray[np.int64]:
+        filled = np.flatnonzero(np.diff(self.starts))
+        last: NDArray[np.int64] = self.starts[filled + 1] - 1
+        return last[self.columns[last] == self.first + filled]
+
+
+def scale_of(window: int, weighting: str) -> int:
+    """The integer that stands for a weight of 1."""
+    return 1 if weighting == "flat" else lcm(*range(1, min(window, EXACT_WINDOW) + 1))
+
+
+def distance_weights(window: int, weighting: str) -> NDArray[np.int64]:
+    """The scaled weight of each distance from 1 to `window`."""
+    if weighting == "flat":
+        return np.ones(window, np.int64)
+    distances = np.arange(1, window + 1, dtype=np.int64)
+    return (scale_of(window, weighting) + distances // 2) // distances
+
+
+def row_ranges(word_counts: NDArray[np.int64], window: int) -> list[tuple[int, int]]:
+    """Where shards begin and end. It follows the counts alone, never the memory or the threads."""
+    visits = 2 * window * word_counts
+    cells = np.minimum(visits, np.arange(1, len(word_counts) + 1))
+    # The commonest words have few cells and much work, and a shard should take a moment.
+    marks = np.cumsum(np.maximum(cells, np.minimum(visits // 4, _CELLS_PER_SHARD)))
+    edges = [0, *(np.flatnonzero(np.diff(marks // _CELLS_PER_SHARD)) + 1).tolist(), len(cells)]
+    return list(pairwise(edges))

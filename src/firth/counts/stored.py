@@ -1,0 +1,105 @@
+"""Counts on disk: a folder of shards, and a manifest with the words and each shard's checksum."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firth import storage
+from firth.counts.counts import Counts, Part
+from firth.counts.settings import CountSettings
+from firth.counts.shard import Shard
+from firth.errors import FirthError, check_int
+from firth.storage.atomic import PathLike
+from firth.text import Vocabulary
+
+KIND = "counts"
+HOLDS = (storage.MANIFEST, "shard-*.firth")
+_SHARD_KIND = "shard of counts"
+
+Entry = dict[str, int]
+"""What the manifest says of one shard."""
+
+
+def save(
+    path: PathLike,
+    vocabulary: Vocabulary,
+    settings: CountSettings,
+    tokens: int,
+    shards: Iterable[Shard],
+) -> None:
+    with storage.atomic_folder(path, HOLDS) as folder:
+        entries = [save_shard(folder, shard) for shard in shards]
+        save_manifest(folder, vocabulary, settings, tokens, entries)
+
+
+def save_shard(folder: Path, shard: Shard) -> Entry:
+    entry = {"first": shard.first, "stop": shard.stop, "pairs": shard.pairs}
+    tensors = {"starts": shard.starts, "columns": shard.columns, "sums": shard.sums}
+    checksum = storage.save(shard_file(folder, shard.first), _SHARD_KIND, entry, tensors)
+    return {**entry, "checksum": checksum}
+
+
+def finished_shard(folder: Path, first: int) -> Entry | None:
+    """The entry of a shard that an earlier run saved whole."""
+    try:
+        stored = storage.load(shard_file(folder, first), _SHARD_KIND)
+    except FirthError:
+        return None
+    return {**stored.settings, "checksum": stored.checksum}
+
+
+def save_manifest(
+    folder: Path, vocabulary: Vocabulary, settings: CountSettings, tokens: int, entries: list[Entry]
+) -> None:
+    storage.save(
+        folder / storage.MANIFEST,
+        KIND,
+        {"counting": settings.to_json(), "tokens": tokens, "shards": entries},
+        {"words": storage.pack_strings(vocabulary.words), "word_counts": vocabulary.counts},
+    )
+
+
+def shard_file(folder: Path, first: int) -> Path:
+    return folder / f"shard-{first:08}.firth"
+
+
+def load(path: PathLike) -> Counts:
+    """Each shard is verified when it is read."""
+    stored = storage.load(path, KIND)
+    words = stored.strings("words")
+    vocabulary = Vocabulary(words, stored.tensor("word_counts", np.int64, len(words)))
+    stored.require(words and len(vocabulary.index) == len(words), "its words are not distinct")
+    stored.require(vocabulary.counts.min() >= 0, "a count is negative")
+    with stored.reading():
+        entries = stored.settings["shards"]
+        edges = [0, *(check_int("a shard's end", entry["stop"], 1) for entry in entries)]
+        ranges = [(entry["first"], entry["stop"]) for entry in entries]
+        whole = ranges == list(pairwise(edges)) and edges[-1] == len(words)
+        stored.require(whole and edges == sorted(set(edges)), "its shards don't cover its words")
+        folder = stored.path.absolute().parent
+        for first, _ in ranges:
+            file = shard_file(folder, first)
+            stored.require(file.is_file(), f"{file.name} is missing")
+        return Counts(
+            vocabulary,
+            CountSettings.from_json(stored.settings["counting"]),
+            check_int("tokens", stored.settings["tokens"], 0),
+            sum(check_int("pairs", entry["pairs"], 0) for entry in entries),
+            [Part(entry["stop"], partial(_load_shard, folder, entry)) for entry in entries],
+        )
+
+
+def _load_shard(folder: Path, entry: dict[str, Any]) -> Shard:
+    first, stop = entry["first"], entry["stop"]
+    stored = storage.load(shard_file(folder, first), _SHARD_KIND)
+    stored.require(stored.checksum == entry.get("checksum"), "it belongs to other counts")
+    starts = stored.tensor("starts", np.int64, stop - first + 1)
+    columns = stored.tensor("columns", np.int32, None)
+    shard = Shard(first, starts, columns, stored.tensor("sums", np.int64, len(columns)))
+    stored.require(shard.is_well_formed(), "its rows and columns are out of order")
+    stored.require(shard.pairs == entry["pairs"], "it has the wrong number of pairs")
+    return shard

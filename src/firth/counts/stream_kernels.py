@@ -1,0 +1,63 @@
+"""Kernels over blocks of word ids, in which END closes each document."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.lanes import inlined, kernel
+
+END = -1
+Ids = NDArray[np.int32]
+
+
+@inlined
+def mixed(seed: int, position: int) -> np.uint64:
+    """Random bits that depend on the seed and the position alone (SplitMix64)."""
+    bits = (np.uint64(position) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits += np.uint64(seed) * np.uint64(0xD1342543DE82EF95)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def closed(ids: Ids, offsets: NDArray[np.int64], renamed: Ids) -> Ids:
+    """A block of the documents that have words, with each id replaced by `renamed[id]`."""
+    block = np.empty(len(ids) + len(offsets), np.int32)
+    size = 0
+    for document in range(len(offsets) - 1):
+        for place in range(offsets[document], offsets[document + 1]):
+            block[size] = renamed[ids[place]]
+            size += 1
+        block[size] = END
+        size += offsets[document + 1] > offsets[document]
+    return block[:size]
+
+
+@kernel
+def tally(block: Ids, counts: NDArray[np.int64]) -> None:
+    for word in block:
+        if word != END:
+            counts[word] += 1
+
+
+@kernel
+def translated(block: Ids, renamed: Ids) -> Ids:
+    """Each id replaced by `renamed[id]`, and removed where that is negative."""
+    kept = np.empty_like(block)
+    size = 0
+    for word in block:
+        kept[size] = END if word == END else renamed[word]
+        size += (word == END) | (kept[size] >= 0)
+    return kept[:size]
+
+
+@kernel
+def thinned(block: Ids, chances: NDArray[np.float64], seed: int, position: int) -> Ids:
+    """Each word kept with its chance. `position` is the block's place in the corpus."""
+    kept = np.empty_like(block)
+    size = 0
+    for place, word in enumerate(block):
+        draw = np.int64(mixed(seed, position + place) >> np.uint64(11)) * 2.0**-53
+        kept[size] = word
+        size += (word == END) | (draw < chances[word])
+    return kept[:size].copy()

@@ -1,0 +1,139 @@
+"""Count by row: add up one word's windows in a dense scratch row. No hash, sort or lock."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+from numpy.typing import NDArray
+
+from firth.counts.stream_kernels import END, Ids
+from firth.lanes import inlined, kernel, prefetch
+
+Longs = NDArray[np.int64]
+Bits = NDArray[np.uint64]
+
+_AHEAD = 8
+_PENDING = 1024
+_trailing_zeros: Callable[[np.uint64], int] = numbers.trailing_zeros
+
+
+@kernel
+def index_positions(
+    ids: Ids, start: int, stop: int, first: int, ends: Longs, positions: Ids
+) -> None:
+    """Append each place from `start` to `stop` to its word's run, for words from `first` on."""
+    wanted = np.empty(_PENDING + 1, np.int32)
+    for chunk in range(start, stop, _PENDING):
+        found = np.uint64(0)
+        for place in range(chunk, min(chunk + _PENDING, stop)):
+            wanted[found] = place
+            found += np.uint64(np.uint64(ids[np.uint64(place)] - first) < np.uint64(len(ends)))
+        for place in wanted[:found]:
+            row = ids[place] - first
+            positions[ends[row]] = place
+            ends[row] += 1
+
+
+@kernel
+def count_rows(
+    ids: Ids,
+    positions: Ids,
+    runs: Longs,
+    first: int,
+    weights: Longs,
+    starts: Longs,
+    columns: Ids,
+    sums: Longs,
+) -> None:
+    """Fill a shard. Word `first + r` stands at `positions[runs[r] : runs[r + 1]]` of `ids`."""
+    window, stop = len(weights), first + len(starts) - 1
+    scratch, touched, marks = _scratch(stop)
+    pending_words = np.empty(_PENDING + 2 * window + 1, np.uint32)
+    pending_weights = np.empty(len(pending_words), np.int64)
+    for row in range(first, stop):
+        distinct = pending = np.uint64(0)
+        last = runs[row - first + 1] - 1
+        for entry in range(runs[row - first], last + 1):
+            coming = positions[min(entry + _AHEAD, len(positions) - 1)]
+            for offset in (-min(window, 16), 0, min(window, 16)):
+                prefetch(ids, coming + offset)
+            place = positions[entry]
+            # Half of the neighbours lie past the diagonal, and a branch on that would mispredict.
+            for side in (-1, 1):
+                for distance in range(window):
+                    word = ids[np.uint64(place + side * (distance + 1))]
+                    if word == END:
+                        break
+                    pending_words[pending] = word
+                    pending_weights[pending] = weights[distance]
+                    pending += np.uint64(word <= row)
+            if pending >= _PENDING or entry == last:
+                for item in range(pending):
+                    column = pending_words[item]
+                    touched[distinct] = column
+                    distinct += np.uint64(scratch[column] == 0)
+                    scratch[column] += pending_weights[item]
+                pending = np.uint64(0)
+        size = starts[row - first]
+        starts[row - first + 1] = _drain(scratch, touched[:distinct], marks, columns, sums, size)
+
+
+@kernel
+def add_rows(
+    one: tuple[Longs, Ids, Longs],
+    other: tuple[Longs, Ids, Longs],
+    starts: Longs,
+    columns: Ids,
+    sums: Longs,
+) -> None:
+    """Fill a shard with the sum of two that cover the same rows."""
+    size = 0
+    for row in range(len(starts) - 1):
+        a, a_end, b, b_end = one[0][row], one[0][row + 1], other[0][row], other[0][row + 1]
+        while a < a_end and b < b_end:
+            column = min(one[1][a], other[1][b])
+            in_one, in_other = one[1][a] == column, other[1][b] == column
+            columns[size], sums[size] = column, one[2][a] * in_one + other[2][b] * in_other
+            a, b, size = a + in_one, b + in_other, size + 1
+        for rest in range(a, a_end):
+            columns[size], sums[size] = one[1][rest], one[2][rest]
+            size += 1
+        for rest in range(b, b_end):
+            columns[size], sums[size] = other[1][rest], other[2][rest]
+            size += 1
+        starts[row + 1] = size
+
+
+@inlined
+def _scratch(width: int) -> tuple[Longs, NDArray[np.uint32], tuple[Bits, Bits]]:
+    marks = np.zeros(width // 64 + 1, np.uint64), np.zeros(width // 4096 + 1, np.uint64)
+    return np.zeros(width, np.int64), np.empty(width + 1, np.uint32), marks
+
+
+@kernel
+def _drain(
+    scratch: Longs,
+    touched: NDArray[np.uint32],
+    marks: tuple[Bits, Bits],
+    columns: Ids,
+    sums: Longs,
+    size: int,
+) -> int:
+    """Move the touched cells out in column order, which two levels of bits give without a sort."""
+    fine, coarse = marks
+    one = np.uint64(1)
+    for column in touched:
+        fine[column >> 6] |= one << np.uint64(column & 63)
+        coarse[column >> 12] |= one << np.uint64((column >> 6) & 63)
+    for top in range(len(coarse)):
+        groups, coarse[top] = coarse[top], 0
+        while groups:
+            group = 64 * top + np.int64(_trailing_zeros(groups))
+            groups &= groups - one
+            bits, fine[group] = fine[group], 0
+            while bits:
+                cell = np.uint64(64 * group + np.int64(_trailing_zeros(bits)))
+                bits &= bits - one
+                columns[size], sums[size], scratch[cell] = cell, scratch[cell], 0
+                size += 1
+    return size

@@ -1,0 +1,51 @@
+"""A fixed vocabulary: from a list, a file of words, a vocab.txt or counts."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from firth.corpus import text_lines
+from firth.counts.counts import Counts
+from firth.counts.settings import WordList
+from firth.errors import FirthError, warn
+from firth.storage import stored_kind
+from firth.storage.atomic import PathLike
+from firth.text import Tokenizer
+from firth.text.rules import fold
+
+
+def fixed_words(vocab: WordList | Counts, tokenizer: Tokenizer) -> list[str]:
+    """The words in their given order, spelled as the tokeniser would, each once."""
+    if isinstance(vocab, Counts):
+        return vocab.words
+    if not isinstance(vocab, str | os.PathLike):
+        return _spelled(vocab, tokenizer, "vocab")
+    if Path(vocab).is_dir() or stored_kind(vocab):
+        return Counts.load(vocab).words
+    return _spelled(_listed(vocab), tokenizer, str(vocab))
+
+
+def _listed(path: PathLike) -> Iterator[str]:
+    for number, line in enumerate(text_lines(path), 1):
+        fields = line.split()
+        if len(fields) > 1 and not (len(fields) == 2 and fields[1].isdecimal()):
+            raise FirthError(
+                f"{path}, line {number}: a vocabulary has one word a line, with or without its "
+                f"count, but this line is {line[:60]!r}."
+            )
+        yield from fields[:1]
+
+
+def _spelled(listed: Iterable[str], tokenizer: Tokenizer, name: str) -> list[str]:
+    words = list(dict.fromkeys(map(fold, listed) if tokenizer.rules == "words" else listed))
+    if not words:
+        raise FirthError(f"{name} holds no words. A vocabulary has one word a line.")
+    plain = replace(tokenizer, stop_words=frozenset(), min_letters=0)
+    split = [word for word in words if not word.isalnum() and plain.words(word) != [word]]
+    if split:
+        warn(
+            f"{len(split):,} of the words in {name}, such as {split[0]!r}, are not single tokens "
+            "and will never be counted. --tokenizer whitespace splits at spaces only."
+        )
+    return words

@@ -1,0 +1,152 @@
+"""A memory allowance, and arrays that go to disk once their share of it is used."""
+
+import re
+import shutil
+import tempfile
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.errors import FirthError
+from firth.storage.atomic import PathLike
+
+_SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
+_SMALLEST_ALLOWANCE = 10**6
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """How many bytes the work may hold, and the folder that takes the rest."""
+
+    memory: int
+    folder: Path
+
+    @classmethod
+    def of(cls, memory: int | str | None = None, tmp: PathLike | None = None) -> "Workspace":
+        """Check the `memory` and `tmp` options. The default is half of the memory that is free."""
+        import psutil
+
+        folder = Path(tempfile.gettempdir() if tmp is None else tmp)
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise _no_room(folder, error) from error
+        return cls(
+            psutil.virtual_memory().available // 2 if memory is None else _bytes(memory), folder
+        )
+
+    def spool(self, share: float) -> "Spool":
+        return Spool(int(self.memory * share), self.folder)
+
+    def without(self, size: int, what: str, advice: str) -> "Workspace":
+        """What is left beside something that can't go to disk."""
+        if size > self.memory:
+            raise FirthError(
+                f"{what} would take {readable_size(size)}, and the memory allowance has "
+                f"{readable_size(self.memory)} left. Raise --memory, or {advice}."
+            )
+        return Workspace(self.memory - size, self.folder)
+
+
+def check_disk(folder: Path, size: int, what: str, advice: str) -> None:
+    free = shutil.disk_usage(folder).free
+    if size > free:
+        raise FirthError(
+            f"{what} would take about {readable_size(size)} in {folder}, which has "
+            f"{readable_size(free)} free. Free some space, or {advice}."
+        )
+
+
+def readable_size(size: float) -> str:
+    for unit, name in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if size >= unit:
+            return f"{size / unit:.1f} {name}"
+    return f"{size:.0f} bytes"
+
+
+def _bytes(memory: int | str) -> int:
+    size = 0
+    if match := _SIZE.fullmatch(str(memory).strip().lower()):
+        number, prefix, binary = match.groups()
+        unit = (1024 if binary else 1000) ** " kmgt".index(prefix or " ")
+        size = int(float(number.replace(",", ".")) * unit)
+    if size < _SMALLEST_ALLOWANCE:
+        raise FirthError(f"memory is {memory!r}; it must be a size of at least 1MB, such as 4GB.")
+    return size
+
+
+def _no_room(folder: Path, error: OSError) -> FirthError:
+    return FirthError(
+        f"Temporary files can't be written in {folder}: {error.strerror}. "
+        "Name another folder with --tmp."
+    )
+
+
+class Spool:
+    """Keeps flat arrays: in memory up to `room` bytes, and the rest in one file.
+
+    The file has no name, so the system removes it however the process ends.
+    """
+
+    def __init__(self, room: int, folder: Path) -> None:
+        self._room, self._folder = room, folder
+        self._file: IO[bytes] | None = None
+        self._lock = Lock()
+
+    def keep(self, array: NDArray[Any]) -> "Kept":
+        with self._lock:
+            if array.nbytes <= self._room:
+                self._room -= array.nbytes
+                return Kept(array, None, 0, len(array))
+            try:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+                    weakref.finalize(self, _discard, self._file)
+                place = self._file.seek(0, 2)
+                self._file.write(array.view(np.uint8).data)
+                self._file.flush()
+            except OSError as error:
+                raise _no_room(self._folder, error) from error
+            return Kept(np.empty(0, array.dtype), self, place, len(array))
+
+    def read_into(self, array: NDArray[Any], place: int) -> None:
+        with self._lock:
+            file: Any = self._file
+            file.seek(place)
+            file.readinto(array.view(np.uint8).data)
+
+
+def _discard(file: Any) -> None:
+    file.raw.close()  # Closing the buffer would try again to write what a full disk refused.
+
+
+@dataclass(frozen=True)
+class Kept:
+    """An array in a spool."""
+
+    _array: NDArray[Any]
+    _spool: Spool | None
+    _place: int
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    def get(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        stop = self.size if stop is None else stop
+        if self._spool is None:
+            return self._array[start:stop]
+        array = np.empty(stop - start, self._array.dtype)
+        self.read_into(array, start)
+        return array
+
+    def read_into(self, array: NDArray[Any], start: int = 0) -> None:
+        if self._spool is None:
+            array[:] = self._array[start : start + len(array)]
+        else:
+            self._spool.read_into(array, self._place + int(start) * array.itemsize)
