@@ -88,7 +88,7 @@ def train(
         method=method,
         top_tags=top_tags,
         vocab_size=vocab_size,
-        vocab=None if vocab is None else _vocabulary(vocab),
+        vocab=vocab,
         vectors=vectors,
         holdout=holdout,
         tokenizer=_tokenizer(method, rules, stop_words, latex),
@@ -304,14 +304,6 @@ def _tokenizer(
     from firth.tagging.methods import method_named
 
     return tokenizer_from(rules, stop_words, latex, method_named(method).default_tokenizer())
-
-
-def _vocabulary(path: Path) -> list[str]:
-    from firth.counts.vocab import read_vocab
-    from firth.storage import stored_kind
-    from firth.tagging import Tagger
-
-    return Tagger.load(path).vocabulary if stored_kind(path) == "tagger" else read_vocab(path)
 
 
 def _standard_input(reading: ReadingOptions) -> str:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from firth.errors import FirthError, check_choice, check_int, check_seed
 from firth.parallel import thread_count
+from firth.storage import stored_kind
 from firth.storage.atomic import PathLike
 from firth.tagging.method import Options
-from firth.tagging.methods import METHODS
+from firth.tagging.methods import METHODS, load_model, method_named
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def training_options(
     *,
     top_tags: int | None,
     vocab_size: int | None,
-    vocab: Iterable[str] | None,
+    vocab: Iterable[str] | PathLike | None,
     vectors: "Vectors | PathLike | None",
     tokenizer: Tokenizer | None,
     seed: int,
@@ -40,7 +41,7 @@ def training_options(
         vocab_size=None if vocab_size is None else check_int("vocab_size", vocab_size, 1),
         seed=check_seed(seed),
         threads=thread_count(threads),
-        vocab=None if vocab is None else _word_list(vocab),
+        vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if vectors is None else opened_vectors(vectors),
     )
 
@@ -55,8 +56,9 @@ def opened_vectors(vectors: "Vectors | PathLike") -> "Vectors":
     return vectors
 
 
-def _word_list(vocab: Iterable[str]) -> list[str]:
-    words = [] if isinstance(vocab, str | os.PathLike) else list(vocab)
-    if not words or not all(isinstance(word, str) for word in words):
-        raise FirthError("vocab must list one or more words, as a tagger's `vocabulary` does.")
-    return list(dict.fromkeys(words))
+def _word_list(vocab: Iterable[str] | PathLike, tokenizer: Tokenizer | None) -> list[str]:
+    from firth.counts.word_lists import fixed_words
+
+    if isinstance(vocab, str | os.PathLike) and stored_kind(vocab) == "tagger":
+        return load_model(vocab)[1].word_tags.words
+    return fixed_words(vocab, tokenizer or method_named("pmi").default_tokenizer())

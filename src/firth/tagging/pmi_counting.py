@@ -92,15 +92,15 @@ def count_corpus(
 ) -> tuple[Counted, pl.DataFrame]:
     """Count the words of `index`, or all. Also return the sampled documents, with their `hash`."""
     parts: list[Counted] = []
-    sampled: list[pl.DataFrame] = []
+    sampled: list[dict[str, Any]] = []
     with Pool(threads) as pool:
-        for part, lowest in pool.map(partial(_count_batch, tokenizer, index), batches):
+        for part, hashed in pool.map(partial(_count_batch, tokenizer, index), batches):
             parts.append(part)
-            sampled = [_lowest(pl.concat([*sampled, lowest]))]
+            sampled = _lowest(sampled, hashed)
             # Adding up only when the backlog outweighs the total keeps the work linear.
             if sum(len(part.table.counts) for part in parts[1:]) > len(parts[0].table.counts):
                 parts = [total(parts)]
-    return total(parts), sampled[0]
+    return total(parts), pl.DataFrame(sampled, hashed.schema)
 
 
 def total(parts: list[Counted]) -> Counted:
@@ -159,7 +159,9 @@ def _count_batch(
     return Counted(table, tags), batch.select("title", "text", "tags", hash=hashes)
 
 
-def _lowest(documents: pl.DataFrame) -> pl.DataFrame:
-    kept = documents.sort("hash", maintain_order=True).head(SAMPLE_SIZE)
-    # A copy through Python: Polars' rows would keep every batch's text buffers alive.
-    return pl.DataFrame(kept.to_dict(as_series=False), schema=kept.schema)
+def _lowest(sampled: list[dict[str, Any]], batch: pl.DataFrame) -> list[dict[str, Any]]:
+    """Held as Python values, since rows in Polars would keep each batch's text alive."""
+    if len(sampled) == SAMPLE_SIZE:
+        batch = batch.filter(pl.col("hash") < sampled[-1]["hash"])
+    new = batch.sort("hash", maintain_order=True).head(SAMPLE_SIZE).to_dicts()
+    return sorted(sampled + new, key=lambda document: document["hash"])[:SAMPLE_SIZE]

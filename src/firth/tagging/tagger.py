@@ -55,7 +55,7 @@ class Tagger:
         method: str = "linear",
         top_tags: int | None = None,
         vocab_size: int | None = None,
-        vocab: Iterable[str] | None = None,
+        vocab: Iterable[str] | PathLike | None = None,
         vectors: "Vectors | PathLike | None" = None,
         holdout: float | None = None,
         tokenizer: Tokenizer | None = None,
@@ -68,7 +68,8 @@ class Tagger:
             method: "linear", the more accurate, or "pmi", the reference formula.
             top_tags: learn only this many of the commonest tags.
             vocab_size: use only this many of the commonest words; 10,000 for "pmi".
-            vocab: for "pmi", the very words to use.
+            vocab: for "pmi", the very words to use: a list, or the path of one, of counts or
+                of a tagger.
             vectors: for "linear", word vectors to add as features.
             holdout: the share of documents to keep back and evaluate on.
         """

@@ -1,0 +1,234 @@
+"""scikit-learn estimators on raw texts: a classifier, and a transformer to word vectors."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from firth.errors import FirthError, check_float
+from firth.parallel import thread_count
+from firth.storage.atomic import PathLike
+from firth.tagging import Tagger
+from firth.tagging.curve import Floats
+from firth.tagging.methods import method_named
+from firth.tagging.options import opened_vectors, training_options
+from firth.tagging.ranking import all_scores, map_slices
+from firth.text import Tokenizer
+from firth.vectors import Vectors
+
+__all__ = ["TagClassifier", "TextVectorizer"]
+
+_TEXTS_PER_BATCH = 4_000
+_NO_LABEL = "(no label)"
+_LEAST = 1e-15
+
+
+class _OnTexts(BaseEstimator):  # type: ignore[misc]
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
+    """A `Tagger` as a classifier. After `fit`, the tagger itself is `tagger_`.
+
+    `y` is one label a text, a 0/1 matrix, or a list of tags (strings) for each text, and
+    `predict` answers in the same form. With several labels a text, it gives those that reach
+    `threshold`. A text with no known word gets each label's share of the training texts.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "linear",
+        threshold: float = 0.5,
+        vocab_size: int | None = None,
+        vectors: Vectors | PathLike | None = None,
+        tokenizer: Tokenizer | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.method = method
+        self.threshold = threshold
+        self.vocab_size = vocab_size
+        self.vectors = vectors
+        self.tokenizer = tokenizer
+        self.seed = seed
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_float("threshold", self.threshold, 0, 1)
+        options = training_options(
+            self.method,
+            top_tags=None,
+            vocab_size=self.vocab_size,
+            vocab=None,
+            vectors=self.vectors,
+            tokenizer=self.tokenizer,
+            seed=self.seed,
+            threads=self.threads,
+        )
+        texts = _texts(X)
+        form, classes, rows = _labels(y)
+        if len(rows) != len(texts) or not texts:
+            raise FirthError(
+                f"X has {len(texts):,} texts and y has {len(rows):,} rows. "
+                "They must be equally many, and at least one."
+            )
+        names = [str(label) for label in classes]
+        # A text with no label teaches what the labels are not, so it gets a tag of its own.
+        tags = [[names[column] for column in row] or [_NO_LABEL] for row in rows]
+        batches = _frame(texts).with_columns(tags=pl.Series(tags)).iter_slices(_TEXTS_PER_BATCH)
+        self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, options))
+        self.classes_, self._form = classes, form
+        return self
+
+    def predict(self, X: Any) -> Any:
+        scores = self._scores(X)
+        if self._form == "single":
+            return self.classes_[scores.argmax(axis=1)]
+        reached = scores >= check_float("threshold", self.threshold, 0, 1)
+        if self._form == "lists":
+            return [self.classes_[row].tolist() for row in reached]
+        return reached.astype(np.int64)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Texts × `classes_`. With one label a text, each row adds up to 1."""
+        scores = self._scores(X)
+        return scores / scores.sum(axis=1, keepdims=True) if self._form == "single" else scores
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of each class; for two exclusive classes, those of the second alone."""
+        scores = self._scores(X)
+        two = self._form == "single" and len(self.classes_) == 2
+        odds: Floats = np.log(scores[:, 1] / scores[:, 0] if two else scores / (1 - scores))
+        return odds
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of texts whose labels are exactly right."""
+        predicted = self.predict(X)
+        if self._form != "lists":
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        right = [set(ours) == set(true) for ours, true in zip(predicted, y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        model = self.tagger_._model
+        columns = model.tags.columns_of(str(label) for label in self.classes_)
+        shares = model.tags.counts / model.tags.documents
+
+        def score(batch: pl.DataFrame) -> Floats:
+            logits, known = model.logits(batch)
+            scores = np.where(known[:, None], all_scores(model, logits), shares)
+            return np.clip(scores[:, columns] * (columns >= 0), _LEAST, 1 - _LEAST)
+
+        parts = map_slices(score, model, [_frame(_texts(X))], thread_count(self.threads))
+        scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])
+        return scores
+
+
+class TextVectorizer(TransformerMixin, _OnTexts):  # type: ignore[misc]
+    """Turns each text into one unit vector; zeros where no word is known.
+
+    `fit` trains word vectors on the texts, unless `vectors` gives them. They are `vectors_`.
+    """
+
+    def __init__(
+        self,
+        vectors: Vectors | PathLike | None = None,
+        *,
+        method: str = "blend",
+        dim: int = 100,
+        min_count: int = 2,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.vectors = vectors
+        self.method = method
+        self.dim = dim
+        self.min_count = min_count
+        self.seed = seed
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if self.vectors is not None:
+            self.vectors_ = opened_vectors(self.vectors)
+        else:
+            self.vectors_ = Vectors.train(
+                _texts(X),
+                method=self.method,
+                dim=self.dim,
+                min_count=self.min_count,
+                seed=self.seed,
+                threads=self.threads,
+            )
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        return self.vectors_.embed(_texts(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array([f"textvectorizer{at}" for at in range(self.vectors_.dim)], object)
+
+
+def _texts(X: Any) -> list[str]:
+    """The strings of a list, an array, a series, or a table of one column."""
+    if len(getattr(X, "shape", ())) == 2:
+        if X.shape[1] != 1 or issparse(X):
+            raise FirthError(f"X has {X.shape[1]:,} columns; it must be one column of raw texts.")
+        X = np.asarray(X, object)[:, 0]
+    if isinstance(X, str) or not isinstance(X, Iterable):
+        raise FirthError(f"X is one {type(X).__name__}; it must be a list of texts.")
+    texts = list(X)
+    for at, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise FirthError(f"X[{at}] is {text!r}; it must be a string.")
+    return [text.encode(errors="replace").decode() for text in texts]
+
+
+def _frame(texts: list[str]) -> pl.DataFrame:
+    return pl.DataFrame({"title": [""] * len(texts), "text": texts}, {"title": str, "text": str})
+
+
+def _labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:
+    """The form that `y` has, its classes, and each text's classes by position."""
+    if y is None:
+        raise FirthError("y is None; it must hold each text's label or labels.")
+    if _is_tag_lists(y):
+        binarizer = MultiLabelBinarizer(sparse_output=True)
+        form, marks = "lists", csr_array(binarizer.fit_transform(list(y)))
+        classes = binarizer.classes_
+    elif (kind := type_of_target(y)) == "multilabel-indicator":
+        form, marks = "matrix", csr_array(check_array(y, accept_sparse=True)) > 0
+        classes = np.arange(marks.shape[1])
+    elif kind in ("binary", "multiclass"):
+        classes, positions = np.unique(column_or_1d(y), return_inverse=True)
+        return "single", classes, positions[:, None].tolist()
+    else:
+        raise FirthError(f"y is {kind}; it must be labels, a 0/1 matrix, or lists of strings.")
+    return form, classes, [row.tolist() for row in np.split(marks.indices, marks.indptr[1:-1])]
+
+
+def _is_tag_lists(y: Any) -> bool:
+    if len(getattr(y, "shape", ())) == 2:
+        return False
+    return all(isinstance(row, Iterable) and not isinstance(row, str) for row in y) and all(
+        isinstance(tag, str) for row in y for tag in row
+    )
