@@ -47,12 +47,12 @@ def test_two_classes_of_any_type_have_one_decision(method):
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array, pd.DataFrame, np.ndarray.tolist])
 def test_a_matrix_may_have_empty_rows_and_columns(method, form):
-    labels = np.column_stack([MATRIX[:, :2], np.zeros(len(MATRIX), int)])
+    labels = np.column_stack([MATRIX[:, :3], np.zeros(len(MATRIX), int)])
     classifier = TagClassifier(method=method, threshold=0.4).fit(TEXTS, form(labels))
     predicted = classifier.predict(
         ["steep leaves kettle knead dough yeast", "salmon cod trout fillet scales bones"]
     )
-    assert predicted.tolist() == [[1, 1, 0], [0, 0, 0]]
+    assert predicted.tolist() == [[1, 1, 0, 0], [0, 0, 0, 0]]
 
 
 def test_lists_of_tags_come_back_as_lists(method):

@@ -79,7 +79,7 @@ def test_words_and_table(run, model):
 
 def test_audit_prints_json_lines(run, tmp_path):
     documents = make_documents(200)
-    documents[5].update(title="", text="salmon trout fillet cod", tags=["tea"])
+    documents[5].update(title="", text=" ".join(TOPICS["fish"]), tags=["tea"])
     path = write_jsonl(tmp_path / "posts.jsonl", documents)
     (first,) = lines(run("tags", "audit", path, "--method", "pmi", "--limit", 1, "--json"))
     assert (first["id"], first["missing"], first["doubtful"]) == ("0-5", ["fish"], ["tea"])

@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 _MOST_PIECES = 8
 _CASES_PER_PIECE = 200
 _LEAST_SLOPE = 0.01
+_FAR = 50.0  # beyond the asinh of any sum of PMI
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Curve:
 
         pieces = min(_MOST_PIECES, 1 + len(logits) // _CASES_PER_PIECE)
         knots = np.quantile(np.arcsinh(logits), np.arange(1, pieces) / pieces)
-        runs = np.array(_runs(logits, knots))
+        runs = _runs(np.arcsinh(logits), knots)
         # Platt's targets keep a few separable cases from giving certainty.
         targets = np.where(right, 1 - 1 / (right.sum() + 2), 1 / ((~right).sum() + 2))
 
@@ -43,19 +44,15 @@ class Curve:
         return cls(knots, best[1:], float(best[0]))
 
     def __call__(self, logits: Floats) -> Floats:
-        odds = np.full(logits.shape, self.intercept)
-        for slope, run in zip(self.slopes, _runs(logits, self.knots), strict=True):
-            odds += slope * run
-        return _sigmoid(odds)
+        corners = np.array([-_FAR, *self.knots, _FAR])
+        odds = self.intercept + (self.slopes[:, None] * _runs(corners, self.knots)).sum(axis=0)
+        return _sigmoid(np.asarray(np.interp(np.arcsinh(logits), corners, odds)))
 
 
-def _runs(logits: Floats, knots: Floats) -> list[Floats]:
-    """How far each logit reaches along each piece, counted from zero."""
-    squeezed = np.arcsinh(logits)
-    return [
-        np.clip(squeezed, low, high) - min(max(low, 0), high)
-        for low, high in zip([-np.inf, *knots], [*knots, np.inf], strict=True)
-    ]
+def _runs(values: Floats, knots: Floats) -> Floats:
+    """Pieces × values: how far each value reaches along each piece, counted from zero."""
+    low, high = np.append(-_FAR, knots)[:, None], np.append(knots, _FAR)[:, None]
+    return np.clip(values, low, high) - np.clip(0, low, high)
 
 
 def _sigmoid(odds: Floats) -> Floats:
