@@ -1,0 +1,129 @@
+"""One squared-hinge SVM for each tag, sixteen tags at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+from firth.lanes import LANES, aligned_zeros
+from firth.parallel import Pool
+from firth.tagging.linear import kernels
+from firth.tagging.linear.hashing import Integers
+from firth.tagging.linear.matrix import Matrix
+from firth.tagging.linear.weights import WEIGHT_STEPS
+
+COST = 0.5
+TOLERANCE = 0.03
+BIAS_GAIN = 0.1
+# A weight is freer to grow, the higher its feature's PMI with the tag.
+LEAST_GAIN = 0.3
+GAIN_PER_PMI = 0.7
+# The hinge is blind outside its margin. A little PMI in each weight ranks the later tags.
+WEIGHT_PER_PMI = 0.04
+LEAST_WEIGHT = 0.02
+# True: a pass over all rows. False: over those that were inside a margin when last met.
+PASSES = (True, False, True, False, False)
+PMI_FIRST = False
+
+
+class Start(NamedTuple):
+    """What the weights are drawn toward, and how far each tag's PMI is not yet part of that."""
+
+    weights: "csc_array[Any]"
+    bias: NDArray[np.float32]
+    novelty: NDArray[np.float64]
+
+
+class Block(NamedTuple):
+    """Sixteen tags' results. A weight's place is its feature × 16 + its lane."""
+
+    trial_margins: NDArray[np.float32]
+    places: NDArray[np.int64]
+    steps: NDArray[np.int16]
+    bias: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Solver:
+    """Learns `rows`, gives the margins of `trials`, and then learns `late` too.
+
+    `tagged` has the tags of `rows`, and `all_tagged` of `late` too. `documents` counts the
+    `rows` that hold each feature.
+    """
+
+    matrix: Matrix
+    documents: NDArray[np.float64]
+    tagged: "csc_array[Any]"
+    all_tagged: "csc_array[Any]"
+    rows: Integers
+    trials: Integers
+    late: Integers
+    start: Start
+    seed: int
+
+    def blocks(self, pool: Pool) -> Iterator[Block]:
+        return pool.map(self._block, range(0, self.tagged.shape[1], LANES))
+
+    def _block(self, first: int) -> Block:
+        matrix, random = self.matrix, np.random.default_rng([self.seed, first])
+        tags = slice(first, min(first + LANES, self.tagged.shape[1]))
+        lanes, height = tags.stop - first, len(matrix.starts) - 1
+        weights, gains = aligned_zeros(matrix.width, LANES), aligned_zeros(matrix.width, LANES)
+        start, bias = self.start.weights[:, tags].tocoo(), np.full(LANES, -1, np.float32)
+        weights[start.row, start.col], bias[:lanes] = start.data, self.start.bias[tags]
+        pmi_places, pmi_weights = self._set_gains(tags, gains)
+        if PMI_FIRST:
+            weights.ravel()[pmi_places] += pmi_weights
+            pmi_weights *= 0
+        signs, positives = (
+            np.full((height, LANES), -1, np.float32),
+            self.all_tagged[:, tags].tocoo(),
+        )
+        signs[positives.row, positives.col] = 1
+        duals, curvatures = aligned_zeros(height, LANES), aligned_zeros(height, LANES)
+        active = np.zeros(height, np.bool_)
+        arrays = matrix.starts, matrix.features, matrix.values
+
+        def learn(rows: Integers) -> None:
+            for run in matrix.runs(random.permutation(rows)):
+                kernels.descend(
+                    *arrays, run, signs, gains, COST, BIAS_GAIN, TOLERANCE,
+                    weights, bias, duals, curvatures, active,
+                )  # fmt: skip
+
+        for whole in PASSES:
+            learn(self.rows if whole else np.flatnonzero(active))
+        hinge_weights = weights.ravel()[pmi_places]
+        weights.ravel()[pmi_places] = hinge_weights + pmi_weights
+        margins = kernels.margins_of(*arrays, self.trials, weights) + bias
+        if len(self.late):
+            weights.ravel()[pmi_places] = hinge_weights
+            learn(self.late)
+            learn(np.flatnonzero(active))
+            weights.ravel()[pmi_places] += pmi_weights
+        places = kernels.large_weights(weights, np.full(matrix.width, LEAST_WEIGHT, np.float32))
+        steps = np.rint(weights.ravel()[places] * WEIGHT_STEPS).clip(-32767, 32767)
+        return Block(margins[:, :lanes], places.copy(), steps.astype(np.int16), bias[:lanes])
+
+    def _set_gains(self, tags: slice, gains: NDArray[np.float32]) -> tuple[Integers, NDArray[Any]]:
+        """Also return the places and sizes of the PMI's own part in the weights."""
+        matrix, scratch = self.matrix, np.zeros(self.matrix.width, np.int32)
+        gains[:] = LEAST_GAIN
+        gains[len(matrix.keys) :] = 1
+        places, weights = [], []
+        for lane, tag in enumerate(range(tags.start, tags.stop)):
+            rows = self.tagged.indices[self.tagged.indptr[tag] : self.tagged.indptr[tag + 1]]
+            features, together = kernels.co_occurring(
+                matrix.starts, matrix.features, rows.astype(np.int64), scratch
+            )
+            expected = self.documents[features] * (len(rows) / len(self.rows))
+            pmi = np.maximum(np.log((together + 1) / (expected + 1)), 0).astype(np.float32)
+            at = features.astype(np.int64) * LANES + lane
+            gains.ravel()[at] += GAIN_PER_PMI * pmi
+            repeated = (together > 1) & (pmi > 0)
+            places.append(at[repeated])
+            weights.append(pmi[repeated] * np.float32(WEIGHT_PER_PMI * self.start.novelty[tag]))
+        return np.concatenate(places), np.concatenate(weights)
