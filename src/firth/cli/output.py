@@ -3,10 +3,11 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 # Control characters, and the marks that reorder a line or break it.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_LIST = 8
 
 
 def printable(text: str) -> str:
@@ -44,6 +45,32 @@ def print_table(
         gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
         cells = zip(line, gaps, numeric, strict=True)
         print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
+
+
+def print_settings(settings: Mapping[str, object]) -> None:
+    """One setting a line, with nested ones under dotted names. Those not set are left out."""
+    print_table(["", ""], _flattened(settings, ""))
+
+
+def _flattened(settings: Mapping[str, object], prefix: str) -> Iterable[tuple[str, str]]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and len(value) > _LONGEST_LIST:
+            yield (
+                prefix + name,
+                f"{_setting(value[0])} ... {_setting(value[-1])} ({len(value):,} in all)",
+            )
+        elif value not in (None, []):
+            yield prefix + name, _setting(value)
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_setting, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.4g}" if isinstance(value, float) else _cell(value)
 
 
 def _is_number(value: object) -> bool:

@@ -7,12 +7,14 @@ import typer
 
 from firth.cli.options import Json, Output
 from firth.cli.output import note, print_json, print_table, say
+from firth.cli.vectors_train import train
 from firth.errors import FirthError, check_int
 
 if TYPE_CHECKING:
     from firth.vectors import AnalogyScores, Neighbour, PairScores, SectionScore, Vectors
 
 app = typer.Typer(help="Train, query, evaluate and export word vectors.", no_args_is_help=True)
+app.command()(train)
 
 Formats = Literal["word2vec", "word2vec-binary", "glove", "projector"]
 VectorsFile = Annotated[

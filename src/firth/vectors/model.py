@@ -1,21 +1,27 @@
 """The `Vectors` class: words, their vectors, and what can be asked of them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firth import storage
 from firth.errors import FirthError, check_choice, check_int
+from firth.parallel import thread_count
 from firth.storage.atomic import PathLike
+from firth.storage.workspace import Workspace
 from firth.text import Tokenizer
 from firth.vectors import evaluation, formats
+from firth.vectors.epoch import Epoch
 from firth.vectors.lookup import Terms, WordIndex
 from firth.vectors.search import ANALOGY_METHODS, Floats, analogy_scores, best_rows, unit_rows
 from firth.vectors.stored import Snapshots, load_vectors, save_vectors
 from firth.vectors.texts import embed_texts
+
+if TYPE_CHECKING:
+    from firth.counts import Counts
 
 # Queries share one matrix product until its result would pass 256 MB.
 _CELLS_PER_PRODUCT = 2**26
@@ -51,6 +57,71 @@ class Vectors:
         self.loss = [float(value) for value in loss]
         self.snapshots = snapshots
         self._index = WordIndex(self.words, tokenizer)
+
+    @classmethod
+    def train(
+        cls,
+        documents: Any,
+        *,
+        method: str | None = None,
+        dim: int | None = None,
+        epochs: int | None = None,
+        x_max: float | None = None,
+        alpha: float = 0.75,
+        learning_rate: float | None = None,
+        schedule: str = "constant",
+        early_stop: float | None = None,
+        patience: int = 2,
+        callback: Callable[[Epoch], object] | None = None,
+        checkpoint: PathLike | None = None,
+        init: "Vectors | PathLike | None" = None,
+        hold: float | None = None,
+        watch: Iterable[str] = (),
+        window: int | None = None,
+        weighting: str | None = None,
+        min_count: int | None = None,
+        vocab: "Counts | PathLike | Iterable[str] | None" = None,
+        phrases: bool = False,
+        subsample: float | None = None,
+        tokenizer: Tokenizer | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        tmp: PathLike | None = None,
+    ) -> "Vectors":
+        """Train on anything that `firth.read` takes, or on `Counts` or their folder.
+
+        `method` is "blend" (the default), "glove" or "svd". An option left at None follows the
+        method and the size of the corpus; `settings` records what was used.
+        """
+        from firth.vectors.options import TrainOptions
+        from firth.vectors.training import train
+
+        options = TrainOptions(
+            method=method,
+            dim=dim,
+            epochs=epochs,
+            x_max=x_max,
+            alpha=alpha,
+            learning_rate=learning_rate,
+            schedule=schedule,
+            early_stop=early_stop,
+            patience=patience,
+            callback=callback,
+            checkpoint=checkpoint,
+            init=init,
+            hold=hold,
+            watch=tuple(_listed(watch)),
+            window=window,
+            weighting=weighting,
+            min_count=min_count,
+            vocab=vocab,
+            phrases=phrases,
+            subsample=subsample,
+            tokenizer=tokenizer,
+            seed=seed,
+        )
+        return train(documents, options, thread_count(threads), Workspace.of(memory, tmp))
 
     @classmethod
     def load(cls, path: PathLike, *, format: str | None = None) -> "Vectors":

@@ -1,0 +1,1 @@
+"""GloVe: tiles of pairs, the kernel that trains them, and the controls around it."""

@@ -1,0 +1,51 @@
+"""Snapshots of chosen words, and of their neighbours, after each epoch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from firth.errors import FirthError
+from firth.text import Tokenizer, Vocabulary, nearest_spellings
+from firth.vectors.glove.kernel import Floats
+from firth.vectors.glove.model import Model
+from firth.vectors.stored import Snapshots
+
+_NEIGHBOURS = 8
+# Neighbours are known only at the end, so the commonest words are followed too, up to this much.
+_VALUES_PER_FRAME = 1_500_000
+
+
+def watched_words(asked: Sequence[str], vocabulary: Vocabulary, tokenizer: Tokenizer) -> list[str]:
+    """The words as the vocabulary spells them."""
+    words = [w if w in vocabulary.index else "_".join(tokenizer.words(w)) for w in asked]
+    for typed, word in zip(asked, words, strict=True):
+        if word not in vocabulary.index:
+            near = ", ".join(nearest_spellings(word, vocabulary.words))
+            advice = (
+                f"Nearest spellings: {near}." if near else "Leave it out, or lower --min-count."
+            )
+            raise FirthError(f"--watch names {typed!r}, which is not in the vocabulary. {advice}")
+    return list(dict.fromkeys(words))
+
+
+class Watch:
+    def __init__(self, words: Sequence[str], vocabulary: Vocabulary, dim: int) -> None:
+        self._vocabulary, self._seeds = vocabulary, len(words)
+        common = range(min(len(vocabulary), _VALUES_PER_FRAME // dim) if words else 0)
+        self.ids = list(dict.fromkeys([*(vocabulary.index[word] for word in words), *common]))
+        self.frames: list[Floats] = []
+
+    def record(self, model: Model) -> None:
+        self.frames.append(model.word_vectors(np.array(self.ids, np.int64)))
+
+    def snapshots(self) -> Snapshots | None:
+        """The watched words, followed by their nearest neighbours in the last frame."""
+        if not self._seeds:
+            return None
+        last = self.frames[-1]
+        unit = last / np.maximum(np.linalg.norm(last, axis=1, keepdims=True), 1e-30)
+        cosines = np.einsum("sk,wk->sw", unit[: self._seeds], unit[self._seeds :])
+        nearest = self._seeds + np.argsort(-cosines, axis=1, kind="stable")[:, :_NEIGHBOURS]
+        kept = list(dict.fromkeys([*range(self._seeds), *nearest.ravel().tolist()]))
+        words = tuple(self._vocabulary.words[self.ids[place]] for place in kept)
+        return Snapshots(words, np.stack([frame[kept] for frame in self.frames]))

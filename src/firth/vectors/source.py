@@ -1,0 +1,72 @@
+"""What vectors are trained from: a corpus, which can be counted in any way, or saved counts."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from firth import storage
+from firth.corpus import read
+from firth.counts import Counts, stanford
+from firth.counts.building import token_stream
+from firth.counts.settings import CountSettings
+from firth.counts.shard import Shard
+from firth.counts.stream import TokenStream
+from firth.counts.windows import count_windows
+from firth.errors import FirthError
+from firth.storage.workspace import Workspace
+from firth.text import Tokenizer, Vocabulary
+from firth.vectors.options import TrainOptions
+
+
+@dataclass(frozen=True)
+class Source:
+    """`settings` are the counts' own; of a corpus, only those that chose its words."""
+
+    data: Counts | TokenStream
+    settings: CountSettings
+    threads: int
+
+    @classmethod
+    def of(cls, given: Any, options: TrainOptions, threads: int, workspace: Workspace) -> "Source":
+        if isinstance(given, str | os.PathLike) and holds_counts(given):
+            given = Counts.load(given)
+        if isinstance(given, Counts):
+            _check_already_counted(given.settings, options)
+            return cls(given, given.settings, threads)
+        settings = CountSettings(
+            min_count=options.min_count or CountSettings.min_count,
+            tokenizer=Tokenizer() if options.tokenizer is None else options.tokenizer,
+            phrases=options.phrases,
+        )
+        stream = token_stream(read(given), settings, options.vocab, threads, workspace)
+        return cls(stream, settings, threads)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.data.vocabulary
+
+    def shards(self, counting: CountSettings) -> Iterator[Shard]:
+        """Saved counts come as they are."""
+        if isinstance(self.data, Counts):
+            return self.data.shards()
+        stream = self.data
+        if counting.subsample:
+            stream = stream.subsampled(counting.subsample, counting.seed)
+        return count_windows(stream, *counting.windowing, self.threads)
+
+
+def holds_counts(path: str | os.PathLike[str]) -> bool:
+    """Also true of anything else that firth saved, which `Counts.load` then refuses by name."""
+    return stanford.holds_counts(path) or storage.stored_kind(path) is not None
+
+
+def _check_already_counted(saved: CountSettings, options: TrainOptions) -> None:
+    for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
+        asked = getattr(options, name)
+        if asked is not None and asked is not False and asked != getattr(saved, name, None):
+            flag = "--" + name.replace("_", "-")
+            raise FirthError(
+                f"{flag} applies when text is counted, and these counts were made otherwise. "
+                f"Leave it out, or give it to `firth counts build`, or train from the text."
+            )
