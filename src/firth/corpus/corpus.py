@@ -15,7 +15,7 @@ from firth.corpus.memory import Replay, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import Options
 from firth.corpus.records import read_records
 from firth.corpus.source import Findings, Source, Spool
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.progress import progress
 
 
@@ -186,4 +186,10 @@ def _parts(source: Any, options: Options) -> list[tuple[_Files | _Items, Options
         return [(_Files(source), options)]
     if isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike):
         return [part for path in source for part in _parts(path, options)]
+    if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
+        warn("A list of strings is read as texts. To read files, write firth.read(*paths).")
     return [(_Items(source), options)]
+
+
+def _names_a_file(item: object) -> bool:
+    return isinstance(item, str) and "." in item and os.path.isfile(item)  # noqa: PTH113

@@ -4,6 +4,7 @@ import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from firth.corpus.header import (
     HEAD_ROWS,
@@ -57,7 +58,7 @@ def best_layout(lines: list[str], options: Options, *, tabs: bool) -> tuple[str,
     return delimiter, find_header(_head_rows(lines, delimiter), options)
 
 
-def _lenient(lines: Iterable[str], delimiter: str) -> "csv.Reader":
+def _lenient(lines: Iterable[str], delimiter: str) -> Any:
     csv.field_size_limit(max(MAX_CELL_LENGTH, csv.field_size_limit()))
     ended = (line.replace("\r", " ") + "\n" for line in lines)
     return csv.reader(ended, delimiter=delimiter, skipinitialspace=delimiter != " ")

@@ -10,10 +10,10 @@ from firth.corpus.source import Source
 _SAMPLE_BYTES = 2**16
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_FIRST_NON_ASCII = re.compile(rb"[\x80-\xff]")
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.
-codecs.register_error("firth.keep", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("firth.keep", lambda error: ("\udcff", error.end))
 
 
 def utf8_chunks(source: Source) -> Iterator[bytes]:
@@ -42,25 +42,24 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
 
 def _many_nuls(chunk: bytes) -> bool:
     head = chunk[:4096]
-    return head.count(0) * 16 > len(head)
+    return head.count(0) > max(3, len(head) // 16)
 
 
 def _choose(source: Source, chunk: bytes, wide: bool) -> str:
-    if not wide and (found := _FIRST_NON_ASCII.search(chunk)):
-        line = chunk[found.start() : found.start() + 256].partition(b"\n")[0]
-        if line.startswith(codecs.BOM_UTF8) or "\ufffd" not in _start_of(line + b"\n"):
+    if wide:
+        sample = chunk[:_SAMPLE_BYTES]
+        # The cut must not fall inside a surrogate pair, in either byte order.
+        if len(chunk) > len(sample) and any(0xD8 <= byte <= 0xDB for byte in sample[-2:]):
+            sample = chunk[: _SAMPLE_BYTES + 2]
+    else:
+        start = next(_NON_ASCII.finditer(chunk)).start()
+        sample = chunk[max(0, start - 1000) : start + _SAMPLE_BYTES]
+        if _is_mostly_utf8(sample):
             return "utf-8"
-        chunk = chunk[max(0, found.start() - _SAMPLE_BYTES // 2) :]
     from charset_normalizer import from_bytes
 
-    sample = chunk[:_SAMPLE_BYTES]
-    if wide and len(sample) == _SAMPLE_BYTES:
-        # The cut must not fall inside a surrogate pair, in either byte order.
-        while 0xD8 <= sample[-1] <= 0xDB or 0xD8 <= sample[-2] <= 0xDB:
-            sample = sample[:-4] or b"\0\0"
-    allowed = _WIDE if wide else ["cp1252"]
-    threshold = 10 if sample.startswith(_MARKS) else 0.5
-    match = from_bytes(sample, cp_isolation=allowed, threshold=threshold).best()
+    allowed, is_marked = _WIDE if wide else ["cp1252"], wide and sample.startswith(_MARKS)
+    match = from_bytes(sample, cp_isolation=allowed, threshold=10 if is_marked else 0.5).best()
     if match is None:
         raise source.error(
             None,
@@ -72,10 +71,11 @@ def _choose(source: Source, chunk: bytes, wide: bool) -> str:
     return codecs.lookup(match.encoding).name
 
 
-def _start_of(line: bytes) -> str:
-    """Decode up to a last character that may be cut; a real U+FFFD is not an error."""
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    return decoder.decode(line.replace("\ufffd".encode(), b"")[:256])
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """A damaged byte should cost its own row, and not turn every accent in the file."""
+    text, used = codecs.utf_8_decode(sample, "ignore", False)
+    sound, damaged = len(text) - len(text.encode("ascii", "ignore")), used - len(text.encode())
+    return sample.startswith(codecs.BOM_UTF8) or sound >= max(1, damaged)
 
 
 def _recoded(source: Source, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

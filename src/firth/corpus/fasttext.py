@@ -26,6 +26,13 @@ def read_fasttext(source: Source) -> Iterator[pl.DataFrame]:
             .str.replace_all(rf"(?:^|[{_SPACE}]){PREFIX}", JOINER),
         )
         lines = _without_long_tags(source, _without_commas(source, lines))
+        glued = lines.filter(pl.col("tags").str.contains(r"\s"))
+        if glued.height:
+            source.announce(
+                f"line {glued['number'][0]} has a label with a no-break space or the like, which "
+                "does not end it. If words follow the label there, use a plain space.",
+                kind="wide spaces",
+            )
         tags = lines["tags"].str.replace_all(r"\x00{2,}", JOINER).str.strip_chars(JOINER)
         yield make_batch(lines["number"], lines["text"], tags=tags, prefix=source.id_prefix)
 

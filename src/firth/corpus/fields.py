@@ -47,14 +47,15 @@ def match_fields(names: Iterable[Any], options: Options) -> dict[str, Any]:
 
 def require_fields(source: Source, found: dict[str, Any], names: Iterable[Any]) -> None:
     """Refuse an input that lacks a field that the user named, or anything to read."""
-    listed = ", ".join(repr(str(name)[:40]) for name in list(names)[:20]) or "none"
+    names = list(names)
+    listed = ", ".join(repr(str(name)[:40]) for name in names[:20]) or "none"
     for role, name in named_fields(source.options).items():
         if role not in found and name.lower() != "none":
             raise source.error(
                 None, f"it has no field {name!r}. Its fields are {listed}; check {FLAGS[role]}."
             )
+    advice = f"Its fields are {listed}; name the text's with --text-field."
     if "text" not in found and "title" not in found:
-        raise source.error(
-            None, f"no field is named as text usually is. Its fields are {listed}; "
-            "name the text's with --text-field.",
-        )  # fmt: skip
+        raise source.error(None, f"no field is named as text usually is. {advice}")
+    if "text" not in found and len(names) > len(found) and not source.options.text_field:
+        source.announce(f"only titles are read, as no field is named as text is. {advice}")

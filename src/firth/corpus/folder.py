@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from firth.corpus.document import join_tags, make_batch
+from firth.corpus.fasttext import PREFIX
 from firth.corpus.formats import BY_SUFFIX, read_file, suffix_of
 from firth.corpus.memory import in_blocks
 from firth.corpus.plain import whole_text
@@ -117,4 +118,7 @@ def _documents(source: Source, files: list[Path]) -> Iterator[Record]:
                 "--encoding names another.",
                 kind="encoding",
             )
+        if text.startswith(PREFIX):
+            message = f"{name} is read as one document. For a line each, pass --format fasttext."
+            source.announce(message, kind="labels")
         yield {"id": source.id_prefix + name, "text": text, "tags": tags}

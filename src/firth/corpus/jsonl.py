@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -36,6 +37,8 @@ def as_record(source: Source, number: int, value: Any) -> Record | None:
 
 
 def _parse(source: Source, number: int, line: bytes) -> Record | None:
+    with suppress(orjson.JSONDecodeError):
+        return as_record(source, number, orjson.loads(line))
     text = decoded(source, number, line)
     if text is None:
         return None

@@ -1,15 +1,21 @@
 """Documents that are already in Python: data frames, lists and generators."""
 
+import os
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from contextlib import suppress
+from itertools import count, islice
 from typing import Any
 
+import orjson
 import polars as pl
 
 from firth.corpus.document import BATCH_BYTES, Document
 from firth.corpus.fields import match_fields, require_fields
 from firth.corpus.records import Block, Record
 from firth.corpus.source import Source
+from firth.errors import FirthError
 
 _MOST_ROWS = 20_000
 
@@ -37,10 +43,10 @@ def item_blocks(source: Source, items: Iterable[Any]) -> Iterator[Block]:
     def records() -> Iterator[tuple[int, Record]]:
         for number, item in enumerate(items, 1):
             if isinstance(item, Mapping):
-                yield number, item
+                yield number, dict(item)
             elif isinstance(item, Document):
                 yield number, {name: getattr(item, name) for name in item.__slots__}
-            elif isinstance(item, str) or (isinstance(item, list | tuple) and _all_words(item)):
+            elif isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
                 yield number, {source.options.text_field or "text": item}
             else:
                 found = type(item).__name__
@@ -71,16 +77,43 @@ def in_blocks(records: Iterable[tuple[int, Record]]) -> Iterator[Block]:
 
 
 class Replay:
-    """Lets a one-shot iterator be read again."""
+    """Lets a one-shot iterator be read again, from a temporary file."""
 
     def __init__(self, items: Iterator[Any]) -> None:
-        self._items, self._seen = items, list[Any]()
+        self._items, self._count = items, 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._unwritable: dict[int, Any] = {}
+        self._failure: BaseException | None = None
 
     def __iter__(self) -> Iterator[Any]:
+        offset = 0
         for index in count():
-            if index == len(self._seen):
-                try:
-                    self._seen.append(next(self._items))
-                except StopIteration:
-                    return
-            yield self._seen[index]
+            if index == self._count and not self._take():
+                return
+            self._file.seek(offset)
+            line = self._file.readline()
+            offset += len(line)
+            yield self._unwritable[index] if index in self._unwritable else orjson.loads(line)
+
+    def _take(self) -> bool:
+        """Store the next items, and say whether there were any."""
+        if self._failure:
+            raise FirthError("The generator failed earlier. Make a new one.") from self._failure
+        start = self._count
+        self._file.seek(0, os.SEEK_END)
+        try:
+            for item in islice(self._items, 100):
+                self._file.write(self._written(item) + b"\n")
+                self._count += 1
+        except BaseException as failure:
+            self._failure = failure
+            raise
+        return self._count > start
+
+    def _written(self, item: Any) -> bytes:
+        if isinstance(item, str | dict | list | Document):
+            with suppress(TypeError):
+                return orjson.dumps(item, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        self._unwritable[self._count] = dict(item) if isinstance(item, dict) else item
+        return b""

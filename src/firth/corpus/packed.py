@@ -63,7 +63,7 @@ def member_name(raw: BinaryIO) -> str:
     names = [name for name in names if PurePosixPath(name).name.lower() == "posts.xml"] or names
     if len(names) != 1:
         raise UnusableArchive(f"it holds {len(names):,} files, and not a single Posts.xml")
-    return names[0]
+    return str(names[0])
 
 
 def _magic(raw: BinaryIO) -> bytes:

@@ -73,7 +73,7 @@ class _Converter:
         if not self.names:
             self.names = dict.fromkeys(chain.from_iterable(records[:_FIELD_SAMPLE]))
             self.fields = match_fields(self.names, options)
-            if "text" not in self.fields and "title" not in self.fields:
+            if "text" not in self.fields and (options.text_field or "title" not in self.fields):
                 require_fields(self.source, self.fields, self.names)
         for name in dict.fromkeys(chain.from_iterable(records)):
             if name not in self.names:
@@ -190,6 +190,8 @@ def _as_text(role: str, value: Any) -> str:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if isinstance(value, float):
+        if abs(value) > 2**53:
+            raise BadRow(f"its {role} is a number too large to keep exactly, unless it is quoted")
         return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
     if isinstance(value, Number | date | time) or type(value).__name__ in ("UUID", "bool"):
         return str(value)

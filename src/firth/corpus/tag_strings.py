@@ -53,12 +53,15 @@ def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str
     counts = {sign: sum(sign in cell for cell in several) for sign in _PUNCTUATION}
     best = max(counts, key=counts.__getitem__)
     spaced = [cell for cell in several if not any(sign in cell for sign in _PUNCTUATION)]
-    if counts[best] and not (len(spaced) > 20 * counts[best] and _recombine(cells, spaced)):
+    shared = _shared_words(cells, spaced)
+    if counts[best] and not (len(spaced) > 20 * counts[best] and shared > 2 / 3):
         return best
-    if not spaced or _recombine(cells, spaced):
-        return " " if spaced else WHOLE
-    # "machine learning" is one tag, and "tea brewing" two: only the field's name is left to say.
+    if not spaced:
+        return WHOLE
+    # "machine learning" is one tag, and "tea brewing" two: the field's name is evidence too.
     plural = folded(field).endswith("s") and folded(field) != "class"
+    if shared > (1 / 3 if plural else 2 / 3):
+        return " "
     reading, other = ("several tags", "none") if plural else ("one tag", "space")
     source.announce(
         f"{spaced[0][:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
@@ -75,13 +78,12 @@ def rival_sign(cell: str, separator: str) -> str | None:
     return next((sign for sign in "|;," if sign != separator and sign in cell), None)
 
 
-def _recombine(cells: Sequence[str], spaced: Sequence[str]) -> bool:
-    """Whether the words of `spaced` also turn up in other company, as tags do."""
-    distinct = set(cells)
+def _shared_words(cells: Sequence[str], spaced: Sequence[str]) -> float:
+    """The share of the words of `spaced` that also turn up in other company, as tags do."""
+    distinct = {*spaced, *(cell for cell in cells if not may_hold_several(cell))}
     company = Counter(word for cell in distinct for word in set(cell.split()))
     words = [word for cell in set(spaced) for word in cell.split()]
-    shared = sum(company[word] > 1 for word in words)
-    return len(company) < len(distinct) or 3 * shared > 2 * len(words)
+    return sum(company[word] > 1 for word in words) / max(1, len(words))
 
 
 def _is_angled(cell: str) -> bool:

@@ -1,5 +1,6 @@
 """What a corpus holds, and how its files were understood."""
 
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from firth.corpus import Corpus
 from firth.corpus.corpus import findings_of
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.text.tokenizer import Tokenizer
 
@@ -42,6 +43,7 @@ def summarize(
     if not documents:
         reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
         raise FirthError(f"{corpus.name} holds no documents.{reasons}")
+    _note_lookalikes(tags)
     return {
         "documents": documents,
         "tokens": tokens,
@@ -64,6 +66,16 @@ def summarize(
             for name, found in findings
         ],
     }
+
+
+def _note_lookalikes(tags: Counter[str]) -> None:
+    spellings: dict[str, list[str]] = {}
+    for tag in sorted(tags):
+        plain = unicodedata.normalize("NFKC", tag).casefold().rstrip(".,;")
+        spellings.setdefault(plain, []).append(tag)
+    if alike := [same for same in spellings.values() if len(same) > 1]:
+        examples = "; ".join(" and ".join(map(repr, same)) for same in alike[:3])
+        warn(f"Some tags look alike, but count as different ones, such as {examples}.")
 
 
 def _sample(batch: pl.DataFrame) -> dict[str, Any]:

@@ -1,0 +1,132 @@
+"""Fields, conventions for tags, and sources in memory."""
+
+import datetime
+from dataclasses import astuple
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from corpus.writers import POSTS, records
+
+import firth
+from firth import Document, FirthError, FirthWarning
+
+pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")
+
+
+def tags_of(cells, field="tags", **options):
+    rows = [{"text": "x", field: cell} for cell in cells]
+    return [document.tags for document in firth.read(rows, **options)]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, iter, pl.DataFrame, pl.LazyFrame, pd.DataFrame, lambda _: (Document(*p) for p in POSTS)],
+)
+def test_every_source_in_memory_can_be_read_twice(make):
+    corpus = firth.read(make(records(POSTS)))
+    assert [list(map(astuple, corpus)) for _ in range(2)] == [POSTS, POSTS]
+
+
+def test_a_generator_gives_what_a_list_does():
+    items = [
+        "a b",
+        "",
+        ["two", "tokens"],
+        {"text": "x", "tags": np.array(["p", "q"]), "id": datetime.datetime(2020, 1, 2)},
+        {"text": "y", "tags": {"s", "r"}, "unused": object()},
+    ] * 50
+    corpus = firth.read(iter(items))
+    assert next(iter(corpus)).text == "a b"
+    assert list(corpus) == list(firth.read(items))
+    assert [document.tags for document in corpus][3:5] == [("p", "q"), ("r", "s")]
+
+
+def test_a_generator_that_failed_is_not_taken_for_a_short_one():
+    corpus = firth.read(str(1 / number) for number in (1, 0, 2))
+    with pytest.raises(ZeroDivisionError):
+        list(corpus)
+    with pytest.raises(FirthError, match="failed earlier"):
+        list(corpus)
+
+
+def test_missing_values_in_pandas():
+    frame = pd.DataFrame({"id": [1, None], "Text": ["a", None], "label": pd.array([None, 3])})
+    assert list(map(astuple, firth.read(frame))) == [("1", "", "a", ()), ("2", "", "", ("3",))]
+
+
+@pytest.mark.parametrize("source", [3, b"x", {"text": ["a"]}, [("text", "tag")], [None]])
+def test_what_is_no_document_is_refused(source):
+    with pytest.raises(FirthError, match="string"):
+        list(firth.read(source))
+
+
+def test_a_list_of_file_names_is_not_taken_for_texts_silently(write):
+    path = write("a.txt", "tea\n")
+    assert [document.text for document in firth.read([path])] == ["tea"]
+    with pytest.warns(FirthWarning, match=r"read\(\*paths\)"):
+        firth.read([str(path)])
+
+
+def test_fields_in_any_case_and_one_that_comes_late(tiny_batches):
+    tiny_batches(1)
+    rows = [{"Abstract": "a"}] * 150 + [{"ABSTRACT": "b", "Categories": ["c"]}]
+    assert astuple(list(firth.read(rows))[-1]) == ("151", "", "b", ("c",))
+
+
+def test_named_fields():
+    rows = [{"text": "unused", "Post": "a", "title": "t", "kind": "k"}]
+    corpus = firth.read(rows, text_field="post", tag_field="kind", title_field="none")
+    assert list(corpus) == [Document("1", "", "a", ("k",))]
+    with pytest.raises(FirthError, match=r"no field 'knd'.*'kind'.*--tag-field"):
+        list(firth.read(rows, tag_field="knd"))
+    with pytest.raises(FirthError, match=r"'post'.*--text-field"):
+        list(firth.read([{"post": "a"}]))
+    with pytest.warns(FirthWarning, match="only titles"):
+        list(firth.read([{"post": "a", "title": "t"}]))
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["a,b c", "a, b c", "a; b c;", "|a|b c|", "<a><b c>", "['a', 'b c']", '["a","b c"]',
+     "[a, b c]", "['a' 'b c']", "a\nb c", ["a", " b c", "a", ""]],
+)  # fmt: skip
+def test_conventions_for_tags(written):
+    assert tags_of([written, "", None, "one"]) == [("a", "b c"), (), (), ("one",)]
+
+
+def test_signs_inside_tags():
+    assert tags_of(["""["it's", 'a, b', 'caf\\xe9']""", "[]"]) == [("it's", "a, b", "café"), ()]
+    assert tags_of(["cafe\u0301|café"]) == [("café",)]
+
+
+def test_the_convention_holds_for_the_whole_file(tiny_batches):
+    tiny_batches(1)
+    tags = tags_of(["machine learning"] * 300 + ["tea, machine learning"])
+    assert (tags[0], tags[-1]) == (("machine learning",), ("tea", "machine learning"))
+
+
+def test_spaces_separate_words_that_recombine():
+    assert tags_of(["a b", "b c", "c a"], "label") == [("a", "b"), ("b", "c"), ("c", "a")]
+
+
+def test_a_doubt_about_spaces_names_the_flag():
+    with pytest.warns(FirthWarning, match="--tag-separator space"):
+        assert tags_of(["World news", "Sport"], "label") == [("World news",), ("Sport",)]
+    with pytest.warns(FirthWarning, match="--tag-separator none"):
+        assert tags_of(["tea brewing"]) == [("tea", "brewing")]
+
+
+def test_mixed_conventions_are_not_passed_over():
+    with pytest.warns(FirthWarning, match="',' in 'c,d' .item 3."):
+        assert tags_of(["a;b", "b;c", "c,d"])[2] == ("c,d",)
+    with pytest.raises(FirthError, match="item 3: its tags are not written as <a><b>"):
+        tags_of(["<a>", "<b><c>", "c,d"])
+
+
+@pytest.mark.parametrize(
+    ("separator", "tags"), [("none", ("a,b c",)), ("space", ("a,b", "c")), (",", ("a", "b c"))]
+)
+def test_the_separator_can_be_named(separator, tags):
+    assert tags_of(["a,b c"], tag_separator=separator) == [tags]
