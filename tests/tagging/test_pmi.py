@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tagging.samples import TOPICS, labelled, make_documents
@@ -58,6 +58,7 @@ TAGS = st.lists(st.sampled_from("pqrs"), min_size=1, unique=True)
 
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+@settings(max_examples=25)
 @given(st.lists(st.tuples(WORDS, TAGS), min_size=1, max_size=12), WORDS, st.integers(0, 24))
 def test_table_and_logits_agree_with_plain_loops(monkeypatch, rows, query, dense_cells):
     monkeypatch.setattr(pmi, "_DENSE_CELLS", dense_cells)

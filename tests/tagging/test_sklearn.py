@@ -48,11 +48,16 @@ def test_two_classes_of_any_type_have_one_decision(method):
 @pytest.mark.parametrize("form", [np.asarray, csr_array, pd.DataFrame, np.ndarray.tolist])
 def test_a_matrix_may_have_empty_rows_and_columns(method, form):
     labels = np.column_stack([MATRIX[:, :3], np.zeros(len(MATRIX), int)])
-    classifier = TagClassifier(method=method, threshold=0.4).fit(TEXTS, form(labels))
-    predicted = classifier.predict(
-        ["steep leaves kettle knead dough yeast", "salmon cod trout fillet scales bones"]
-    )
-    assert predicted.tolist() == [[1, 1, 0, 0], [0, 0, 0, 0]]
+    classifier = TagClassifier(method=method).fit(TEXTS, form(labels))
+    predicted = classifier.predict([" ".join(TOPICS["bread"]), " ".join(TOPICS["fish"])])
+    assert predicted.tolist() == [[0, 1, 0, 0], [0, 0, 0, 0]]
+
+
+def test_the_threshold_decides_how_many_labels():
+    classifier = TagClassifier().fit(TEXTS, MATRIX)
+    text = ["steep leaves kettle knead dough yeast"]
+    assert classifier.predict(text).tolist() == [[1, 1, 0, 0]]
+    assert classifier.set_params(threshold=0).predict(text).tolist() == [[1, 1, 1, 1]]
 
 
 def test_lists_of_tags_come_back_as_lists(method):

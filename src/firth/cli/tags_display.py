@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _WORDS_FOR = 5
 _WORDS_AGAINST = 3
+_LEAST_WEIGHT = 0.005  # less would print as 0.00
 _CONFUSIONS = 10
 _LINE = 88
 
@@ -133,8 +134,8 @@ def findings(found: Sequence["Finding"], limit: int) -> None:
 def _explained(found: Sequence["Suggestion"], indent: str) -> None:
     for each in found:
         _line(f"{indent}{each.tag}  {each.score:.3f}")
-        supporting = [part for part in each.evidence if part.weight > 0]
-        opposing = [part for part in reversed(each.evidence) if part.weight < 0]
+        supporting = [part for part in each.evidence if part.weight >= _LEAST_WEIGHT]
+        opposing = [part for part in reversed(each.evidence) if part.weight <= -_LEAST_WEIGHT]
         if supporting:
             _line(f"{indent}  for      {_weighed(supporting, _WORDS_FOR)}")
         if opposing:

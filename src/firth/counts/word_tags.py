@@ -125,6 +125,14 @@ class WordTagCounts:
         values[self.columns[cells]] = self.pmi[cells]
         return values
 
+    def of_tag(self, column: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """Every word's PMI with one tag, and its count."""
+        cells = np.flatnonzero(self.columns == column)
+        pmi, counts = np.zeros(len(self.words)), np.zeros(len(self.words), np.int64)
+        rows = self.rows[cells]
+        pmi[rows], counts[rows] = self.pmi[cells], self.counts[cells]
+        return pmi, counts
+
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {
             "word_tags.words": pack_strings(self.words),

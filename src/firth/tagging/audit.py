@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5
-# A slip is taken to add a tag this often, in proportion to how common the tag is.
-_SLIP_RATE = 0.2
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def audit(
 def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Finding]:
     logits, known = model.logits(batch)
     tags, scores = model.tags, all_scores(model, logits)
-    slips = _SLIP_RATE * tags.counts / tags.documents
+    shares = tags.counts / tags.documents
     rows: list[Any] = batch.select(
         "id", "tags", pl.coalesce(pl.col("title").replace("", None), pl.col("text").str.head(200))
     ).rows()
@@ -92,8 +90,8 @@ def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Find
         likely = np.flatnonzero(score >= threshold).tolist()
         sureness = {column: score[column] for column in likely if column not in has}
         for column in has:
-            # Rare tags always score low, so a score is weighed against the chance of a slip.
-            doubt = slips[column] / (slips[column] + score[column])
+            # Rare tags always score low, so a score is weighed against the tag's share.
+            doubt = shares[column] / (shares[column] + score[column])
             if doubt >= threshold and tags.counts[column] >= _FEWEST_TO_DOUBT:
                 sureness[column] = doubt
         if sureness:

@@ -198,19 +198,15 @@ class Tagger:
         )
 
     def words(self, tag: str, *, k: int = 10, negative: bool = False) -> list[WordPmi]:
-        """The words with the highest PMI with a tag, or the lowest.
-
-        Only words that some document of the tag holds are listed.
-        """
+        """The words with the highest PMI with a tag, or the lowest."""
         check_int("k", k, 1)
         tags, table = self._model.tags, self._model.word_tags
         column = _look_up("tag", tag, [unicodedata.normalize("NFC", str(tag))], tags.index)
-        cells = np.flatnonzero(table.columns == column)
+        pmi, together = table.of_tag(column)
         # Words that only this tag has all share one PMI, so the commoner ones go first.
-        order = np.round(table.pmi[cells], 12) * (1 if negative else -1)
-        cells = cells[np.lexsort((-table.counts[cells], order))[:k]]
-        words = [table.words[row] for row in table.rows[cells].tolist()]
-        return list(map(WordPmi, words, table.pmi[cells].tolist(), table.counts[cells].tolist()))
+        order = np.round(pmi, 12) * (1 if negative else -1)
+        rows = np.lexsort((-table.word_documents, order))[:k].tolist()
+        return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows]
 
     def table(self, word: str) -> dict[str, float]:
         """A word's PMI with every tag, highest first; 0 where no document has both."""
