@@ -1,0 +1,192 @@
+"""Annif's REST API, with each tagger as a project."""
+
+from datetime import datetime
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
+
+from firth.web.catalogue import Catalogue, Served
+from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, Text
+from firth.web.forms import parse_form
+from firth.web.problems import documented
+from firth.web.suggester import Question
+
+MOST_DOCUMENTS = 32
+_FORM = "application/x-www-form-urlencoded"
+
+ProjectId = Annotated[str, Path(description="A tagger's name.")]
+
+
+class ApiInfo(BaseModel):
+    title: str
+    version: str
+
+
+class Backend(BaseModel):
+    backend_id: str
+
+
+class Vocab(BaseModel):
+    vocab_id: str
+    languages: list[str]
+    size: int
+    loaded: bool
+
+
+class Project(BaseModel):
+    project_id: str
+    name: str
+    language: str
+    backend: Backend
+    vocab: Vocab
+    vocab_language: str
+    is_trained: bool
+    modification_time: datetime
+
+
+class Projects(BaseModel):
+    projects: list[Project]
+
+
+class Options(BaseModel):
+    limit: int = Field(10, ge=0, le=2**31 - 1, description="The most results to give.")
+    threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
+    language: str = Field("", description="If given, it must be the project's language.")
+
+
+class Form(Options):
+    text: str
+    metadata_title: str = Field("", description="The title. Other metadata is ignored.")
+
+
+class Document(BaseModel):
+    text: Text
+    document_id: Text | None = None
+    metadata: dict[str, Text] | None = Field(None, description="Only `title` is used.")
+
+
+class Batch(BaseModel):
+    documents: list[Document] = Field(max_length=MOST_DOCUMENTS)
+
+
+class Result(BaseModel):
+    uri: str
+    label: str = Field(description="The tag.")
+    notation: str | None
+    score: float
+
+
+class Results(BaseModel):
+    results: list[Result] = Field(description="Best first.")
+
+
+class DocumentResults(Results):
+    document_id: str | None
+
+
+def annif_routes(catalogue: Catalogue, language: str) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Annif"])
+    suggest_errors = documented(BAD_REQUEST | NO_SUCH_MODEL | TOO_LARGE)
+
+    def check_language(options: Options) -> None:
+        if options.language not in ("", language):
+            raise HTTPException(400, f"The project's labels are only in the language {language}.")
+
+    @router.post(
+        "/projects/{project_id}/suggest",
+        response_model=Results,
+        responses=suggest_errors,
+        openapi_extra={
+            "requestBody": {
+                "required": True,
+                "content": {_FORM: {"schema": Form.model_json_schema()}},
+            }
+        },
+    )
+    async def suggest(project_id: ProjectId, request: Request) -> Response:
+        """Suggest tags for one text."""
+        served = catalogue.find("tagger", project_id)
+        form = await _form_of(request)
+        check_language(form)
+        question = Question(form.metadata_title, form.text, form.limit, form.threshold)
+        return _json({"results": await served.model.ask(question)})
+
+    @router.post(
+        "/projects/{project_id}/suggest-batch",
+        response_model=list[DocumentResults],
+        responses=suggest_errors,
+    )
+    async def suggest_batch(
+        project_id: ProjectId, batch: Batch, options: Annotated[Options, Query()]
+    ) -> Response:
+        """Suggest tags for up to 32 texts. The replies keep their order."""
+        served = catalogue.find("tagger", project_id)
+        check_language(options)
+        questions = [
+            Question((d.metadata or {}).get("title", ""), d.text, options.limit, options.threshold)
+            for d in batch.documents
+        ]
+        answers = zip(await served.model.ask_many(questions), batch.documents, strict=True)
+        return _json([{"results": found, "document_id": d.document_id} for found, d in answers])
+
+    @router.get("/")
+    async def show_info() -> ApiInfo:
+        """The server's name and version."""
+        return ApiInfo(title="firth", version=version("firth"))
+
+    @router.get("/projects")
+    async def list_projects() -> Projects:
+        """Every tagger."""
+        return Projects(projects=[_project(s, language) for s in catalogue if s.kind == "tagger"])
+
+    @router.get("/projects/{project_id}", responses=documented(NO_SUCH_MODEL))
+    async def show_project(project_id: ProjectId) -> Project:
+        """One tagger."""
+        return _project(catalogue.find("tagger", project_id), language)
+
+    @router.post(
+        "/projects/{project_id}/learn",
+        status_code=403,
+        response_class=Response,
+        responses=documented({403: "Always."} | NO_SUCH_MODEL | TOO_LARGE),
+    )
+    async def learn(project_id: ProjectId) -> None:
+        """Refused: the server never changes a model."""
+        catalogue.find("tagger", project_id)
+        raise HTTPException(
+            403, "This server doesn't learn. Run firth tags update, and it reloads the model."
+        )
+
+    return router
+
+
+async def _form_of(request: Request) -> Form:
+    if not request.headers.get("content-type", "").lower().startswith(_FORM):
+        raise HTTPException(400, f"The body must be a form with a text field, sent as {_FORM}.")
+    try:
+        return Form.model_validate(parse_form(await request.body()))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+
+
+def _json(value: Any) -> Response:
+    return Response(orjson.dumps(value), media_type="application/json")
+
+
+def _project(served: Served, language: str) -> Project:
+    tagger = served.model.tagger
+    return Project(
+        project_id=served.id,
+        name=served.id,
+        language=language,
+        backend=Backend(backend_id=f"firth-{tagger.method}"),
+        vocab=Vocab(vocab_id=served.id, languages=[language], size=len(tagger.tags), loaded=True),
+        vocab_language=language,
+        is_trained=True,
+        modification_time=served.modified,
+    )

@@ -1,0 +1,65 @@
+"""The whole application: its routes, behind the gate."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from firth.web.annif import annif_routes
+from firth.web.catalogue import Catalogue
+from firth.web.gate import Gate
+from firth.web.pages import page_routes
+from firth.web.problems import HANDLERS, documented
+from firth.web.routes import own_routes
+from firth.web.schemas import Health
+from firth.web.settings import Settings
+
+
+def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
+    api = FastAPI(
+        title="firth",
+        version=version("firth"),
+        description="Tag suggestions through Annif's API, and what the models know of a word.",
+        docs_url=None,  # FastAPI's own pages load their scripts from other sites
+        redoc_url=None,
+        exception_handlers=HANDLERS,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.include_router(annif_routes(catalogue, settings.language))
+    api.include_router(own_routes(catalogue))
+    api.include_router(page_routes())
+
+    @api.head("/health", include_in_schema=False)
+    @api.get("/health", tags=["firth"])
+    async def health() -> Health:
+        """Answers once every model is loaded. It never needs the token."""
+        return Health(status="ok", token_required=settings.token is not None)
+
+    _amend(api.openapi(), settings)
+    gate = Gate(api, settings)
+    if not settings.origins:
+        return gate
+    # Outermost, since a preflight carries no token and a page must be able to read a refusal.
+    return CORSMiddleware(
+        gate,
+        allow_origins=settings.origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+        allow_private_network=True,
+    )
+
+
+def _amend(schema: dict[str, Any], settings: Settings) -> None:
+    """Bad requests get 400 here, not FastAPI's 422; and FastAPI doesn't know of the token."""
+    components = schema["components"]
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    if settings.token:
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            if settings.token and path != "/health":
+                operation["security"] = [{"token": []}]
+                operation["responses"]["401"] = documented({401: "The token is wrong."})[401]

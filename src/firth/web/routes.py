@@ -1,0 +1,126 @@
+"""firth's own routes: explanations, a word's tags, neighbours, maps, analogies and ratios."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import StringConstraints
+
+from firth.errors import FirthError
+from firth.tagging.suggestions import Suggestion
+from firth.vectors import Vectors
+from firth.web import schemas
+from firth.web.catalogue import Catalogue, Served
+from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
+from firth.web.problems import documented
+from firth.web.schemas import Found
+from firth.web.summaries import summary_of
+from firth.web.word_map import lay_out
+
+MOST_RESULTS = 1_000
+MOST_ON_MAP = 100
+MOST_PROBES = 100
+
+Name = Annotated[str, Path(description="The model's id.")]
+Word = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Count = Annotated[int, Query(ge=1, le=MOST_RESULTS, description="How many results.")]
+
+
+def own_routes(catalogue: Catalogue) -> APIRouter:
+    """All are plain functions, which FastAPI runs on threads."""
+    router = APIRouter(prefix="/api", tags=["firth"])
+    errors = documented(BAD_REQUEST | NO_SUCH_MODEL)
+
+    @router.get("/models")
+    def list_models() -> schemas.Models:
+        """Every tagger, set of vectors and table of counts."""
+        return schemas.Models.model_validate({"models": list(map(_described, catalogue))})
+
+    @router.post(
+        "/taggers/{id}/explain",
+        response_model=schemas.Explanations,
+        responses=errors | documented(TOO_LARGE),
+    )
+    def explain(id: Name, asked: schemas.ToExplain) -> Response:
+        """Suggest tags, each with the words that decided and where they stand."""
+        found = catalogue.find("tagger", id).model.tagger.suggest(
+            asked.text, title=asked.title, k=asked.k, threshold=asked.threshold, explain=True
+        )
+        reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
+        return Response(reply, media_type="application/json")
+
+    @router.get("/taggers/{id}/tags", response_model=Found[schemas.TagPmi], responses=errors)
+    def word_tags(id: Name, word: Word, k: Count = 10) -> Any:
+        """The tags that a word goes with more often than by chance, highest PMI first."""
+        table = catalogue.find("tagger", id).model.tagger.table
+        return _found(
+            lambda: [{"tag": tag, "pmi": pmi} for tag, pmi in table(word).items() if pmi > 0][:k]
+        )
+
+    @router.get(
+        "/vectors/{id}/neighbours", response_model=Found[schemas.Neighbour], responses=errors
+    )
+    def neighbours(id: Name, word: Word, k: Count = 10) -> Any:
+        """The words nearest to a word, or to a sum such as `king - man + woman`."""
+        vectors: Vectors = catalogue.find("vectors", id).model
+        return _found(lambda: (each._asdict() for each in vectors.similar(word, k)))
+
+    @router.get("/vectors/{id}/map", response_model=Found[schemas.Point], responses=errors)
+    def word_map(id: Name, word: Word, k: Annotated[int, Query(ge=1, le=MOST_ON_MAP)] = 30) -> Any:
+        """A word, then its `k` neighbours, each with a place from -1 to 1 in a plane."""
+        vectors: Vectors = catalogue.find("vectors", id).model
+        return _found(lambda: _points(vectors, word, k))
+
+    @router.get("/vectors/{id}/analogy", response_model=Found[schemas.Neighbour], responses=errors)
+    def analogy(id: Name, a: Word, b: Word, c: Word, k: Count = 10) -> Any:
+        """`a` is to `b` as `c` is to what?"""
+        vectors: Vectors = catalogue.find("vectors", id).model
+        return _found(lambda: (each._asdict() for each in vectors.analogy(a, b, c, k)))
+
+    @router.get("/counts/{id}/ratios", response_model=Found[schemas.Ratio], responses=errors)
+    def ratios(
+        id: Name,
+        a: Word,
+        b: Word,
+        probe: Annotated[list[Word], Query(max_length=MOST_PROBES, default_factory=list)],
+        k: Count = 10,
+    ) -> Any:
+        """Whether each probe goes with `a` or `b`; with none, the `k` most telling for each."""
+        counts = catalogue.find("counts", id).model
+        return _found(lambda: map(asdict, counts.ratios(a, b, probe, k=k)))
+
+    return router
+
+
+def _found(look_up: Callable[[], Iterable[dict[str, Any]]]) -> dict[str, Any]:
+    """A word that the model lacks is a search with no results, not a faulty request."""
+    try:
+        return {"results": list(look_up()), "unknown": None}
+    except FirthError as error:
+        return {"results": [], "unknown": str(error)}
+
+
+def _described(served: Served) -> dict[str, Any]:
+    model = served.model.tagger if served.kind == "tagger" else served.model
+    description, examples = summary_of(model)
+    shown = {name: getattr(served, name) for name in ("id", "kind", "modified", "stale")}
+    return shown | {"description": description, "examples": examples}
+
+
+def _with_places(suggestion: Suggestion) -> dict[str, Any]:
+    reply = suggestion.to_json()
+    for entry, evidence in zip(reply["evidence"], suggestion.evidence, strict=True):
+        entry["places"] = [place._asdict() for place in evidence.places]
+    return reply
+
+
+def _points(vectors: Vectors, word: str, k: int) -> list[dict[str, Any]]:
+    near = vectors.similar([word], k)
+    cosines = {word: 1.0} | dict(near)
+    places = lay_out(vectors.cosines(cosines)).tolist()
+    return [
+        {"word": name, "cosine": cosine, "x": x, "y": y}
+        for (name, cosine), (x, y) in zip(cosines.items(), places, strict=True)
+    ]

@@ -1,0 +1,99 @@
+"""The requests and replies of firth's own routes."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from firth.web.fields import WHOLE
+
+Item = TypeVar("Item")
+
+LONGEST_EXPLAINED = 50_000
+LONGEST_TITLE = 1_000
+MOST_EXPLAINED = 20
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    token_required: bool
+
+
+class Model(BaseModel):
+    id: str
+    kind: Literal["tagger", "vectors", "counts"]
+    description: str
+    modified: datetime
+    stale: bool = Field(description="The file has changed, and could not be loaded.")
+    examples: list[str] = Field(description="A few words that the model knows.")
+
+
+class Models(BaseModel):
+    models: list[Model]
+
+
+class ToExplain(BaseModel):
+    text: Annotated[str, Field(max_length=LONGEST_EXPLAINED), WHOLE]
+    title: Annotated[str, Field(max_length=LONGEST_TITLE), WHOLE] = ""
+    k: int = Field(5, ge=1, le=MOST_EXPLAINED, description="How many tags.")
+    threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
+
+
+class Place(BaseModel):
+    """The characters from `start` up to `end`, counted in Unicode code points."""
+
+    field: Literal["title", "text"]
+    start: int
+    end: int
+
+
+class Evidence(BaseModel):
+    word: str = Field(description="A word, or two with a space between.")
+    weight: float
+    places: list[Place]
+
+
+class Explained(BaseModel):
+    """`bias` plus the weights of `evidence`, which come highest first, is `logit`."""
+
+    tag: str
+    score: float
+    logit: float
+    bias: float
+    evidence: list[Evidence]
+
+
+class Explanations(BaseModel):
+    suggestions: list[Explained] = Field(description="Best first.")
+
+
+class Found(BaseModel, Generic[Item]):
+    results: list[Item]
+    unknown: str | None = Field(
+        description="Why there are no results, with the nearest spellings of an unknown word."
+    )
+
+
+class TagPmi(BaseModel):
+    tag: str
+    pmi: float
+
+
+class Neighbour(BaseModel):
+    word: str
+    cosine: float
+
+
+class Point(Neighbour):
+    x: float
+    y: float
+
+
+class Ratio(BaseModel):
+    """`log_ratio` and `difference` are positive when the word goes with `a`."""
+
+    word: str
+    log_ratio: float
+    difference: float
+    count: int
+    estimated: bool = Field(description="The word never stands near one of the two.")

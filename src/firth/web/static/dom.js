@@ -1,0 +1,31 @@
+// Builds elements. Strings only ever become text nodes, so no tag or word is read as markup.
+
+export const find = (selector, within = document) => within.querySelector(selector);
+
+export function element(name, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+/** A button that looks a word up. */
+export function wordButton(word) {
+  const button = element("button", { type: "button", className: "name", dir: "auto" }, word);
+  button.title = button.dataset.word = word;
+  return button;
+}
+
+export const label = (text) => element("span", { className: "name", dir: "auto", title: text }, text);
+
+/** The cells of one row: a name, a bar that fills `share` of its track, and a figure. */
+export function barCells(name, share, figure, side = "plain") {
+  const bar = element("span", { className: `bar ${side}` });
+  bar.style.setProperty("--share", Math.max(0, Math.min(1, share)) || 0);
+  return [name, bar, element("span", { className: "figure" }, figure)];
+}
+
+export const barRow = (...cells) => element("li", { className: "row" }, ...barCells(...cells));
+
+export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
+
+export const neighbourRow = ({ word, cosine }) => barRow(wordButton(word), cosine, cosine.toFixed(2));

@@ -1,0 +1,83 @@
+// The text, its tags, and the words that decided the picked tag.
+
+import { follower, route } from "./api.js";
+import { barCells, barRow, element, find, label, signed, wordButton } from "./dom.js";
+import { Editor, lightsOf, strongestOf } from "./editor.js";
+import { chosen } from "./models.js";
+import { follow, state, update } from "./state.js";
+
+const TAGS = 8;
+const MOST_AGAINST = 3;
+const NO_TAGS = "No tags: the model knows none of these words.";
+
+function percent(score) {
+  if (score < 0.01) return "<1%";
+  return score > 0.99 ? ">99%" : `${Math.round(100 * score)}%`;
+}
+
+function tagRow({ tag, score }) {
+  const radio = element("input", { type: "radio", name: "tag", value: tag });
+  return element("label", { className: "row" }, radio, ...barCells(label(tag), score, percent(score)));
+}
+
+/** A pair is shown as two words, each of which can be looked up. */
+function evidenceRows(evidence) {
+  const against = evidence.filter(({ weight }) => weight <= -0.005).slice(-MOST_AGAINST);
+  const helping = evidence.filter(({ weight }) => weight > 0).slice(0, TAGS - against.length);
+  const shown = [...helping, ...against];
+  const largest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
+  return shown.map(({ word, weight }) => {
+    const words = element("span", { className: "words" }, ...word.split(" ").map(wordButton));
+    return barRow(words, Math.abs(weight) / largest, signed(weight), weight > 0 ? "for" : "against");
+  });
+}
+
+export function startTagging() {
+  const lookUp = (word) => update({ word }, { step: true });
+  const editors = ["title", "text"].map((field) => [field, new Editor(field, lookUp)]);
+  const tags = find("#tags");
+  let suggestions = [];
+  let explained = {};
+  let picked;
+
+  function showPicked() {
+    const evidence = picked?.evidence ?? [];
+    const lights = editors.map(([field]) => lightsOf(field, explained[field] ?? "", evidence));
+    const strongest = Math.max(...lights.map(strongestOf));
+    editors.forEach(([, editor], at) => editor.light(lights[at], strongest));
+    for (const radio of tags.querySelectorAll("input")) radio.checked = radio.value === picked.tag;
+    find("#evidence").replaceChildren(...evidenceRows(evidence));
+    find("#legend-tag").textContent = picked?.tag ?? "";
+    find("#legend").hidden = find("#suggested").hidden = !picked;
+  }
+
+  const toPick = () => suggestions.find(({ tag }) => tag === state.tag) ?? suggestions[0];
+
+  const ask = follower((reply, asked) => {
+    const focused = tags.contains(document.activeElement);
+    suggestions = reply?.suggestions ?? [];
+    explained = asked?.body ?? {};
+    picked = toPick();
+    tags.replaceChildren(...suggestions.map(tagRow));
+    find("#tags-note").textContent = reply && !picked ? (reply.unknown ?? NO_TAGS) : "";
+    showPicked();
+    if (focused) find(":checked", tags)?.focus();
+  });
+
+  follow(() => {
+    const { title, text } = state;
+    const path = (title + text).trim() && route("taggers", chosen("tagger").id, "explain");
+    ask(path, { body: { title, text, k: TAGS } });
+    if (picked === toPick()) return;
+    picked = toPick();
+    showPicked();
+  });
+
+  tags.addEventListener("change", (event) => update({ tag: event.target.value }));
+  find("#title").addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.defaultPrevented || event.isComposing) return;
+    event.preventDefault();
+    find("#text").focus();
+  });
+  find("#tagging").hidden = false;
+}
