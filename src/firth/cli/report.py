@@ -1,0 +1,76 @@
+"""`firth report`"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from firth.cli.options import Output, Threads
+from firth.cli.output import say
+from firth.cli.reading import ReadingOptions, with_reading_options
+from firth.cli.tags import KnownTags
+from firth.errors import FirthError
+
+
+@with_reading_options
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="Taggers, counts and vectors, in any mix. Other programs' vector files serve too.",
+        ),
+    ],
+    output: Output,
+    reading: ReadingOptions,
+    words: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD,...",
+            help="The words to show. Counts compare them two by two.",
+            show_default="telling ones",
+        ),
+    ] = None,
+    tags: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TAG,...",
+            help="The tags to show. Write \\, for a comma inside one.",
+            show_default="the commonest",
+        ),
+    ] = None,
+    test: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="INPUT",
+            help="Tagged documents that the tagger has not seen, for the accuracy figures.",
+        ),
+    ] = None,
+    known_tags: KnownTags = False,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
+    threads: Threads = None,
+) -> None:
+    """Write figures of what the models learned to one HTML file that works offline."""
+    from firth.report import write_report
+
+    if not test and reading != ReadingOptions():
+        raise FirthError("The reading options apply to --test. Give it, or leave them out.")
+    write_report(
+        output,
+        paths,
+        words=_split(words),
+        tags=_split(tags),
+        test=reading.open(test) if test else None,
+        known_tags=known_tags,
+        title=title,
+        threads=threads,
+    )
+    say(f"Wrote {output}. Open it in a browser.")
+
+
+def _split(lists: list[str] | None) -> list[str] | None:
+    if not lists:
+        return None
+    parts = (part.strip() for text in lists for part in re.split(r"(?<!\\),", text))
+    return [part.replace("\\,", ",") for part in parts if part]

@@ -1,0 +1,188 @@
+"""Figures of an evaluation: how often a tagger is right, and where it goes wrong."""
+
+from collections.abc import Iterable
+
+import plotly.graph_objects as go
+
+from firth.errors import FirthError, check_int
+from firth.report import choosing, style
+from firth.report.text import counted, label
+from firth.tagging.evaluation import Evaluation, TagResult, ThresholdResult
+
+_SHARE = {"range": [-0.03, 1.03], "dtick": 0.2, "tickformat": ".0%", "zeroline": False}
+_SCORE = _SHARE | {"tickformat": ".1f"}
+_MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
+_MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
+_HEIGHT = 380
+
+
+def precision_recall(evaluation: Evaluation) -> go.Figure:
+    """Precision against recall as the threshold moves, with the best F1 marked."""
+    rows = _answered(evaluation)
+    best = sorted(rows, key=lambda row: -row.f1)[:1]
+    marked = [row for row in rows if round(row.threshold, 6) in _MARKED_THRESHOLDS]
+
+    def points(chosen: list[ThresholdResult]) -> style.Options:
+        return {
+            "x": style.numbers([row.recall for row in chosen]),
+            "y": style.numbers([row.precision for row in chosen]),
+            "hovertext": [_threshold_hover(row) for row in chosen],
+        }
+
+    curve = points(rows) | {"mode": "lines", "line": {"color": style.BLUE}, "showlegend": False}
+    marks = points(marked) | {
+        "name": "Threshold",
+        "mode": "markers+text",
+        "text": [f"{row.threshold:g}" for row in marked],
+        "textposition": "bottom left",
+        "marker": {"color": style.BLUE, "size": 7},
+        "cliponaxis": False,
+    }
+    star = points(best) | {
+        "name": "".join(f"Best F1: {row.f1:.1%} at {row.threshold:g}" for row in best),
+        "mode": "markers",
+        "marker": {"color": style.ORANGE, "size": 11, "symbol": "diamond"},
+    }
+    axes = {"xaxis": _SHARE | style.titled("Recall"), "yaxis": _SHARE | style.titled("Precision")}
+    return style.figure(
+        "Precision against recall", [curve, marks, star], _HEIGHT, axes | {"showlegend": True}
+    )
+
+
+def threshold_curves(evaluation: Evaluation) -> go.Figure:
+    """Precision, recall and F1, each against the threshold."""
+    rows = _answered(evaluation)
+    traces = [
+        {
+            "name": name,
+            "mode": "lines",
+            "x": style.numbers([row.threshold for row in rows]),
+            "y": style.numbers([getattr(row, measure) for row in rows]),
+            "hovertext": [_threshold_hover(row) for row in rows],
+        }
+        for measure, name in _MEASURES.items()
+    ]
+    layout = {"xaxis": _SCORE | style.titled("Threshold"), "yaxis": _SHARE, "showlegend": True}
+    return style.figure("Precision, recall and F1 by threshold", traces, _HEIGHT, layout)
+
+
+def calibration(evaluation: Evaluation) -> go.Figure:
+    """How often suggestions are right, against their score."""
+    bins = evaluation.reliability
+    most = max((each.suggestions for each in bins), default=1)
+    ideal = {
+        "name": "Ideal",
+        "mode": "lines",
+        "x": [0, 1],
+        "y": [0, 1],
+        "line": {"color": style.GREY, "dash": "dot", "width": 1.5},
+        "hoverinfo": "skip",
+    }
+    measured = {
+        "name": "Measured",
+        "mode": "lines+markers",
+        "x": style.numbers([each.score for each in bins]),
+        "y": style.numbers([each.accuracy for each in bins]),
+        "line": {"color": style.BLUE},
+        "marker": {
+            "size": style.numbers([5 + 15 * (each.suggestions / most) ** 0.5 for each in bins]),
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "cliponaxis": False,
+        "hovertext": [
+            f"scores from {each.low:g} to {each.high:g}<br>"
+            f"{each.accuracy:.1%} right of {counted(each.suggestions, 'suggestion')}"
+            for each in bins
+        ],
+    }
+    layout = {
+        "xaxis": _SCORE | style.titled("Score"),
+        "yaxis": _SHARE | style.titled("Suggestions that were right"),
+        "showlegend": True,
+    }
+    return style.figure("Calibration of the scores", [ideal, measured], _HEIGHT, layout)
+
+
+def tag_accuracy(
+    evaluation: Evaluation, tags: Iterable[str] | None = None, *, k: int = 20
+) -> go.Figure:
+    """Precision, recall and F1 of these tags, or of the `k` commonest in the test."""
+    check_int("k", k, 1)
+    rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
+    hovers = [
+        f"{label(row.tag)}<br>{counted(row.support, 'document')}, "
+        f"suggested for {row.suggested:,}<br>{_measures(row)}"
+        for row in rows
+    ]
+    symbols = ("circle", "square", "diamond")
+    traces = [
+        {
+            "name": name,
+            "mode": "markers",
+            "x": style.numbers([getattr(row, measure) for row in rows]),
+            "y": list(range(len(rows))),
+            "marker": {"size": 8, "symbol": symbol},
+            "hovertext": hovers,
+        }
+        for (measure, name), symbol in zip(_MEASURES.items(), symbols, strict=True)
+    ]
+    layout = {
+        "xaxis": _SHARE
+        | style.titled(f"At threshold {evaluation.threshold:g}")
+        | {"dtick": 0.25, "tickangle": 0},
+        "yaxis": style.rows_axis(style.axis_labels(row.tag for row in rows)) | {"showgrid": True},
+        "legend": {"xref": "container", "x": 1, "xanchor": "right"},
+        "showlegend": True,
+    }
+    return style.figure("Accuracy of each tag", traces, style.rows_height(len(rows)), layout)
+
+
+def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -> go.Figure:
+    """The `k` commonest wrong first suggestions, for all documents or for those of one tag."""
+    check_int("k", k, 1)
+    rows = evaluation.confusions
+    if tag is not None:
+        (result,) = _results_of(evaluation, [tag])
+        rows = [row for row in rows if row.true == result.tag]
+    rows = rows[:k]
+    hovers = [
+        f"{counted(row.documents, 'document')} of {label(row.true)}<br>"
+        f"wrongly got {label(row.suggested)} first"
+        for row in rows
+    ]
+    labels = ["{}<br>→ {}".format(*style.axis_labels(row[:2])) for row in rows]
+    sizes = [row.documents for row in rows]
+    layout = {
+        "xaxis": style.titled("Documents") | {"dtick": 1 if max(sizes, default=0) < 6 else None},
+        "yaxis": style.rows_axis(labels),
+    }
+    return style.figure(
+        "True tag → wrong first suggestion" + ("" if rows else ": none"),
+        [style.bars(sizes, hovers, style.ORANGE)],
+        style.rows_height(len(rows) * 7 // 4),
+        layout,
+    )
+
+
+def _answered(evaluation: Evaluation) -> list[ThresholdResult]:
+    """Where no right tag reaches a threshold, precision says nothing."""
+    return [row for row in evaluation.thresholds if row.recall]
+
+
+def _results_of(evaluation: Evaluation, tags: Iterable[str]) -> list[TagResult]:
+    results = {row.tag: row for row in evaluation.per_tag}
+    try:
+        return [results[tag] for tag in choosing.listed("tags", tags)]
+    except KeyError as error:
+        raise FirthError(
+            f"No test document has the tag {error} or was given it. See evaluation.per_tag."
+        ) from None
+
+
+def _threshold_hover(row: ThresholdResult) -> str:
+    return f"threshold {row.threshold:g}<br>{_measures(row)}"
+
+
+def _measures(row: ThresholdResult | TagResult) -> str:
+    return f"precision {row.precision:.1%}<br>recall {row.recall:.1%}<br>F1 {row.f1:.1%}"

@@ -1,0 +1,139 @@
+"""Choose the tags and words that tell the most about a model."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from firth.counts import Counts
+from firth.errors import FirthError
+from firth.tagging import Tagger
+from firth.text import english_stop_words
+from firth.vectors import Vectors
+from firth.vectors.search import Floats
+
+SEEDS = 6
+_HEATMAP_TAGS = 12
+_HEATMAP_WORDS = 24
+_CANDIDATES = 1500
+_CONTEXTS = 3000
+_CIRCLE = 8
+_STEM = 5
+
+
+def listed(name: str, given: Iterable[str]) -> list[str]:
+    """The strings that a caller chose, each once. A lone string is one of them."""
+    many = isinstance(given, Iterable) and not isinstance(given, str)
+    items = list(given) if many else [given]
+    if not items or not all(isinstance(item, str) for item in items):
+        raise FirthError(f"{name} is {given!r}; it must be one or more strings, or None.")
+    return list(dict.fromkeys(map(str, items)))
+
+
+def common_tags(tagger: Tagger) -> list[str]:
+    return list(tagger.tags)[:_HEATMAP_TAGS]
+
+
+def telling_words(tagger: Tagger, tags: Sequence[str]) -> list[str]:
+    """A few words for each tag, by PMI weighted with how many of its documents hold the word."""
+    each, everything = max(1, _HEATMAP_WORDS // max(len(tags), 4)), len(tagger.vocabulary) or 1
+    chosen: list[str] = []
+    for tag in tags:
+        found = tagger.words(tag, k=everything)
+        found.sort(key=lambda word: -word.pmi * abs(word.pmi) * word.documents)
+        chosen += islice((word.word for word in found if not _resembles(word.word, chosen)), each)
+    return chosen
+
+
+def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
+    """The tags that go most with these words; a tag's size counts, or the rarest would win."""
+    sizes = tagger.tags
+    rankings = [
+        sorted(table, key=lambda tag: -table[tag] * np.log1p(sizes[tag]))[:_HEATMAP_TAGS]
+        for table in map(tagger.table, words)
+    ]
+    depth = max(1, _HEATMAP_TAGS // len(words))
+    return list(dict.fromkeys(tag for ranking in rankings for tag in ranking[:depth]))
+
+
+def telling_seeds(vectors: Vectors) -> list[str]:
+    """Common words that each lead a close circle of their own, far from one another."""
+    rows = _content_rows(vectors.words)
+    unit = vectors.unit[rows].astype(np.float64)
+    with threadpool_limits(1):
+        cosines = unit @ unit.T
+    circle = min(_CIRCLE, len(rows) - 1) or 1
+    closeness = np.sort(cosines, axis=1)[:, -circle - 1 :].mean(axis=1)
+    # A word that is near to everything has no subject, and a rare one is little known.
+    merit = closeness - 2 * cosines.mean(axis=1) - 0.07 * np.log(np.arange(len(rows)) + 20)
+    chosen: list[int] = []
+    for _ in range(min(SEEDS, (len(rows) + 2) // 3)):
+        scores = merit - cosines[:, chosen].max(axis=1, initial=0.1)
+        scores[chosen] = -np.inf
+        chosen.append(int(scores.argmax()))
+    return [vectors.words[rows[at]] for at in chosen]
+
+
+def telling_pairs(counts: Counts, words: Sequence[str] = ()) -> list[tuple[str, str]]:
+    """`words` two by two. A last one, or a word chosen here, gets one that is used much alike."""
+    pairs = list(zip(words[::2], words[1::2], strict=False))
+    if words and len(words) % 2 == 0:
+        return pairs
+    contexts = _contexts(counts)
+    if contexts is None:
+        return pairs
+    for word in words[-1:] or telling_seeds(contexts):
+        cosines = contexts.unit @ _context_of(counts, word, contexts.dim)
+        near = [contexts.words[row] for row in np.argsort(-cosines, kind="stable")[:20]]
+        near.sort(key=lambda other: _resembles(other, [word]))
+        partner = next(other for other in near if other != word)
+        if (partner, word) not in pairs:
+            pairs.append((word, partner))
+    return pairs
+
+
+def _contexts(counts: Counts) -> Vectors | None:
+    """The common content words' positive PMI with the common words, if two have any context."""
+    size = min(len(counts.words), _CONTEXTS)
+    table = np.zeros((size, size), np.float32)
+    for shard in counts.shards():
+        cells = shard.starts[min(shard.stop, size) - shard.first]
+        rows, columns = shard.rows()[:cells], shard.columns[:cells]
+        table[rows, columns] = table[columns, rows] = shard.sums[:cells]
+        if shard.stop >= size:
+            break
+    used = np.flatnonzero(table.any(axis=1))
+    kept = used[_content_rows([counts.words[row] for row in used])]
+    if len(kept) < 2:
+        return None
+    return Vectors([counts.words[row] for row in kept], _positive_pmi(counts, table[kept]))
+
+
+def _context_of(counts: Counts, word: str, size: int) -> Floats:
+    return _positive_pmi(counts, counts.row(word)[None, :size].astype(np.float32))[0]
+
+
+def _positive_pmi(counts: Counts, rows: Floats) -> Floats:
+    frequencies = counts.vocabulary.counts[: rows.shape[1]] + 1
+    expected = rows.sum(axis=1, keepdims=True) * (frequencies / frequencies.sum())
+    pmi: Floats = np.log(np.maximum(rows / np.maximum(expected, 1e-30), 1)).astype(np.float32)
+    return pmi
+
+
+def _content_rows(words: Sequence[str]) -> list[int]:
+    """The first words that are made of letters and are no stop words; any, if those are few."""
+    rows = list(islice((at for at, word in enumerate(words) if _has_content(word)), _CANDIDATES))
+    return rows if len(rows) >= 2 * SEEDS else list(range(min(len(words), _CANDIDATES)))
+
+
+def _has_content(word: str) -> bool:
+    if word.isascii():
+        plain = word.replace("_", "").isalpha() and len(word) > 3
+        return plain and word.lower() not in english_stop_words()
+    return len(word) > 1 and word[0].isalpha()
+
+
+def _resembles(word: str, others: Iterable[str]) -> bool:
+    """It starts as one of the others does, as a plural or another form of it would."""
+    return any(word[:_STEM] in (other[:_STEM], other) or other[:-1] == word for other in others)

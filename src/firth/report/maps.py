@@ -1,0 +1,131 @@
+"""Draw seed words and their neighbours as points, coloured by seed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import plotly.graph_objects as go
+
+from firth.report import style
+from firth.report.placing import place_labels
+from firth.report.projection import METHODS, Points
+from firth.report.text import AXIS_LETTERS, label
+from firth.vectors import Vectors
+
+_WIDTH, _HEIGHT = 900, 520
+_NAMED_IN_3D = 1
+_SYMBOLS = ("circle", "square", "diamond")
+
+
+@dataclass(frozen=True)
+class Circles:
+    """`words` starts with the seeds, and `leaders` has the place of each word's seed."""
+
+    words: list[str]
+    leaders: list[int]
+
+    @classmethod
+    def of(cls, vectors: Vectors, seeds: Sequence[str], others: Sequence[str]) -> Self:
+        """Each of the others joins the seed that it is nearest to."""
+        others = [word for word in dict.fromkeys(others) if word not in seeds]
+        nearest = vectors.cosines(others, seeds).argmax(axis=1).tolist()
+        return cls([*seeds, *others], [*range(len(seeds)), *nearest])
+
+    @property
+    def members(self) -> list[list[int]]:
+        """For each seed, its own place and those of its neighbours."""
+        return [
+            [at for at, leader in enumerate(self.leaders) if leader == seed]
+            for seed in range(max(self.leaders) + 1)
+        ]
+
+    @property
+    def grouped(self) -> list[str]:
+        """Each seed, followed by its neighbours."""
+        return [self.words[at] for members in self.members for at in members]
+
+
+def map_figure(title: str, circles: Circles, frames: Points, method: str) -> go.Figure:
+    """The last of the frames, on axes that hold them all."""
+    low, high = frames.min(axis=(0, 1)), frames.max(axis=(0, 1))
+    # An axis with next to nothing on it must not be stretched to fill the figure.
+    span = np.maximum(high - low, max((high - low).max() / 4, 1e-3))
+    low, high = (low + high) / 2 - 0.6 * span, (low + high) / 2 + 0.6 * span
+    axes = {
+        f"{name}axis": {"range": style.numbers([low[at], high[at]]), "showticklabels": False}
+        | style.titled(f"{METHODS[method]} {at + 1}")
+        | {"zeroline": False}
+        for at, name in enumerate("xyz"[: len(span)])
+    }
+    layout: style.Options
+    if len(span) == 2:
+        pixels = (frames[-1] - low) / (high - low) * (_WIDTH, _HEIGHT - 60)
+        letters = [min(len(word), AXIS_LETTERS) + 1 for word in circles.words]
+        sides, named = place_labels(pixels, letters, _WIDTH)
+        layout = {name: axis | {"fixedrange": False} for name, axis in axes.items()}
+    else:
+        first = {at for members in circles.members for at in members[:_NAMED_IN_3D]}
+        sides = ["top center"] * len(circles.words)
+        named = [at in first for at in range(len(circles.words))]
+        camera = {"eye": {"x": 1.1, "y": -1.45, "z": 0.65}, "center": {"z": -0.15}}
+        layout = {"scene": axes | {"aspectmode": "cube", "camera": camera}}
+    looks = _looks(circles, sides, named, flat=len(span) == 2)
+    traces = [look | at for look, at in zip(looks, positions(circles, frames[-1]), strict=True)]
+    return style.figure(title, traces, _HEIGHT, layout | {"showlegend": True})
+
+
+def positions(circles: Circles, points: Points) -> list[style.Options]:
+    """The part of each trace that moves: all the spokes, then all the circles' points."""
+    kind = "scatter" if points.shape[1] == 2 else "scatter3d"
+    spokes = [[at for word in members for at in (members[0], word)] for members in circles.members]
+    return [
+        {"type": kind, **dict(zip("xyz", style.numbers(points[rows].T), strict=False))}
+        for rows in (*spokes, *circles.members)
+    ]
+
+
+def _looks(
+    circles: Circles, sides: list[str], named: list[bool], *, flat: bool
+) -> list[style.Options]:
+    spokes, dots = [], []
+    for seed, members in enumerate(circles.members):
+        turn, hue = divmod(seed, len(style.COLOURS))
+        colour, leader = style.COLOURS[hue], circles.words[seed]
+        names = style.axis_labels(circles.words[at] for at in members)
+        spokes.append(
+            {
+                "mode": "lines",
+                "line": {"color": colour, "width": 1 if flat else 2},
+                "opacity": 0.25,
+                "hoverinfo": "skip",
+                "legendgroup": str(seed),
+                "showlegend": False,
+            }
+        )
+        near = [f"{label(circles.words[at])}<br>near {label(leader)}" for at in members[1:]]
+        texts = [f"<b>{names[0]}</b>", *names[1:]]
+        dots.append(
+            {
+                "name": names[0],
+                "legendgroup": str(seed),
+                "mode": "markers+text",
+                "text": [
+                    text if named[at] or at == seed else ""
+                    for at, text in zip(members, texts, strict=True)
+                ],
+                # The report measures the labels as drawn, so it starts from them all.
+                "customdata": texts,
+                "textposition": [sides[at] for at in members],
+                "textfont": {"size": 12 if flat else 14},
+                "hovertext": [label(leader), *near],
+                "marker": {
+                    "color": colour,
+                    "symbol": _SYMBOLS[turn % len(_SYMBOLS)],
+                    "size": [12, *[7] * len(near)] if flat else [16, *[9] * len(near)],
+                    "opacity": 1,
+                    "line": {"width": 0},
+                },
+            }
+        )
+    return [*spokes, *dots]

@@ -1,0 +1,162 @@
+"""Write sections as one HTML page that holds its own styles, scripts and data."""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from importlib.resources import files
+
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from firth.report.cards import Cell, Figures, Section, Table
+from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Options
+from firth.report.text import escaped, label
+from firth.report.timeline import SLIDER_HEIGHT
+
+_MOST_BUTTONS = 4
+_MOST_BUTTON_LETTERS = 36
+_SHORT_TABLE = 12
+
+
+def page(title: str, sections: Sequence[Section]) -> str:
+    scripts = [get_plotlyjs(), _asset("report.js")]
+    hashes = " ".join(
+        f"'sha256-{b64encode(sha256(s.encode()).digest()).decode()}'" for s in scripts
+    )
+    # The browser itself then keeps the page offline. Plotly's 3D code needs eval.
+    policy = (
+        f"default-src 'none'; script-src {hashes} 'unsafe-eval'; style-src 'unsafe-inline'; "
+        "img-src data: blob:; form-action 'none'; base-uri 'none'"
+    )
+    kinds = [section.title for section in sections]
+    links = (
+        f'<a href="#section-{at}">{section.title}'
+        + (f" <small>{label(section.name, 24)}</small>" if kinds.count(section.title) > 1 else "")
+        + "</a>"
+        for at, section in enumerate(sections, 1)
+    )
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{escaped(title)}</title>
+<link rel="icon" href="data:,">
+<style>{_asset("report.css")}</style>
+</head>
+<body>
+<header>
+<h1>{escaped(title)}</h1>
+<button id="dark" type="button" aria-pressed="false">Dark</button>
+</header>
+<nav aria-label="Sections">{"".join(links)}</nav>
+<main aria-busy="true">
+<noscript><p class="note">The figures need JavaScript.</p></noscript>
+{_lines(_section(at, section) for at, section in enumerate(sections, 1))}
+</main>
+<footer>Made by firth. This file works offline, and sends nothing anywhere.</footer>
+{_data({"light": LIGHT, "dark": DARK}, "templates")}
+{_lines(f"<script>{script}</script>" for script in scripts)}
+</body>
+</html>
+"""
+
+
+def _section(number: int, section: Section) -> str:
+    facts = (f"<div><dt>{k}</dt><dd>{escaped(v)}</dd></div>" for k, v in section.facts.items())
+    cards = (
+        f'<article class="card{" wide" * card.wide}">\n<h3>{escaped(card.title)}</h3>\n'
+        f"<p>{escaped(card.caption)}</p>\n"
+        f"{_table(card) if isinstance(card, Table) else _figures(card)}\n</article>"
+        for card in section.cards
+    )
+    return f"""<section id="section-{number}">
+<h2>{section.title} <small>{escaped(section.name)}</small></h2>
+<dl>{"".join(facts)}</dl>
+{_lines(f'<p class="note">{escaped(note)}</p>' for note in section.notes)}
+<div class="cards">
+{_lines(cards)}
+</div>
+</section>"""
+
+
+def _figures(card: Figures) -> str:
+    names, parts = list(card.views), []
+    if len(names) <= _MOST_BUTTONS and len("".join(names)) <= _MOST_BUTTON_LETTERS:
+        buttons = "".join(
+            f'<button type="button" aria-pressed="{json.dumps(at == 0)}">{label(name)}</button>'
+            for at, name in enumerate(names)
+        )
+        parts += [f'<div class="views" role="group" aria-label="{card.choice}">{buttons}</div>']
+    else:
+        options = "".join(f"<option>{label(name)}</option>" for name in names)
+        parts += [f'<label>{card.choice} <select autocomplete="off">{options}</select></label>']
+    if names == [""]:
+        parts.clear()
+    if card.views[names[0]].frames:
+        parts += [
+            '<div class="player"><button type="button">Play</button>'
+            '<input type="range" aria-label="Epoch" autocomplete="off"><output></output></div>'
+        ]
+    controls = f'<div class="controls">{"".join(parts)}</div>\n' if parts else ""
+    views = [_untitled(figure) for figure in card.views.values()]
+    return (
+        f'{controls}<div class="scroll"><div class="plot" role="figure" '
+        f'aria-label="{escaped(card.title)}" style="height:{views[0]["layout"]["height"]}px">'
+        f"</div></div>\n{_data(views, 'figures')}"
+    )
+
+
+def _untitled(figure: go.Figure) -> Options:
+    """The page has its own headings, themes and player, which suit a phone and a keyboard."""
+    plain: Options = figure.to_dict()
+    layout = plain["layout"]
+    del layout["title"], layout["template"]
+    layout["margin"]["t"] -= TITLE_HEIGHT
+    layout["height"] -= TITLE_HEIGHT
+    if figure.frames:
+        layout["height"] -= SLIDER_HEIGHT
+        layout["sliders"][0]["visible"] = layout["updatemenus"][0]["visible"] = False
+    return plain
+
+
+def _table(table: Table) -> str:
+    long = len(table.rows) > _SHORT_TABLE
+    heads = (
+        f'<th scope="col"{_alignment(cell)}>'
+        + (f'<button type="button">{name}</button>' if long else name)
+        + "</th>"
+        for name, cell in zip(table.headers, table.rows[0], strict=True)
+    )
+    rows = (f"<tr>{''.join(map(_cell, row))}</tr>" for row in table.rows)
+    search = '<div class="controls"><label>Find <input type="search"></label></div>\n' * long
+    return (
+        f'{search}<div class="scroll{" long" * long}" tabindex="0"><table>\n'
+        f"<thead><tr>{''.join(heads)}</tr></thead>\n<tbody>\n{_lines(rows)}\n</tbody></table></div>"
+    )
+
+
+def _cell(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return f"<td>{escaped(cell)}</td>"
+    return f"<td{_alignment(cell)}>{cell:{'.1%' if isinstance(cell, float) else ','}}</td>"
+
+
+def _alignment(cell: Cell) -> str:
+    return "" if isinstance(cell, str) else ' class="number"'
+
+
+def _data(value: object, kind: str) -> str:
+    """With no "<" in it, nothing in the JSON can end its script element."""
+    text = json.dumps(value, separators=(",", ":"), sort_keys=True).replace("<", "\\u003c")
+    return f'<script type="application/json" class="{kind}">{text}</script>'
+
+
+def _asset(name: str) -> str:
+    return (files("firth.report") / "assets" / name).read_text("utf-8")
+
+
+def _lines(parts: Iterable[str]) -> str:
+    return "\n".join(parts)

@@ -1,0 +1,62 @@
+"""The figure of which of two words each probe belongs to."""
+
+from collections.abc import Iterable
+
+import plotly.graph_objects as go
+
+from firth.counts import Counts
+from firth.report import choosing, style
+from firth.report.text import AXIS_LETTERS, counted, label
+
+
+def probability_ratios(
+    counts: Counts, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
+) -> go.Figure:
+    """Log probability ratios beside probability differences, with each word's count.
+
+    With no `probes`, it shows the `k` most telling on each side.
+    """
+    asked = None if probes is None else choosing.listed("probes", probes)
+    ratios = counts.ratios(a, b, asked, k=k)
+    hovers = [
+        f"{label(ratio.word)}: {counted(ratio.count, 'time')} in the corpus<br>"
+        f"log ratio {ratio.log_ratio:.2f}<br>difference {ratio.difference:.2g}"
+        + ("<br>never near one of the two, so the ratio is an estimate" if ratio.estimated else "")
+        for ratio in ratios
+    ]
+    colours = [style.ORANGE if ratio.difference < 0 else style.BLUE for ratio in ratios]
+    logs = style.bars(style.numbers([ratio.log_ratio for ratio in ratios]), hovers, colours)
+    logs["marker"]["opacity"] = [0.55 if ratio.estimated else 1 for ratio in ratios]
+    differences = style.bars([ratio.difference for ratio in ratios], hovers, colours)
+    keys = [
+        {
+            "name": f"goes with {_with_count(side.word, side.count)}",
+            "mode": "markers",
+            "x": [None],
+            "y": [None],
+            "marker": {"color": colour, "symbol": "square", "size": 11},
+        }
+        for side, colour in zip(
+            counts.ratios(a, b, [a, b]), (style.BLUE, style.ORANGE), strict=True
+        )
+    ]
+    hidden = {"showlegend": False}
+    layout = {
+        "xaxis": style.titled("Log ratio") | {"domain": [0, 0.47], "tickangle": 0},
+        "xaxis2": style.titled("Difference")
+        | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%", "nticks": 4},
+        "yaxis": style.rows_axis([_with_count(ratio.word, ratio.count) for ratio in ratios]),
+        "legend": {"xref": "container", "x": 0.5, "xanchor": "center", "itemclick": False}
+        | {"itemdoubleclick": False},
+        "showlegend": True,
+    }
+    return style.figure(
+        f"Words near {label(a)} or near {label(b)}",
+        [logs | hidden, differences | hidden | {"xaxis": "x2"}, *keys],
+        style.rows_height(len(ratios)) + 20,
+        layout,
+    )
+
+
+def _with_count(word: str, count: int) -> str:
+    return f'{label(word, AXIS_LETTERS)} <span style="color:{style.GREY}">({count:,})</span>'

@@ -1,0 +1,141 @@
+"""The look that all figures share, in light and dark.
+
+Labels stand at numbered ticks and hover text is written out whole, so Plotly never guesses
+an axis's type from a user's words, nor fills a template with them.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from firth.report.text import AXIS_LETTERS, label
+
+# Middle tones, which stand out from both backgrounds.
+BLUE, ORANGE, GREEN, GREY = "#3b82d6", "#e07b28", "#23a07a", "#868e99"
+COLOURS = (BLUE, ORANGE, GREEN, "#d6559f", "#8e6fe0", "#b59a10", "#1fabc7", "#dc4c4c", GREY)
+TITLE_HEIGHT = 44
+_ROW_HEIGHT = 21
+
+Options = dict[str, Any]
+
+
+def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) -> Options:
+    axis = {"gridcolor": grid, "linecolor": rule, "zerolinecolor": rule}
+    flat = axis | {"automargin": True, "fixedrange": True, "title": {"standoff": 8}}
+    deep = axis | {"showbackground": False, "showspikes": False}
+    steps = [[at / (len(scale) - 1), colour] for at, colour in enumerate(scale)]
+    return {
+        "layout": {
+            "font": {"family": "system-ui, 'Segoe UI', Arial, sans-serif", "color": ink},
+            "paper_bgcolor": paper,
+            "plot_bgcolor": paper,
+            "colorway": COLOURS,
+            "title": {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}, "font": {"size": 15}},
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "hovermode": "closest",
+            "hoverlabel": {"bgcolor": paper, "bordercolor": rule, "font": {"color": ink}},
+            "modebar": {"bgcolor": paper, "color": GREY, "activecolor": ink},
+            "xaxis": flat,
+            "yaxis": flat,
+            "scene": {"xaxis": deep, "yaxis": deep, "zaxis": deep},
+        },
+        "data": {"heatmap": [{"type": "heatmap", "colorscale": steps}]},
+    }
+
+
+LIGHT = _template(
+    "#ffffff", "#232830", "#e9ecf0", "#aab1bb",
+    ("#a84a08", "#eda869", "#f5f6f7", "#86b6e6", "#12478f"),
+)  # fmt: skip
+DARK = _template(
+    "#1b1f26", "#dfe3e9", "#2c323c", "#5d6673",
+    ("#ffb877", "#a85f22", "#252a33", "#2f6cb5", "#b3d8ff"),
+)  # fmt: skip
+"""A Plotly template: `figure.update_layout(template=DARK)`."""
+
+
+def figure(title: str, traces: Iterable[Options], height: int, layout: Options) -> go.Figure:
+    frame = {
+        "template": LIGHT,
+        "title": {"text": title},
+        "height": height + TITLE_HEIGHT,
+        "margin": {"l": 8, "r": 12, "t": 28 + TITLE_HEIGHT, "b": 8},
+        "showlegend": False,
+    }
+    return go.Figure([{"hoverinfo": "text", **trace} for trace in traces], frame | layout)
+
+
+def titled(text: str) -> Options:
+    return {"title": {"text": text}}
+
+
+def numbers(values: ArrayLike) -> Any:
+    """Nested lists of short decimals, which keep the report small."""
+    return np.round(np.asarray(values, np.float64), 4).tolist()
+
+
+def axis_labels(words: Iterable[str]) -> list[str]:
+    return [label(word, AXIS_LETTERS) for word in words]
+
+
+def rows_axis(labels: Sequence[str]) -> Options:
+    """Rows 0, 1, … from the top down."""
+    ends = [max(len(labels), 1) - 0.5, -0.5]
+    return _ticks(labels) | {"range": ends, "ticklabelstandoff": 4}
+
+
+def rows_height(rows: int) -> int:
+    return 90 + _ROW_HEIGHT * max(rows, 3)
+
+
+def bars(values: ArrayLike, hovers: Sequence[str], colours: str | Sequence[str]) -> Options:
+    """One bar for each row of `rows_axis`."""
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": list(range(len(hovers))),
+        "width": 0.72,
+        "hovertext": hovers,
+        "marker": {"color": colours, "line": {"width": 0}},
+    }
+
+
+def heatmap(
+    title: str,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    values: ArrayLike,
+    unit: str,
+    limit: float,
+) -> go.Figure:
+    """Blue above zero and orange below, as far as `limit`."""
+    trace = {
+        "type": "heatmap",
+        "z": numbers(values),
+        "zmin": -limit,
+        "zmax": limit,
+        "xgap": 1,
+        "ygap": 1,
+        "text": [[f"{label(row)}<br>{label(column)}" for column in columns] for row in rows],
+        # What fills a template is not read as one.
+        "hovertemplate": f"%{{text}}<br>{unit} %{{z:.2f}}<extra></extra>",
+        "colorbar": titled(unit)
+        | {"thickness": 9, "outlinewidth": 0, "xpad": 2, "lenmode": "pixels", "len": 150},
+    }
+    longest = min(max(map(len, columns), default=0), AXIS_LETTERS)
+    layout = {
+        "xaxis": _ticks(axis_labels(columns)) | {"autotickangles": [0, -45, -90]},
+        "yaxis": rows_axis(axis_labels(rows)),
+        # The report scrolls a figure sideways rather than draw it narrower than this.
+        "meta": {"least_width": 140 + 13 * len(columns)},
+    }
+    return figure(title, [trace], rows_height(len(rows)) + 4 * longest, layout)
+
+
+def _ticks(labels: Sequence[str]) -> Options:
+    places = list(range(len(labels)))
+    return {"tickvals": places, "ticktext": labels, "showgrid": False, "zeroline": False}

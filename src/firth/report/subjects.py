@@ -1,0 +1,104 @@
+"""The models that a report is about, each with the chosen words and tags that it knows."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from firth.counts import Counts, stanford
+from firth.errors import FirthError, warn
+from firth.report.choosing import listed
+from firth.report.tags import tag_in
+from firth.report.vectors import word_in
+from firth.storage import stored_kind
+from firth.storage.atomic import PathLike
+from firth.tagging import Tagger
+from firth.vectors import Vectors
+
+_MOST_CHOSEN = 100
+
+Model = Tagger | Counts | Vectors
+Source = Model | PathLike
+Models = Source | Iterable[Source] | Mapping[str, Source]
+
+
+class Subject(NamedTuple):
+    name: str
+    model: Model
+    words: list[str]
+    tags: list[str]
+    notes: list[str]
+
+
+def named(models: Models) -> list[tuple[str, Source]]:
+    """A path is named by its last part alone, so that a report tells nothing of the machine."""
+    pairs: list[tuple[str, Source]]
+    if isinstance(models, Mapping):
+        pairs = [(str(name), source) for name, source in models.items()]
+    elif isinstance(models, Model | str | os.PathLike) or not isinstance(models, Iterable):
+        pairs = [("", models)]
+    else:
+        pairs = [("", source) for source in models]
+    if not pairs or not all(isinstance(s, Model | str | os.PathLike) for _, s in pairs):
+        raise FirthError("A report needs one or more taggers, counts or vectors, or their paths.")
+    return [
+        (name if name or isinstance(source, Model) else Path(source).absolute().name, source)
+        for name, source in pairs
+    ]
+
+
+def chosen(option: str, given: Iterable[str] | None) -> list[str]:
+    items = [] if given is None else listed(option, given)
+    if len(items) > _MOST_CHOSEN:
+        raise FirthError(
+            f"{option} names {len(items):,}, and a figure has room for {_MOST_CHOSEN}. Give fewer."
+        )
+    return items
+
+
+def subjects_of(
+    sources: Sequence[tuple[str, Source]], words: Sequence[str], tags: Sequence[str]
+) -> list[Subject]:
+    """What some of the models lack is noted. What they all lack is refused, as a slip."""
+    subjects, found = [], set()
+    refusals: dict[tuple[str, str], FirthError] = {}
+    for name, source in sources:
+        model = source if isinstance(source, Model) else _load(source)
+        known: dict[str, list[str]] = {"words": [], "tags": []}
+        notes = []
+        for kind, items in (("words", words), ("tags", tags if isinstance(model, Tagger) else ())):
+            lacking = []
+            for item in items:
+                try:
+                    known[kind].append(_spelling(model, kind, item))
+                    found.add((kind, item))
+                except FirthError as error:
+                    refusals[kind, item] = error
+                    lacking.append(item)
+            if lacking:
+                notes.append(f"These {kind} are left out, as it lacks them: {', '.join(lacking)}.")
+        own_words, own_tags = (list(dict.fromkeys(items)) for items in known.values())
+        subjects.append(Subject(name, model, own_words, own_tags, notes))
+    for key, refusal in refusals.items():
+        if key not in found:
+            raise FirthError(f"--{key[0]}: {refusal}")
+    for subject in subjects:
+        for note in subject.notes:
+            warn(f"{subject.name or type(subject.model).__name__}: {note}")
+    return subjects
+
+
+def _load(path: PathLike) -> Model:
+    kind = "counts" if stanford.holds_counts(path) else stored_kind(path)
+    return (Tagger if kind == "tagger" else Counts if kind == "counts" else Vectors).load(path)
+
+
+def _spelling(model: Model, kind: str, item: str) -> str:
+    if isinstance(model, Vectors):
+        return word_in(model, item)
+    if isinstance(model, Counts):
+        return model.ratios(item, item, [item])[0].word
+    if kind == "tags":
+        return tag_in(model, item)
+    model.table(item)
+    return item

@@ -1,0 +1,118 @@
+"""The report's sections on a tagger: what it learned, and how it does on a test."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from firth.report import accuracy
+from firth.report.cards import Figures, Section, Table
+from firth.report.tags import pmi_heatmap, tag_words
+from firth.tagging import Tagger
+from firth.tagging.evaluation import Evaluation
+
+_LISTED_TAGS = 50
+_TABLE_ROWS = 3000
+_CONFUSED_WITH = 3
+_METRICS = {
+    "precision_at_1": "Precision@1",
+    "precision_at_3": "Precision@3",
+    "hit_at_3": "Hit@3",
+    "hit_at_5": "Hit@5",
+    "recall_at_3": "Recall@3",
+    "recall_at_5": "Recall@5",
+    "ndcg_at_5": "nDCG@5",
+    "micro_f1": "Micro F1",
+    "macro_f1": "Macro F1",
+}
+
+
+def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequence[str]) -> Section:
+    sizes = tagger.tags
+    listed = tags or list(sizes)[:_LISTED_TAGS]
+    cut = not tags and len(listed) < len(sizes)
+    cards = [
+        Figures(
+            "Words for and against a tag",
+            "PMI is above zero when a word is commoner under the tag than overall, and below "
+            "zero when it is rarer."
+            + (f" The list has the {len(listed)} commonest tags; --tags chooses others." * cut),
+            {tag: tag_words(tagger, tag) for tag in listed},
+            choice="Tag",
+        ),
+        Figures(
+            "Words × tags",
+            "Blue words speak for a tag, and orange words against it. A word and a tag that "
+            "never met have PMI 0.",
+            {"": pmi_heatmap(tagger, words or None, tags or None)},
+        ),
+    ]
+    facts = {"Tags": f"{len(sizes):,}", "Documents": f"{tagger.documents:,}"}
+    return Section("Tagger", name, facts | {"Method": tagger.method}, cards)
+
+
+def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Section:
+    tested = {row.tag for row in result.per_tag}
+    cards: list[Figures | Table] = [
+        Table(
+            "Against the baseline",
+            "Of the first k suggestions, precision is the share that is right, recall the share "
+            "of the true tags found, and a hit has at least one right. F1 is at threshold "
+            f"{result.threshold:g}. The baseline always suggests the commonest tags.",
+            ["Measure", "Tagger", "Baseline"],
+            [[title, result[key], result.baseline[key]] for key, title in _METRICS.items()],
+        ),
+        Figures(
+            "Are the scores honest?",
+            "Each document's first five suggestions, grouped by score. On the dotted line, a "
+            "score of 0.8 is right 80% of the time. Larger dots hold more suggestions. The mean "
+            f"gap is {100 * result['calibration_error']:.1f} points.",
+            {"": accuracy.calibration(result)},
+        ),
+        Figures(
+            "Precision against recall",
+            "A higher threshold gives fewer suggestions, and surer ones.",
+            {"": accuracy.precision_recall(result)},
+        ),
+        Figures(
+            "Choosing a threshold",
+            f"F1 balances precision and recall. It is highest at {result['best_threshold']:g}.",
+            {"": accuracy.threshold_curves(result)},
+        ),
+        Figures(
+            "Tag by tag",
+            "The table below has the figures, and the other tags.",
+            {"": accuracy.tag_accuracy(result, [tag for tag in tags if tag in tested] or None)},
+        ),
+    ]
+    if result.confusions:
+        caption = "A document's true tag → the wrong tag that was suggested first."
+        cards.append(Figures("Commonest confusions", caption, {"": accuracy.confusions(result)}))
+    facts = {
+        "Test documents": f"{result.documents:,}",
+        **{_METRICS[key]: f"{result[key]:.1%}" for key in ("precision_at_1", "hit_at_3")},
+        "Recall@5": f"{result['recall_at_5']:.1%}",
+    }
+    gaps = {
+        "Tags in the test that the tagger lacks, which count as misses": len(result.unseen_tags),
+        "Documents with no known word, which got no suggestions": result.unanswered,
+    }
+    notes = [f"{gap}: {number:,}." for gap, number in gaps.items() if number]
+    return Section("Accuracy", name, facts, [*cards, _tag_table(result)], notes)
+
+
+def _tag_table(result: Evaluation) -> Table:
+    confused = defaultdict(list)
+    for true, suggested, documents in result.confusions:
+        confused[true].append(f"{suggested}\xa0({documents:,})")
+    cut = len(result.per_tag) > _TABLE_ROWS
+    return Table(
+        "Each tag, and the tags it is confused with",
+        f"At threshold {result.threshold:g}. The last column has the wrong first suggestions "
+        "that the tag's documents got most often."
+        + (f" These are the {_TABLE_ROWS:,} commonest of {len(result.per_tag):,} tags." * cut),
+        ["Tag", "Documents", "Suggested", "Precision", "Recall", "F1", "Confused with"],
+        [
+            [*row, ", ".join(confused[row.tag][:_CONFUSED_WITH])]
+            for row in result.per_tag[:_TABLE_ROWS]
+        ],
+        wide=True,
+    )

@@ -1,0 +1,53 @@
+"""Figures of the words that go with a tagger's tags."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import plotly.graph_objects as go
+
+from firth.report import choosing, style
+from firth.report.text import counted, label
+from firth.tagging import Tagger
+
+
+def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
+    """Bars for the `k` words of highest PMI with a tag, and the `k` of most negative."""
+    words = tagger.words(tag, k=k)
+    lowest = reversed(tagger.words(tag, k=k, negative=True))
+    words += [word for word in lowest if word.pmi < 0 and word not in words]
+    hovers = [
+        f"{label(word)}<br>PMI {pmi:.2f}<br>in {counted(documents, 'document')} of this tag"
+        for word, pmi, documents in words
+    ]
+    colours = [style.ORANGE if word.pmi < 0 else style.BLUE for word in words]
+    return style.figure(
+        f"Words for and against {label(tag)}",
+        [style.bars(style.numbers([word.pmi for word in words]), hovers, colours)],
+        style.rows_height(len(words)),
+        {
+            "xaxis": style.titled("PMI with the tag"),
+            "yaxis": style.rows_axis(style.axis_labels(word.word for word in words)),
+        },
+    )
+
+
+def pmi_heatmap(
+    tagger: Tagger, words: Iterable[str] | None = None, tags: Iterable[str] | None = None
+) -> go.Figure:
+    """The PMI of words with tags. Whichever is left out is chosen to suit the other."""
+    rows = None if words is None else choosing.listed("words", words)
+    if tags is not None:
+        columns = list(dict.fromkeys(tag_in(tagger, tag) for tag in choosing.listed("tags", tags)))
+    else:
+        columns = choosing.tags_of_words(tagger, rows) if rows else choosing.common_tags(tagger)
+    rows = rows or choosing.telling_words(tagger, columns)
+    values = [[table[tag] for tag in columns] for table in map(tagger.table, rows)]
+    limit = float(np.abs(values).max(initial=0)) or 1
+    return style.heatmap("PMI of words with tags", rows, columns, values, "PMI", limit)
+
+
+def tag_in(tagger: Tagger, tag: str) -> str:
+    """The tag as the tagger stores it. An unknown one is refused with the nearest spellings."""
+    tagger.words(tag, k=1)
+    return unicodedata.normalize("NFC", tag)
