@@ -80,5 +80,6 @@ class Checkpoint:
                 raise FirthError(f"{self._path} is from a run that differs in its {name}. {again}")
         if epochs_done > self._epochs:
             raise FirthError(
-                f"{self._path} is at epoch {epochs_done}, past the {self._epochs} asked for. {again}"
+                f"{self._path} is at epoch {epochs_done}, past the {self._epochs} asked for. "
+                + again
             )

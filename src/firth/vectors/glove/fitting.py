@@ -102,5 +102,5 @@ def _check_converging(model: Model, losses: list[float], learning_rate: float) -
     if not (losses[-1] <= ceiling and model.is_finite()):
         raise FirthError(
             f"Training diverged in epoch {len(losses)}: the loss is {losses[-1]:.3g}. Nothing was "
-            f"saved. Lower the learning rate, such as --learning-rate {min(learning_rate / 5, 0.05):g}."
+            f"saved. Try a lower rate, such as --learning-rate {min(learning_rate / 5, 0.05):g}."
         )

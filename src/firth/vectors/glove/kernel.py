@@ -3,10 +3,12 @@
 For the cell (i, j), with e = w_i·c_j + b_i + b̃_j − ln x and g = f(x) e:
 
     w_i −= η g c_j / √G,  then  G += mean((η g c_j)²)     and the same for c_j
-    b_i −=   g     / √B,  then  B += g²                   and the same for b̃_j
+    b_i −= η g     / √B,  then  B += (η g)²               and the same for b̃_j
 
-These are Stanford's steps, with one sum G for a whole vector in place of one for each value. The
-cell (j, i) has the same x, and uses the other halves of the same two rows.
+The sums start at 1. There is one G for a whole vector, where Stanford's program has one for each
+value. That program now leaves η out of the biases' steps, but on a small corpus the biases then
+take up what the vectors should learn. The cell (j, i) has the same x, and uses the other halves
+of the same two rows.
 """
 
 from collections.abc import Callable
@@ -55,10 +57,11 @@ def trainer(width: int) -> Callable[..., None]:
         losses: NDArray[np.float64],
     ) -> None:
         """Tile t is `pairs[edges[t] : edges[t + 1]]`, and its rows start at `blocks[t]`."""
-        vector_rate, bias_rate, growth = rates
-        rate = quad(vector_rate, vector_rate, bias_rate, bias_rate)
+        step, vector_growth, bias_growth = rates
+        rate = quad(step, step, step, step)
         of_norms, of_biases = quad(1, 1, 0, 0), quad(0, 0, 1, 1)
-        per_norm = quad(growth, growth, 0, 0)
+        per_norm = quad(vector_growth, vector_growth, 0, 0)
+        per_bias = quad(0, 0, bias_growth, bias_growth)
         for tile in range(len(losses)):
             first_i, first_j = blocks[tile, 0], blocks[tile, 1]
             loss, last = 0.0, np.uint64(edges[tile + 1] - 1)
@@ -100,9 +103,9 @@ def trainer(width: int) -> Callable[..., None]:
                 # |w + s c|² = |w|² + s (2 w·c + s |c|²), so the norms need no pass of their own.
                 slope = (dots + dots) * of_norms + of_biases
                 squares = g * g
-                store_quad(state, i * STATE, sums_i + squares * (own_j * per_norm + of_biases))
+                store_quad(state, i * STATE, sums_i + squares * (own_j * per_norm + per_bias))
                 store_quad(
-                    state, j * STATE, swapped(sums_j + squares * (own_i * per_norm + of_biases))
+                    state, j * STATE, swapped(sums_j + squares * (own_i * per_norm + per_bias))
                 )
                 store_quad(
                     state, i * STATE + 4, own_i + step_i * (slope + step_i * own_j * of_norms)

@@ -60,7 +60,8 @@ class Model:
         self._refresh_norms()
         width = self.vectors.shape[2]
         train = trainer(width)
-        rates = factor * learning_rate, factor, learning_rate * learning_rate / self.dim
+        growth = learning_rate * learning_rate
+        rates = factor * learning_rate, growth / self.dim, growth
 
         def run(task: tuple[Round, int, int]) -> list[float]:
             tiles_of_round, first, stop = task

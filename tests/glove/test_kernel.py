@@ -1,0 +1,122 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from samples import zipf_lines
+
+from firth import Counts
+from firth.lanes import aligned_zeros, padded
+from firth.parallel import Pool
+from firth.storage.workspace import Workspace
+from firth.vectors.glove.kernel import BIASES, NORMS, PAIR, STATE, SUMS, trainer
+from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+
+WORDS, RATE = 6, 0.05
+
+
+def start(dim):
+    random = np.random.default_rng(0)
+    vectors, state = aligned_zeros(WORDS, 2, padded(dim)), aligned_zeros(WORDS, STATE)
+    vectors[..., :dim] = random.normal(0, 0.3, (WORDS, 2, dim))
+    state[:, SUMS], state[:, BIASES] = 1, random.normal(0, 0.3, (WORDS, 2))
+    state[:, NORMS] = np.square(vectors).sum(2)
+    return vectors, state
+
+
+def tuned(pairs, vectors, state, dim):
+    losses, edges, blocks = np.empty(1), np.array([0, len(pairs)]), np.zeros((1, 2), np.int64)
+    rates = RATE, RATE**2 / dim, RATE**2
+    trainer(padded(dim))(np.array(pairs, PAIR), edges, blocks, vectors, state, rates, losses)
+    return losses[0]
+
+
+def plain(pairs, vectors, state, dim):
+    """The paper's update, one cell at a time."""
+    w, c = vectors[:, 0, :dim], vectors[:, 1, :dim]
+    sum_w, sum_c, sum_b, sum_b2, _, _, b, b2 = state.T
+    loss = 0
+    for first, second, log, f in pairs:
+        for i, j in {(first, second), (second, first)}:
+            error = w[i] @ c[j] + b[i] + b2[j] - log
+            g = f * error
+            step_w, step_c = RATE * g * c[j], RATE * g * w[i]
+            w[i] -= step_w / np.sqrt(sum_w[i])
+            c[j] -= step_c / np.sqrt(sum_c[j])
+            b[i] -= RATE * g / np.sqrt(sum_b[i])
+            b2[j] -= RATE * g / np.sqrt(sum_b2[j])
+            sum_w[i] += np.mean(step_w**2)
+            sum_c[j] += np.mean(step_c**2)
+            sum_b[i] += (RATE * g) ** 2
+            sum_b2[j] += (RATE * g) ** 2
+            loss += g * error
+    state[:, NORMS] = np.square(vectors).sum(2)
+    return loss
+
+
+@pytest.mark.parametrize("dim", [1, 16, 100])
+def test_the_kernel_agrees_with_its_plain_twin(dim):
+    random = np.random.default_rng(1)
+    cells = random.integers(WORDS, size=(300, 2))
+    pairs = [(i, j, random.normal(1, 2), random.random()) for i, j in cells]
+    vectors, state = start(dim)
+    twin_vectors, twin_state = vectors.astype(float), state.astype(float)
+    loss = tuned(pairs, vectors, state, dim)
+    assert loss == pytest.approx(plain(pairs, twin_vectors, twin_state, dim), rel=1e-5)
+    np.testing.assert_allclose(vectors, twin_vectors, atol=1e-4)
+    np.testing.assert_allclose(state, twin_state, rtol=1e-4, atol=1e-4)
+
+
+def test_a_step_follows_the_numerical_gradient():
+    dim, log, f = 5, 1.3, 0.6
+    vectors, state = start(dim)
+
+    def parameters():
+        return np.concatenate([vectors[..., :dim], state[:, BIASES, None]], 2).astype(float)
+
+    def objective(p):
+        cells = (
+            p[i, 0, :-1] @ p[j, 1, :-1] + p[i, 0, -1] + p[j, 1, -1] for i, j in [(1, 4), (4, 1)]
+        )
+        return sum(f * (cell - log) ** 2 for cell in cells) / 2
+
+    before = parameters()
+    nudges = 1e-6 * np.eye(before.size).reshape(-1, *before.shape)
+    gradient = np.array([objective(before + n) - objective(before - n) for n in nudges]) / 2e-6
+    tuned([(1, 4, log, f)], vectors, state, dim)
+    expected = -RATE * gradient.reshape(before.shape)
+    assert np.abs(expected).max() > 0.01
+    np.testing.assert_allclose(parameters() - before, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("blocks", [16, 128])
+def test_rounds_cover_every_two_blocks_once_and_share_none(blocks):
+    rounds = [[frozenset(tile) for tile in each.tolist()] for each in Layout(9, blocks).rounds()]
+    tiles = [tile for each in rounds for tile in each]
+    assert len(tiles) == len(set(tiles)) == blocks * (blocks + 1) // 2
+    for each in rounds:
+        assert Counter(block for tile in each for block in tile) == Counter(range(blocks))
+
+
+def test_rows_within_a_block_fit_in_sixteen_bits():
+    assert Layout.of(20_000_000, 1).block_rows <= 2**16
+
+
+def test_tiles_hold_each_cell_once_with_its_weight(monkeypatch):
+    monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 20_000)
+    counts = Counts.build(zipf_lines(2000, 500))
+    layout, weighting = Layout.of(len(counts.words), 8), Weighting(counts.settings.scale, 10, 0.75)
+    with Pool(2) as pool:
+        tiles = make_tiles(counts.shards(), layout, weighting, 0, pool, Workspace.of("1MB"))
+    word_at = dict(zip(layout.rows().tolist(), range(layout.words), strict=True))
+    x, f, seen = np.zeros((layout.words, layout.words)), {}, 0
+    for each in tiles.rounds:
+        for tile, (first_i, first_j) in enumerate(each.rows):
+            for i, j, log, weight in each.pairs.get(*each.edges[tile : tile + 2]).tolist():
+                i, j = word_at[first_i + i], word_at[first_j + j]
+                x[i, j] = x[j, i] = np.exp(log)
+                f[i, j], seen = weight, seen + 1 + (i != j)
+    expected = counts.matrix().toarray()
+    assert seen == tiles.pairs == counts.pairs
+    np.testing.assert_allclose(x, expected, rtol=1e-5)
+    weights = [min(1, (expected[cell] / 10) ** 0.75) for cell in f]
+    np.testing.assert_allclose(list(f.values()), weights, rtol=1e-5)

@@ -1,0 +1,40 @@
+"""Text made up for the tests: topics that each have their own words."""
+
+import random
+
+TOPICS = {
+    "tea": "tea leaves steep kettle oolong sencha teapot brew".split(),
+    "bread": "bread dough knead yeast flour crust oven loaf".split(),
+    "stars": "star orbit comet planet nebula telescope galaxy moon".split(),
+}
+COMMON = "the of and with in".split()
+
+
+def topic_documents(count=150, seed=0):
+    draw = random.Random(seed)
+    documents = []
+    for number in range(count):
+        tag = list(TOPICS)[number % len(TOPICS)]
+        words = draw.choices(TOPICS[tag] + COMMON, k=draw.randint(8, 24))
+        documents.append({"id": str(number), "text": " ".join(words), "tags": [tag]})
+    return documents
+
+
+def topic_lines(count=150, seed=0):
+    return [document["text"] for document in topic_documents(count, seed)]
+
+
+def zipf_lines(count, words, length=40, seed=0):
+    draw = random.Random(seed)
+    names, weights = [f"w{rank}" for rank in range(words)], [1 / (r + 1) for r in range(words)]
+    tokens = draw.choices(names, weights, k=count * length)
+    return [" ".join(tokens[start : start + length]) for start in range(0, len(tokens), length)]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
