@@ -1,4 +1,4 @@
-"""Platt's scaling: the slope and intercept that turn a margin into log-odds."""
+"""The increasing curve that turns a margin into log-odds, fitted on unseen documents."""
 
 from typing import NamedTuple
 
@@ -6,20 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.tagging.linear.passages import Form
+from firth.tagging.ranking import SHOWN, best_columns
 
 Floats = NDArray[np.float64]
 
-USUAL = np.array([2.5, 0.0])
-"""Where a fit starts, and stays when there are few documents to say otherwise."""
+# The hinge packs unlikely tags just above -1, where the odds therefore fall fastest.
+KNOTS = np.array([-1.2, -1.0, -0.8, -0.6, -0.3, 0.1, 0.6])
+_EDGES = np.array([-1e3, *KNOTS, 1e3])
 
-_LEAST_SLOPE = 0.1
-_NEWTON_STEPS = 30
+USUAL = np.append(0.0, np.log([4, 6, 6, 4.5, 3.5, 2.8, 2.2, 1.6]))
+"""A curve is its log-odds at margin 0, then the logarithm of each piece's slope."""
+
+# Scores matter most for the tags that are shown, but the others must not add up to many tags.
+_UNSHOWN_WEIGHT = 0.05
+_BINS_PER_UNIT = 50
+_FARTHEST = 4
+_STEPS = 40
 
 
 class Trials(NamedTuple):
-    """The best margins of documents that the fit did not see, and which were for true tags."""
+    """The margins of documents that the fit did not see, and their true tags."""
 
-    margins: Floats
+    margins: NDArray[np.float32]
     right: NDArray[np.bool_]
     forms: NDArray[np.int64]
     recast: NDArray[np.bool_]
@@ -30,31 +38,58 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def log_odds(curve: Floats, margins: Floats) -> Floats:
+    heights = curve[0] + (_EDGE_RUNS * np.exp(curve[1:])).sum(axis=1)
+    return np.asarray(np.interp(margins, _EDGES, heights))
+
+
 def calibrate(trials: Trials, earlier: Floats | None) -> Floats:
-    """A slope and an intercept for each form of document.
+    """A curve for each form of document.
 
     A recast document stands in only for a form in which few came by themselves.
     """
     natural = ~trials.recast
-    pooled = _fit(trials.margins[natural], trials.right[natural], USUAL, 0.5)
-    lines = []
+    pooled = _fit(trials.margins[natural], trials.right[natural], USUAL, 1.0)
+    curves = []
     for form in Form:
         used = trials.forms == form
         if (used & natural).sum() * 5 >= natural.sum():
             used &= natural
-        start, firmness = (pooled, 1.0) if earlier is None else (earlier[form], 20.0)
-        lines.append(_fit(trials.margins[used], trials.right[used], start, firmness))
-    return np.array(lines)
+        start, firmness = (pooled, 4.0) if earlier is None else (earlier[form], 30.0)
+        curves.append(_fit(trials.margins[used], trials.right[used], start, firmness))
+    return np.array(curves)
 
 
-def _fit(margins: Floats, right: NDArray[np.bool_], start: Floats, firmness: float) -> Floats:
-    """Logistic regression by damped Newton steps, drawn toward `start`."""
-    inputs, line = np.stack([margins.ravel(), np.ones(margins.size)]), start
-    for _ in range(_NEWTON_STEPS):
-        chances = sigmoid(line[0] * inputs[0] + line[1])
-        slope = (inputs * (chances - right.ravel())).sum(axis=1) + firmness * (line - start)
-        bend = (inputs[:, None] * inputs * chances * (1 - chances)).sum(axis=2)
-        step = np.linalg.solve(bend + firmness * np.eye(2), slope)
-        line = line - step / max(1, 2 * np.abs(step).max())
-        line[0] = max(line[0], _LEAST_SLOPE)
-    return line
+def _runs(margins: Floats) -> Floats:
+    """How far each margin reaches along each piece, counted from zero."""
+    low, high = _EDGES[:-1], _EDGES[1:]
+    return np.asarray(np.clip(margins[:, None], low, high) - np.clip(0, low, high))
+
+
+_EDGE_RUNS = _runs(_EDGES)
+
+
+def _fit(
+    margins: NDArray[np.float32], right: NDArray[np.bool_], start: Floats, firmness: float
+) -> Floats:
+    """Logistic regression on a histogram, drawn toward the shape of `start`."""
+    weights = np.full(margins.shape, _UNSHOWN_WEIGHT)
+    np.put_along_axis(weights, best_columns(margins, SHOWN), 1, axis=1)
+    bins = np.rint((margins.clip(-_FARTHEST, _FARTHEST) + _FARTHEST) * _BINS_PER_UNIT)
+    places = bins.astype(np.intp)
+    cases = np.bincount(places.ravel(), weights.ravel())
+    hits = np.bincount(places[right], weights[right], len(cases))
+    runs = _runs(np.arange(len(cases)) / _BINS_PER_UNIT - _FARTHEST)
+
+    # Neighbouring pieces are held to a like change more firmly than all are to none.
+    bends = np.diff(np.eye(len(start))[1:], axis=0)
+    pull = firmness * (0.5 * np.eye(len(start)) + 4 * bends.T @ bends)
+    curve = start
+    for _ in range(_STEPS):
+        inputs = np.column_stack([np.ones(len(runs)), runs * np.exp(curve[1:])])
+        chances = sigmoid(curve[0] + inputs[:, 1:].sum(axis=1))
+        slope = np.einsum("ij,i->j", inputs, cases * chances - hits) + pull @ (curve - start)
+        bend = np.einsum("ij,ik,i->jk", inputs, inputs, cases * chances * (1 - chances))
+        step = np.linalg.solve(bend + pull, slope)
+        curve = curve - step / max(1.5, 3 * np.abs(step).max())
+    return curve

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.tagging.linear.calibration import log_odds
 from firth.tagging.linear.features import Bags, Family, find, sightings
 from firth.tagging.linear.passages import Passages
 from firth.tagging.linear.weights import UNIT
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from firth.tagging.linear.model import LinearMethod
 
 _ROWS_AT_ONCE = 1_000
+_SHORTEST_MOVE = 1e-7
 
 
 def explain(
@@ -46,17 +48,21 @@ def explain(
         places[row][spans[first]._replace(end=spans[first + size - 1].end)] = None
         owners.append(row)
 
-    slope, intercept = model.calibration[passage.forms[0]]
     sums = np.zeros((len(rows), len(columns)))
-    shares = slope * parts[features] / np.bincount(features)[features, None]
+    shares = parts[features] / np.bincount(features)[features, None]
     np.add.at(sums, np.array(owners, np.intp), shares)
+    # The words carry the margin away from the bias; the curve stretches all their parts alike.
+    curve, moved = model.calibration[passage.forms[0]], sums.sum(axis=0)
+    bias = model.weights.bias[list(columns)].astype(np.float64)
+    moved[np.abs(moved) < _SHORTEST_MOVE] = _SHORTEST_MOVE
+    sums *= (log_odds(curve, bias + moved) - log_odds(curve, bias)) / moved
     named = list(zip(rows, map(tuple, places), strict=True))
     return [
         Explanation(
-            float(slope * model.weights.bias[column] + intercept),
+            start,
             [Evidence(word, part, at) for (word, at), part in zip(named, row, strict=True) if part],
         )
-        for column, row in zip(columns, sums.T.tolist(), strict=True)
+        for start, row in zip(log_odds(curve, bias).tolist(), sums.T.tolist(), strict=True)
     ]
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from firth.counts.word_tags import WordTagCounts
 from firth.errors import FirthError
 from firth.storage import Stored
-from firth.tagging.linear.calibration import sigmoid
+from firth.tagging.linear.calibration import USUAL, log_odds, sigmoid
 from firth.tagging.linear.embedding import Embedding
 from firth.tagging.linear.explanation import explain
 from firth.tagging.linear.features import MOST_DOCUMENTS, Bags
@@ -29,10 +29,10 @@ FEATURES_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class LinearMethod:
-    """logit = slope · (features · weights + bias) + intercept.
+    """margin = features · weights + bias, and the logit is an increasing curve of the margin.
 
     `weights` has a row for each feature of `space`, then one for each dimension of `embedding`.
-    `calibration` has the slope and intercept of each form of document.
+    `calibration` has the curve of each form of document.
     """
 
     tokenizer: Tokenizer
@@ -78,9 +78,9 @@ class LinearMethod:
             vectors = self.embedding.documents(bags)
             logits += np.einsum("ij,jk->ik", vectors, self.vector_weights)
             known |= vectors.any(axis=1)
-        lines = self.calibration[passages.forms]
-        logits *= lines[:, :1]
-        logits += lines[:, 1:]
+        forms = passages.forms
+        for form in np.unique(forms):
+            logits[forms == form] = log_odds(self.calibration[form], logits[forms == form])
         return logits, known
 
     def scores(self, logits: Logits, best: NDArray[np.intp]) -> Logits:
@@ -119,8 +119,8 @@ class LinearMethod:
         )
         space, embedding = FeatureSpace.restore(stored), Embedding.restore(stored)
         weights = Weights.restore(stored, len(space) + embedding.dim, len(tags.names))
-        calibration = stored.tensor("calibration", np.float64, len(Form), 2)
-        stored.require((calibration[:, 0] > 0).all(), "its calibration is not increasing")
+        calibration = stored.tensor("calibration", np.float64, len(Form), len(USUAL))
+        stored.require(np.abs(calibration).max() < 100, "its calibration is out of range")
         memory = Memory.restore(stored, len(tags.names))
         return cls(
             tokenizer, tags, word_tags, space, embedding, weights, calibration, memory, vocab_size

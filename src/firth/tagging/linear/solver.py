@@ -16,7 +16,7 @@ from firth.tagging.linear.matrix import Matrix
 from firth.tagging.linear.weights import WEIGHT_STEPS
 
 COST = 0.5
-TOLERANCE = 0.03
+TOLERANCE = 0.05
 BIAS_GAIN = 0.1
 # A weight is freer to grow, the higher its feature's PMI with the tag.
 LEAST_GAIN = 0.3
@@ -25,7 +25,7 @@ GAIN_PER_PMI = 0.7
 WEIGHT_PER_PMI = 0.04
 LEAST_WEIGHT = 0.02
 # True: a pass over all rows. False: over those that were inside a margin when last met.
-PASSES = (True, False, True, False, False)
+PASSES = (True, False, False)
 PMI_FIRST = False
 
 

@@ -29,7 +29,6 @@ from firth.tagging.linear.weights import Weights, column_type
 from firth.tagging.method import Options
 from firth.tagging.pmi import reference_words
 from firth.tagging.pmi_counting import Counted, Runs
-from firth.tagging.ranking import SHOWN, best_columns
 
 Model = TypeVar("Model", bound=LinearMethod)
 
@@ -113,11 +112,9 @@ class _TrialRows:
 
     def judged(self, margins: NDArray[np.float32], tagged: "csc_array[Any]") -> Trials:
         tried = ~np.isnan(margins[:, 0])
-        margins, sources = margins[tried], self.sources[tried]
-        best = best_columns(margins, SHOWN)
-        right = np.take_along_axis(tagged.tocsr()[sources].toarray(), best, axis=1) > 0
-        shown = np.take_along_axis(margins, best, axis=1).astype(np.float64)
-        return Trials(shown, right, self.forms[tried], self.rows[tried] != sources)
+        sources = self.sources[tried]
+        right = tagged.tocsr()[sources].toarray() > 0
+        return Trials(margins[tried], right, self.forms[tried], self.rows[tried] != sources)
 
 
 @dataclass(frozen=True, eq=False)
