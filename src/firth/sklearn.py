@@ -135,7 +135,8 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         def score(batch: pl.DataFrame) -> Floats:
             logits, known = model.logits(batch)
             scores = np.where(known[:, None], all_scores(model, logits), shares)
-            return np.clip(scores[:, columns] * (columns >= 0), _LEAST, 1 - _LEAST)
+            of_classes: Floats = scores[:, columns] * (columns >= 0)
+            return of_classes.clip(_LEAST, 1 - _LEAST)
 
         parts = map_slices(score, model, [_frame(_texts(X))], thread_count(self.threads))
         scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])

@@ -12,6 +12,7 @@ from tagging.samples import TOPICS, labelled, make_documents
 
 from firth import FirthError, FirthWarning, Tagger
 from firth.counts.word_tags import WordTagCounts
+from firth.storage.workspace import Spool, Workspace
 from firth.tagging import pmi, pmi_counting
 from firth.tagging.curve import Curve
 from firth.tagging.method import Options
@@ -97,6 +98,28 @@ def test_batches_and_threads_leave_the_bytes_alone(tmp_path, monkeypatch):
         model = pmi.PmiMethod.train(frame.iter_slices(size), Options(threads=threads))
         Tagger("pmi", model).save(tmp_path / str(size))
     assert (tmp_path / "200").read_bytes() == (tmp_path / "7").read_bytes()
+
+
+def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
+    documents = make_documents(300)
+    for number, document in enumerate(documents):
+        document["text"] += "".join(f" word{number * step % 211}" for step in range(1, 9))
+    frame, spills, keep = pl.DataFrame(documents), [], Spool.keep
+    monkeypatch.setattr(Spool, "keep", lambda *given: spills.append(1) or keep(*given))
+
+    def train(memory, **options):
+        workspace = Workspace(memory, tmp_path)
+        model = pmi.PmiMethod.train(frame.iter_slices(9), Options(workspace=workspace, **options))
+        Tagger("pmi", model).save(tmp_path / "model")
+        return (tmp_path / "model").read_bytes()
+
+    roomy = train(10**9, vocab_size=50)
+    assert not spills
+    assert train(100_000, vocab_size=50) == roomy and spills
+    with pytest.raises(FirthError, match=r"distinct words.*--vocab"):
+        train(20_000, vocab_size=50)
+    with pytest.raises(FirthError, match=r"table of words and tags.*--vocab-size"):
+        train(50_000)
 
 
 def test_an_update_equals_training_on_everything(tmp_path, monkeypatch):

@@ -162,6 +162,7 @@ def test_two_one_word_documents_give_finite_scores(method):
         {"holdout": float("nan")},
         {"seed": -1},
         {"threads": 0},
+        {"memory": "lots"},
         {"tokenizer": "words"},
         {"vectors": 3},
         {"vectors": "v.firth", "method": "pmi"},

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firth.cli import tags_display as display
+from firth.cli.counting import Memory, Tmp
 from firth.cli.options import (
     Json,
     KeepLatex,
@@ -75,6 +76,8 @@ def train(
     latex: KeepLatex = None,
     seed: Seed = 0,
     threads: Threads = None,
+    memory: Memory = None,
+    tmp: Tmp = None,
     as_json: Json = False,
 ) -> None:
     """Learn from tagged documents, and save the tagger."""
@@ -94,6 +97,8 @@ def train(
         tokenizer=_tokenizer(method, rules, stop_words, latex),
         seed=seed,
         threads=threads,
+        memory=memory,
+        tmp=tmp,
     )
     tagger.save(output)
     display.trained(tagger, output, as_json)
@@ -235,6 +240,7 @@ def update(
     known_tags: KnownTags = False,
     seed: Seed = 0,
     threads: Threads = None,
+    memory: Memory = None,
     as_json: Json = False,
 ) -> None:
     """Learn from new documents, new tags included, without the old ones."""
@@ -243,7 +249,9 @@ def update(
 
     corpus = reading.open(inputs)
     check_output(output, corpus.paths)
-    tagger = Tagger.load(model).update(corpus, known_tags=known_tags, seed=seed, threads=threads)
+    tagger = Tagger.load(model).update(
+        corpus, known_tags=known_tags, seed=seed, threads=threads, memory=memory
+    )
     tagger.save(output)
     display.trained(tagger, output, as_json)
 

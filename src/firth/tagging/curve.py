@@ -52,7 +52,8 @@ class Curve:
 def _runs(values: Floats, knots: Floats) -> Floats:
     """Pieces × values: how far each value reaches along each piece, counted from zero."""
     low, high = np.append(-_FAR, knots)[:, None], np.append(knots, _FAR)[:, None]
-    return np.clip(values, low, high) - np.clip(0, low, high)
+    runs: Floats = np.clip(values, low, high) - np.clip(0, low, high)
+    return runs
 
 
 def _sigmoid(odds: Floats) -> Floats:

@@ -12,8 +12,8 @@ import polars as pl
 
 from firth.tagging.method import Method
 from firth.tagging.metrics import BINS, Judged, Tally
-from firth.tagging.pmi_counting import tag_runs
 from firth.tagging.ranking import SHOWN, all_scores, best_columns, map_slices
+from firth.tagging.runs import tag_runs
 from firth.tagging.selection import commonest
 from firth.tagging.suggestions import Suggestion, suggest_batch
 
@@ -100,7 +100,7 @@ class Evaluation:
         }
         if per_tag:
             result["per_tag"] = [row._asdict() for row in self.per_tag]
-            result["confusions"] = [row._asdict() for row in self.confusions]
+            result["confusions"] = [row._asdict() for row in self.confusions[:_CONFUSIONS]]
         if self.examples:
             result["examples"] = [
                 row._asdict() | {"suggestions": [each.to_json() for each in row.suggestions]}
@@ -161,7 +161,10 @@ def evaluate(
             for at, (count, score, right) in enumerate(tally.bins.T.tolist())
             if count
         ],
-        confusions=[Confusion(*pair, count) for pair, count in confused.most_common(_CONFUSIONS)],
+        confusions=sorted(
+            (Confusion(*pair, count) for pair, count in confused.items()),
+            key=lambda row: (-row.documents, row),
+        ),
         examples=_examples(model, [row for _, row in drawn]),
     )
 

@@ -1,7 +1,7 @@
 """What a tagging method must do. `Tagger` adds checks, ranking, evaluation and files."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from firth.counts.word_tags import WordTagCounts
 from firth.storage import Stored
+from firth.storage.workspace import Workspace
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Options:
     vectors: "Vectors | None" = None
     seed: int = 0
     threads: int = 1
+    workspace: Workspace = field(default_factory=Workspace.of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,7 @@ class Method(Protocol):
     def train(cls, batches: Iterable[pl.DataFrame], options: Options) -> Self: ...
 
     def updated(self, batches: Iterable[pl.DataFrame], options: Options) -> Self:
-        """A model that has also learned these documents. Only `seed` and `threads` apply."""
+        """A model that has also learned these documents. Its words and vectors stay as set."""
 
     def logits(self, batch: pl.DataFrame) -> tuple[Logits, NDArray[np.bool_]]:
         """A documents × tags array, and which documents hold a known word."""

@@ -8,6 +8,7 @@ from firth.errors import FirthError, check_choice, check_int, check_seed
 from firth.parallel import thread_count
 from firth.storage import stored_kind
 from firth.storage.atomic import PathLike
+from firth.storage.workspace import Workspace
 from firth.tagging.method import Options
 from firth.tagging.methods import METHODS, load_model, method_named
 from firth.text import Tokenizer
@@ -26,6 +27,8 @@ def training_options(
     tokenizer: Tokenizer | None,
     seed: int,
     threads: int | None,
+    memory: int | str | None = None,
+    tmp: PathLike | None = None,
 ) -> Options:
     check_choice("method", method, METHODS)
     if top_tags is not None:
@@ -41,6 +44,7 @@ def training_options(
         vocab_size=None if vocab_size is None else check_int("vocab_size", vocab_size, 1),
         seed=check_seed(seed),
         threads=thread_count(threads),
+        workspace=Workspace.of(memory, tmp),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if vectors is None else opened_vectors(vectors),
     )

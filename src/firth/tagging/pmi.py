@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from importlib.util import find_spec
-from pathlib import Path
-from runpy import run_path
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,27 +15,16 @@ from firth.storage import Stored
 from firth.tagging.curve import Curve, Floats
 from firth.tagging.method import PMI_WORDS, Evidence, Explanation, Logits, Options, Place, TagSet
 from firth.tagging.pmi_counting import (
-    Counted,
-    Runs,
     Sample,
     count_corpus,
     distinct_words,
-    tag_runs,
-    total,
 )
+from firth.tagging.pmi_totals import Counted, total
 from firth.tagging.ranking import SHOWN, best_columns, rows_at_once
-from firth.text import Tokenizer
+from firth.tagging.runs import Runs, tag_runs
+from firth.text import Tokenizer, english_stop_words
 
 _DENSE_CELLS = 4_000_000
-
-
-@cache
-def _english_stop_words() -> frozenset[str]:
-    """scikit-learn's list, from its file: importing the package would take a second."""
-    package = find_spec("sklearn")
-    assert package and package.origin
-    file = Path(package.origin).parent / "feature_extraction" / "_stop_words.py"
-    return frozenset(run_path(str(file))["ENGLISH_STOP_WORDS"])
 
 
 def reference_words(table: WordTagCounts) -> WordTagCounts:
@@ -58,15 +44,13 @@ class PmiMethod:
 
     @staticmethod
     def default_tokenizer() -> Tokenizer:
-        return Tokenizer(latex=False, stop_words=_english_stop_words(), min_letters=2)
+        return Tokenizer(latex=False, stop_words=english_stop_words(), min_letters=2)
 
     @classmethod
     def train(cls, batches: Iterable[pl.DataFrame], options: Options) -> Self:
         tokenizer = options.tokenizer or cls.default_tokenizer()
         index = None if options.vocab is None else {w: at for at, w in enumerate(options.vocab)}
-        (table, tags), sampled = count_corpus(batches, tokenizer, index, options.threads)
-        if index is None:
-            table = table.commonest(options.vocab_size or PMI_WORDS)
+        (table, tags), sampled = count_corpus(batches, tokenizer, index, options)
         if not len(table.counts):
             raise FirthError(
                 "No tagged document holds a word to learn from: the pmi method leaves out stop "
@@ -77,7 +61,7 @@ class PmiMethod:
         return cls(tokenizer, tags, table, sample, _calibrate(table, sample))
 
     def updated(self, batches: Iterable[pl.DataFrame], options: Options) -> Self:
-        new, sampled = count_corpus(batches, self.tokenizer, self.word_tags.index, options.threads)
+        new, sampled = count_corpus(batches, self.tokenizer, self.word_tags.index, options)
         table, tags = total([Counted(self.word_tags, self.tags), new])
         blank = [name for name in new.tags.names if not table.tag_totals[tags.index[name]]]
         if blank:

@@ -1,42 +1,26 @@
 """One pass over tagged batches for the PMI method: the counts, and a sample to calibrate on."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.counts.word_tags import Integers, WordTagCounts, cells_of, starts_of, stored_runs
+from firth.counts.word_tags import WordTagCounts, stored_runs
 from firth.parallel import Pool
 from firth.storage import Stored
-from firth.tagging.method import TagSet
+from firth.tagging.method import PMI_WORDS, Options, TagSet
+from firth.tagging.pmi_totals import Counted, Totals
+from firth.tagging.runs import Runs, tag_runs
 from firth.text import Tokenizer
 
 SAMPLE_SIZE = 2_000
 _HASHED_CHARACTERS = 400
-
-
-class Runs(NamedTuple):
-    """A list of ids for each document."""
-
-    starts: NDArray[np.int64]
-    ids: NDArray[np.int32]
-
-    def of(self, document: int) -> NDArray[np.int32]:
-        return self.ids[self.starts[document] : self.starts[document + 1]]
-
-    def then(self, other: "Runs") -> "Runs":
-        starts = np.append(self.starts, other.starts[1:] + len(self.ids))
-        return Runs(starts, np.append(self.ids, other.ids))
-
-    def take(self, documents: Integers) -> "Runs":
-        cells, lengths = cells_of(self.starts, documents)
-        return Runs(starts_of(lengths), self.ids[cells])
+_BYTES_PER_THREAD = 400_000_000  # several times what tokenising a batch takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,42 +61,21 @@ class Sample:
         return cls(hashes, words, tags)
 
 
-class Counted(NamedTuple):
-    """The counts of some documents."""
-
-    table: WordTagCounts
-    tags: TagSet
-
-
 def count_corpus(
     batches: Iterable[pl.DataFrame],
     tokenizer: Tokenizer,
     index: Mapping[str, int] | None,
-    threads: int,
+    options: Options,
 ) -> tuple[Counted, pl.DataFrame]:
-    """Count the words of `index`, or all. Also return the sampled documents, with their `hash`."""
-    parts: list[Counted] = []
+    """Count the words of `index`, or the commonest. Also return the sample, with its `hash`."""
+    vocab_size = (options.vocab_size or PMI_WORDS) if index is None else None
+    totals = Totals(vocab_size, options.workspace)
     sampled: list[dict[str, Any]] = []
-    with Pool(threads) as pool:
+    with Pool(min(options.threads, 1 + options.workspace.memory // _BYTES_PER_THREAD)) as pool:
         for part, hashed in pool.map(partial(_count_batch, tokenizer, index), batches):
-            parts.append(part)
+            totals.add(part)
             sampled = _lowest(sampled, hashed)
-            # Adding up only when the backlog outweighs the total keeps the work linear.
-            if sum(len(part.table.counts) for part in parts[1:]) > len(parts[0].table.counts):
-                parts = [total(parts)]
-    return total(parts), pl.DataFrame(sampled, hashed.schema)
-
-
-def total(parts: list[Counted]) -> Counted:
-    """Add counts up, and put the commonest tags first."""
-    counts: Counter[str] = Counter()
-    for part in parts:
-        counts.update(dict(zip(part.tags.names, part.tags.counts.tolist(), strict=True)))
-    names = sorted(counts, key=lambda name: (-counts[name], name))
-    documents = sum(part.tags.documents for part in parts)
-    tags = TagSet(names, np.array([counts[name] for name in names], np.int64), documents)
-    columns = [tags.columns_of(part.tags.names) for part in parts]
-    return Counted(WordTagCounts.total([part.table for part in parts], columns, len(names)), tags)
+    return totals.result(), pl.DataFrame(sampled, hashed.schema)
 
 
 def distinct_words(
@@ -129,13 +92,6 @@ def distinct_words(
     keys = keys[np.diff(keys, prepend=-1) != 0]
     starts = np.searchsorted(keys, np.arange(batch.height + 1) << 32)
     return tokens.words, Runs(starts, keys.astype(np.int32))
-
-
-def tag_runs(batch: pl.DataFrame, tags: TagSet) -> Runs:
-    """Each document's tags as columns of `tags`; -1 for one that is not there."""
-    lists = batch["tags"]
-    names = [name for listed in lists.to_list() for name in listed]
-    return Runs(starts_of(lists.list.len().to_numpy()), tags.columns_of(names))
 
 
 def _count_batch(

@@ -12,6 +12,7 @@ import firth
 from firth.errors import FirthError, check_float, check_int, check_seed, warn
 from firth.parallel import thread_count
 from firth.storage.atomic import PathLike
+from firth.storage.workspace import Workspace
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, THRESHOLD, Evaluation, evaluate
 from firth.tagging.method import Method, Options
@@ -61,6 +62,8 @@ class Tagger:
         tokenizer: Tokenizer | None = None,
         seed: int = 0,
         threads: int | None = None,
+        memory: int | str | None = None,
+        tmp: PathLike | None = None,
     ) -> Self:
         """Learn from tagged documents.
 
@@ -72,6 +75,8 @@ class Tagger:
                 of a tagger.
             vectors: for "linear", word vectors to add as features.
             holdout: the share of documents to keep back and evaluate on.
+            memory: an allowance such as "4GB"; by default half of what is free.
+            tmp: the folder for counts that outgrow it.
         """
         if holdout is not None:
             check_float("holdout", holdout, 0, 0.9, above=True)
@@ -84,6 +89,8 @@ class Tagger:
             tokenizer=tokenizer,
             seed=seed,
             threads=threads,
+            memory=memory,
+            tmp=tmp,
         )
         corpus = firth.read(documents)
         only, held = survey(corpus, top_tags, holdout or 0, options.seed)
@@ -106,13 +113,21 @@ class Tagger:
         save_model(path, self.method, self._model)
 
     def update(
-        self, documents: Any, *, known_tags: bool = False, seed: int = 0, threads: int | None = None
+        self,
+        documents: Any,
+        *,
+        known_tags: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        memory: int | str | None = None,
     ) -> Self:
         """Return a new tagger that has also learned these documents; this one stays as it is.
 
         Their new tags are learned too, unless `known_tags` is set.
         """
-        options = Options(seed=check_seed(seed), threads=thread_count(threads))
+        options = Options(
+            seed=check_seed(seed), threads=thread_count(threads), workspace=Workspace.of(memory)
+        )
         batches = self._tagged(documents, known_tags)
         return type(self)(self.method, self._model.updated(batches, options))
 
