@@ -15,8 +15,8 @@ from firth.tagging.linear.features import MOST_DOCUMENTS, Bags
 from firth.tagging.linear.hashing import Hashes, Integers, Spellings, mixed
 from firth.tagging.linear.passages import Passages
 from firth.tagging.method import TagSet
-from firth.tagging.pmi_counting import Runs, tag_runs
 from firth.tagging.pmi_totals import Counted, total
+from firth.tagging.runs import Runs, tag_runs
 from firth.text import Lexicon, Tokenizer
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from firth.counts.word_tags import stored_runs
 from firth.storage import Stored
 from firth.tagging.linear.features import MOST_DOCUMENTS, Bags
-from firth.tagging.pmi_counting import Runs
+from firth.tagging.runs import Runs
 
 MEMORY_SIZE = 1_000
 

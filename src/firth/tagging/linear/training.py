@@ -28,8 +28,8 @@ from firth.tagging.linear.start import start_of
 from firth.tagging.linear.weights import Weights, column_type
 from firth.tagging.method import Options
 from firth.tagging.pmi import reference_words
-from firth.tagging.pmi_counting import Runs
 from firth.tagging.pmi_totals import Counted
+from firth.tagging.runs import Runs
 
 Model = TypeVar("Model", bound=LinearMethod)
 
