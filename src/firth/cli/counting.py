@@ -33,3 +33,9 @@ Memory = Annotated[
     ),
 ]
 Tmp = Annotated[Path | None, _flag("--tmp", "The folder for what doesn't fit in memory.")]
+Cluster = Annotated[
+    str | None,
+    _flag(
+        "--cluster", "A Dask scheduler, or local. Its workers must share --tmp.", metavar="ADDRESS"
+    ),
+]

@@ -42,6 +42,7 @@ def build(
     subsample: Annotated[float, counting.SUBSAMPLE] = 0.0,
     memory: counting.Memory = None,
     tmp: counting.Tmp = None,
+    cluster: counting.Cluster = None,
     tokenizer: TokenizerRules = None,
     stop_words: StopWords = None,
     latex: KeepLatex = None,
@@ -65,6 +66,7 @@ def build(
         threads=threads,
         memory=memory,
         tmp=tmp,
+        cluster=cluster,
         output=output,
     )
     _print_saved(counts, output, json)

@@ -74,6 +74,7 @@ def train(
     subsample: Annotated[float | None, counting.SUBSAMPLE] = None,
     memory: counting.Memory = None,
     tmp: counting.Tmp = None,
+    cluster: counting.Cluster = None,
     tokenizer: TokenizerRules = None,
     stop_words: StopWords = None,
     latex: KeepLatex = None,
@@ -122,6 +123,7 @@ def train(
         threads=threads,
         memory=memory,
         tmp=tmp,
+        cluster=cluster,
     )
     vectors.save(output)
     words, loss, settings = len(vectors), vectors.loss, vectors.settings

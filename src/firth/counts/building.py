@@ -3,18 +3,22 @@
 import json
 import shutil
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from firth import storage
+from firth.cluster import Cluster, connected
 from firth.corpus import Corpus, read
-from firth.counts import stored
+from firth.counts import remote, stored
 from firth.counts.counts import Counts, Part
+from firth.counts.phrases import with_phrases
 from firth.counts.settings import CountSettings, WordList
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.stream import TokenStream
-from firth.counts.windows import KeptShard, count_windows, likely_cells
+from firth.counts.windows import KeptShard, Rows, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
 from firth.errors import FirthError, warn
 from firth.parallel import thread_count
@@ -26,41 +30,92 @@ _MEMORY_SHARE = 0.25
 _BYTES_PER_CELL = 12
 
 
+@dataclass(frozen=True)
+class Resources:
+    """What the work may use. None of it changes a result."""
+
+    threads: int
+    workspace: Workspace
+    cluster: Cluster | None
+
+    @classmethod
+    @contextmanager
+    def of(
+        cls,
+        threads: int | None,
+        memory: int | str | None,
+        tmp: PathLike | None,
+        cluster: str | None,
+    ) -> Iterator["Resources"]:
+        threads, workspace = thread_count(threads), Workspace.of(memory, tmp)
+        with connected(cluster, threads, workspace.folder) as workers:
+            yield cls(threads, workspace, workers)
+
+
 def build(
     documents: Any,
     settings: CountSettings,
     vocab: WordList | Counts | None,
-    threads: int | None,
-    workspace: Workspace,
+    resources: Resources,
     output: PathLike | None,
 ) -> Counts:
-    threads, corpus = thread_count(threads), read(documents)
+    corpus = read(documents)
     if output is not None:
         storage.check_output(output, corpus.paths, holds=stored.HOLDS)
-    stream = token_stream(corpus, settings, vocab, threads, workspace)
+    stream = token_stream(corpus, settings, vocab, resources)
     if settings.subsample:
         stream = stream.subsampled(settings.subsample, settings.seed)
     if output is not None:
-        return _counted_into(output, stream, settings, threads)
-    shards = count_windows(stream, *settings.windowing, threads)
-    return spooled(stream.vocabulary, settings, stream.tokens, shards, workspace)
+        return _counted_into(output, stream, settings, resources)
+    shards = counted(stream, settings, resources)
+    return spooled(stream.vocabulary, settings, stream.tokens, shards, resources.workspace)
 
 
 def token_stream(
-    corpus: Corpus,
-    settings: CountSettings,
-    vocab: WordList | Counts | None,
-    threads: int | None,
-    workspace: Workspace,
+    corpus: Corpus, settings: CountSettings, vocab: WordList | Counts | None, resources: Resources
 ) -> TokenStream:
     """The corpus as ids of its vocabulary, with phrases joined and not yet subsampled."""
-    words = None if vocab is None else fixed_words(vocab, settings.tokenizer)
-    stream = TokenStream.read(corpus, settings.tokenizer, threads, workspace)
+    tokenizer, workspace = settings.tokenizer, resources.workspace
+    words = None if vocab is None else fixed_words(vocab, tokenizer)
+    if resources.cluster:
+        stream = remote.read_stream(resources.cluster, corpus, tokenizer, workspace)
+    else:
+        stream = TokenStream.read(corpus, tokenizer, resources.threads, workspace)
     if settings.phrases:
-        from firth.counts.phrases import with_phrases
-
         stream = with_phrases(stream, settings.min_count, words)
     return stream.limited(settings.min_count, words)
+
+
+def counted(stream: TokenStream, settings: CountSettings, resources: Resources) -> Iterator[Shard]:
+    """The shards of `stream` as it stands, in order."""
+    window, weighting = settings.windowing
+    if resources.cluster is None:
+        yield from count_windows(stream, window, weighting, resources.threads)
+        return
+    ranges = row_ranges(stream.vocabulary.counts, window)
+    for folder, entry in remote.saved_shards(resources.cluster, stream, window, weighting, ranges):
+        yield stored.load_shard(folder, entry)
+        stored.shard_file(folder, entry["first"]).unlink()
+
+
+def _saved(
+    work: Path,
+    stream: TokenStream,
+    settings: CountSettings,
+    ranges: list[Rows],
+    resources: Resources,
+) -> Iterator[stored.Entry]:
+    if resources.cluster is None:
+        shards = count_windows(stream, *settings.windowing, resources.threads, ranges)
+        yield from (stored.save_shard(work, shard) for shard in shards)
+        return
+    for folder, entry in remote.saved_shards(
+        resources.cluster, stream, *settings.windowing, ranges
+    ):
+        shutil.move(
+            stored.shard_file(folder, entry["first"]), stored.shard_file(work, entry["first"])
+        )
+        yield entry
 
 
 def spooled(
@@ -78,13 +133,13 @@ def spooled(
 
 
 def _counted_into(
-    output: PathLike, stream: TokenStream, settings: CountSettings, threads: int
+    output: PathLike, stream: TokenStream, settings: CountSettings, resources: Resources
 ) -> Counts:
     """Shards gather in a hidden folder beside the output, which only a kill leaves behind."""
     target = storage.check_output(output, holds=stored.HOLDS)
     prefix = f".{target.name[:40]}.{zlib.crc32(bytes(target)):08x}.counting-"
     work = target.with_name(f"{prefix}{_fingerprint(stream, settings):08x}")
-    window, weighting = settings.windowing
+    window, _ = settings.windowing
     ranges = row_ranges(stream.vocabulary.counts, window)
     try:
         work.mkdir(parents=True, exist_ok=True)
@@ -94,8 +149,9 @@ def _counted_into(
             warn(f"Going on from {len(ranges) - len(left)} of {len(ranges)} finished shards.")
         size = _BYTES_PER_CELL * likely_cells(stream.vocabulary.counts, window, left)
         check_disk(work.parent, size, "The counts", "choose another output")
-        for shard in count_windows(stream, window, weighting, threads, left):
-            entries[shard.first] = stored.save_shard(work, shard)
+        entries |= {
+            entry["first"]: entry for entry in _saved(work, stream, settings, left, resources)
+        }
         whole = [entry for entry in entries.values() if entry]
         with storage.atomic_folder(output, stored.HOLDS) as folder:
             stored.save_manifest(folder, stream.vocabulary, settings, stream.tokens, whole)

@@ -13,7 +13,6 @@ from firth.counts.settings import MAX_WINDOW, CountSettings, WordList
 from firth.counts.shard import Shard
 from firth.errors import FirthError, check_int
 from firth.storage.atomic import PathLike
-from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary, nearest_spellings
 
 if TYPE_CHECKING:
@@ -56,14 +55,16 @@ class Counts:
         threads: int | None = None,
         memory: int | str | None = None,
         tmp: PathLike | None = None,
+        cluster: str | None = None,
         output: PathLike | None = None,
     ) -> "Counts":
         """Count anything that `firth.read` takes.
 
         `vocab` fixes the words: a list, a file of words, a vocab.txt or counts. With `output`,
         shards are saved as they are finished, and a run that was killed goes on from them.
+        `cluster` is a Dask scheduler's address, or "local".
         """
-        from firth.counts.building import build
+        from firth.counts.building import Resources, build
 
         settings = CountSettings(
             window=check_int("window", window, 1, MAX_WINDOW),
@@ -74,7 +75,8 @@ class Counts:
             subsample=subsample,
             seed=seed,
         )
-        return build(documents, settings, vocab, threads, Workspace.of(memory, tmp), output)
+        with Resources.of(threads, memory, tmp, cluster) as resources:
+            return build(documents, settings, vocab, resources, output)
 
     @classmethod
     def load(cls, path: PathLike) -> "Counts":

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from firth.counts import stored
 from firth.counts.building import spooled
 from firth.counts.counts import Counts
 from firth.counts.shard import Shard, row_ranges
-from firth.counts.windows import Rows, add
+from firth.counts.windows import Rows, total_of
 from firth.errors import FirthError
 from firth.progress import progress
 from firth.storage.atomic import PathLike
@@ -59,7 +58,7 @@ def _check_alike(first_name: str, first: Counts, name: str, other: Counts) -> No
 def _summed(tables: Sequence[Counts], ranges: Sequence[Rows]) -> Iterator[Shard]:
     with progress("Merging", len(ranges), "shards") as advance:
         for rows in ranges:
-            yield reduce(add, (_rows_of(table, *rows) for table in tables))
+            yield total_of(_rows_of(table, *rows) for table in tables)
             advance(1)
 
 

@@ -89,11 +89,11 @@ def load(path: PathLike) -> Counts:
             CountSettings.from_json(stored.settings["counting"]),
             check_int("tokens", stored.settings["tokens"], 0),
             sum(check_int("pairs", entry["pairs"], 0) for entry in entries),
-            [Part(entry["stop"], partial(_load_shard, folder, entry)) for entry in entries],
+            [Part(entry["stop"], partial(load_shard, folder, entry)) for entry in entries],
         )
 
 
-def _load_shard(folder: Path, entry: dict[str, Any]) -> Shard:
+def load_shard(folder: Path, entry: dict[str, Any]) -> Shard:
     first, stop = entry["first"], entry["stop"]
     stored = storage.load(shard_file(folder, first), _SHARD_KIND)
     stored.require(stored.checksum == entry.get("checksum"), "it belongs to other counts")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from firth.counts.window_kernels import add_rows, count_rows, index_positions
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.workspace import Kept, Spool
+from firth.storage.workspace import Kept, Spool, Workspace
 
 Rows = tuple[int, int]
 
@@ -38,12 +38,11 @@ def count_windows(
     A corpus too long for memory is counted in segments, whose integer sums add up exactly. That
     is done for a few shards at a time, so that the early ones are finished early.
     """
-    _require_pairs(stream)
+    require_pairs(stream)
     workspace, words = stream.workspace, len(stream.vocabulary)
     ranges = row_ranges(stream.vocabulary.counts, window) if ranges is None else ranges
     weights = distance_weights(window, weighting)
-    longest = min(int(workspace.memory * _SEGMENT_SHARE) // _BYTES_PER_TOKEN, _LONGEST_SEGMENT)
-    segments = grouped(stream.blocks, longest)
+    segments = grouped(stream.blocks, longest_segment(workspace))
     per_wave = max(1, -(-len(ranges) // (1 if len(segments) == 1 else _WAVES)))
     with Pool(threads) as pool, progress("Counting", len(ranges), "shards") as advance:
         ahead = min(pool.threads + 1, max(1, workspace.memory // _BYTES_PER_THREAD))
@@ -58,7 +57,7 @@ def count_windows(
                 del segment
             last = Segment.of(segments[-1], words, wave, weights)
             return pool.map(
-                lambda rows: reduce(add, (kept.get() for kept in pieces[rows]), last.count(rows)),
+                lambda rows: total_of(chain(map(KeptShard.get, pieces[rows]), [last.count(rows)])),
                 wave,
                 ahead,
             )
@@ -69,7 +68,7 @@ def count_windows(
                 yield shard
 
 
-def _require_pairs(stream: TokenStream) -> None:
+def require_pairs(stream: TokenStream) -> None:
     if not any(((block[1:] != END) & (block[:-1] != END)).any() for block in stream):
         raise FirthError(
             f"No document in {stream.name} holds two of the {len(stream.vocabulary):,} words that "
@@ -88,6 +87,10 @@ def likely_cells(word_counts: NDArray[np.int64], window: int, ranges: Iterable[R
     meets = -np.expm1(-2 * window * np.outer(means, means) / max(counts.sum(), 1))
     cells = ((np.triu(meets, 1) + np.diag(meets.diagonal()) / 2) @ sizes)[classes]
     return int(sum(cells[first:stop].sum() for first, stop in ranges))
+
+
+def longest_segment(workspace: Workspace) -> int:
+    return min(int(workspace.memory * _SEGMENT_SHARE) // _BYTES_PER_TOKEN, _LONGEST_SEGMENT)
 
 
 def grouped(blocks: Iterable[Kept], longest: int) -> list[list[Kept]]:
@@ -137,6 +140,18 @@ class Segment:
         arrays = _room_for(stop - first, most)
         count_rows(self.ids, self.positions, runs, first, self.weights, *arrays)
         return _trimmed(first, *arrays)
+
+
+def total_of(shards: Iterable[Shard]) -> Shard:
+    """Sums of like size are added first, so that the total is not copied for every shard."""
+    sums: list[Shard] = []
+    for shard in shards:
+        sums.append(shard)
+        while len(sums) > 1 and len(sums[-2].columns) < 2 * len(sums[-1].columns):
+            sums.append(add(sums.pop(), sums.pop()))
+    while len(sums) > 1:
+        sums.append(add(sums.pop(), sums.pop()))
+    return sums[0]
 
 
 def add(one: Shard, other: Shard) -> Shard:

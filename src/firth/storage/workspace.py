@@ -102,7 +102,7 @@ class Spool:
         with self._lock:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes
-                return Kept(array, None, 0, len(array))
+                return Kept.of(array)
             try:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
@@ -133,6 +133,10 @@ class Kept:
     _spool: Spool | None
     _place: int
     size: int
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> "Kept":
+        return cls(array, None, 0, len(array))
 
     def __len__(self) -> int:
         return self.size

@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from firth import storage
 from firth.errors import FirthError, check_choice, check_int
-from firth.parallel import thread_count
 from firth.storage.atomic import PathLike
-from firth.storage.workspace import Workspace
 from firth.text import Tokenizer
 from firth.vectors import evaluation, formats
 from firth.vectors.epoch import Epoch
@@ -88,12 +86,14 @@ class Vectors:
         threads: int | None = None,
         memory: int | str | None = None,
         tmp: PathLike | None = None,
+        cluster: str | None = None,
     ) -> "Vectors":
         """Train on anything that `firth.read` takes, or on `Counts` or their folder.
 
         `method` is "blend" (the default), "glove" or "svd". An option left at None follows the
         method and the size of the corpus; `settings` records what was used.
         """
+        from firth.counts.building import Resources
         from firth.vectors.options import TrainOptions
         from firth.vectors.training import train
 
@@ -121,7 +121,8 @@ class Vectors:
             tokenizer=tokenizer,
             seed=seed,
         )
-        return train(documents, options, thread_count(threads), Workspace.of(memory, tmp))
+        with Resources.of(threads, memory, tmp, cluster) as resources:
+            return train(documents, options, resources)
 
     @classmethod
     def load(cls, path: PathLike, *, format: str | None = None) -> "Vectors":

@@ -8,13 +8,11 @@ from typing import Any
 from firth import storage
 from firth.corpus import read
 from firth.counts import Counts, stanford
-from firth.counts.building import token_stream
+from firth.counts.building import Resources, counted, token_stream
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
 from firth.counts.stream import TokenStream
-from firth.counts.windows import count_windows
 from firth.errors import FirthError
-from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 from firth.vectors.options import TrainOptions
 
@@ -25,22 +23,22 @@ class Source:
 
     data: Counts | TokenStream
     settings: CountSettings
-    threads: int
+    resources: Resources
 
     @classmethod
-    def of(cls, given: Any, options: TrainOptions, threads: int, workspace: Workspace) -> "Source":
+    def of(cls, given: Any, options: TrainOptions, resources: Resources) -> "Source":
         if isinstance(given, str | os.PathLike) and holds_counts(given):
             given = Counts.load(given)
         if isinstance(given, Counts):
             _check_already_counted(given.settings, options)
-            return cls(given, given.settings, threads)
+            return cls(given, given.settings, resources)
         settings = CountSettings(
             min_count=options.min_count or CountSettings.min_count,
             tokenizer=Tokenizer() if options.tokenizer is None else options.tokenizer,
             phrases=options.phrases,
         )
-        stream = token_stream(read(given), settings, options.vocab, threads, workspace)
-        return cls(stream, settings, threads)
+        stream = token_stream(read(given), settings, options.vocab, resources)
+        return cls(stream, settings, resources)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -53,7 +51,7 @@ class Source:
         stream = self.data
         if counting.subsample:
             stream = stream.subsampled(counting.subsample, counting.seed)
-        return count_windows(stream, *counting.windowing, self.threads)
+        return counted(stream, counting, self.resources)
 
 
 def holds_counts(path: str | os.PathLike[str]) -> bool:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from firth.counts import Counts
+from firth.counts.building import Resources
 from firth.counts.settings import CountSettings
 from firth.errors import FirthError
-from firth.storage.workspace import Workspace
 from firth.vectors.glove.anchors import Anchors
 from firth.vectors.glove.checkpoint import check_checkpoint
 from firth.vectors.glove.fitting import Controls, Fitted, fit_glove
@@ -22,13 +22,13 @@ DEFAULT_DIM, DEFAULT_HOLD = 100, 0.5
 _TEXT8_TOKENS = 17e6
 
 
-def train(given: Any, options: TrainOptions, threads: int, workspace: Workspace) -> Vectors:
+def train(given: Any, options: TrainOptions, resources: Resources) -> Vectors:
     if options.checkpoint is not None:
         check_checkpoint(options.checkpoint)
     pretrained = _pretrained(options)
     method = options.method or ("glove" if pretrained else "glove")
     dim = options.dim or (pretrained.dim if pretrained else DEFAULT_DIM)
-    source = Source.of(given, options, threads, workspace)
+    source = Source.of(given, options, resources)
     words, counts, tokenizer = (
         source.vocabulary.words,
         source.vocabulary.counts,
@@ -36,8 +36,8 @@ def train(given: Any, options: TrainOptions, threads: int, workspace: Workspace)
     )
     hold = DEFAULT_HOLD if options.hold is None else options.hold
     controls = Controls(
-        threads=threads,
-        workspace=workspace,
+        threads=resources.threads,
+        workspace=resources.workspace,
         anchors=pretrained and Anchors.of(pretrained, words, hold),
         watch=watched_words(options.watch, source.vocabulary, tokenizer),
         checkpoint=options.checkpoint,

@@ -1,0 +1,135 @@
+"""Run functions on Dask workers that share a folder with this process."""
+
+import logging
+import shutil
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from firth.errors import FirthError, missing_extra
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Any
+    folder: Path
+    """Every worker sees it at the same path."""
+
+    @property
+    def slots(self) -> int:
+        """How many functions the workers can run at once."""
+        return max(1, int(self.client.scheduler_info()["total_threads"]))
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield results in order. A call whose worker dies is run again, so it must bear that."""
+        pending: deque[Any] = deque()
+        ahead = 4 * self.slots
+        for item in items:
+            pending.append(
+                self.client.submit(_call, _Call(function, item), key=f"firth-{uuid4().hex}")
+            )
+            if len(pending) >= ahead:
+                yield _result(pending.popleft())
+        while pending:
+            yield _result(pending.popleft())
+
+
+class _Call:
+    """Dask would search plain arguments for tasks of its own, which is slow and unwanted."""
+
+    def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
+        self.function, self.item = function, item
+
+
+def _call(call: _Call) -> Any:
+    return call.function(call.item)
+
+
+def _result(future: Any) -> Any:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise FirthError(
+            "One task outlived several workers, which most likely ran out of memory. "
+            "Lower --memory, which each task keeps to."
+        ) from error
+    except CancelledError as error:
+        raise FirthError("The connection to the Dask scheduler was lost.") from error
+
+
+@contextmanager
+def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster | None]:
+    """The cluster at `address`; "local" starts `workers` processes, and None is no cluster."""
+    if address is None:
+        yield None
+        return
+    if find_spec("distributed") is None:
+        raise missing_extra("cluster", "--cluster")
+    from distributed import Client, LocalCluster
+
+    with ExitStack() as stack:
+        folder = Path(tempfile.mkdtemp(prefix="firth-", dir=tmp)).absolute()
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        scheduler: Any = address
+        if address == "local":
+            scheduler = stack.enter_context(
+                LocalCluster(
+                    n_workers=workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    memory_limit=0,
+                    local_directory=folder,
+                    silence_logs=logging.CRITICAL,
+                )
+            )
+        try:
+            client = stack.enter_context(
+                Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
+        except (OSError, ValueError) as error:
+            raise FirthError(
+                f"No Dask scheduler answers at {address!r}. Give the address that "
+                "`dask scheduler` prints, such as tcp://127.0.0.1:8786, or --cluster local."
+            ) from error
+        _check_workers(client, address, folder)
+        yield Cluster(client, folder)
+
+
+def _check_workers(client: Any, address: str, folder: Path) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise FirthError(f"The cluster has no workers. Start one: dask worker {address}") from error
+    for worker, found in client.run(_inspect, folder, on_error="return").items():
+        if isinstance(found, OSError):
+            continue  # It has just died, and will get no work.
+        if isinstance(found, Exception) or found[0] != version("firth"):
+            raise FirthError(
+                f"The worker {worker} lacks firth {version('firth')}. Install it there."
+            )
+        if not found[1]:
+            raise FirthError(
+                f"The worker {worker} can't see {folder.parent}. Give --tmp a folder that every "
+                "machine has at the same path."
+            )
+
+
+def _inspect(folder: Path) -> tuple[str, bool]:
+    return version("firth"), folder.is_dir()

@@ -1,0 +1,99 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from samples import contents, write_lines, zipf_lines
+
+from firth import Counts, FirthError, Vectors, cluster, read
+
+
+def dask(*arguments):
+    command = [sys.executable, "-m", "dask", *map(str, arguments), "--host", "127.0.0.1"]
+    return subprocess.Popen([*command, "--no-dashboard"], stderr=subprocess.DEVNULL)
+
+
+@pytest.fixture
+def running(tmp_path):
+    from distributed import Client
+
+    file = tmp_path / "scheduler.json"
+    loopback = "--dashboard-address", "127.0.0.1:0"
+    processes = [dask("scheduler", "--port", 0, "--scheduler-file", file, *loopback)]
+    try:
+        while not (file.exists() and file.read_text().endswith("}")):
+            assert processes[0].poll() is None
+            time.sleep(0.05)
+        address = json.loads(file.read_text())["address"]
+        options = "--no-nanny", "--nthreads", 1, "--local-directory", tmp_path / "dask", *loopback
+        processes += [dask("worker", address, *options) for _ in range(2)]
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 40_000)
+    return [write_lines(tmp_path / f"{n}.txt", zipf_lines(300, 900, seed=n)) for n in range(8)]
+
+
+def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, files, monkeypatch):
+    address, workers = running
+    (shared := tmp_path / "shared").mkdir()
+    options = {"subsample": 1e-2, "phrases": True}
+    Counts.build(read(*files), output=tmp_path / "alone", **options)
+    options |= {"cluster": address, "tmp": shared}
+    Counts.build(read(*files), output=tmp_path / "two", **options)
+    assert contents(tmp_path / "two") == contents(tmp_path / "alone")
+
+    result, results = cluster._result, []
+
+    def kill_once_counting_has_begun(future):
+        results.append(result(future))
+        if len(results) == len(files) + 1:
+            workers[0].kill()
+        return results[-1]
+
+    monkeypatch.setattr(cluster, "_result", kill_once_counting_has_begun)
+    Counts.build(read(*files), **options).save(tmp_path / "killed")
+    assert workers[0].wait(5) != 0 and len(results) > len(files) + 4
+    assert contents(tmp_path / "killed") == contents(tmp_path / "alone")
+    assert not list(shared.iterdir())
+
+    monkeypatch.setattr("pathlib.Path.absolute", lambda path: path / "elsewhere")
+    with pytest.raises(FirthError, match="can't see"):
+        Counts.build(read(*files), **options)
+
+
+def test_a_local_cluster_trains_the_same_vectors(run, tmp_path, files):
+    options = "--dim", 8, "--epochs", 2, "--threads", 2
+    assert (
+        run("vectors", "train", *files, "-o", tmp_path / "v", "--cluster", "local", *options).code
+        == 0
+    )
+    alone = Vectors.train(read(*files), dim=8, epochs=2)
+    assert (Vectors.load(tmp_path / "v").matrix == alone.matrix).all()
+
+
+def test_an_address_with_no_scheduler(run, tmp_path, files, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        result = run("counts", "build", *files, "-o", tmp_path / "counts", "--cluster", address)
+    assert result.code == 2 and "No Dask scheduler answers" in result.err
+
+
+def test_the_missing_extra_is_named(files, monkeypatch):
+    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    with pytest.raises(FirthError, match=r"pip install .*\[cluster\]"):
+        Counts.build(read(*files), cluster="local")
