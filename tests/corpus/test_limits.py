@@ -1,8 +1,10 @@
 import gzip
+import io
 import subprocess
 import sys
 
 import pytest
+import xlsxwriter
 
 from firth import FirthError
 
@@ -61,3 +63,22 @@ def test_xml_nesting(load):
 def test_rows_of_open_quotes_are_not_reread_without_end(load):
     with pytest.raises(FirthError, match="too many quotes"):
         load("a.csv", "text,tags\n" + 'a"," \n' * 5000, skip_bad_rows=True)
+
+
+def test_an_open_quote_is_given_up_after_a_million_lines(load):
+    with pytest.raises(FirthError, match=r"line 2: .* 1,000,000 lines.* left open"):
+        load("a.csv", 'text,tags\n"' + "a\n" * 1_100_000)
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet(load):
+    def workbook(corner):
+        data = io.BytesIO()
+        with xlsxwriter.Workbook(data) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["text", "tea"])
+            sheet.write("XFD1048576", corner, book.add_format({"bold": True}))
+        return data.getvalue()
+
+    assert len(load("a.xlsx", workbook(""))) == 1
+    with pytest.raises(FirthError, match="stray cell"):
+        load("a.xlsx", workbook("x"))

@@ -98,6 +98,12 @@ def test_the_encoding_is_settled_by_an_accent_far_down(load):
     assert documents[1][2] == "the café is open"
 
 
+@pytest.mark.parametrize("text", ["não é ação", "“a”", "½ tsp ±", "é"])
+def test_a_short_text_in_windows_1252(load, text):
+    with pytest.warns(FirthWarning, match="Windows-1252"):
+        assert load("a.txt", f"{text}\n".encode("cp1252"))[0][2] == text
+
+
 def test_any_other_encoding_is_named(load):
     assert load("a.txt", "茶を飲む\n".encode("shift-jis"), encoding="shift-jis")[0][2] == "茶を飲む"
 

@@ -15,7 +15,7 @@ from firth.corpus.header import (
     skip_above,
     table_records,
 )
-from firth.corpus.limits import MAX_CELL_LENGTH
+from firth.corpus.limits import MAX_CELL_LENGTH, MAX_ROW_LINES
 from firth.corpus.lines import decoded, head_lines, line_blocks
 from firth.corpus.memory import in_blocks
 from firth.corpus.options import Options
@@ -108,6 +108,8 @@ class _Rows:
         self._undecodable = False
         while line := self._again.popleft() if self._again else next(self.lines, None):
             self._taken.append(line)
+            if len(self._taken) > MAX_ROW_LINES:
+                raise csv.Error("over the limit")
             try:
                 yield line[1].decode().replace("\r", " ") + "\n"
             except UnicodeDecodeError:
@@ -135,7 +137,9 @@ class _Rows:
         self._again.extendleft(reversed(swallowed))
         self._taken.clear()
         if "limit" in str(error):
-            reason = f"a cell is over the limit of {MAX_CELL_LENGTH:,} characters"
+            reason = (
+                f"it is over the limit of {MAX_CELL_LENGTH:,} characters or {MAX_ROW_LINES:,} lines"
+            )
             self.source.bad_row(number, reason, fix="Look for a quote that is left open")
         elif not self._are_whole_rows([(number, line)]):
             reason = "a quote is left open, or text follows a closing one"

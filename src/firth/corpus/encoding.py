@@ -42,7 +42,7 @@ def utf8_chunks(source: Source) -> Iterator[bytes]:
 
 def _many_nuls(chunk: bytes) -> bool:
     head = chunk[:4096]
-    return head.count(0) > max(3, len(head) // 16)
+    return head.count(0) > max(1, len(head) // 16)
 
 
 def _choose(source: Source, chunk: bytes, wide: bool) -> str:
@@ -58,8 +58,12 @@ def _choose(source: Source, chunk: bytes, wide: bool) -> str:
             return "utf-8"
     from charset_normalizer import from_bytes
 
-    allowed, is_marked = _WIDE if wide else ["cp1252"], wide and sample.startswith(_MARKS)
-    match = from_bytes(sample, cp_isolation=allowed, threshold=10 if is_marked else 0.5).best()
+    # The library takes a few accents in a short text for noise, so it judges only doubtful files.
+    likely = (
+        sample.startswith(_MARKS) if wide else 2 * len(_NON_ASCII.findall(sample)) <= len(sample)
+    )
+    allowed = _WIDE if wide else ["cp1252"]
+    match = from_bytes(sample, cp_isolation=allowed, threshold=10 if likely else 0.5).best()
     if match is None:
         raise source.error(
             None,

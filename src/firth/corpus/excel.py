@@ -1,7 +1,9 @@
 """Excel workbooks: the first sheet that has a column of text."""
 
+import re
 import zipfile
 from collections.abc import Iterator
+from typing import IO
 
 import fastexcel
 
@@ -14,10 +16,14 @@ from firth.corpus.header import (
     skip_above,
     table_records,
 )
-from firth.corpus.limits import MAX_WORKBOOK_BYTES
+from firth.corpus.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from firth.corpus.memory import in_blocks
+from firth.corpus.packed import CHUNK_BYTES
 from firth.corpus.records import Block
 from firth.corpus.source import Source
+
+# A cell that is only formatted closes its own tag.
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*+>')
 
 
 def excel_blocks(source: Source) -> Iterator[Block]:
@@ -43,12 +49,7 @@ def excel_blocks(source: Source) -> Iterator[Block]:
 
 def _sheets(source: Source) -> Iterator[tuple[str, list[Row]]]:
     with source.explained():
-        with zipfile.ZipFile(source.path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                limit = f"{MAX_WORKBOOK_BYTES // 2**30} GB"
-                raise source.error(
-                    None, f"it unpacks to over the limit of {limit}. Save it as CSV."
-                )
+        _check_size(source)
         workbook = fastexcel.read_excel(source.path.read_bytes())
         wanted, names = source.options.sheet, workbook.sheet_names
         if wanted and wanted not in names:
@@ -58,3 +59,30 @@ def _sheets(source: Source) -> Iterator[tuple[str, list[Row]]]:
             sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             rows = sheet.to_polars().iter_rows() if sheet.height else ()
             yield name, [[cell or "" for cell in row] for row in rows]
+
+
+def _check_size(source: Source) -> None:
+    """A sheet is held as one rectangle, which a single far-off cell can make larger than memory."""
+    with zipfile.ZipFile(source.path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+            limit = f"{MAX_WORKBOOK_BYTES // 2**30} GB"
+            raise source.error(None, f"it unpacks to over the limit of {limit}. Save it as CSV.")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and _cells(archive.open(name)) > MAX_SHEET_CELLS:
+                raise source.error(
+                    None,
+                    f"a sheet spans over the limit of {MAX_SHEET_CELLS:,} cells. "
+                    "Delete any stray cell far from the table, or save it as CSV.",
+                )
+
+
+def _cells(sheet: IO[bytes]) -> int:
+    height, columns, chunk = 0, set(), b""
+    with sheet:
+        while more := sheet.read(CHUNK_BYTES):
+            chunk = chunk[-200:] + more
+            for column, row in _FILLED_CELL.findall(chunk):
+                height = max(height, int(row))
+                columns.add(column)
+    widths = (sum((letter - 64) * 26**n for n, letter in enumerate(c[::-1])) for c in columns)
+    return height * max(widths, default=0)

@@ -87,6 +87,8 @@ def _format_of(source: Source) -> str:
     _refuse_other_kinds(source, start)
     suffix = suffix_of(member or source.name)
     named = chosen or BY_SUFFIX.get(suffix)
+    if named in ("parquet", "xlsx") and packed.is_packed(start):
+        raise source.error(None, f"a packed {named} file can't be read in parts. Unpack it first.")
     if named in (None, "json", "jsonl", "tsv"):
         return _by_content(source, named, suffix)
     return named

@@ -20,6 +20,10 @@ class UnusableArchive(Exception):
     """A sound archive in which it is not plain what to read."""
 
 
+def is_packed(start: bytes) -> bool:
+    return start.startswith((_SEVEN_ZIP, _ZIP, *_COMPRESSED))
+
+
 def unpacked(raw: BinaryIO) -> Iterator[bytes]:
     magic = _magic(raw)
     if magic.startswith(_SEVEN_ZIP):
