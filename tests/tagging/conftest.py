@@ -1,7 +1,7 @@
 import pytest
-from tagging.samples import make_documents, write_jsonl
 
 from firth import Tagger
+from tagging.samples import make_documents, write_jsonl
 
 
 @pytest.fixture(scope="session", params=["pmi", "linear"])

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from tagging.samples import TOPICS, labelled, make_documents
 
 from firth import FirthError, FirthWarning, Tagger
 from firth.counts.word_tags import WordTagCounts
@@ -17,6 +16,7 @@ from firth.tagging import pmi, pmi_counting
 from firth.tagging.curve import Curve
 from firth.tagging.method import Options
 from firth.tagging.ranking import best_columns
+from tagging.samples import TOPICS, labelled, make_documents
 
 BY_HAND = labelled(
     ("Hot tea, hot water", "drink"),

@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from tagging.samples import TOPICS, make_documents
 
 from firth import FirthError, Vectors
 from firth.sklearn import TagClassifier, TextVectorizer
+from tagging.samples import TOPICS, make_documents
 
 DOCUMENTS = make_documents(240)
 TEXTS = [f"{document['title']} {document['text']}" for document in DOCUMENTS]

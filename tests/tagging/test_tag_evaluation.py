@@ -5,10 +5,10 @@ from math import log2
 import numpy as np
 import pytest
 from sklearn import metrics
-from tagging.samples import TOPICS, labelled, make_documents
 
 from firth import FirthError, FirthWarning, Tagger
 from firth.tagging import ranking
+from tagging.samples import TOPICS, labelled, make_documents
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from tagging.samples import TOPICS, labelled, make_documents
 
 from firth import FirthError, FirthWarning, Tagger, read, storage
 from firth.tagging import ranking
+from tagging.samples import TOPICS, labelled, make_documents
 
 
 def test_suggestions_are_probabilities_best_first(tagger):

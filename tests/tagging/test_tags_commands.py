@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from tagging.samples import TOPICS, labelled, make_documents, write_jsonl
 
 

@@ -1,6 +1,7 @@
 """`firth tags`: train a tagger, ask it, test it and look inside it."""
 
 import os
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +23,7 @@ from firth.cli.options import (
 from firth.cli.output import note, print_json
 from firth.cli.reading import Inputs, ReadingOptions, with_reading_options
 from firth.errors import FirthError, check_float, check_int
+from firth.progress import show_progress
 
 if TYPE_CHECKING:
     from firth.text import Tokenizer
@@ -139,6 +141,8 @@ def suggest(
     check_float("threshold", threshold or 0, 0, 1)
     tagger = Tagger.load(model)
     if inputs:
+        if sys.stdout.isatty():
+            show_progress(False)  # a bar would draw over the results
         results = tagger.suggest_many(
             reading.open(inputs), k=k, threshold=threshold, explain=explain, threads=threads
         )

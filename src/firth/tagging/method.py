@@ -81,6 +81,7 @@ class Method(Protocol):
 
     Batches have the columns `title` and `text`. Training batches can be iterated only once,
     hold at least one document, and have `tags`: one or more for each document, none repeated.
+    Where they have `group`, documents that share one are not independent of each other.
     """
 
     @property
