@@ -66,6 +66,7 @@ def train(
     watch: Annotated[
         list[str] | None, _flag("Follow these words through the epochs.", metavar="WORD,...")
     ] = None,
+    device: Annotated[str, _flag("Where GloVe is trained.", metavar="cpu|cuda")] = "cpu",
     window: Annotated[int | None, counting.WINDOW] = None,
     weighting: Annotated[str | None, counting.WEIGHTING] = None,
     min_count: Annotated[int | None, counting.MIN_COUNT] = None,
@@ -120,6 +121,7 @@ def train(
         subsample=subsample,
         tokenizer=tokenizer_from(tokenizer, stop_words, latex),
         seed=seed,
+        device=device,
         threads=threads,
         memory=memory,
         tmp=tmp,

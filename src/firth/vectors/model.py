@@ -83,6 +83,7 @@ class Vectors:
         subsample: float | None = None,
         tokenizer: Tokenizer | None = None,
         seed: int = 0,
+        device: str = "cpu",
         threads: int | None = None,
         memory: int | str | None = None,
         tmp: PathLike | None = None,
@@ -120,6 +121,7 @@ class Vectors:
             subsample=subsample,
             tokenizer=tokenizer,
             seed=seed,
+            device=device,
         )
         with Resources.of(threads, memory, tmp, cluster) as resources:
             return train(documents, options, resources)

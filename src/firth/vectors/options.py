@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from firth.counts.settings import MAX_WINDOW, WEIGHTINGS
-from firth.errors import FirthError, check_choice, check_float, check_int, check_seed
+from firth.errors import FirthError, check_choice, check_float, check_int, check_seed, warn
 from firth.storage.atomic import PathLike
 from firth.text import Tokenizer
 from firth.vectors.epoch import Epoch
+from firth.vectors.glove.cuda_device import find_gpu
 from firth.vectors.glove.settings import SCHEDULES
 
 METHODS = ("blend", "glove", "svd")
+DEVICES = ("cpu", "cuda")
 MAX_DIM = 4096
 
 _CHECKS: dict[str, Callable[[Any], object]] = {
@@ -30,6 +32,7 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
     "min_count": lambda value: check_int("min_count", value, 1),
     "subsample": lambda value: check_float("subsample", value, 0, 1),
     "seed": check_seed,
+    "device": lambda value: check_choice("device", value, DEVICES),
 }
 
 
@@ -59,11 +62,12 @@ class TrainOptions:
     phrases: bool
     tokenizer: Tokenizer | None
     seed: int
+    device: str
 
     def __post_init__(self) -> None:
         for name, check in _CHECKS.items():
             value = getattr(self, name)
-            if value is not None or name in ("alpha", "schedule", "patience", "seed"):
+            if value is not None or name in ("alpha", "schedule", "patience", "seed", "device"):
                 object.__setattr__(self, name, check(value))
         if self.callback is not None and not callable(self.callback):
             raise FirthError(f"callback is {self.callback!r}; it must be a function of one epoch.")
@@ -80,3 +84,10 @@ class TrainOptions:
                     raise FirthError(
                         f"{name} works on epochs, and svd has none. Use method blend or glove."
                     )
+            for name in ("epochs", "x_max", "learning_rate"):
+                if getattr(self, name) is not None:
+                    warn(f"{name} is a setting of GloVe, and has no effect on svd.")
+        if self.device == "cuda":
+            if self.method == "svd":
+                raise FirthError("--device cuda trains GloVe, and svd has none. Leave it out.")
+            find_gpu()

@@ -1,12 +1,11 @@
-"""A GloVe run from shards of counts: the epochs, and the controls between them."""
+"""A GloVe run over tiles of pairs: the epochs, and the controls between them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from firth.counts.shard import Shard
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
@@ -19,7 +18,7 @@ from firth.vectors.glove.checkpoint import Checkpoint
 from firth.vectors.glove.kernel import Floats
 from firth.vectors.glove.model import Model
 from firth.vectors.glove.settings import GloveSettings
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from firth.vectors.glove.tiles import Tiles
 from firth.vectors.glove.watching import Watch
 from firth.vectors.model import Vectors
 from firth.vectors.stored import Snapshots
@@ -32,6 +31,7 @@ _HOPELESS_LOSS = 1000.0
 class Controls:
     threads: int
     workspace: Workspace
+    device: str = "cpu"
     anchors: Anchors | None = None
     watch: Sequence[str] = ()
     checkpoint: PathLike | None = None
@@ -45,24 +45,20 @@ class Fitted(NamedTuple):
 
 
 def fit_glove(
-    shards: Iterable[Shard],
-    scale: int,
+    tiles: Tiles,
     vocabulary: Vocabulary,
     settings: GloveSettings,
     controls: Controls,
 ) -> Fitted:
-    """`scale` is the sum that stands for a weight of 1 in `shards`."""
-    words, dim, anchors = len(vocabulary), settings.dim, controls.anchors
-    workspace = controls.workspace.without(
-        Model.size(words, dim),
-        f"Vectors of {dim} dimensions for {words:,} words",
-        "shrink them with a lower --dim or a higher --min-count",
-    )
-    layout, watch = Layout.of(words, dim), Watch(controls.watch, vocabulary, dim)
-    weighting = Weighting(scale, settings.x_max, settings.alpha)
+    dim, anchors, layout = settings.dim, controls.anchors, tiles.layout
+    watch = Watch(controls.watch, vocabulary, dim)
     with Pool(controls.threads) as pool:
-        tiles = make_tiles(shards, layout, weighting, settings.seed, pool, workspace)
-        model = Model(layout, dim, settings.seed)
+        if controls.device == "cuda":
+            from firth.vectors.glove.cuda_model import CudaModel
+
+            model: Model = CudaModel(tiles, dim, settings.seed, pool, controls.workspace)
+        else:
+            model = Model(layout, dim, settings.seed)
         if anchors:
             anchors.start(model)
         checkpoint = None
@@ -93,7 +89,6 @@ def fit_glove(
                 )
                 if controls.callback and controls.callback(epoch) is True:
                     break
-    del tiles
     return Fitted(model.word_vectors(), losses, watch.snapshots())
 
 

@@ -47,6 +47,11 @@ class Model:
         self._refresh_norms()
         return bool(np.isfinite(self.state).all())
 
+    def rates(self, learning_rate: float, factor: float) -> tuple[float, float, float]:
+        """The step, and how fast the AdaGrad sums of vectors and of biases grow."""
+        growth = learning_rate * learning_rate
+        return factor * learning_rate, growth / self.dim, growth
+
     def epoch(
         self,
         tiles: Tiles,
@@ -60,8 +65,7 @@ class Model:
         self._refresh_norms()
         width = self.vectors.shape[2]
         train = trainer(width)
-        growth = learning_rate * learning_rate
-        rates = factor * learning_rate, growth / self.dim, growth
+        rates = self.rates(learning_rate, factor)
 
         def run(task: tuple[Round, int, int]) -> list[float]:
             tiles_of_round, first, stop = task

@@ -1,0 +1,40 @@
+"""Find the GPU, or say what is missing. This module imports without the `cuda` extra."""
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from firth.errors import FirthError, missing_extra
+
+_OLDEST = (7, 5)
+# Enough rows in flight to hide the memory's latency, and few enough for 128 registers a lane.
+_WARPS_PER_PROCESSOR = 16
+
+
+class Gpu(NamedTuple):
+    capability: tuple[int, int] | None
+    """None stands for Numba's simulator."""
+    warps: int
+    free_bytes: float
+
+
+def find_gpu() -> Gpu:
+    if find_spec("numba_cuda") is None:
+        raise missing_extra("cuda", "--device cuda")
+    from numba import cuda
+
+    if not cuda.is_available():
+        raise FirthError(
+            "--device cuda found no NVIDIA GPU that it can use. It needs one that nvidia-smi "
+            "lists, a driver for CUDA 13, and the 'cuda' extra. Otherwise use --device cpu."
+        )
+    context = cuda.current_context()
+    free = context.get_memory_info().free
+    if cuda.config.ENABLE_CUDASIM:
+        return Gpu(None, 1, free)
+    major, minor = context.device.compute_capability
+    if (major, minor) < _OLDEST:
+        raise FirthError(
+            f"This GPU has compute capability {major}.{minor}, and --device cuda needs "
+            f"{_OLDEST[0]}.{_OLDEST[1]} or later. Use --device cpu."
+        )
+    return Gpu((major, minor), context.device.MULTIPROCESSOR_COUNT * _WARPS_PER_PROCESSOR, free)
