@@ -33,7 +33,7 @@ def train(given: Any, options: TrainOptions, resources: Resources) -> Vectors:
     controls = Controls(
         threads=resources.threads,
         workspace=resources.workspace,
-        anchors=pretrained and Anchors.of(pretrained, words, hold),
+        anchors=None if pretrained is None else Anchors.of(pretrained, words, hold),
         watch=watched_words(options.watch, source.vocabulary, tokenizer),
         checkpoint=options.checkpoint,
         callback=options.callback,

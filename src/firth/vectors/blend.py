@@ -1,0 +1,62 @@
+"""The blend: an SVD's vectors, refitted to the counts, joined with GloVe's and reduced again."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.parallel import Pool
+from firth.vectors.algebra import principal_axes, row_blocks, transform
+from firth.vectors.glove.tiles import Tiles
+from firth.vectors.marginals import Marginals
+from firth.vectors.refit import refit
+from firth.vectors.search import Floats, unit_rows
+from firth.vectors.svd import ppmi_svd
+
+# More of GloVe helps analogies and costs word similarity; more whitening does the opposite.
+GLOVE_WEIGHT = 0.5
+WHITENING = 0.25
+# The SVD only gives the refit its start, so a rough one serves.
+_START_ITERATIONS, _START_WHITENING, _START_LENGTH = 1, 0.75, 1.5
+
+
+def blend(
+    glove: Floats,
+    tiles: Tiles,
+    marginals: Marginals,
+    draws: int,
+    seed: int,
+    pool: Pool,
+) -> Floats:
+    dim, counts = glove.shape[1], marginals.evidence()[tiles.layout.rows()]
+    vectors = ppmi_svd(tiles, marginals, dim, seed, pool, _START_ITERATIONS)
+    vectors = unit_rows(joined([(vectors, 1)], counts, _START_WHITENING, pool))
+    vectors *= _START_LENGTH
+    vectors = refit(tiles, marginals, vectors, draws, seed, pool)
+    vectors = joined([(vectors, 1), (glove, GLOVE_WEIGHT)], counts, WHITENING, pool)
+    # Centring leaves nothing where every word points the same way, as one word alone does.
+    return vectors if vectors.any() else glove
+
+
+def joined(
+    parts: Sequence[tuple[Floats, float]], counts: NDArray[np.float64], whitening: float, pool: Pool
+) -> Floats:
+    """The leading principal components of several vectors for each word, each with its weight.
+
+    Words count by the root of their counts, or the many rare ones would choose the axes. With
+    `whitening` at 1, every axis ends with the same spread.
+    """
+    words, dim = parts[0][0].shape
+    weights = np.sqrt(counts + 1)
+    weights = (weights / weights.sum()).astype(np.float32)
+    both = np.empty((words, dim * len(parts)), np.float32)
+    for (vectors, weight), columns in zip(parts, np.hsplit(both, len(parts)), strict=True):
+        columns[:] = unit_rows(vectors)
+        columns -= weights @ columns
+        for rows in row_blocks(columns):
+            columns[rows] = weight * unit_rows(columns[rows])
+    both -= weights @ both
+    spreads, axes = principal_axes(both, pool, weights)
+    scales = (spreads / spreads.max(initial=0)) ** -whitening
+    transform(both, (axes * scales)[:, :dim], pool)
+    return both[:, :dim].copy()

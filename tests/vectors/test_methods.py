@@ -1,0 +1,93 @@
+"""svd and blend, from text to vectors."""
+
+import numpy as np
+import pytest
+from samples import TOPICS, topic_lines, write_lines, zipf_lines
+
+from firth import Counts, FirthError, FirthWarning, Vectors
+from firth.vectors import defaults
+
+METHODS = pytest.mark.parametrize("method", ["svd", "blend"])
+
+
+def assert_topics_found(vectors):
+    for words in TOPICS.values():
+        for word in words:
+            assert {found for found, _ in vectors.similar(word, 3)} <= set(words)
+
+
+@METHODS
+@pytest.mark.parametrize("dim", [8, 100])
+def test_planted_topics_are_found(method, dim):
+    vectors = Vectors.train(topic_lines(), method=method, dim=dim)
+    assert vectors.matrix.shape == (29, dim)
+    assert_topics_found(vectors)
+
+
+@METHODS
+def test_threads_and_memory_never_change_the_bytes(method, tmp_path, monkeypatch):
+    monkeypatch.setattr(defaults, "_TOKENS_PER_TILE", 500)
+    monkeypatch.setattr(defaults, "draws", lambda tokens: 200_000)
+    lines = zipf_lines(1500, 3000)
+
+    def saved(**options):
+        vectors = Vectors.train(lines, method=method, dim=8, min_count=1, **options)
+        assert defaults.wide_layout(60_000, len(vectors)).blocks == 8
+        vectors.save(tmp_path / "vectors")
+        return (tmp_path / "vectors").read_bytes()
+
+    assert saved(threads=1) == saved(threads=3) == saved(threads=2, memory="3MB") != saved(seed=1)
+
+
+@METHODS
+def test_other_counts_serve_and_the_advised_ones_match_the_text(method):
+    lines = topic_lines()
+    with pytest.warns(FirthWarning, match="counts build --window 5 --subsample") as caught:
+        assert_topics_found(Vectors.train(Counts.build(lines), method=method, dim=8))
+    advised = float(str(caught[0].message).split()[-1].rstrip("`."))
+    counts = Counts.build(lines, window=5, subsample=advised)
+    from_counts, from_text = (Vectors.train(each, method=method, dim=8) for each in (counts, lines))
+    assert np.array_equal(from_counts.matrix, from_text.matrix)
+
+
+@METHODS
+@pytest.mark.parametrize("lines", [["a b c a b c"] * 50, ["a b", "c"] * 5, ["the <unk> sat"] * 10])
+@pytest.mark.parametrize("dim", [1, 8])
+def test_the_smallest_corpora_give_finite_vectors(method, lines, dim):
+    vectors = Vectors.train(lines, method=method, dim=dim)
+    assert vectors.matrix.shape == (3, dim)
+    assert vectors.matrix.any()
+
+
+def test_svd_says_what_it_cannot_use():
+    with pytest.raises(FirthError, match="nothing to factorise"):
+        Vectors.train(["a a"] * 9, method="svd", dim=8)
+    with pytest.warns(FirthWarning, match="epochs .* no effect on svd"):
+        Vectors.train(topic_lines(), method="svd", dim=8, epochs=3)
+
+
+def test_a_resumed_blend_has_the_same_bytes(tmp_path):
+    lines, checkpoint = topic_lines(), tmp_path / "checkpoint"
+    Vectors.train(lines, dim=8, epochs=2, checkpoint=checkpoint)
+    with pytest.warns(FirthWarning, match="epoch 2"):
+        resumed = Vectors.train(lines, dim=8, epochs=4, checkpoint=checkpoint)
+    assert np.array_equal(resumed.matrix, Vectors.train(lines, dim=8, epochs=4).matrix)
+
+
+def test_blend_is_the_default_and_flags_win(run, tmp_path):
+    text, out = write_lines(tmp_path / "text.txt", topic_lines()), tmp_path / "vectors"
+    flags = "--dim 8 --epochs 3 --x-max 7 --window 2 --subsample 0 --json".split()
+    printed = run("vectors", "train", text, "-o", out, *flags).json
+    expected = {"method": "blend", "epochs": 3, "x_max": 7, "window": 2, "subsample": 0}
+    assert expected.items() <= printed["settings"].items()
+    assert Vectors.load(out).settings == printed["settings"]
+    assert len(printed["loss"]) == 3
+
+
+def test_defaults_follow_the_size_of_the_corpus():
+    small, large = 500_000, 270_000_000
+    assert defaults.epochs("blend", small) > defaults.epochs("blend", large)
+    assert defaults.x_max(small) < defaults.x_max(large)
+    assert defaults.subsample(small, 7000) > defaults.subsample(large, 400_000)
+    assert defaults.draws(small) / small > defaults.draws(large) / large
+    assert defaults.wide_layout(1, 20_000_000).block_rows <= 2**16
