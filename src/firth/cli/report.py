@@ -47,6 +47,9 @@ def report(
             help="Tagged documents that the tagger has not seen, for the accuracy figures.",
         ),
     ] = None,
+    threshold: Annotated[
+        float, typer.Option(help="In the test, the score from which a tag counts as suggested.")
+    ] = 0.5,
     known_tags: KnownTags = False,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
     threads: Threads = None,
@@ -62,6 +65,7 @@ def report(
         words=_split(words),
         tags=_split(tags),
         test=reading.open(test) if test else None,
+        threshold=threshold,
         known_tags=known_tags,
         title=title,
         threads=threads,

@@ -19,7 +19,7 @@ _HEIGHT = 380
 def precision_recall(evaluation: Evaluation) -> go.Figure:
     """Precision against recall as the threshold moves, with the best F1 marked."""
     rows = _answered(evaluation)
-    best = sorted(rows, key=lambda row: -row.f1)[:1]
+    best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked = [row for row in rows if round(row.threshold, 6) in _MARKED_THRESHOLDS]
 
     def points(chosen: list[ThresholdResult]) -> style.Options:
@@ -130,9 +130,9 @@ def tag_accuracy(
     layout = {
         "xaxis": _SHARE
         | style.titled(f"At threshold {evaluation.threshold:g}")
-        | {"dtick": 0.25, "tickangle": 0},
+        | {"dtick": None, "tickangle": 0},
         "yaxis": style.rows_axis(style.axis_labels(row.tag for row in rows)) | {"showgrid": True},
-        "legend": {"xref": "container", "x": 1, "xanchor": "right"},
+        "legend": {"x": 1, "xanchor": "right"},
         "showlegend": True,
     }
     return style.figure("Accuracy of each tag", traces, style.rows_height(len(rows)), layout)

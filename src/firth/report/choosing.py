@@ -1,6 +1,6 @@
 """Choose the tags and words that tell the most about a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -11,14 +11,14 @@ from firth.errors import FirthError
 from firth.tagging import Tagger
 from firth.text import english_stop_words
 from firth.vectors import Vectors
-from firth.vectors.search import Floats
+from firth.vectors.search import Floats, unit_rows
 
 SEEDS = 6
 _HEATMAP_TAGS = 12
 _HEATMAP_WORDS = 24
 _CANDIDATES = 1500
 _CONTEXTS = 3000
-_CIRCLE = 8
+_CIRCLE = 40
 _STEM = 5
 
 
@@ -57,25 +57,26 @@ def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(tag for ranking in rankings for tag in ranking[:depth]))
 
 
-def telling_seeds(vectors: Vectors) -> list[str]:
-    """Common words that each lead a close circle of their own, far from one another."""
+def telling_seeds(vectors: Vectors, favoured: Collection[str] = ()) -> list[str]:
+    """Common words that each lead a close circle, far from one another, `favoured` ones first."""
     rows = _content_rows(vectors.words)
-    unit = vectors.unit[rows].astype(np.float64)
+    unit = unit_rows(vectors.unit[rows] - vectors.unit[rows].mean(axis=0))
     with threadpool_limits(1):
         cosines = unit @ unit.T
-    circle = min(_CIRCLE, len(rows) - 1) or 1
-    closeness = np.sort(cosines, axis=1)[:, -circle - 1 :].mean(axis=1)
-    # A word that is near to everything has no subject, and a rare one is little known.
-    merit = closeness - 2 * cosines.mean(axis=1) - 0.07 * np.log(np.arange(len(rows)) + 20)
+    closeness = np.sort(cosines, axis=1)[:, -_CIRCLE:].mean(axis=1)
+    merit = closeness / max(closeness.std(), 1e-3) - 0.8 * np.log(np.arange(len(rows)) + 20)
+    merit += [10 * (vectors.words[row] in favoured) for row in rows]
     chosen: list[int] = []
     for _ in range(min(SEEDS, (len(rows) + 2) // 3)):
-        scores = merit - cosines[:, chosen].max(axis=1, initial=0.1)
+        scores = merit - 8 * cosines[:, chosen].max(axis=1, initial=0.1)
         scores[chosen] = -np.inf
         chosen.append(int(scores.argmax()))
     return [vectors.words[rows[at]] for at in chosen]
 
 
-def telling_pairs(counts: Counts, words: Sequence[str] = ()) -> list[tuple[str, str]]:
+def telling_pairs(
+    counts: Counts, words: Sequence[str], favoured: Collection[str]
+) -> list[tuple[str, str]]:
     """`words` two by two. A last one, or a word chosen here, gets one that is used much alike."""
     pairs = list(zip(words[::2], words[1::2], strict=False))
     if words and len(words) % 2 == 0:
@@ -83,8 +84,9 @@ def telling_pairs(counts: Counts, words: Sequence[str] = ()) -> list[tuple[str, 
     contexts = _contexts(counts)
     if contexts is None:
         return pairs
-    for word in words[-1:] or telling_seeds(contexts):
-        cosines = contexts.unit @ _context_of(counts, word, contexts.dim)
+    for word in words[-1:] or telling_seeds(contexts, favoured):
+        own = _positive_pmi(counts, counts.row(word)[None, : contexts.dim].astype(np.float32))
+        cosines = np.einsum("wc,c->w", contexts.unit, own[0])
         near = [contexts.words[row] for row in np.argsort(-cosines, kind="stable")[:20]]
         near.sort(key=lambda other: _resembles(other, [word]))
         partner = next(other for other in near if other != word)
@@ -108,10 +110,6 @@ def _contexts(counts: Counts) -> Vectors | None:
     if len(kept) < 2:
         return None
     return Vectors([counts.words[row] for row in kept], _positive_pmi(counts, table[kept]))
-
-
-def _context_of(counts: Counts, word: str, size: int) -> Floats:
-    return _positive_pmi(counts, counts.row(word)[None, :size].astype(np.float32))[0]
 
 
 def _positive_pmi(counts: Counts, rows: Floats) -> Floats:

@@ -8,13 +8,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from firth.report import style
-from firth.report.placing import place_labels
+from firth.report.placing import clearest_view, place_labels
 from firth.report.projection import METHODS, Points
 from firth.report.text import AXIS_LETTERS, label
 from firth.vectors import Vectors
 
-_WIDTH, _HEIGHT = 900, 520
-_NAMED_IN_3D = 1
+_HEIGHT = 520
 _SYMBOLS = ("circle", "square", "diamond")
 
 
@@ -58,17 +57,16 @@ def map_figure(title: str, circles: Circles, frames: Points, method: str) -> go.
         | {"zeroline": False}
         for at, name in enumerate("xyz"[: len(span)])
     }
+    shares = (frames[-1] - low) / (high - low)
     layout: style.Options
     if len(span) == 2:
-        pixels = (frames[-1] - low) / (high - low) * (_WIDTH, _HEIGHT - 60)
         letters = [min(len(word), AXIS_LETTERS) + 1 for word in circles.words]
-        sides, named = place_labels(pixels, letters, _WIDTH)
+        sides, named = place_labels(shares, letters, len(circles.members))
         layout = {name: axis | {"fixedrange": False} for name, axis in axes.items()}
     else:
-        first = {at for members in circles.members for at in members[:_NAMED_IN_3D]}
-        sides = ["top center"] * len(circles.words)
-        named = [at in first for at in range(len(circles.words))]
-        camera = {"eye": {"x": 1.1, "y": -1.45, "z": 0.65}, "center": {"z": -0.15}}
+        sides, named = ["top center"] * len(circles.words), [False] * len(circles.words)
+        eye = clearest_view(shares[: len(circles.members)])
+        camera = {"eye": dict(zip("xyz", style.numbers(eye), strict=True)), "center": {"z": -0.15}}
         layout = {"scene": axes | {"aspectmode": "cube", "camera": camera}}
     looks = _looks(circles, sides, named, flat=len(span) == 2)
     traces = [look | at for look, at in zip(looks, positions(circles, frames[-1]), strict=True)]
@@ -117,13 +115,12 @@ def _looks(
                 # The report measures the labels as drawn, so it starts from them all.
                 "customdata": texts,
                 "textposition": [sides[at] for at in members],
-                "textfont": {"size": 12 if flat else 14},
                 "hovertext": [label(leader), *near],
                 "marker": {
                     "color": colour,
                     "symbol": _SYMBOLS[turn % len(_SYMBOLS)],
-                    "size": [12, *[7] * len(near)] if flat else [16, *[9] * len(near)],
-                    "opacity": 1,
+                    "size": [12, *[7] * len(near)] if flat else [14, *[7] * len(near)],
+                    "opacity": 1 if flat else 0.85,
                     "line": {"width": 0},
                 },
             }

@@ -37,7 +37,7 @@ def project(frames: Floats, method: str, dimensions: int) -> Points:
                 # Small steps from the later frame keep clusters where they were.
                 layout = TSNE(
                     dimensions,
-                    perplexity=min(30, max(words / 4, 2)),
+                    perplexity=min(30, max(words / 2.5, 2)),
                     early_exaggeration=1 if at else 4,
                     learning_rate=2 if at else 10,
                     max_iter=300 if at else 750,
@@ -45,7 +45,7 @@ def project(frames: Floats, method: str, dimensions: int) -> Points:
                     method="exact",
                 )
                 start = _turned(_centred(layout.fit_transform(space).astype(np.float64)), start)
-                places[at] = start / (np.sqrt((start**2).mean()) or 1)
+                places[at] = start / (np.linalg.norm(start, axis=1).max() or 1)
     return np.array(places[::-1])
 
 

@@ -44,10 +44,9 @@ def probability_ratios(
     layout = {
         "xaxis": style.titled("Log ratio") | {"domain": [0, 0.47], "tickangle": 0},
         "xaxis2": style.titled("Difference")
-        | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%", "nticks": 4},
+        | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%"},
         "yaxis": style.rows_axis([_with_count(ratio.word, ratio.count) for ratio in ratios]),
-        "legend": {"xref": "container", "x": 0.5, "xanchor": "center", "itemclick": False}
-        | {"itemdoubleclick": False},
+        "legend": {"x": 0.5, "xanchor": "center", "itemclick": False, "itemdoubleclick": False},
         "showlegend": True,
     }
     return style.figure(

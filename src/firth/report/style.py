@@ -24,8 +24,12 @@ Options = dict[str, Any]
 
 def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) -> Options:
     axis = {"gridcolor": grid, "linecolor": rule, "zerolinecolor": rule}
-    flat = axis | {"automargin": True, "fixedrange": True, "title": {"standoff": 8}}
-    deep = axis | {"showbackground": False, "showspikes": False}
+    flat = axis | {"automargin": True, "fixedrange": True, "title": {"standoff": 8}, "ticks": ""}
+    deep = axis | {
+        "gridcolor": "rgba(134,142,153,0.4)",
+        "showbackground": False,
+        "showspikes": False,
+    }
     steps = [[at / (len(scale) - 1), colour] for at, colour in enumerate(scale)]
     return {
         "layout": {
@@ -123,15 +127,15 @@ def heatmap(
         "text": [[f"{label(row)}<br>{label(column)}" for column in columns] for row in rows],
         # What fills a template is not read as one.
         "hovertemplate": f"%{{text}}<br>{unit} %{{z:.2f}}<extra></extra>",
-        "colorbar": titled(unit)
-        | {"thickness": 9, "outlinewidth": 0, "xpad": 2, "lenmode": "pixels", "len": 150},
+        "colorbar": {"title": {"text": unit, "side": "right"}}
+        | {"thickness": 9, "outlinewidth": 0, "xpad": 4, "lenmode": "pixels", "len": 150},
     }
     longest = min(max(map(len, columns), default=0), AXIS_LETTERS)
     layout = {
         "xaxis": _ticks(axis_labels(columns)) | {"autotickangles": [0, -45, -90]},
         "yaxis": rows_axis(axis_labels(rows)),
-        # The report scrolls a figure sideways rather than draw it narrower than this.
-        "meta": {"least_width": 140 + 13 * len(columns)},
+        # The report keeps to these, and scrolls sideways where there is less room.
+        "meta": {"widths": [100 + 13 * len(columns), 360 + 30 * len(columns)]},
     }
     return figure(title, [trace], rows_height(len(rows)) + 4 * longest, layout)
 

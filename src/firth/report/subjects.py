@@ -5,19 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from firth.counts import Counts, stanford
+from firth.counts import Counts
 from firth.errors import FirthError, warn
+from firth.models import Model, open_model
 from firth.report.choosing import listed
 from firth.report.tags import tag_in
 from firth.report.vectors import word_in
-from firth.storage import stored_kind
 from firth.storage.atomic import PathLike
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 
 _MOST_CHOSEN = 100
 
-Model = Tagger | Counts | Vectors
 Source = Model | PathLike
 Models = Source | Iterable[Source] | Mapping[str, Source]
 
@@ -63,7 +62,7 @@ def subjects_of(
     subjects, found = [], set()
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, source in sources:
-        model = source if isinstance(source, Model) else _load(source)
+        model = source if isinstance(source, Model) else open_model(source)
         known: dict[str, list[str]] = {"words": [], "tags": []}
         notes = []
         for kind, items in (("words", words), ("tags", tags if isinstance(model, Tagger) else ())):
@@ -86,11 +85,6 @@ def subjects_of(
         for note in subject.notes:
             warn(f"{subject.name or type(subject.model).__name__}: {note}")
     return subjects
-
-
-def _load(path: PathLike) -> Model:
-    kind = "counts" if stanford.holds_counts(path) else stored_kind(path)
-    return (Tagger if kind == "tagger" else Counts if kind == "counts" else Vectors).load(path)
 
 
 def _spelling(model: Model, kind: str, item: str) -> str:

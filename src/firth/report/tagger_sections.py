@@ -33,9 +33,8 @@ def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequen
         Figures(
             "Words for and against a tag",
             "PMI is above zero when a word is commoner under the tag than overall, and below "
-            "zero when it is rarer."
-            + (f" The list has the {len(listed)} commonest tags; --tags chooses others." * cut),
-            {tag: tag_words(tagger, tag) for tag in listed},
+            "zero when it is rarer." + (f" The list has the {len(listed)} commonest tags." * cut),
+            {tag: tag_words(tagger, tag, k=12) for tag in listed},
             choice="Tag",
         ),
         Figures(
@@ -61,7 +60,7 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
             [[title, result[key], result.baseline[key]] for key, title in _METRICS.items()],
         ),
         Figures(
-            "Are the scores honest?",
+            "Calibration of the scores",
             "Each document's first five suggestions, grouped by score. On the dotted line, a "
             "score of 0.8 is right 80% of the time. Larger dots hold more suggestions. The mean "
             f"gap is {100 * result['calibration_error']:.1f} points.",

@@ -43,8 +43,9 @@ def pmi_heatmap(
         columns = choosing.tags_of_words(tagger, rows) if rows else choosing.common_tags(tagger)
     rows = rows or choosing.telling_words(tagger, columns)
     values = [[table[tag] for tag in columns] for table in map(tagger.table, rows)]
-    limit = float(np.abs(values).max(initial=0)) or 1
-    return style.heatmap("PMI of words with tags", rows, columns, values, "PMI", limit)
+    # One rare word far below zero must not wash out the other colours.
+    limit = max(np.max(values, initial=0), 0.8 * np.abs(values).max(initial=0)) or 1
+    return style.heatmap("PMI of words with tags", rows, columns, values, "PMI", float(limit))
 
 
 def tag_in(tagger: Tagger, tag: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-AXIS_LETTERS = 26
+AXIS_LETTERS = 31
 _HOVER_LETTERS = 80
 # HTML's signs, MathJax's dollar and the percent sign of Plotly's templates.
 _ACTIVE = re.compile("[&<>\"'$%]")

@@ -57,7 +57,7 @@ def loss_curve(vectors: Vectors) -> go.Figure:
         "xaxis": style.titled("Epoch") | {"dtick": 1 if len(loss) < 8 else None, "zeroline": False},
         "yaxis": style.titled("Loss") | {"rangemode": "tozero"},
     }
-    return style.figure("Training loss", [trace], 340, layout)
+    return style.figure("Training loss", [trace], 420, layout)
 
 
 def circles_around(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Circles:

@@ -21,13 +21,15 @@ _MAP_CAPTION = (
 )
 
 
-def counts_section(name: str, counts: Counts, words: Sequence[str]) -> Section:
+def counts_section(
+    name: str, counts: Counts, words: Sequence[str], topics: Sequence[str]
+) -> Section:
     facts = {"Words": f"{len(counts.words):,}", "Pairs": f"{counts.pairs:,}"}
     if counts.tokens:
         facts["Tokens"] = f"{counts.tokens:,}"
     if counts.settings.window is not None:
         facts["Window"] = f"{counts.settings.window}, {counts.settings.weighting}"
-    pairs = choosing.telling_pairs(counts, words)
+    pairs = choosing.telling_pairs(counts, words, topics)
     if not pairs:
         return Section("Counts", name, facts, [], ["There are no two words to compare."])
     card = Figures(
@@ -42,8 +44,10 @@ def counts_section(name: str, counts: Counts, words: Sequence[str]) -> Section:
     return Section("Counts", name, facts, [card])
 
 
-def vectors_section(name: str, vectors: Vectors, words: Sequence[str]) -> Section:
-    seeds = words or choosing.telling_seeds(vectors)
+def vectors_section(
+    name: str, vectors: Vectors, words: Sequence[str], topics: Sequence[str]
+) -> Section:
+    seeds = words or choosing.telling_seeds(vectors, topics)
     k = min(_NEIGHBOURS, _MAP_WORDS // len(seeds))
     # A few words alone would make a poor table, so their neighbours fill it.
     compared = circles_around(vectors, seeds, 2 if len(seeds) <= choosing.SEEDS else 0).grouped
@@ -51,7 +55,7 @@ def vectors_section(name: str, vectors: Vectors, words: Sequence[str]) -> Sectio
         _maps("Words and their nearest neighbours", "", partial(word_map, vectors, seeds, k=k)),
         Figures(
             "Cosines between words",
-            "Words that are used alike have a cosine near 1, and unrelated words one near 0.",
+            "Near 1 for words that are used alike, and near 0 for unrelated ones.",
             {"": cosine_heatmap(vectors, compared)},
         ),
     ]

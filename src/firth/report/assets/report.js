@@ -50,8 +50,14 @@ class Card {
       layout.template = templates[root.classList.contains("dark") ? "dark" : "light"];
       // A finger on a flat figure should scroll the page.
       if (!layout.scene && (!isMap || prefers("pointer: coarse"))) layout.dragmode = false;
+      if (prefers("max-width: 480px")) {
+        layout.font = { size: 10.5 };
+        if (layout.scene) layout.height = 400;
+      }
       this.plot.style.height = `${layout.height}px`;
-      this.plot.style.minWidth = `${layout.meta?.least_width ?? 0}px`;
+      const widths = layout.meta?.widths.map((width) => `${width}px`) ?? ["", ""];
+      [this.plot.style.minWidth, this.plot.style.maxWidth] = widths;
+      const mapTools = layout.scene ? ["resetCameraLastSave3d"] : ["zoom2d", "pan2d", "resetScale2d"];
       await Plotly.newPlot(this.plot, {
         data,
         layout,
@@ -62,7 +68,7 @@ class Card {
           showSendToCloud: false,
           showTips: false,
           displayModeBar: prefers("hover: none") ? false : "hover",
-          modeBarButtons: [isMap && !layout.scene ? ["zoom2d", "pan2d", "resetScale2d"] : [], ["toImage"]].filter((group) => group.length),
+          modeBarButtons: [[...(isMap ? mapTools : []), "toImage"]],
           toImageButtonOptions: { filename: this.name, scale: 2 },
         },
       });
@@ -146,7 +152,8 @@ function pause(milliseconds) {
 function hideCrowdedLabels(plot) {
   const edge = plot.querySelector(".nsewdrag")?.getBoundingClientRect();
   const labels = [...plot.querySelectorAll(".scatterlayer .trace")]
-    .flatMap((trace) => [...trace.querySelectorAll(".textpoint")].map((node, rank) => ({ node, rank })))
+    .map((trace) => [...trace.querySelectorAll(".textpoint")])
+    .flatMap((nodes) => nodes.map((node, rank) => ({ node, rank })))
     .sort((a, b) => a.rank - b.rank)
     .map(({ node }) => ({ node, box: node.getBoundingClientRect() }));
   const shown = [];
