@@ -7,9 +7,9 @@ import sys
 import time
 
 import pytest
-from samples import contents, write_lines, zipf_lines
 
 from firth import Counts, FirthError, Vectors, cluster, read
+from samples import contents, write_lines, zipf_lines
 
 
 def dask(*arguments):
@@ -43,6 +43,7 @@ def running(tmp_path):
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 40_000)
+    monkeypatch.setattr("firth.counts.remote._BATCHES_PER_TASK", 1)
     return [write_lines(tmp_path / f"{n}.txt", zipf_lines(300, 900, seed=n)) for n in range(8)]
 
 

@@ -3,10 +3,10 @@ import struct
 
 import numpy as np
 import pytest
-from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 from firth import Counts, FirthError, storage
 from firth.counts import stanford
+from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 
 @pytest.fixture

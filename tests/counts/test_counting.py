@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from samples import contents, topic_lines, write_lines, zipf_lines
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard, stored, windows
 from firth.counts.stream import TokenStream
 from firth.storage.workspace import Spool
+from samples import contents, topic_lines, write_lines, zipf_lines
 
 
 def plain_counts(lines, window, weighting="harmonic", min_count=1):

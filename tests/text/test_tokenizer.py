@@ -8,22 +8,7 @@ from hypothesis import strategies as st
 
 from firth import FirthError, Tokenizer
 from firth.text import english_stop_words, markup
-
-FRAGMENTS = [
-    *"ab C xY 12 _ # + ++ $ $$ \\ \\frac \\( \\) < > & ; - ' . = ~".split(),
-    *"<b> </b> <p> <br/> <!-- --> <script> </script> &amp; &eacute; &#233; &#x0E; &no;".split(),
-    *["<a href='x y'>", " ", " ", " ", "\n", "\t", "\x1c", "\u00a0", "\u200c", "\u00ad", "\u0301"],
-    *"é İ ß Σ ﬁ Ａ ｶ ﾞ 中 文 が ก ั ๑ कि 😀 \ufe0f".split(),
-]
-texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=14).map("".join)
-tokenizers = st.builds(
-    Tokenizer,
-    rules=st.sampled_from(["words", "words", "whitespace"]),
-    latex=st.booleans(),
-    symbols=st.booleans(),
-    stop_words=st.sampled_from([frozenset(), frozenset({"ab", "É"})]),
-    min_letters=st.sampled_from([0, 0, 2]),
-)
+from text_strategies import texts, tokenizers
 
 
 @pytest.mark.parametrize(

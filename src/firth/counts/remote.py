@@ -7,6 +7,7 @@ are added up. No task changes another's file, so one can safely run twice.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import mkdtemp
 from uuid import uuid4
@@ -17,13 +18,17 @@ import polars as pl
 from firth.cluster import Cluster
 from firth.corpus import Corpus
 from firth.counts import stored
+from firth.counts.encoding import Encoder, joined_text
 from firth.counts.shard import Shard, distance_weights
-from firth.counts.stream import TokenStream, encode
+from firth.counts.stream import TokenStream
+from firth.counts.stream_kernels import Ids, translated
 from firth.counts.windows import Rows, Segment, grouped, longest_segment, require_pairs, total_of
 from firth.progress import progress
 from firth.storage.workspace import Kept, Workspace
-from firth.text import Tokenizer, Tokens
+from firth.text import Lexicon, Tokenizer
 
+# This process looks up each task's words alone, so a task should have many tokens to a word.
+_BATCHES_PER_TASK = 6
 # Longer segments repeat fewer cells between them, and shorter ones lose less with a worker.
 _SEGMENTS_PER_SLOT, _LONGEST_SEGMENT = 2, 2**26
 
@@ -32,21 +37,26 @@ def read_stream(
     cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer, workspace: Workspace
 ) -> TokenStream:
     def files() -> Iterator[Path]:
-        for number, batch in enumerate(corpus.batches()):
+        batches = (batch.select("title", "text") for batch in corpus.batches())
+        for number, first in enumerate(batches):
             file = cluster.folder / f"text-{number}"
-            batch.select("title", "text").write_ipc(file)
+            pl.concat([first, *islice(batches, _BATCHES_PER_TASK - 1)]).write_ipc(file)
             yield file
 
-    def batches() -> Iterator[Tokens]:
-        for file, tokens in cluster.map(partial(_tokenise, tokenizer), files()):
+    def blocks() -> Iterator[Ids]:
+        for file, block, words in cluster.map(partial(_tokenise, tokenizer), files()):
             file.unlink()
-            yield tokens
+            yield translated(block, lexicon.add(words.split(" ")[:-1]))
 
-    return TokenStream.of_batches(corpus.name, batches(), workspace)
+    lexicon = Lexicon()
+    return TokenStream.of_blocks(corpus.name, blocks(), lexicon, workspace)
 
 
-def _tokenise(tokenizer: Tokenizer, file: Path) -> tuple[Path, Tokens]:
-    return file, encode(pl.read_ipc(file.read_bytes()), tokenizer)
+def _tokenise(tokenizer: Tokenizer, file: Path) -> tuple[Path, Ids, str]:
+    """The words travel as one string, which is many times cheaper than a list."""
+    encoder = Encoder(tokenizer)
+    block = encoder.block(joined_text(pl.read_ipc(file.read_bytes()), tokenizer))
+    return file, block, " ".join([*encoder.lexicon.words, ""])
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
-import polars as pl
 
 from firth.corpus import Corpus
-from firth.counts.stream_kernels import Ids, closed, tally, thinned, translated
+from firth.counts.encoding import Encoder, joined_text
+from firth.counts.stream_kernels import Ids, tally, thinned, translated
 from firth.errors import FirthError
 from firth.parallel import Pool
-from firth.progress import progress
 from firth.storage.workspace import Kept, Workspace
-from firth.text import Lexicon, Tokenizer, Tokens, Vocabulary
+from firth.text import Lexicon, Tokenizer, Vocabulary
 
 _MEMORY_SHARE = 0.15
-# Tokenising a batch takes many times its size for a moment.
-BYTES_PER_READING_THREAD = 150 * 10**6
 
 
 @dataclass(frozen=True)
@@ -41,21 +39,17 @@ class TokenStream:
     ) -> "TokenStream":
         """Every word of the corpus, with ids in order of appearance. `limited` comes next."""
         workspace = workspace or Workspace.of()
+        encoder = Encoder(tokenizer)
         with Pool(threads) as pool:
-            ahead = min(pool.threads + 1, max(1, workspace.memory // BYTES_PER_READING_THREAD))
-            batches = pool.map(lambda batch: encode(batch, tokenizer), corpus.batches(), ahead)
-            return cls.of_batches(corpus.name, batches, workspace)
+            texts = pool.map(partial(joined_text, tokenizer=tokenizer), corpus.batches(), 2)
+            return cls.of_blocks(corpus.name, map(encoder.block, texts), encoder.lexicon, workspace)
 
     @classmethod
-    def of_batches(
-        cls, name: str, batches: Iterable[Tokens], workspace: Workspace
+    def of_blocks(
+        cls, name: str, ids: Iterable[Ids], lexicon: Lexicon, workspace: Workspace
     ) -> "TokenStream":
-        lexicon, blocks, spool = Lexicon(), [], workspace.spool(_MEMORY_SHARE)
-        with progress("Reading", None, "tokens") as advance:
-            for tokens in batches:
-                block = closed(tokens.ids, tokens.offsets, lexicon.add(tokens.words))
-                blocks.append(spool.keep(block))
-                advance(len(tokens.ids))
+        """`lexicon` is whole once `ids` is spent."""
+        blocks = list(map(workspace.spool(_MEMORY_SHARE).keep, ids))
         vocabulary = _counted(lexicon.words, blocks)
         total = int(vocabulary.counts.sum())
         if not total:
@@ -97,12 +91,6 @@ class TokenStream:
 
     def __iter__(self) -> Iterator[Ids]:
         return (block.get() for block in self.blocks)
-
-
-def encode(batch: pl.DataFrame, tokenizer: Tokenizer) -> Tokens:
-    """A document's title runs on into its text."""
-    titled = (batch["title"] != "").any()
-    return tokenizer.encode(batch["title"] + "\n\n" + batch["text"] if titled else batch["text"])
 
 
 def _counted(words: Sequence[str], blocks: Iterable[Kept]) -> Vocabulary:

@@ -20,20 +20,6 @@ def mixed(seed: int, position: int) -> np.uint64:
 
 
 @kernel
-def closed(ids: Ids, offsets: NDArray[np.int64], renamed: Ids) -> Ids:
-    """A block of the documents that have words, with each id replaced by `renamed[id]`."""
-    block = np.empty(len(ids) + len(offsets), np.int32)
-    size = 0
-    for document in range(len(offsets) - 1):
-        for place in range(offsets[document], offsets[document + 1]):
-            block[size] = renamed[ids[place]]
-            size += 1
-        block[size] = END
-        size += offsets[document + 1] > offsets[document]
-    return block[:size]
-
-
-@kernel
 def tally(block: Ids, counts: NDArray[np.int64]) -> None:
     for word in block:
         if word != END:

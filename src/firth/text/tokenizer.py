@@ -85,16 +85,9 @@ class Tokenizer:
         """The words of many texts at once. Most of the work runs without the interpreter's lock."""
         if len(texts) <= _FEW_TEXTS and texts.estimated_size() <= _FEW_BYTES:
             return Tokens.of_lists([self.words(text) for text in texts.to_list()])
-        if self.rules == "words":
-            texts = _rewritten(texts, markup.MAY_HOLD_HTML, markup.without_html)
-        if not self.latex:
-            texts = _rewritten(texts, markup.MAY_HOLD_LATEX, markup.without_latex)
-        # Splitting at spaces is cheap, and the rules then run once for each distinct piece.
-        chunks, *chunks_of_texts = distinct(texts.str.split(" "))
-        pattern = token_pattern(self.rules, self.symbols)
-        tokens, *tokens_of_chunks = distinct(chunks.str.extract_all(pattern))
-        words = Tokens.of_lists([self._words_of(token) for token in tokens.to_list()])
-        return words.gather(*tokens_of_chunks).gather(*chunks_of_texts)
+        # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
+        chunks, ids, offsets = distinct(without_markup(self, texts).str.split(" "))
+        return encode_chunks(self, chunks).gather(ids, offsets)
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
@@ -135,6 +128,24 @@ class Tokenizer:
     def _keeps(self, word: str) -> bool:
         too_short = self.min_letters and letters(word) < self.min_letters
         return not (too_short or word in self.stop_words)
+
+
+def without_markup(tokenizer: Tokenizer, texts: pl.Series) -> pl.Series:
+    if tokenizer.rules == "words":
+        texts = _rewritten(texts, markup.MAY_HOLD_HTML, markup.without_html)
+    if not tokenizer.latex:
+        texts = _rewritten(texts, markup.MAY_HOLD_LATEX, markup.without_latex)
+    return texts
+
+
+def encode_chunks(tokenizer: Tokenizer, chunks: pl.Series) -> Tokens:
+    """The words of each piece of a text whose markup is gone."""
+    pattern = token_pattern(tokenizer.rules, tokenizer.symbols)
+    tokens, ids, offsets = distinct(chunks.str.extract_all(pattern))
+    words_of = tokenizer._words_of
+    only_folds = tokenizer.rules == "words" and not (tokenizer.stop_words or tokenizer.min_letters)
+    words = [(t.lower(),) if only_folds and t.isascii() else words_of(t) for t in tokens.to_list()]
+    return Tokens.of_lists(words).gather(ids, offsets)
 
 
 def _rewritten(texts: pl.Series, pattern: str, rewrite: Callable[[str], str]) -> pl.Series:

@@ -49,6 +49,8 @@ def distinct(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int32], NDArray[np
     """A column of lists of strings as its distinct strings, ids into those, and offsets."""
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(lists.list.len().to_numpy(), dtype=np.int64, out=offsets[1:])
-    categories = pl.Categories.random()
-    strings = lists.explode(empty_as_null=False).cast(pl.Categorical(categories))
-    return categories.to_series(), strings.to_physical().to_numpy().view(np.int32), offsets
+    kind = pl.Categorical(pl.Categories.random())
+    strings = lists.explode(empty_as_null=False).cast(kind)
+    ids = strings.to_physical().to_numpy().view(np.int32)
+    every_id = pl.int_range(ids.max(initial=-1) + 1, dtype=pl.UInt32, eager=True)
+    return every_id.cat.to(kind).cast(pl.String), ids, offsets

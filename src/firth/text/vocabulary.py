@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import count
+from itertools import count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,8 +58,7 @@ class Vocabulary:
 
     def ids(self, words: Sequence[str]) -> NDArray[np.int32]:
         """The id of each word, or -1 for an unknown one."""
-        find = self.index.get
-        return np.array([find(word, -1) for word in words], np.int32)
+        return np.fromiter(map(self.index.get, words, repeat(-1)), np.int32, len(words))
 
 
 def nearest_spellings(word: str, words: Iterable[str], k: int = 3) -> list[str]:

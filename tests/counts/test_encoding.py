@@ -1,0 +1,39 @@
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firth import Tokenizer
+from firth.counts import encoding
+from firth.counts.stream_kernels import END
+from text_strategies import texts, tokenizers
+
+
+def encoded(encoder, documents):
+    batch = pl.DataFrame({"title": "", "text": pl.Series(documents, dtype=pl.String)})
+    block = encoder.block(encoding.joined_text(batch, encoder._tokenizer))
+    words = encoder.lexicon.words
+    return [None if id == END else words[id] for id in block]
+
+
+def plainly(tokenizer, documents):
+    return [
+        word for text in documents if (words := tokenizer.words(text)) for word in (*words, None)
+    ]
+
+
+@pytest.mark.parametrize("cramped", [False, True])
+@given(tokenizer=tokenizers, batches=st.lists(st.lists(texts, min_size=1, max_size=4), max_size=2))
+def test_the_encoder_agrees_with_the_tokeniser(monkeypatch, cramped, tokenizer, batches):
+    monkeypatch.setattr(encoding, "_MOST_CHUNKS", 4 if cramped else 256)
+    monkeypatch.setattr(encoding, "_BYTES_PER_CALL", 20 if cramped else 1000)
+    encoder = encoding.Encoder(tokenizer)
+    for documents in batches:
+        assert encoded(encoder, documents) == plainly(tokenizer, documents)
+
+
+def test_chunks_that_share_their_first_or_last_bytes_stay_apart():
+    tokenizer = Tokenizer(rules="whitespace")
+    stems = ["\0" * size for size in range(12)] + ["abcdefghijklmnopq"[:size] for size in range(18)]
+    text = " ".join(f"{stem}{end} {end}{stem}" for stem in stems for end in "\0ab")
+    assert encoded(encoding.Encoder(tokenizer), [text, text]) == plainly(tokenizer, [text, text])
