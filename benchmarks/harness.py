@@ -80,3 +80,11 @@ def table(headers, rows) -> None:
     for row in (headers, ["---"] * len(headers), *rows):
         print("|", " | ".join(str(cell) for cell in row), "|", flush=True)
     print(flush=True)
+
+
+def warm_up(text, scratch, *options) -> None:
+    """Train vectors on the start of `text`, so that no timing includes compiling the kernels."""
+    start = Path(scratch, "start.txt")
+    with Path(text).open("rb") as file:
+        start.write_bytes(b"".join(file.readlines(1_000_000)))
+    measure(firth("vectors", "train", start, "-o", Path(scratch, "start.firth"), *options))

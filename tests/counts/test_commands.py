@@ -1,11 +1,12 @@
 import math
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from firth import Counts, FirthError, storage
-from firth.counts import stanford
+from firth.counts import stanford, stored
 from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 
@@ -98,7 +99,7 @@ def test_broken_stanford_files_are_refused(run, exported, tmp_path, name, change
 
 def test_a_shard_from_other_counts_is_refused(run, small, tmp_path):
     Counts.build(["a b c a"], min_count=1, output=tmp_path / "other")
-    (tmp_path / "other/shard-00000000.firth").replace(small / "shard-00000000.firth")
+    next(tmp_path.glob("other/shard-*")).replace(next(small.glob("shard-*")))
     result = run("counts", "ratios", small, "a", "b")
     assert result.code == 2 and "belongs to other counts" in result.err
 
@@ -107,14 +108,15 @@ def test_a_shard_from_other_counts_is_refused(run, small, tmp_path):
     ("tensor", "value"), [("columns", 3), ("columns", -1), ("starts", 99), ("sums", 0)]
 )
 def test_a_forged_shard_never_reaches_a_kernel(small, tensor, value):
-    file = small / "shard-00000000.firth"
+    [file] = small.glob("shard-*")
     part, manifest = storage.load(file, "shard of counts"), storage.load(small, "counts")
     tensors = {name: array.copy() for name, array in part.tensors.items()}
     tensors[tensor][-1] = value
     checksum = storage.save(file, "shard of counts", part.settings, tensors)
     manifest.settings["shards"][0]["checksum"] = checksum
+    file.rename(stored.shard_file(small, manifest.settings["shards"][0]))
     storage.save(manifest.path, "counts", manifest.settings, manifest.tensors)
-    with pytest.raises(FirthError, match="damaged"):
+    with pytest.raises(FirthError, match="out of order"):
         Counts.load(small).matrix()
 
 
@@ -124,6 +126,23 @@ def test_an_output_replaces_counts_but_no_other_folder(run, small, tmp_path):
     (small / "notes.txt").write_text("mine")
     result = run("counts", "build", text, "-o", small, "--min-count", 1)
     assert result.code == 2 and "notes.txt" in result.err and (small / "notes.txt").exists()
+
+
+def test_counts_open_after_every_step_of_being_replaced(small, monkeypatch):
+    newer, seen = Counts.build(["x y x"], min_count=1), []
+
+    def watched(step):
+        def then_open(*arguments, **options):
+            result = step(*arguments, **options)
+            seen.append(Counts.load(small).matrix().shape)
+            return result
+
+        return then_open
+
+    for name in ("rename", "replace", "unlink"):
+        monkeypatch.setattr(Path, name, watched(getattr(Path, name)))
+    newer.save(small)
+    assert set(seen) == {(3, 3), (2, 2)} and len([*small.iterdir()]) == 2
 
 
 def test_merge_command(run, small, tmp_path):

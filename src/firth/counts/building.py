@@ -1,6 +1,7 @@
 """From documents to counts, in a spool or straight into the folder that will hold them."""
 
 import json
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -95,7 +96,7 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
     ranges = row_ranges(stream.vocabulary.counts, window)
     for folder, entry in remote.saved_shards(resources.cluster, stream, window, weighting, ranges):
         yield stored.load_shard(folder, entry)
-        stored.shard_file(folder, entry["first"]).unlink()
+        stored.shard_file(folder, entry).unlink()
 
 
 def _saved(
@@ -112,9 +113,7 @@ def _saved(
     for folder, entry in remote.saved_shards(
         resources.cluster, stream, *settings.windowing, ranges
     ):
-        shutil.move(
-            stored.shard_file(folder, entry["first"]), stored.shard_file(work, entry["first"])
-        )
+        shutil.move(stored.shard_file(folder, entry), stored.shard_file(work, entry))
         yield entry
 
 
@@ -153,12 +152,13 @@ def _counted_into(
             entry["first"]: entry for entry in _saved(work, stream, settings, left, resources)
         }
         whole = [entry for entry in entries.values() if entry]
-        with storage.atomic_folder(output, stored.HOLDS) as folder:
+        with stored.replacing(output) as folder:
             stored.save_manifest(folder, stream.vocabulary, settings, stream.tokens, whole)
-            for first in entries:
-                stored.shard_file(work, first).rename(stored.shard_file(folder, first))
+            for entry in whole:
+                stored.shard_file(work, entry).rename(stored.shard_file(folder, entry))
     except FirthError as error:
-        raise FirthError(str(error).replace(str(work), str(output))) from error
+        hidden = re.escape(str(work)) + r"\S*"
+        raise FirthError(re.sub(hidden, lambda _: str(output), str(error))) from error
     finally:
         _remove(target.parent, prefix)
     return stored.load(output)

@@ -1,10 +1,11 @@
 """Counts on disk: a folder of shards, and a manifest with the words and each shard's checksum."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -31,25 +32,31 @@ def save(
     tokens: int,
     shards: Iterable[Shard],
 ) -> None:
-    with storage.atomic_folder(path, HOLDS) as folder:
+    with replacing(path) as folder:
         entries = [save_shard(folder, shard) for shard in shards]
         save_manifest(folder, vocabulary, settings, tokens, entries)
+
+
+def replacing(path: PathLike) -> AbstractContextManager[Path]:
+    return storage.atomic_folder(path, HOLDS, storage.MANIFEST)
 
 
 def save_shard(folder: Path, shard: Shard) -> Entry:
     entry = {"first": shard.first, "stop": shard.stop, "pairs": shard.pairs}
     tensors = {"starts": shard.starts, "columns": shard.columns, "sums": shard.sums}
-    checksum = storage.save(shard_file(folder, shard.first), _SHARD_KIND, entry, tensors)
-    return {**entry, "checksum": checksum}
+    unnamed = folder / f".{uuid4().hex}.partial"
+    entry = {**entry, "checksum": storage.save(unnamed, _SHARD_KIND, entry, tensors)}
+    unnamed.replace(shard_file(folder, entry))
+    return entry
 
 
 def finished_shard(folder: Path, first: int) -> Entry | None:
     """The entry of a shard that an earlier run saved whole."""
-    try:
-        stored = storage.load(shard_file(folder, first), _SHARD_KIND)
-    except FirthError:
-        return None
-    return {**stored.settings, "checksum": stored.checksum}
+    for file in folder.glob(f"shard-{first:08}-*.firth"):
+        with suppress(FirthError):
+            stored = storage.load(file, _SHARD_KIND)
+            return {**stored.settings, "checksum": stored.checksum}
+    return None
 
 
 def save_manifest(
@@ -63,8 +70,8 @@ def save_manifest(
     )
 
 
-def shard_file(folder: Path, first: int) -> Path:
-    return folder / f"shard-{first:08}.firth"
+def shard_file(folder: Path, entry: Entry) -> Path:
+    return folder / f"shard-{entry['first']:08d}-{entry['checksum']:08x}.firth"
 
 
 def load(path: PathLike) -> Counts:
@@ -81,8 +88,8 @@ def load(path: PathLike) -> Counts:
         whole = ranges == list(pairwise(edges)) and edges[-1] == len(words)
         stored.require(whole and edges == sorted(set(edges)), "its shards don't cover its words")
         folder = stored.path.absolute().parent
-        for first, _ in ranges:
-            file = shard_file(folder, first)
+        for entry in entries:
+            file = shard_file(folder, entry)
             stored.require(file.is_file(), f"{file.name} is missing")
         return Counts(
             vocabulary,
@@ -93,10 +100,10 @@ def load(path: PathLike) -> Counts:
         )
 
 
-def load_shard(folder: Path, entry: dict[str, Any]) -> Shard:
+def load_shard(folder: Path, entry: Entry) -> Shard:
     first, stop = entry["first"], entry["stop"]
-    stored = storage.load(shard_file(folder, first), _SHARD_KIND)
-    stored.require(stored.checksum == entry.get("checksum"), "it belongs to other counts")
+    stored = storage.load(shard_file(folder, entry), _SHARD_KIND)
+    stored.require(stored.checksum == entry["checksum"], "it belongs to other counts")
     starts = stored.tensor("starts", np.int64, stop - first + 1)
     columns = stored.tensor("columns", np.int32, None)
     shard = Shard(first, starts, columns, stored.tensor("sums", np.int64, len(columns)))

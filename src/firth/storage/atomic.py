@@ -66,8 +66,14 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(path: PathLike, holds: Collection[str]) -> Iterator[Path]:
-    """Yield a temporary folder to fill, which replaces `path` if the block succeeds."""
+def atomic_folder(
+    path: PathLike, holds: Collection[str], manifest: str | None = None
+) -> Iterator[Path]:
+    """Yield a temporary folder to fill, which replaces `path` if the block succeeds.
+
+    Swapping two folders takes two renames. Where a `manifest` lists the other files, and those are
+    named by their contents, the one rename of the manifest does it.
+    """
     target = check_output(path, holds=holds)
     temporary, earlier = _beside(target, "partial"), _beside(target, "earlier")
     with _explained(path, temporary):
@@ -76,7 +82,11 @@ def atomic_folder(path: PathLike, holds: Collection[str]) -> Iterator[Path]:
             yield temporary
             for file in temporary.iterdir():
                 _sync(file)
-            if check_output(path, holds=holds).exists():
+            replaces = check_output(path, holds=holds).exists()
+            if replaces and manifest:
+                _move_contents(temporary, target, manifest)
+                return
+            if replaces:
                 target.rename(earlier)
             temporary.rename(target)
         finally:
@@ -84,6 +94,15 @@ def atomic_folder(path: PathLike, holds: Collection[str]) -> Iterator[Path]:
                 earlier.rename(target)
             shutil.rmtree(temporary, ignore_errors=True)
             shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _move_contents(source: Path, target: Path, last: str) -> None:
+    names = {file.name for file in source.iterdir()}
+    for name in [*(names - {last}), last]:
+        (source / name).replace(target / name)
+    for file in target.iterdir():
+        if file.name not in names:
+            file.unlink()
 
 
 def _beside(target: Path, state: str) -> Path:

@@ -1,0 +1,167 @@
+"""Bounded memory and the cluster, on synthetic corpora of up to 270 million tokens.
+
+Each corpus is copies of the Wikipedia sample, with some of the rarer words renamed in each copy.
+
+python benchmarks/large.py DATA --stanford-bin DIR [--only memory rates counting cluster]
+"""
+
+import argparse
+import filecmp
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Timer
+
+from glove import stanford_counts
+from harness import firth, measure, table, unpacked, warm_up
+
+COMMON_WORDS, RENAMED_SHARE = 10_000, 0.25
+"""Sixteen copies then have about four times the words, as real text of that size does."""
+
+STAGES = Path(__file__).with_name("stage_times.py")
+
+
+def write_copies(text, folder, copies):
+    lines = [line.split() for line in text.read_text().splitlines()]
+    ranked = [word for word, _ in Counter(word for line in lines for word in line).most_common()]
+    for copy in range(1, copies):
+        draw, names = random.Random(copy), dict(zip(ranked, ranked, strict=True))
+        names |= {w: f"{w}{copy}" for w in ranked[COMMON_WORDS:] if draw.random() < RENAMED_SHARE}
+        renamed = (" ".join(map(names.__getitem__, line)) + "\n" for line in lines)
+        (folder / f"copy-{copy}.txt").write_text("".join(renamed))
+
+
+def staged(files, folder, *options):
+    """The whole process, its result, and the seconds of each stage."""
+    training = "vectors", "train", *files, "-o", folder / "vectors", "--threads", 2, "--json"
+    run = measure([sys.executable, STAGES, *training, *options])
+    return run, *map(json.loads, run.output.splitlines())
+
+
+def memory(files, folder, _):
+    for copies, method, dim, allowance in (
+        (4, "glove", 100, "1GB"),
+        (4, "blend", 100, "1GB"),
+        (16, "glove", 256, "4GB"),
+    ):
+        options = "--method", method, "--dim", dim, "--memory", allowance
+        run, result, stages = staged(files[:copies], folder, *options)
+        print(
+            f"{result['settings']['tokens']:,} tokens, {method}, {dim} dimensions, --memory "
+            f"{allowance}: {result['words']:,} words, {len(result['loss'])} epochs, "
+            f"{run.seconds:.0f} s, peak {run.peak_mb * 2**20 / 1e9:.2f} GB. {stages}",
+            flush=True,
+        )
+
+
+def rates(files, folder, _):
+    rows = []
+    for copies in (1, 10):
+        options = "--method", "glove", "--epochs", 2, "--memory", "4GB"
+        _, result, stages = staged(files[:copies], folder, *options)
+        tokens, pairs = result["settings"]["tokens"], stages["pairs"]
+        counting = (stages["reading"] + stages["counting and tiling"]) / tokens
+        rows.append(
+            [tokens, result["words"], pairs, 1e9 * counting, 1e9 * stages["training"] / pairs / 2]
+        )
+    rows.append([large / small for small, large in zip(*rows, strict=True)])
+    headers = ["tokens", "words", "pairs", "ns to count a token", "ns to train a pair"]
+    table(headers, [[f"{round(value, 2):,}" for value in row] for row in rows])
+
+
+def counting(files, folder, programs):
+    rows = []
+    for window, gigabytes in ((15, 4), (10, 1)):
+        theirs = stanford_counts(programs, files[0], folder, window, gigabytes).values()
+        options = "--window", window, "--memory", f"{gigabytes}GB", "--threads", 2
+        ours = measure(firth("counts", "build", files[0], "-o", folder / "counts", *options))
+        seconds = sum(run.seconds for run in theirs)
+        figures = ours.seconds, seconds, seconds / ours.seconds
+        peaks = ours.peak_mb, max(run.peak_mb for run in theirs)
+        rows.append([window, gigabytes, *(f"{x:.1f}" for x in figures), *map(round, peaks)])
+    table(["window", "GB", "firth s", "Stanford s", "ratio", "firth MB", "Stanford MB"], rows)
+
+
+@contextmanager
+def dask_cluster(folder, workers):
+    def start(*arguments):
+        loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+        command = [sys.executable, "-m", "dask", *map(str, arguments), *loopback]
+        one_thread = os.environ | {"POLARS_MAX_THREADS": "1"}
+        return subprocess.Popen(command, stderr=subprocess.DEVNULL, env=one_thread)
+
+    file = Path(tempfile.mkdtemp(dir=folder), "scheduler.json")
+    processes = [start("scheduler", "--port", 0, "--scheduler-file", file)]
+    options = "--scheduler-file", file, "--nthreads", 1, "--no-nanny", "--local-directory", folder
+    processes += [start("worker", *options) for _ in range(workers)]
+    try:
+        time.sleep(6)
+        yield json.loads(file.read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def cluster(files, folder, _):
+    def count(name, inputs, *options):
+        command = "counts", "build", *inputs, "-o", folder / name, "--tmp", folder, *options
+        return measure(firth(*command)).seconds
+
+    def same_bytes():
+        names = {file.name for side in ("alone", "shared") for file in (folder / side).iterdir()}
+        return filecmp.cmpfiles(folder / "alone", folder / "shared", names, False)[1:] == ([], [])
+
+    inputs = files[:4]
+    rows = [["no cluster, 2 threads", count("alone", inputs), ""]]
+    for name, workers in (("one worker", 1), ("two workers", 2), ("two, one killed", 2)):
+        with dask_cluster(folder, workers) as (address, processes):
+            count("shared", [folder / "start.txt"], "--cluster", address)
+            if "killed" in name:
+                Timer(rows[-1][1] / 2, processes[0].kill).start()
+            rows.append([name, count("shared", inputs, "--cluster", address), same_bytes()])
+    table(
+        ["68 million tokens", "seconds", "one worker / this", "the same bytes"],
+        [[name, f"{s:.1f}", f"{rows[1][1] / s:.2f}", same] for name, s, same in rows],
+    )
+
+
+PARTS = {
+    "counting": (counting, 1),
+    "cluster": (cluster, 4),
+    "rates": (rates, 10),
+    "memory": (memory, 16),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--stanford-bin", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    if "counting" in arguments.only and not arguments.stanford_bin:
+        parser.error("counting needs --stanford-bin")
+    copies = max(PARTS[name][1] for name in arguments.only)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        text = unpacked(arguments.data, "vectors/enwiki-17m.txt", folder)
+        # In a process of its own, since this one's size would count in every later peak.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write_copies, text, folder, copies).result()
+        files = [text, *(folder / f"copy-{copy}.txt" for copy in range(1, copies))]
+        for dim in (100, 256):
+            warm_up(text, folder, "--dim", dim, "--epochs", 1)
+        for name in arguments.only:
+            PARTS[name][0](files, folder, arguments.stanford_bin)
+
+
+if __name__ == "__main__":
+    main()

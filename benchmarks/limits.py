@@ -1,0 +1,110 @@
+"""Each stage of GloVe on one thread, against this machine's limits as measured in the same run.
+
+python benchmarks/limits.py DATA
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import numba
+import numpy as np
+
+import firth
+from firth.counts.shard import scale_of
+from firth.counts.stream import TokenStream
+from firth.counts.windows import count_windows
+from firth.lanes import LANES, aligned_zeros, load, muladd, padded, splat, store, total
+from firth.parallel import Pool
+from firth.storage.workspace import Workspace
+from firth.vectors.glove.model import Model
+from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from harness import table, unpacked
+
+WINDOW, CACHE_LINE = 15, 64
+
+
+@numba.njit
+def multiply_and_add(steps, x):
+    """Eight independent chains keep the arithmetic units full."""
+    a, b, c, d = splat(x), splat(x + 1), splat(x + 2), splat(x + 3)
+    e, f, g, h = splat(x + 4), splat(x + 5), splat(x + 6), splat(x + 7)
+    k = splat(x)
+    for _ in range(steps):
+        a, b, c, d = muladd(a, k, k), muladd(b, k, k), muladd(c, k, k), muladd(d, k, k)
+        e, f, g, h = muladd(e, k, k), muladd(f, k, k), muladd(g, k, k), muladd(h, k, k)
+    return total(muladd(muladd(a, b, c), muladd(d, e, f), muladd(g, h, k)))
+
+
+@numba.njit
+def rewrite(values, passes):
+    half = splat(0.5)
+    for _ in range(passes):
+        for place in range(0, len(values), LANES):
+            store(values, place, muladd(load(values, place), half, half))
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
+def best(function, *arguments):
+    return min(timed(function, *arguments)[0] for _ in range(3))
+
+
+def bandwidth(size, passes):
+    """Bytes read plus bytes written, a second."""
+    return 2 * size * passes / best(rewrite, aligned_zeros(size // 4), passes)
+
+
+def stages(text):
+    """Each stage's seconds, its operations, and its bytes to and from memory and the L2 cache."""
+    seconds, stream = timed(
+        lambda: TokenStream.read(firth.read(text), firth.Tokenizer(), 1).limited(5)
+    )
+    tokens = stream.tokens
+    # The text is read, and for each token a slot of the table is read and an id is written.
+    yield "tokenising", seconds, 0, text.stat().st_size + (CACHE_LINE + 4) * tokens, 0
+    seconds, shards = timed(list, count_windows(stream, WINDOW, "harmonic", 1))
+    cells = sum(len(shard.columns) for shard in shards)
+    windows = tokens * (CACHE_LINE + 8 * WINDOW)
+    yield "counting", seconds, 0, windows + 12 * (tokens + cells), 0
+    weighting = Weighting(scale_of(WINDOW, "harmonic"), 10, 0.75)
+    for dim in (50, 100, 256):
+        layout = Layout.of(len(stream.vocabulary), dim)
+        with Pool(1) as pool:
+            seconds, tiles = timed(make_tiles, shards, layout, weighting, 0, pool, Workspace.of())
+            # Three passes read and write each pair: by tile, by round, and the shuffle.
+            yield f"tiling, {dim}", seconds, 0, 3 * 2 * 12 * cells, 0
+            epoch = Model(layout, dim, 0).epoch
+            seconds = best(
+                epoch, tiles, list(range(layout.blocks)), 0.05, 1.0, pool, lambda _: None
+            )
+        # A pair and its mirror: two dot products and four updates, on four vectors.
+        yield f"an epoch, {dim}", seconds, 12 * dim * cells, 12 * cells, 32 * padded(dim) * cells
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    firth.Vectors.train(["a b c"] * 5, method="glove", epochs=1)
+    limits = {
+        "arithmetic": 2 * 8 * LANES * 10**7 / best(multiply_and_add, 10**7, 0.5),
+        "memory": bandwidth(2**30, 1),
+        "L2 cache": bandwidth(2**18, 4000),
+    }
+    print(", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits.items()), "\n")
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for stage, seconds, *amounts in stages(unpacked(data, "vectors/enwiki-17m.txt", scratch)):
+            least, limit = max(zip(np.divide(amounts, [*limits.values()]), limits, strict=True))
+            rows.append([stage, f"{seconds:.2f}", limit, f"{least:.2f}", f"{seconds / least:.1f}"])
+    table(["stage", "seconds", "tightest limit", "seconds at the limit", "distance"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""The command as a whole: its imports, its demo, its terminal and its signals."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from firth import Counts, Tagger, Vectors
+from firth.demo import scipy_docstrings
+from samples import topic_documents, topic_lines, write_lines, zipf_lines
+
+HEAVY = {"numba", "scipy", "sklearn", "plotly"}
+
+
+def imported(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "firth", *map(str, arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.split("|")[-1].strip().split(".")[0] for line in lines}
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    Tagger.train(topic_documents()).save(folder / "tagger")
+    Counts.build(topic_lines(), output=folder / "counts")
+    Vectors.train(topic_lines(), dim=8).save(folder / "vectors")
+    return folder
+
+
+def test_help_imports_nothing_heavy():
+    modules = imported("--help")
+    assert "typer" in modules and not modules & {*HEAVY, "polars", "numpy"}
+
+
+def test_asking_a_model_imports_nothing_heavy(models):
+    for command in (
+        ("tags", "suggest", models / "tagger", "green tea", "--explain"),
+        ("counts", "ratios", models / "counts", "tea", "bread"),
+        ("vectors", "similar", models / "vectors", "tea"),
+    ):
+        modules = imported(*command)
+        assert "numpy" in modules and not modules & HEAVY
+
+
+@pytest.mark.parametrize(
+    ("kind", "facts"),
+    [("tagger", {"tags": 3, "documents": 150}), ("counts", {"words": 29}), ("vectors", {"dim": 8})],
+)
+def test_info(run, models, kind, facts):
+    found = run("info", models / kind, "--json").json
+    assert found.items() >= {"kind": kind, "version": 1, **facts}.items() and found["bytes"] > 0
+    assert "tokenizer.rules" in run("info", models / kind).out
+
+
+def test_info_on_other_files(run, tmp_path):
+    assert "no such file" in run("info", tmp_path / "missing").err
+    result = run("info", write_lines(tmp_path / "notes", ["just some notes"]))
+    assert result.code == 2 and "is not a tagger, counts or vectors" in result.err
+
+
+def test_words_cannot_act_on_the_terminal(run, tmp_path):
+    word = "\x1b]0;title\x07\x9b[bold]\u202e"
+    Vectors([word, "plain"], [[1, 0], [1, 1]]).save(tmp_path / "vectors")
+    printed = run("vectors", "similar", tmp_path / "vectors", "plain").out
+    assert r"\x1b]0;title\x07\x9b[bold]\u202e" in printed
+    assert (
+        run("vectors", "similar", tmp_path / "vectors", "plain", "--json").json[0]["word"] == word
+    )
+
+
+def test_the_demo(run, tmp_path):
+    result = run("demo", "-o", tmp_path / "demo")
+    assert result.code == 0 and "held-out" in result.out and "firth tags suggest" in result.out
+    tagger = Tagger.load(tmp_path / "demo/tagger.firth")
+    assert tagger.suggest("Design a low-pass filter")[0].tag == "signal"
+    assert len(Vectors.load(tmp_path / "demo/vectors.firth")) > 2000
+    assert (tmp_path / "demo/report.html").stat().st_size > 1_000_000
+
+
+def test_the_demos_text_does_not_give_its_tags_away():
+    documents = scipy_docstrings()
+    assert len(documents) > 1000
+    assert not [d["id"] for d in documents if f"scipy.{d['tags'][0]}" in d["text"]]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_gets_a_bar_and_a_signal_leaves_no_file(tmp_path, number):
+    ours, theirs = os.openpty()
+    text = write_lines(tmp_path / "text.txt", zipf_lines(300, 300))
+    options = "--method", "glove", "--dim", "8", "--epochs", "100000"
+    process = subprocess.Popen(
+        [sys.executable, "-m", "firth", "vectors", "train", text, "-o", tmp_path / "out", *options],
+        stderr=theirs,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(theirs)
+    shown = b""
+    while b"k pairs" not in shown and b"M pairs" not in shown:
+        shown += os.read(ours, 4096)
+    process.send_signal(number)
+    assert process.wait(60) == 128 + number
+    os.close(ours)
+    assert b"Training" in shown and b"/s" in shown and [*tmp_path.iterdir()] == [text]
