@@ -1,5 +1,6 @@
 """`firth serve`: the HTTP API and the explorer page."""
 
+import gc
 import logging
 import os
 import sys
@@ -88,5 +89,6 @@ def serve(
         print_table(["name", "kind", "path"], [(s.id, s.kind, s.path) for s in catalogue])
         say(f"\nServing on {listener.url} (the API is described at /docs). Ctrl-C stops.")
         sys.stdout.flush()
+        gc.freeze()  # or each full collection would pause the server to walk every library
         with catalogue.watched():
             server.run([listener.socket])

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
@@ -15,6 +16,7 @@ from firth.web.problems import HANDLERS, documented
 from firth.web.routes import own_routes
 from firth.web.schemas import Health
 from firth.web.settings import Settings
+from firth.web.shortcut import Shortcut
 
 
 def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
@@ -27,7 +29,8 @@ def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
         exception_handlers=HANDLERS,
         generate_unique_id_function=lambda route: route.name,
     )
-    api.include_router(annif_routes(catalogue, settings.language))
+    annif = annif_routes(catalogue, settings.language)
+    api.include_router(annif)
     api.include_router(own_routes(catalogue))
     api.include_router(page_routes())
 
@@ -38,7 +41,8 @@ def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
         return Health(status="ok", token_required=settings.token is not None)
 
     _amend(api.openapi(), settings)
-    gate = Gate(api, settings)
+    (suggest,) = (r for r in annif.routes if isinstance(r, APIRoute) and r.name == "suggest")
+    gate = Gate(Shortcut(api, suggest), settings)
     if not settings.origins:
         return gate
     # Outermost, since a preflight carries no token and a page must be able to read a refusal.

@@ -15,8 +15,9 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from firth import storage
-from firth.counts import Counts, stanford
+from firth.counts import Counts
 from firth.errors import FirthError
+from firth.models import kind_of
 from firth.vectors import Vectors
 from firth.web.suggester import Suggester
 
@@ -97,16 +98,11 @@ class Catalogue:
 
 def _models_at(path: Path) -> list[tuple[Path, str]]:
     """The model at `path`, or those that firth saved in that folder."""
-    if not path.exists():
-        raise FirthError(f"{path}: no such file or folder.")
-    if stanford.holds_counts(path):
-        return [(path, "counts")]
-    if (kind := storage.stored_kind(path)) in KINDS:
-        return [(path, str(kind))]
-    if not path.is_dir():
-        return [(path, "vectors")]
+    kind = kind_of(path)
+    if kind == "counts" or not path.is_dir():
+        return [(path, kind if kind in KINDS else "vectors")]
     kinds = {file: storage.stored_kind(file) for file in sorted(path.glob("[!.]*"))}
-    if models := [(file, str(kind)) for file, kind in kinds.items() if kind in KINDS]:
+    if models := [(file, str(held)) for file, held in kinds.items() if held in KINDS]:
         return models
     raise FirthError(f"{path} holds no tagger, counts or vectors. Name a model, or its folder.")
 

@@ -12,6 +12,8 @@ import polars as pl
 from starlette.concurrency import run_in_threadpool
 
 from firth.tagging import Tagger
+from firth.tagging.linear import LinearMethod
+from firth.tagging.linear.compiled import CompiledLogits
 from firth.tagging.methods import load_model
 from firth.tagging.ranking import best_columns, rows_at_once
 
@@ -37,18 +39,25 @@ def uri_of(tag: str) -> str:
     return tag if _IS_URI(tag) else f"urn:firth:tag:{quote(tag, safe='')}"
 
 
+def _is_short(question: Question) -> bool:
+    return len(question.title) + len(question.text) <= _SHORT_TEXT
+
+
 class Suggester:
     def __init__(self, path: Path) -> None:
         method, self._model = load_model(path)
         self.tagger = Tagger(method, self._model)
+        self._compiled = None
+        if isinstance(self._model, LinearMethod) and not self._model.embedding.dim:
+            self._compiled = CompiledLogits(self._model)
         self._subjects = [(uri_of(tag), tag) for tag in self._model.tags.names]
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
-        # The model builds its tables on first use, which should not be a client's wait.
+        # The model compiles kernels and builds tables on first use, which no client should wait for.
         self._answers([Question("", "first use", 1, 0)])
 
     async def ask(self, question: Question) -> Results:
-        if len(question.title) + len(question.text) > _SHORT_TEXT or question.limit > _FEW_RESULTS:
+        if not _is_short(question) or question.limit > _FEW_RESULTS:
             return (await self.ask_many([question]))[0]
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Results] = loop.create_future()
@@ -85,7 +94,10 @@ class Suggester:
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
         titles, texts, limits, thresholds = zip(*questions, strict=True)
-        logits, known = self._model.logits(pl.DataFrame({"title": titles, "text": texts}))
+        if self._compiled and all(map(_is_short, questions)):
+            logits, known = self._compiled(titles, texts)
+        else:
+            logits, known = self._model.logits(pl.DataFrame({"title": titles, "text": texts}))
         best = best_columns(logits, max(1, *limits))
         scores = self._model.scores(logits, best).astype(np.float64)
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
