@@ -20,21 +20,25 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Timer
 
-from glove import stanford_counts
+from glove import MIN_COUNT, stanford_counts
 from harness import firth, measure, table, unpacked, warm_up
 
-COMMON_WORDS, RENAMED_SHARE = 10_000, 0.25
-"""Sixteen copies then have about four times the words, as real text of that size does."""
+COMMON_WORDS, RENAMED_SHARE = 1000, 0.3
+"""Sixteen copies then have about five times the words and seven times the pairs."""
 
 STAGES = Path(__file__).with_name("stage_times.py")
 
 
 def write_copies(text, folder, copies):
     lines = [line.split() for line in text.read_text().splitlines()]
-    ranked = [word for word, _ in Counter(word for line in lines for word in line).most_common()]
+    counts = Counter(word for line in lines for word in line)
+    ranked = [word for word, _ in counts.most_common()]
     for copy in range(1, copies):
         draw, names = random.Random(copy), dict(zip(ranked, ranked, strict=True))
-        names |= {w: f"{w}{copy}" for w in ranked[COMMON_WORDS:] if draw.random() < RENAMED_SHARE}
+        for word in ranked[COMMON_WORDS:]:
+            # A word too rare to count must not become common by being copied.
+            if counts[word] < MIN_COUNT or draw.random() < RENAMED_SHARE:
+                names[word] = f"{word}{copy}"
         renamed = (" ".join(map(names.__getitem__, line)) + "\n" for line in lines)
         (folder / f"copy-{copy}.txt").write_text("".join(renamed))
 

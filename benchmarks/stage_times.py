@@ -6,8 +6,8 @@ import time
 from collections import Counter
 
 from firth import cli
-from firth.vectors import Vectors, source
-from firth.vectors.glove import fitting, model
+from firth.vectors import Vectors, methods, source
+from firth.vectors.glove import model
 
 figures = Counter()
 
@@ -28,7 +28,7 @@ def clock(owner, name, stage):
 
 if __name__ == "__main__":
     clock(source, "token_stream", "reading")
-    clock(fitting, "make_tiles", "counting and tiling")
+    clock(methods, "make_tiles", "counting and tiling")
     clock(model.Model, "epoch", "training")
     clock(Vectors, "save", "saving")
     status = cli.run(sys.argv[1:])

@@ -89,11 +89,13 @@ def token_stream(
 
 def counted(stream: TokenStream, settings: CountSettings, resources: Resources) -> Iterator[Shard]:
     """The shards of `stream` as it stands, in order."""
-    window, weighting = settings.windowing
+    (window, weighting), workspace = settings.windowing, resources.workspace
+    ranges = row_ranges(stream.vocabulary.counts, window)
+    size = _BYTES_PER_CELL * likely_cells(stream.vocabulary.counts, window, ranges)
+    check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")
     if resources.cluster is None:
         yield from count_windows(stream, window, weighting, resources.threads)
         return
-    ranges = row_ranges(stream.vocabulary.counts, window)
     for folder, entry in remote.saved_shards(resources.cluster, stream, window, weighting, ranges):
         yield stored.load_shard(folder, entry)
         stored.shard_file(folder, entry).unlink()

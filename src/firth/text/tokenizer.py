@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firth.errors import FirthError, check_choice, check_int
 from firth.text import markup
@@ -17,6 +15,10 @@ from firth.text.rules import (
     token_pattern,
 )
 from firth.text.tokens import Tokens, distinct
+
+# Imported where it is used: asking vectors or counts about a word never needs it.
+if TYPE_CHECKING:
+    import polars as pl
 
 RULES = ("words", "whitespace")
 # Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
@@ -81,7 +83,7 @@ class Tokenizer:
                 spans.append(Span(word, *(places.original(*place) if places else place)))
         return spans
 
-    def encode(self, texts: pl.Series) -> Tokens:
+    def encode(self, texts: "pl.Series") -> Tokens:
         """The words of many texts at once. Most of the work runs without the interpreter's lock."""
         if len(texts) <= _FEW_TEXTS and texts.estimated_size() <= _FEW_BYTES:
             return Tokens.of_lists([self.words(text) for text in texts.to_list()])
@@ -106,6 +108,8 @@ class Tokenizer:
     def _raw_tokens(self, text: str) -> list[str]:
         if text.isascii():
             return ascii_token_pattern(self.rules, self.symbols).findall(text)
+        import polars as pl
+
         # A lone surrogate is no character, and Polars refuses it.
         whole = text.encode(errors="replace").decode() if self.rules == "words" else text
         found = pl.Series([whole]).str.extract_all(token_pattern(self.rules, self.symbols))
@@ -130,7 +134,7 @@ class Tokenizer:
         return not (too_short or word in self.stop_words)
 
 
-def without_markup(tokenizer: Tokenizer, texts: pl.Series) -> pl.Series:
+def without_markup(tokenizer: Tokenizer, texts: "pl.Series") -> "pl.Series":
     if tokenizer.rules == "words":
         texts = _rewritten(texts, markup.MAY_HOLD_HTML, markup.without_html)
     if not tokenizer.latex:
@@ -138,7 +142,7 @@ def without_markup(tokenizer: Tokenizer, texts: pl.Series) -> pl.Series:
     return texts
 
 
-def encode_chunks(tokenizer: Tokenizer, chunks: pl.Series) -> Tokens:
+def encode_chunks(tokenizer: Tokenizer, chunks: "pl.Series") -> Tokens:
     """The words of each piece of a text whose markup is gone."""
     pattern = token_pattern(tokenizer.rules, tokenizer.symbols)
     tokens, ids, offsets = distinct(chunks.str.extract_all(pattern))
@@ -148,9 +152,9 @@ def encode_chunks(tokenizer: Tokenizer, chunks: pl.Series) -> Tokens:
     return Tokens.of_lists(words).gather(ids, offsets)
 
 
-def _rewritten(texts: pl.Series, pattern: str, rewrite: Callable[[str], str]) -> pl.Series:
+def _rewritten(texts: "pl.Series", pattern: str, rewrite: Callable[[str], str]) -> "pl.Series":
     places = texts.str.contains(pattern).arg_true()
     if places.is_empty():
         return texts
     rewritten = [rewrite(text) for text in texts.gather(places).to_list()]
-    return texts.clone().scatter(places, pl.Series(rewritten, dtype=pl.String))
+    return texts.clone().scatter(places, rewritten)

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from firth.text.vocabulary import Lexicon
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,10 @@ def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
     return np.cumsum(np.fromiter(chain([0], lengths), np.int64))
 
 
-def distinct(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int32], NDArray[np.int64]]:
+def distinct(lists: "pl.Series") -> tuple["pl.Series", NDArray[np.int32], NDArray[np.int64]]:
     """A column of lists of strings as its distinct strings, ids into those, and offsets."""
+    import polars as pl
+
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(lists.list.len().to_numpy(), dtype=np.int64, out=offsets[1:])
     kind = pl.Categorical(pl.Categories.random())

@@ -17,7 +17,7 @@ from firth.counts.stream_kernels import mixed
 from firth.lanes import inlined, kernel, padded
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.workspace import Kept, Workspace
+from firth.storage.workspace import Kept, Workspace, check_disk
 from firth.vectors.glove.kernel import PAIR, Floats, Longs
 
 _BLOCK_BYTES = 600_000
@@ -118,6 +118,10 @@ def make_tiles(
 
     pieces = list(pool.map(by_tile, shards, ahead))
     piece_edges = np.array([edges for _, edges, _ in pieces])
+
+    size = PAIR.itemsize * int(piece_edges[:, -1].sum())
+    on_disk = size - int(workspace.memory * _SORTED_SHARE)
+    check_disk(workspace.folder, on_disk, "The shuffled pairs", "name another folder with --tmp")
 
     def gathered(turn: tuple[Longs, tuple[int, int]]) -> Round:
         blocks, (first, stop) = turn
