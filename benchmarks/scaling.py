@@ -16,13 +16,13 @@ from harness import firth, measure, table, unpacked
 
 MOST = 12
 TAGGED, PLAIN = "tagging/mathse-train.jsonl", "vectors/enwiki-17m.txt"
-# Timed from inside, since starting Python would hide how reading itself grows.
+# Processor time from inside, since starting Python would hide how reading itself grows.
 READ = """
 import sys, time
 from firth import read
-start = time.perf_counter()
+start = time.process_time()
 for batch in read(sys.argv[1]).batches(): pass
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 # In a process of its own, so that its memory is not counted in the peaks of later ones.
 CONVERT = """
