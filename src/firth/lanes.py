@@ -45,60 +45,60 @@ def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     return block[start : start + size].reshape(shape)
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class _Lanes(types.Type):
     pass
 
 
-_lanes = _Lanes("lanes")
+lanes_type = _Lanes("lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-_operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
-def _is_floats(array: Any) -> bool:
+def is_floats(array: Any) -> bool:
     return bool(array.dtype == types.float32 and array.layout == "C")
 
 
-def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+def shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(order))(order))
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, position: Any) -> Any:
     """load(array, position): the sixteen values that start there."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _VECTOR), align=4)
+        return builder.load(address_of(context, builder, signature, args, _VECTOR), align=4)
 
-    return (_lanes(array, types.intp), build) if _is_floats(array) else None
+    return (lanes_type(array, types.intp), build) if is_floats(array) else None
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     """store(array, position, lanes)"""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _VECTOR), align=4)
+        builder.store(args[2], address_of(context, builder, signature, args, _VECTOR), align=4)
 
-    return (types.void(array, types.intp, _lanes), build) if _is_floats(array) else None
+    return (types.void(array, types.intp, lanes_type), build) if is_floats(array) else None
 
 
-@_operation
+@operation
 def splat(_: Any, value: Any) -> Any:
     """splat(x): x in every lane."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_VECTOR(ir.Undefined), args[0], _INT(0))
-        return _shuffled(builder, first, [0] * LANES)
+        return shuffled(builder, first, [0] * LANES)
 
-    return _lanes(types.float32), build
+    return lanes_type(types.float32), build
 
 
-@_operation
+@operation
 def muladd(_: Any, a: Any, b: Any, c: Any) -> Any:
     """muladd(a, b, c): a * b + c in each lane."""
 
@@ -107,10 +107,10 @@ def muladd(_: Any, a: Any, b: Any, c: Any) -> Any:
         name = f"llvm.fmuladd.v{LANES}f32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-    return _lanes(_lanes, _lanes, _lanes), build
+    return lanes_type(lanes_type, lanes_type, lanes_type), build
 
 
-@_operation
+@operation
 def total(_: Any, value: Any) -> Any:
     """total(lanes): their sum, always added in the same order."""
 
@@ -118,20 +118,20 @@ def total(_: Any, value: Any) -> Any:
         vector, width = args[0], LANES
         while width > 1:
             width //= 2
-            low = _shuffled(builder, vector, list(range(width)))
-            high = _shuffled(builder, vector, list(range(width, 2 * width)))
+            low = shuffled(builder, vector, list(range(width)))
+            high = shuffled(builder, vector, list(range(width, 2 * width)))
             vector = builder.fadd(low, high)
         return builder.extract_element(vector, _INT(0))
 
-    return types.float32(_lanes), build
+    return types.float32(lanes_type), build
 
 
-@_operation
+@operation
 def prefetch(_: Any, array: Any, position: Any) -> Any:
     """prefetch(array, position): start bringing that value, of any type, into the cache."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = _address(context, builder, signature, args, ir.IntType(8))
+        pointer = address_of(context, builder, signature, args, ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])

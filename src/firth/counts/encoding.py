@@ -46,7 +46,8 @@ class Encoder:
         """The ids of `joined_text`, with END after each document that has words."""
         ids = np.concatenate([np.array([END], np.int32), *self._parts(text)])
         closing = ids == END
-        return ids[1:][~(closing[1:] & closing[:-1])]
+        block: Ids = ids[1:][~(closing[1:] & closing[:-1])]
+        return block
 
     def _forget(self) -> None:
         """Start an empty table, so that memory is bounded. The common chunks soon come back."""

@@ -63,7 +63,7 @@ class Shard:
     def _diagonal(self) -> NDArray[np.int64]:
         filled = np.flatnonzero(np.diff(self.starts))
         last: NDArray[np.int64] = self.starts[filled + 1] - 1
-        return last[self.columns[last] == self.first + filled]
+        return np.compress(self.columns[last] == self.first + filled, last)
 
 
 def scale_of(window: int, weighting: str) -> int:

@@ -15,6 +15,7 @@ from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
 from firth.errors import FirthError, check_int
 from firth.storage.atomic import PathLike
+from firth.storage.format import Tensors
 from firth.text import Vocabulary
 
 KIND = "counts"
@@ -43,7 +44,7 @@ def replacing(path: PathLike) -> AbstractContextManager[Path]:
 
 def save_shard(folder: Path, shard: Shard) -> Entry:
     entry = {"first": shard.first, "stop": shard.stop, "pairs": shard.pairs}
-    tensors = {"starts": shard.starts, "columns": shard.columns, "sums": shard.sums}
+    tensors: Tensors = {"starts": shard.starts, "columns": shard.columns, "sums": shard.sums}
     unnamed = folder / f".{uuid4().hex}.partial"
     entry = {**entry, "checksum": storage.save(unnamed, _SHARD_KIND, entry, tensors)}
     unnamed.replace(shard_file(folder, entry))

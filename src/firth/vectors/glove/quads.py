@@ -12,13 +12,13 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
-from firth.lanes import LANES, _address, _is_floats, _lanes, _operation, _shuffled
+from firth.lanes import LANES, address_of, is_floats, lanes_type, operation, shuffled
 
 _VECTOR = ir.VectorType(ir.FloatType(), 4)
 _INT = ir.IntType(32)
 
 
-class _Quad(types.Type):  # type: ignore[misc]
+class _Quad(types.Type):
     pass
 
 
@@ -26,7 +26,7 @@ _quad = _Quad("quad")
 register_model(_Quad)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-@_operation
+@operation
 def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """quad(a, b, c, d)"""
 
@@ -39,27 +39,27 @@ def quad(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return _quad(*[types.float32] * 4), build
 
 
-@_operation
+@operation
 def load_quad(_: Any, array: Any, position: Any) -> Any:
     """load_quad(array, position)"""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _VECTOR), align=4)
+        return builder.load(address_of(context, builder, signature, args, _VECTOR), align=4)
 
-    return (_quad(array, types.intp), build) if _is_floats(array) else None
+    return (_quad(array, types.intp), build) if is_floats(array) else None
 
 
-@_operation
+@operation
 def store_quad(_: Any, array: Any, position: Any, value: Any) -> Any:
     """store_quad(array, position, quad)"""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _VECTOR), align=4)
+        builder.store(args[2], address_of(context, builder, signature, args, _VECTOR), align=4)
 
-    return (types.void(array, types.intp, _quad), build) if _is_floats(array) else None
+    return (types.void(array, types.intp, _quad), build) if is_floats(array) else None
 
 
-@_operation
+@operation
 def item(_: Any, value: Any, place: Any) -> Any:
     """item(quad, place)"""
     return types.float32(_quad, types.intp), lambda _, builder, __, args: builder.extract_element(
@@ -67,7 +67,7 @@ def item(_: Any, value: Any, place: Any) -> Any:
     )
 
 
-@_operation
+@operation
 def root(_: Any, value: Any) -> Any:
     """root(quad): the square root of each."""
 
@@ -79,7 +79,7 @@ def root(_: Any, value: Any) -> Any:
     return _quad(_quad), build
 
 
-@_operation
+@operation
 def totals(_: Any, first: Any, second: Any) -> Any:
     """totals(lanes, lanes): (a, b, a, b), where a and b are their sums."""
 
@@ -91,19 +91,19 @@ def totals(_: Any, first: Any, second: Any) -> Any:
         low = [
             side + group + n for group in range(0, LANES, 4) for n in (0, 1) for side in (0, LANES)
         ]
-        both = halves(*args, low, [place + 2 for place in low])
+        both = halves(args[0], args[1], low, [place + 2 for place in low])
         both = halves(both, both, list(range(8)), list(range(8, 16)))
         both = halves(both, both, [0, 1, 2, 3], [4, 5, 6, 7])
         return halves(both, both, [0, 1, 2, 3], [2, 3, 0, 1])
 
-    return _quad(_lanes, _lanes), build
+    return _quad(lanes_type, lanes_type), build
 
 
 def _reordering(order: list[int]) -> Callable[..., Any]:
     def reorder(_: Any, value: Any) -> Any:
-        return _quad(_quad), lambda _, builder, __, args: _shuffled(builder, args[0], order)
+        return _quad(_quad), lambda _, builder, __, args: shuffled(builder, args[0], order)
 
-    return _operation(reorder)
+    return operation(reorder)
 
 
 swapped = _reordering([1, 0, 3, 2])
@@ -111,7 +111,7 @@ upper_twice = _reordering([2, 3, 2, 3])
 
 
 def _define(symbol: Callable[[Any, Any], Any], instruction: str) -> None:
-    @_operation
+    @operation
     def apply(_: Any, a: Any, b: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return getattr(builder, instruction)(*args, flags=["contract"])

@@ -49,7 +49,8 @@ class Layout:
 
     def rows(self) -> Longs:
         within, block = np.divmod(np.arange(self.words), self.blocks)
-        return block * self.block_rows + within
+        rows: Longs = block * self.block_rows + within
+        return rows
 
     def rounds(self) -> list[Longs]:
         """For each round, the two blocks of each tile. One block stays put and the rest rotate."""
@@ -193,16 +194,17 @@ def _shuffle(pairs: NDArray[Any], edges: Longs, seed: int, first_tile: int, run:
     """
     for tile in range(len(edges) - 1):
         source, place = pairs[edges[tile] : edges[tile + 1]].copy(), edges[tile]
-        key = np.int64(mixed(seed, first_tile + tile))
+        key = int(np.int64(mixed(seed, first_tile + tile)))
         order = np.zeros(-(-len(source) // run), np.int64)
         for count in range(len(order)):
             other = _below(count + 1, key, -1 - count)
             order[count], order[other] = order[other], count
-        for start in order * run:
+        for number in order:
+            start = int(number) * run
             for count in range(min(run, len(source) - start)):
-                other = np.uint64(place + _below(count + 1, key, start + count))
-                pairs[np.uint64(place + count)] = pairs[other]
-                pairs[other] = source[np.uint64(start + count)]
+                taken = np.uint64(place + _below(count + 1, key, start + count))
+                pairs[np.uint64(place + count)] = pairs[taken]
+                pairs[taken] = source[np.uint64(start + count)]
             place += min(run, len(source) - start)
 
 
