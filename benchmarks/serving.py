@@ -22,6 +22,7 @@ from urllib.parse import urlencode
 
 import psutil
 import uvloop
+
 from harness import firth, table
 
 ROUND_SECONDS = 5

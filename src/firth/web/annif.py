@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from firth.web.catalogue import Catalogue, Served
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, Text
-from firth.web.forms import parse_form
+from firth.web.forms import MOST_FIELDS, parse_form
 from firth.web.problems import documented
 from firth.web.suggester import Question
 
@@ -20,6 +20,7 @@ MOST_DOCUMENTS = 32
 _FORM = "application/x-www-form-urlencoded"
 
 ProjectId = Annotated[str, Path(description="A tagger's name.")]
+Metadata = Annotated[dict[str, Text], Field(max_length=MOST_FIELDS, fail_fast=True)]
 
 
 class ApiInfo(BaseModel):
@@ -67,7 +68,7 @@ class Form(Options):
 class Document(BaseModel):
     text: Text
     document_id: Text | None = None
-    metadata: dict[str, Text] | None = Field(None, description="Only `title` is used.")
+    metadata: Metadata | None = Field(None, description="Only `title` is used.")
 
 
 class Batch(BaseModel):

@@ -6,6 +6,7 @@ from binascii import a2b_qp
 from starlette.exceptions import HTTPException
 
 MOST_FIELDS = 100
+_MOST_STRAYS = 1_000
 _STRAY_PERCENT = re.compile(rb"%(?![0-9A-Fa-f]{2})")
 _AS_QUOTED_PRINTABLE = bytes.maketrans(b"+%", b" =")
 
@@ -21,5 +22,8 @@ def parse_form(body: bytes) -> dict[str, str]:
 
 def _decoded(quoted: bytes) -> str:
     """Quoted-printable is percent-encoding with another sign, and its decoder is written in C."""
-    regular = _STRAY_PERCENT.sub(b"%25", quoted).replace(b"=", b"%3D")
-    return a2b_qp(regular.translate(_AS_QUOTED_PRINTABLE)).decode(errors="replace")
+    regular, strays = _STRAY_PERCENT.subn(b"%25", quoted, _MOST_STRAYS + 1)
+    if strays > _MOST_STRAYS:  # mending millions would hold up every other request
+        raise HTTPException(400, "The form is not URL-encoded. Send each % sign as %25.")
+    printable = regular.replace(b"=", b"%3D").translate(_AS_QUOTED_PRINTABLE)
+    return a2b_qp(printable).decode(errors="replace")

@@ -16,6 +16,7 @@ from firth.web.catalogue import Catalogue, Served
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.problems import documented
 from firth.web.schemas import Found
+from firth.web.suggester import Suggester
 from firth.web.summaries import summary_of
 from firth.web.word_map import lay_out
 
@@ -51,13 +52,11 @@ def own_routes(catalogue: Catalogue) -> APIRouter:
         reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
         return Response(reply, media_type="application/json")
 
-    @router.get("/taggers/{id}/tags", response_model=Found[schemas.TagPmi], responses=errors)
+    @router.get("/taggers/{id}/tags", response_model=Found[schemas.WordTag], responses=errors)
     def word_tags(id: Name, word: Word, k: Count = 10) -> Any:
-        """The tags that a word goes with more often than by chance, highest PMI first."""
-        table = catalogue.find("tagger", id).model.tagger.table
-        return _found(
-            lambda: [{"tag": tag, "pmi": pmi} for tag, pmi in table(word).items() if pmi > 0][:k]
-        )
+        """The tags that a word goes with more often than by chance, commonest first."""
+        suggester = catalogue.find("tagger", id).model
+        return _found(lambda: _tags_of(suggester, word)[:k])
 
     @router.get(
         "/vectors/{id}/neighbours", response_model=Found[schemas.Neighbour], responses=errors
@@ -114,6 +113,21 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
     for entry, evidence in zip(reply["evidence"], suggestion.evidence, strict=True):
         entry["places"] = [place._asdict() for place in evidence.places]
     return reply
+
+
+def _tags_of(suggester: Suggester, word: str) -> list[dict[str, Any]]:
+    """By share, since the highest PMI always goes to the rarest tags."""
+    pmi = suggester.tagger.table(word)
+    table, names = suggester.method.word_tags, suggester.method.tags.names
+    row = table.index[word if word in table.index else suggester.tagger.tokenizer.words(word)[0]]
+    cells = slice(*table.starts[row : row + 2])
+    shares = (table.counts[cells] / table.word_documents[row]).tolist()
+    found = zip(shares, map(names.__getitem__, table.columns[cells].tolist()), strict=True)
+    return [
+        {"tag": tag, "share": share, "pmi": pmi[tag]}
+        for share, tag in sorted(found, key=lambda pair: -pair[0])
+        if pmi[tag] > 0
+    ]
 
 
 def _points(vectors: Vectors, word: str, k: int) -> list[dict[str, Any]]:

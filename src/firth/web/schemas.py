@@ -74,8 +74,9 @@ class Found(BaseModel, Generic[Item]):
     )
 
 
-class TagPmi(BaseModel):
+class WordTag(BaseModel):
     tag: str
+    share: float = Field(description="The part of the word's documents that have the tag.")
     pmi: float
 
 

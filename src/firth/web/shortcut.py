@@ -21,10 +21,11 @@ class Shortcut:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         match = scope.get("method") == "POST" and self._matches(scope["path"])
         if not match:
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request = Request(scope, receive)
         try:
             response = await self._endpoint(request=request, **match.groupdict())
         except (HTTPException, RequestValidationError, ClientDisconnect) as error:
             response = await answer_error(request, error)
-        return await response(scope, receive, send)
+        await response(scope, receive, send)

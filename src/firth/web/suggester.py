@@ -45,15 +45,15 @@ def _is_short(question: Question) -> bool:
 
 class Suggester:
     def __init__(self, path: Path) -> None:
-        method, self._model = load_model(path)
-        self.tagger = Tagger(method, self._model)
+        name, self.method = load_model(path)
+        self.tagger = Tagger(name, self.method)
         self._compiled = None
-        if isinstance(self._model, LinearMethod) and not self._model.embedding.dim:
-            self._compiled = CompiledLogits(self._model)
-        self._subjects = [(uri_of(tag), tag) for tag in self._model.tags.names]
+        if isinstance(self.method, LinearMethod) and not self.method.embedding.dim:
+            self._compiled = CompiledLogits(self.method)
+        self._subjects = [(uri_of(tag), tag) for tag in self.method.tags.names]
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
-        # The model compiles kernels and builds tables on first use, which no client should wait for.
+        # Kernels and tables are made on first use, which no client should wait for.
         self._answers([Question("", "first use", 1, 0)])
 
     async def ask(self, question: Question) -> Results:
@@ -97,9 +97,9 @@ class Suggester:
         if self._compiled and all(map(_is_short, questions)):
             logits, known = self._compiled(titles, texts)
         else:
-            logits, known = self._model.logits(pl.DataFrame({"title": titles, "text": texts}))
+            logits, known = self.method.logits(pl.DataFrame({"title": titles, "text": texts}))
         best = best_columns(logits, max(1, *limits))
-        scores = self._model.scores(logits, best).astype(np.float64)
+        scores = self.method.scores(logits, best).astype(np.float64)
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
         subject = self._subjects.__getitem__

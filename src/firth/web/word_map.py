@@ -26,7 +26,8 @@ def lay_out(cosines: NDArray[np.floating]) -> NDArray[np.float64]:
         points = inverse @ _laplacian(weights * wanted / np.maximum(apart, 1e-9)) @ points
 
     points -= (points.min(axis=0) + points.max(axis=0)) / 2
-    return points / float(np.abs(points).max() or 1)
+    points /= np.abs(points).max() or 1
+    return points
 
 
 def _laplacian(weights: NDArray[np.float64]) -> NDArray[np.float64]:

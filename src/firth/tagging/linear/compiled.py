@@ -101,7 +101,7 @@ def _fill_margins(
     for document in range(len(margins)):
         line, title, body, end = edges[3 * document : 3 * document + 4]
         spans = np.empty((end - line, 2), np.int64)
-        none = np.int64(0)
+        none: Any = np.int64(0)  # a literal would compile `scan` a second time
         marked = scan(text, line, title, spans, none)
         titles = scan(text, title, body, spans, none)
         length = scan(text, body, end, spans, titles)

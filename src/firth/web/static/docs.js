@@ -4,11 +4,11 @@ import { element, find } from "./dom.js";
 
 const api = await (await fetch("openapi.json")).json();
 const LIMITS = {
-  minimum: "at least",
-  maximum: "at most",
-  maxLength: "characters: at most",
-  maxItems: "items: at most",
-  default: "default",
+  minimum: "at least #",
+  maximum: "at most #",
+  maxLength: "at most # characters",
+  maxItems: "at most # items",
+  default: "default #",
 };
 
 const resolved = (schema) => api.components.schemas[schema.$ref?.split("/").pop()] ?? schema;
@@ -33,7 +33,7 @@ function fieldsOf(schema) {
 function field({ name, schema, required, in: place }) {
   const limits = Object.entries(LIMITS)
     .filter(([key]) => key in schema)
-    .map(([key, words]) => `${words} ${JSON.stringify(schema[key])}`);
+    .map(([key, words]) => words.replace("#", JSON.stringify(schema[key])));
   const facts = [typeOf(schema), place && `in the ${place}`, !required && "optional", ...limits];
   const note = element("span", { className: "note" }, ` ${facts.filter(Boolean).join(", ")}. `);
   return element("li", {}, element("code", {}, name), note, ...prose(schema.description), fieldsOf(schema));

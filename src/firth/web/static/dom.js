@@ -26,6 +26,11 @@ export function barCells(name, share, figure, side = "plain") {
 
 export const barRow = (...cells) => element("li", { className: "row" }, ...barCells(...cells));
 
+export function percent(share) {
+  if (share < 0.01) return "<1%";
+  return share > 0.99 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+}
+
 export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
 
 export const neighbourRow = ({ word, cosine }) => barRow(wordButton(word), cosine, cosine.toFixed(2));

@@ -5,7 +5,7 @@ import { bind, follow, state } from "./state.js";
 
 const WORD = /\\[A-Za-z]+|[A-Za-z]#|[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*(?:\+\+)?/gu;
 // Words this far below the strongest stay unlit, or the whole text would be.
-const FAINTEST = 0.06;
+export const FAINTEST = 0.025;
 
 /** The server counts code points, and JavaScript counts an emoji as two. */
 function offsetsOf(text) {
@@ -93,7 +93,7 @@ export class Editor {
       let piece = text.slice(start, end);
       if (strength >= FAINTEST) {
         piece = element("mark", { className: weights[start] > 0 ? "for" : "against" }, piece);
-        piece.style.setProperty("--strength", strength ** 0.7);
+        piece.style.setProperty("--strength", strength ** 0.55);
       }
       copy.append(piece);
     }

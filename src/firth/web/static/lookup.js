@@ -1,7 +1,7 @@
 // One word: its tags, its neighbours and its place among them.
 
 import { follower, route } from "./api.js";
-import { barRow, find, label, neighbourRow, wordButton } from "./dom.js";
+import { barRow, find, label, neighbourRow, percent, wordButton } from "./dom.js";
 import { WordMap } from "./map.js";
 import { chosen } from "./models.js";
 import { follow, state, update } from "./state.js";
@@ -19,8 +19,7 @@ export function startLookup() {
   const map = new WordMap(find("#map"));
 
   const askTags = follower((reply) => {
-    const found = reply?.results ?? [];
-    const rows = found.map(({ tag, pmi }) => barRow(label(tag), pmi / found[0].pmi, pmi.toFixed(2)));
+    const rows = (reply?.results ?? []).map(({ tag, share }) => barRow(label(tag), share, percent(share)));
     fill(find("#word-tags"), reply, rows, "It goes with no tag more than by chance.");
   });
   const askMap = follower((reply) => {

@@ -1,8 +1,8 @@
 // The text, its tags, and the words that decided the picked tag.
 
 import { follower, route } from "./api.js";
-import { barCells, barRow, element, find, label, signed, wordButton } from "./dom.js";
-import { Editor, lightsOf, strongestOf } from "./editor.js";
+import { barCells, barRow, element, find, label, percent, signed, wordButton } from "./dom.js";
+import { Editor, FAINTEST, lightsOf, strongestOf } from "./editor.js";
 import { chosen } from "./models.js";
 import { follow, state, update } from "./state.js";
 
@@ -10,20 +10,15 @@ const TAGS = 8;
 const MOST_AGAINST = 3;
 const NO_TAGS = "No tags: the model knows none of these words.";
 
-function percent(score) {
-  if (score < 0.01) return "<1%";
-  return score > 0.99 ? ">99%" : `${Math.round(100 * score)}%`;
-}
-
 function tagRow({ tag, score }) {
   const radio = element("input", { type: "radio", name: "tag", value: tag });
   return element("label", { className: "row" }, radio, ...barCells(label(tag), score, percent(score)));
 }
 
 /** A pair is shown as two words, each of which can be looked up. */
-function evidenceRows(evidence) {
-  const against = evidence.filter(({ weight }) => weight <= -0.005).slice(-MOST_AGAINST);
-  const helping = evidence.filter(({ weight }) => weight > 0).slice(0, TAGS - against.length);
+function evidenceRows(evidence, least) {
+  const against = evidence.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
+  const helping = evidence.filter(({ weight }) => weight > least).slice(0, TAGS - against.length);
   const shown = [...helping, ...against];
   const largest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
   return shown.map(({ word, weight }) => {
@@ -46,7 +41,7 @@ export function startTagging() {
     const strongest = Math.max(...lights.map(strongestOf));
     editors.forEach(([, editor], at) => editor.light(lights[at], strongest));
     for (const radio of tags.querySelectorAll("input")) radio.checked = radio.value === picked.tag;
-    find("#evidence").replaceChildren(...evidenceRows(evidence));
+    find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest));
     find("#legend-tag").textContent = picked?.tag ?? "";
     find("#legend").hidden = find("#suggested").hidden = !picked;
   }
@@ -73,7 +68,8 @@ export function startTagging() {
     showPicked();
   });
 
-  tags.addEventListener("change", (event) => update({ tag: event.target.value }));
+  // Unlike "change", this also fires for the tag that is picked by default; and for arrow keys.
+  tags.addEventListener("click", ({ target }) => target.type === "radio" && update({ tag: target.value }));
   find("#title").addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.defaultPrevented || event.isComposing) return;
     event.preventDefault();
