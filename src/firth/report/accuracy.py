@@ -1,6 +1,7 @@
 """Figures of an evaluation: how often a tagger is right, and where it goes wrong."""
 
 from collections.abc import Iterable
+from math import hypot
 
 import plotly.graph_objects as go
 
@@ -13,6 +14,7 @@ _SHARE = {"range": [-0.03, 1.03], "dtick": 0.2, "tickformat": ".0%", "zeroline":
 _SCORE = _SHARE | {"tickformat": ".1f"}
 _MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
+_LEAST_GAP = 0.08
 _HEIGHT = 380
 
 
@@ -20,7 +22,14 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
     """Precision against recall as the threshold moves, with the best F1 marked."""
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
-    marked = [row for row in rows if round(row.threshold, 6) in _MARKED_THRESHOLDS]
+    marked: list[ThresholdResult] = []
+    for row in rows:
+        apart = all(
+            hypot(row.recall - other.recall, row.precision - other.precision) > _LEAST_GAP
+            for other in marked
+        )
+        if round(row.threshold, 6) in _MARKED_THRESHOLDS and apart:
+            marked.append(row)
 
     def points(chosen: list[ThresholdResult]) -> style.Options:
         return {
@@ -56,6 +65,7 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
         {
             "name": name,
             "mode": "lines",
+            "line": {"dash": "dot" if measure == "f1" else "solid"},
             "x": style.numbers([row.threshold for row in rows]),
             "y": style.numbers([getattr(row, measure) for row in rows]),
             "hovertext": [_threshold_hover(row) for row in rows],

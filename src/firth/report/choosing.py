@@ -40,7 +40,7 @@ def telling_words(tagger: Tagger, tags: Sequence[str]) -> list[str]:
     each, everything = max(1, _HEATMAP_WORDS // max(len(tags), 4)), len(tagger.vocabulary) or 1
     chosen: list[str] = []
     for tag in tags:
-        found = tagger.words(tag, k=everything)
+        found = [word for word in tagger.words(tag, k=everything) if word.documents]
         found.sort(key=lambda word: -word.pmi * abs(word.pmi) * word.documents)
         chosen += islice((word.word for word in found if not _resembles(word.word, chosen)), each)
     return chosen

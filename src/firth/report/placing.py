@@ -7,7 +7,7 @@ import numpy as np
 from firth.report.projection import Points
 
 _LETTER, _LINE, _DOT = 7.0, 14.0, 4.0
-_WIDTH, _HEIGHT, _PHONE_WIDTH = 900, 460, 300
+_WIDTH, _HEIGHT, _PHONE_WIDTH = 820, 440, 300
 _DISTANCE = 1.9
 _SIDES = {
     "middle right": (1, 0),
@@ -33,7 +33,7 @@ def place_labels(
         half = np.array([length * _LETTER, _LINE]) / 2
         options = point + directions * (half + _DOT + 1)
         labels_hit = (np.abs(options[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
-        dots_hit = (np.abs(options[:, None] - pixels) < half + _DOT / 2).all(axis=2).sum(axis=1)
+        dots_hit = (np.abs(options[:, None] - pixels) < half + _DOT).all(axis=2).sum(axis=1)
         # A seed's label must fit on a phone too.
         width = _PHONE_WIDTH if at < seeds else _WIDTH
         from_middle = (shares[at, 0] - 0.5) * width + options[:, 0] - point[0]

@@ -17,7 +17,9 @@ def probability_ratios(
     With no `probes`, it shows the `k` most telling on each side.
     """
     asked = None if probes is None else choosing.listed("probes", probes)
-    ratios = counts.ratios(a, b, asked, k=k)
+    sides = counts.ratios(a, b, [a, b])
+    # In a tiny corpus, no third word may tell the two apart.
+    ratios = counts.ratios(a, b, asked, k=k) or sides
     hovers = [
         f"{label(ratio.word)}: {counted(ratio.count, 'time')} in the corpus<br>"
         f"log ratio {ratio.log_ratio:.2f}<br>difference {ratio.difference:.2g}"
@@ -36,9 +38,7 @@ def probability_ratios(
             "y": [None],
             "marker": {"color": colour, "symbol": "square", "size": 11},
         }
-        for side, colour in zip(
-            counts.ratios(a, b, [a, b]), (style.BLUE, style.ORANGE), strict=True
-        )
+        for side, colour in zip(sides, (style.BLUE, style.ORANGE), strict=True)
     ]
     hidden = {"showlegend": False}
     layout = {

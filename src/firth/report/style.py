@@ -127,8 +127,8 @@ def heatmap(
         "text": [[f"{label(row)}<br>{label(column)}" for column in columns] for row in rows],
         # What fills a template is not read as one.
         "hovertemplate": f"%{{text}}<br>{unit} %{{z:.2f}}<extra></extra>",
-        "colorbar": {"title": {"text": unit, "side": "right"}}
-        | {"thickness": 9, "outlinewidth": 0, "xpad": 4, "lenmode": "pixels", "len": 150},
+        "colorbar": titled(f"{unit}<br> ")
+        | {"thickness": 9, "outlinewidth": 0, "xpad": 4, "lenmode": "pixels", "len": 170},
     }
     longest = min(max(map(len, columns), default=0), AXIS_LETTERS)
     layout = {
@@ -137,7 +137,7 @@ def heatmap(
         # The report keeps to these, and scrolls sideways where there is less room.
         "meta": {"widths": [100 + 13 * len(columns), 360 + 30 * len(columns)]},
     }
-    return figure(title, [trace], rows_height(len(rows)) + 4 * longest, layout)
+    return figure(title, [trace], rows_height(max(len(rows), 8)) + 4 * longest, layout)
 
 
 def _ticks(labels: Sequence[str]) -> Options:

@@ -78,7 +78,7 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
         ),
         Figures(
             "Tag by tag",
-            "The table below has the figures, and the other tags.",
+            "The table below has the figures of these tags, and of any others.",
             {"": accuracy.tag_accuracy(result, [tag for tag in tags if tag in tested] or None)},
         ),
     ]

@@ -13,9 +13,9 @@ from firth.tagging import Tagger
 
 def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     """Bars for the `k` words of highest PMI with a tag, and the `k` of most negative."""
-    words = tagger.words(tag, k=k)
+    words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
     lowest = reversed(tagger.words(tag, k=k, negative=True))
-    words += [word for word in lowest if word.pmi < 0 and word not in words]
+    words += [word for word in lowest if word.pmi < 0]
     hovers = [
         f"{label(word)}<br>PMI {pmi:.2f}<br>in {counted(documents, 'document')} of this tag"
         for word, pmi, documents in words

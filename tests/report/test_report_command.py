@@ -1,0 +1,151 @@
+"""`firth report` and `write_report`: what goes into the file, and what is refused."""
+
+import html
+import json
+import re
+import shutil
+
+import pytest
+from samples import topic_documents, topic_lines, write_lines
+
+import firth
+from firth.report import write_report
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory, tagger, counts, vectors, test_documents):
+    folder = tmp_path_factory.mktemp("models")
+    tagger.save(folder / "tagger")
+    counts.save(folder / "counts")
+    counts.export(folder / "stanford")
+    vectors.save(folder / "vectors")
+    vectors.export(folder / "glove.txt", format="glove")
+    write_lines(folder / "test.jsonl", map(json.dumps, test_documents))
+    rows = (f"{document['text']};{document['tags'][0]}" for document in test_documents)
+    write_lines(folder / "test.csv", ["one;two", *rows])
+    return folder
+
+
+@pytest.fixture
+def report(run, models, tmp_path, monkeypatch):
+    """Run the command among the models; `.page` is the page without its scripts."""
+    monkeypatch.chdir(models)
+
+    def report(*arguments):
+        path = tmp_path / "report.html"
+        done = run("report", *arguments, "-o", path)
+        done.page = body_of(path) if path.exists() else None
+        return done
+
+    return report
+
+
+def body_of(path):
+    return path.read_text("utf-8").partition("<main")[2].partition("</main>")[0]
+
+
+def sections_of(page):
+    return re.findall(r"<h2>(\w+)", page)
+
+
+def figures_of(page, title):
+    card = page.partition(f"<h3>{title}")[2]
+    return json.loads(re.search('class="figures">(.*?)</script>', card)[1])
+
+
+def test_the_same_inputs_give_the_same_bytes_anywhere(run, models, tmp_path):
+    copy = shutil.copytree(models, tmp_path / "elsewhere")
+    for threads, folder in enumerate((models, copy), 1):
+        paths = [folder / name for name in ("tagger", "counts", "vectors")]
+        options = ["--test", folder / "test.jsonl", "--threads", threads]
+        assert run("report", *paths, *options, "-o", tmp_path / f"{threads}.html").code == 0
+    assert (tmp_path / "1.html").read_bytes() == (tmp_path / "2.html").read_bytes()
+    sections = sections_of(body_of(tmp_path / "1.html"))
+    assert sections == ["Tagger", "Accuracy", "Counts", "Vectors", "Timeline"]
+
+
+def test_other_programs_files_serve(report):
+    page = report("glove.txt", "stanford").page
+    assert sections_of(page) == ["Vectors", "Counts"]
+    assert "Training loss" not in page
+
+
+def test_the_test_is_read_with_the_reading_flags(report, evaluation):
+    fields = ["--text-field", "one", "--tag-field", "two"]
+    page = report("tagger", "--test", "test.csv", *fields, "--threshold", "0.3").page
+    assert f"Precision@1</dt><dd>{evaluation['precision_at_1']:.1%}" in html.unescape(page)
+    assert "<td>bread\xa0(4)</td>" in page and "At threshold 0.3" in page
+
+
+def test_chosen_words_reach_every_model_that_has_them(report):
+    done = report("tagger", "counts", "glove.txt", "--words", "Moon, yeast", "--words", "the")
+    assert "tagger: These words are left out, as it lacks them: the." in done.err
+    assert done.page.count("as it lacks them: the.") == 2
+    (heatmap,) = figures_of(done.page, "Words × tags")
+    assert heatmap["layout"]["yaxis"]["ticktext"] == ["Moon", "yeast"]
+    assert "moon / yeast" in done.page
+    traces = figures_of(done.page, "Words and their nearest")[0]["data"]
+    assert [trace["name"] for trace in traces if "name" in trace] == ["moon", "yeast"]
+
+
+def test_a_chosen_tag_may_hold_a_comma(report, tmp_path):
+    documents = [{"text": "salt cod", "tags": ["fish, dried"]}, {"text": "rye", "tags": ["bread"]}]
+    firth.Tagger.train(documents, method="pmi").save(tmp_path / "commas")
+    page = report(tmp_path / "commas", "--tags", r"fish\, dried,bread").page
+    (heatmap,) = figures_of(page, "Words × tags")
+    assert heatmap["layout"]["xaxis"]["ticktext"] == ["fish, dried", "bread"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing"], "missing: no such file"),
+        (["test.jsonl"], "is not a tagger, counts or vectors"),
+        (["tagger", "vectors", "--words", "ketle"], "kettle"),
+        (["tagger", "--words", ","], "--words"),
+        (["tagger", "--words", ",".join(map(str, range(101)))], "Give fewer"),
+        (["tagger", "--tags", "bred"], "'bread'"),
+        (["vectors", "--tags", "tea"], "--tags needs a tagger"),
+        (["vectors", "--test", "test.jsonl"], "--test needs a tagger"),
+        (["tagger", "--test", "test.jsonl", "--threshold", "2"], "threshold is 2"),
+        (["tagger", "--known-tags"], "Give --test"),
+        (["tagger", "--text-field", "one"], "apply to --test"),
+    ],
+)
+def test_bad_usage_is_named_and_writes_nothing(report, arguments, message):
+    done = report(*arguments)
+    assert (done.code, done.page) == (2, None)
+    assert message in done.err
+
+
+def test_the_output_is_checked_before_any_model_is_read(run, models, tmp_path):
+    assert "is a folder" in run("report", models / "missing", "-o", tmp_path).err
+    for kept in (models / "tagger", models / "test.jsonl"):
+        done = run("report", models / "tagger", "--test", models / "test.jsonl", "-o", kept)
+        assert "overlaps the input" in done.err
+
+
+def test_a_failure_keeps_the_earlier_report(report, tmp_path):
+    earlier = report("tagger").page
+    done = report("tagger", "--test", write_lines(tmp_path / "empty.jsonl", []))
+    assert (done.code, done.page) == (2, earlier)
+    assert "no documents" in done.err
+
+
+def test_models_in_memory_with_names_a_holdout_and_real_training(tmp_path):
+    tagger = firth.Tagger.train(topic_documents(), method="pmi", holdout=0.2)
+    vectors = firth.Vectors.train(topic_lines(), dim=4, epochs=3, watch=["moon", "tea"])
+    write_report(tmp_path / "report.html", {"Topics": tagger, "Words": vectors})
+    page = body_of(tmp_path / "report.html")
+    assert sections_of(page) == ["Tagger", "Accuracy", "Vectors", "Timeline"]
+    assert "<small>Topics</small>" in page
+    (cosines,) = figures_of(page, "Cosines taking shape")
+    assert [frame["name"] for frame in cosines["frames"]] == ["1", "2", "3"]
+
+
+def test_python_refuses_what_is_no_model_and_a_shared_evaluation(tagger, evaluation, tmp_path):
+    for models in ([], None, [tagger, 3]):
+        with pytest.raises(firth.FirthError, match="one or more taggers"):
+            write_report(tmp_path / "report.html", models)
+    with pytest.raises(firth.FirthError, match="belongs to one tagger"):
+        write_report(tmp_path / "report.html", [tagger, tagger], test=evaluation)
