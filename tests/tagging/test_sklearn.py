@@ -87,7 +87,7 @@ def test_given_vectors_survive_clone_and_pickle():
 
 
 def test_the_vectorizer_trains_inside_a_grid_search():
-    pipeline = make_pipeline(TextVectorizer(method="glove"), LogisticRegression(C=100))
+    pipeline = make_pipeline(TextVectorizer(), LogisticRegression(C=100))
     search = GridSearchCV(pipeline, {"textvectorizer__dim": [1, 8]}, cv=2, error_score="raise")
     assert search.fit(X, Y).best_params_ == {"textvectorizer__dim": 8}
     assert search.best_score_ > 0.8
