@@ -86,6 +86,9 @@ def test_unusable_test_sets_are_explained(both, tmp_path):
     path.write_text("p\tq\t1\nr\ts\t2\n")
     with pytest.raises(FirthError, match="0 of its 2 pairs"):
         vectors.evaluate_pairs(path)
+    path.write_text("x1\ty1\tn/a\nx2\ty2\t1\nx3\ty3\t2\nTotal\t\t3\n")
+    with pytest.warns(FirthWarning, match="skipped 2 line.*the first is line 1"):
+        assert vectors.evaluate_pairs(path).pairs == 2
     path.write_text("p q r s\n")
     with pytest.warns(FirthWarning, match="no question has vectors"):
         assert vectors.evaluate_analogies(path).coverage == 0

@@ -85,6 +85,7 @@ def test_spellings_of_one_file(load, contents):
         ("3 2\n", "line 2: the file ends after 0 of the 3"),
         ("1 2\na 1 2\nb 3 4\n", "line 3: the header promises 1"),
         ("0 2\n", "line 1"),
+        ("a 1 2\rb 3 4\r", "CR alone"),
         ("2 3\na 1 2\nb 3 4\n", "line 2: 'a' has 2 values, not 3"),
         ("a 1 2\n\nb 3\nc 5 6\n", "line 3: 'b' has 1 values, not 2"),
         ("a 1 2\nb 3 4 5\n", "line 2: 'b' has 3 values, not 2"),

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from samples import zipf_lines
 
 from firth import Counts
 from firth.lanes import aligned_zeros
@@ -14,6 +13,7 @@ from firth.vectors.glove.kernel import PAIR
 from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
 from firth.vectors.marginals import Marginals
 from firth.vectors.svd import ppmi_svd
+from samples import zipf_lines
 
 
 @pytest.mark.parametrize("blocks", [1, 4])

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 from firth import Counts, FirthError, FirthWarning, Vectors
 from firth.vectors import defaults
+from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 METHODS = pytest.mark.parametrize("method", ["svd", "blend"])
 
@@ -27,6 +27,7 @@ def test_planted_topics_are_found(method, dim):
 @METHODS
 def test_threads_and_memory_never_change_the_bytes(method, tmp_path, monkeypatch):
     monkeypatch.setattr(defaults, "_TOKENS_PER_TILE", 500)
+    monkeypatch.setattr(defaults, "_FEWEST_BLOCK_WORDS", 256)
     monkeypatch.setattr(defaults, "draws", lambda tokens: 200_000)
     lines = zipf_lines(1500, 3000)
 

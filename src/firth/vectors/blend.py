@@ -14,10 +14,11 @@ from firth.vectors.search import Floats, unit_rows
 from firth.vectors.svd import ppmi_svd
 
 # More of GloVe helps analogies and costs word similarity; more whitening does the opposite.
-GLOVE_WEIGHT = 0.5
-WHITENING = 0.25
+GLOVE_WEIGHT = 0.35
+WHITENING = 0.5
 # The SVD only gives the refit its start, so a rough one serves.
-_START_ITERATIONS, _START_WHITENING, _START_LENGTH = 1, 0.75, 1.5
+_START_ITERATIONS, _START_WHITENING, _START_LENGTH = 2, 0.75, 1.5
+_DOUBTFUL_COUNT, _FEWEST_DIM_FOR_DOUBT = 8, 32
 
 
 def blend(
@@ -35,7 +36,14 @@ def blend(
     vectors = refit(tiles, marginals, vectors, draws, seed, pool)
     vectors = joined([(vectors, 1), (glove, GLOVE_WEIGHT)], counts, WHITENING, pool)
     # Centring leaves nothing where every word points the same way, as one word alone does.
-    return vectors if vectors.any() else glove
+    if not vectors.any():
+        return glove
+    if dim >= _FEWEST_DIM_FOR_DOUBT:
+        # Noise makes a rare word's cosines too low. An axis that rare words share makes up for it.
+        vectors[:, -1] = 0
+        vectors = unit_rows(vectors)
+        vectors[:, -1] = np.sqrt(_DOUBTFUL_COUNT / np.maximum(counts, 3 * _DOUBTFUL_COUNT))
+    return unit_rows(vectors)
 
 
 def joined(

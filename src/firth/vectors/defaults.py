@@ -1,7 +1,5 @@
 """The settings that follow the size of the corpus, wherever no option gives them."""
 
-import numpy as np
-
 from firth.vectors.glove.tiles import Layout
 
 DIM, HOLD, LEARNING_RATE = 100, 0.5, 0.05
@@ -11,7 +9,7 @@ _TEXT8_TOKENS = 17e6
 _SUBSAMPLE = 1e-4
 _NEVER_THINNED = 100
 _MOST_BLOCKS, _MOST_BLOCK_WORDS = 128, 2**16
-_TOKENS_PER_TILE, _FEWEST_BLOCK_WORDS = 50_000, 256
+_TOKENS_PER_TILE, _FEWEST_BLOCK_WORDS = 15_000, 1000
 
 
 def _scaled(at_text8: float, tokens: int, power: float, low: float, high: float) -> int:
@@ -36,7 +34,7 @@ def subsample(tokens: int, words: int) -> float:
 
 def draws(tokens: int) -> int:
     """How many pairs the blend's refit draws from the counts."""
-    return _scaled(150e6, tokens, 0.8, 1e5, np.inf)
+    return _scaled(250e6, tokens, 0.9, 1e5, 2e9)
 
 
 def wide_layout(tokens: int, words: int) -> Layout:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 TOP_WORDS = 300_000
 # A test set asks many questions about few words, so their cosines are computed once and reused.
 _WORDS_PER_PRODUCT = 256
-_RATING_COLUMNS = ("simlex999", "similarity", "score", "rating")
+_RATING_NAME = re.compile("sim|score|rating|human|mean", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -103,15 +104,17 @@ def read_pairs(path: PathLike) -> RatedPairs:
             rating = float(fields[column or 2].replace(",", "."))
         except (IndexError, ValueError):
             rating = math.nan
-        if math.isfinite(rating):
+        if math.isfinite(rating) and all(fields[:2]):
             pairs.append((fields[0], fields[1], rating))
-        elif pairs or column or len(fields) < 3:
+        elif pairs or column or not (column := _rating_column(fields)):
             skipped.append(number)
-        else:
-            names = [field.lower() for field in fields]
-            column = next((names.index(name) for name in _RATING_COLUMNS if name in names), 2)
     _report_unread(path, bool(pairs), skipped, "a rated pair (word, word, number)")
     return RatedPairs(str(path), pairs)
+
+
+def _rating_column(header: list[str]) -> int | None:
+    named = (place for place in range(2, len(header)) if _RATING_NAME.match(header[place]))
+    return next(named, None)
 
 
 def _fields(line: str) -> list[str]:

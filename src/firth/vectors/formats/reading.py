@@ -32,6 +32,8 @@ def read_vectors(path: PathLike, format: str | None = None) -> tuple[list[str], 
     for magic, what in _NOT_VECTORS.items():
         if opening.startswith(magic) and format is None:
             raise FirthError(f"{path} is {what}.")
+    if b"\n" not in opening and b"\r" in opening.strip():
+        raise FirthError(f"{path}: its lines end in CR alone. Save it with LF line endings.")
     header = None if format in ("glove", "projector") else _HEADER.match(opening)
     if header is None:
         if format in ("word2vec", "word2vec-binary"):
