@@ -6,29 +6,23 @@ NumPy, SciPy, Numba, numba-cuda, safetensors and, for the peer, PyTorch.
 
 import argparse
 import statistics
-import sys
 import tempfile
 import time
 from collections import Counter
-from importlib.util import find_spec, module_from_spec
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
+from firth.counts.shard import Shard, distance_weights, scale_of
+from firth.errors import FirthError
+from firth.parallel import Pool
+from firth.storage.workspace import Workspace
+from firth.vectors.glove.cuda_device import find_gpu
+from firth.vectors.glove.model import Model
+from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
 from harness import table
-
-# Leave these packages' __init__ files unrun: they import the tokeniser, and so Polars.
-for package in ("firth.counts", "firth.vectors"):
-    sys.modules[package] = module_from_spec(find_spec(package))
-
-from firth.counts.shard import Shard, distance_weights, scale_of  # noqa: E402
-from firth.errors import FirthError  # noqa: E402
-from firth.parallel import Pool  # noqa: E402
-from firth.storage.workspace import Workspace  # noqa: E402
-from firth.vectors.glove.cuda_device import find_gpu  # noqa: E402
-from firth.vectors.glove.model import Model  # noqa: E402
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles  # noqa: E402
 
 WINDOW, MIN_COUNT, RATE, TORCH_BATCH = 10, 5, 0.05, 2**16
 WEIGHTING = Weighting(scale_of(WINDOW, "harmonic"), 10, 0.75)
