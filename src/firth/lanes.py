@@ -127,6 +127,16 @@ def total(_: Any, value: Any) -> Any:
 
 
 @operation
+def load_word(_: Any, array: Any, position: Any) -> Any:
+    """load_word(array, position): the eight bytes that start there, as one unsigned number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address_of(context, builder, signature, args, ir.IntType(64)), align=1)
+
+    return types.uint64(array, types.intp), build
+
+
+@operation
 def prefetch(_: Any, array: Any, position: Any) -> Any:
     """prefetch(array, position): start bringing that value, of any type, into the cache."""
 

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
-from firth.lanes import inlined, kernel, prefetch
+from firth.lanes import inlined, kernel, load_word, prefetch
 from firth.text import Lexicon, Tokenizer
 from firth.text.tokenizer import encode_chunks, without_markup
 
@@ -23,8 +23,9 @@ _CLOSE = 0xFF
 _SLOT = np.dtype([("key", np.uint64), ("size", np.uint32), ("chunk", np.int32)])
 _MOST_CHUNKS, _MOST_BYTES = 2**20, 2**25
 _BYTES_PER_CALL = 2**22
-_WORD, _GAP = 0, 1
-_KINDS = np.array([_GAP if byte in b" \t\n\v\f\r\xff" else _WORD for byte in range(256)], np.uint8)
+_QUEUE = 128
+_IS_GAP = np.array([byte in b" \t\n\v\f\r\xff" for byte in range(256)], np.uint8)
+_FIRST_BYTES = np.frombuffer(b"".join((b"\xff" * n).ljust(8, b"\0") for n in range(9)), np.uint64)
 
 
 def joined_text(batch: pl.DataFrame, tokenizer: Tokenizer) -> Bytes:
@@ -32,7 +33,8 @@ def joined_text(batch: pl.DataFrame, tokenizer: Tokenizer) -> Bytes:
     titled = (batch["title"] != "").any()
     texts = batch["title"] + "\n\n" + batch["text"] if titled else batch["text"]
     lines = without_markup(tokenizer, texts).cast(pl.Binary).to_list()
-    return np.frombuffer(bytes([_CLOSE]).join([*lines, b""]), np.uint8)
+    # The kernel reads eight bytes at a time, and so up to seven past the end.
+    return np.frombuffer(bytes([_CLOSE]).join([*lines, bytes(8)]), np.uint8)[:-8]
 
 
 class Encoder:
@@ -89,62 +91,57 @@ def _look_up(
     known: int,
 ) -> tuple[Ids, int, int]:
     """Number the chunks in about `amount` bytes, or until the table is full."""
-    chunks, count = np.empty(min(amount, len(text)) + 2, np.int32), 0
-    stop = min(place + amount, len(text))
+    chunks, count = np.empty(min(amount, len(text)) + 2 * _QUEUE, np.int32), 0
+    stop, mask = min(place + amount, len(text)), np.uint64(len(slots) - 1)
     # Chunks wait in a short queue while their slots are fetched from memory.
-    keys, spans = np.empty(64, np.uint64), np.empty((64, 3), np.int64)
+    gaps, keys = np.empty(_QUEUE + 1, np.int64), np.empty(_QUEUE, np.uint64)
     while place < stop and known < len(places) - 1:
-        waiting, room = 0, min(len(keys), len(places) - 1 - known)
-        while place < stop and waiting < room:
-            start, key = place, np.uint64(0)
-            # Up to eight bytes, the key is the chunk itself.
-            while _KINDS[text[np.uint64(place)]] == _WORD:
-                key = (key << np.uint64(8) | key >> np.uint64(56)) ^ text[np.uint64(place)]
-                place += 1
-                if place - start > 8:
-                    key *= np.uint64(0x9E3779B97F4A7C15)
-            if place > start:
-                prefetch(slots, _first_slot(key, slots))
-                keys[waiting], spans[waiting] = key, (start, place - start, count)
-                waiting, count = waiting + 1, count + 1
-            chunks[count] = END
-            count += text[np.uint64(place)] == _CLOSE
-            place += 1
-        for turn in range(waiting):
-            key, start, size = keys[turn], spans[turn, 0], spans[turn, 1]
-            at = _first_slot(key, slots)
-            while True:
-                slot = slots[np.uint64(at)]
+        # Finding the gaps takes no branch that depends on the text.
+        found, room, at = 0, min(_QUEUE, len(places) - 1 - known), place
+        gaps[0] = place - 1
+        while found < room and at < len(text):
+            gaps[np.uint64(found + 1)] = at
+            found += _IS_GAP[text[np.uint64(at)]]
+            at += 1
+        for turn in range(found):
+            start, end = gaps[turn] + 1, gaps[turn + 1]
+            key = load_word(text, start) & _FIRST_BYTES[np.uint64(min(end - start, 8))]
+            for more in range(start + 8, end, 8):
+                key = _spread(key) ^ load_word(text, more) & _FIRST_BYTES[min(end - more, 8)]
+            keys[turn] = key
+            prefetch(slots, np.int64(_spread(key) & mask))
+        for turn in range(found):
+            key, start, size = keys[turn], gaps[turn] + 1, gaps[turn + 1] - gaps[turn] - 1
+            number = _spread(key) & mask
+            while size:
+                slot = slots[number]
                 if slot.size == 0:
                     slot.key, slot.size, slot.chunk = key, size, known
-                    places[known + 1] = places[known] + size + 1
                     for offset in range(size):
                         spellings[places[known] + offset] = text[start + offset]
                     spellings[places[known] + size] = 32
+                    places[known + 1] = places[known] + size + 1
                     known += 1
+                # With all but its last eight bytes the same, equal keys mean an equal chunk.
+                same = slot.key == key and slot.size == size
+                for more in range(0, size - 8 if same else 0, 8):
+                    spelled = places[slot.chunk] + more
+                    same &= load_word(spellings, spelled) == load_word(text, start + more)
+                if same:
+                    chunks[np.uint64(count)] = slot.chunk
+                    count += 1
                     break
-                alike = slot.key == key and slot.size == size
-                if alike and (size <= 8 or _same(text, start, spellings, places[slot.chunk], size)):
-                    break
-                at = (at + 1) & (len(slots) - 1)
-            chunks[spans[turn, 2]] = slot.chunk
+                number = (number + np.uint64(1)) & mask
+            chunks[np.uint64(count)] = END
+            count += text[np.uint64(start + size)] == _CLOSE
+        place = gaps[found] + 1
     return chunks[:count], place, known
 
 
 @inlined
-def _first_slot(key: np.uint64, slots: NDArray[Any]) -> np.int64:
-    spread = (key ^ key >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.int64((spread >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32))
-
-
-@inlined
-def _same(one: Bytes, start: int, other: Bytes, other_start: int, size: int) -> bool:
-    offset = 0
-    while (
-        offset < size and one[np.uint64(start + offset)] == other[np.uint64(other_start + offset)]
-    ):
-        offset += 1
-    return offset == size
+def _spread(key: np.uint64) -> np.uint64:
+    key = (key ^ key >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+    return key ^ key >> np.uint64(32)
 
 
 @kernel
