@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from samples import TOPICS, topic_documents, topic_lines
 
 import firth
 from firth.vectors import Snapshots
+from samples import TOPICS, topic_documents, topic_lines
 
 
 @pytest.fixture(scope="session")

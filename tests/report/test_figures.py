@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import TOPICS
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
 
@@ -16,6 +15,7 @@ from firth import FirthError, report
 from firth.report import choosing
 from firth.report.text import escaped, label
 from firth.vectors import Snapshots
+from samples import TOPICS
 
 TOPIC_OF = {word: topic for topic, words in TOPICS.items() for word in words}
 MAPS = [(method, dimensions) for method in ("pca", "tsne") for dimensions in (2, 3)]

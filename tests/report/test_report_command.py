@@ -6,10 +6,10 @@ import re
 import shutil
 
 import pytest
-from samples import topic_documents, topic_lines, write_lines
 
 import firth
 from firth.report import write_report
+from samples import topic_documents, topic_lines, write_lines
 
 
 @pytest.fixture(scope="module")

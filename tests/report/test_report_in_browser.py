@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from browser import PHONE
 from playwright.sync_api import expect
 
 import firth
+from browser import PHONE
 from firth.report import write_report
 from firth.vectors import Snapshots
 
@@ -25,7 +25,7 @@ AWKWARD = [
     "__proto__",
     "数学",
 ]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")

@@ -39,7 +39,7 @@ def project(frames: Floats, method: str, dimensions: int) -> Points:
                     dimensions,
                     perplexity=min(30, max(words / 2.5, 2)),
                     early_exaggeration=1 if at else 4,
-                    learning_rate=2 if at else 10,
+                    learning_rate=0.3 if at else 10,
                     max_iter=300 if at else 750,
                     init=start,
                     method="exact",
@@ -57,7 +57,8 @@ def _centred(points: Points) -> Points:
 def _turned(points: Points, goal: Points) -> Points:
     """The rotation or mirror image nearest to `goal`, which keeps every distance."""
     left, _, right = np.linalg.svd(points.T @ goal)
-    return points @ left @ right
+    turned: Points = points @ left @ right
+    return turned
 
 
 def _principal_axes(points: Points, dimensions: int) -> Points:
