@@ -40,7 +40,7 @@ STATE = 8
 """A word's scalars, in twos for w and c: the sums G, the sums B, the squared norms, the biases."""
 SUMS, NORMS, BIASES = slice(0, 4), slice(4, 6), slice(6, 8)
 
-_AHEAD = 6
+_AHEAD = 3
 
 
 @cache
