@@ -37,9 +37,6 @@ class Checkpoint:
         watch: Watch,
     ) -> None:
         self._path, self._epochs = path, settings.epochs
-        counts = 0
-        for each in tiles.rounds:
-            counts = zlib.crc32(each.pairs.get().view(np.uint8).data, counts)
         init = anchors and zlib.crc32(
             anchors.pretrained.matrix.data, zlib.crc32(anchors.sources.data)
         )
@@ -48,7 +45,8 @@ class Checkpoint:
             "init": init,
             "hold": anchors and anchors.hold,
             "watch": zlib.crc32(np.array(watch.ids, np.int64).data),
-            "text or counting options": counts,
+            "text or counting options": tiles.checksum,
+            "method": tiles.layout.blocks,
         }
         for limit in ("epochs", "early_stop"):
             del self._run[limit]

@@ -4,10 +4,11 @@ Word i lies in block i mod B. A tile holds the pairs between two blocks, and a r
 tiles that share no block, as in a round-robin tournament. A tile's rows stay in the cache.
 """
 
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,6 +79,8 @@ class Tiles:
     rounds: list[Round]
     pairs: int
     """The cells of the whole symmetric matrix."""
+    checksum: int
+    """Of the counts, which are integers, and so the same on every machine."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,15 @@ class Weighting:
         return logs, np.exp(weights, out=weights)
 
 
+class _Piece(NamedTuple):
+    """One shard's pairs, in order of tile."""
+
+    kept: Kept
+    edges: Longs
+    pairs: int
+    checksum: int
+
+
 def make_tiles(
     shards: Iterable[Shard],
     layout: Layout,
@@ -111,14 +123,15 @@ def make_tiles(
     unsorted, spool = workspace.spool(_UNSORTED_SHARE), workspace.spool(_SORTED_SHARE)
     ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
 
-    def by_tile(shard: Shard) -> tuple[Kept, Longs, int]:
+    def by_tile(shard: Shard) -> _Piece:
         pairs, edges = np.empty(len(shard.columns), PAIR), np.zeros(len(every) + 1, np.int64)
         cells = shard.first, shard.starts, shard.columns, *weighting(shard.sums)
         _distribute(*cells, tile_of, every[:, 0].copy(), edges, pairs)
-        return unsorted.keep(pairs), edges, shard.pairs
+        checksum = zlib.crc32(shard.sums.data, zlib.crc32(shard.columns.data))
+        return _Piece(unsorted.keep(pairs), edges, shard.pairs, checksum)
 
     pieces = list(pool.map(by_tile, shards, ahead))
-    piece_edges = np.array([edges for _, edges, _ in pieces])
+    piece_edges = np.array([piece.edges for piece in pieces])
 
     size = PAIR.itemsize * int(piece_edges[:, -1].sum())
     on_disk = size - int(workspace.memory * _SORTED_SHARE)
@@ -130,8 +143,8 @@ def make_tiles(
         edges = cuts.sum(0)
         pairs = np.empty(edges[-1], PAIR)
         ends = edges[:-1].copy()
-        for (kept, own, _), cut in zip(pieces, cuts, strict=True):
-            _append(kept.get(own[first], own[stop]), cut, ends, pairs)
+        for piece, cut in zip(pieces, cuts, strict=True):
+            _append(piece.kept.get(piece.edges[first], piece.edges[stop]), cut, ends, pairs)
         _shuffle(pairs, edges, seed, first, _RUN)
         return Round(spool.keep(pairs), edges, blocks * layout.block_rows)
 
@@ -141,7 +154,8 @@ def make_tiles(
         for finished in pool.map(gathered, zip(rounds, spans, strict=True), 2 * ahead):
             done.append(finished)
             advance(1)
-    return Tiles(layout, done, sum(pairs for _, _, pairs in pieces))
+    checksum = zlib.crc32(str([piece.checksum for piece in pieces]).encode())
+    return Tiles(layout, done, sum(piece.pairs for piece in pieces), checksum)
 
 
 @kernel
