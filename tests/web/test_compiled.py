@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import Tagger, Tokenizer
-from firth.tagging.linear.compiled import CompiledLogits
-from firth.text.scanning import characters_of, prepared, scan
+from firth.tagging.linear.compiled import CompiledRanker
+from firth.tagging.ranking import best_columns
+from firth.text.scanning import characters_of, preparer, scan
 
 DEFAULT = Tokenizer(symbols=True)
 PIECES = [
@@ -22,7 +23,7 @@ plain_texts = st.text("aZ9_+#\\$ .é–≤", max_size=30)
 
 
 def scanned(tokenizer, text):
-    ready = prepared(tokenizer, text)
+    ready = preparer(tokenizer)(text)
     spans = np.empty((len(ready), 2), np.int64)
     count = scan(characters_of([ready]), 0, len(ready), spans, 0)
     return [ready[start:end] for start, end in spans[:count]]
@@ -35,11 +36,11 @@ def test_scanning_finds_the_tokenisers_words(tokenizer, text):
 
 
 def test_every_character_that_the_kernel_takes_is_split_alike():
-    signs = [s for s in map(chr, range(0x3100)) if "\x80" not in prepared(DEFAULT, f"a{s}")]
+    signs = [s for s in map(chr, range(0x3100)) if "\x80" not in preparer(DEFAULT)(f"a{s}")]
     assert set("éЖλ≤—א") < set(signs)
     text = " ".join(f"a_{s}{s}{s}# \\{s}++" for s in signs if s not in "<&")
     text += "".join(random.Random(0).choices(signs, k=5_000))
-    assert "\x80" not in prepared(DEFAULT, text)
+    assert "\x80" not in preparer(DEFAULT)(text)
     assert scanned(DEFAULT, text) == DEFAULT.words(text)
 
 
@@ -57,18 +58,19 @@ def trained():
         for tag in list(range(40)) * 6
     ]
     model = Tagger.train(documents)._model
-    return model, CompiledLogits(model), documents
+    return model, CompiledRanker(model), documents
 
 
 def assert_same(trained, titles, bodies):
     model, compiled, _ = trained
-    logits, known = compiled(titles, bodies)
+    best, scores, known = compiled.best(titles, bodies, len(model.tags.names))
     wanted, wanted_known = model.logits(pl.DataFrame({"title": titles, "text": bodies}))
-    np.testing.assert_array_equal(logits, wanted)
+    np.testing.assert_array_equal(best, best_columns(wanted, len(model.tags.names)))
+    np.testing.assert_array_equal(scores, model.scores(wanted, best))
     np.testing.assert_array_equal(known, wanted_known)
 
 
-def test_compiled_logits_are_the_models_in_every_form(trained):
+def test_compiled_scores_are_the_models_in_every_form(trained):
     titles, bodies = ([each[field] for each in trained[2]] for field in ("title", "text"))
     none = [""] * len(titles)
     assert_same(trained, titles, bodies)
@@ -78,5 +80,5 @@ def test_compiled_logits_are_the_models_in_every_form(trained):
 
 
 @given(texts, texts)
-def test_compiled_logits_are_the_models_on_odd_texts(trained, title, text):
+def test_compiled_scores_are_the_models_on_odd_texts(trained, title, text):
     assert_same(trained, [title, ""], [text, title + text])

@@ -5,7 +5,7 @@ A text with any other is split by `Tokenizer`, and its words reach the kernel be
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from unicodedata import category
 
 import numpy as np
@@ -39,13 +39,19 @@ def _class_of(sign: str) -> int:
 _CLASSES = np.array([*(_class_of(chr(code)) for code in range(_CLASSIFIED)), _HARD], np.uint8)
 
 
-def prepared(tokenizer: Tokenizer, text: str) -> str:
-    """Text in which `scan` finds the tokeniser's words. It ends in a space, so texts can join."""
-    if tokenizer == _KNOWN_RULES:
+def preparer(tokenizer: Tokenizer) -> Callable[[str], str]:
+    """Makes text in which `scan` finds the tokeniser's words. It ends in a space, for joining."""
+
+    def marked(text: str) -> str:
+        return "".join(f"{chr(_MARK)}{word} " for word in tokenizer.words(text)) + " "
+
+    def folded(text: str) -> str:
         plain = markup.without_html(text) if "<" in text or "&" in text else text
         if plain.isascii() or _CLASSES.take(characters_of([plain]), mode="clip").all():
             return plain.lower() + " "
-    return "".join(f"{chr(_MARK)}{word} " for word in tokenizer.words(text)) + " "
+        return marked(text)
+
+    return folded if tokenizer == _KNOWN_RULES else marked
 
 
 def characters_of(texts: Iterable[str]) -> Characters:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -13,14 +14,16 @@ from starlette.concurrency import run_in_threadpool
 
 from firth.tagging import Tagger
 from firth.tagging.linear import LinearMethod
-from firth.tagging.linear.compiled import CompiledLogits
+from firth.tagging.linear.compiled import CompiledRanker
 from firth.tagging.methods import load_model
 from firth.tagging.ranking import best_columns, rows_at_once
 
-# Work up to this size takes milliseconds, and is cheaper on the event loop than on a thread.
+# Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
 _FEW_RESULTS = 48
-_MOST_GATHERED = 64
+# Passes are short and overlap, so that the model and the event loop each keep a core busy.
+_MOST_GATHERED = 16
+_PASSES_AT_ONCE = 2
 _LONG_TEXTS_AT_ONCE = 2
 _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
 
@@ -39,8 +42,10 @@ def uri_of(tag: str) -> str:
     return tag if _IS_URI(tag) else f"urn:firth:tag:{quote(tag, safe='')}"
 
 
-def _is_short(question: Question) -> bool:
-    return len(question.title) + len(question.text) <= _SHORT_TEXT
+def _is_small(question: Question) -> bool:
+    return (
+        len(question.title) + len(question.text) <= _SHORT_TEXT and question.limit <= _FEW_RESULTS
+    )
 
 
 class Suggester:
@@ -49,43 +54,48 @@ class Suggester:
         self.tagger = Tagger(name, self.method)
         self._compiled = None
         if isinstance(self.method, LinearMethod) and not self.method.embedding.dim:
-            self._compiled = CompiledLogits(self.method)
+            self._compiled = CompiledRanker(self.method)
         self._subjects = [(uri_of(tag), tag) for tag in self.method.tags.names]
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
+        self._under_way = 0
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
         self._answers([Question("", "first use", 1, 0)])
 
     async def ask(self, question: Question) -> Results:
-        if not _is_short(question) or question.limit > _FEW_RESULTS:
+        if not _is_small(question):
             return (await self.ask_many([question]))[0]
-        loop = asyncio.get_running_loop()
-        answer: asyncio.Future[Results] = loop.create_future()
+        answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, answer))
-        if len(self._waiting) == 1:
-            loop.call_soon(self._gather, 0)
+        if self._under_way < _PASSES_AT_ONCE:
+            self._start_pass()
         return await answer
 
     async def ask_many(self, questions: Sequence[Question]) -> list[Results]:
         async with self._long_texts:
             return await run_in_threadpool(self._answers, questions)
 
-    def _gather(self, before: int) -> None:
-        """Wait for as long as each turn of the event loop brings more requests."""
-        if before < len(self._waiting) < _MOST_GATHERED:
-            asyncio.get_running_loop().call_soon(self._gather, len(self._waiting))
-            return
-        waiting, self._waiting = self._waiting, []
-        try:
-            answers = self._answers([question for question, _ in waiting])
-        except Exception as error:
-            for _, future in waiting:
-                if not future.cancelled():
-                    future.set_exception(error)
-        else:
-            for (_, future), results in zip(waiting, answers, strict=True):
-                if not future.cancelled():
-                    future.set_result(results)
+    def _start_pass(self) -> None:
+        """The kernels run without the interpreter's lock, so the event loop reads on meanwhile."""
+        questions, futures = zip(*self._waiting[:_MOST_GATHERED], strict=True)
+        del self._waiting[:_MOST_GATHERED]
+        self._under_way += 1
+        work = asyncio.get_running_loop().run_in_executor(None, self._answers, questions)
+        work.add_done_callback(partial(self._end_pass, futures))
+
+    def _end_pass(
+        self, futures: Sequence[asyncio.Future[Results]], work: asyncio.Future[list[Results]]
+    ) -> None:
+        self._under_way -= 1
+        if self._waiting:
+            self._start_pass()
+        for at, future in enumerate(futures):
+            if future.cancelled():
+                continue
+            if error := work.exception():
+                future.set_exception(error)
+            else:
+                future.set_result(work.result()[at])
 
     def _answers(self, questions: Sequence[Question]) -> list[Results]:
         step = rows_at_once(len(self._subjects))
@@ -94,12 +104,13 @@ class Suggester:
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
         titles, texts, limits, thresholds = zip(*questions, strict=True)
-        if self._compiled and all(map(_is_short, questions)):
-            logits, known = self._compiled(titles, texts)
+        k = max(1, *limits)
+        if self._compiled and all(map(_is_small, questions)):
+            best, scores, known = self._compiled.best(titles, texts, k)
         else:
             logits, known = self.method.logits(pl.DataFrame({"title": titles, "text": texts}))
-        best = best_columns(logits, max(1, *limits))
-        scores = self.method.scores(logits, best).astype(np.float64)
+            best = best_columns(logits, k)
+            scores = self.method.scores(logits, best).astype(np.float64)
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
         subject = self._subjects.__getitem__

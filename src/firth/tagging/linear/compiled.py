@@ -1,4 +1,4 @@
-"""`LinearMethod.logits` as kernels, for a server that gets short texts one by one.
+"""The linear method's ranking as kernels, for a server that gets short texts one by one.
 
 NumPy's many passes pay only on large batches. These kernels take a document at a time from its
 characters to its margins, at the price of importing Numba.
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from firth.counts.word_tags import cells_of
 from firth.lanes import inlined, kernel, prefetch
 from firth.tagging.linear import hashing
-from firth.tagging.linear.calibration import log_odds
+from firth.tagging.linear.calibration import log_odds, sigmoid
 from firth.tagging.linear.features import (
     _HASH_BITS,
     _MOST_PARTS,
@@ -28,25 +28,27 @@ from firth.tagging.linear.passages import _LONGEST_FIRST_LINE, GUESSED_LEAD, For
 from firth.tagging.linear.space import VALUE_STEPS
 from firth.tagging.linear.weights import UNIT
 from firth.tagging.method import Logits
-from firth.text.scanning import Characters, characters_of, prepared, scan
+from firth.text.scanning import Characters, characters_of, preparer, scan
 
 Array = NDArray[Any]
+Tables = tuple[Array, Array, Array, Array, Array]
 
 _KEY_BITS = int(_HASH_BITS) + max(Family).bit_length()
 _SPACE = ord(" ")
 # A whole row is added with vector instructions, which wins once it holds one weight in this many.
-_DENSE_ADVANTAGE = 8
-_MOST_DENSE_CELLS = 16_000_000
+_DENSE_ADVANTAGE = 12
+_MOST_DENSE_CELLS = 24_000_000
 _AHEAD = 8
+_INT32_ROOM = 2.0**31
 
 _mixed, _paired = inlined(hashing.mixed), inlined(hashing.paired)
 
 
-class CompiledLogits:
+class CompiledRanker:
     """For a model without word vectors. Any thread may call it."""
 
     def __init__(self, model: LinearMethod) -> None:
-        self._model = model
+        self._model, self._prepare = model, preparer(model.tokenizer)
         keys, weights, tags = model.space.keys, model.weights, len(model.tags.names)
         # Keys are hashes in order, so their first bits tell where to look to within a few places.
         shift = np.uint64(_KEY_BITS - len(keys).bit_length())
@@ -64,36 +66,40 @@ class CompiledLogits:
         records = np.full((len(keys), 4), -1, np.float64)
         records[:, 0], records[:, 1] = weights.starts[:-1], weights.starts[1:]
         records[full, 2], records[:, 3] = np.arange(len(full)), model.space.scales
-        self._weights = records, weights.columns, weights.steps, dense
+        peaks = np.maximum(dense.max(axis=1), -dense.min(axis=1).astype(np.float64))
+        self._weights = records, weights.columns, weights.steps, dense, peaks
 
-    def __call__(
-        self, titles: Sequence[str], texts: Sequence[str]
-    ) -> tuple[Logits, NDArray[np.bool_]]:
-        model = self._model
+    def best(
+        self, titles: Sequence[str], texts: Sequence[str], k: int
+    ) -> tuple[NDArray[np.intp], Logits, NDArray[np.bool_]]:
+        """Each document's `k` best columns, their scores, and whether it holds a known word."""
+        model, prepare = self._model, self._prepare
         parts = [
-            prepared(model.tokenizer, part)
+            prepare(part)
             for title, text in zip(titles, texts, strict=True)
             for part in (_first_line(text[: _LONGEST_FIRST_LINE + 1]), title, text)
         ]
         edges = np.cumsum([0, *map(len, parts)])
-        logits = np.zeros((len(texts), len(model.tags.names)))
+        shape = len(texts), min(k, len(model.tags.names))
+        best, logits = np.empty(shape, np.intp), np.empty(shape)
         tables = self._index, self._weights, model.weights.bias
-        forms, known = _fill_margins(characters_of(parts), edges, *tables, logits)
-        for form in np.unique(forms):
+        forms, known = _rank(characters_of(parts), edges, *tables, best, logits)
+        for form in set(forms.tolist()):
             logits[forms == form] = log_odds(model.calibration[form], logits[forms == form])
-        return logits, known
+        return best, sigmoid(logits), known
 
 
 @kernel
-def _fill_margins(
+def _rank(
     text: Characters,
     edges: Array,
     index: tuple[Hashes, Array, np.uint64],
-    weights: tuple[Array, Array, Array, Array],
+    weights: Tables,
     bias: Array,
+    best: NDArray[np.intp],
     margins: Logits,
 ) -> tuple[Array, NDArray[np.bool_]]:
-    """Return each document's form, and whether it holds a known word.
+    """Fill `best` and its `margins`. Return the forms, and which documents hold a known word.
 
     A document is three runs of `text`: its first line, its title and its text.
     """
@@ -112,11 +118,25 @@ def _fill_margins(
 
         keys = _keys(text, spans, length, titles, lead)
         features, counts, known[document] = _bag(keys, index, weights[0])
-        sums = margins[document]
+        sums = np.zeros(len(bias))
         _add_weights(features, counts, weights, sums)
         for tag in range(len(sums)):
             sums[tag] = sums[tag] * UNIT + bias[tag]
+        _keep_highest(sums, best[document], margins[document])
     return forms, known
+
+
+@kernel
+def _keep_highest(values: Array, places: Array, highest: Array) -> None:
+    """By insertion, which suits a few. Ties go to the lower place."""
+    highest[:] = -np.inf
+    for place in range(len(values)):
+        if values[place] > highest[-1]:
+            at = len(highest) - 1
+            while at > 0 and values[place] > highest[at - 1]:
+                highest[at], places[at] = highest[at - 1], places[at - 1]
+                at -= 1
+            highest[at], places[at] = values[place], place
 
 
 @inlined
@@ -199,11 +219,9 @@ def _bag(
 
 
 @kernel
-def _add_weights(
-    features: Array, counts: Array, weights: tuple[Array, Array, Array, Array], sums: Array
-) -> None:
+def _add_weights(features: Array, counts: Array, weights: Tables, sums: Array) -> None:
     """Every product and sum is a whole number, so their order changes nothing."""
-    records, columns, steps, dense = weights
+    records, columns, steps, dense, peaks = weights
     values, squares = np.empty(len(features)), 0.0
     for at in range(len(features)):
         values[at] = records[features[at], 3] * COUNT_VALUES[counts[at]]
@@ -220,14 +238,36 @@ def _add_weights(
                 prefetch(columns, cell)
                 prefetch(steps, cell)
         feature, value = features[at], np.rint(values[at] * to_steps)
-        if records[feature, 2] >= 0:
-            rows[full], factors[full] = records[feature, 2], value
+        row = np.int64(records[feature, 2])
+        if row >= 0 and 4 * abs(value) * peaks[row] < _INT32_ROOM:
+            rows[full], factors[full] = row, value
             full += 1
         else:
             for entry in range(np.uint64(records[feature, 0]), np.uint64(records[feature, 1])):
                 sums[columns[entry]] += value * steps[entry]
-    for at in range(0, full, 4):
+    _add_rows(dense, peaks, rows, factors, full, sums)
+
+
+@kernel
+def _add_rows(
+    dense: Array, peaks: Array, rows: Array, factors: Array, count: int, sums: Array
+) -> None:
+    """Four rows at a time into 32-bit sums, which are emptied before they could overflow."""
+    partial, bound = np.zeros(len(sums), np.int32), 0.0
+    for at in range(0, count, 4):
+        growth = 0.0
+        for each in range(at, at + 4):
+            growth += abs(factors[each]) * peaks[rows[each]]
+        if bound + growth >= _INT32_ROOM:
+            for tag in range(len(sums)):
+                sums[tag] += partial[tag]
+                partial[tag] = 0
+            bound = 0.0
+        bound += growth
         a, b, c, d = dense[rows[at]], dense[rows[at + 1]], dense[rows[at + 2]], dense[rows[at + 3]]
-        fa, fb, fc, fd = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+        fa, fb = np.int32(factors[at]), np.int32(factors[at + 1])
+        fc, fd = np.int32(factors[at + 2]), np.int32(factors[at + 3])
         for tag in range(len(sums)):
-            sums[tag] += (fa * a[tag] + fb * b[tag]) + (fc * c[tag] + fd * d[tag])
+            partial[tag] += np.int32(fa * a[tag] + fb * b[tag] + fc * c[tag] + fd * d[tag])
+    for tag in range(len(sums)):
+        sums[tag] += partial[tag]
