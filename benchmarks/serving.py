@@ -5,6 +5,7 @@
 Each client keeps one connection and sends the next document as soon as it has its answer. Both
 servers are one process with the same uvicorn settings, and get the same requests in alternating
 rounds. The empty route is `async def`, FastAPI's fastest kind, and doesn't read the body.
+firth runs its model on threads, so leave the machine at least two free cores.
 """
 
 import argparse

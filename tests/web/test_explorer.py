@@ -31,6 +31,7 @@ def test_tags_follow_the_typing_and_light_up_their_words(visit, client):
     page.locator("#text").press_sequentially("👩‍👩‍👧 <b>Bread</b> 𠮷 comet")
     expect(first(page, "#tags")).to_have_text("baking")
     expect(page.locator(".lights mark.for")).to_have_text(["yeast", "Bread"])
+    page.get_by_role("radio", name="baking").click()
     page.select_option("#tagger", "plain")
     expect(page.locator(".lights mark.against")).to_have_text(["comet"])
 
