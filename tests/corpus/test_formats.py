@@ -6,9 +6,9 @@ from dataclasses import astuple
 
 import pytest
 import xlsxwriter
-from corpus.writers import POSTS, delimited, jsonl, records
 
 import firth
+from corpus.writers import POSTS, delimited, jsonl, records
 from firth import FirthError, FirthWarning
 
 pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")

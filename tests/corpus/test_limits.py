@@ -82,3 +82,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(load):
     assert len(load("a.xlsx", workbook(""))) == 1
     with pytest.raises(FirthError, match="stray cell"):
         load("a.xlsx", workbook("x"))
+
+
+def test_an_unclosed_uri_is_given_up_in_one_pass(load):
+    assert len(load("a.txt", "tea\t<" + ":" * 130_000)) == 1

@@ -4,10 +4,10 @@ import contextlib
 import unicodedata
 
 import pytest
-from corpus.writers import FULL, POSTS, TEXTUAL
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from corpus.writers import FULL, POSTS, TEXTUAL
 from firth import FirthError
 from firth.corpus import text_lines
 from firth.corpus.tag_strings import LIST, split_tags

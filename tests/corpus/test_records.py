@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from corpus.writers import POSTS, records
 
 import firth
+from corpus.writers import POSTS, records
 from firth import Document, FirthError, FirthWarning
 
 pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")
@@ -90,7 +90,8 @@ def test_named_fields():
 @pytest.mark.parametrize(
     "written",
     ["a,b c", "a, b c", "a; b c;", "|a|b c|", "<a><b c>", "['a', 'b c']", '["a","b c"]',
-     "[a, b c]", "['a' 'b c']", "a\nb c", ["a", " b c", "a", ""]],
+     "[a, b c]", "['a' 'b c']", "a\nb c", "('a', 'b c')", "{'a', 'b c'}", '{a,"b c"}',
+     '"a", "b c"', "a\uff0cb c", "a\u3001b c", ["a", " b c", "a", ""]],
 )  # fmt: skip
 def test_conventions_for_tags(written):
     assert tags_of([written, "", None, "one"]) == [("a", "b c"), (), (), ("one",)]
@@ -130,3 +131,38 @@ def test_mixed_conventions_are_not_passed_over():
 )
 def test_the_separator_can_be_named(separator, tags):
     assert tags_of(["a,b c"], tag_separator=separator) == [tags]
+
+
+def test_an_empty_list_is_no_tag_in_any_convention():
+    assert tags_of(["[]"] * 3 + ["a,b"]) == [(), (), (), ("a", "b")]
+    assert tags_of(["('a',)", "()", "('a', 'b')"]) == [("a",), (), ("a", "b")]
+    assert tags_of(["(none)", "'90s"]) == [("(none)",), ("'90s",)]
+
+
+def test_phrases_that_share_a_word_are_not_split_silently():
+    with pytest.warns(FirthWarning, match="--tag-separator none"):
+        tags_of(["machine learning", "deep learning", "cooking"])
+    for cells in (["Computer Science", "Political Science", "Computer Art"], ["food and drink"]):
+        with pytest.warns(FirthWarning, match="--tag-separator space"):
+            assert tags_of(cells, "categories") == [(cell,) for cell in cells]
+
+
+def test_arxiv_categories_as_the_harvesting_script_writes_them():
+    cells = [["math.CO hep-th cs.CG"], ["hep-ph"], ["world news"]]
+    expected = [("math.CO", "hep-th", "cs.CG"), ("hep-ph",), ("world news",)]
+    assert tags_of(cells, "categories") == expected
+
+
+def test_tags_under_a_second_name_are_not_lost_silently():
+    rows = [{"text": "a", "tags": "x", "label": "unused"}, {"text": "b", "label": "y"}]
+    with pytest.warns(FirthWarning, match="item 2, which has only 'label'"):
+        list(firth.read(rows))
+    assert [document.tags for document in firth.read(rows[:1])] == [("x",)]
+
+
+def test_open_files_and_generators_of_paths_get_advice(write):
+    path = write("a.csv", "text,tags\ntea,x\n")
+    with path.open() as file, pytest.warns(FirthWarning, match="give its path"):
+        firth.read(file)
+    with pytest.raises(FirthError, match=r"read\(\*paths\)"):
+        list(firth.read(path.parent.glob("*.csv")))

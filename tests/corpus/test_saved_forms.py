@@ -7,9 +7,9 @@ import lzma
 from dataclasses import astuple
 
 import pytest
-from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, seven_zip, zipped
 
 import firth
+from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, seven_zip, zipped
 from firth import FirthError, FirthWarning
 from firth.corpus import text_lines
 
@@ -135,3 +135,18 @@ def test_what_is_not_text_is_refused(load, content, cause):
 def test_word_lists_break_at_line_ends_only(write, form):
     lines = list(text_lines(write("words", SAVED[form]("thé\n\na\u0085b\u2028c\nlast\n"))))
     assert lines[:4] == ["thé", "", "a\u0085b\u2028c", "last"]
+
+
+@pytest.mark.parametrize("name", ["dump.7z", "posts.zip"])
+def test_an_error_page_is_not_taken_for_the_archive(load, name):
+    with pytest.raises(FirthError, match=r"not a .* archive"):
+        load(name, "<html>Not found</html>")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf16_is_not_taken_for_windows_1252(load, encoding):
+    text = "日本語のテキストです。これはテスト"
+    content = f"{text}\n".encode(encoding)
+    with pytest.raises(FirthError, match="--encoding"):
+        load("a.txt", content)
+    assert load("a.txt", content, encoding=encoding)[0][2] == text

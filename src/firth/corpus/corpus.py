@@ -1,5 +1,6 @@
 """A corpus: inputs that can be read again and again, a batch at a time."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -10,7 +11,7 @@ import polars as pl
 
 from firth.corpus.document import Document
 from firth.corpus.folder import read_folder
-from firth.corpus.formats import read_file
+from firth.corpus.formats import BY_SUFFIX, read_file, suffix_of
 from firth.corpus.memory import Replay, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import Options
 from firth.corpus.records import read_records
@@ -188,6 +189,8 @@ def _parts(source: Any, options: Options) -> list[tuple[_Files | _Items, Options
         return [part for path in source for part in _parts(path, options)]
     if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
         warn("A list of strings is read as texts. To read files, write firth.read(*paths).")
+    if isinstance(source, io.IOBase) and suffix_of(str(getattr(source, "name", ""))) in BY_SUFFIX:
+        warn("An open file is read as one text a line. To read it in its format, give its path.")
     return [(_Items(source), options)]
 
 

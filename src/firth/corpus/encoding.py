@@ -64,7 +64,8 @@ def _choose(source: Source, chunk: bytes, wide: bool) -> str:
     )
     allowed = _WIDE if wide else ["cp1252"]
     match = from_bytes(sample, cp_isolation=allowed, threshold=10 if likely else 0.5).best()
-    if match is None:
+    # A NUL beside a line end is UTF-16 with no mark, in a script that has few NULs.
+    if match is None or (not wide and (b"\n\0" in sample or b"\0\n" in sample)):
         raise source.error(
             None,
             "it is not text in UTF-8, UTF-16 or Windows-1252. "

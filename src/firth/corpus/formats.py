@@ -41,7 +41,7 @@ _OTHER_KINDS = {
 }
 _OPENS_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
 _OPENS_ARRAY = re.compile(r'\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
-_URIS = re.compile(r"(?:\s*+(?:<[^\s<>]*?:[^\s<>]*+>|[a-z]++://\S++|urn:\S++))++\s*+")
+_URIS = re.compile(r"(?:\s*+(?:<[^\s<>:]*+:[^\s<>]*+>|[a-z]++://\S++|urn:\S++))++\s*+")
 
 
 def suffix_of(name: str) -> str:
@@ -100,6 +100,9 @@ def _refuse_other_kinds(source: Source, start: bytes) -> None:
             raise source.error(None, f"it is {kind}.")
     if start[4:10] == b'\0\0\0\0{"':
         raise source.error(None, "it is a stored model, not documents. Check the arguments' order.")
+    suffix = PurePath(source.name).suffix.lower()
+    if suffix in (".7z", ".zip") and not packed.is_packed(start):
+        raise source.error(None, f"it is not a {suffix[1:]} archive. Copy or download it again.")
     if start[257:262] == b"ustar" or suffix_of(source.name) in (".tar", ".tgz"):
         raise source.error(None, "it is a tar archive. Unpack it, and name the folder.")
 

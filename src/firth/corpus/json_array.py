@@ -26,11 +26,30 @@ def json_blocks(source: Source) -> Iterator[Block]:
 
 def _records(source: Source) -> Iterator[tuple[int, Record]]:
     stream = _Stream(source)
+    is_first = True
     while sign := stream.peek():
-        values = stream.items() if sign == "[" else _unwrapped(source, *stream.value())
-        for line, value in values:
-            if (record := as_record(source, line, value)) is not None:
-                yield line, record
+        if sign == "[":
+            values = stream.items()
+        else:
+            line, whole = stream.value()
+            rows = _rows_of_columns(source, whole) if is_first and not stream.peek() else []
+            values = ((line, row) for row in rows) if rows else _unwrapped(source, line, whole)
+        is_first = False
+        for place, value in values:
+            if (record := as_record(source, place, value)) is not None:
+                yield place, record
+
+
+def _rows_of_columns(source: Source, table: Any) -> list[Record]:
+    """The rows of a table that is written column by column, as pandas does by default."""
+    if not isinstance(table, dict) or "text" not in match_fields(table, source.options):
+        return []
+    columns = list(table.values())
+    if all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
+        columns = [[column[key] for key in columns[0]] for column in columns]
+    if not all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+        return []
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _unwrapped(source: Source, line: int, value: Any) -> Iterator[tuple[int, Any]]:

@@ -32,7 +32,9 @@ def frame_blocks(source: Source, frame: Any) -> Iterator[Block]:
     require_fields(source, fields, names)
     wanted = list(dict.fromkeys(fields.values()))
     if is_polars:
-        parts = frame.lazy().select(wanted).collect_batches(chunk_size=2000)
+        # By position, since Polars takes some names for patterns.
+        columns = [pl.nth(names.index(name)) for name in wanted]
+        parts = frame.lazy().select(columns).collect_batches(chunk_size=2000)
         rows = (row for part in parts for row in part.iter_rows())
     else:
         rows = frame.iloc[:, [names.index(n) for n in wanted]].itertuples(index=False, name=None)
@@ -48,6 +50,8 @@ def item_blocks(source: Source, items: Iterable[Any]) -> Iterator[Block]:
                 yield number, {name: getattr(item, name) for name in item.__slots__}
             elif isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
                 yield number, {source.options.text_field or "text": item}
+            elif isinstance(item, os.PathLike):
+                raise source.error(number, "it is a path. To read files, write firth.read(*paths).")
             else:
                 found = type(item).__name__
                 source.bad_row(number, f"it must be a string, a dict or a Document, not {found}")

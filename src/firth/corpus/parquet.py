@@ -11,6 +11,7 @@ from firth.corpus.source import Source
 
 def parquet_blocks(source: Source) -> Iterator[Block]:
     source.unit = "row"
-    with source.explained():
-        table = pl.scan_parquet(source.path.absolute(), glob=False, hive_partitioning=False)
+    with source.explained(), source.path.open("rb") as file:
+        # Some older writers don't mark their text as UTF-8.
+        table = pl.scan_parquet(file).cast({pl.Binary: pl.String})
         yield from frame_blocks(source, table)

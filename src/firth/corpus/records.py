@@ -55,6 +55,7 @@ class _Converter:
         bad: dict[int, str] = {}
         values = {role: self._column(records, role) for role in self.fields}
         self._check_presence(records, values, bad)
+        self._note_other_tags(records, places)
         columns = {
             role: self._tags(column, places, bad) if role == "tags" else _texts(role, column, bad)
             for role, column in values.items()
@@ -105,8 +106,25 @@ class _Converter:
             if not own and (other is not None or not any(name in record for name in names)):
                 bad[row] = f"it has no field {str(self.fields[role])!r}"
 
+    def _note_other_tags(self, records: Sequence[Record], places: list[int]) -> None:
+        """Files that were joined may call the tags by two names, of which one is read."""
+        if "tags" not in self.fields or self.source.options.tag_field:
+            return
+        own = self._spellings("tags")
+        for name in [n for n in self.names if folded(n) in USUAL["tags"] and n not in own]:
+            for place, record in zip(places, records, strict=True):
+                if name in record and not any(spelling in record for spelling in own):
+                    self.source.announce(
+                        f"tags are read from {own[0]!r}, so {self.source.unit} {place}, which has "
+                        f"only {name!r}, gets none. Rename the field, or pass --tag-field.",
+                        kind="other tags",
+                    )
+                    return
+
     def _tags(self, cells: list[Any], places: list[int], bad: dict[int, str]) -> list[str]:
         joined = []
+        if folded(self.fields["tags"]) == "categories":
+            cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
         for row, cell in enumerate(cells):
             try:
                 if type(cell) is list:
@@ -128,6 +146,8 @@ class _Converter:
         if isinstance(cell, list | tuple | pl.Series) or getattr(cell, "ndim", 0) == 1:
             return [_as_text("tags", tag) for tag in cell]
         text = _as_text("tags", cell).strip()
+        if text == tag_strings.EMPTY:
+            return []
         if self.separator is None:
             if not tag_strings.may_hold_several(text):
                 return [text]

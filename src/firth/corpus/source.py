@@ -128,6 +128,8 @@ class Spool:
 
     def copy(self, path: Path | None) -> None:
         """Fill it from a pipe, or from standard input."""
+        if path is None and sys.stdin is None:
+            raise FirthError("standard input is closed. Pipe documents in, or name a file.")
         opened = path.open("rb") if path else nullcontext(sys.stdin.buffer)
         with opened as stream, self.path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)

@@ -140,7 +140,8 @@ def _check_opening(source: Source, opening: bytes, parser: etree.XMLParser) -> N
 
 
 def _cause(error: etree.XMLSyntaxError) -> str:
-    return str(error.msg).partition(", line")[0].strip()[:200]
+    cause = str(error.msg).partition(", line")[0].partition(", use XML_")[0]
+    return cause.strip()[:200]
 
 
 def _without_forbidden(text: str) -> str:

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from firth.corpus.document import BadRow
 from firth.corpus.fields import folded
@@ -14,14 +15,20 @@ from firth.corpus.options import SIGNS
 from firth.corpus.source import Source
 
 WHOLE, ANGLES, LIST, LINES = "none", "<a><b>", "['a', 'b']", "\n"
-_PUNCTUATION = ("|", ";", ",", LINES, "\t")
-_ANY_SIGN = re.compile(r"[\s|;,<\[]")
+EMPTY = "[]"
+# With the full-width comma and semicolon, and the enumeration comma, of Chinese and Japanese.
+_MARKS = "|;,\uff0c\uff1b\u3001"
+_PUNCTUATION = (*_MARKS, LINES, "\t")
+_ANY_SIGN = re.compile(rf"""[\s{_MARKS}<\[]|^[{{"']|^\(["')]""")
+_PHRASE = re.compile(r" (?:&|and|of|the) |^[A-Z][a-z]++ [A-Z][a-z]")
+_ARXIV_CATEGORIES = re.compile(r"[a-z]++[-.][\w.-]++(?: [a-z]++[-.][\w.-]++)++")
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
 _ITEM = re.compile(rf"""\s*+(?:({_QUOTED})\s*+,?|([^,]++),?|,)""", re.DOTALL)
 
 
 def may_hold_several(cell: str) -> bool:
-    return _ANY_SIGN.search(cell.strip()) is not None
+    cell = cell.strip()
+    return cell != EMPTY and _ANY_SIGN.search(cell) is not None
 
 
 def describe(separator: str) -> str:
@@ -36,12 +43,19 @@ def split_tags(cell: str, separator: str) -> list[str]:
     if separator == ANGLES and _is_angled(cell):
         return [tag.strip().removeprefix("<") for tag in cell[:-1].split(">")]
     if separator == LIST and _is_list(cell):
-        return _list_items(cell[1:-1].strip())
+        return _list_items(cell if cell[0] in "\"'" else cell[1:-1].strip())
     if separator in (ANGLES, LIST):
         if may_hold_several(cell):
             raise BadRow(f"its tags are not written as {separator}, as the file's others are")
         return [cell]
     return cell.split(None if separator == " " else separator)
+
+
+def split_categories(items: list[Any]) -> list[Any]:
+    """arXiv's harvesting script puts the string "math.CO cs.CG" into a list of its own."""
+    if len(items) == 1 and isinstance(items[0], str) and _ARXIV_CATEGORIES.fullmatch(items[0]):
+        return items[0].split()
+    return items
 
 
 def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str:
@@ -52,7 +66,7 @@ def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str
             return convention
     counts = {sign: sum(sign in cell for cell in several) for sign in _PUNCTUATION}
     best = max(counts, key=counts.__getitem__)
-    spaced = [cell for cell in several if not any(sign in cell for sign in _PUNCTUATION)]
+    spaced = [c for c in several if len(c.split()) > 1 and not any(s in c for s in _PUNCTUATION)]
     shared = _shared_words(cells, spaced)
     if counts[best] and not (len(spaced) > 20 * counts[best] and shared > 2 / 3):
         return best
@@ -60,13 +74,14 @@ def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str
         return WHOLE
     # "machine learning" is one tag, and "tea brewing" two: the field's name is evidence too.
     plural = folded(field).endswith("s") and folded(field) != "class"
-    if shared > (1 / 3 if plural else 2 / 3):
+    if shared > (1 / 3 if plural else 2 / 3) and _free_words(cells, spaced) > 1 / 4:
         return " "
-    reading, other = ("several tags", "none") if plural else ("one tag", "space")
+    apart = plural and 2 * sum(bool(_PHRASE.search(cell)) for cell in spaced) <= len(spaced)
+    reading, other = ("several tags", "none") if apart else ("one tag", "space")
     source.announce(
         f"{spaced[0][:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
     )
-    return " " if plural else WHOLE
+    return " " if apart else WHOLE
 
 
 def rival_sign(cell: str, separator: str) -> str | None:
@@ -75,7 +90,7 @@ def rival_sign(cell: str, separator: str) -> str | None:
         return None
     if _is_list(cell) or _is_angled(cell):
         return cell[0]
-    return next((sign for sign in "|;," if sign != separator and sign in cell), None)
+    return next((sign for sign in _MARKS if sign != separator and sign in cell), None)
 
 
 def _shared_words(cells: Sequence[str], spaced: Sequence[str]) -> float:
@@ -86,12 +101,22 @@ def _shared_words(cells: Sequence[str], spaced: Sequence[str]) -> float:
     return sum(company[word] > 1 for word in words) / max(1, len(words))
 
 
+def _free_words(cells: Sequence[str], spaced: Sequence[str]) -> float:
+    """The share of the words of `spaced` that both open and close cells, as a phrase's don't."""
+    rows = [cell.split() for cell in cells]
+    free = {row[0] for row in rows} & {row[-1] for row in rows}
+    words = [word for cell in set(spaced) for word in cell.split()]
+    return sum(word in free for word in words) / len(words)
+
+
 def _is_angled(cell: str) -> bool:
     return cell.startswith("<") and cell.endswith(">")
 
 
 def _is_list(cell: str) -> bool:
-    return cell.startswith("[") and cell.endswith("]")
+    """A list, a set, a PostgreSQL array, a tuple of strings, or strings in quotes."""
+    ends = cell[:1] + cell[1:][-1:]
+    return ends in ("[]", "{}", '""', "''") or (ends == "()" and cell[1] in "\"')")
 
 
 def _list_items(inside: str) -> list[str]:
