@@ -104,3 +104,35 @@ def test_a_terminal_gets_a_bar_and_a_signal_leaves_no_file(tmp_path, number):
     assert process.wait(60) == 128 + number
     os.close(ours)
     assert b"Training" in shown and b"/s" in shown and [*tmp_path.iterdir()] == [text]
+
+
+def buffered(*arguments, **streams):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    command = [sys.executable, "-m", "firth", *map(str, arguments)]
+    return subprocess.run(command, env=environment, text=True, check=False, **streams)
+
+
+@pytest.mark.parametrize("lines", [1, 2000])
+def test_a_closed_pipe_ends_the_command_quietly(models, tmp_path, lines):
+    text = write_lines(tmp_path / "text.txt", ["green tea"] * lines)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = "tags", "suggest", models / "tagger", "--input", text, "--json"
+    result = buffered(*command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
+def test_standard_output_that_cannot_be_written(tmp_path):
+    with write_lines(tmp_path / "out", []).open() as read_only:
+        result = buffered("--version", stdout=read_only, stderr=subprocess.PIPE)
+    assert result.returncode == 2
+    assert result.stderr == "Error: standard output can't be written: Bad file descriptor.\n"
+
+
+def test_closed_standard_streams(run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert "standard input is closed" in run("corpus", "info", "-").err
+    monkeypatch.setattr("sys.stderr", None)
+    result = run("corpus", "info", "-", "--json")
+    assert (result.code, result.out) == (2, "")

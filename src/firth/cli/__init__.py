@@ -6,17 +6,17 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from firth.cli import corpus, counts, demo, info, report, serve, tags, vectors
 from firth.cli.output import note
 from firth.errors import FirthError, FirthWarning
 from firth.progress import show_progress
 
 BAD_INPUT = 2
+CLOSED_PIPE = 1  # As Typer has it.
 
 app = typer.Typer(
     name="firth",
@@ -25,12 +25,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _name in ("demo", "info", "report", "serve"):
-    if find_spec(f"firth.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"firth.cli.{_name}"), _name))
-for _name in ("corpus", "tags", "counts", "vectors"):
-    if find_spec(f"firth.cli.{_name}"):
-        app.add_typer(import_module(f"firth.cli.{_name}").app, name=_name, no_args_is_help=True)
+for _command in (demo.demo, info.info, report.report, serve.serve):
+    app.command()(_command)
+for _group in (corpus, tags, counts, vectors):
+    app.add_typer(_group.app, name=_group.__name__.rpartition(".")[2], no_args_is_help=True)
 
 
 def _print_version(asked: bool) -> None:
@@ -81,4 +79,18 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    sys.exit(_flushed(status) if sys.stdout else status)
+
+
+def _flushed(status: int) -> int:
+    """Write what is still buffered, or Python would on its way out, and fail in its own words."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return status or CLOSED_PIPE
+        note(f"Error: standard output can't be written: {error.strerror}.")
+        return BAD_INPUT
+    return status

@@ -20,7 +20,8 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
+    if sys.stderr:  # With none, print would take standard output.
+        print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 def print_json(value: object) -> None:

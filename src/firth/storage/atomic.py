@@ -1,5 +1,6 @@
 """Write under a temporary name and rename when whole, so that a failure loses nothing."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -121,9 +122,10 @@ def _explained(path: PathLike, temporary: Path | None = None) -> Iterator[None]:
     except OSError as error:
         # A block that writes may also read: an error about another file is not ours to name.
         other = temporary and error.filename and temporary.name not in str(error.filename)
+        full = error.errno in (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some space or choose" if full else "Choose"
         raise FirthError(
             f"{error.filename}: {error.strerror}."
             if other
-            else f"{path} can't be written: {error.strerror or error}. "
-            "Free some space or choose another path."
+            else f"{path} can't be written: {error.strerror or error}. {fix} another path."
         ) from error
