@@ -118,3 +118,10 @@ def test_stop_words_are_scikit_learns():
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     assert english_stop_words() == ENGLISH_STOP_WORDS
+
+
+@pytest.mark.parametrize("options", [{}, {"symbols": True}, {"rules": "whitespace"}])
+def test_half_a_character_separates_words(options):
+    tokenizer, text = Tokenizer(**options), "caf\udce9 thé"
+    assert tokenizer.words(text) == ["caf", "thé"]
+    assert tokenizer.spans(text) == [("caf", 0, 3), ("thé", 5, 8)]

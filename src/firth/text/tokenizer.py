@@ -1,5 +1,6 @@
 """The one tokeniser that serves training and suggesting."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,6 +25,7 @@ RULES = ("words", "whitespace")
 # Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
 _FEW_TEXTS = 4
 _FEW_BYTES = 20_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Span(NamedTuple):
@@ -111,7 +113,7 @@ class Tokenizer:
         import polars as pl
 
         # A lone surrogate is no character, and Polars refuses it.
-        whole = text.encode(errors="replace").decode() if self.rules == "words" else text
+        whole = _SURROGATE.sub(" ", text)
         found = pl.Series([whole]).str.extract_all(token_pattern(self.rules, self.symbols))
         tokens: list[str] = found.to_list()[0]
         return tokens
