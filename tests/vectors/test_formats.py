@@ -162,3 +162,11 @@ def test_projector_metadata_has_a_header_only_with_two_columns(tmp_path, counts,
     vectors.export(tmp_path / "v.tsv", format="projector")
     assert (tmp_path / "v_metadata.tsv").read_text() == expected
     assert np.array_equal(np.loadtxt(tmp_path / "v.tsv", delimiter="\t"), np.eye(3))
+
+
+def test_projector_labels_stay_text_in_a_spreadsheet(tmp_path):
+    formulas, plain = ["=1+1", "@SUM(1)", "-2+3", '"=A1"', "+cmd|x!y"], ["=", "-lrb-", "@me", "c++"]
+    with pytest.warns(UserWarning, match="spreadsheet"):
+        Vectors(formulas + plain, np.eye(9)).export(tmp_path / "v.tsv", format="projector")
+    labels = (tmp_path / "v_metadata.tsv").read_text().split()
+    assert labels == [f"'{formula}" for formula in formulas] + plain

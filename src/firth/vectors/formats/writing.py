@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.errors import FirthError, check_choice
+from firth.errors import FirthError, check_choice, warn
 from firth.progress import progress
 from firth.storage.atomic import PathLike, atomic_file
 from firth.vectors.search import Floats
@@ -21,6 +21,8 @@ _COMPRESSIONS = ("gz", "bz2", "xz")
 # No format can escape these. A byte order mark is dropped where it opens a file.
 _BREAKS_A_ROW = re.compile(r"[ \t\n\r\v\f]|^\ufeff|^\Z")
 _BREAKS_A_LABEL = re.compile(r"[\t\n\r]|^\ufeff|^\s*\Z")
+# What a spreadsheet would work out. Words such as -lrb- and @name can't call anything.
+_FORMULA = re.compile(r"""[ "]*+(?:=.|[-+@].*[(|!+*=])""")
 
 
 def metadata_path(path: PathLike) -> Path:
@@ -81,6 +83,9 @@ def _rows(format: str, words: list[str], matrix: Floats) -> bytes:
 
 def _labels(words: list[str], counts: NDArray[np.int64] | None) -> str:
     """The projector takes the first line for a header exactly when it holds a tab."""
+    if formula := next(filter(_FORMULA.match, words), None):
+        warn(f"Words such as {formula!r} get a ' in front, or a spreadsheet would run them.")
+        words = [f"'{word}" if _FORMULA.match(word) else word for word in words]
     if counts is None:
         return "".join(f"{word}\n" for word in words)
     lines = (f"{word}\t{count}\n" for word, count in zip(words, counts.tolist(), strict=True))
