@@ -43,10 +43,11 @@ def log_odds(curve: Floats, margins: Floats) -> Floats:
     return np.asarray(np.interp(margins, _EDGES, heights))
 
 
-def calibrate(trials: Trials, earlier: Floats | None) -> Floats:
+def calibrate(trials: Trials, earlier: Floats | None = None, new_share: float = 1.0) -> Floats:
     """A curve for each form of document.
 
-    A recast document stands in only for a form in which few came by themselves.
+    A recast document stands in only for a form in which few came by themselves. An
+    update moves the `earlier` curves as far as its share of all the documents warrants.
     """
     natural = ~trials.recast
     pooled = _fit(trials.margins[natural], trials.right[natural], USUAL, 1.0)
@@ -55,9 +56,10 @@ def calibrate(trials: Trials, earlier: Floats | None) -> Floats:
         used = trials.forms == form
         if (used & natural).sum() * 5 >= natural.sum():
             used &= natural
-        start, firmness = (pooled, 4.0) if earlier is None else (earlier[form], 30.0)
+        start, firmness = (pooled, 4.0) if earlier is None else (earlier[form], 8.0)
         curves.append(_fit(trials.margins[used], trials.right[used], start, firmness))
-    return np.array(curves)
+    fitted = np.array(curves)
+    return fitted if earlier is None else earlier + min(1, 2 * new_share) * (fitted - earlier)
 
 
 def _runs(margins: Floats) -> Floats:

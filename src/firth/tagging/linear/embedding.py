@@ -1,6 +1,7 @@
 """Word vectors as further features: a document's is the weighted sum of its words'."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from firth.vectors import Vectors
 
 _MOST_WORDS = 200_000
-LENGTH = 1.0
+LENGTH = 1.2
+"""Of a document's vector, beside its other features' length of 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Embedding:
         edges = np.searchsorted(documents[order], np.arange(bags.size + 1)).tolist()
         used, rows = np.unique(rows, return_inverse=True)
         matrix, sums = self.matrix[used].astype(np.float64), np.zeros((bags.size, self.dim))
-        for document, (start, end) in enumerate(zip(edges, edges[1:], strict=False)):
+        for document, (start, end) in enumerate(pairwise(edges)):
             sums[document] = np.einsum("i,ij->j", values[start:end], matrix[rows[start:end]])
         return sums * _to_length(sums)
 

@@ -1,7 +1,7 @@
 """The compiled loops of training. Sixteen tags share each pass over a document's features.
 
-A matrix of documents is `starts`, `features` and `values`, by rows. `weights` and `gains` have a
-row of sixteen for each feature.
+A matrix of documents is `starts`, `features` and `values`, by rows. `spans` has the start and end
+of each row's non-zero values. `weights` and `gains` have a row of sixteen for each feature.
 """
 
 from typing import Any
@@ -41,7 +41,7 @@ def fill_rows(
 
 @kernel
 def count_features(starts: Array, features: Array, rows: Array, amounts: Array, out: Array) -> None:
-    """For each feature of each of these rows, add 1 to `out[f, 0]` and its amount to `out[f, 1]`."""
+    """Each of these rows adds 1 to `out[f, 0]` and its amount to `out[f, 1]` for its features."""
     for row in rows:
         for feature in features[starts[row] : starts[row + 1]]:
             out[feature, 0] += 1
@@ -49,11 +49,13 @@ def count_features(starts: Array, features: Array, rows: Array, amounts: Array, 
 
 
 @inlined
-def _tally(starts: Array, features: Array, rows: Array, counts: Array, found: Array) -> int:
-    """Count the features of these rows into zeroed `counts`, list them in `found`, say how many."""
+def _tally(
+    starts: Array, ends: Array, features: Array, rows: Array, counts: Array, found: Array
+) -> int:
+    """Count these rows' features into zeroed `counts`, list them in `found`, say how many."""
     size = 0
     for row in rows:
-        for feature in features[starts[row] : starts[row + 1]]:
+        for feature in features[starts[row] : ends[row]]:
             found[size] = feature
             size += counts[feature] == 0
             counts[feature] += 1
@@ -73,7 +75,7 @@ def tag_information(
     for tag in range(len(tag_starts) - 1):
         rows = tag_rows[tag_starts[tag] : tag_starts[tag + 1]]
         share = len(rows) / all_tags
-        for feature in found[: _tally(starts, features, rows, counts, found)]:
+        for feature in found[: _tally(starts, starts[1:], features, rows, counts, found)]:
             ratio = unseen[feature] * (1 + counts[feature] / (smoothing * share))
             sums[feature] += share * (ratio * np.log(ratio) - unseen_terms[feature])
             counts[feature] = 0
@@ -83,27 +85,35 @@ def tag_information(
 @kernel
 def scale_rows(
     starts: Array, features: Array, counts: Array, count_values: Array, scales: Array,
-    dense: Array, values: Array,
+    dense: Array, values: Array, spans: Array,
 ) -> None:  # fmt: skip
-    """Give each row unit length, apart from its last values, which are its row of `dense`."""
+    """Give each row unit length, apart from its last values, which are its row of `dense`.
+
+    Features of scale 0 move to the front of the row, out of its span.
+    """
     for row in range(len(starts) - 1):
-        end = starts[row + 1] - dense.shape[1]
+        first, end = starts[row], starts[row + 1] - dense.shape[1]
         squares = 1e-30
-        for at in range(starts[row], end):
-            values[at] = count_values[counts[at]] * scales[features[at]]
-            squares += values[at] ** 2
-        factor = np.float32(1 / np.sqrt(squares))
-        for at in range(starts[row], end):
-            values[at] *= factor
+        for at in range(first, end):
+            feature, count = features[at], counts[at]
+            value = count_values[count] * scales[feature]
+            values[at] = value
+            squares += value * value
+            if value == 0:
+                features[at], counts[at], values[at] = features[first], counts[first], values[first]
+                features[first], counts[first] = feature, count
+                first += 1
+        values[first:end] *= np.float32(1 / np.sqrt(squares))
         for column in range(dense.shape[1]):
             values[end + column] = dense[row, column]
+        spans[row, 0], spans[row, 1] = first, starts[row + 1]
 
 
 @kernel
-def co_occurring(starts: Array, features: Array, rows: Array, counts: Array) -> tuple[Array, Array]:
+def co_occurring(spans: Array, features: Array, rows: Array, counts: Array) -> tuple[Array, Array]:
     """The features of these rows, and how many rows hold each. `counts` is zeroed scratch."""
     found = np.empty(len(counts) + 1, np.uint32)
-    found = found[: _tally(starts, features, rows, counts, found)]
+    found = found[: _tally(spans[:, 0], spans[:, 1], features, rows, counts, found)]
     together = np.empty(len(found), np.float32)
     for at, feature in enumerate(found):
         together[at] = counts[feature]
@@ -112,58 +122,65 @@ def co_occurring(starts: Array, features: Array, rows: Array, counts: Array) -> 
 
 
 @inlined
-def _dot(starts: Array, features: Array, values: Array, row: int, weights: Array) -> Any:
+def _dot(spans: Array, features: Array, values: Array, row: int, weights: Array) -> Any:
     """`features` has room past its end, so that looking ahead needs no test."""
     sums = splat(np.float32(0))
-    for at in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+    for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
         prefetch(weights, np.int64(features[at + np.uint64(_AHEAD)]) * LANES)
         sums = muladd(splat(values[at]), load(weights, np.int64(features[at]) * LANES), sums)
     return sums
 
 
 @kernel
-def margins_of(starts: Array, features: Array, values: Array, rows: Array, weights: Array) -> Array:
+def margins_of(spans: Array, features: Array, values: Array, rows: Array, weights: Array) -> Array:
     margins = np.empty((len(rows), LANES), np.float32)
     for at, row in enumerate(rows):
-        store(margins, at * LANES, _dot(starts, features, values, row, weights))
+        store(margins, at * LANES, _dot(spans, features, values, row, weights))
     return margins
 
 
 @kernel
 def descend(
-    starts: Array, features: Array, values: Array, rows: Array, signs: Array, gains: Array,
-    cost: float, bias_gain: float, tolerance: float,
+    spans: Array, features: Array, values: Array, rows: Array, signs: Array, targets: Array,
+    gains: Array, cost: float, bias_gain: float, tolerance: float,
     weights: Array, bias: Array, duals: Array, curvatures: Array, active: Array,
 ) -> None:  # fmt: skip
     """One step of dual coordinate descent on the squared hinge for each of these rows.
 
+    The loss is cost · max(0, target - sign · margin)², and a weight pays (its move)² / 2 gain.
     `active[row]` says afterwards whether the row is inside any tag's margin.
     """
     ridge, zero = np.float32(0.5 / cost), splat(np.float32(0))
     slopes, steps = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     for turn, row in enumerate(rows):
         upcoming = rows[min(turn + 2, len(rows) - 1)]
-        prefetch(starts, rows[min(turn + 4, len(rows) - 1)])
+        prefetch(spans, 2 * rows[min(turn + 4, len(rows) - 1)])
         prefetch(duals, upcoming * LANES)
         prefetch(signs, upcoming * LANES)
-        for at in range(starts[upcoming], starts[upcoming + 1], LANES):
+        prefetch(targets, upcoming * LANES)
+        for at in range(spans[upcoming, 0], spans[upcoming, 1], LANES):
             prefetch(features, at)
             prefetch(values, at)
-        store(slopes, 0, _dot(starts, features, values, row, weights))
+        following = spans[rows[min(turn + 1, len(rows) - 1)], 0]
+        for at in range(following, following + _AHEAD):
+            prefetch(weights, np.int64(features[at]) * LANES)
+        store(slopes, 0, _dot(spans, features, values, row, weights))
         inside = moves = False
         for lane in range(LANES):
             dual = duals[row, lane]
-            slope = signs[row, lane] * (slopes[lane] + bias[lane]) - np.float32(1) + ridge * dual
+            slope = signs[row, lane] * (slopes[lane] + bias[lane]) + ridge * dual
+            slope -= targets[row, lane]
             slopes[lane] = slope
             inside |= (dual > 0) | (slope < 0)
             moves |= (slope < -tolerance) | ((dual > 0) & (slope > tolerance))
         active[row] = inside
         if not moves:
             continue
-        cells = range(np.uint64(starts[row]), np.uint64(starts[row + 1]))
+        cells = range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1]))
         if curvatures[row, 0] == 0:
             sums = splat(np.float32(ridge + bias_gain))
             for at in cells:
+                prefetch(gains, np.int64(features[at + np.uint64(_AHEAD)]) * LANES)
                 gain = load(gains, np.int64(features[at]) * LANES)
                 sums = muladd(splat(values[at] * values[at]), gain, sums)
             store(curvatures, row * LANES, sums)
@@ -175,20 +192,21 @@ def descend(
         step_lanes = load(steps, 0)
         for at in cells:
             place = np.int64(features[at]) * LANES
+            prefetch(gains, np.int64(features[at + np.uint64(_AHEAD)]) * LANES)
             change = muladd(splat(values[at]), step_lanes, zero)
             store(weights, place, muladd(change, load(gains, place), load(weights, place)))
 
 
 @kernel
-def large_weights(weights: Array, least: Array) -> Array:
-    """The positions of the weights whose size reaches their feature's `least`."""
+def large_weights(weights: Array, least: float) -> Array:
+    """The positions of the weights whose size reaches `least`."""
     found, size = np.empty(weights.size + 1, np.int64), 0
     for feature in range(len(weights)):
         any_large = False
         for lane in range(LANES):
-            any_large |= abs(weights[feature, lane]) >= least[feature]
+            any_large |= abs(weights[feature, lane]) >= least
         if any_large:
             for lane in range(LANES):
                 found[size] = feature * LANES + lane
-                size += abs(weights[feature, lane]) >= least[feature]
+                size += abs(weights[feature, lane]) >= least
     return found[:size]

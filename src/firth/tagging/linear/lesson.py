@@ -14,10 +14,13 @@ from firth.parallel import Pool
 from firth.tagging.linear.features import MOST_DOCUMENTS, Bags
 from firth.tagging.linear.hashing import Hashes, Integers, Spellings, mixed
 from firth.tagging.linear.passages import Passages
-from firth.tagging.method import TagSet
+from firth.tagging.method import Options, TagSet
 from firth.tagging.pmi_totals import Counted, total
 from firth.tagging.runs import Runs, tag_runs
 from firth.text import Lexicon, Tokenizer
+
+_BYTES_PER_CELL = 16
+"""At the peak, for each feature of each document."""
 
 
 class _Part(NamedTuple):
@@ -26,6 +29,7 @@ class _Part(NamedTuple):
     hashes: Hashes
     tags: Runs
     names: list[str]
+    groups: pl.Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,7 @@ class Lesson:
     """`tags` has each document's columns of `counted.tags`.
 
     `sample` has the words of the documents `sampled`, which are in random order. That order
-    follows from their words, so copies of one document stand together.
+    follows from their words, so copies of one document stand together, as do those of one group.
     """
 
     bags: list[Bags]
@@ -51,15 +55,21 @@ def read_lesson(
     tokenizer: Tokenizer,
     earlier: Counted | None,
     sample_size: int,
-    seed: int,
+    options: Options,
     pool: Pool,
 ) -> Lesson:
     slices = (piece for batch in batches for piece in batch.iter_slices(MOST_DOCUMENTS))
     parts: list[_Part] = []
-    counts = [] if earlier is None else [earlier]
+    counts, cells = [] if earlier is None else [earlier], 0
     for part, counted in pool.map(partial(_read, tokenizer), slices):
         parts.append(part)
         counts.append(counted)
+        cells += len(part.bags.cells)
+        options.workspace.without(
+            cells * _BYTES_PER_CELL,
+            f"The matrix of the first {sum(p.bags.size for p in parts):,} documents",
+            "train on a part of them (firth corpus split), or use --method pmi",
+        )
         # Adding up only when the backlog outweighs the total keeps the work linear.
         if sum(len(c.table.counts) for c in counts[1:]) > 4 * len(counts[0].table.counts):
             counts = [total(counts)]
@@ -69,7 +79,12 @@ def read_lesson(
         np.concatenate([counted.tags.columns_of(part.names)[part.tags.ids] for part in parts]),
     )
     hashes = np.concatenate([part.hashes for part in parts])
-    order = np.argsort(mixed(hashes + mixed(np.array([seed], np.uint64))), kind="stable")
+    hashes = mixed(hashes + mixed(np.array([options.seed], np.uint64)))
+    groups = pl.concat([part.groups for part in parts]).to_frame("group").with_row_index("row")
+    leaders = groups.select(
+        pl.when(pl.col("group").is_null()).then("row").otherwise(pl.col("row").min().over("group"))
+    )
+    order = np.lexsort((hashes, hashes[leaders.to_series().to_numpy()]))
     sample = _gathered([part.passages for part in parts], order[:sample_size])
     return Lesson([part.bags for part in parts], tags, counted, order[:sample_size], sample)
 
@@ -85,7 +100,9 @@ def _read(tokenizer: Tokenizer, batch: pl.DataFrame) -> tuple[_Part, Counted]:
     sums = np.zeros(len(passages.ids) + 1, np.uint64)
     np.cumsum(Spellings(passages.words).whole().take(passages.ids), out=sums[1:])
     hashes = np.diff(sums[passages.starts])
-    return _Part(passages, Bags.of(passages), hashes, tags, names), Counted(table, tag_set)
+    groups = batch.get_column("group", default=pl.Series([None] * batch.height, dtype=pl.String))
+    part = _Part(passages, Bags.of(passages), hashes, tags, names, groups)
+    return part, Counted(table, tag_set)
 
 
 def _gathered(parts: list[Passages], documents: Integers) -> Passages:

@@ -16,11 +16,14 @@ from firth.tagging.linear.features import COUNT_VALUES, Bags, Family, families_o
 from firth.tagging.linear.hashing import Hashes, Integers
 from firth.tagging.linear.space import FeatureSpace
 
+# Both tables are in the order of `Family`.
 FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4])
 # A word seen once still names its document; a pair or a part of a word seen once adds nothing.
 _LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2])
 _MOST_FEATURES = 2_000_000
 _PSEUDO_COUNTS = 10.0
+# Features under this share of the mean scale are left out: a quarter of the work, for nothing.
+_FAINT = 0.55
 _CELLS_PER_CALL = 10_000_000
 _ROOM_TO_LOOK_AHEAD = 64
 
@@ -37,7 +40,10 @@ def choose_features(
     firsts = np.flatnonzero(np.diff(keys, prepend=~np.uint64(0)))
     keys, documents = keys[firsts], np.add.reduceat(counts[order], firsts)
     old, families = order[firsts] < len(earlier), families_of(keys)
-    kept = old | (documents >= _LEAST_DOCUMENTS[families])
+    least = _LEAST_DOCUMENTS.copy()
+    # In a large corpus, rare pairs are most of the features and make no difference.
+    least[Family.PAIR] += min(sum(part.size for part in bags) // 30_000, 3)
+    kept = old | (documents >= least[families])
     # What a model already knows keeps its place under either limit.
     ranks = np.where(old, np.iinfo(np.intp).max, documents)
     limits = [(kept & (families == family), vocab_size) for family in Family if vocab_size]
@@ -60,6 +66,7 @@ class Scales(NamedTuple):
 
     values: NDArray[np.float16]
     documents: NDArray[np.float64]
+    new_documents: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +74,8 @@ class Matrix:
     """Row r is `starts[r] : starts[r + 1]` of `features`, `counts` and `values`.
 
     Features are numbered commonest first, which keeps the busy weights in the cache: `keys[k]` is
-    number `numbers[k]`. The dimensions of `vectors` follow them, and end each row.
+    number `numbers[k]`. The dimensions of `vectors` follow them, and end each row. `rescale` sets
+    `values`, and `spans`, the part of each row where they are not zero.
     """
 
     keys: Hashes
@@ -76,6 +84,7 @@ class Matrix:
     features: NDArray[np.uint32]
     counts: NDArray[np.uint8]
     values: NDArray[np.float32]
+    spans: NDArray[np.int64]
     vectors: NDArray[np.float32]
 
     @classmethod
@@ -113,7 +122,8 @@ class Matrix:
             lengths.append(np.diff(starts))
             vectors.append(dense)
         starts, values = starts_of(np.concatenate(lengths)), np.zeros(end, np.float32)
-        return cls(keys, numbers, starts, features, counts, values, np.concatenate(vectors))
+        spans = np.zeros((len(starts) - 1, 2), np.int64)
+        return cls(keys, numbers, starts, features, counts, values, spans, np.concatenate(vectors))
 
     @property
     def width(self) -> int:
@@ -122,13 +132,21 @@ class Matrix:
     def runs(self, rows: Integers) -> Iterator[Integers]:
         return runs_of(self.starts[rows + 1] - self.starts[rows], rows)
 
-    def scales(self, tagged: "csc_array[Any]", earlier: FeatureSpace | None, pool: Pool) -> Scales:
-        """√(Σ_t p(t|w) ln(p(t|w) / p(t))) over the rows that have tags in `tagged`."""
+    def scales(
+        self, tagged: "csc_array[Any]", earlier: FeatureSpace | None, recalled: Integers, pool: Pool
+    ) -> Scales:
+        """√(Σ_t p(t|w) ln(p(t|w) / p(t))) over the rows that have tags in `tagged`.
+
+        An `earlier` scale is averaged in, and the `recalled` rows already count toward it.
+        """
         tags_of_rows = np.bincount(tagged.indices, minlength=len(self.starts) - 1)
         sums = np.zeros((self.width, 2))
         for rows in self.runs(np.flatnonzero(tags_of_rows)):
             kernels.count_features(self.starts, self.features, rows, tags_of_rows, sums)
         documents, totals = sums.T.copy()
+        sums[:] = 0
+        kernels.count_features(self.starts, self.features, recalled, tags_of_rows, sums)
+        new_documents = documents - sums[:, 0]
         tag_starts, tag_rows = tagged.indptr.astype(np.int64), tagged.indices.astype(np.int64)
 
         def information_of(tags: Integers) -> NDArray[np.float64]:
@@ -146,14 +164,17 @@ class Matrix:
         values = np.zeros(self.width)
         values[known] = FAMILY_WEIGHTS[families] * (documents[known] >= _LEAST_DOCUMENTS[families])
         values *= np.sqrt(np.maximum(information, 0))
+        faint = values < _FAINT * np.average(values, weights=documents + 1e-9)
         if earlier is not None:
             old = self.numbers[find(self.keys, earlier.keys)]
             before = earlier.documents.astype(np.float64)
-            now = np.where(values[old] > 0, documents[old], 0)
+            now = np.where(values[old] > 0, new_documents[old], 0)
             values[old] = (values[old] * now + earlier.scales * before) / np.maximum(
                 now + before, 1
             )
-        return Scales(values.astype(np.float16), documents)
+            faint[old] &= earlier.scales == 0
+        values[faint] = 0
+        return Scales(values.astype(np.float16), documents, new_documents)
 
     def rescale(self, scales: Scales, pool: Pool) -> None:
         factors = scales.values.astype(np.float32)
@@ -161,7 +182,14 @@ class Matrix:
         def rescale_rows(rows: Integers) -> None:
             starts, vectors = self.starts[rows[0] : rows[-1] + 2], self.vectors[rows[0] :]
             kernels.scale_rows(
-                starts, self.features, self.counts, COUNT_VALUES, factors, vectors, self.values
+                starts,
+                self.features,
+                self.counts,
+                COUNT_VALUES,
+                factors,
+                vectors,
+                self.values,
+                self.spans[rows[0] :],
             )
 
         pool.run(rescale_rows, self.runs(np.arange(len(self.starts) - 1)))

@@ -23,18 +23,22 @@ LEAST_GAIN = 0.3
 GAIN_PER_PMI = 0.7
 # The hinge is blind outside its margin. A little PMI in each weight ranks the later tags.
 WEIGHT_PER_PMI = 0.04
-LEAST_WEIGHT = 0.02
+LEAST_WEIGHT = 0.03
 # True: a pass over all rows. False: over those that were inside a margin when last met.
 PASSES = (True, False, False)
-PMI_FIRST = False
 
 
 class Start(NamedTuple):
-    """What the weights are drawn toward, and how far each tag's PMI is not yet part of that."""
+    """What the weights are drawn toward.
+
+    `novelty` is the share of each tag's documents that those weights have not seen, and
+    `recalled` has the rows that they have.
+    """
 
     weights: "csc_array[Any]"
     bias: NDArray[np.float32]
     novelty: NDArray[np.float64]
+    recalled: NDArray[np.intp]
 
 
 class Block(NamedTuple):
@@ -75,9 +79,6 @@ class Solver:
         start, bias = self.start.weights[:, tags].tocoo(), np.full(LANES, -1, np.float32)
         weights[start.row, start.col], bias[:lanes] = start.data, self.start.bias[tags]
         pmi_places, pmi_weights = self._set_gains(tags, gains)
-        if PMI_FIRST:
-            weights.ravel()[pmi_places] += pmi_weights
-            pmi_weights *= 0
         signs, positives = (
             np.full((height, LANES), -1, np.float32),
             self.all_tagged[:, tags].tocoo(),
@@ -85,12 +86,17 @@ class Solver:
         signs[positives.row, positives.col] = 1
         duals, curvatures = aligned_zeros(height, LANES), aligned_zeros(height, LANES)
         active = np.zeros(height, np.bool_)
-        arrays = matrix.starts, matrix.features, matrix.values
+        arrays = matrix.spans, matrix.features, matrix.values
+        # The earlier model has already weighed its own documents: they need only get no worse.
+        targets, old = np.ones_like(signs), self.start.recalled
+        reached = signs[old] * (kernels.margins_of(*arrays, old, weights) + bias)
+        known = np.flatnonzero(self.start.novelty[tags] < 1)
+        targets[old[:, None], known] = np.minimum(reached[:, known], 1)
 
         def learn(rows: Integers) -> None:
             for run in matrix.runs(random.permutation(rows)):
                 kernels.descend(
-                    *arrays, run, signs, gains, COST, BIAS_GAIN, TOLERANCE,
+                    *arrays, run, signs, targets, gains, COST, BIAS_GAIN, TOLERANCE,
                     weights, bias, duals, curvatures, active,
                 )  # fmt: skip
 
@@ -104,7 +110,7 @@ class Solver:
             learn(self.late)
             learn(np.flatnonzero(active))
             weights.ravel()[pmi_places] += pmi_weights
-        places = kernels.large_weights(weights, np.full(matrix.width, LEAST_WEIGHT, np.float32))
+        places = kernels.large_weights(weights, LEAST_WEIGHT)
         steps = np.rint(weights.ravel()[places] * WEIGHT_STEPS).clip(-32767, 32767)
         return Block(margins[:, :lanes], places.copy(), steps.astype(np.int16), bias[:lanes])
 
@@ -117,7 +123,7 @@ class Solver:
         for lane, tag in enumerate(range(tags.start, tags.stop)):
             rows = self.tagged.indices[self.tagged.indptr[tag] : self.tagged.indptr[tag + 1]]
             features, together = kernels.co_occurring(
-                matrix.starts, matrix.features, rows.astype(np.int64), scratch
+                matrix.spans, matrix.features, rows.astype(np.int64), scratch
             )
             expected = self.documents[features] * (len(rows) / len(self.rows))
             pmi = np.maximum(np.log((together + 1) / (expected + 1)), 0).astype(np.float32)

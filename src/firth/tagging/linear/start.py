@@ -21,13 +21,17 @@ NAME_WEIGHT = 1.0
 
 
 def start_of(
-    matrix: Matrix, tags: TagSet, tokenizer: Tokenizer, earlier: "LinearMethod | None"
+    matrix: Matrix,
+    tags: TagSet,
+    tokenizer: Tokenizer,
+    earlier: "LinearMethod | None",
+    new_rows: int,
 ) -> Start:
     # Most documents lack any one tag, and a bias of -1 puts them on the margin from the first.
     bias, novelty = np.full(len(tags.names), -1, np.float32), np.ones(len(tags.names))
     weights = _name_weights(matrix, tags.names, tokenizer)
     if earlier is None:
-        return Start(weights.tocsc(), bias, novelty)
+        return Start(weights.tocsc(), bias, novelty, np.zeros(0, np.intp))
     columns, old = tags.columns_of(earlier.tags.names), earlier.weights
     bias[columns] = old.bias
     novelty[columns] = 1 - earlier.tags.counts / tags.counts[columns]
@@ -40,7 +44,8 @@ def start_of(
         columns[old.columns],
     )
     kept = coo_array((old.steps / np.float32(WEIGHT_STEPS), cells), shape=weights.shape)
-    return Start((kept.tocsc() + weights.tocsc()).tocsc(), bias, novelty)
+    recalled = new_rows + np.arange(earlier.memory.bags.size)
+    return Start((kept.tocsc() + weights.tocsc()).tocsc(), bias, novelty, recalled)
 
 
 def _name_weights(matrix: Matrix, names: list[str], tokenizer: Tokenizer) -> "coo_array[Any]":

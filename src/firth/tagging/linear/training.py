@@ -50,7 +50,7 @@ def train(
         tokenizer, vocab_size = earlier.tokenizer, earlier.vocab_size
         embedding, counted = earlier.embedding, Counted(earlier.word_tags, earlier.tags)
     with Pool(options.threads) as pool:
-        lesson = read_lesson(batches, tokenizer, counted, _TRIAL_DOCUMENTS, options.seed, pool)
+        lesson = read_lesson(batches, tokenizer, counted, _TRIAL_DOCUMENTS, options, pool)
         table, tags = lesson.counted
         if earlier is None and not len(table.counts):
             raise FirthError(
@@ -72,7 +72,10 @@ def train(
         matrix = Matrix.of(bags, keys, documents, embedding, pool)
         shape = len(row_tags.starts) - 1, len(tags.names)
         tagged = csr_array((np.ones(len(row_tags.ids), np.int8), *row_tags[::-1]), shape).tocsc()
-        start, space = start_of(matrix, tags, tokenizer, base), base.space if base else None
+        start, space = (
+            start_of(matrix, tags, tokenizer, base, len(lesson)),
+            base.space if base else None,
+        )
         fitter = _Fitter(matrix, tagged, start, space, options.seed, pool)
         scales, blocks, margins = fitter.fit_with_trials(trials)
     return kind(
@@ -82,7 +85,11 @@ def train(
         _space_of(matrix, scales, space),
         embedding,
         _weights_of(matrix, blocks),
-        calibrate(trials.judged(margins, tagged), earlier.calibration if earlier else None),
+        calibrate(
+            trials.judged(margins, tagged),
+            earlier.calibration if earlier else None,
+            len(lesson) / tags.documents,
+        ),
         _memory_of(lesson, recalled),
         vocab_size,
     )
@@ -130,7 +137,7 @@ class _Fitter:
     def fit_with_trials(
         self, trials: _TrialRows
     ) -> tuple[Scales, list[Block], NDArray[np.float32]]:
-        """The final fit, and each trial row's margins (NaN for one not tried) from a fit without it."""
+        """The final fit, and each trial row's margins from a fit without it (or NaN)."""
         height, tags = self.tagged.shape
         documents, none = trials.documents, np.zeros(0, np.intp)
         size = min(len(documents), -(-height // _FOLDS))
@@ -157,7 +164,7 @@ class _Fitter:
         tagged = self.tagged.copy()
         tagged.data *= seen[tagged.indices]
         tagged.eliminate_zeros()
-        scales = self.matrix.scales(tagged, self.earlier, self.pool)
+        scales = self.matrix.scales(tagged, self.earlier, self.start.recalled, self.pool)
         self.matrix.rescale(scales, self.pool)
         solver = Solver(
             self.matrix, scales.documents, tagged, self.tagged, np.flatnonzero(seen), trials, late,
@@ -172,7 +179,7 @@ class _Fitter:
 
 def _space_of(matrix: Matrix, scales: Scales, earlier: FeatureSpace | None) -> FeatureSpace:
     numbers = matrix.numbers[: len(matrix.keys)]
-    documents = scales.documents[numbers]
+    documents = scales.new_documents[numbers]
     if earlier is not None:
         documents[np.searchsorted(matrix.keys, earlier.keys)] += earlier.documents
     capped = np.minimum(documents, np.iinfo(np.uint16).max).astype(np.uint16)
@@ -195,7 +202,7 @@ def _weights_of(matrix: Matrix, blocks: list[Block]) -> Weights:
 def _memory_of(lesson: Lesson, earlier: Memory | None) -> Memory:
     """Old and new documents each have a share of the memory that follows their number."""
     share = -(-MEMORY_SIZE * len(lesson) // lesson.counted.tags.documents)
-    chosen = np.arange(min(share, len(lesson)))
+    chosen = np.arange(min(share, len(lesson.sample)))
     new = Memory(Bags.of(lesson.sample.take(chosen)), lesson.tags.take(lesson.sampled[chosen]))
     if earlier is None:
         return new

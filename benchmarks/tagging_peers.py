@@ -1,0 +1,118 @@
+"""The peers of the tagging benchmark, each as a program: `train` and `suggest` with one of them."""
+
+import argparse
+import json
+import pickle
+import re
+import sys
+import warnings
+from pathlib import Path
+
+PEERS = {
+    "fasttext": "fastText",
+    "napkinxc": "TF-IDF + napkinXC",
+    "svc": "TF-IDF + LinearSVC",
+}
+LABEL = "__label__"
+SHOWN = 5
+_SIGNS = re.compile(r"([.!?,'/()])")
+
+
+def read(path):
+    with Path(path).open("rb") as lines:
+        documents = [json.loads(line) for line in lines]
+    texts = [f"{document.get('title', '')} {document['text']}" for document in documents]
+    return texts, [document["tags"] for document in documents]
+
+
+def spaced(text):
+    """The preparation of fastText's tutorial."""
+    return " ".join(_SIGNS.sub(r" \1 ", text.lower()).split())
+
+
+def train_fasttext(texts, tags, folder, threads):
+    import fasttext
+
+    prepared = folder / "train.txt"
+    with prepared.open("w", encoding="utf-8") as lines:
+        for text, own in zip(texts, tags, strict=True):
+            print(*(LABEL + tag for tag in own), spaced(text), file=lines)
+    model = fasttext.train_supervised(
+        str(prepared), loss="ova", wordNgrams=2, epoch=25, lr=0.5, dim=50, bucket=200_000,
+        thread=threads, verbose=0,
+    )  # fmt: skip
+    model.save_model(str(folder / "model.bin"))
+    prepared.unlink()
+
+
+def suggest_fasttext(texts, folder):
+    import fasttext
+
+    model = fasttext.load_model(str(folder / "model.bin"))
+    labels, _ = model.predict([spaced(text) for text in texts], k=SHOWN)
+    return [[label.removeprefix(LABEL) for label in best] for best in labels]
+
+
+def train_tfidf(peer, texts, tags, folder, threads):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
+    matrix, names = words.fit_transform(texts), MultiLabelBinarizer(sparse_output=True)
+    truth, weights = names.fit_transform(tags), None
+    if peer == "napkinxc":
+        from napkinxc.models import PLT
+
+        PLT(str(folder / "tree"), threads=threads).fit(matrix, truth.tolil().rows.tolist())
+    else:
+        import numpy as np
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.svm import LinearSVC
+
+        fits = OneVsRestClassifier(LinearSVC(C=0.5), n_jobs=threads).fit(matrix, truth).estimators_
+        columns = np.column_stack([fit.coef_[0].astype(np.float32) for fit in fits])
+        weights = columns, np.concatenate([fit.intercept_ for fit in fits])
+    (folder / "model.pickle").write_bytes(pickle.dumps((words, names.classes_, weights)))
+
+
+def suggest_tfidf(peer, texts, folder, threads):
+    words, names, weights = pickle.loads((folder / "model.pickle").read_bytes())
+    matrix = words.transform(texts)
+    if peer == "napkinxc":
+        from napkinxc.models import PLT
+
+        tree = PLT(str(folder / "tree"), threads=threads)
+        tree.load()
+        best = tree.predict(matrix, top_k=SHOWN)
+    else:
+        best = (-(matrix.astype("float32") @ weights[0] + weights[1])).argsort(axis=1)[:, :SHOWN]
+    return [names[columns].tolist() for columns in best]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["train", "suggest"])
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("documents", type=Path, help="JSON Lines")
+    parser.add_argument("model", type=Path, help="a folder")
+    parser.add_argument("--threads", type=int, default=2)
+    arguments = parser.parse_args()
+    peer, folder, threads = arguments.peer, arguments.model, arguments.threads
+    warnings.simplefilter("ignore")
+    texts, tags = read(arguments.documents)
+    if arguments.action == "train":
+        folder.mkdir(exist_ok=True)
+        if peer == "fasttext":
+            train_fasttext(texts, tags, folder, threads)
+        else:
+            train_tfidf(peer, texts, tags, folder, threads)
+        return
+    if peer == "fasttext":
+        found = suggest_fasttext(texts, folder)
+    else:
+        found = suggest_tfidf(peer, texts, folder, threads)
+    sys.stdout.writelines(json.dumps(best) + "\n" for best in found)
+
+
+if __name__ == "__main__":
+    main()
