@@ -14,7 +14,7 @@ def lay_out(cosines: NDArray[np.floating]) -> NDArray[np.float64]:
     """
     size = len(cosines)
     centring = np.eye(size) - 1 / size
-    points = np.zeros((size, 2))
+    points: NDArray[np.float64] = np.zeros((size, 2))
     points[:, : min(size, 2)] = np.linalg.eigh(centring @ cosines @ centring)[1][:, :-3:-1]
 
     ranks = np.argsort(np.argsort(-cosines, kind="stable"))
