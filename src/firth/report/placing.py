@@ -64,5 +64,5 @@ def clearest_view(seeds: Points) -> Points:
 
 
 def _eye(angle: float) -> Points:
-    eye = np.array([np.cos(angle), np.sin(angle), 0.35])
+    eye: Points = np.array([np.cos(angle), np.sin(angle), 0.35])
     return eye * (_DISTANCE / float(np.linalg.norm(eye)))

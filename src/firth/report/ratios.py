@@ -42,12 +42,13 @@ def probability_ratios(
     ]
     hidden = {"showlegend": False}
     layout = {
-        "xaxis": style.titled("Log ratio") | {"domain": [0, 0.47], "tickangle": 0},
+        "xaxis": style.titled("Log ratio") | {"domain": [0, 0.47], "nticks": 5},
         "xaxis2": style.titled("Difference")
-        | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%"},
+        | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%", "nticks": 4},
         "yaxis": style.rows_axis([_with_count(ratio.word, ratio.count) for ratio in ratios]),
         "legend": {"x": 0.5, "xanchor": "center", "itemclick": False, "itemdoubleclick": False},
         "showlegend": True,
+        "meta": style.widths((ratio.word for ratio in ratios), 270, 1200),
     }
     return style.figure(
         f"Words near {label(a)} or near {label(b)}",

@@ -130,14 +130,22 @@ def heatmap(
         "colorbar": titled(f"{unit}<br> ")
         | {"thickness": 9, "outlinewidth": 0, "xpad": 4, "lenmode": "pixels", "len": 170},
     }
-    longest = min(max(map(len, columns), default=0), AXIS_LETTERS)
     layout = {
         "xaxis": _ticks(axis_labels(columns)) | {"autotickangles": [0, -45, -90]},
         "yaxis": rows_axis(axis_labels(rows)),
-        # The report keeps to these, and scrolls sideways where there is less room.
-        "meta": {"widths": [100 + 13 * len(columns), 360 + 30 * len(columns)]},
+        "meta": widths(rows, 70 + 11 * len(columns), 300 + 30 * len(columns)),
     }
-    return figure(title, [trace], rows_height(max(len(rows), 8)) + 4 * longest, layout)
+    return figure(title, [trace], rows_height(max(len(rows), 8)) + 4 * _longest(columns), layout)
+
+
+def widths(rows: Iterable[str], least: int, most: int) -> Options:
+    """Pixels beside the rows' labels. With less room, the report scrolls a figure sideways."""
+    labels = 6 * _longest(rows)
+    return {"widths": [labels + least, labels + most]}
+
+
+def _longest(words: Iterable[str]) -> int:
+    return min(max(map(len, words), default=0), AXIS_LETTERS)
 
 
 def _ticks(labels: Sequence[str]) -> Options:
