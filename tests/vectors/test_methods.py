@@ -91,4 +91,5 @@ def test_defaults_follow_the_size_of_the_corpus():
     assert defaults.x_max(small) < defaults.x_max(large)
     assert defaults.subsample(small, 7000) > defaults.subsample(large, 400_000)
     assert defaults.draws(small) / small > defaults.draws(large) / large
+    assert (defaults.scarcity(small), defaults.scarcity(large)) == (1, 0)
     assert defaults.wide_layout(1, 20_000_000).block_rows <= 2**16

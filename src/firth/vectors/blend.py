@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.parallel import Pool
+from firth.vectors import defaults
 from firth.vectors.algebra import principal_axes, row_blocks, transform
 from firth.vectors.glove.tiles import Tiles
 from firth.vectors.marginals import Marginals
@@ -16,7 +17,8 @@ from firth.vectors.svd import ppmi_svd
 # More of GloVe helps analogies and costs word similarity; more whitening does the opposite.
 GLOVE_WEIGHT = 0.35
 WHITENING = 0.5
-# The SVD only gives the refit its start, so a rough one serves.
+_SCARCE_SVD_WEIGHT = 0.7
+# The SVD is mainly where the refit starts, so a rough one serves.
 _START_ITERATIONS, _START_WHITENING, _START_LENGTH = 2, 0.75, 1.5
 _DOUBTFUL_COUNT, _FEWEST_DIM_FOR_DOUBT = 8, 32
 
@@ -30,11 +32,15 @@ def blend(
     pool: Pool,
 ) -> Floats:
     dim, counts = glove.shape[1], marginals.evidence()[tiles.layout.rows()]
-    vectors = ppmi_svd(tiles, marginals, dim, seed, pool, _START_ITERATIONS)
-    vectors = unit_rows(joined([(vectors, 1)], counts, _START_WHITENING, pool))
+    svd = ppmi_svd(tiles, marginals, dim, seed, pool, _START_ITERATIONS)
+    vectors = unit_rows(joined([(svd, 1)], counts, _START_WHITENING, pool))
     vectors *= _START_LENGTH
+    # On little text the refit also fits noise, so the SVD keeps a say and less is whitened.
+    scarce = defaults.scarcity(marginals.tokens)
+    others = [(glove, GLOVE_WEIGHT), *([(svd, scarce * _SCARCE_SVD_WEIGHT)] if scarce else [])]
+    del svd
     vectors = refit(tiles, marginals, vectors, draws, seed, pool)
-    vectors = joined([(vectors, 1), (glove, GLOVE_WEIGHT)], counts, WHITENING, pool)
+    vectors = joined([(vectors, 1), *others], counts, WHITENING * (1 - scarce / 2), pool)
     # Centring leaves nothing where every word points the same way, as one word alone does.
     if not vectors.any():
         return glove

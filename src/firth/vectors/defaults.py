@@ -37,6 +37,11 @@ def draws(tokens: int) -> int:
     return _scaled(250e6, tokens, 0.9, 1e5, 2e9)
 
 
+def scarcity(tokens: int) -> float:
+    """1 for a corpus of up to 4 million tokens, falling to 0 at 12 million."""
+    return min(max((12e6 - tokens) / 8e6, 0), 1)
+
+
 def wide_layout(tokens: int, words: int) -> Layout:
     """Few, large tiles: the refit finds its negatives within a tile, and needs a wide choice."""
     blocks = 1

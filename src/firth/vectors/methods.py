@@ -28,7 +28,7 @@ Trained = tuple[Fitted, dict[str, Any]]
 """The vectors, and the settings that made them."""
 
 # The most matrices of words × dim that the blend holds at once.
-_BLEND_MATRICES = 6
+_BLEND_MATRICES = 7
 
 
 @dataclass(frozen=True)
