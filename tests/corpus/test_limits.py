@@ -1,5 +1,6 @@
 import gzip
 import io
+import resource
 import subprocess
 import sys
 
@@ -86,3 +87,13 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(load):
 
 def test_an_unclosed_uri_is_given_up_in_one_pass(load):
     assert len(load("a.txt", "tea\t<" + ":" * 130_000)) == 1
+
+
+def test_standard_input_that_fills_the_disk_names_the_folder(run):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        result = run("corpus", "info", "-", stdin="tea\n" * 1000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.code == 2 and "TMPDIR" in result.err

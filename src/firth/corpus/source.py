@@ -131,5 +131,11 @@ class Spool:
         if path is None and sys.stdin is None:
             raise FirthError("standard input is closed. Pipe documents in, or name a file.")
         opened = path.open("rb") if path else nullcontext(sys.stdin.buffer)
-        with opened as stream, self.path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
+        try:
+            with opened as stream, self.path.open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        except OSError as error:
+            raise FirthError(
+                f"{path or 'standard input'} can't be copied to {self.path.parent}: "
+                f"{error.strerror}. Free some space, set TMPDIR to another folder, or name a file."
+            ) from error
