@@ -19,6 +19,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+# A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,9 @@ def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster 
                     threads_per_worker=1,
                     host="127.0.0.1",
                     dashboard_address=None,
+                    # Even with no dashboard, the scheduler would claim port 8787.
+                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                    preload=[_IGNORE_CTRL_C],
                     memory_limit=0,
                     local_directory=folder,
                     silence_logs=logging.CRITICAL,

@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -98,3 +99,9 @@ def test_the_missing_extra_is_named(files, monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
     with pytest.raises(FirthError, match=r"pip install .*\[cluster\]"):
         Counts.build(read(*files), cluster="local")
+
+
+def test_local_workers_leave_ctrl_c_to_firth_and_claim_no_fixed_port(tmp_path):
+    with cluster.connected("local", 1, tmp_path) as local:
+        assert list(local.client.run(signal.getsignal, signal.SIGINT).values()) == [signal.SIG_IGN]
+        assert local.client.cluster.scheduler.http_server.port != 8787

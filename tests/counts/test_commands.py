@@ -7,6 +7,7 @@ import pytest
 
 from firth import Counts, FirthError, storage
 from firth.counts import stanford, stored
+from firth.storage.workspace import Workspace
 from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 
@@ -149,3 +150,35 @@ def test_merge_command(run, small, tmp_path):
     merged = run("counts", "merge", small, small, "-o", tmp_path / "twice", "--json").json
     assert merged == {"tokens": 18, "words": 3, "pairs": 7}
     assert Counts.load(tmp_path / "twice").row("a").tolist() == [6, 4, 3]
+
+
+def test_a_typed_word_is_never_cut_down_to_another():
+    counts = Counts.build(["c java c black_hole"], min_count=1)
+    assert counts.ratios("C", "Java", ["Black Hole"])[0].word == "black_hole"
+    for word in ("c++", "c#", ".java"):
+        with pytest.raises(FirthError, match="is not among"):
+            counts.row(word)
+    with pytest.raises(FirthError, match="same word"):
+        counts.ratios("c", "C")
+
+
+def test_a_folder_with_only_the_shuffled_file_is_counts_and_not_text(run, exported, tmp_path):
+    (exported / "cooccurrence.bin").rename(exported / "cooccurrence.shuf.bin")
+    options = "--method", "glove", "--dim", 8, "--epochs", 2, "--json"
+    assert run("vectors", "train", exported, "-o", tmp_path / "v", *options).json["words"] == 3
+    assert Counts.build(["c a b"], vocab=exported).words == ["a", "b", "c"]
+
+
+def test_stanfords_counts_keep_to_the_memory_and_folder_given(run, exported, tmp_path, monkeypatch):
+    asked, spool = set(), Workspace.spool
+    monkeypatch.setattr(
+        Workspace, "spool", lambda w, share: asked.add((w.memory, w.folder)) or spool(w, share)
+    )
+    options = "--method", "glove", "--dim", 8, "--epochs", 2, "--memory", "5MB", "--tmp", tmp_path
+    assert run("vectors", "train", exported, "-o", tmp_path / "v", *options).code == 0
+    assert asked and all(memory <= 5e6 and folder == tmp_path for memory, folder in asked)
+
+
+def test_subsampling_that_leaves_no_pair_is_named():
+    with pytest.raises(FirthError, match="--subsample 0"):
+        Counts.build(["a b"] * 5, subsample=1e-12)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, Vectors
+from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 
 def train(documents=None, **options):
@@ -183,3 +183,32 @@ def test_adapting_refuses_what_cannot_work():
         train(init=old, dim=9)
     with pytest.raises(FirthError, match="no word in common"):
         train(zipf_lines(50, 10), init=old)
+
+
+def test_a_callback_can_stop_with_numpys_true():
+    assert len(train(callback=lambda epoch: np.float32(epoch.number) >= 2).loss) == 2
+
+
+@pytest.mark.parametrize("option", [{"learning_rate": 1e-30}, {"x_max": 1e300}])
+def test_a_run_that_learned_nothing_says_so(option):
+    with pytest.warns(FirthWarning, match="random start"):
+        train(**option)
+
+
+def test_a_watched_word_is_never_cut_down_to_another():
+    with pytest.raises(FirthError, match="not in the vocabulary"):
+        train(["c java"] * 5, watch=["c++"])
+
+
+@pytest.mark.parametrize("method", ["glove", "svd", "blend"])
+def test_a_word_in_no_pair_gets_zeros_and_no_neighbours(method):
+    lines, words = ["a b", "c d", "alone"] * 20, ["a", "unseen", "b", "alone", "c", "d"]
+    with pytest.warns(FirthWarning, match="2 word.*'unseen'"):
+        vectors = Vectors.train(lines, method=method, dim=8, vocab=words)
+    assert [word for word in words if not vectors[word].any()] == ["unseen", "alone"]
+    assert vectors.similar("alone") == vectors.similar("a - a") == []
+
+
+def test_a_pretrained_word_in_no_pair_keeps_its_vector():
+    old = Vectors(["a", "alone"], np.eye(2, 8))
+    assert train(["a b", "alone"] * 20, init=old)["alone"] == pytest.approx(old["alone"])

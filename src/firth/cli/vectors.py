@@ -172,8 +172,10 @@ def _load(path: Path, format: str | None) -> "Vectors":
 def _print_neighbours(neighbours: "list[Neighbour]", json: bool) -> None:
     if json:
         print_json([neighbour._asdict() for neighbour in neighbours])
-    else:
+    elif neighbours:
         print_table(["word", "cosine"], neighbours)
+    else:
+        say("No word is near: the query's vector is zeros, or there are no other words.")
 
 
 def _scores_json(answers: "AnalogyScores | None", pairs: "list[PairScores]") -> dict[str, Any]:

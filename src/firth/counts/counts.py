@@ -132,6 +132,8 @@ class Counts:
         """P[a, x] / P[b, x] for each probe x; with none, for the `k` most telling on each side."""
         check_int("k", k, 1)
         pair = [self._id(a), self._id(b)]
+        if pair[0] == pair[1]:
+            raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
         asked = [self._id(word) for word in ([probes] if isinstance(probes, str) else probes or ())]
         row_a, row_b = rows = self._rows(pair)
         for word, row in zip((a, b), rows, strict=True):
@@ -163,11 +165,10 @@ class Counts:
 
     def _id(self, word: str) -> int:
         index = self.vocabulary.index
-        as_counted = "_".join(self.settings.tokenizer.words(word))
-        for spelling in (word, as_counted):
-            if spelling in index:
-                return index[spelling]
-        near = ", ".join(nearest_spellings(as_counted or word, self.words))
+        spelling = self.vocabulary.spelling(word, self.settings.tokenizer)
+        if spelling in index:
+            return index[spelling]
+        near = ", ".join(nearest_spellings(spelling, self.words))
         advice = f"Nearest spellings: {near}." if near else "A lower --min-count keeps rarer words."
         raise FirthError(f"{word!r} is not among the {len(index):,} words counted. {advice}")
 

@@ -20,6 +20,7 @@ from firth.storage.workspace import Workspace, check_disk
 from firth.text import Tokenizer, Vocabulary
 
 VOCABULARY, RECORDS = HOLDS = ("vocab.txt", "cooccurrence.bin")
+_ANY_RECORDS = "cooccur*.bin"
 _RECORD = np.dtype([("row", "=i4"), ("column", "=i4"), ("weight", "=f8")])
 _RECORDS_AT_ONCE = 2**21
 _RECORDS_PER_PASS = 2**24
@@ -29,11 +30,16 @@ _SETTINGS = CountSettings(
 
 
 def holds_counts(path: PathLike) -> bool:
-    """True of a folder with a cooccurrence.bin, and of that file or its shuffled form."""
-    if Path(path).is_dir():
-        return Path(path, RECORDS).is_file() and not Path(path, storage.MANIFEST).exists()
-    named = Path(path).match("cooccur*.bin") and Path(path).is_file()
-    return named and storage.stored_kind(path) is None
+    """True of a cooccurrence.bin or its shuffled form, and of a folder with either."""
+    file = _records_file(path)
+    return file.match(_ANY_RECORDS) and file.is_file() and storage.stored_kind(path) is None
+
+
+def _records_file(path: PathLike) -> Path:
+    if not Path(path).is_dir():
+        return Path(path)
+    whole = Path(path, RECORDS)
+    return whole if whole.exists() else min(Path(path).glob(_ANY_RECORDS), default=whole)
 
 
 def export(counts: Counts, folder: PathLike) -> None:
@@ -86,12 +92,12 @@ def _whole_rows(counts: Counts, first: int, stop: int) -> NDArray[Any]:
     return records
 
 
-def load(path: PathLike) -> Counts:
+def load(path: PathLike, workspace: Workspace | None = None) -> Counts:
     """Sorted or shuffled. Weights become integers at the scale of a window of 20."""
     from firth.counts.building import spooled
 
-    file = Path(path, RECORDS) if Path(path).is_dir() else Path(path)
-    vocabulary = _vocabulary(file.with_name(VOCABULARY))
+    file, vocabulary = _records_file(path), load_vocabulary(path)
+    workspace = workspace or Workspace.of()
     size = file.stat().st_size
     if not size:
         raise FirthError(f"{file} is empty, so there are no pairs. Count a longer text.")
@@ -100,11 +106,12 @@ def load(path: PathLike) -> Counts:
             f"{file} ends in the middle of record {size // _RECORD.itemsize + 1:,}: it is cut "
             "short, or is not Stanford's file of 16-byte records. Copy or make it again."
         )
-    shards, tokens = _shards(file, vocabulary), int(vocabulary.counts.sum())
-    return spooled(vocabulary, _SETTINGS, tokens, shards, Workspace.of())
+    shards, tokens = _shards(file, vocabulary, workspace), int(vocabulary.counts.sum())
+    return spooled(vocabulary, _SETTINGS, tokens, shards, workspace)
 
 
-def _vocabulary(file: Path) -> Vocabulary:
+def load_vocabulary(path: PathLike) -> Vocabulary:
+    file = _records_file(path).with_name(VOCABULARY)
     if not file.is_file():
         raise FirthError(f"{file} is missing. It names the words of the {RECORDS} beside it.")
     counts: dict[str, int] = {}
@@ -119,13 +126,13 @@ def _vocabulary(file: Path) -> Vocabulary:
     return Vocabulary(list(counts), np.array(list(counts.values()), np.int64))
 
 
-def _shards(file: Path, vocabulary: Vocabulary) -> Iterator[Shard]:
+def _shards(file: Path, vocabulary: Vocabulary, workspace: Workspace) -> Iterator[Shard]:
     from scipy.sparse import coo_array
 
     words = len(vocabulary)
     ranges = row_ranges(vocabulary.counts, _SETTINGS.windowing[0])
     edges = [first for first, _ in ranges] + [words]
-    spool, batches, balance = Workspace.of().spool(0.4), [], np.zeros(words + 1)
+    spool, batches, balance = workspace.spool(0.4), [], np.zeros(words + 1)
     for records in _checked_records(file, words):
         balance += np.bincount(records["row"], records["weight"], words + 1)
         balance -= np.bincount(records["column"], records["weight"], words + 1)

@@ -28,6 +28,7 @@ class TokenStream:
     tokens: int
     """How many tokens were read, before any was removed."""
     workspace: Workspace
+    is_subsampled: bool = False
 
     @classmethod
     def read(
@@ -75,9 +76,10 @@ class TokenStream:
         """Keep each token with chance sqrt(threshold / its word's share), drawn by position."""
         counts = self.vocabulary.counts
         chances = np.sqrt(threshold * counts.sum() / np.maximum(counts, 1))
-        return self.rewritten(
+        stream = self.rewritten(
             self.vocabulary.words, lambda block, place: thinned(block, chances, seed, place)
         )
+        return replace(stream, is_subsampled=True)
 
     def rewritten(self, words: Sequence[str], rewrite: Callable[[Ids, int], Ids]) -> "TokenStream":
         """A stream over `words`, from each block and its position in this one."""

@@ -74,6 +74,7 @@ def require_pairs(stream: TokenStream) -> None:
             f"No document in {stream.name} holds two of the {len(stream.vocabulary):,} words that "
             "were kept, so there are no pairs to count. In plain text, each line is a document. "
             "Bring longer documents, or lower --min-count."
+            + (" Subsampling removed tokens too: --subsample 0 keeps all." * stream.is_subsampled)
         )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from firth.corpus import text_lines
+from firth.counts import stanford
 from firth.counts.counts import Counts
 from firth.counts.settings import WordList
 from firth.errors import FirthError, warn
@@ -21,6 +22,8 @@ def fixed_words(vocab: WordList | Counts, tokenizer: Tokenizer) -> list[str]:
         return vocab.words
     if not isinstance(vocab, str | os.PathLike):
         return _spelled(vocab, tokenizer, "vocab")
+    if stanford.holds_counts(vocab):
+        return stanford.load_vocabulary(vocab).words
     if Path(vocab).is_dir() or stored_kind(vocab):
         return Counts.load(vocab).words
     return _spelled(_listed(vocab), tokenizer, str(vocab))

@@ -184,8 +184,9 @@ class Vectors:
         sums = [self._index.terms(query) for query in _listed(queries)]
         found = []
         for batch in self._batches(sums, 1):
-            for terms, cosines in zip(batch, self._directions(batch) @ self.unit.T, strict=True):
-                rows = best_rows(cosines, k, {row for row, _ in terms})
+            goals = self._directions(batch)
+            for terms, goal, cosines in zip(batch, goals, goals @ self.unit.T, strict=True):
+                rows = best_rows(cosines, k, {row for row, _ in terms}) if goal.any() else []
                 found.append(self._neighbours(rows, cosines[rows]))
         return found
 

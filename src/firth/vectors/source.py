@@ -3,7 +3,11 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from firth import storage
 from firth.corpus import read
@@ -28,7 +32,8 @@ class Source:
     @classmethod
     def of(cls, given: Any, options: TrainOptions, resources: Resources) -> "Source":
         if isinstance(given, str | os.PathLike) and holds_counts(given):
-            given = Counts.load(given)
+            foreign = stanford.holds_counts(given)
+            given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)
         if isinstance(given, Counts):
             _check_already_counted(given.settings, options)
             return cls(given, given.settings, resources)
@@ -44,14 +49,26 @@ class Source:
     def vocabulary(self) -> Vocabulary:
         return self.data.vocabulary
 
+    @cached_property
+    def paired(self) -> NDArray[np.bool_]:
+        """Which words stand in a pair. It is whole once `shards` is spent."""
+        return np.zeros(len(self.vocabulary), bool)
+
     def shards(self, counting: CountSettings) -> Iterator[Shard]:
         """Saved counts come as they are."""
         if isinstance(self.data, Counts):
-            return self.data.shards()
+            return map(self._noted, self.data.shards())
         stream = self.data
         if counting.subsample:
             stream = stream.subsampled(counting.subsample, counting.seed)
-        return counted(stream, counting, self.resources)
+        return map(self._noted, counted(stream, counting, self.resources))
+
+    def _noted(self, shard: Shard) -> Shard:
+        self.paired[shard.first : shard.stop] = np.diff(shard.starts) > 0
+        # Nearly every word has a cell in its own row, which spares this pass over the cells.
+        if not self.paired[: shard.stop].all():
+            self.paired[shard.columns] = True
+        return shard
 
 
 def holds_counts(path: str | os.PathLike[str]) -> bool:

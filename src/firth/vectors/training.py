@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from firth.counts.building import Resources
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.vectors import defaults
 from firth.vectors.glove.anchors import Anchors
 from firth.vectors.glove.checkpoint import check_checkpoint
@@ -14,6 +14,7 @@ from firth.vectors.glove.watching import watched_words
 from firth.vectors.methods import Run
 from firth.vectors.model import Vectors
 from firth.vectors.options import TrainOptions
+from firth.vectors.search import Floats
 from firth.vectors.source import Source
 
 
@@ -40,6 +41,7 @@ def train(given: Any, options: TrainOptions, resources: Resources) -> Vectors:
         device=options.device,
     )
     (matrix, loss, snapshots), used = Run(method, dim, source, options, controls).trained()
+    _clear_unlearned(matrix, source, controls.anchors)
     settings = {
         "method": method,
         "tokens": source.data.tokens,
@@ -64,6 +66,17 @@ def train(given: Any, options: TrainOptions, resources: Resources) -> Vectors:
         loss=loss,
         snapshots=snapshots,
     )
+
+
+def _clear_unlearned(matrix: Floats, source: Source, anchors: Anchors | None) -> None:
+    """A word in no pair would keep its random start, which looks like any other vector."""
+    rows = np.flatnonzero(~source.paired & (anchors is None or anchors.sources < 0))
+    if len(rows):
+        matrix[rows] = 0
+        warn(
+            f"{len(rows):,} word(s), such as {source.vocabulary.words[rows[0]]!r}, were never "
+            "counted near another word, so their vectors are zeros."
+        )
 
 
 def _pretrained(options: TrainOptions) -> Vectors | None:

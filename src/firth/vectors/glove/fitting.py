@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.storage.atomic import PathLike
@@ -25,6 +25,7 @@ from firth.vectors.stored import Snapshots
 
 # Above what vectors of zeros would score on any count that fits in 64 bits.
 _HOPELESS_LOSS = 1000.0
+_UNMOVED = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +88,14 @@ def fit_glove(
                     factor * settings.learning_rate,
                     lambda: Vectors(vocabulary.words, model.word_vectors()),
                 )
-                if controls.callback and controls.callback(epoch) is True:
+                verdict = controls.callback and controls.callback(epoch)
+                if verdict is True or verdict is np.True_:
                     break
+    if not anchors and len(losses) > 1 and np.ptp(losses) <= _UNMOVED * losses[0]:
+        warn(
+            "GloVe's loss never moved, so its vectors are still their random start. "
+            "Raise --learning-rate, or lower --x-max or --alpha."
+        )
     return Fitted(model.word_vectors(), losses, watch.snapshots())
 
 

@@ -17,7 +17,7 @@ _VALUES_PER_FRAME = 1_500_000
 
 def watched_words(asked: Sequence[str], vocabulary: Vocabulary, tokenizer: Tokenizer) -> list[str]:
     """The words as the vocabulary spells them."""
-    words = [w if w in vocabulary.index else "_".join(tokenizer.words(w)) for w in asked]
+    words = [vocabulary.spelling(typed, tokenizer) for typed in asked]
     for typed, word in zip(asked, words, strict=True):
         if word not in vocabulary.index:
             near = ", ".join(nearest_spellings(word, vocabulary.words))
