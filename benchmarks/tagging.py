@@ -44,7 +44,7 @@ def compare(tool, train, test, batch, model, threads):
     output = model.with_name("suggested.jsonl")
     training, suggesting = commands(tool, train, batch, model, threads)
     trained = measure(training, timeout=TIME_LIMIT)
-    seconds = min(measure(suggesting, stdout=output, timeout=TIME_LIMIT).seconds for _ in range(2))
+    seconds = min(measure(suggesting, stdout=output, timeout=TIME_LIMIT).seconds for _ in range(3))
     found = sets.suggestions(output)[0] if tool == "firth" else sets.documents(output)
     size = sum(path.stat().st_size for path in (model, *model.rglob("*")) if path.is_file())
     return [

@@ -160,7 +160,9 @@ def test_descent_reaches_the_minimum_of_the_squared_hinge():
 
 
 @pytest.mark.parametrize("advantage", [0, 30, 10**9])
-def test_margins_are_exact_by_every_route(monkeypatch, advantage):
+@pytest.mark.parametrize("kernel_from", [-1, 10**9])
+def test_margins_are_exact_by_every_route(monkeypatch, advantage, kernel_from):
+    monkeypatch.setattr(weights, "_WORTH_A_KERNEL", kernel_from)
     monkeypatch.setattr(weights, "_DENSE_ADVANTAGE", advantage)
     monkeypatch.setattr(weights, "_MOST_DENSE_CELLS", 200)
     monkeypatch.setattr(weights, "_SCATTERED_AT_ONCE", 50)

@@ -59,7 +59,7 @@ def calibrate(trials: Trials, earlier: Floats | None = None, new_share: float = 
         start, firmness = (pooled, 4.0) if earlier is None else (earlier[form], 8.0)
         curves.append(_fit(trials.margins[used], trials.right[used], start, firmness))
     fitted = np.array(curves)
-    return fitted if earlier is None else earlier + min(1, 2 * new_share) * (fitted - earlier)
+    return fitted if earlier is None else earlier + min(1, 2 * new_share) ** 2 * (fitted - earlier)
 
 
 def _runs(margins: Floats) -> Floats:

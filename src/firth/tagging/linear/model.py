@@ -84,7 +84,7 @@ class LinearMethod:
         return logits, known
 
     def scores(self, logits: Logits, best: NDArray[np.intp]) -> Logits:
-        return sigmoid(np.take_along_axis(logits, best, axis=1))
+        return sigmoid(np.take_along_axis(logits, best, axis=1).astype(np.float64))
 
     def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
         passage = Passages.read(self.tokenizer, pl.DataFrame({"title": [title], "text": [text]}))

@@ -24,8 +24,14 @@ GAIN_PER_PMI = 0.7
 # The hinge is blind outside its margin. A little PMI in each weight ranks the later tags.
 WEIGHT_PER_PMI = 0.04
 LEAST_WEIGHT = 0.03
-# True: a pass over all rows. False: over those that were inside a margin when last met.
-PASSES = (True, False, False)
+# After the first pass, only over the rows that were inside a margin when last met.
+LATER_PASSES = 2
+# Rare tags of a large corpus learn from this many negatives for each positive, within limits.
+_NEGATIVES_PER_POSITIVE = 2_000
+_LEAST_NEGATIVES = 30_000
+_LEAST_SHARE = 0.35
+# An update is this much slower, at most, to change a tag of which it brings few documents.
+_MOST_STIFFNESS = 5
 
 
 class Start(NamedTuple):
@@ -79,6 +85,10 @@ class Solver:
         start, bias = self.start.weights[:, tags].tocoo(), np.full(LANES, -1, np.float32)
         weights[start.row, start.col], bias[:lanes] = start.data, self.start.bias[tags]
         pmi_places, pmi_weights = self._set_gains(tags, gains)
+        ease = np.clip(3 * self.start.novelty[tags], 1 / _MOST_STIFFNESS, 1).astype(np.float32)
+        if ease.min() < 1:
+            gains[:, :lanes] *= ease
+        bias_gain = BIAS_GAIN * float(ease.min()) ** 2
         signs, positives = (
             np.full((height, LANES), -1, np.float32),
             self.all_tagged[:, tags].tocoo(),
@@ -96,12 +106,13 @@ class Solver:
         def learn(rows: Integers) -> None:
             for run in matrix.runs(random.permutation(rows)):
                 kernels.descend(
-                    *arrays, run, signs, targets, gains, COST, BIAS_GAIN, TOLERANCE,
+                    *arrays, run, signs, targets, gains, COST, bias_gain, TOLERANCE,
                     weights, bias, duals, curvatures, active,
                 )  # fmt: skip
 
-        for whole in PASSES:
-            learn(self.rows if whole else np.flatnonzero(active))
+        learn(self._needed_rows(tags, random))
+        for _ in range(LATER_PASSES):
+            learn(np.flatnonzero(active))
         hinge_weights = weights.ravel()[pmi_places]
         weights.ravel()[pmi_places] = hinge_weights + pmi_weights
         margins = kernels.margins_of(*arrays, self.trials, weights) + bias
@@ -113,6 +124,13 @@ class Solver:
         places = kernels.large_weights(weights, LEAST_WEIGHT)
         steps = np.rint(weights.ravel()[places] * WEIGHT_STEPS).clip(-32767, 32767)
         return Block(margins[:, :lanes], places.copy(), steps.astype(np.int16), bias[:lanes])
+
+    def _needed_rows(self, tags: slice, random: np.random.Generator) -> Integers:
+        positives = self.tagged[:, tags]
+        wanted = max(_LEAST_NEGATIVES, _NEGATIVES_PER_POSITIVE * np.diff(positives.indptr).max())
+        needed = random.random(positives.shape[0]) < max(_LEAST_SHARE, wanted / len(self.rows))
+        needed[positives.indices] = True
+        return self.rows[needed[self.rows]]
 
     def _set_gains(self, tags: slice, gains: NDArray[np.float32]) -> tuple[Integers, NDArray[Any]]:
         """Also return the places and sizes of the PMI's own part in the weights."""

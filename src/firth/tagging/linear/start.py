@@ -55,12 +55,13 @@ def _name_weights(matrix: Matrix, names: list[str], tokenizer: Tokenizer) -> "co
     )
     passages = Passages.read(tokenizer, titles.to_frame("title").with_columns(text=pl.lit("")))
     owners = np.repeat(np.arange(len(names)), passages.lengths)
-    weights = csr_array((matrix.width, len(names)), dtype=np.float32)
+    shape = matrix.width, len(names)
+    weights: csr_array[Any] = csr_array(shape, dtype=np.float32)
     for family, keys, places in sightings(passages):
         if family != Family.LEAD_PART:
             features, tags = find(matrix.keys, keys), owners[places]
             shares = (NAME_WEIGHT / np.bincount(tags)[tags]).astype(np.float32)
             known = features >= 0
             cells = matrix.numbers[features[known]], tags[known]
-            weights += csr_array((shares[known], cells), shape=weights.shape)
+            weights = weights + csr_array((shares[known], cells), shape=shape, dtype=np.float32)
     return weights.tocoo()

@@ -1,4 +1,4 @@
-"""Sparse weights, features × tags, and their product with a batch in NumPy alone."""
+"""Sparse weights, features × tags, and their product with a batch of documents."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,6 +16,9 @@ UNIT = 1 / (WEIGHT_STEPS * VALUE_STEPS)
 
 # A matrix product does about this many multiplications in the time of one scattered addition.
 _DENSE_ADVANTAGE = 300
+_DENSE_ADVANTAGE_OVER_KERNEL = 20
+# A batch with this many scattered additions repays the import of Numba.
+_WORTH_A_KERNEL = 5_000_000
 _MOST_DENSE_CELLS = 4_000_000
 _SCATTERED_AT_ONCE = 2_000_000
 
@@ -46,6 +49,9 @@ class Weights:
         tags = len(self.bias)
         work = cells.lengths * (self.starts[cells.features + 1] - self.starts[cells.features])
         common = work * _DENSE_ADVANTAGE > cells.size * tags + _DENSE_ADVANTAGE * (tags + 4) / 8
+        compiled = work[~common].sum() > _WORTH_A_KERNEL
+        if compiled:
+            common &= work * _DENSE_ADVANTAGE_OVER_KERNEL > cells.size * tags
         starts, sums = starts_of(cells.lengths), np.zeros((cells.size, tags))
 
         runs, step = np.flatnonzero(common), max(1, _MOST_DENSE_CELLS // max(tags, cells.size))
@@ -58,6 +64,12 @@ class Weights:
             sums += values.T @ self.dense(cells.features[some])
 
         runs = np.flatnonzero(~common & (work > 0))
+        if compiled:
+            from firth.tagging.linear.kernels import add_products
+
+            documents = starts, cells.features, cells.documents, cells.values
+            add_products(runs, *documents, self.starts, self.columns, self.steps, sums)
+            runs = runs[:0]
         groups = np.cumsum(work[runs]) // _SCATTERED_AT_ONCE
         for some in np.split(runs, np.flatnonzero(np.diff(groups)) + 1):
             at, lengths = cells_of(starts, some)
