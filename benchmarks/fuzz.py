@@ -14,9 +14,8 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from harness import table
-
 import firth
+from harness import table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from corpus.writers import BINARY, POSTS, TEXTUAL, seven_zip, zipped

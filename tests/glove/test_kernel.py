@@ -2,7 +2,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from samples import zipf_lines
 
 from firth import Counts
 from firth.lanes import aligned_zeros, padded
@@ -10,6 +9,7 @@ from firth.parallel import Pool
 from firth.storage.workspace import Workspace
 from firth.vectors.glove.kernel import BIASES, NORMS, PAIR, STATE, SUMS, trainer
 from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from samples import zipf_lines
 
 WORDS, RATE = 6, 0.05
 
