@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from firth.tagging.linear.features import Family, find, sightings
 from firth.tagging.linear.matrix import Matrix
@@ -55,13 +55,14 @@ def _name_weights(matrix: Matrix, names: list[str], tokenizer: Tokenizer) -> "co
     )
     passages = Passages.read(tokenizer, titles.to_frame("title").with_columns(text=pl.lit("")))
     owners = np.repeat(np.arange(len(names)), passages.lengths)
-    shape = matrix.width, len(names)
-    weights: csr_array[Any] = csr_array(shape, dtype=np.float32)
+    parts, rows, columns = [], [], []
     for family, keys, places in sightings(passages):
         if family != Family.LEAD_PART:
             features, tags = find(matrix.keys, keys), owners[places]
             shares = (NAME_WEIGHT / np.bincount(tags)[tags]).astype(np.float32)
             known = features >= 0
-            cells = matrix.numbers[features[known]], tags[known]
-            weights = weights + csr_array((shares[known], cells), shape=shape, dtype=np.float32)
-    return weights.tocoo()
+            parts.append(shares[known])
+            rows.append(matrix.numbers[features[known]])
+            columns.append(tags[known])
+    cells = np.concatenate(rows), np.concatenate(columns)
+    return coo_array((np.concatenate(parts), cells), shape=(matrix.width, len(names)))
