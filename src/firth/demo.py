@@ -14,7 +14,7 @@ SUBPACKAGES = (
 _NAMES = "|".join(sorted({name.partition(".")[0] for name in SUBPACKAGES}))
 # scipy.stats, "from scipy import stats" and stats.norm would all give the tag away.
 _GIVEAWAY = re.compile(
-    rf"\bscipy\.(?:{_NAMES})\b|\bfrom scipy import .*|\b(?:{_NAMES})\.(?=\w)|\bas (?:{_NAMES})$",
+    rf"\bscipy\.\w+|\bfrom scipy import .*|\b(?:{_NAMES})\.(?=\w)|\bas (?:{_NAMES})$",
     re.MULTILINE,
 )
 _SHORTEST = 100

@@ -89,7 +89,9 @@ def test_an_unclosed_uri_is_given_up_in_one_pass(load):
     assert len(load("a.txt", "tea\t<" + ":" * 130_000)) == 1
 
 
-def test_standard_input_that_fills_the_disk_names_the_folder(run):
+def test_standard_input_that_fills_the_disk_names_the_folder(run, monkeypatch):
+    # Under the cap, a module's first import would leave a truncated .pyc behind.
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:

@@ -81,6 +81,7 @@ def test_outputs_that_would_destroy_something_are_refused(tmp_path, file):
     for output, inputs, cause in [
         (tmp_path / "link", [file], "overlaps the input"),
         (tmp_path, [], "is a folder"),
+        ("-", [], "standard output"),
         (file / "below", [], "can't be written"),
     ]:
         with pytest.raises(FirthError, match=cause):

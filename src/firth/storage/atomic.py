@@ -22,6 +22,8 @@ def check_output(
 
     For a folder, `holds` has the patterns of the names that an earlier output consists of.
     """
+    if str(path) == "-":
+        raise FirthError("The output can't be -, for standard output. Give a path.")
     target = Path(os.path.realpath(path))
     for source in (Path(os.path.realpath(name)) for name in inputs if str(name) != "-"):
         if source.is_relative_to(target) or (source.is_dir() and target.is_relative_to(source)):
