@@ -160,9 +160,7 @@ def test_a_long_training_is_thinned_and_keeps_its_ends():
     assert (len(frames), frames[0].name, frames[-1].name) == (60, "1", "500")
 
 
-@pytest.mark.parametrize(
-    "matrix", [[[1]], [[1], [-1], [2], [3], [-2]], np.eye(2), np.zeros((5, 2)), np.ones((5, 3))]
-)
+@pytest.mark.parametrize("matrix", [[[1]], [[1], [-1], [2], [3], [-2]], np.eye(2), np.ones((5, 3))])
 def test_tiny_and_degenerate_vectors_have_finite_maps(matrix):
     words = tuple("abcde"[: len(matrix)])
     snapshots = Snapshots(words, np.array([matrix] * 2, np.float32))
@@ -171,6 +169,29 @@ def test_tiny_and_degenerate_vectors_have_finite_maps(matrix):
         for draw in (report.word_map, report.map_timeline):
             points = points_of(dots_of(draw(tiny, method=method, dimensions=dimensions)))
             assert points.shape == (len(words), dimensions) and np.isfinite(points).all()
+
+
+def test_vectors_of_zeros_alone_have_finite_maps():
+    words, zeros = tuple("abcde"), np.zeros((5, 2), np.float32)
+    blank = firth.Vectors(words, zeros, snapshots=Snapshots(words, np.array([zeros] * 2)))
+    for method, dimensions in MAPS:
+        for draw, dots in ((report.word_map, 1), (report.map_timeline, 5)):
+            points = points_of(dots_of(draw(blank, method=method, dimensions=dimensions)))
+            assert points.shape == (dots, dimensions) and np.isfinite(points).all()
+
+
+def test_an_unlearned_seed_stands_alone():
+    vectors = firth.Vectors(["blank", "up", "down"], [[0, 0], [0, 1], [0, -1]])
+    blank, up = dots_of(report.word_map(vectors, ["blank", "up"]))
+    assert (list(blank.hovertext), list(up.hovertext)) == (["blank"], ["up", "down<br>near up"])
+
+
+def test_unlearned_words_are_never_chosen_as_seeds(vectors):
+    blanks = [f"blank{letter}" for letter in "abcdefghijklmnopqrst"]
+    matrix = np.vstack([np.zeros((len(blanks), vectors.dim)), vectors.matrix])
+    padded = firth.Vectors([*blanks, *vectors.words], matrix)
+    seeds = [[dots.name for dots in dots_of(report.word_map(each))] for each in (padded, vectors)]
+    assert seeds[0] == seeds[1]
 
 
 def test_bad_arguments_are_refused_by_name(tagger, evaluation, vectors):

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import firth
@@ -86,6 +87,17 @@ def test_chosen_words_reach_every_model_that_has_them(report):
     assert "moon / yeast" in done.page
     traces = figures_of(done.page, "Words and their nearest")[0]["data"]
     assert [trace["name"] for trace in traces if "name" in trace] == ["moon", "yeast"]
+
+
+def test_a_word_that_was_never_near_another_is_left_out(report, tmp_path):
+    firth.Counts.build(["tea cup pot", "hermit"], min_count=1).save(tmp_path / "lone")
+    firth.Vectors(["tea", "cup", "hermit"], [[1, 0], [1, 1], [0, 0]]).save(tmp_path / "zeros")
+    firth.Vectors(["tea", "cup", "hermit"], np.eye(3)).save(tmp_path / "whole")
+    words = ["--words", "Tea,hermit,cup"]
+    assert "never stands near" in report(tmp_path / "lone", *words).err
+    assert "all zeros" in report(tmp_path / "zeros", *words).err
+    page = report(*(tmp_path / name for name in ("lone", "zeros", "whole")), *words).page
+    assert page.count("as it lacks them: hermit.") == 2 and "tea / cup" in page
 
 
 def test_a_chosen_tag_may_hold_a_comma(report, tmp_path):

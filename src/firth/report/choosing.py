@@ -59,7 +59,9 @@ def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
 
 def telling_seeds(vectors: Vectors, favoured: Collection[str] = ()) -> list[str]:
     """Common words that each lead a close circle, far from one another, `favoured` ones first."""
-    rows = _content_rows(vectors.words)
+    # Unlearned words all have zeros, and would pass for the closest circle of all.
+    learned = np.flatnonzero(vectors.matrix.any(axis=1)).tolist() or [0]
+    rows = [learned[at] for at in _content_rows([vectors.words[row] for row in learned])]
     unit = unit_rows(vectors.unit[rows] - vectors.unit[rows].mean(axis=0))
     with threadpool_limits(1):
         cosines = unit @ unit.T

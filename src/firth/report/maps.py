@@ -26,9 +26,10 @@ class Circles:
 
     @classmethod
     def of(cls, vectors: Vectors, seeds: Sequence[str], others: Sequence[str]) -> Self:
-        """Each of the others joins the seed that it is nearest to."""
+        """Each of the others joins the seed that it is nearest to. Zeros are near to none."""
         others = [word for word in dict.fromkeys(others) if word not in seeds]
-        nearest = vectors.cosines(others, seeds).argmax(axis=1).tolist()
+        learned = [vectors[seed].any() for seed in seeds]
+        nearest = np.where(learned, vectors.cosines(others, seeds), -2).argmax(axis=1).tolist()
         return cls([*seeds, *others], [*range(len(seeds)), *nearest])
 
     @property

@@ -88,10 +88,15 @@ def subjects_of(
 
 
 def _spelling(model: Model, kind: str, item: str) -> str:
+    """The item as the model writes it. A word that it learned nothing of counts as lacking."""
     if isinstance(model, Vectors):
+        if not model[item].any():
+            raise FirthError(f"The vector of {item!r} is all zeros, so it is near no other word.")
         return word_in(model, item)
     if isinstance(model, Counts):
-        return model.ratios(item, item, [item])[0].word
+        if not model.row(item).any():
+            raise FirthError(f"{item!r} never stands near another word in these counts.")
+        return model.vocabulary.spelling(item, model.settings.tokenizer)
     if kind == "tags":
         return tag_in(model, item)
     model.table(item)

@@ -1,6 +1,7 @@
 """Figures of trained word vectors."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 import plotly.graph_objects as go
 from threadpoolctl import threadpool_limits
@@ -65,7 +66,8 @@ def circles_around(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Cir
     with threadpool_limits(1):
         found = vectors.similar_many([[seed] for seed in chosen], k) if k else []
         # By rank, so that the nearest neighbours are the first to get room for a label.
-        others = [near.word for rank in zip(*found, strict=True) for near in rank]
+        # A seed whose vector is zeros has no neighbours.
+        others = [near.word for rank in zip_longest(*found) for near in rank if near]
         return Circles.of(vectors, chosen, others)
 
 
