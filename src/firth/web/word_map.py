@@ -31,4 +31,5 @@ def lay_out(cosines: NDArray[np.floating]) -> NDArray[np.float64]:
 
 
 def _laplacian(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.diag(weights.sum(axis=1)) - weights
+    laplacian: NDArray[np.float64] = np.diag(weights.sum(axis=1)) - weights
+    return laplacian
