@@ -171,6 +171,21 @@ def test_tiny_and_degenerate_vectors_have_finite_maps(matrix):
             assert points.shape == (len(words), dimensions) and np.isfinite(points).all()
 
 
+def test_a_timeline_groups_words_by_its_last_frame_and_not_by_the_blend():
+    words = ("tea", "star", "pot", "cup", "moon")
+    last = np.array([[1, 0], [0, 1], [1, 0.5], [1, 0.1], [0.1, 1]], np.float32)
+    blended = firth.Vectors(
+        words,
+        last[[1, 0, 2, 3, 4]],
+        settings={"watch": ["tea", "star"]},
+        snapshots=Snapshots(words, last[None]),
+    )
+    rows = report.cosine_timeline(blended).layout.yaxis.ticktext
+    assert rows == ("tea", "cup", "pot", "star", "moon")
+    tea, _ = dots_of(report.map_timeline(blended))
+    assert tea.hovertext == ("tea", "cup<br>near tea", "pot<br>near tea")
+
+
 def test_vectors_of_zeros_alone_have_finite_maps():
     words, zeros = tuple("abcde"), np.zeros((5, 2), np.float32)
     blank = firth.Vectors(words, zeros, snapshots=Snapshots(words, np.array([zeros] * 2)))

@@ -54,8 +54,11 @@ def _watched(vectors: Vectors) -> tuple[Circles, list[int], Floats]:
         )
     words, matrices = vectors.snapshots.words, vectors.snapshots.matrices
     seeds = [word for word in vectors.settings.get("watch") or () if word in words] or words
+    # Blending changes the saved vectors, so only the last frame tells who ends up near whom.
+    last = Vectors(words, matrices[-1])
     with threadpool_limits(1):
-        circles = Circles.of(vectors, list(dict.fromkeys(seeds)), words)
+        nearest_first = np.argsort(-last.cosines(words, seeds).max(axis=1), kind="stable")
+        circles = Circles.of(last, list(dict.fromkeys(seeds)), [words[at] for at in nearest_first])
     shown = np.linspace(0, len(matrices) - 1, min(len(matrices), MOST_FRAMES)).round().astype(int)
     rows = [words.index(word) for word in circles.words]
     return circles, (shown + 1).tolist(), np.asarray(matrices[shown][:, rows], np.float32)
