@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import PHONE
+from firth import Counts
 from web.served import MARKUP, serving
 
 expect.set_options(timeout=30_000)
@@ -60,6 +61,13 @@ def test_a_click_on_a_word_shows_its_tags_neighbours_and_map(visit, client):
     expect(page.locator("#word-tags")).to_contain_text("no word 'king'")
     page.go_back()
     expect(first(page, "#neighbours")).to_have_text("flour")
+
+
+def test_a_ratio_with_no_telling_word_says_so(visit, tmp_path):
+    Counts.build(["tea cup"], min_count=1).save(tmp_path / "two")
+    with serving(tmp_path / "two") as client:
+        page = visit(f"{client.url}#left=tea&right=cup")
+        expect(page.locator("#ratio > p")).to_have_text("No third word tells these two apart.")
 
 
 def test_analogy_and_ratio_and_the_address_keeps_them(visit, client):

@@ -8,6 +8,7 @@ import { follow, state } from "./state.js";
 const ROWS = 6;
 const ANALOGY_HINT = "Give three words, and the vectors find the fourth.";
 const RATIO_HINT = "Give two words, to see what stands near one and not the other.";
+const NO_RATIOS = "No third word tells these two apart.";
 const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
 
 export function startAnalogy() {
@@ -50,7 +51,8 @@ export function startRatio() {
     ];
     find(".pair", card).replaceChildren(...(ratios.length ? columns : []));
     const footnote = ratios.some((ratio) => ratio.estimated) ? ESTIMATED : "";
-    find("p", card).textContent = reply ? (reply.unknown ?? footnote) : RATIO_HINT;
+    const note = ratios.length ? footnote : (reply?.unknown ?? NO_RATIOS);
+    find("p", card).textContent = reply ? note : RATIO_HINT;
   });
   follow(() => {
     const [a, b] = [state.left.trim(), state.right.trim()];
