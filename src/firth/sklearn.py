@@ -1,6 +1,6 @@
 """scikit-learn estimators on raw texts: a classifier, and a transformer to word vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -195,7 +195,7 @@ def _texts(X: Any) -> list[str]:
         if X.shape[1] != 1 or issparse(X):
             raise FirthError(f"X has {X.shape[1]:,} columns; it must be one column of raw texts.")
         X = np.asarray(X, object)[:, 0]
-    if isinstance(X, str) or not isinstance(X, Iterable):
+    if isinstance(X, str | Mapping) or not isinstance(X, Iterable):
         raise FirthError(f"X is one {type(X).__name__}; it must be a list of texts.")
     texts = list(X)
     for at, text in enumerate(texts):
@@ -210,8 +210,21 @@ def _frame(texts: list[str]) -> pl.DataFrame:
 
 def _labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:
     """The form that `y` has, its classes, and each text's classes by position."""
-    if y is None:
-        raise FirthError("y is None; it must hold each text's label or labels.")
+    if isinstance(y, str | Mapping) or not isinstance(y, Iterable):
+        raise FirthError(f"y is {y!r:.40}; it must hold each text's label or labels.")
+    y = list(y) if isinstance(y, Iterator) else y
+    try:
+        return _parsed_labels(y)
+    except FirthError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise FirthError(
+            "y must be labels of one type with none missing, a 0/1 matrix, or lists of strings. "
+            f"scikit-learn says: {error}"
+        ) from error
+
+
+def _parsed_labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:
     if _is_tag_lists(y):
         binarizer = MultiLabelBinarizer(sparse_output=True)
         form, marks = "lists", csr_array(binarizer.fit_transform(list(y)))

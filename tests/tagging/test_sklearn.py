@@ -102,6 +102,16 @@ def test_bad_input_is_refused():
         (np.zeros((2, 3)), ["a", "b"], "3 columns"),
         (["tea"], ["a", "b"], "equally many"),
         (["tea", "beer"], [0.5, 0.1], "continuous"),
+        ({"text": ["tea"]}, ["a"], "list of texts"),
+        (["tea", "beer"], "ab", "each text's label"),
+        (["tea", "beer"], ["a", None], "none missing"),
+        (["tea", "beer"], ["a", ["a", "b"]], "of one type"),
+        (["tea", "beer"], [[1], [2, 3]], "lists of strings"),
     ):
         with pytest.raises(FirthError, match=message):
             TagClassifier().fit(texts, labels)
+
+
+def test_labels_may_come_from_a_generator():
+    fitted = TagClassifier().fit(iter(X), iter(Y))
+    assert np.array_equal(fitted.predict_proba(X), TagClassifier().fit(X, Y).predict_proba(X))
