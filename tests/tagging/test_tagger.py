@@ -146,6 +146,11 @@ def test_audit_finds_planted_faults(method):
     assert confidences == sorted(confidences, reverse=True) and len(findings) < 100
 
 
+def test_audit_does_not_doubt_a_likely_tag_for_being_on_every_document():
+    documents = [each | {"tags": [*each["tags"], "food"]} for each in make_documents(200)]
+    assert not [finding for finding in Tagger.audit(documents) if "food" in finding.doubtful]
+
+
 def test_two_one_word_documents_give_finite_scores(method):
     tagger = Tagger.train(labelled(("tea", "a"), ("bread", "b")), method=method)
     first, second = tagger.suggest("tea")

@@ -284,6 +284,8 @@ def audit(
     latex: KeepLatex = None,
     seed: Seed = 0,
     threads: Threads = None,
+    memory: Memory = None,
+    tmp: Tmp = None,
     as_json: Json = False,
 ) -> None:
     """List the tags that seem missing or wrong, surest first."""
@@ -302,6 +304,8 @@ def audit(
         tokenizer=_tokenizer(method, rules, stop_words, latex),
         seed=seed,
         threads=threads,
+        memory=memory,
+        tmp=tmp,
     )
     if as_json:
         for finding in findings[:limit]:

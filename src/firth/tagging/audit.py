@@ -90,8 +90,9 @@ def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Find
         likely = np.flatnonzero(score >= threshold).tolist()
         sureness = {column: score[column] for column in likely if column not in has}
         for column in has:
-            # Rare tags always score low, so a score is weighed against the tag's share.
-            doubt = shares[column] / (shares[column] + score[column])
+            # Rare tags always score low, so a score is weighed against the tag's share. A tag
+            # on most documents may score under its share and still be likely.
+            doubt = min(shares[column] / (shares[column] + score[column]), 1 - score[column])
             if doubt >= threshold and tags.counts[column] >= _FEWEST_TO_DOUBT:
                 sureness[column] = doubt
         if sureness:

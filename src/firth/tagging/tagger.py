@@ -243,6 +243,8 @@ class Tagger:
         tokenizer: Tokenizer | None = None,
         seed: int = 0,
         threads: int | None = None,
+        memory: int | str | None = None,
+        tmp: PathLike | None = None,
     ) -> list[Finding]:
         """Cross-validate, and list the documents whose tags seem missing or wrong, surest first.
 
@@ -259,6 +261,8 @@ class Tagger:
             tokenizer=tokenizer,
             seed=seed,
             threads=threads,
+            memory=memory,
+            tmp=tmp,
         )
         return audit(
             firth.read(documents),
