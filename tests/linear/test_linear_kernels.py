@@ -155,7 +155,9 @@ def test_descent_reaches_the_minimum_of_the_squared_hinge():
     for lane in (0, 7, 15):
         best = minimize(objective, np.zeros(10), lane).x
         assert np.allclose(np.append(found[:, lane], bias[lane]), best, atol=1e-3)
-    assert np.allclose(kernels.margins_of(*arrays, rows, found), dense @ found, atol=1e-5)
+    for least in (0.0, 0.5):
+        plain = dense @ np.where(np.abs(found) >= least, found, 0)
+        assert np.allclose(kernels.margins_of(*arrays, rows, found, least), plain, atol=1e-5)
     assert np.array_equal(kernels.large_weights(found, 0.5), np.flatnonzero(np.abs(found) >= 0.5))
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from firth import Tagger, Vectors, storage
 from firth.errors import FirthError
-from firth.tagging.linear import training
+from firth.tagging.linear import solver, training
+from firth.tagging.linear.features import word_keys
 from samples import TOPICS, topic_documents
 
 
@@ -64,6 +65,32 @@ def test_threads_change_no_byte_and_scores_are_calibrated(monkeypatch, tmp_path,
     found = [metrics(one, form) for form in (test, joined, short)]
     assert min(figures["precision_at_1"] for figures in found[:2]) > 0.75
     assert max(figures["calibration_error"] for figures in found) < 0.03
+
+
+def test_scores_are_calibrated_for_the_weights_that_are_kept(monkeypatch):
+    monkeypatch.setattr(solver, "LEAST_WEIGHT", 0.6)
+    tagger = Tagger.train(noisy_documents(1000))
+    assert metrics(tagger, noisy_documents(1000, seed=1))["calibration_error"] < 0.03
+
+
+def test_a_tag_s_name_is_no_hit_for_the_only_document_that_has_the_tag(monkeypatch):
+    documents = [{"text": f"about name{n} today", "tags": [f"name{n}"]} for n in range(100)]
+    trials = []
+    monkeypatch.setattr(training, "calibrate", lambda given, *_: trials.append(given))
+    Tagger.train(documents)
+    assert len(trials[0].right) >= 100
+    assert not trials[0].right.any()
+
+
+def test_a_question_s_answers_do_not_vouch_for_it():
+    draw = random.Random(0)
+    threads = [(n, f"t{draw.randrange(4)}") for n in range(200)]
+    documents = [
+        {"text": f"on thread{n} post{n}x{reply}", "tags": [tag], "parent_id": f"q{n}"}
+        for reply in range(3)
+        for n, tag in threads
+    ]
+    assert Tagger.train(documents).suggest("on thread7")[0].score < 0.9
 
 
 def test_scores_add_up_to_about_the_number_of_tags(tagger):
@@ -130,6 +157,19 @@ def test_an_update_with_only_a_new_tag_forgets_nothing(tagger):
     assert metrics(updated, noisy_documents(200, seed=6, tags=[22]))["precision_at_1"] > 0.7
 
 
+def test_each_update_keeps_its_share_of_the_remembered_documents(tagger):
+    model = tagger.update(noisy_documents(600, seed=5, tags=[22]))
+    model = model.update(noisy_documents(1000, seed=6))._model
+    memory, column = model.memory, model.tags.index["t22"]
+    rows = [row for row in range(memory.bags.size) if column in memory.tags.of(row)]
+    assert len(rows) == pytest.approx(1000 * 600 / 4000, abs=2)
+    # Their features moved with their tags.
+    keys, lengths = memory.bags.features()
+    own = np.repeat(np.isin(keys, word_keys([f"w22x{n}" for n in range(8)])), lengths)
+    held = np.bincount(memory.bags.documents[own], minlength=memory.bags.size)
+    assert held[rows].mean() > 2 * np.delete(held, rows).mean()
+
+
 @pytest.mark.filterwarnings("ignore:.*the only tag")
 @pytest.mark.parametrize(
     "texts", [["tea"], ["tea", "bread"], ["tea", "", "..."], ["tea " * 5000, "bread"], ["tea"] * 9]
@@ -157,6 +197,13 @@ def test_a_corpus_without_words_is_refused():
 def test_a_matrix_beyond_the_allowance_is_refused():
     with pytest.raises(FirthError, match=r"matrix of the first .* Raise --memory"):
         Tagger.train(noisy_documents(8000), memory="16MB")
+
+
+def test_updates_and_audits_keep_to_the_allowance(tagger):
+    with pytest.raises(FirthError, match="update with a part of them"):
+        tagger.update(noisy_documents(1000), memory="1MB")
+    with pytest.raises(FirthError, match="Raise --memory"):
+        Tagger.audit(noisy_documents(1000), memory="1MB")
 
 
 def test_vocab_size_keeps_the_commonest_words():

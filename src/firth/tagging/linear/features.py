@@ -114,6 +114,12 @@ class Bags:
         counts = np.concatenate([part.counts for part in parts])
         return cls(cells[order], counts[order], int(firsts[-1]))
 
+    def reordered(self, order: Integers) -> Self:
+        documents = self.documents
+        cells = self.cells - documents + np.argsort(order).astype(np.uint64)[documents]
+        rising = np.argsort(cells)
+        return type(self)(cells[rising], self.counts[rising], self.size)
+
     def first(self, size: int) -> Self:
         kept = self.documents < size
         return type(self)(self.cells[kept], self.counts[kept], min(size, self.size))

@@ -9,7 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import LANES, inlined, kernel, load, muladd, prefetch, splat, store
+from firth.lanes import (
+    LANES,
+    inlined,
+    kernel,
+    lanes_type,
+    load,
+    muladd,
+    operation,
+    prefetch,
+    splat,
+    store,
+)
 
 Array = NDArray[Any]
 
@@ -131,11 +142,31 @@ def _dot(spans: Array, features: Array, values: Array, row: int, weights: Array)
     return sums
 
 
+@operation
+def _if_large(_: Any, value: Any, least: Any) -> Any:
+    """_if_large(lanes, least): zero in each lane whose size is under `least`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">=", args[0], args[1])
+        below = builder.fcmp_ordered("<=", args[0], builder.fneg(args[1]))
+        return builder.select(builder.or_(above, below), args[0], args[0].type(None))
+
+    return lanes_type(lanes_type, lanes_type), build
+
+
 @kernel
-def margins_of(spans: Array, features: Array, values: Array, rows: Array, weights: Array) -> Array:
-    margins = np.empty((len(rows), LANES), np.float32)
-    for at, row in enumerate(rows):
-        store(margins, at * LANES, _dot(spans, features, values, row, weights))
+def margins_of(
+    spans: Array, features: Array, values: Array, rows: Array, weights: Array, least: float
+) -> Array:
+    """These rows' products with the weights whose size reaches `least`."""
+    margins, limit = np.empty((len(rows), LANES), np.float32), splat(np.float32(least))
+    for turn, row in enumerate(rows):
+        sums = splat(np.float32(0))
+        for at in range(np.uint64(spans[row, 0]), np.uint64(spans[row, 1])):
+            prefetch(weights, np.int64(features[at + np.uint64(_AHEAD)]) * LANES)
+            kept = _if_large(load(weights, np.int64(features[at]) * LANES), limit)
+            sums = muladd(splat(values[at]), kept, sums)
+        store(margins, turn * LANES, sums)
     return margins
 
 

@@ -61,6 +61,11 @@ def read_lesson(
     slices = (piece for batch in batches for piece in batch.iter_slices(MOST_DOCUMENTS))
     parts: list[_Part] = []
     counts, cells = [] if earlier is None else [earlier], 0
+    advice = (
+        "train on a part of them (firth corpus split), or use --method pmi"
+        if earlier is None
+        else "update with a part of them at a time"
+    )
     for part, counted in pool.map(partial(_read, tokenizer), slices):
         parts.append(part)
         counts.append(counted)
@@ -68,7 +73,7 @@ def read_lesson(
         options.workspace.without(
             cells * _BYTES_PER_CELL,
             f"The matrix of the first {sum(p.bags.size for p in parts):,} documents",
-            "train on a part of them (firth corpus split), or use --method pmi",
+            advice,
         )
         # Adding up only when the backlog outweighs the total keeps the work linear.
         if sum(len(c.table.counts) for c in counts[1:]) > 4 * len(counts[0].table.counts):

@@ -25,6 +25,14 @@ class Memory:
         bags = self.bags.first(size)
         return type(self)(bags, self.tags.take(np.arange(bags.size)))
 
+    def mixed_with(self, other: Self) -> Self:
+        """Both, each spread evenly, so that the next update drops a like share of each."""
+        sizes = self.bags.size, other.bags.size
+        turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+        order = np.argsort(turns, kind="stable")
+        bags = Bags.joined([self.bags, other.bags]).reordered(order)
+        return type(self)(bags, self.tags.then(other.tags).take(order))
+
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {
             "memory.cells": self.bags.cells,

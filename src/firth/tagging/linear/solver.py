@@ -48,7 +48,10 @@ class Start(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Sixteen tags' results. A weight's place is its feature × 16 + its lane."""
+    """Sixteen tags' results. A weight's place is its feature × 16 + its lane.
+
+    A tag that the fit never met has trial margins of -inf.
+    """
 
     trial_margins: NDArray[np.float32]
     places: NDArray[np.int64]
@@ -99,7 +102,7 @@ class Solver:
         arrays = matrix.spans, matrix.features, matrix.values
         # The earlier model has already weighed its own documents: they need only get no worse.
         targets, old = np.ones_like(signs), self.start.recalled
-        reached = signs[old] * (kernels.margins_of(*arrays, old, weights) + bias)
+        reached = signs[old] * (kernels.margins_of(*arrays, old, weights, 0.0) + bias)
         known = np.flatnonzero(self.start.novelty[tags] < 1)
         targets[old[:, None], known] = np.minimum(reached[:, known], 1)
 
@@ -115,7 +118,11 @@ class Solver:
             learn(np.flatnonzero(active))
         hinge_weights = weights.ravel()[pmi_places]
         weights.ravel()[pmi_places] = hinge_weights + pmi_weights
-        margins = kernels.margins_of(*arrays, self.trials, weights) + bias
+        # Most small weights are negative, so a curve fitted with them would score too high.
+        margins = kernels.margins_of(*arrays, self.trials, weights, LEAST_WEIGHT) + bias
+        # A model without the trials would not even have the name of a tag that only they bring.
+        lacking = (np.diff(self.tagged.indptr)[tags] == 0) & (self.start.novelty[tags] == 1)
+        margins[:, np.flatnonzero(lacking)] = -np.inf
         if len(self.late):
             weights.ravel()[pmi_places] = hinge_weights
             learn(self.late)

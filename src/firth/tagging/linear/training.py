@@ -121,8 +121,9 @@ class _TrialRows:
     def judged(self, margins: NDArray[np.float32], tagged: "csc_array[Any]") -> Trials:
         tried = ~np.isnan(margins[:, 0])
         sources = self.sources[tried]
-        right = tagged.tocsr()[sources].toarray() > 0
-        return Trials(margins[tried], right, self.forms[tried], self.rows[tried] != sources)
+        margins = margins[tried]
+        right = (tagged.tocsr()[sources].toarray() > 0) & (margins > -np.inf)
+        return Trials(margins, right, self.forms[tried], self.rows[tried] != sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,5 +207,4 @@ def _memory_of(lesson: Lesson, earlier: Memory | None) -> Memory:
     new = Memory(Bags.of(lesson.sample.take(chosen)), lesson.tags.take(lesson.sampled[chosen]))
     if earlier is None:
         return new
-    old = earlier.first(MEMORY_SIZE - len(chosen))
-    return Memory(Bags.joined([old.bags, new.bags]), old.tags.then(new.tags))
+    return earlier.first(MEMORY_SIZE - len(chosen)).mixed_with(new)
