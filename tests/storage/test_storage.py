@@ -62,6 +62,12 @@ def test_a_failed_write_leaves_the_earlier_output_and_nothing_else(tmp_path, fil
     assert not list(tmp_path.parent.glob(f".{tmp_path.name}*"))
 
 
+def test_a_closed_pipe_is_not_blamed_on_the_output(tmp_path):
+    with pytest.raises(BrokenPipeError), storage.atomic_folder(tmp_path / "out", []):
+        raise BrokenPipeError
+    assert not [*tmp_path.iterdir()]
+
+
 def test_a_disk_that_fills_during_a_save_leaves_the_earlier_file(tmp_path, file):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -121,6 +121,8 @@ def _sync(file: Path) -> None:
 def _explained(path: PathLike, temporary: Path | None = None) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise  # An output is never a pipe, so this is from something that the block printed.
     except OSError as error:
         # A block that writes may also read: an error about another file is not ours to name.
         other = temporary and error.filename and temporary.name not in str(error.filename)
