@@ -170,3 +170,27 @@ def test_projector_labels_stay_text_in_a_spreadsheet(tmp_path):
         Vectors(formulas + plain, np.eye(9)).export(tmp_path / "v.tsv", format="projector")
     labels = (tmp_path / "v_metadata.tsv").read_text().split()
     assert labels == [f"'{formula}" for formula in formulas] + plain
+
+
+@pytest.mark.parametrize("first", ["1e-7", "0"])
+def test_a_projectors_first_number_is_never_taken_for_a_word(tmp_path, first):
+    (tmp_path / "v.tsv").write_text(f"{first}\t0.5\t1.5\n2.5\t3.5\t4.5\n")
+    (tmp_path / "v_metadata.tsv").write_text("a\nb\n")
+    loaded = Vectors.load(tmp_path / "v.tsv")
+    assert loaded.words == ["a", "b"]
+    assert loaded["a"] == pytest.approx([float(first), 0.5, 1.5])
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zst"])
+def test_compression_is_written_by_name_and_read_by_content(tmp_path, ending):
+    vectors, path = Vectors(["BZh9", "b"], [[1, 2], [3, 4]]), tmp_path / f"v.{ending}"
+    vectors.export(path, format="glove")
+    packed, plain = path.read_bytes(), b"BZh9 1.0 2.0\nb 3.0 4.0\n"
+    assert packed != plain
+    for file in (path, tmp_path / "v"):
+        for contents in (packed, plain):
+            file.write_bytes(contents)
+            assert Vectors.load(file).words == vectors.words
+        file.write_bytes(packed[:8] + bytes(byte ^ 0x55 for byte in packed[8:]))
+        with pytest.raises(FirthError, match="can't be read"):
+            Vectors.load(file)

@@ -20,6 +20,7 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _NOT_VECTORS = {
     b"\xba\x16\x4f\x2f": "a fastText model. Give its .vec file",
     b"PK\x03\x04": "a zip archive. Unpack it and give one of its files",
+    b"7z\xbc\xaf": "a 7z archive. Unpack it and give one of its files",
     b"\x80": "a Python pickle, which is unsafe to load. Write it out with save_word2vec_format",
 }
 
@@ -69,7 +70,9 @@ def _headless_rows(
 ) -> Iterable[Rows]:
     fields = _first_fields(opening)
     tabs_and_numbers = b" " not in opening and all(map(is_number, fields))
-    if format == "projector" or (format is None and tabs_and_numbers and b"." in fields[0]):
+    # A first field such as 0 or 1e-7 could also be a word, so the file of words settles it.
+    has_no_word = tabs_and_numbers and (b"." in fields[0] or metadata_path(path).is_file())
+    if format == "projector" or (format is None and has_no_word):
         return [_projector_rows(path, b"".join(chain([opening], rest)), len(fields))]
     if len(fields) < 2 or not is_number(fields[-1]):
         raise FirthError(

@@ -1,27 +1,29 @@
 """A file's bytes in large pieces, unpacked if it is compressed."""
 
 import codecs
-import lzma
-import zlib
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from firth.errors import FirthError
 from firth.storage.atomic import PathLike
 
 PIECE_BYTES = 2**23
 
+# The whole of bzip2's mark, since a word can begin with its first letters.
+_COMPRESSED = re.compile(rb"\x1f\x8b|\xfd7zXZ\0|\x28\xb5\x2f\xfd|BZh[1-9](1AY|\x17rE)")
+
 
 def pieces(path: PathLike) -> Iterator[bytes]:
     """Yield the contents with no byte order mark; UTF-16 comes as UTF-8."""
-    from xopen import xopen
-
     if Path(path).is_dir():
         raise FirthError(f"{path} is a folder. Name a file.")
     try:
-        with xopen(path, "rb", threads=0) as file:
+        with _opened(path) as file:
             first = file.read(PIECE_BYTES)
             rest = iter(partial(file.read, PIECE_BYTES), b"")
             if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -33,8 +35,23 @@ def pieces(path: PathLike) -> Iterator[bytes]:
         raise FirthError(f"{path}: no such file or folder.") from error
     except PermissionError as error:
         raise FirthError(f"{path} can't be read: {error.strerror}.") from error
-    except (OSError, EOFError, UnicodeError, ImportError, zlib.error, lzma.LZMAError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # Each decompressor has a kind of its own.
         raise FirthError(f"{path} can't be read ({error}). Get a whole copy of it.") from error
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[BinaryIO]:
+    """A browser may unpack a download and keep its name, so only the contents count."""
+    from xopen import xopen
+
+    with Path(path).open("rb") as raw:
+        if _COMPRESSED.match(raw.peek(8)):
+            with xopen(raw, "rb", threads=0) as unpacked:
+                yield unpacked
+        else:
+            yield raw
 
 
 def text_lines(path: PathLike) -> Iterator[tuple[int, str]]:

@@ -17,7 +17,7 @@ from firth.vectors.search import Floats
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
 
 _ROWS_PER_WRITE = 10_000
-_COMPRESSIONS = ("gz", "bz2", "xz")
+_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 # No format can escape these. A byte order mark is dropped where it opens a file.
 _BREAKS_A_ROW = re.compile(r"[ \t\n\r\v\f]|^\ufeff|^\Z")
 _BREAKS_A_LABEL = re.compile(r"[\t\n\r]|^\ufeff|^\s*\Z")
