@@ -221,3 +221,30 @@ def test_of_two_overlapping_phrases_the_stronger_is_joined():
     lines = ["new york times"] * 6 + ["new york"] * 20 + zipf_lines(100, 40, length=10)
     words = Counts.build(lines, phrases=True).words
     assert {"new_york", "times"} <= set(words) and "york_times" not in words
+
+
+def test_a_vocabularys_phrase_may_join_words_that_have_underscores():
+    lines = ["set max_iter default now"] * 9
+    for phrase in ("max_iter_default", "set_max_iter"):
+        counts = Counts.build(lines, phrases=True, vocab=[phrase, "now"])
+        assert counts.vocabulary.counts.tolist() == [9, 9]
+
+
+def test_a_set_of_words_is_sorted_so_that_runs_agree():
+    assert Counts.build(["a b c d e f g"], vocab=set("gfedcba")).words == list("abcdefg")
+
+
+@pytest.mark.parametrize("item", [1, "", None])
+def test_a_vocabulary_holds_only_words(item):
+    with pytest.raises(FirthError, match="must be a word"):
+        Counts.build(["a b"], vocab=["a", "b", item])
+
+
+def test_any_iterable_serves_for_probes_and_for_merging(tmp_path):
+    counts = Counts.build(["a b c d"] * 5)
+    assert counts.ratios("a", "b", np.array(["c", "d"])) == counts.ratios("a", "b", ["c", "d"])
+    for name in "xy":
+        counts.save(tmp_path / name)
+    assert Counts.merge(tmp_path.glob("*")).row("a")[1] == 10
+    with pytest.raises(FirthError, match="at least two"):
+        Counts.merge(tmp_path / "x")

@@ -1,6 +1,6 @@
 """How often each word stands near each other word."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -87,7 +87,7 @@ class Counts:
 
     @classmethod
     def merge(
-        cls, counts: "Sequence[Counts | PathLike]", *, output: PathLike | None = None
+        cls, counts: "Iterable[Counts | PathLike]", *, output: PathLike | None = None
     ) -> "Counts":
         """The exact sum of counts that share their words and settings."""
         from firth.counts.merging import merge
@@ -127,14 +127,15 @@ class Counts:
         return sparse.csr_array(lower + sparse.tril(lower, -1).T)
 
     def ratios(
-        self, a: str, b: str, probes: Sequence[str] | None = None, *, k: int = 10
+        self, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
     ) -> list[Ratio]:
         """P[a, x] / P[b, x] for each probe x; with none, for the `k` most telling on each side."""
         check_int("k", k, 1)
         pair = [self._id(a), self._id(b)]
         if pair[0] == pair[1]:
             raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
-        asked = [self._id(word) for word in ([probes] if isinstance(probes, str) else probes or ())]
+        probes = [probes] if isinstance(probes, str) else probes
+        asked = [] if probes is None else [self._id(word) for word in probes]
         row_a, row_b = rows = self._rows(pair)
         for word, row in zip((a, b), rows, strict=True):
             if not row.any():
@@ -164,6 +165,8 @@ class Counts:
         return [row / self.settings.scale for row in rows]
 
     def _id(self, word: str) -> int:
+        if not isinstance(word, str):
+            raise FirthError(f"A word must be a string, not {word!r}.")
         index = self.vocabulary.index
         spelling = self.vocabulary.spelling(word, self.settings.tokenizer)
         if spelling in index:

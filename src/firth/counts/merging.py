@@ -1,6 +1,6 @@
 """Add counts that share their words and settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +18,10 @@ from firth.storage.workspace import Workspace
 from firth.text import Vocabulary
 
 
-def merge(sources: Sequence[Counts | PathLike], output: PathLike | None) -> Counts:
+def merge(given: Iterable[Counts | PathLike], output: PathLike | None) -> Counts:
     """The same bytes as one count of all the text. The output may be one of the sources."""
-    if isinstance(sources, str) or len(sources) < 2:
+    sources = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+    if len(sources) < 2:
         raise FirthError("Merging needs at least two sets of counts.")
     if output is not None:
         storage.check_output(output, holds=stored.HOLDS)

@@ -1,5 +1,6 @@
 """Join the pairs of words that belong together, such as black_hole."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -67,9 +68,11 @@ def _listed_pairs(stream: TokenStream, fixed: Sequence[str]) -> tuple[Keys, NDAr
     """Where two overlap, the one listed first wins."""
     index, scores = stream.vocabulary.index, {}
     for rank, phrase in enumerate(fixed, 1):
-        first, _, second = phrase.partition("_")
-        if first in index and second in index:
-            scores[index[first] << 32 | index[second]] = 1 / rank
+        # Either word may have an underscore of its own, as max_iter has.
+        for joint in re.finditer("_", phrase):
+            first, second = phrase[: joint.start()], phrase[joint.end() :]
+            if first in index and second in index:
+                scores[index[first] << 32 | index[second]] = 1 / rank
     keys = sorted(scores)
     return np.array(keys, np.int64), np.array([scores[key] for key in keys], np.float64)
 

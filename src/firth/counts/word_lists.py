@@ -21,12 +21,22 @@ def fixed_words(vocab: WordList | Counts, tokenizer: Tokenizer) -> list[str]:
     if isinstance(vocab, Counts):
         return vocab.words
     if not isinstance(vocab, str | os.PathLike):
-        return _spelled(vocab, tokenizer, "vocab")
+        return _spelled(_in_order(vocab), tokenizer, "vocab")
     if stanford.holds_counts(vocab):
         return stanford.load_vocabulary(vocab).words
     if Path(vocab).is_dir() or stored_kind(vocab):
         return Counts.load(vocab).words
     return _spelled(_listed(vocab), tokenizer, str(vocab))
+
+
+def _in_order(vocab: Iterable[str]) -> list[str]:
+    """A set's own order differs from one run to the next, and the result's bytes would too."""
+    words = list(vocab)
+    for word in words:
+        if not isinstance(word, str) or not word:
+            raise FirthError(f"vocab holds {word!r}; each of its items must be a word.")
+    words = list(map(str, words))
+    return sorted(words) if isinstance(vocab, set | frozenset) else words
 
 
 def _listed(path: PathLike) -> Iterator[str]:

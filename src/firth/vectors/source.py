@@ -79,7 +79,9 @@ def holds_counts(path: str | os.PathLike[str]) -> bool:
 def _check_already_counted(saved: CountSettings, options: TrainOptions) -> None:
     for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
         asked = getattr(options, name)
-        if asked is not None and asked is not False and asked != getattr(saved, name, None):
+        if asked is None or asked is False:
+            continue
+        if name == "vocab" or asked != getattr(saved, name):
             flag = "--" + name.replace("_", "-")
             raise FirthError(
                 f"{flag} applies when text is counted, and these counts were made otherwise. "
