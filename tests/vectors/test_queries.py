@@ -125,3 +125,18 @@ def test_a_text_uses_the_phrases_that_training_joined():
     vectors = Vectors(["black", "hole", "black_hole"], np.eye(3), settings={"phrases": True})
     assert vectors.embed("A black hole").tolist() == [0, 0, 1]
     assert vectors.embed("hole black")[2] == 0
+
+
+@pytest.mark.parametrize("method", ["3cosadd", "3cosmul"])
+def test_an_analogy_that_comes_to_zeros_has_no_answers(method):
+    assert Vectors("abz", [[1, 0], [0, 1], [0, 0]]).analogy("a", "a", "z", method=method) == []
+
+
+def test_a_sum_that_ends_in_a_sign_is_refused():
+    with pytest.raises(FirthError, match="ends in a sign"):
+        Vectors("ab", np.eye(2)).similar("a - ")
+
+
+def test_a_stray_byte_in_a_text_separates_words():
+    vectors = Vectors("ab", np.eye(2))
+    assert (vectors.embed("a\udcffb") == vectors.embed("a b")).all()

@@ -77,7 +77,10 @@ class WordIndex:
     def _sum(self, query: str) -> Terms:
         terms: Terms = []
         sign = 1
-        for part in re.split(r"(?<!\S)([-+−])(?!\S)", query):
+        parts = re.split(r"(?<!\S)([-+−])(?!\S)", query)
+        if any(part.strip() for part in parts[:-1:2]) and not parts[-1].strip():
+            raise FirthError(f"The query {query!r} ends in a sign. Put a word after it.")
+        for part in parts:
             if part in _SIGNS:
                 sign = _SIGNS[part]
                 continue

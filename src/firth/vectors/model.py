@@ -221,7 +221,8 @@ class Vectors:
             given = np.array([[row for row, _ in terms] for terms in batch])
             cosines = (self.unit[given.ravel()] @ self.unit.T).reshape(len(batch), 3, -1)
             for asked, (a, b, c), goal in zip(given, cosines, self._directions(batch), strict=True):
-                rows = best_rows(analogy_scores(a, b, c, method), k, asked.tolist())
+                scores = analogy_scores(a, b, c, method)
+                rows = best_rows(scores, k, asked.tolist()) if goal.any() else []
                 found.append(self._neighbours(rows, self.unit[rows] @ goal))
         return found
 

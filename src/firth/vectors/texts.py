@@ -39,6 +39,8 @@ def embed_texts(vectors: "Vectors", index: WordIndex, texts: Iterable[str]) -> F
         for text in batch:
             if not isinstance(text, str):
                 raise FirthError(f"A text must be a string, not {text!r}.")
+        # A lone surrogate, which a stray byte in an argument becomes, is no character.
+        batch = [text.encode(errors="replace").decode() for text in batch]
         tokens = tokenizer.encode(pl.Series(batch, dtype=pl.String))
         known = np.array([index.token_row(word) for word in tokens.words], np.int64)
         for start, end in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
