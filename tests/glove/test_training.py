@@ -212,3 +212,30 @@ def test_a_word_in_no_pair_gets_zeros_and_no_neighbours(method):
 def test_a_pretrained_word_in_no_pair_keeps_its_vector():
     old = Vectors(["a", "alone"], np.eye(2, 8))
     assert train(["a b", "alone"] * 20, init=old)["alone"] == pytest.approx(old["alone"])
+
+
+def test_a_pretrained_word_of_zeros_is_learned_as_a_new_one():
+    old = Vectors(["a", "b"], [np.ones(8), np.zeros(8)])
+    new = train(["a b"] * 20, init=old, hold=1)
+    assert (new["a"] == 1).all() and new.cosines("a", "b") > 0.5
+
+
+def test_pretrained_vectors_and_frames_count_against_the_memory():
+    old = Vectors(["tea", *map(str, range(19_999))], np.ones((20_000, 8)))
+    with pytest.raises(FirthError, match=r"--init would take 1\.3 MB"):
+        train(init=old, memory="1MB")
+    with pytest.raises(FirthError, match=r"--watch would take 1\.9 MB"):
+        train(watch=["tea"], epochs=2000, memory="1MB")
+
+
+def test_training_overwrites_no_input(run, tmp_path):
+    (tmp_path / "texts").mkdir()
+    write_lines(tmp_path / "texts" / "a.txt", topic_lines())
+    old, foreign, own = train(), tmp_path / "glove.txt", tmp_path / "own"
+    old.export(foreign, format="glove")
+    old.save(own)
+    command = "vectors", "train", tmp_path / "texts", "--epochs", 2, "-o"
+    assert "overlaps the input" in run(*command, foreign, "--init", foreign).err
+    assert (Vectors.load(foreign).matrix == old.matrix).all()
+    assert "overlaps the input" in run(*command, own, "--checkpoint", tmp_path / "texts" / "c").err
+    assert run(*command, own, "--init", own).code == 0

@@ -1,6 +1,5 @@
 """`firth vectors train`"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -84,13 +83,16 @@ def train(
     json: Json = False,
 ) -> None:
     """Train word vectors from text or from saved counts."""
-    from firth.storage import check_output
+    from firth.storage import check_output, stored_kind
     from firth.vectors import Vectors
     from firth.vectors.source import holds_counts
 
     read_too = [path for path in (vocab, stop_words) if path is not None]
+    # Vectors may replace those that they were adapted from, but never another tool's file.
+    if init is not None and stored_kind(init) is None:
+        read_too.append(init)
     target = check_output(output, [*inputs, *read_too])
-    if checkpoint is not None and target == Path(os.path.realpath(checkpoint)):
+    if checkpoint is not None and target == check_output(checkpoint, inputs):
         raise FirthError(f"{output} is both the output and the checkpoint. Give each its own path.")
     counted = [path for path in inputs if holds_counts(path)]
     if counted and len(inputs) > 1:

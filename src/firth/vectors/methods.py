@@ -19,6 +19,7 @@ from firth.vectors.glove.fitting import Controls, Fitted, fit_glove
 from firth.vectors.glove.model import Model
 from firth.vectors.glove.settings import GloveSettings
 from firth.vectors.glove.tiles import Layout, Tiles, Weighting, make_tiles
+from firth.vectors.glove.watching import Watch
 from firth.vectors.marginals import Marginals
 from firth.vectors.options import TrainOptions
 from firth.vectors.source import Source
@@ -117,11 +118,26 @@ class Run:
             "svd": 4 * self._words * (2 * search_width(self.dim) + self.dim),
             "blend": 4 * self._words * _BLEND_MATRICES * padded(self.dim),
         }
-        return self.controls.workspace.without(
+        controls, workspace = self.controls, self.controls.workspace
+        if controls.anchors:
+            workspace = workspace.without(
+                controls.anchors.size, "The vectors of --init", "start from a smaller file"
+            )
+        workspace = workspace.without(
             sizes[self.method],
             f"Vectors of {self.dim} dimensions for {self._words:,} words",
             "shrink them with a lower --dim or a higher --min-count",
         )
+        # A run that stops early may be given far more epochs than it will take.
+        if controls.watch and self.options.early_stop is None:
+            watch = Watch(controls.watch, self.source.vocabulary, self.dim)
+            copies = 1 if controls.checkpoint is None else 2
+            workspace = workspace.without(
+                copies * watch.size(self._glove_settings.epochs),
+                "The frames of --watch",
+                "keep fewer with a lower --epochs",
+            )
+        return workspace
 
     def _tiles(self) -> Tiles:
         workspace, layout = self._workspace, Layout.of(self._words, self.dim)

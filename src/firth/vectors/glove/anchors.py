@@ -28,6 +28,8 @@ class Anchors:
     @classmethod
     def of(cls, pretrained: Vectors, words: Sequence[str], hold: float) -> "Anchors":
         sources = pretrained.rows(words)
+        # Zeros stand for a word that was never learned, so it is as good as new.
+        sources[~pretrained.matrix[sources].any(axis=1)] = -1
         shared = pretrained.matrix[sources[sources >= 0]]
         if not shared.any():
             raise FirthError(
@@ -36,6 +38,11 @@ class Anchors:
             )
         norm = np.sqrt(np.square(shared, dtype=np.float64).sum(1).mean())
         return cls(pretrained, sources, hold, float(_USUAL_NORM / norm))
+
+    @property
+    def size(self) -> int:
+        """The bytes of the pretrained vectors, and of their copy in the result."""
+        return 2 * self.pretrained.matrix.nbytes
 
     def start(self, model: Model) -> None:
         """A held word starts with a large AdaGrad sum, which shortens its every step."""
@@ -56,8 +63,11 @@ class Anchors:
             matrix[old] = self.pretrained.matrix[self.sources[old]]
         present = set(words)
         rest = [row for row, word in enumerate(self.pretrained.words) if word not in present]
-        all_words = words + [self.pretrained.words[row] for row in rest]
-        return all_words, np.concatenate([matrix, self.pretrained.matrix[rest]])
+        whole = np.empty((len(words) + len(rest), self.pretrained.dim), np.float32)
+        whole[: len(words)] = matrix
+        # In any other mode, NumPy would fill a copy first.
+        self.pretrained.matrix.take(np.array(rest, np.int64), 0, whole[len(words) :], "clip")
+        return words + [self.pretrained.words[row] for row in rest], whole
 
     def _targets(self) -> Floats:
         return self.pretrained.matrix[self.sources[self.sources >= 0]] * np.float32(self.scale)

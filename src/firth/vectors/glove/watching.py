@@ -30,10 +30,14 @@ def watched_words(asked: Sequence[str], vocabulary: Vocabulary, tokenizer: Token
 
 class Watch:
     def __init__(self, words: Sequence[str], vocabulary: Vocabulary, dim: int) -> None:
-        self._vocabulary, self._seeds = vocabulary, len(words)
+        self._vocabulary, self._seeds, self._dim = vocabulary, len(words), dim
         common = range(min(len(vocabulary), _VALUES_PER_FRAME // dim) if words else 0)
         self.ids = list(dict.fromkeys([*(vocabulary.index[word] for word in words), *common]))
         self.frames: list[Floats] = []
+
+    def size(self, epochs: int) -> int:
+        """The bytes of so many frames."""
+        return 4 * epochs * len(self.ids) * self._dim
 
     def record(self, model: Model) -> None:
         self.frames.append(model.word_vectors(np.array(self.ids, np.int64)))
