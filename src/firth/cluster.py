@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -32,7 +33,7 @@ class Cluster:
     @property
     def slots(self) -> int:
         """How many functions the workers can run at once."""
-        return max(1, int(self.client.scheduler_info()["total_threads"]))
+        return max(1, int(self.client.scheduler_info().get("total_threads", 0)))
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield results in order. A call whose worker dies is run again, so it must bear that."""
@@ -60,8 +61,6 @@ def _call(call: _Call) -> Any:
 
 
 def _result(future: Any) -> Any:
-    from concurrent.futures import CancelledError
-
     from distributed import KilledWorker
 
     try:
@@ -71,8 +70,6 @@ def _result(future: Any) -> Any:
             "One task outlived several workers, which most likely ran out of memory. "
             "Lower --memory, which each task keeps to."
         ) from error
-    except CancelledError as error:
-        raise FirthError("The connection to the Dask scheduler was lost.") from error
 
 
 @contextmanager
@@ -81,11 +78,19 @@ def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster 
     if address is None:
         yield None
         return
+    if not isinstance(address, str) or not address.strip():
+        raise FirthError(f"cluster is {address!r}; it must be a scheduler's address, or local.")
     if find_spec("distributed") is None:
         raise missing_extra("cluster", "--cluster")
     from distributed import Client, LocalCluster
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
 
     with ExitStack() as stack:
+        # The client would log a lost scheduler as a chain of tracebacks.
+        logger = logging.getLogger("distributed.client")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
         folder = Path(tempfile.mkdtemp(prefix="firth-", dir=tmp)).absolute()
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         scheduler: Any = address
@@ -113,8 +118,13 @@ def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster 
                 f"No Dask scheduler answers at {address!r}. Give the address that "
                 "`dask scheduler` prints, such as tcp://127.0.0.1:8786, or --cluster local."
             ) from error
-        _check_workers(client, address, folder)
-        yield Cluster(client, folder)
+        try:
+            _check_workers(client, address, folder)
+            yield Cluster(client, folder)
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise FirthError(
+                "The connection to the Dask scheduler was lost. Start it and run this again."
+            ) from error
 
 
 def _check_workers(client: Any, address: str, folder: Path) -> None:

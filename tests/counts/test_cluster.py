@@ -1,6 +1,8 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import logging
+import os
 import signal
 import socket
 import subprocess
@@ -105,3 +107,25 @@ def test_local_workers_leave_ctrl_c_to_firth_and_claim_no_fixed_port(tmp_path):
     with cluster.connected("local", 1, tmp_path) as local:
         assert list(local.client.run(signal.getsignal, signal.SIGINT).values()) == [signal.SIG_IGN]
         assert local.client.cluster.scheduler.http_server.port != 8787
+
+
+def test_a_blank_address_is_refused_before_dask_sees_it(files, monkeypatch):
+    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    with pytest.raises(FirthError, match="cluster is ''"):
+        Counts.build(read(*files), cluster="")
+
+
+@pytest.mark.parametrize("noticed", [False, True])
+def test_a_lost_scheduler_is_one_message(tmp_path, running, monkeypatch, noticed):
+    logged = []
+    monkeypatch.setattr(logging.getLogger("distributed.client"), "handle", logged.append)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 3)
+    with (
+        pytest.raises(FirthError, match="scheduler was lost"),
+        cluster.connected(running[0], 1, tmp_path) as workers,
+    ):
+        os.kill(workers.client.run_on_scheduler(os.getpid), signal.SIGKILL)
+        while noticed and workers.client.status != "closed":
+            time.sleep(0.05)
+        list(workers.map(abs, [1, 2]))
+    assert not logged

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -75,3 +76,14 @@ def test_the_benchmark_runs_without_polars(tmp_path):
     assert finished.returncode == 0, finished.stderr
     row = next(line for line in finished.stdout.splitlines() if "firth, simulator" in line)
     assert abs(float(row.split("|")[-2].strip(" %"))) < 5
+
+
+def test_a_gpu_that_cannot_be_opened(run, tmp_path, monkeypatch):
+    def refuse():
+        raise RuntimeError("CUDA_ERROR_OUT_OF_MEMORY")
+
+    busy = SimpleNamespace(is_available=lambda: True, current_context=refuse)
+    monkeypatch.setattr("firth.vectors.glove.cuda_device.find_spec", lambda name: True)
+    monkeypatch.setattr("numba.cuda", busy, raising=False)
+    finished = run(*training(tmp_path), "cuda")
+    assert finished.code == 2 and "can't open the GPU (CUDA_ERROR_OUT_OF_MEMORY)" in finished.err

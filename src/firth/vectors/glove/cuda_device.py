@@ -27,8 +27,14 @@ def find_gpu() -> Gpu:
             "--device cuda found no NVIDIA GPU that it can use. It needs one that nvidia-smi "
             "lists, a driver for CUDA 13, and the 'cuda' extra. Otherwise use --device cpu."
         )
-    context = cuda.current_context()
-    free = context.get_memory_info().free
+    try:
+        context = cuda.current_context()
+        free = context.get_memory_info().free
+    except Exception as error:  # Numba and the driver's bindings share no kind of error.
+        raise FirthError(
+            f"--device cuda can't open the GPU ({error}). It may be full, or held by another "
+            "program. Choose another with CUDA_VISIBLE_DEVICES, or use --device cpu."
+        ) from error
     if cuda.config.ENABLE_CUDASIM:
         return Gpu(None, 1, free)
     major, minor = context.device.compute_capability
