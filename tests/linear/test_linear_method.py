@@ -10,7 +10,7 @@ import pytest
 
 from firth import Tagger, Vectors, storage
 from firth.errors import FirthError
-from firth.tagging.linear import solver, training
+from firth.tagging.linear import calibration, solver, training
 from firth.tagging.linear.features import word_keys
 from samples import TOPICS, topic_documents
 
@@ -70,7 +70,7 @@ def test_threads_change_no_byte_and_scores_are_calibrated(monkeypatch, tmp_path,
 def test_scores_are_calibrated_for_the_weights_that_are_kept(monkeypatch):
     monkeypatch.setattr(solver, "LEAST_WEIGHT", 0.6)
     tagger = Tagger.train(noisy_documents(1000))
-    assert metrics(tagger, noisy_documents(1000, seed=1))["calibration_error"] < 0.03
+    assert metrics(tagger, noisy_documents(1000, seed=1))["calibration_error"] < 0.022
 
 
 def test_a_tag_s_name_is_no_hit_for_the_only_document_that_has_the_tag(monkeypatch):
@@ -90,7 +90,7 @@ def test_a_question_s_answers_do_not_vouch_for_it():
         for reply in range(3)
         for n, tag in threads
     ]
-    assert Tagger.train(documents).suggest("on thread7")[0].score < 0.9
+    assert Tagger.train(documents).suggest("on thread7")[0].score < 0.5
 
 
 def test_scores_add_up_to_about_the_number_of_tags(tagger):
@@ -197,6 +197,19 @@ def test_a_corpus_without_words_is_refused():
 def test_a_matrix_beyond_the_allowance_is_refused():
     with pytest.raises(FirthError, match=r"matrix of the first .* Raise --memory"):
         Tagger.train(noisy_documents(8000), memory="16MB")
+
+
+def test_too_many_tags_for_the_allowance_are_refused():
+    documents = [{"text": f"word{n}", "tags": [f"t{n}"]} for n in range(600)]
+    with pytest.raises(FirthError, match=r"Calibrating 600 tags .*--top-tags"):
+        Tagger.train(documents, memory="1MB")
+
+
+def test_calibrating_a_few_rows_at_a_time_gives_the_same_curves(monkeypatch):
+    documents = noisy_documents(200)
+    whole = Tagger.train(documents)._model.calibration
+    monkeypatch.setattr(calibration, "rows_at_once", lambda tags: 7)
+    assert np.allclose(Tagger.train(documents)._model.calibration, whole)
 
 
 def test_updates_and_audits_keep_to_the_allowance(tagger):

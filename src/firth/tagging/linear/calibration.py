@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.tagging.linear.passages import Form
-from firth.tagging.ranking import SHOWN, best_columns
+from firth.tagging.ranking import SHOWN, best_columns, rows_at_once
 
 Floats = NDArray[np.float64]
 
@@ -50,14 +50,14 @@ def calibrate(trials: Trials, earlier: Floats | None = None, new_share: float = 
     update moves the `earlier` curves as far as its share of all the documents warrants.
     """
     natural = ~trials.recast
-    pooled = _fit(trials.margins[natural], trials.right[natural], USUAL, 1.0)
+    pooled = _fit(*_histogram(trials, natural), USUAL, 1.0)
     curves = []
     for form in Form:
         used = trials.forms == form
         if (used & natural).sum() * 5 >= natural.sum():
             used &= natural
         start, firmness = (pooled, 4.0) if earlier is None else (earlier[form], 8.0)
-        curves.append(_fit(trials.margins[used], trials.right[used], start, firmness))
+        curves.append(_fit(*_histogram(trials, used), start, firmness))
     fitted = np.array(curves)
     return fitted if earlier is None else earlier + min(1, 2 * new_share) ** 2 * (fitted - earlier)
 
@@ -71,16 +71,25 @@ def _runs(margins: Floats) -> Floats:
 _EDGE_RUNS = _runs(_EDGES)
 
 
-def _fit(
-    margins: NDArray[np.float32], right: NDArray[np.bool_], start: Floats, firmness: float
-) -> Floats:
+def _histogram(trials: Trials, used: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """The weight of these rows' margins in each bin, and of those that were right."""
+    size = 2 * _FARTHEST * _BINS_PER_UNIT + 1
+    cases, hits = np.zeros(size), np.zeros(size)
+    rows, step = np.flatnonzero(used), rows_at_once(trials.margins.shape[1])
+    for first in range(0, len(rows), step):
+        some = rows[first : first + step]
+        margins, right = trials.margins[some], trials.right[some]
+        weights = np.full(margins.shape, _UNSHOWN_WEIGHT)
+        np.put_along_axis(weights, best_columns(margins, SHOWN), 1, axis=1)
+        bins = np.rint((margins.clip(-_FARTHEST, _FARTHEST) + _FARTHEST) * _BINS_PER_UNIT)
+        places = bins.astype(np.intp)
+        cases += np.bincount(places.ravel(), weights.ravel(), size)
+        hits += np.bincount(places[right], weights[right], size)
+    return cases, hits
+
+
+def _fit(cases: Floats, hits: Floats, start: Floats, firmness: float) -> Floats:
     """Logistic regression on a histogram, drawn toward the shape of `start`."""
-    weights = np.full(margins.shape, _UNSHOWN_WEIGHT)
-    np.put_along_axis(weights, best_columns(margins, SHOWN), 1, axis=1)
-    bins = np.rint((margins.clip(-_FARTHEST, _FARTHEST) + _FARTHEST) * _BINS_PER_UNIT)
-    places = bins.astype(np.intp)
-    cases = np.bincount(places.ravel(), weights.ravel())
-    hits = np.bincount(places[right], weights[right], len(cases))
     runs = _runs(np.arange(len(cases)) / _BINS_PER_UNIT - _FARTHEST)
 
     # Neighbouring pieces are held to a like change more firmly than all are to none.

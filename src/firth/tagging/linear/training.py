@@ -34,6 +34,7 @@ from firth.tagging.runs import Runs
 Model = TypeVar("Model", bound=LinearMethod)
 
 _TRIAL_DOCUMENTS = 1_500
+_BYTES_PER_TRIAL_SCORE = 5
 _FOLDS = 5
 # From here on, the trial documents are too few to matter to the scales. One fit then serves: it
 # scores them, and learns them afterwards.
@@ -69,6 +70,11 @@ def train(
         known = base.space.keys if base else np.zeros(0, np.uint64)
         keys, documents = choose_features(bags, known, vocab_size)
         trials = _TrialRows.of(lesson, bags)
+        options.workspace.without(
+            len(trials.rows) * len(tags.names) * _BYTES_PER_TRIAL_SCORE,
+            f"Calibrating {len(tags.names):,} tags",
+            "learn fewer tags" + (" (--top-tags)" if earlier is None else " (--known-tags)"),
+        )
         matrix = Matrix.of(bags, keys, documents, embedding, pool)
         shape = len(row_tags.starts) - 1, len(tags.names)
         tagged = csr_array((np.ones(len(row_tags.ids), np.int8), *row_tags[::-1]), shape).tocsc()
@@ -121,8 +127,10 @@ class _TrialRows:
     def judged(self, margins: NDArray[np.float32], tagged: "csc_array[Any]") -> Trials:
         tried = ~np.isnan(margins[:, 0])
         sources = self.sources[tried]
-        margins = margins[tried]
-        right = (tagged.tocsr()[sources].toarray() > 0) & (margins > -np.inf)
+        margins = margins if tried.all() else margins[tried]
+        cells = tagged.tocsr()[sources].tocoo()
+        right = np.zeros(margins.shape, np.bool_)
+        right[cells.row, cells.col] = margins[cells.row, cells.col] > -np.inf
         return Trials(margins, right, self.forms[tried], self.rows[tried] != sources)
 
 
@@ -152,7 +160,9 @@ class _Fitter:
                 scales, blocks = self._fit(
                     fold, trials.rows[tried], fold if one_fit else none, advance
                 )
-                margins[tried] = np.hstack([block.trial_margins for block in blocks])
+                for at, block in enumerate(blocks):
+                    margins[tried, at * LANES : (at + 1) * LANES] = block.trial_margins
+                    blocks[at] = block._replace(trial_margins=margins[:0])
             if not one_fit:
                 scales, blocks = self._fit(none, none, none, advance)
         return scales, blocks, margins
