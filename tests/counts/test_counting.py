@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard, stored, windows
+from firth.counts.ratios import telling_probes
 from firth.counts.stream import TokenStream
 from firth.storage.workspace import Spool
 from samples import contents, topic_lines, write_lines, zipf_lines
@@ -248,3 +249,8 @@ def test_any_iterable_serves_for_probes_and_for_merging(tmp_path):
     assert Counts.merge(tmp_path.glob("*")).row("a")[1] == 10
     with pytest.raises(FirthError, match="at least two"):
         Counts.merge(tmp_path / "x")
+
+
+def test_a_common_word_that_tells_nothing_is_the_last_probe():
+    a, b = np.array([1010.0, 3, 0, 987]), np.array([1000.0, 0, 3, 997])
+    assert telling_probes(a, b, [], 2) == [1, 0, 2, 3]

@@ -60,7 +60,7 @@ def train(
         Path | None, _flag("Start from these vectors, and add the new words.", metavar="VECTORS")
     ] = None,
     hold: Annotated[
-        float | None, _flag("How firmly --init is held, from 0 (free) to 1 (fixed).", "0.5")
+        float | None, _flag("How firmly --init is held, from 0 (free) to 1 (fixed).", "0.25")
     ] = None,
     watch: Annotated[
         list[str] | None, _flag("Follow these words through the epochs.", metavar="WORD,...")

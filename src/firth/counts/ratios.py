@@ -48,7 +48,10 @@ def telling_probes(a: Row, b: Row, left_out: Sequence[int], k: int) -> list[int]
     share = a.sum() / (a.sum() + b.sum())
     smooth_a, smooth_b = a + share, b + 1 - share
     log_ratio = np.log(smooth_a / share) - np.log(smooth_b / (1 - share))
-    surely = np.abs(log_ratio) - 2 * np.sqrt(1 / (a + 0.5) + 1 / (b + 0.5))
+    error = np.sqrt(1 / (a + 0.5) + 1 / (b + 0.5))
+    surely = np.abs(log_ratio) - 2 * error
+    # Below zero, common words would come first for their small errors alone.
+    surely = np.where(surely > 0, surely, surely / error)
     side = np.sign(a * b.sum() - b * a.sum())
     side[list(left_out)] = 0
     order = np.argsort(-surely, kind="stable")

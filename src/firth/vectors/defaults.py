@@ -2,7 +2,7 @@
 
 from firth.vectors.glove.tiles import Layout
 
-DIM, HOLD, LEARNING_RATE = 100, 0.5, 0.05
+DIM, HOLD, LEARNING_RATE = 100, 0.25, 0.05
 GLOVE_WINDOW, PMI_WINDOW = 10, 5
 
 _TEXT8_TOKENS = 17e6

@@ -57,7 +57,7 @@ class WordIndex:
             advice = (
                 f"Nearest spellings: {', '.join(near)}."
                 if near
-                else "It was missing from the corpus, or rarer than min_count."
+                else "It was missing from the corpus, or rarer than --min-count."
             )
             raise FirthError(f"{word!r} has no vector. {advice}")
         return row
