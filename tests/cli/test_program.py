@@ -1,5 +1,6 @@
 """The command as a whole: its imports, its demo, its terminal and its signals."""
 
+import json
 import os
 import signal
 import subprocess
@@ -68,6 +69,14 @@ def test_words_cannot_act_on_the_terminal(run, tmp_path):
     assert (
         run("vectors", "similar", tmp_path / "vectors", "plain", "--json").json[0]["word"] == word
     )
+
+
+@pytest.mark.parametrize("name", ["plain", "\x1b[2J", "\x7f", "\x9b\u202eé"])
+def test_ids_in_json_lines_cannot_act_on_the_terminal(run, models, name):
+    line = json.dumps({"id": f"a{name}b", "text": "green tea"})
+    result = run("tags", "suggest", models / "tagger", "--input", "-", "--json", stdin=line)
+    assert result.json["id"] == f"a{name}b"
+    assert result.out.isascii() and result.out[:-1].isprintable()
 
 
 def test_the_demo(run, tmp_path):

@@ -161,13 +161,12 @@ def test_descent_reaches_the_minimum_of_the_squared_hinge():
     assert np.array_equal(kernels.large_weights(found, 0.5), np.flatnonzero(np.abs(found) >= 0.5))
 
 
-@pytest.mark.parametrize("advantage", [0, 30, 10**9])
-@pytest.mark.parametrize("kernel_from", [-1, 10**9])
-def test_margins_are_exact_by_every_route(monkeypatch, advantage, kernel_from):
-    monkeypatch.setattr(weights, "_WORTH_A_KERNEL", kernel_from)
+@pytest.mark.parametrize("advantage", [0, 2, 10**9])
+@pytest.mark.parametrize("scipy_from", [-1, 10**9])
+def test_margins_are_exact_by_every_route(monkeypatch, advantage, scipy_from):
+    monkeypatch.setattr(weights, "_WORTH_SCIPY", scipy_from)
     monkeypatch.setattr(weights, "_DENSE_ADVANTAGE", advantage)
-    monkeypatch.setattr(weights, "_MOST_DENSE_CELLS", 200)
-    monkeypatch.setattr(weights, "_SCATTERED_AT_ONCE", 50)
+    monkeypatch.setattr(weights, "_DENSE_CELLS_AT_ONCE", 1)
     random = np.random.default_rng(1)
     fullness = np.linspace(0, 1, 30)[:, None]
     steps = random.integers(-9000, 9000, (30, 11)) * (random.random((30, 11)) < fullness)

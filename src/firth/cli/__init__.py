@@ -1,5 +1,6 @@
 """The `firth` command: its groups, and what the user sees when something goes wrong."""
 
+import gc
 import io
 import os
 import signal
@@ -73,6 +74,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     show_progress()
+    # Most objects made here are modules and results, which the collector would search in vain.
+    gc.set_threshold(100_000)
     # A termination unwinds as Ctrl-C does, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Threads come from firth's own pool, and BLAS's idle ones would spin beside them.
@@ -80,6 +83,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
+    gc.freeze()  # or Python would search them all again on its way out
     sys.exit(_flushed(status) if sys.stdout else status)
 
 

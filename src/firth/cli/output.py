@@ -28,6 +28,17 @@ def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
+def print_json_line(value: object) -> None:
+    """One of many. orjson is several times faster, but can't escape what is not ASCII."""
+    import orjson
+
+    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    if line.isascii() and b"\x7f" not in line:
+        print(line.decode(), end="")
+    else:
+        print(json.dumps(value, separators=(",", ":")))
+
+
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from firth.cli.output import print_json, print_table, printable, say
+from firth.cli.output import print_json, print_json_line, print_table, printable, say
 
 if TYPE_CHECKING:
     from firth.tagging import Evaluation, Evidence, Finding, Suggested, Suggestion, Tagger, WordPmi
@@ -50,7 +50,7 @@ def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
     for result in results:
         found = result.suggestions
         if as_json:
-            print_json(result.to_json())
+            print_json_line(result.to_json())
         elif found and found[0].bias is not None:
             _line(result.id)
             _explained(found, "  ")

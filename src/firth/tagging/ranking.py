@@ -16,7 +16,7 @@ SHOWN = 5
 """How many tags are suggested by default, and so how many calibration is judged on."""
 
 _CELLS_AT_ONCE = 2_000_000
-_MOST_ROWS = 4_096
+_MOST_ROWS = 1536
 _MOST_PASSES = 48
 
 

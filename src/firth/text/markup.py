@@ -6,6 +6,7 @@ Each pattern gives up at the next opening mark and never backtracks, so all take
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cache
 from html import unescape
 from html.entities import html5
 
@@ -29,21 +30,20 @@ _VALUELESS = (
 )
 _VALUE = r"""(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)"""
 _TAG_END = rf"(?:\s++(?:[a-z_:@][\w:.-]*+\s*+=\s*+{_VALUE}|(?:{_VALUELESS})\b))*+\s*+/?>"
-_HTML = re.compile(
-    rf"<(?:/?(?P<inline>{_INLINE}){_TAG_END}"
+_HTML = (
+    rf"(?ai)<(?:/?(?P<inline>{_INLINE}){_TAG_END}"
     rf"|script{_TAG_END}(?:[^<]++|<(?!/?script))*+</script\s*+>"
     rf"|style{_TAG_END}(?:[^<]++|<(?!/?style))*+</style\s*+>"
     rf"|/?(?:{_BREAKING}){_TAG_END}"
     r"|!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->"
     r"|(?:!doctype|\?xml)\s[^<>]*+>)"
-    r"|&(?P<entity>[a-z][a-z0-9]{1,31}|#[0-9]{1,7}|#x[0-9a-f]{1,6});",
-    re.IGNORECASE | re.ASCII,
+    r"|&(?P<entity>[a-z][a-z0-9]{1,31}|#[0-9]{1,7}|#x[0-9a-f]{1,6});"
 )
 MAY_HOLD_HTML = r"<[A-Za-z/!?][^<]*>|-->|&[#A-Za-z0-9]+;"
 """A quick test in Polars' syntax, true of every text that `without_html` would change."""
 
 _DISPLAYS = r"(?:align|alignat|array|cases|displaymath|eqnarray|equation|gather|multline)\*?"
-_LATEX = re.compile(
+_LATEX = (
     r"\\[\\$]"
     r"|\$\$(?:[^$]++|\$(?!\$))*+\$\$"
     # "$5 or $10" and "5$ or 10$" are prices.
@@ -57,19 +57,25 @@ _LATEX = re.compile(
 MAY_HOLD_LATEX = r"[$\\]"
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compiling both takes a twentieth of a cold start, and most texts need neither."""
+    return re.compile(pattern)
+
+
 def without_html(text: str) -> str:
     """Drop known elements, comments, scripts and styles, and spell out known entities."""
-    return _HTML.sub(_replacement, text)
+    return _compiled(_HTML).sub(_replacement, text) if "<" in text or "&" in text else text
 
 
 def without_latex(text: str) -> str:
     """Replace each formula and command by a space."""
-    return _LATEX.sub(" ", text)
+    return _compiled(_LATEX).sub(" ", text)
 
 
 def blank_latex(text: str) -> str:
     """As `without_latex`, but every other character keeps its place."""
-    return _LATEX.sub(lambda match: " " * len(match[0]), text)
+    return _compiled(_LATEX).sub(lambda match: " " * len(match[0]), text)
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -91,7 +97,7 @@ class Places:
     @classmethod
     def of(cls, text: str) -> "Places":
         places = cls([0], [0], [0], [0])
-        for match in _HTML.finditer(text):
+        for match in _compiled(_HTML).finditer(text):
             replacement = _replacement(match)
             if replacement != match[0]:
                 start = places.ends[-1] + match.start() - places.original_ends[-1]

@@ -46,7 +46,7 @@ def preparer(tokenizer: Tokenizer) -> Callable[[str], str]:
         return "".join(f"{chr(_MARK)}{word} " for word in tokenizer.words(text)) + " "
 
     def folded(text: str) -> str:
-        plain = markup.without_html(text) if "<" in text or "&" in text else text
+        plain = markup.without_html(text)
         if plain.isascii() or _CLASSES.take(characters_of([plain]), mode="clip").all():
             return plain.lower() + " "
         return marked(text)

@@ -1,4 +1,4 @@
-"""The compiled loops. Sixteen tags share each pass over a document's features.
+"""The compiled loops of training. Sixteen tags share each pass over a document's features.
 
 A matrix of documents is `starts`, `features` and `values`, by rows. `spans` has the start and end
 of each row's non-zero values. `weights` and `gains` have a row of sixteen for each feature.
@@ -241,17 +241,3 @@ def large_weights(weights: Array, least: float) -> Array:
                 found[size] = feature * LANES + lane
                 size += abs(weights[feature, lane]) >= least
     return found[:size]
-
-
-@kernel
-def add_products(
-    runs: Array, starts: Array, features: Array, documents: Array, values: Array,
-    weight_starts: Array, columns: Array, steps: Array, sums: Array,
-) -> None:  # fmt: skip
-    """Add value · weight to `sums[document, column]` for these runs of cells, a feature each."""
-    for run in runs:
-        first, end = weight_starts[features[run]], weight_starts[features[run] + 1]
-        for cell in range(starts[run], starts[run + 1]):
-            row, value = sums[documents[cell]], values[cell]
-            for entry in range(np.uint64(first), np.uint64(end)):
-                row[columns[entry]] += value * steps[entry]

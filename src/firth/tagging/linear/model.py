@@ -80,7 +80,8 @@ class LinearMethod:
             known |= vectors.any(axis=1)
         forms = passages.forms
         for form in np.unique(forms):
-            logits[forms == form] = log_odds(self.calibration[form], logits[forms == form])
+            rows = slice(None) if (forms == form).all() else forms == form
+            logits[rows] = log_odds(self.calibration[form], logits[rows])
         return logits, known
 
     def scores(self, logits: Logits, best: NDArray[np.intp]) -> Logits:

@@ -14,13 +14,11 @@ from firth.tagging.linear.space import VALUE_STEPS, Cells
 WEIGHT_STEPS = 2.0**10
 UNIT = 1 / (WEIGHT_STEPS * VALUE_STEPS)
 
-# A matrix product does about this many multiplications in the time of one scattered addition.
-_DENSE_ADVANTAGE = 300
-_DENSE_ADVANTAGE_OVER_KERNEL = 20
-# A batch with this many scattered additions repays the import of Numba.
-_WORTH_A_KERNEL = 5_000_000
-_MOST_DENSE_CELLS = 4_000_000
-_SCATTERED_AT_ONCE = 2_000_000
+# Fewer products than this don't repay the import of SciPy.
+_WORTH_SCIPY = 1_000_000
+# A whole row is added with vector instructions, which wins once it holds one weight in this many.
+_DENSE_ADVANTAGE = 10
+_DENSE_CELLS_AT_ONCE = 250_000
 
 
 def column_type(tags: int) -> type:
@@ -45,42 +43,34 @@ class Weights:
         return rows
 
     def margins(self, cells: Cells) -> NDArray[np.float64]:
-        """Common features go through matrix products, and the rest are added cell by cell."""
-        tags = len(self.bias)
-        work = cells.lengths * (self.starts[cells.features + 1] - self.starts[cells.features])
-        common = work * _DENSE_ADVANTAGE > cells.size * tags + _DENSE_ADVANTAGE * (tags + 4) / 8
-        compiled = work[~common].sum() > _WORTH_A_KERNEL
-        if compiled:
-            common &= work * _DENSE_ADVANTAGE_OVER_KERNEL > cells.size * tags
-        starts, sums = starts_of(cells.lengths), np.zeros((cells.size, tags))
-
-        runs, step = np.flatnonzero(common), max(1, _MOST_DENSE_CELLS // max(tags, cells.size))
-        for first in range(0, len(runs), step):
-            some = runs[first : first + step]
-            at, lengths = cells_of(starts, some)
-            values = np.zeros((len(some), cells.size))
-            places = np.repeat(np.arange(len(some)) * cells.size, lengths) + cells.documents[at]
-            values.ravel()[places] = cells.values[at]
-            sums += values.T @ self.dense(cells.features[some])
-
-        runs = np.flatnonzero(~common & (work > 0))
-        if compiled:
-            from firth.tagging.linear.kernels import add_products
-
-            documents = starts, cells.features, cells.documents, cells.values
-            add_products(runs, *documents, self.starts, self.columns, self.steps, sums)
-            runs = runs[:0]
-        groups = np.cumsum(work[runs]) // _SCATTERED_AT_ONCE
-        for some in np.split(runs, np.flatnonzero(np.diff(groups)) + 1):
-            at, lengths = cells_of(starts, some)
-            entries, sizes = cells_of(self.starts, np.repeat(cells.features[some], lengths))
-            places = np.repeat(cells.documents[at] * tags, sizes)
-            places += self.columns.take(entries)
-            parts = np.repeat(cells.values[at], sizes)
-            parts *= self.steps.take(entries)
-            np.add.at(sums.ravel(), places, parts)
+        sizes = self.starts[cells.features + 1] - self.starts[cells.features]
+        few = cells.lengths @ sizes < _WORTH_SCIPY
+        sums = self._scattered(cells) if few else self._multiplied(cells, sizes)
         sums *= UNIT
         sums += self.bias
+        return sums
+
+    def _scattered(self, cells: Cells) -> NDArray[np.float64]:
+        sums = np.zeros((cells.size, len(self.bias)))
+        entries, sizes = cells_of(self.starts, np.repeat(cells.features, cells.lengths))
+        places = np.repeat(cells.documents * len(self.bias), sizes) + self.columns.take(entries)
+        np.add.at(sums.ravel(), places, np.repeat(cells.values, sizes) * self.steps.take(entries))
+        return sums
+
+    def _multiplied(self, cells: Cells, sizes: Integers) -> NDArray[np.float64]:
+        tags = len(self.bias)
+        held = _sparse(cells.values, cells.documents, cells.lengths, cells.size)
+        full = (sizes * _DENSE_ADVANTAGE >= tags) & (cells.lengths > 1)
+
+        thin = np.flatnonzero(~full & (sizes > 0))
+        entries, lengths = cells_of(self.starts, cells.features[thin])
+        rows = _sparse(self.steps.take(entries), self.columns.take(entries), lengths, tags)
+        sums: NDArray[np.float64] = (held[thin].T.tocsr() @ rows).toarray()
+
+        chosen, step = np.flatnonzero(full), max(_DENSE_CELLS_AT_ONCE // tags, cells.size)
+        for first in range(0, len(chosen), step):
+            some = chosen[first : first + step]
+            sums += held[some].T @ self.dense(cells.features[some])
         return sums
 
     def tensors(self) -> dict[str, NDArray[Any]]:
@@ -98,3 +88,10 @@ class Weights:
         stored.require(columns.max(initial=0) < tags, "a weight is for a tag that it lacks")
         steps = stored.tensor("weights.steps", np.int16, len(columns))
         return cls(starts, columns, steps, stored.tensor("weights.bias", np.float32, tags))
+
+
+def _sparse(values: NDArray[Any], columns: Integers, lengths: Integers, width: int) -> Any:
+    from scipy.sparse import csr_array
+
+    places = columns.astype(np.int32), starts_of(lengths).astype(np.int32)
+    return csr_array((np.asarray(values, np.float64), *places), (len(lengths), width))
