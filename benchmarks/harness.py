@@ -36,6 +36,7 @@ def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
         else:
             sink = files.enter_context(tempfile.TemporaryFile())
         errors = files.enter_context(tempfile.TemporaryFile())
+        os.sync()  # or this run would wait for what the last one wrote
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=source, stdout=sink, stderr=errors)
         watchdog = Timer(timeout or 1e6, process.kill)

@@ -123,7 +123,7 @@ def cluster(files, folder, _):
         names = {file.name for side in ("alone", "shared") for file in (folder / side).iterdir()}
         return filecmp.cmpfiles(folder / "alone", folder / "shared", names, False)[1:] == ([], [])
 
-    inputs = files[:4]
+    inputs = files[:10]
     rows = [["no cluster, 2 threads", count("alone", inputs), ""]]
     for name, workers in (("one worker", 1), ("two workers", 2), ("two, one killed", 2)):
         with dask_cluster(folder, workers) as (address, processes):
@@ -132,14 +132,14 @@ def cluster(files, folder, _):
                 Timer(rows[-1][1] / 2, processes[0].kill).start()
             rows.append([name, count("shared", inputs, "--cluster", address), same_bytes()])
     table(
-        ["68 million tokens", "seconds", "one worker / this", "the same bytes"],
+        ["170 million tokens", "seconds", "one worker / this", "the same bytes"],
         [[name, f"{s:.1f}", f"{rows[1][1] / s:.2f}", same] for name, s, same in rows],
     )
 
 
 PARTS = {
     "counting": (counting, 1),
-    "cluster": (cluster, 4),
+    "cluster": (cluster, 10),
     "rates": (rates, 10),
     "memory": (memory, 16),
 }

@@ -46,8 +46,18 @@ def running(tmp_path):
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 40_000)
-    monkeypatch.setattr("firth.counts.remote._BATCHES_PER_TASK", 1)
+    monkeypatch.setattr("firth.counts.shared_stream._BATCHES_PER_TASK", 1)
     return [write_lines(tmp_path / f"{n}.txt", zipf_lines(300, 900, seed=n)) for n in range(8)]
+
+
+def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files, monkeypatch):
+    for number, options in enumerate([{}, {"min_count": 30}, {"subsample": 1e-2}]):
+        Counts.build(read(*files), output=tmp_path / "alone", **options)
+        for longest in (10**9, 9000):
+            monkeypatch.setattr("firth.counts.remote._LONGEST_SEGMENT", longest)
+            output = tmp_path / f"shared-{number}-{longest}"
+            Counts.build(read(*files), output=output, cluster=running[0], tmp=tmp_path, **options)
+            assert contents(output) == contents(tmp_path / "alone")
 
 
 def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, files, monkeypatch):
@@ -59,6 +69,7 @@ def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, f
     Counts.build(read(*files), output=tmp_path / "two", **options)
     assert contents(tmp_path / "two") == contents(tmp_path / "alone")
 
+    monkeypatch.setattr("firth.counts.remote._LONGEST_SEGMENT", 9000)
     result, results = cluster._result, []
 
     def kill_once_counting_has_begun(future):

@@ -155,7 +155,7 @@ def test_too_little_disk_is_found_before_counting(tmp_path, monkeypatch):
 
 def test_the_estimate_of_cells_is_close_for_random_text():
     counts = Counts.build(zipf_lines(100, 3000, length=500), min_count=1)
-    estimate = windows.likely_cells(counts.vocabulary.counts, 10, [(0, len(counts.words))])
+    (estimate,) = windows.likely_cells(counts.vocabulary.counts, 10, [(0, len(counts.words))])
     assert estimate == pytest.approx(counts.pairs / 2, rel=0.1)
 
 

@@ -11,7 +11,7 @@ from text_strategies import texts, tokenizers
 
 def encoded(encoder, documents):
     batch = pl.DataFrame({"title": "", "text": pl.Series(documents, dtype=pl.String)})
-    block = encoder.block(encoding.joined_text(batch, encoder._tokenizer))
+    block = encoder.block(encoder.look_up(encoding.joined_text(batch, encoder._tokenizer)))
     words = encoder.lexicon.words
     return [None if id == END else words[id] for id in block]
 

@@ -18,6 +18,7 @@ from firth.counts.counts import Counts, Part
 from firth.counts.phrases import with_phrases
 from firth.counts.settings import CountSettings, WordList
 from firth.counts.shard import Shard, row_ranges
+from firth.counts.shared_stream import read_stream
 from firth.counts.stream import TokenStream
 from firth.counts.windows import KeptShard, Rows, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
@@ -79,7 +80,7 @@ def token_stream(
     tokenizer, workspace = settings.tokenizer, resources.workspace
     words = None if vocab is None else fixed_words(vocab, tokenizer)
     if resources.cluster:
-        stream = remote.read_stream(resources.cluster, corpus, tokenizer, workspace)
+        stream = read_stream(resources.cluster, corpus, tokenizer, workspace)
     else:
         stream = TokenStream.read(corpus, tokenizer, resources.threads, workspace)
     if settings.phrases:
@@ -91,7 +92,7 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
     """The shards of `stream` as it stands, in order."""
     (window, weighting), workspace = settings.windowing, resources.workspace
     ranges = row_ranges(stream.vocabulary.counts, window)
-    size = _BYTES_PER_CELL * likely_cells(stream.vocabulary.counts, window, ranges)
+    size = _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, ranges))
     check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")
     if resources.cluster is None:
         yield from count_windows(stream, window, weighting, resources.threads)
@@ -148,7 +149,7 @@ def _counted_into(
         left = [rows for rows in ranges if entries[rows[0]] is None]
         if len(left) < len(ranges):
             warn(f"Going on from {len(ranges) - len(left)} of {len(ranges)} finished shards.")
-        size = _BYTES_PER_CELL * likely_cells(stream.vocabulary.counts, window, left)
+        size = _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, left))
         check_disk(work.parent, size, "The counts", "choose another output")
         entries |= {
             entry["first"]: entry for entry in _saved(work, stream, settings, left, resources)

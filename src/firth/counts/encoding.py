@@ -4,8 +4,7 @@ The rules of the tokeniser run once for each distinct chunk, a run of bytes betw
 that, a chunk costs one look-up in a kernel.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -37,16 +36,51 @@ def joined_text(batch: pl.DataFrame, tokenizer: Tokenizer) -> Bytes:
     return np.frombuffer(bytes([_CLOSE]).join([*lines, bytes(8)]), np.uint8)[:-8]
 
 
+class Chunks(NamedTuple):
+    """Text as the numbers of its chunks. `new` spells those from number `known` on, spaced."""
+
+    numbers: Ids
+    known: int
+    new: str
+
+
 class Encoder:
-    """Gives ids from `lexicon`, which grows. One thread at a time may use it."""
+    """Gives ids from `lexicon`, which grows.
+
+    Each text goes through `look_up`, then `block`, in one order. The two share nothing, so each
+    may have a thread of its own.
+    """
+
+    _spellings: Bytes
+    _known: int
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.lexicon, self._tokenizer = Lexicon(), tokenizer
+        # Chunk c's words are `_words[_runs[c] : _runs[c + 1]]`.
+        self._runs, self._words = np.zeros(_MOST_CHUNKS + 1, np.int64), np.empty(0, np.int32)
         self._forget()
 
-    def block(self, text: Bytes) -> Ids:
-        """The ids of `joined_text`, with END after each document that has words."""
-        ids = np.concatenate([np.array([END], np.int32), *self._parts(text)])
+    def look_up(self, text: Bytes) -> list[Chunks]:
+        """The chunks of `joined_text`."""
+        found, place = [], 0
+        while place < len(text):
+            if self._known == _MOST_CHUNKS or self._places[self._known] > _MOST_BYTES:
+                self._forget()
+            known, used = self._known, self._places[self._known]
+            if len(self._spellings) < used + len(text):
+                earlier = self._spellings[:used]
+                self._spellings = np.empty(2 * (used + len(text)), np.uint8)
+                self._spellings[:used] = earlier
+            table = self._slots, self._places, self._spellings
+            numbers, place, self._known = _look_up(text, place, _BYTES_PER_CALL, *table, known)
+            new = self._spellings[used : self._places[self._known]].tobytes().decode()
+            found.append(Chunks(numbers, known, new))
+        return found
+
+    def block(self, found: list[Chunks]) -> Ids:
+        """The words' ids, with END after each document that has words."""
+        ids = np.concatenate([np.array([END], np.int32), *map(self._ids, found)])
+        found.clear()
         closing = ids == END
         block: Ids = ids[1:][~(closing[1:] & closing[:-1])]
         return block
@@ -54,30 +88,17 @@ class Encoder:
     def _forget(self) -> None:
         """Start an empty table, so that memory is bounded. The common chunks soon come back."""
         self._slots = np.zeros(2 * _MOST_CHUNKS, _SLOT)
-        # Chunk c is spelled from `_places[c]` on, and its words are `_words[_runs[c] : ...]`.
-        self._places, self._runs = np.zeros((2, _MOST_CHUNKS + 1), np.int64)
-        self._spellings, self._words, self._known = np.empty(0, np.uint8), np.empty(0, np.int32), 0
+        # Chunk c is spelled from `_places[c]` on.
+        self._places = np.zeros(_MOST_CHUNKS + 1, np.int64)
+        self._spellings, self._known = np.empty(0, np.uint8), 0
 
-    def _parts(self, text: Bytes) -> Iterator[Ids]:
-        place = 0
-        while place < len(text):
-            if self._known == _MOST_CHUNKS or self._places[self._known] > _MOST_BYTES:
-                self._forget()
-            known, used = self._known, self._places[self._known]
-            if len(self._spellings) < used + len(text):
-                earlier, self._spellings = (
-                    self._spellings,
-                    np.empty(2 * (used + len(text)), np.uint8),
-                )
-                self._spellings[:used] = earlier[:used]
-            table = self._slots, self._places, self._spellings
-            chunks, place, self._known = _look_up(text, place, _BYTES_PER_CALL, *table, known)
-            if self._known > known:
-                new = self._spellings[used : self._places[self._known] - 1].tobytes().decode()
-                tokens = encode_chunks(self._tokenizer, pl.Series(new.split(" ")))
-                self._runs[known : self._known + 1] = len(self._words) + tokens.offsets
-                self._words = np.append(self._words, self.lexicon.add(tokens.words)[tokens.ids])
-            yield _words_of(chunks, self._runs, self._words)
+    def _ids(self, chunks: Chunks) -> Ids:
+        if chunks.new:
+            new, earlier = chunks.new.split(" ")[:-1], self._words[: self._runs[chunks.known]]
+            tokens = encode_chunks(self._tokenizer, pl.Series(new))
+            self._runs[chunks.known : chunks.known + len(new) + 1] = len(earlier) + tokens.offsets
+            self._words = np.append(earlier, self.lexicon.add(tokens.words)[tokens.ids])
+        return _words_of(chunks.numbers, self._runs, self._words)
 
 
 @kernel

@@ -1,62 +1,52 @@
-"""Tokenise and count on a cluster, through files in its shared folder.
+"""Count on a cluster, through files in its shared folder.
 
-Each worker counts one segment of the corpus into pieces of every shard. Then each shard's pieces
-are added up. No task changes another's file, so one can safely run twice.
+A task counts some of the shards over one segment of the corpus. With several segments, each shard's
+pieces are then added up. No task changes another's file, so one can safely run twice.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import mkdtemp
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
+from numpy.typing import NDArray
 
 from firth.cluster import Cluster
-from firth.corpus import Corpus
 from firth.counts import stored
-from firth.counts.encoding import Encoder, joined_text
 from firth.counts.shard import Shard, distance_weights
-from firth.counts.stream import TokenStream
-from firth.counts.stream_kernels import Ids, translated
-from firth.counts.windows import Rows, Segment, grouped, longest_segment, require_pairs, total_of
+from firth.counts.shared_stream import SharedBlock
+from firth.counts.stream import Block, TokenStream
+from firth.counts.windows import (
+    Rows,
+    Segment,
+    grouped,
+    likely_cells,
+    longest_segment,
+    require_pairs,
+    total_of,
+)
 from firth.progress import progress
-from firth.storage.workspace import Kept, Workspace
-from firth.text import Lexicon, Tokenizer
 
-# This process looks up each task's words alone, so a task should have many tokens to a word.
-_BATCHES_PER_TASK = 6
-# Longer segments repeat fewer cells between them, and shorter ones lose less with a worker.
-_SEGMENTS_PER_SLOT, _LONGEST_SEGMENT = 2, 2**26
+# Every wave reads the whole segment, and every segment repeats cells that must then be added.
+_TASKS_PER_SLOT, _MOST_WAVES, _LONGEST_SEGMENT = 2, 4, 2**28
+# Finding and saving a cell takes about as long as this many visits to a neighbour.
+_VISITS_PER_CELL = 10
 
 
-def read_stream(
-    cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer, workspace: Workspace
-) -> TokenStream:
-    def files() -> Iterator[Path]:
-        batches = (batch.select("title", "text") for batch in corpus.batches())
-        for number, first in enumerate(batches):
-            file = cluster.folder / f"text-{number}"
-            pl.concat([first, *islice(batches, _BATCHES_PER_TASK - 1)]).write_ipc(file)
-            yield file
+@dataclass(frozen=True)
+class _Task:
+    blocks: Sequence[Block]
+    wave: Sequence[Rows]
+    words: int
+    weights: NDArray[np.int64]
 
-    def blocks() -> Iterator[Ids]:
-        for file, block, words in cluster.map(partial(_tokenise, tokenizer), files()):
-            file.unlink()
-            yield translated(block, lexicon.add(words.split(" ")[:-1]))
-
-    lexicon = Lexicon()
-    return TokenStream.of_blocks(corpus.name, blocks(), lexicon, workspace)
-
-
-def _tokenise(tokenizer: Tokenizer, file: Path) -> tuple[Path, Ids, str]:
-    """The words travel as one string, which is many times cheaper than a list."""
-    encoder = Encoder(tokenizer)
-    block = encoder.block(joined_text(pl.read_ipc(file.read_bytes()), tokenizer))
-    return file, block, " ".join([*encoder.lexicon.words, ""])
+    def shards(self) -> Iterator[Shard]:
+        segment = Segment.of(self.blocks, self.words, self.wave, self.weights)
+        return map(segment.count, self.wave)
 
 
 @dataclass(frozen=True)
@@ -77,46 +67,64 @@ def saved_shards(
 ) -> Iterator[tuple[Path, stored.Entry]]:
     """Yield each shard's folder and entry, in order. The caller takes the file away."""
     require_pairs(stream)
+    if not ranges:
+        return
     folder = Path(mkdtemp(dir=cluster.folder))
-    share = -(-sum(map(len, stream.blocks)) // (_SEGMENTS_PER_SLOT * cluster.slots))
-    room = min(longest_segment(stream.workspace), _LONGEST_SEGMENT)
-    longest = min(share + max(map(len, stream.blocks)), room)
-    segments = grouped(stream.blocks, longest) if ranges else []
-
-    def files() -> Iterator[Path]:
-        for number, blocks in enumerate(segments):
-            with (folder / f"ids-{number}").open("wb") as handle:
-                handle.writelines(block.get().data for block in blocks)
-            yield Path(handle.name)
-
-    count = partial(_count, len(stream.vocabulary), ranges, window, weighting)
-    by_segment = []
-    with progress("Counting", len(segments), "segments") as advance:
-        for file, pieces in cluster.map(count, files()):
-            file.unlink()
-            by_segment.append(pieces)
-            advance(1)
-    tasks = zip((first for first, _ in ranges), zip(*by_segment, strict=True), strict=True)
-    with progress("Adding", len(ranges), "shards") as advance:
-        for entry in cluster.map(partial(_add_up, folder), tasks):
+    blocks = [
+        block if isinstance(block, SharedBlock) else SharedBlock.of(block.get(), folder)
+        for block in stream.blocks
+    ]
+    wanted = _TASKS_PER_SLOT * cluster.slots
+    share = sum(map(len, blocks)) // max(1, wanted // _MOST_WAVES) + max(map(len, blocks))
+    segments = grouped(blocks, min(share, longest_segment(stream.workspace), _LONGEST_SEGMENT))
+    number = min(-(-wanted // len(segments)), _MOST_WAVES)
+    waves = _even_waves(ranges, stream.vocabulary.counts, window, number)
+    weights = distance_weights(window, weighting)
+    tasks = [
+        _Task(segment, wave, len(stream.vocabulary), weights)
+        for segment in segments
+        for wave in waves
+    ]
+    if len(segments) == 1:
+        entries = chain.from_iterable(cluster.map(partial(_count_whole, folder), tasks))
+    else:
+        pieces: dict[int, list[_Piece]] = {first: [] for first, _ in ranges}
+        with progress("Counting", len(tasks), "pieces") as advance:
+            for counted in cluster.map(partial(_count_pieces, folder), tasks):
+                for first, piece in counted.items():
+                    pieces[first].append(piece)
+                advance(1)
+        entries = chain(cluster.map(partial(_add_up, folder), pieces.items()))
+    with progress("Counting" if len(segments) == 1 else "Adding", len(ranges), "shards") as advance:
+        for entry in entries:
             advance(1)
             yield folder, entry
 
 
-def _count(
-    words: int, ranges: Sequence[Rows], window: int, weighting: str, file: Path
-) -> tuple[Path, list[_Piece]]:
-    blocks = [Kept.of(np.fromfile(file, np.int32))]
-    segment = Segment.of(blocks, words, ranges, distance_weights(window, weighting))
-    del blocks
+def _even_waves(
+    ranges: Sequence[Rows], word_counts: NDArray[np.int64], window: int, number: int
+) -> list[Sequence[Rows]]:
+    """At most `number` runs of shards that take about as long as each other."""
+    visits = np.array([2 * window * word_counts[first:stop].sum() for first, stop in ranges])
+    costs = visits + _VISITS_PER_CELL * np.array(likely_cells(word_counts, window, ranges))
+    waves = (np.cumsum(costs) - costs / 2) * number // (costs.sum() + 1)
+    cuts = [0, *(np.flatnonzero(np.diff(waves)) + 1).tolist(), len(ranges)]
+    return [ranges[start:stop] for start, stop in pairwise(cuts)]
+
+
+def _count_whole(folder: Path, task: _Task) -> list[stored.Entry]:
+    return [stored.save_shard(folder, shard) for shard in task.shards()]
+
+
+def _count_pieces(folder: Path, task: _Task) -> dict[int, _Piece]:
     # A name of its own, in case a worker that was given up for dead is still writing.
-    output, pieces = file.with_name(f"pieces-{uuid4().hex}"), []
+    output, pieces = folder / f"pieces-{uuid4().hex}", {}
     with output.open("wb") as handle:
-        for shard in map(segment.count, ranges):
-            pieces.append(_Piece(output, handle.tell()))
+        for shard in task.shards():
+            pieces[shard.first] = _Piece(output, handle.tell())
             for array in (shard.starts, shard.columns, shard.sums):
                 np.save(handle, array)
-    return file, pieces
+    return pieces
 
 
 def _add_up(folder: Path, task: tuple[int, Sequence[_Piece]]) -> stored.Entry:

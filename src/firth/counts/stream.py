@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import accumulate
+from typing import Protocol
 
 import numpy as np
 
@@ -11,11 +11,19 @@ from firth.corpus import Corpus
 from firth.counts.encoding import Encoder, joined_text
 from firth.counts.stream_kernels import Ids, tally, thinned, translated
 from firth.errors import FirthError
-from firth.parallel import Pool
-from firth.storage.workspace import Kept, Workspace
-from firth.text import Lexicon, Tokenizer, Vocabulary
+from firth.parallel import Pool, thread_count
+from firth.storage.workspace import Workspace
+from firth.text import Tokenizer, Vocabulary
 
 _MEMORY_SHARE = 0.15
+
+
+class Block(Protocol):
+    """The ids of some documents, wherever they are kept."""
+
+    def __len__(self) -> int: ...
+    def get(self) -> Ids: ...
+    def read_into(self, array: Ids) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -24,7 +32,7 @@ class TokenStream:
 
     name: str
     vocabulary: Vocabulary
-    blocks: list[Kept]
+    blocks: list[Block]
     tokens: int
     """How many tokens were read, before any was removed."""
     workspace: Workspace
@@ -40,22 +48,18 @@ class TokenStream:
     ) -> "TokenStream":
         """Every word of the corpus, with ids in order of appearance. `limited` comes next."""
         workspace = workspace or Workspace.of()
-        encoder = Encoder(tokenizer)
-        with Pool(threads) as pool:
-            texts = pool.map(partial(joined_text, tokenizer=tokenizer), corpus.batches(), 2)
-            return cls.of_blocks(corpus.name, map(encoder.block, texts), encoder.lexicon, workspace)
-
-    @classmethod
-    def of_blocks(
-        cls, name: str, ids: Iterable[Ids], lexicon: Lexicon, workspace: Workspace
-    ) -> "TokenStream":
-        """`lexicon` is whole once `ids` is spent."""
-        blocks = list(map(workspace.spool(_MEMORY_SHARE).keep, ids))
-        vocabulary = _counted(lexicon.words, blocks)
-        total = int(vocabulary.counts.sum())
-        if not total:
-            raise FirthError(f"{name} holds no words. `firth corpus info` shows what was read.")
-        return cls(name, vocabulary, blocks, total, workspace)
+        encoder, spool = Encoder(tokenizer), workspace.spool(_MEMORY_SHARE)
+        with Pool(1) as pool:
+            # One thread finds a batch's chunks while this one turns the last batch's into words.
+            found = pool.map(
+                lambda batch: encoder.look_up(joined_text(batch, tokenizer)),
+                corpus.batches(),
+                min(thread_count(threads), 2),
+            )
+            blocks: list[Block] = [spool.keep(encoder.block(chunks)) for chunks in found]
+        vocabulary = _counted(encoder.lexicon.words, blocks)
+        tokens = require_words(corpus.name, vocabulary)
+        return cls(corpus.name, vocabulary, blocks, tokens, workspace)
 
     def limited(self, min_count: int = 1, words: Sequence[str] | None = None) -> "TokenStream":
         """Only the words seen `min_count` times, commonest first; or only `words`, as listed."""
@@ -67,10 +71,16 @@ class TokenStream:
                     f"No word occurs {min_count} times in {self.name}, which has "
                     f"{self.tokens:,} tokens. Lower --min-count, or bring more text."
                 )
-        renamed = Vocabulary(words, np.zeros(len(words), np.int64)).ids(seen.words)
+        kept = Vocabulary(words, np.zeros(len(words), np.int64))
+        renamed = kept.ids(seen.words)
         if renamed.max() < 0:
             raise FirthError(f"No word of the given vocabulary occurs in {self.name}.")
-        return self.rewritten(words, lambda block, _: translated(block, renamed))
+        kept.counts[renamed[renamed >= 0]] = seen.counts[renamed >= 0]
+        return replace(self, vocabulary=kept, blocks=self._renamed(renamed))
+
+    def _renamed(self, renamed: Ids) -> list[Block]:
+        spool = self.workspace.spool(_MEMORY_SHARE)
+        return [spool.keep(translated(block, renamed)) for block in self]
 
     def subsampled(self, threshold: float, seed: int) -> "TokenStream":
         """Keep each token with chance sqrt(threshold / its word's share), drawn by position."""
@@ -85,7 +95,7 @@ class TokenStream:
         """A stream over `words`, from each block and its position in this one."""
         spool = self.workspace.spool(_MEMORY_SHARE)
         positions = accumulate(map(len, self.blocks), initial=0)
-        blocks = [
+        blocks: list[Block] = [
             spool.keep(rewrite(block.get(), position))
             for block, position in zip(self.blocks, positions, strict=False)
         ]
@@ -95,7 +105,14 @@ class TokenStream:
         return (block.get() for block in self.blocks)
 
 
-def _counted(words: Sequence[str], blocks: Iterable[Kept]) -> Vocabulary:
+def require_words(name: str, vocabulary: Vocabulary) -> int:
+    """How many tokens there are."""
+    if not vocabulary.counts.any():
+        raise FirthError(f"{name} holds no words. `firth corpus info` shows what was read.")
+    return int(vocabulary.counts.sum())
+
+
+def _counted(words: Sequence[str], blocks: Iterable[Block]) -> Vocabulary:
     counts = np.zeros(len(words), np.int64)
     for block in blocks:
         tally(block.get(), counts)

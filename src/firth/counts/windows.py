@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.shard import Shard, distance_weights, row_ranges
-from firth.counts.stream import TokenStream
+from firth.counts.stream import Block, TokenStream
 from firth.counts.stream_kernels import END, Ids, tally
 from firth.counts.window_kernels import add_rows, count_rows, index_positions
 from firth.errors import FirthError
@@ -78,8 +78,8 @@ def require_pairs(stream: TokenStream) -> None:
         )
 
 
-def likely_cells(word_counts: NDArray[np.int64], window: int, ranges: Iterable[Rows]) -> int:
-    """How many cells these rows would have if words fell at random. Real text has fewer."""
+def likely_cells(word_counts: NDArray[np.int64], window: int, ranges: Iterable[Rows]) -> list[int]:
+    """How many cells each range would have if words fell at random. Real text has fewer."""
     counts = word_counts.astype(np.float64)
     # Words of about the same count stand in for each other, which keeps the table small.
     classes = np.unique(np.log2(counts + 1) // 0.25, return_inverse=True)[1]
@@ -87,16 +87,16 @@ def likely_cells(word_counts: NDArray[np.int64], window: int, ranges: Iterable[R
     means = np.bincount(classes, counts) / sizes
     meets = -np.expm1(-2 * window * np.outer(means, means) / max(counts.sum(), 1))
     cells = ((np.triu(meets, 1) + np.diag(meets.diagonal()) / 2) @ sizes)[classes]
-    return int(sum(cells[first:stop].sum() for first, stop in ranges))
+    return [int(cells[first:stop].sum()) for first, stop in ranges]
 
 
 def longest_segment(workspace: Workspace) -> int:
     return min(int(workspace.memory * _SEGMENT_SHARE) // _BYTES_PER_TOKEN, _LONGEST_SEGMENT)
 
 
-def grouped(blocks: Iterable[Kept], longest: int) -> list[list[Kept]]:
+def grouped(blocks: Iterable[Block], longest: int) -> list[list[Block]]:
     """Runs of blocks that hold at most `longest` ids, or one block."""
-    groups: list[list[Kept]] = []
+    groups: list[list[Block]] = []
     size = 0
     for block in blocks:
         if not groups or size + len(block) > longest:
@@ -119,7 +119,7 @@ class Segment:
 
     @classmethod
     def of(
-        cls, blocks: Sequence[Kept], words: int, ranges: Sequence[Rows], weights: NDArray[np.int64]
+        cls, blocks: Sequence[Block], words: int, ranges: Sequence[Rows], weights: NDArray[np.int64]
     ) -> "Segment":
         ids, counts = np.empty(1 + sum(map(len, blocks)), np.int32), np.zeros(words, np.int64)
         ids[0], size = END, 1

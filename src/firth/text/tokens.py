@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.text.vocabulary import Lexicon
+from firth.text.vocabulary import ColumnLexicon, Lexicon
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,12 +50,8 @@ def offsets_of(lengths: Iterable[int]) -> NDArray[np.int64]:
 
 def distinct(lists: "pl.Series") -> tuple["pl.Series", NDArray[np.int32], NDArray[np.int64]]:
     """A column of lists of strings as its distinct strings, ids into those, and offsets."""
-    import polars as pl
-
     offsets = np.zeros(len(lists) + 1, np.int64)
     np.cumsum(lists.list.len().to_numpy(), dtype=np.int64, out=offsets[1:])
-    kind = pl.Categorical(pl.Categories.random())
-    strings = lists.explode(empty_as_null=False).cast(kind)
-    ids = strings.to_physical().to_numpy().view(np.int32)
-    every_id = pl.int_range(ids.max(initial=-1) + 1, dtype=pl.UInt32, eager=True)
-    return every_id.cat.to(kind).cast(pl.String), ids, offsets
+    lexicon = ColumnLexicon()
+    ids = lexicon.add(lists.explode(empty_as_null=False))
+    return lexicon.words, ids, offsets
