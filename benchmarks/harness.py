@@ -20,7 +20,8 @@ class Run(NamedTuple):
     peak_mb: float
     output: str
     """Standard output, unless it went to a file."""
-    errors: str = ""
+    errors: str
+    processor_seconds: float
 
 
 def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
@@ -52,7 +53,8 @@ def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
     if process.returncode:
         print(messages[-2000:], file=sys.stderr)
         raise subprocess.CalledProcessError(process.returncode, command, output, messages)
-    return Run(seconds, usage.ru_maxrss / _PEAK_UNITS_PER_MB, output, messages)
+    peak_mb = usage.ru_maxrss / _PEAK_UNITS_PER_MB
+    return Run(seconds, peak_mb, output, messages, usage.ru_utime + usage.ru_stime)
 
 
 def _contents(file) -> str:

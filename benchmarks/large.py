@@ -24,7 +24,7 @@ from glove import MIN_COUNT, stanford_counts
 from harness import firth, measure, table, unpacked, warm_up
 
 COMMON_WORDS, RENAMED_SHARE = 1000, 0.3
-"""Sixteen copies then have about five times the words and seven times the pairs."""
+"""Ten copies then have 3.7 times the words and 4.6 times the pairs."""
 
 STAGES = Path(__file__).with_name("stage_times.py")
 
@@ -117,7 +117,7 @@ def dask_cluster(folder, workers):
 def cluster(files, folder, _):
     def count(name, inputs, *options):
         command = "counts", "build", *inputs, "-o", folder / name, "--tmp", folder, *options
-        return measure(firth(*command)).seconds
+        return measure(firth(*command))
 
     def same_bytes():
         names = {file.name for side in ("alone", "shared") for file in (folder / side).iterdir()}
@@ -129,11 +129,19 @@ def cluster(files, folder, _):
         with dask_cluster(folder, workers) as (address, processes):
             count("shared", [folder / "start.txt"], "--cluster", address)
             if "killed" in name:
-                Timer(rows[-1][1] / 2, processes[0].kill).start()
+                Timer(rows[-1][1].seconds / 2, processes[0].kill).start()
             rows.append([name, count("shared", inputs, "--cluster", address), same_bytes()])
+    one = rows[1][1].seconds
     table(
-        ["170 million tokens", "seconds", "one worker / this", "the same bytes"],
-        [[name, f"{s:.1f}", f"{rows[1][1] / s:.2f}", same] for name, s, same in rows],
+        ["170 million tokens", "seconds", "one worker / this", "firth's own CPU s", "same bytes"],
+        [
+            [
+                name,
+                *(f"{x:.2f}" for x in (run.seconds, one / run.seconds, run.processor_seconds)),
+                same,
+            ]
+            for name, run, same in rows
+        ],
     )
 
 

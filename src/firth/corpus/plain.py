@@ -47,8 +47,9 @@ def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
             text = pl.Series(checked, dtype=pl.String)
         lines.clear()
         # Files that were joined end to end have a byte order mark at each seam.
-        table = text.str.strip_prefix("\ufeff").to_frame("line")
-        table = table.with_row_index("number", first).drop_nulls()
+        if text.str.starts_with("\ufeff").any():
+            text = text.str.strip_prefix("\ufeff")
+        table = text.to_frame("line").with_row_index("number", first).drop_nulls()
         if not source.keep_blank:
             filled = table.filter(pl.col("line").str.contains(r"\S"))
             source.skip("blank line", table.height - filled.height)

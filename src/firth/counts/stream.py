@@ -65,16 +65,20 @@ class TokenStream:
         """Only the words seen `min_count` times, commonest first; or only `words`, as listed."""
         seen = self.vocabulary
         if words is None:
-            words = Vocabulary.commonest(seen.words, seen.counts, min_count).words
-            if not words:
+            ranking = seen.ranking(min_count)
+            if not len(ranking):
                 raise FirthError(
                     f"No word occurs {min_count} times in {self.name}, which has "
                     f"{self.tokens:,} tokens. Lower --min-count, or bring more text."
                 )
+            words = [seen.words[id] for id in ranking.tolist()]
+            renamed = np.full(len(seen), -1, np.int32)
+            renamed[ranking] = np.arange(len(ranking))
+        else:
+            renamed = Vocabulary(words, np.zeros(len(words), np.int64)).ids(seen.words)
+            if renamed.max() < 0:
+                raise FirthError(f"No word of the given vocabulary occurs in {self.name}.")
         kept = Vocabulary(words, np.zeros(len(words), np.int64))
-        renamed = kept.ids(seen.words)
-        if renamed.max() < 0:
-            raise FirthError(f"No word of the given vocabulary occurs in {self.name}.")
         kept.counts[renamed[renamed >= 0]] = seen.counts[renamed >= 0]
         return replace(self, vocabulary=kept, blocks=self._renamed(renamed))
 

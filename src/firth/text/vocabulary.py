@@ -67,18 +67,10 @@ class Vocabulary:
         self.words = list(words)
         self.counts = counts
 
-    @classmethod
-    def commonest(
-        cls,
-        words: Sequence[str],
-        counts: NDArray[np.int64],
-        min_count: int = 1,
-        size: int | None = None,
-    ) -> "Vocabulary":
-        """By falling count and then by spelling, so that the order of documents is no matter."""
-        kept = sorted(np.flatnonzero(counts >= min_count).tolist(), key=words.__getitem__)
-        order = np.array(kept, np.int64)[np.argsort(-counts[kept], kind="stable")][:size]
-        return cls([words[place] for place in order.tolist()], counts[order])
+    def ranking(self, min_count: int) -> NDArray[np.int64]:
+        """Ids by falling count and then by spelling, so the order of documents is no matter."""
+        kept = sorted(np.flatnonzero(self.counts >= min_count).tolist(), key=self.words.__getitem__)
+        return np.array(kept, np.int64)[np.argsort(-self.counts[kept], kind="stable")]
 
     def __len__(self) -> int:
         return len(self.words)
