@@ -18,6 +18,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median_low
 from threading import Timer
 
 from glove import MIN_COUNT, stanford_counts
@@ -123,26 +124,23 @@ def cluster(files, folder, _):
         names = {file.name for side in ("alone", "shared") for file in (folder / side).iterdir()}
         return filecmp.cmpfiles(folder / "alone", folder / "shared", names, False)[1:] == ([], [])
 
-    inputs = files[:10]
-    rows = [["no cluster, 2 threads", count("alone", inputs), ""]]
-    for name, workers in (("one worker", 1), ("two workers", 2), ("two, one killed", 2)):
+    inputs, same = files[:10], True
+    runs = {"no cluster, 2 threads": [count("alone", inputs)]}
+    rounds = [("one worker", 1), ("two workers", 2)] * 3
+    for name, workers in [*rounds, ("two, one killed", 2)]:
         with dask_cluster(folder, workers) as (address, processes):
             count("shared", [folder / "start.txt"], "--cluster", address)
             if "killed" in name:
-                Timer(rows[-1][1].seconds / 2, processes[0].kill).start()
-            rows.append([name, count("shared", inputs, "--cluster", address), same_bytes()])
-    one = rows[1][1].seconds
-    table(
-        ["170 million tokens", "seconds", "one worker / this", "firth's own CPU s", "same bytes"],
-        [
-            [
-                name,
-                *(f"{x:.2f}" for x in (run.seconds, one / run.seconds, run.processor_seconds)),
-                same,
-            ]
-            for name, run, same in rows
-        ],
-    )
+                Timer(runs["two workers"][0].seconds / 2, processes[0].kill).start()
+            runs.setdefault(name, []).append(count("shared", inputs, "--cluster", address))
+        same &= same_bytes()
+    one, rows = median_low(runs["one worker"]).seconds, []
+    for name, each in runs.items():
+        middle = median_low(each)
+        times = ", ".join(f"{run.seconds:.1f}" for run in each)
+        rows.append([name, times, f"{one / middle.seconds:.2f}", f"{middle.processor_seconds:.1f}"])
+    table(["170 million tokens", "seconds", "one worker / this", "firth's own CPU s"], rows)
+    print(f"The same bytes every time: {same}.\n")
 
 
 PARTS = {
