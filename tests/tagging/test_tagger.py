@@ -8,6 +8,7 @@ import pytest
 
 from firth import FirthError, FirthWarning, Tagger, read, storage
 from firth.tagging import ranking
+from firth.tagging.audit import doubt_of
 from tagging.samples import TOPICS, labelled, make_documents
 
 
@@ -144,6 +145,14 @@ def test_audit_finds_planted_faults(method):
     assert found["0-10"][0] == ["bread"]
     confidences = [finding.confidence for finding in findings]
     assert confidences == sorted(confidences, reverse=True) and len(findings) < 100
+
+
+@pytest.mark.parametrize(
+    ("score", "share", "doubt"),
+    [(0.1, 0.1, 1 / 2), (0.01, 0.32, 4 / 5), (1e-4, 0.1024, 16 / 17), (0, 0.1, 1), (0.9, 1, 0.1)],
+)
+def test_doubt_grows_slowly_enough_for_a_missing_tag_to_outrank_it(score, share, doubt):
+    assert doubt_of(score, share) == pytest.approx(doubt)
 
 
 def test_audit_does_not_doubt_a_likely_tag_for_being_on_every_document():

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5
+# The lowest scores overstate their case. Undamped, doubts would bury the missing tags.
+_DAMPING = 0.4
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,14 @@ def audit(
     return sorted(findings, key=lambda finding: -finding.confidence)
 
 
+def doubt_of(score: float, share: float) -> float:
+    """How sure it is that a tag doesn't belong, given its score and its share of the documents."""
+    # Rare tags always score low, so a score is weighed against the share.
+    against, behind = share**_DAMPING, score**_DAMPING
+    # A tag on most documents may score under its share and still be likely.
+    return float(min(against / (against + behind), 1 - score))
+
+
 def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Finding]:
     logits, known = model.logits(batch)
     tags, scores = model.tags, all_scores(model, logits)
@@ -90,9 +100,7 @@ def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Find
         likely = np.flatnonzero(score >= threshold).tolist()
         sureness = {column: score[column] for column in likely if column not in has}
         for column in has:
-            # Rare tags always score low, so a score is weighed against the tag's share. A tag
-            # on most documents may score under its share and still be likely.
-            doubt = min(shares[column] / (shares[column] + score[column]), 1 - score[column])
+            doubt = doubt_of(score[column], shares[column])
             if doubt >= threshold and tags.counts[column] >= _FEWEST_TO_DOUBT:
                 sureness[column] = doubt
         if sureness:
