@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Timer
 from typing import NamedTuple
+
+import psutil
 
 _PEAK_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
@@ -40,7 +42,7 @@ def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
         os.sync()  # or this run would wait for what the last one wrote
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=source, stdout=sink, stderr=errors)
-        watchdog = Timer(timeout or 1e6, process.kill)
+        watchdog = Timer(timeout or 1e6, _kill_with_children, [process.pid])
         watchdog.daemon = True
         watchdog.start()
         _, status, usage = os.wait4(process.pid, 0)
@@ -55,6 +57,14 @@ def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
         raise subprocess.CalledProcessError(process.returncode, command, output, messages)
     peak_mb = usage.ru_maxrss / _PEAK_UNITS_PER_MB
     return Run(seconds, peak_mb, output, messages, usage.ru_utime + usage.ru_stime)
+
+
+def _kill_with_children(pid) -> None:
+    """A peer's workers would otherwise run on, and slow the next measurement."""
+    parent = psutil.Process(pid)
+    for process in (*parent.children(recursive=True), parent):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _contents(file) -> str:
