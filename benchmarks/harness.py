@@ -12,8 +12,6 @@ from pathlib import Path
 from threading import Timer
 from typing import NamedTuple
 
-import psutil
-
 _PEAK_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 
@@ -61,6 +59,8 @@ def measure(command, stdin=None, stdout=None, timeout=None) -> Run:
 
 def _kill_with_children(pid) -> None:
     """A peer's workers would otherwise run on, and slow the next measurement."""
+    import psutil  # here, since the GPU benchmark must run with NumPy and Numba alone
+
     parent = psutil.Process(pid)
     for process in (*parent.children(recursive=True), parent):
         with suppress(psutil.NoSuchProcess):
