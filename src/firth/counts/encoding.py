@@ -78,9 +78,9 @@ class Encoder:
         return found
 
     def block(self, found: list[Chunks]) -> Ids:
-        """The words' ids, with END after each document that has words."""
+        """The words' ids, with END after each document that has words. This empties `found`."""
         ids = np.concatenate([np.array([END], np.int32), *map(self._ids, found)])
-        found.clear()
+        found.clear()  # or a huge document's chunks would stay in memory beside its ids
         closing = ids == END
         block: Ids = ids[1:][~(closing[1:] & closing[:-1])]
         return block

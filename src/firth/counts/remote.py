@@ -85,7 +85,9 @@ def saved_shards(
         for segment in segments
         for wave in waves
     ]
+    entries: Iterator[stored.Entry]
     if len(segments) == 1:
+        stage = "Counting"
         entries = chain.from_iterable(cluster.map(partial(_count_whole, folder), tasks))
     else:
         pieces: dict[int, list[_Piece]] = {first: [] for first, _ in ranges}
@@ -94,8 +96,8 @@ def saved_shards(
                 for first, piece in counted.items():
                     pieces[first].append(piece)
                 advance(1)
-        entries = chain(cluster.map(partial(_add_up, folder), pieces.items()))
-    with progress("Counting" if len(segments) == 1 else "Adding", len(ranges), "shards") as advance:
+        stage, entries = "Adding", cluster.map(partial(_add_up, folder), pieces.items())
+    with progress(stage, len(ranges), "shards") as advance:
         for entry in entries:
             advance(1)
             yield folder, entry
