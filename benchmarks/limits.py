@@ -15,8 +15,8 @@ import firth
 from firth.counts.shard import scale_of
 from firth.counts.stream import TokenStream
 from firth.counts.windows import count_windows
-from firth.lanes import LANES, aligned_zeros, load, muladd, padded, splat, store, total
 from firth.parallel import Pool
+from firth.simd import LANES, aligned_zeros, load, muladd, padded, splat, store, total
 from firth.storage.workspace import Workspace
 from firth.vectors.glove.model import Model
 from firth.vectors.glove.tiles import Layout, Weighting, make_tiles

@@ -6,7 +6,7 @@ from typing import Any
 from firth import storage
 from firth.counts import Counts, stanford
 from firth.errors import FirthError
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 

@@ -14,8 +14,8 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from firth.errors import FirthError, check_float
+from firth.options import PathLike
 from firth.parallel import thread_count
-from firth.storage.atomic import PathLike
 from firth.tagging import Tagger
 from firth.tagging.curve import Floats
 from firth.tagging.methods import method_named

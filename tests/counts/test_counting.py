@@ -11,7 +11,7 @@ from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard, stored, windows
 from firth.counts.ratios import telling_probes
 from firth.counts.stream import TokenStream
-from firth.storage.workspace import Spool
+from firth.storage.workspace import SpillFile
 from samples import contents, topic_lines, write_lines, zipf_lines
 
 
@@ -92,8 +92,8 @@ def test_threads_memory_and_batches_change_no_byte(tmp_path, small_shards, monke
     options = {"subsample": 1e-2, "seed": 3}
     Counts.build(whole, threads=1, memory="256GB", output=tmp_path / "roomy", **options)
     (scratch := tmp_path / "scratch").mkdir()
-    reads, read_into = [], Spool.read_into
-    monkeypatch.setattr(Spool, "read_into", lambda *given: reads.append(read_into(*given)))
+    reads, read_into = [], SpillFile.read_into
+    monkeypatch.setattr(SpillFile, "read_into", lambda *given: reads.append(read_into(*given)))
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len([*Path("/dev/fd").iterdir()]) + 20, limits[1]))
     try:

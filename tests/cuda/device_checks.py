@@ -11,8 +11,8 @@ import pytest
 from numba import cuda
 
 from firth import Counts, FirthError, FirthWarning, Vectors
-from firth.lanes import aligned_zeros, padded
-from firth.storage.workspace import Kept
+from firth.simd import aligned_zeros, padded
+from firth.storage.workspace import SpilledArray
 from firth.vectors.glove import cuda_feed, cuda_kernel, cuda_model, cuda_pairs, kernel
 from firth.vectors.glove.cuda_device import find_gpu
 from firth.vectors.glove.cuda_warp import LANES, real_warp, simulated_warp
@@ -104,7 +104,7 @@ def test_streamed_pairs_give_what_resident_ones_do(counts, monkeypatch):
     def cramped(feed, batches, sizes, room, spool):
         start(feed, batches, sizes, feed.least_room(sizes) + 16 * sum(sizes) // 3, spool)
 
-    def counted(slot, kept: Kept):
+    def counted(slot, kept: SpilledArray):
         streamed.append(len(kept))
         return fill(slot, kept)
 

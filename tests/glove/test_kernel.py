@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from firth import Counts
-from firth.lanes import aligned_zeros, padded
 from firth.parallel import Pool
+from firth.simd import aligned_zeros, padded
 from firth.storage.workspace import Workspace
 from firth.vectors.glove.kernel import BIASES, NORMS, PAIR, STATE, SUMS, trainer
 from firth.vectors.glove.tiles import Layout, Weighting, make_tiles

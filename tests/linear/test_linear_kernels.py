@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.sparse import csc_array, csr_array
 
-from firth.lanes import LANES
 from firth.parallel import Pool
+from firth.simd import LANES
 from firth.tagging.linear import calibration, kernels, matrix, weights
 from firth.tagging.linear.embedding import Embedding
 from firth.tagging.linear.features import Bags, Family, families_of, keys_of, word_keys

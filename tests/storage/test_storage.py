@@ -76,7 +76,7 @@ def test_a_disk_that_fills_during_a_save_leaves_the_earlier_file(tmp_path, file)
         with pytest.raises(FirthError, match="can't be written"):
             storage.save(file, "vectors", {}, {"large": np.zeros(10**6)})
         with pytest.raises(FirthError, match="--tmp"):
-            Workspace.of("1MB", tmp_path).spool(1).keep(np.zeros(10**6))
+            Workspace.of("1MB", tmp_path).spill_file(1).keep(np.zeros(10**6))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert storage.load(file, "vectors").settings["b"] == 1 and [*tmp_path.iterdir()] == [file]
@@ -104,7 +104,7 @@ def test_memory_as_people_type_it(typed, size):
 
 @given(st.lists(st.lists(st.integers(0, 99), max_size=9)), st.integers(0, 200))
 def test_a_spool_gives_back_what_it_kept(tmp_path, lists, room):
-    spool = Workspace(room, tmp_path).spool(1)
+    spool = Workspace(room, tmp_path).spill_file(1)
     kept = [spool.keep(np.array(values, np.int64)) for values in lists]
     assert [each.get().tolist() for each in kept] == lists
     assert [each.get(len(each) // 2).tolist() for each in kept] == [v[len(v) // 2 :] for v in lists]

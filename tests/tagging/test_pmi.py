@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from firth import FirthError, FirthWarning, Tagger
 from firth.counts.word_tags import WordTagCounts
-from firth.storage.workspace import Spool, Workspace
+from firth.storage.workspace import SpillFile, Workspace
 from firth.tagging import pmi, pmi_counting
 from firth.tagging.curve import Curve
 from firth.tagging.method import Options
@@ -104,8 +104,8 @@ def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
     documents = make_documents(300)
     for number, document in enumerate(documents):
         document["text"] += "".join(f" word{number * step % 211}" for step in range(1, 9))
-    frame, spills, keep = pl.DataFrame(documents), [], Spool.keep
-    monkeypatch.setattr(Spool, "keep", lambda *given: spills.append(1) or keep(*given))
+    frame, spills, keep = pl.DataFrame(documents), [], SpillFile.keep
+    monkeypatch.setattr(SpillFile, "keep", lambda *given: spills.append(1) or keep(*given))
 
     def train(memory, **options):
         workspace = Workspace(memory, tmp_path)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from firth import Counts
-from firth.lanes import aligned_zeros
 from firth.parallel import Pool
+from firth.simd import aligned_zeros
 from firth.storage.workspace import Workspace
 from firth.vectors import refit
 from firth.vectors.blend import joined

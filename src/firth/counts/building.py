@@ -20,11 +20,11 @@ from firth.counts.settings import CountSettings, WordList
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.shared_stream import read_stream
 from firth.counts.stream import TokenStream
-from firth.counts.windows import KeptShard, Rows, count_windows, likely_cells
+from firth.counts.windows import Rows, SpilledShard, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
 from firth.errors import FirthError, warn
+from firth.options import PathLike
 from firth.parallel import thread_count
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace, check_disk
 from firth.text import Vocabulary
 
@@ -127,9 +127,9 @@ def spooled(
     shards: Iterable[Shard],
     workspace: Workspace,
 ) -> Counts:
-    spool, parts, pairs = workspace.spool(_MEMORY_SHARE), [], 0
+    spool, parts, pairs = workspace.spill_file(_MEMORY_SHARE), [], 0
     for shard in shards:
-        parts.append(Part(shard.stop, KeptShard.of(shard, spool).get))
+        parts.append(Part(shard.stop, SpilledShard.of(shard, spool).get))
         pairs += shard.pairs
     return Counts(vocabulary, settings, tokens, pairs, parts)
 

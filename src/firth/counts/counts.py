@@ -12,7 +12,7 @@ from firth.counts.ratios import Ratio, ratios_of, telling_probes
 from firth.counts.settings import MAX_WINDOW, CountSettings, WordList
 from firth.counts.shard import Shard
 from firth.errors import FirthError, check_int
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.text import Tokenizer, Vocabulary, nearest_spellings
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
-from firth.lanes import inlined, kernel, load_word, prefetch
+from firth.simd import inlined, kernel, load_word, prefetch
 from firth.text import Lexicon, Tokenizer
 from firth.text.tokenizer import encode_chunks, without_markup
 

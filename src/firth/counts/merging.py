@@ -12,8 +12,8 @@ from firth.counts.counts import Counts
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.windows import Rows, total_of
 from firth.errors import FirthError
+from firth.options import PathLike
 from firth.progress import progress
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace
 from firth.text import Vocabulary
 

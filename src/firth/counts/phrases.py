@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
-from firth.lanes import kernel
+from firth.simd import kernel
 from firth.text import Lexicon
 
 Keys = NDArray[np.int64]

@@ -14,8 +14,8 @@ from firth.counts.counts import Counts
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
 from firth.errors import FirthError, warn
+from firth.options import PathLike
 from firth.progress import progress
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace, check_disk
 from firth.text import Tokenizer, Vocabulary
 
@@ -132,7 +132,7 @@ def _shards(file: Path, vocabulary: Vocabulary, workspace: Workspace) -> Iterato
     words = len(vocabulary)
     ranges = row_ranges(vocabulary.counts, _SETTINGS.windowing[0])
     edges = [first for first, _ in ranges] + [words]
-    spool, batches, balance = workspace.spool(0.4), [], np.zeros(words + 1)
+    spool, batches, balance = workspace.spill_file(0.4), [], np.zeros(words + 1)
     for records in _checked_records(file, words):
         balance += np.bincount(records["row"], records["weight"], words + 1)
         balance -= np.bincount(records["column"], records["weight"], words + 1)

@@ -14,7 +14,7 @@ from firth.counts.counts import Counts, Part
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
 from firth.errors import FirthError, check_int
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.storage.format import Tensors
 from firth.text import Vocabulary
 

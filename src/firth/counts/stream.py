@@ -48,7 +48,7 @@ class TokenStream:
     ) -> "TokenStream":
         """Every word of the corpus, with ids in order of appearance. `limited` comes next."""
         workspace = workspace or Workspace.of()
-        encoder, spool = Encoder(tokenizer), workspace.spool(_MEMORY_SHARE)
+        encoder, spool = Encoder(tokenizer), workspace.spill_file(_MEMORY_SHARE)
         with Pool(1) as pool:
             # One thread finds a batch's chunks while this one turns the last batch's into words.
             found = pool.map(
@@ -83,7 +83,7 @@ class TokenStream:
         return replace(self, vocabulary=kept, blocks=self._renamed(renamed))
 
     def _renamed(self, renamed: Ids) -> list[Block]:
-        spool = self.workspace.spool(_MEMORY_SHARE)
+        spool = self.workspace.spill_file(_MEMORY_SHARE)
         return [spool.keep(translated(block, renamed)) for block in self]
 
     def subsampled(self, threshold: float, seed: int) -> "TokenStream":
@@ -97,7 +97,7 @@ class TokenStream:
 
     def rewritten(self, words: Sequence[str], rewrite: Callable[[Ids, int], Ids]) -> "TokenStream":
         """A stream over `words`, from each block and its position in this one."""
-        spool = self.workspace.spool(_MEMORY_SHARE)
+        spool = self.workspace.spill_file(_MEMORY_SHARE)
         positions = accumulate(map(len, self.blocks), initial=0)
         blocks: list[Block] = [
             spool.keep(rewrite(block.get(), position))

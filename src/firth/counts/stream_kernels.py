@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import inlined, kernel
+from firth.simd import inlined, kernel
 
 END = -1
 Ids = NDArray[np.int32]

@@ -7,7 +7,7 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
-from firth.lanes import inlined, kernel, prefetch
+from firth.simd import inlined, kernel, prefetch
 
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]

@@ -14,7 +14,7 @@ from firth.counts.window_kernels import add_rows, count_rows, index_positions
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.workspace import Kept, Spool, Workspace
+from firth.storage.workspace import SpilledArray, SpillFile, Workspace
 
 Rows = tuple[int, int]
 
@@ -48,16 +48,18 @@ def count_windows(
         ahead = min(pool.threads + 1, max(1, workspace.memory // _BYTES_PER_THREAD))
 
         def finished(wave: Sequence[Rows]) -> Iterator[Shard]:
-            spool = workspace.spool(_PIECES_SHARE)
-            pieces: dict[Rows, list[KeptShard]] = {rows: [] for rows in wave}
+            spool = workspace.spill_file(_PIECES_SHARE)
+            pieces: dict[Rows, list[SpilledShard]] = {rows: [] for rows in wave}
             for blocks in segments[:-1]:
                 segment = Segment.of(blocks, words, wave, weights)
                 for shard in pool.map(segment.count, wave, ahead):
-                    pieces[shard.first, shard.stop].append(KeptShard.of(shard, spool))
+                    pieces[shard.first, shard.stop].append(SpilledShard.of(shard, spool))
                 del segment
             last = Segment.of(segments[-1], words, wave, weights)
             return pool.map(
-                lambda rows: total_of(chain(map(KeptShard.get, pieces[rows]), [last.count(rows)])),
+                lambda rows: total_of(
+                    chain(map(SpilledShard.get, pieces[rows]), [last.count(rows)])
+                ),
                 wave,
                 ahead,
             )
@@ -182,14 +184,14 @@ def _trimmed(first: int, starts: NDArray[np.int64], columns: Ids, sums: NDArray[
 
 
 @dataclass(frozen=True)
-class KeptShard:
+class SpilledShard:
     """A shard in a spool."""
 
     first: int
-    arrays: list[Kept]
+    arrays: list[SpilledArray]
 
     @classmethod
-    def of(cls, shard: Shard, spool: Spool) -> "KeptShard":
+    def of(cls, shard: Shard, spool: SpillFile) -> "SpilledShard":
         arrays = shard.starts, shard.columns, shard.sums
         return cls(shard.first, [spool.keep(array) for array in arrays])
 

@@ -10,8 +10,8 @@ from firth.counts import stanford
 from firth.counts.counts import Counts
 from firth.counts.settings import WordList
 from firth.errors import FirthError, warn
+from firth.options import PathLike
 from firth.storage import stored_kind
-from firth.storage.atomic import PathLike
 from firth.text import Tokenizer
 from firth.text.rules import fold
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from firth.counts import Counts
 from firth.errors import FirthError, warn
 from firth.models import Model, open_model
+from firth.options import PathLike
 from firth.report.choosing import listed
 from firth.report.tags import tag_in
 from firth.report.vectors import word_in
-from firth.storage.atomic import PathLike
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 

@@ -8,6 +8,7 @@ import firth
 from firth.counts import Counts
 from firth.errors import FirthError, check_float
 from firth.models import Model
+from firth.options import PathLike
 from firth.parallel import thread_count
 from firth.progress import progress
 from firth.report.cards import Section
@@ -18,7 +19,6 @@ from firth.report.tagger_sections import accuracy_section, tagger_section
 from firth.report.timeline import has_timeline
 from firth.report.word_sections import counts_section, timeline_section, vectors_section
 from firth.storage import atomic_file, check_output
-from firth.storage.atomic import PathLike
 from firth.tagging import Tagger
 from firth.tagging.evaluation import THRESHOLD, Evaluation
 

@@ -11,8 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from firth.errors import FirthError
-
-PathLike = str | os.PathLike[str]
+from firth.options import PathLike
 
 
 def check_output(

@@ -14,7 +14,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from firth.errors import FirthError
-from firth.storage.atomic import PathLike, atomic_file
+from firth.options import PathLike
+from firth.ragged import Ragged
+from firth.storage.atomic import atomic_file
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.firth"
@@ -52,6 +54,16 @@ class Stored:
         self.require(fits and array.dtype == dtype, f"{name} has the wrong type or shape")
         self.require(array.dtype.kind != "f" or np.isfinite(array).all(), f"{name} is not finite")
         return array
+
+    def ragged(self, starts_name: str, values_name: str, limit: int) -> Ragged:
+        """Rows of ids below `limit`, checked so that they are safe to index with."""
+        starts = self.tensor(starts_name, np.int64, None)
+        ids = self.tensor(values_name, np.int32, None)
+        rising = len(starts) and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
+        self.require(rising and starts[-1] == len(ids), f"{starts_name} is out of order")
+        within = ids.min(initial=0) >= 0 and ids.max(initial=-1) < limit
+        self.require(within, f"{values_name} is out of range")
+        return Ragged(starts, ids)
 
     def strings(self, name: str) -> list[str]:
         with self.reading():

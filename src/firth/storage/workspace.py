@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 
 _SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
 _SMALLEST_ALLOWANCE = 10**6
@@ -40,8 +40,8 @@ class Workspace:
             psutil.virtual_memory().available // 2 if memory is None else _bytes(memory), folder
         )
 
-    def spool(self, share: float) -> "Spool":
-        return Spool(int(self.memory * share), self.folder)
+    def spill_file(self, share: float) -> "SpillFile":
+        return SpillFile(int(self.memory * share), self.folder)
 
     def without(self, size: int, what: str, advice: str) -> "Workspace":
         """What is left beside something that can't go to disk."""
@@ -87,7 +87,7 @@ def _no_room(folder: Path, error: OSError) -> FirthError:
     )
 
 
-class Spool:
+class SpillFile:
     """Keeps flat arrays: in memory up to `room` bytes, and the rest in one file.
 
     The file has no name, so the system removes it however the process ends.
@@ -98,11 +98,11 @@ class Spool:
         self._file: IO[bytes] | None = None
         self._lock = Lock()
 
-    def keep(self, array: NDArray[Any]) -> "Kept":
+    def keep(self, array: NDArray[Any]) -> "SpilledArray":
         with self._lock:
             if array.nbytes <= self._room:
                 self._room -= array.nbytes
-                return Kept.of(array)
+                return SpilledArray.of(array)
             try:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
@@ -112,7 +112,7 @@ class Spool:
                 self._file.flush()
             except OSError as error:
                 raise _no_room(self._folder, error) from error
-            return Kept(np.empty(0, array.dtype), self, place, len(array))
+            return SpilledArray(np.empty(0, array.dtype), self, place, len(array))
 
     def read_into(self, array: NDArray[Any], place: int) -> None:
         with self._lock:
@@ -126,16 +126,16 @@ def _discard(file: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Kept:
+class SpilledArray:
     """An array in a spool."""
 
     _array: NDArray[Any]
-    _spool: Spool | None
+    _spool: SpillFile | None
     _place: int
     size: int
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> "Kept":
+    def of(cls, array: NDArray[Any]) -> "SpilledArray":
         return cls(array, None, 0, len(array))
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from firth import storage
 from firth.counts.word_tags import WordTagCounts
 from firth.errors import FirthError, check_choice
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.tagging.method import Method, TagSet
 from firth.text import Tokenizer
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from firth.errors import FirthError, check_choice, check_int, check_seed
+from firth.options import PathLike
 from firth.parallel import thread_count
 from firth.storage import stored_kind
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace
 from firth.tagging.method import Options
 from firth.tagging.methods import METHODS, load_model, method_named

@@ -9,7 +9,7 @@ import numpy as np
 
 from firth.counts.word_tags import WordTagCounts
 from firth.storage import unpack_strings
-from firth.storage.workspace import Kept, Workspace
+from firth.storage.workspace import SpilledArray, Workspace
 from firth.tagging.method import TagSet
 
 # At their peak, while tables are being added.
@@ -37,9 +37,9 @@ class Totals:
 
     def __init__(self, vocab_size: int | None, workspace: Workspace) -> None:
         self._vocab_size, self._workspace = vocab_size, workspace
-        self._spool = workspace.spool(0)
+        self._spool = workspace.spill_file(0)
         self._parts: list[Counted] = []
-        self._spilled: list[tuple[list[Kept], TagSet]] = []
+        self._spilled: list[tuple[list[SpilledArray], TagSet]] = []
         self._word_documents: Counter[str] = Counter()
 
     def add(self, part: Counted) -> None:

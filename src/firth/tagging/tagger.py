@@ -10,8 +10,8 @@ import polars as pl
 
 import firth
 from firth.errors import FirthError, check_float, check_int, check_seed, warn
+from firth.options import PathLike
 from firth.parallel import thread_count
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, THRESHOLD, Evaluation, evaluate

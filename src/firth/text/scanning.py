@@ -11,7 +11,7 @@ from unicodedata import category
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import inlined, kernel
+from firth.simd import inlined, kernel
 from firth.text import markup
 from firth.text.rules import fold, pieces
 from firth.text.tokenizer import Tokenizer

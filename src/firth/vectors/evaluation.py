@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError, check_choice, check_int, warn
+from firth.options import PathLike
 from firth.progress import progress
-from firth.storage.atomic import PathLike
 from firth.vectors.formats.source import text_lines
 from firth.vectors.search import ANALOGY_METHODS, Floats, analogy_scores
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import kernel
 from firth.parallel import Pool
+from firth.simd import kernel
 from firth.vectors.glove.tiles import Round, Tiles
 from firth.vectors.search import Floats
 

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from firth.counts import Counts
 from firth.counts.settings import CountSettings
 from firth.errors import FirthError, warn
-from firth.lanes import padded
 from firth.parallel import Pool
+from firth.simd import padded
 from firth.storage.workspace import Workspace
 from firth.vectors import defaults
 from firth.vectors.blend import blend

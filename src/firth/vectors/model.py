@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from firth import storage
 from firth.errors import FirthError, check_choice, check_int
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.text import Tokenizer
 from firth.vectors import evaluation, formats
 from firth.vectors.epoch import Epoch

@@ -6,7 +6,7 @@ from typing import Any
 
 from firth.counts.settings import MAX_WINDOW, WEIGHTINGS
 from firth.errors import FirthError, check_choice, check_float, check_int, check_seed, warn
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.text import Tokenizer
 from firth.vectors.epoch import Epoch
 from firth.vectors.glove.cuda_device import find_gpu

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import mixed
-from firth.lanes import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
 from firth.parallel import Pool
 from firth.progress import progress
+from firth.simd import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
 from firth.vectors.glove.quads import item, totals
 from firth.vectors.glove.tiles import Tiles
 from firth.vectors.marginals import Marginals, visit_tiles

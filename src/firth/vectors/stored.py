@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import storage
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
 from firth.parallel import Pool
 from firth.progress import progress
+from firth.simd import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
 from firth.vectors.algebra import orthonormalise, principal_axes, transform
 from firth.vectors.glove.tiles import Tiles
 from firth.vectors.marginals import Marginals, visit_tiles

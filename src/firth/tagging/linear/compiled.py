@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.word_tags import cells_of
-from firth.lanes import inlined, kernel, prefetch
+from firth.simd import inlined, kernel, prefetch
 from firth.tagging.linear import hashing
 from firth.tagging.linear.calibration import log_odds, sigmoid
 from firth.tagging.linear.features import (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import (
+from firth.simd import (
     LANES,
     inlined,
     kernel,

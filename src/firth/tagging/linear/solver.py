@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from firth.lanes import LANES, aligned_zeros
 from firth.parallel import Pool
+from firth.simd import LANES, aligned_zeros
 from firth.tagging.linear import kernels
 from firth.tagging.linear.hashing import Integers
 from firth.tagging.linear.matrix import Matrix

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from firth.errors import FirthError
-from firth.lanes import LANES
 from firth.parallel import Pool
 from firth.progress import progress
+from firth.simd import LANES
 from firth.tagging.linear.calibration import Trials, calibrate
 from firth.tagging.linear.embedding import Embedding
 from firth.tagging.linear.features import Bags

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from firth.errors import FirthError
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.vectors.formats.text import Rows
 
 

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from firth.errors import FirthError, warn
+from firth.options import PathLike
 from firth.progress import progress
-from firth.storage.atomic import PathLike
 from firth.vectors.formats.binary import binary_rows
 from firth.vectors.formats.source import pieces
 from firth.vectors.formats.text import Rows, is_number, shown, text_rows

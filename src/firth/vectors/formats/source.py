@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from firth.errors import FirthError
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 
 PIECE_BYTES = 2**23
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.errors import FirthError, warn
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.vectors.search import Floats
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError, check_choice, warn
+from firth.options import PathLike
 from firth.progress import progress
-from firth.storage.atomic import PathLike, atomic_file
+from firth.storage.atomic import atomic_file
 from firth.vectors.search import Floats
 
 FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")

@@ -9,7 +9,7 @@ import numpy as np
 
 from firth import storage
 from firth.errors import FirthError, warn
-from firth.storage.atomic import PathLike
+from firth.options import PathLike
 from firth.vectors.glove.anchors import Anchors
 from firth.vectors.glove.model import Model
 from firth.vectors.glove.settings import GloveSettings

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from numba import cuda
 
-from firth.storage.workspace import Kept, Spool
+from firth.storage.workspace import SpilledArray, SpillFile
 from firth.vectors.glove.cuda_pairs import CHUNK, PAIR, Batch
 
 
@@ -25,7 +25,7 @@ class _Slot:
             self._staging = cuda.pinned_array(size, PAIR)
             self._buffer = cuda.device_array(size, PAIR)
 
-    def filled(self, kept: Kept) -> Any:
+    def filled(self, kept: SpilledArray) -> Any:
         staging, buffer = self._staging[: len(kept)], self._buffer[: len(kept)]
         kept.read_into(staging)
         buffer.copy_to_device(staging, stream=self.stream)
@@ -34,7 +34,7 @@ class _Slot:
 
 class Feed:
     def __init__(
-        self, batches: Iterable[Batch], sizes: list[int], room: float, spool: Spool
+        self, batches: Iterable[Batch], sizes: list[int], room: float, spool: SpillFile
     ) -> None:
         """`sizes` are the batches' lengths, and `room` the bytes that they may take on the GPU."""
         fits = sum(sizes) * PAIR.itemsize + _starts_bytes(sizes) <= room
@@ -73,7 +73,11 @@ class Feed:
         for number in order:
             if (placed := self._placed[number]) is None:
                 continue
-            pairs = slot.filled(placed.pairs) if isinstance(placed.pairs, Kept) else placed.pairs
+            pairs = (
+                slot.filled(placed.pairs)
+                if isinstance(placed.pairs, SpilledArray)
+                else placed.pairs
+            )
             previous.trained.wait(slot.stream)
             launch(number, pairs, placed.starts, slot.stream)
             slot.trained.record(slot.stream)

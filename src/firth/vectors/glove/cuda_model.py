@@ -57,7 +57,7 @@ class CudaModel(Model):
                 batches(tiles, seed, pool, advance),
                 sizes,
                 gpu.free_bytes * _USABLE_SHARE - own_bytes,
-                workspace.spool(_STREAMED_SHARE),
+                workspace.spill_file(_STREAMED_SHARE),
             )
 
     @property

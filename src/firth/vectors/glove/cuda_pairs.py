@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import kernel
 from firth.parallel import Pool
+from firth.simd import kernel
 from firth.vectors.glove.kernel import Longs
 from firth.vectors.glove.tiles import Round, Tiles
 

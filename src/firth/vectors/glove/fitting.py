@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from firth.errors import FirthError, warn
+from firth.options import PathLike
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.atomic import PathLike
 from firth.storage.workspace import Workspace
 from firth.text import Vocabulary
 from firth.vectors.epoch import Epoch

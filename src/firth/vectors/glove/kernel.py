@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.lanes import LANES, kernel, load, muladd, prefetch, splat, store
+from firth.simd import LANES, kernel, load, muladd, prefetch, splat, store
 from firth.vectors.glove.quads import (
     item,
     load_quad,

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from firth.lanes import aligned_zeros, padded
 from firth.parallel import Pool
+from firth.simd import aligned_zeros, padded
 from firth.vectors.glove.kernel import BIASES, NORMS, STATE, SUMS, Floats, Longs, trainer
 from firth.vectors.glove.tiles import Layout, Round, Tiles
 

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
 
-from firth.lanes import LANES, address_of, is_floats, lanes_type, operation, shuffled
+from firth.simd import LANES, address_of, is_floats, lanes_type, operation, shuffled
 
 _VECTOR = ir.VectorType(ir.FloatType(), 4)
 _INT = ir.IntType(32)

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from firth.counts.shard import Shard
 from firth.counts.stream_kernels import mixed
-from firth.lanes import inlined, kernel, padded
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.workspace import Kept, Workspace, check_disk
+from firth.simd import inlined, kernel, padded
+from firth.storage.workspace import SpilledArray, Workspace, check_disk
 from firth.vectors.glove.kernel import PAIR, Floats, Longs
 
 _BLOCK_BYTES = 600_000
@@ -68,7 +68,7 @@ class Layout:
 class Round:
     """Tile t is `pairs[edges[t] : edges[t + 1]]`, between the blocks that start at `rows[t]`."""
 
-    pairs: Kept
+    pairs: SpilledArray
     edges: Longs
     rows: Longs
 
@@ -102,7 +102,7 @@ class Weighting:
 class _Piece(NamedTuple):
     """One shard's pairs, in order of tile."""
 
-    kept: Kept
+    kept: SpilledArray
     edges: Longs
     pairs: int
     checksum: int
@@ -120,7 +120,7 @@ def make_tiles(
     every = np.concatenate(rounds)
     tile_of = np.empty((layout.blocks, layout.blocks), np.int32)
     tile_of[every[:, 1], every[:, 0]] = tile_of[every[:, 0], every[:, 1]] = np.arange(len(every))
-    unsorted, spool = workspace.spool(_UNSORTED_SHARE), workspace.spool(_SORTED_SHARE)
+    unsorted, spool = workspace.spill_file(_UNSORTED_SHARE), workspace.spill_file(_SORTED_SHARE)
     ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
 
     def by_tile(shard: Shard) -> _Piece:
