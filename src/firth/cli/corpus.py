@@ -5,18 +5,20 @@ from typing import Annotated, Any
 import typer
 
 from firth.cli import options
+from firth.cli.flags import with_flags
 from firth.cli.output import print_json, print_table, say
-from firth.cli.reading import Inputs, ReadingOptions, with_reading_options
+from firth.cli.reading import Inputs, open_corpus
+from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 
 app = typer.Typer(help="Look at documents, and split them.")
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def info(
     inputs: Inputs,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     rules: options.TokenizerRules = None,
     stop_words: options.StopWords = None,
     latex: options.KeepLatex = None,
@@ -27,7 +29,7 @@ def info(
     from firth.text.summary import summarize
 
     tokenizer = options.tokenizer_from(rules, stop_words, latex)
-    summary = summarize(reading.open(inputs), tokenizer, threads)
+    summary = summarize(open_corpus(inputs, reading), tokenizer, threads)
     if as_json:
         print_json(summary)
     else:
@@ -35,10 +37,10 @@ def info(
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def split(
     inputs: Inputs,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     output: options.Output,
     ratios: Annotated[
         str, typer.Option(help="The shares of train, valid and test, or of train and test.")
@@ -53,7 +55,7 @@ def split(
         numbers = [float(ratio) for ratio in ratios.split(",")]
     except ValueError:
         raise FirthError(f"--ratios is {ratios!r}; it must be numbers such as 70,20,10.") from None
-    sizes = write_split(reading.open(inputs), output, ratios=numbers, seed=seed)
+    sizes = write_split(open_corpus(inputs, reading), output, ratios=numbers, seed=seed)
     if as_json:
         print_json(sizes)
     else:

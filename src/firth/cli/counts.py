@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firth.cli import counting
+from firth.cli.flags import with_flags
 from firth.cli.options import (
     Json,
     KeepLatex,
@@ -18,7 +19,8 @@ from firth.cli.options import (
     tokenizer_from,
 )
 from firth.cli.output import print_json, print_table, say
-from firth.cli.reading import Inputs, ReadingOptions, with_reading_options
+from firth.cli.reading import Inputs, open_corpus
+from firth.corpus.options import ReadOptions
 
 if TYPE_CHECKING:
     from firth.counts import Counts
@@ -29,11 +31,11 @@ CountsPath = Annotated[Path, typer.Argument(metavar="COUNTS", help="Saved counts
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def build(
     inputs: Inputs,
     output: Output,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     window: Annotated[int, counting.WINDOW] = 10,
     weighting: Annotated[str, counting.WEIGHTING] = "harmonic",
     min_count: Annotated[int, counting.MIN_COUNT] = 5,
@@ -54,7 +56,7 @@ def build(
     from firth.counts import Counts
 
     counts = Counts.build(
-        reading.open(inputs),
+        open_corpus(inputs, reading),
         window=window,
         weighting=weighting,
         min_count=min_count,

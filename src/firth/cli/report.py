@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
+from firth.cli.flags import with_flags
 from firth.cli.options import Output, Threads
 from firth.cli.output import say
-from firth.cli.reading import ReadingOptions, with_reading_options
+from firth.cli.reading import open_corpus
 from firth.cli.tags import KnownTags
+from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 
 
-@with_reading_options
+@with_flags
 def report(
     paths: Annotated[
         list[Path],
@@ -23,7 +25,7 @@ def report(
         ),
     ],
     output: Output,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     words: Annotated[
         list[str] | None,
         typer.Option(
@@ -57,14 +59,14 @@ def report(
     """Write figures of what the models learned to one HTML file that works offline."""
     from firth.report import write_report
 
-    if not test and reading != ReadingOptions():
+    if not test and reading != ReadOptions():
         raise FirthError("The reading options apply to --test. Give it, or leave them out.")
     write_report(
         output,
         paths,
         words=_split(words),
         tags=_split(tags),
-        test=reading.open(test) if test else None,
+        test=open_corpus(test, reading) if test else None,
         threshold=threshold,
         known_tags=known_tags,
         title=title,

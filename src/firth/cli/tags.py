@@ -10,6 +10,7 @@ import typer
 
 from firth.cli import tags_display as display
 from firth.cli.counting import Memory, Tmp
+from firth.cli.flags import with_flags
 from firth.cli.options import (
     Json,
     KeepLatex,
@@ -21,7 +22,8 @@ from firth.cli.options import (
     tokenizer_from,
 )
 from firth.cli.output import note, print_json
-from firth.cli.reading import Inputs, ReadingOptions, with_reading_options
+from firth.cli.reading import Inputs, open_corpus
+from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_float, check_int
 from firth.progress import show_progress
 
@@ -56,11 +58,11 @@ KnownTags = Annotated[
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def train(
     inputs: Inputs,
     output: Output,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     method: MethodName = "linear",
     top_tags: TopTags = None,
     vocab_size: VocabSize = None,
@@ -86,7 +88,7 @@ def train(
     from firth.storage import check_output
     from firth.tagging import Tagger
 
-    corpus = reading.open(inputs)
+    corpus = open_corpus(inputs, reading)
     check_output(output, [*corpus.paths, *filter(None, (vectors, vocab, stop_words))])
     tagger = Tagger.train(
         corpus,
@@ -107,10 +109,10 @@ def train(
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def suggest(
     model: Model,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     text: Annotated[
         str | None, typer.Argument(metavar="[TEXT]", help="The text, or - for standard input.")
     ] = None,
@@ -144,7 +146,7 @@ def suggest(
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results
         results = tagger.suggest_many(
-            reading.open(inputs), k=k, threshold=threshold, explain=explain, threads=threads
+            open_corpus(inputs, reading), k=k, threshold=threshold, explain=explain, threads=threads
         )
         display.many_suggestions(results, as_json)
         return
@@ -159,11 +161,11 @@ def suggest(
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def evaluate(
     model: Model,
     inputs: Inputs,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     per_tag: Annotated[
         bool, typer.Option("--per-tag", help="Show each tag, and the commonest confusions.")
     ] = False,
@@ -184,7 +186,7 @@ def evaluate(
     from firth.tagging import Tagger
 
     result = Tagger.load(model).evaluate(
-        reading.open(inputs),
+        open_corpus(inputs, reading),
         k=k or (),
         threshold=threshold,
         known_tags=known_tags,
@@ -235,12 +237,12 @@ def table(
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def update(
     model: Model,
     inputs: Inputs,
     output: Output,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     known_tags: KnownTags = False,
     seed: Seed = 0,
     threads: Threads = None,
@@ -251,7 +253,7 @@ def update(
     from firth.storage import check_output
     from firth.tagging import Tagger
 
-    corpus = reading.open(inputs)
+    corpus = open_corpus(inputs, reading)
     check_output(output, corpus.paths)
     tagger = Tagger.load(model).update(
         corpus, known_tags=known_tags, seed=seed, threads=threads, memory=memory
@@ -261,10 +263,10 @@ def update(
 
 
 @app.command()
-@with_reading_options
+@with_flags
 def audit(
     inputs: Inputs,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     limit: Annotated[
         int | None,
         typer.Option(
@@ -294,7 +296,7 @@ def audit(
     if limit is not None:
         check_int("limit", limit, 1)
     findings = Tagger.audit(
-        reading.open(inputs),
+        open_corpus(inputs, reading),
         method=method,
         folds=folds,
         threshold=threshold,
@@ -322,6 +324,6 @@ def _tokenizer(
     return tokenizer_from(rules, stop_words, latex, method_named(method).default_tokenizer())
 
 
-def _standard_input(reading: ReadingOptions) -> str:
-    lines = replace(reading, format="text").open(["-"]).batches(keep_blank=True)
+def _standard_input(reading: ReadOptions) -> str:
+    lines = open_corpus(["-"], replace(reading, format="text")).batches(keep_blank=True)
     return "\n".join(line for batch in lines for line in batch["text"])

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from firth.cli import counting
+from firth.cli.flags import with_flags
 from firth.cli.options import (
     Json,
     KeepLatex,
@@ -17,7 +18,8 @@ from firth.cli.options import (
     tokenizer_from,
 )
 from firth.cli.output import print_json, print_settings, say
-from firth.cli.reading import ReadingOptions, with_reading_options
+from firth.cli.reading import open_corpus
+from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 
 _BY_SIZE = "follows the corpus"
@@ -29,14 +31,14 @@ def _flag(help: str, default: str | bool = True, metavar: str | None = None) -> 
     )
 
 
-@with_reading_options
+@with_flags
 def train(
     inputs: Annotated[
         list[str],
         typer.Argument(metavar="INPUT...", help="Files, folders or -; or one folder of counts."),
     ],
     output: Output,
-    reading: ReadingOptions,
+    reading: ReadOptions,
     method: Annotated[
         str | None, _flag("blend joins the other two.", "blend", "blend|glove|svd")
     ] = None,
@@ -101,7 +103,7 @@ def train(
             "`firth counts merge` adds counts together."
         )
     vectors = Vectors.train(
-        counted[0] if counted else reading.open(inputs),
+        counted[0] if counted else open_corpus(inputs, reading),
         method=method,
         dim=dim,
         epochs=epochs,

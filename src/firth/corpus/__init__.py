@@ -1,7 +1,6 @@
 """Files, tables and iterables, read as batches of documents."""
 
-from firth.corpus.corpus import Corpus, read
-from firth.corpus.document import Document
-from firth.corpus.lines import text_lines
+import lazy_loader
 
-__all__ = ["Corpus", "Document", "read", "text_lines"]
+# The names in __init__.pyi are imported on first use, so that a command loads only what it needs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

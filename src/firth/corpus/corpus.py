@@ -2,21 +2,23 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias, cast, overload
 
 import polars as pl
 
 from firth.corpus.document import Document
 from firth.corpus.folder import read_folder
-from firth.corpus.formats import BY_SUFFIX, read_file, suffix_of
-from firth.corpus.memory import Replay, frame_blocks, is_frame, item_blocks
-from firth.corpus.options import Options
+from firth.corpus.formats import BY_SUFFIX, format_named, read_file, suffix_of
+from firth.corpus.memory import PandasFrame, Replay, frame_blocks, is_frame, item_blocks
+from firth.corpus.options import ReadOptions
 from firth.corpus.records import read_records
 from firth.corpus.source import Findings, Source, Spool
 from firth.errors import FirthError, warn
+from firth.options import Keywords, PathLike, keywords
 from firth.progress import progress
 
 
@@ -72,7 +74,7 @@ class _Items:
 class Corpus:
     """Documents that are read on demand, as often as needed. `firth.read` makes one."""
 
-    def __init__(self, parts: list[tuple[_Files | _Items, Options]]) -> None:
+    def __init__(self, parts: list[tuple[_Files | _Items, ReadOptions]]) -> None:
         self._parts = parts
         self._announced: set[str] = set()
         self._findings: list[tuple[str, Findings]] = []
@@ -117,70 +119,73 @@ class Corpus:
         return f"<Corpus of {self.name}>"
 
 
+Documents: TypeAlias = (
+    PathLike
+    | Corpus
+    | pl.DataFrame
+    | pl.LazyFrame
+    | PandasFrame
+    | Iterable[str | list[str] | Mapping[Any, Any] | Document]
+    | Sequence[os.PathLike[str]]
+)
+"""Anything that `firth.read` takes."""
+
+
 def findings_of(corpus: Corpus) -> list[tuple[str, Findings]]:
     """What the latest pass understood of each input, after its name."""
     return corpus._findings
 
 
-def read(
-    *sources: Any,
-    format: str | None = None,
-    text_field: str | None = None,
-    title_field: str | None = None,
-    tag_field: str | None = None,
-    id_field: str | None = None,
-    group_field: str | None = None,
-    tag_separator: str | None = None,
-    delimiter: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    skip_bad_rows: bool = False,
-    min_score: int | None = None,
-    answers: bool = False,
-) -> Corpus:
+class _Read(Protocol[Keywords]):
+    """The type of `read`. Python can type shared keywords only after a fixed number of sources."""
+
+    @overload
+    def __call__(
+        self, source: Documents, /, *_: Keywords.args, **__: Keywords.kwargs
+    ) -> Corpus: ...
+    @overload
+    def __call__(self, a: Documents, b: Documents, /, *more: Documents, **_: Any) -> Corpus: ...
+
+
+def _with_keywords(kind: Callable[Keywords, ReadOptions]) -> Callable[[Any], _Read[Keywords]]:
+    return cast(Any, keywords(kind))  # type: ignore[no-any-return]
+
+
+@_with_keywords(ReadOptions)
+def read(*sources: Documents, options: ReadOptions) -> Corpus:
     """Open documents for reading. Nothing is read until they are used.
 
-    A source is a path, "-" for standard input, a pandas or Polars frame, an iterable of strings,
-    dicts or Documents, or a Corpus. What is not given is worked out from each source.
-
     Args:
-        format: jsonl, json, csv, tsv, text, fasttext, annif, stackexchange, parquet, xlsx or
-            document (the whole file is one).
-        text_field, title_field, tag_field, id_field: the fields to read; "none" reads none.
-        group_field: documents with the same value here stay on one side of a split.
-        tag_separator: what joins the tags in a string; "none" makes the string one tag.
-        delimiter: what separates the columns of a CSV file.
-        sheet: the worksheet to read.
-        encoding: needed for any but UTF-8, UTF-16 and Windows-1252.
-        skip_bad_rows: count broken rows and warn, where the first would raise FirthError.
-        min_score: leave out Stack Exchange posts that score less.
-        answers: read Stack Exchange answers too, with their questions' tags.
+        *sources: Each is a file, a folder, "-" for standard input, a pandas or Polars frame, a
+            Corpus, or an iterable of strings, dicts or Documents. The options that are not given
+            are worked out from each source. A field that is given as "none" is not read.
+        {options}
+
+    Returns:
+        A Corpus of all the sources, in order.
+
+    Raises:
+        FirthError: A path doesn't exist, or an option or a source is not valid. Faults inside a
+            file are raised later, when it is read.
+
+    Example:
+        >>> import firth
+        >>> rows = [{"body": "Rye loaf", "labels": "bread;rye"}]
+        >>> [(document.text, document.tags) for document in firth.read(rows)]
+        [('Rye loaf', ('bread', 'rye'))]
     """
-    options = Options(
-        format=format,
-        text_field=text_field,
-        title_field=title_field,
-        tag_field=tag_field,
-        id_field=id_field,
-        group_field=group_field,
-        tag_separator=tag_separator,
-        delimiter=delimiter,
-        sheet=sheet,
-        encoding=encoding,
-        skip_bad_rows=skip_bad_rows,
-        min_score=min_score,
-        answers=answers,
-    )
+    if options.format:
+        options = replace(options, format=format_named(options.format))
     if not sources:
         raise FirthError("There is nothing to read. Give a path, a data frame or an iterable.")
-    if any(isinstance(source, Corpus) for source in sources) and options != Options():
+    if any(isinstance(source, Corpus) for source in sources) and options != ReadOptions():
         raise FirthError("A Corpus keeps the options that it was made with. Read its source again.")
     if len(sources) == 1 and isinstance(sources[0], Corpus):
         return sources[0]
     return Corpus([part for source in sources for part in _parts(source, options)])
 
 
-def _parts(source: Any, options: Options) -> list[tuple[_Files | _Items, Options]]:
+def _parts(source: Any, options: ReadOptions) -> list[tuple[_Files | _Items, ReadOptions]]:
     if isinstance(source, Corpus):
         return source._parts
     if isinstance(source, str | os.PathLike):

@@ -18,7 +18,7 @@ from firth.corpus.header import (
 from firth.corpus.limits import MAX_CELL_LENGTH, MAX_ROW_LINES
 from firth.corpus.lines import decoded, head_lines, line_blocks
 from firth.corpus.memory import in_blocks
-from firth.corpus.options import Options
+from firth.corpus.options import ReadOptions
 from firth.corpus.records import Block
 from firth.corpus.source import Source
 from firth.corpus.tag_strings import describe
@@ -44,7 +44,7 @@ def delimited_blocks(source: Source) -> Iterator[Block]:
     yield from in_blocks(table_records(source, header, rows))
 
 
-def best_layout(lines: list[str], options: Options, *, tabs: bool) -> tuple[str, Header | None]:
+def best_layout(lines: list[str], options: ReadOptions, *, tabs: bool) -> tuple[str, Header | None]:
     def rank(delimiter: str) -> tuple[int, int, int]:
         rows = _head_rows(lines, delimiter)
         header = find_header(rows, options)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from firth.corpus.options import Options
+from firth.corpus.options import ReadOptions
 from firth.corpus.source import Source
 
 # In order of preference.
@@ -23,12 +23,12 @@ def folded(name: object) -> str:
     return str(name).strip().strip("\ufeff").casefold().replace(" ", "_")
 
 
-def named_fields(options: Options) -> dict[str, str]:
+def named_fields(options: ReadOptions) -> dict[str, str]:
     names = {role: getattr(options, f"{role.removesuffix('s')}_field") for role in USUAL}
     return {role: name for role, name in names.items() if name}
 
 
-def match_fields(names: Iterable[Any], options: Options) -> dict[str, Any]:
+def match_fields(names: Iterable[Any], options: ReadOptions) -> dict[str, Any]:
     """Give each role the name that the user chose for it, or else the most usual one."""
     names = list(names)
     by_fold = {folded(name): name for name in reversed(names)}

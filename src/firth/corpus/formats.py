@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePath
+from typing import cast
 
 import polars as pl
 
@@ -13,10 +14,12 @@ from firth.corpus.fasttext import PREFIX, read_fasttext
 from firth.corpus.json_array import json_blocks
 from firth.corpus.jsonl import jsonl_blocks
 from firth.corpus.lines import head_lines
+from firth.corpus.options import FORMATS, Format
 from firth.corpus.parquet import parquet_blocks
 from firth.corpus.plain import read_plain, read_whole
 from firth.corpus.records import read_records
 from firth.corpus.source import Source
+from firth.errors import check_choice
 
 BY_SUFFIX = {
     ".jsonl": "jsonl",
@@ -42,6 +45,13 @@ _OTHER_KINDS = {
 _OPENS_OBJECT = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:')
 _OPENS_ARRAY = re.compile(r'\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
 _URIS = re.compile(r"(?:\s*+(?:<[^\s<>:]*+:[^\s<>]*+>|[a-z]++://\S++|urn:\S++))++\s*+")
+
+
+_ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
+
+
+def format_named(name: str) -> Format:
+    return cast(Format, check_choice("format", _ALIASES.get(name.lower(), name.lower()), FORMATS))
 
 
 def suffix_of(name: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from firth.corpus.fields import folded, match_fields, require_fields
-from firth.corpus.options import Options
+from firth.corpus.options import ReadOptions
 from firth.corpus.records import Record
 from firth.corpus.source import Source
 
@@ -21,7 +21,7 @@ class Header:
     known: int
 
 
-def find_header(rows: Sequence[Row], options: Options) -> Header | None:
+def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     """The first row that names the most fields, or column numbers if the user gave those."""
     best, best_rank, widest = None, (False, 0, False), 0
     for index, row in enumerate(rows):

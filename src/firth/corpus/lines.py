@@ -7,7 +7,7 @@ from pathlib import Path
 from firth.corpus.document import BATCH_BYTES
 from firth.corpus.encoding import utf8_chunks
 from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
-from firth.corpus.options import Options
+from firth.corpus.options import ReadOptions
 from firth.corpus.source import Source
 
 _HEAD_BYTES = 2**17
@@ -18,7 +18,7 @@ def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
 
     The file may be compressed, and in UTF-8, UTF-16 or Windows-1252.
     """
-    source = Source(os.fspath(path), Options(), Path(path))
+    source = Source(os.fspath(path), ReadOptions(), Path(path))
     for first, lines in line_blocks(source):
         for number, line in enumerate(lines, first):
             try:

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, islice
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 import polars as pl
@@ -18,6 +18,12 @@ from firth.corpus.source import Source
 from firth.errors import FirthError
 
 _MOST_ROWS = 20_000
+
+
+class PandasFrame(Protocol):
+    """A pandas DataFrame, described so that pandas need not be installed."""
+
+    def itertuples(self) -> Iterable[Any]: ...
 
 
 def is_frame(value: object) -> bool:

@@ -1,11 +1,14 @@
-"""What a user can say about how input is read, checked before any of it is."""
+"""What a user can say about how input is read. `firth --help` loads this, so it imports little."""
 
 import codecs
 from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
-from firth.errors import FirthError, check_choice, check_int
+from firth.errors import FirthError
+from firth.options import Check, Options, option, whole
 
-FORMATS = (
+# Each is the name of a module in `formats/`.
+Format = Literal[
     "jsonl",
     "json",
     "csv",
@@ -17,51 +20,73 @@ FORMATS = (
     "parquet",
     "xlsx",
     "document",
-)
-_FORMAT_ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
+]
+FORMATS: tuple[Format, ...] = get_args(Format)
 SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    format: str | None = None
-    text_field: str | None = None
-    title_field: str | None = None
-    tag_field: str | None = None
-    id_field: str | None = None
-    group_field: str | None = None
-    tag_separator: str | None = None
-    delimiter: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    skip_bad_rows: bool = False
-    min_score: int | None = None
-    answers: bool = False
+def _text(name: str, value: object) -> str:
+    if isinstance(value, str) and value:
+        return value
+    raise FirthError(f"{name} is {value!r}; it must be a string that is not empty.")
 
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            is_text = name not in ("skip_bad_rows", "min_score", "answers")
-            if is_text and value is not None and not (isinstance(value, str) and value):
-                raise FirthError(f"{name} is {value!r}; it must be a string that is not empty.")
-        if self.format:
-            name = _FORMAT_ALIASES.get(self.format.lower(), self.format.lower())
-            object.__setattr__(self, "format", check_choice("format", name, FORMATS))
-        for name in ("tag_separator", "delimiter"):
-            sign = getattr(self, name)
-            object.__setattr__(self, name, "\t" if sign == "\\t" else SIGNS.get(sign, sign))
-        if self.delimiter and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise FirthError(
-                f"delimiter is {self.delimiter!r}; it must be one character other than a quote "
-                f"or a line break, or one of {', '.join(SIGNS)}."
-            )
-        if self.min_score is not None:
-            check_int("min_score", self.min_score, -(10**9))
-        if self.encoding:
-            try:
-                "a".encode(self.encoding)
-            except (LookupError, ValueError):
-                raise FirthError(
-                    f"encoding is {self.encoding!r}, which is not a known one. "
-                    "Some that are: utf-8, utf-16, windows-1252, latin-1, shift-jis."
-                ) from None
-            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+def _sign(name: str, value: object) -> str:
+    text = _text(name, value)
+    return "\t" if text == "\\t" else SIGNS.get(text, text)
+
+
+def _delimiter(name: str, value: object) -> str:
+    sign = _sign(name, value)
+    if len(sign) != 1 or sign in '"\r\n':
+        raise FirthError(
+            f"{name} is {sign!r}; it must be one character other than a quote "
+            f"or a line break, or one of {', '.join(SIGNS)}."
+        )
+    return sign
+
+
+def _encoding(name: str, value: object) -> str:
+    encoding = _text(name, value)
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise FirthError(
+            f"{name} is {encoding!r}, which is not a known one. "
+            "Some that are: utf-8, utf-16, windows-1252, latin-1, shift-jis."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def _option(help: str, check: Check = _text, metavar: str = "NAME") -> Any:
+    return option(None, help, check, metavar=metavar, panel="Reading")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Options):
+    """The keywords of `firth.read`, and the flags of every command that reads documents."""
+
+    format: Format | None = _option(
+        f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}. "
+        "By default, it follows the file's name and first lines."
+    )
+    text_field: str | None = _option("The text's field.")
+    title_field: str | None = _option("The title's field.")
+    tag_field: str | None = _option("The tags' field.")
+    id_field: str | None = _option("The id's field.")
+    group_field: str | None = _option("Rows that agree in it stay on one side of a split.")
+    tag_separator: str | None = _option(
+        "What joins tags: any text, or space, tab or none.", _sign, "TEXT"
+    )
+    delimiter: str | None = _option("What separates a CSV file's columns.", _delimiter, "SIGN")
+    sheet: str | None = _option("The worksheet to read.")
+    encoding: str | None = _option("Needed for any but UTF-8, UTF-16 and Windows-1252.", _encoding)
+    skip_bad_rows: bool = option(
+        False, "Count and report broken rows, and carry on.", panel="Reading"
+    )
+    min_score: int | None = _option(
+        "Leave out Stack Exchange posts that score less.", whole(-(10**9)), "N"
+    )
+    answers: bool = option(
+        False, "Read Stack Exchange answers too, with their questions' tags.", panel="Reading"
+    )

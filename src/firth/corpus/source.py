@@ -14,7 +14,7 @@ from typing import Self
 
 import polars as pl
 
-from firth.corpus.options import Options
+from firth.corpus.options import ReadOptions
 from firth.corpus.packed import UnusableArchive, unpacked
 from firth.errors import FirthError, warn
 
@@ -38,7 +38,7 @@ class Source:
     """One pass over one input."""
 
     name: str
-    options: Options
+    options: ReadOptions
     path: Path = Path()
     id_prefix: str = ""
     unit: str = "line"

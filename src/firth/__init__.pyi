@@ -1,0 +1,10 @@
+from .corpus import Corpus as Corpus
+from .corpus import Document as Document
+from .corpus import Documents as Documents
+from .corpus import read as read
+from .counts import Counts as Counts
+from .errors import FirthError as FirthError
+from .errors import FirthWarning as FirthWarning
+from .tagging import Tagger as Tagger
+from .text import Tokenizer as Tokenizer
+from .vectors import Vectors as Vectors
