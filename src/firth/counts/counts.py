@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from firth.counts.settings import MAX_WINDOW, CountSettings, WordList
 from firth.counts.shard import Shard
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
-from firth.text import Tokenizer, Vocabulary, nearest_spellings
+from firth.text import Tokenizer, Vocabulary
+from firth.text.lookup import WordIndex
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -111,7 +112,7 @@ class Counts:
 
     def row(self, word: str) -> NDArray[np.float64]:
         """X[word, x] for every x in `words`."""
-        return self._rows([self._id(word)])[0]
+        return self._rows([self.index.row(word)])[0]
 
     def matrix(self) -> "csr_array[np.float64]":
         """The whole table as a SciPy matrix, with rows and columns in the order of `words`."""
@@ -131,11 +132,11 @@ class Counts:
     ) -> list[Ratio]:
         """P[a, x] / P[b, x] for each probe x; with none, for the `k` most telling on each side."""
         check_int("k", k, 1)
-        pair = [self._id(a), self._id(b)]
+        pair = [self.index.row(a), self.index.row(b)]
         if pair[0] == pair[1]:
             raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
         probes = [probes] if isinstance(probes, str) else probes
-        asked = [] if probes is None else [self._id(word) for word in probes]
+        asked = [] if probes is None else [self.index.row(word) for word in probes]
         row_a, row_b = rows = self._rows(pair)
         for word, row in zip((a, b), rows, strict=True):
             if not row.any():
@@ -152,6 +153,12 @@ class Counts:
         """The shards that hold the rows from `start` on."""
         return (part.get() for part in self._parts if part.stop > start)
 
+    @cached_property
+    def index(self) -> WordIndex:
+        """Finds the place in `words` of a word as a user types it."""
+        missing = f"is not among the {len(self.words):,} words counted"
+        return WordIndex(self.words, self.settings.tokenizer, missing)
+
     def _rows(self, ids: Sequence[int]) -> list[NDArray[np.float64]]:
         rows = [np.zeros(len(self.words)) for _ in ids]
         for shard in self.shards(min(ids)):
@@ -163,17 +170,6 @@ class Counts:
                     own = slice(*shard.starts[word - shard.first :][:2])
                     row[shard.columns[own]] = shard.sums[own]
         return [row / self.settings.scale for row in rows]
-
-    def _id(self, word: str) -> int:
-        if not isinstance(word, str):
-            raise FirthError(f"A word must be a string, not {word!r}.")
-        index = self.vocabulary.index
-        spelling = self.vocabulary.spelling(word, self.settings.tokenizer)
-        if spelling in index:
-            return index[spelling]
-        near = ", ".join(nearest_spellings(spelling, self.words))
-        advice = f"Nearest spellings: {near}." if near else "A lower --min-count keeps rarer words."
-        raise FirthError(f"{word!r} is not among the {len(index):,} words counted. {advice}")
 
 
 def _itself(shard: Shard) -> Shard:

@@ -96,7 +96,7 @@ def _spelling(model: Model, kind: str, item: str) -> str:
     if isinstance(model, Counts):
         if not model.row(item).any():
             raise FirthError(f"{item!r} never stands near another word in these counts.")
-        return model.vocabulary.spelling(item, model.settings.tokenizer)
+        return model.index.spelling(item)
     if kind == "tags":
         return tag_in(model, item)
     model.table(item)

@@ -78,7 +78,4 @@ def spelled(vectors: Vectors, name: str, words: Iterable[str]) -> list[str]:
 
 def word_in(vectors: Vectors, word: str) -> str:
     """The word as the vectors write it. An unknown one is refused with the nearest spellings."""
-    vectors[word]  # raises if it is unknown
-    tokens = vectors.tokenizer.words(word) if vectors.tokenizer else []
-    rows = vectors.rows([word, "_".join(word.split()), *tokens])
-    return vectors.words[int(rows[rows >= 0][0])]
+    return vectors.index.spelling(word)

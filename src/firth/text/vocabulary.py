@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import polars as pl
 
-    from firth.text.tokenizer import Tokenizer
-
 _LONGEST_MISSPELLING = 60
 
 
@@ -82,12 +80,6 @@ class Vocabulary:
     def ids(self, words: Sequence[str]) -> NDArray[np.int32]:
         """The id of each word, or -1 for an unknown one."""
         return np.fromiter(map(self.index.get, words, repeat(-1)), np.int32, len(words))
-
-    def spelling(self, typed: str, tokenizer: "Tokenizer") -> str:
-        """A typed word or phrase as it would be counted. An unknown "c++" must not become "c"."""
-        spans = [] if typed in self.index else tokenizer.spans(typed.strip())
-        whole = spans and (spans[0].start, spans[-1].end) == (0, len(typed.strip()))
-        return "_".join(span.word for span in spans) if whole else typed
 
 
 def nearest_spellings(word: str, words: Iterable[str], k: int = 3) -> list[str]:

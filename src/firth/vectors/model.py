@@ -11,11 +11,12 @@ from firth import storage
 from firth.errors import FirthError, check_choice, check_int
 from firth.options import PathLike
 from firth.text import Tokenizer
+from firth.text.lookup import WordIndex
 from firth.vectors import evaluation, formats
 from firth.vectors.epoch import Epoch
-from firth.vectors.lookup import Terms, WordIndex
 from firth.vectors.search import ANALOGY_METHODS, Floats, analogy_scores, best_rows, unit_rows
 from firth.vectors.stored import Snapshots, load_vectors, save_vectors
+from firth.vectors.sums import terms_of
 from firth.vectors.texts import embed_texts
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 # Queries share one matrix product until its result would pass 256 MB.
 _CELLS_PER_PRODUCT = 2**26
+Terms = list[tuple[int, int]]
 
 
 class Neighbour(NamedTuple):
@@ -54,7 +56,10 @@ class Vectors:
         self.settings = dict(settings or {})
         self.loss = [float(value) for value in loss]
         self.snapshots = snapshots
-        self._index = WordIndex(self.words, tokenizer)
+        self.index = WordIndex(self.words, tokenizer, "has no vector")
+        if len(rows := self.index.exact) < len(self.words):
+            repeated = next(word for row, word in enumerate(self.words) if rows[word] != row)
+            raise FirthError(f"The word {repeated!r} has two vectors. Keep one of them.")
 
     @classmethod
     def train(
@@ -159,10 +164,10 @@ class Vectors:
         return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._index.find(word) >= 0
+        return isinstance(word, str) and self.index.find(word) >= 0
 
     def __getitem__(self, word: str) -> Floats:
-        vector: Floats = self.matrix[self._index.row(word)]
+        vector: Floats = self.matrix[self.index.row(word)]
         return vector
 
     def __repr__(self) -> str:
@@ -170,7 +175,7 @@ class Vectors:
 
     def rows(self, words: Iterable[str]) -> NDArray[np.int64]:
         """Each word's row in `matrix`, or -1 where it has none."""
-        return np.array([self._index.token_row(word) for word in _listed(words)], np.int64)
+        return np.array([self.index.token_row(word) for word in _listed(words)], np.int64)
 
     def similar(self, query: str | Sequence[str], k: int = 10) -> list[Neighbour]:
         """The words nearest to a word, a sum ("king - man + woman"), or a list of words to add."""
@@ -181,7 +186,10 @@ class Vectors:
     ) -> list[list[Neighbour]]:
         """`similar` for each query, in one matrix product."""
         k = check_int("k", k, 1)
-        sums = [self._index.terms(query) for query in _listed(queries)]
+        sums = [
+            [(self.index.row(word), sign) for word, sign in terms_of(query, self)]
+            for query in _listed(queries)
+        ]
         found = []
         for batch in self._batches(sums, 1):
             goals = self._directions(batch)
@@ -228,14 +236,14 @@ class Vectors:
 
     def cosines(self, words: Iterable[str], others: Iterable[str] | None = None) -> Floats:
         """The cosine of each of `words` with each of `others` (by default, with each other)."""
-        rows = [self._index.row(word) for word in _listed(words)]
-        columns = rows if others is None else [self._index.row(word) for word in _listed(others)]
+        rows = [self.index.row(word) for word in _listed(words)]
+        columns = rows if others is None else [self.index.row(word) for word in _listed(others)]
         table: Floats = np.clip(self.unit[rows] @ self.unit[columns].T, -1, 1)
         return table
 
     def embed(self, texts: str | Iterable[str]) -> Floats:
         """A unit vector for a text, or a row for each of several; zeros where no word is known."""
-        matrix = embed_texts(self, self._index, _listed(texts))
+        matrix = embed_texts(self, self.index, _listed(texts))
         return matrix[0] if isinstance(texts, str) else matrix
 
     def evaluate_analogies(
@@ -253,7 +261,7 @@ class Vectors:
     def _analogy_terms(self, question: Sequence[str]) -> Terms:
         if isinstance(question, str) or len(question) != 3:
             raise FirthError(f"An analogy takes three words, not {question!r}.")
-        return list(zip(map(self._index.row, question), (-1, 1, 1), strict=True))
+        return list(zip(map(self.index.row, question), (-1, 1, 1), strict=True))
 
     def _batches(self, sums: list[Terms], rows_each: int) -> Iterator[list[Terms]]:
         size = max(1, _CELLS_PER_PRODUCT // (rows_each * len(self)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from firth.errors import FirthError
 from firth.text import Tokenizer
-from firth.vectors.lookup import PHRASE_JOINER, WordIndex
+from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.vectors.search import Floats, unit_rows
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firth.errors import FirthError
-from firth.text import Tokenizer, Vocabulary, nearest_spellings
+from firth.text import Tokenizer, Vocabulary
+from firth.text.lookup import WordIndex
 from firth.vectors.glove.kernel import Floats
 from firth.vectors.glove.model import Model
 from firth.vectors.stored import Snapshots
@@ -17,15 +17,8 @@ _VALUES_PER_FRAME = 1_500_000
 
 def watched_words(asked: Sequence[str], vocabulary: Vocabulary, tokenizer: Tokenizer) -> list[str]:
     """The words as the vocabulary spells them."""
-    words = [vocabulary.spelling(typed, tokenizer) for typed in asked]
-    for typed, word in zip(asked, words, strict=True):
-        if word not in vocabulary.index:
-            near = ", ".join(nearest_spellings(word, vocabulary.words))
-            advice = (
-                f"Nearest spellings: {near}." if near else "Leave it out, or lower --min-count."
-            )
-            raise FirthError(f"--watch names {typed!r}, which is not in the vocabulary. {advice}")
-    return list(dict.fromkeys(words))
+    missing = "is not in the vocabulary, so --watch can't follow it"
+    return list(dict.fromkeys(map(WordIndex(vocabulary.words, tokenizer, missing).spelling, asked)))
 
 
 class Watch:

@@ -1,0 +1,66 @@
+"""Find the word that a user typed among the words of a model."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from firth.errors import FirthError
+from firth.text.tokenizer import Tokenizer
+from firth.text.vocabulary import nearest_spellings
+
+PHRASE_JOINER = "_"
+# "black + hole" is a sum of two words, though it has the tokens of the phrase black_hole.
+_SIGN = re.compile(r"[+−]|\s-")
+
+
+class WordIndex:
+    """Finds a word as it is written, then as the tokeniser would write it, then in any case."""
+
+    def __init__(self, words: Sequence[str], tokenizer: Tokenizer | None, missing: str) -> None:
+        """`missing` is what an error says of an unknown word, such as "has no vector"."""
+        self.words, self._tokenizer, self._missing = words, tokenizer, missing
+        self.exact = {word: row for row, word in enumerate(words)}
+
+    def token_row(self, token: str) -> int:
+        """The row of a token in any letter case, or -1."""
+        row = self.exact.get(token)
+        return self._caseless.get(_folded(token), -1) if row is None else row
+
+    def find(self, typed: str) -> int:
+        """The row of a typed word or phrase, or -1."""
+        if not isinstance(typed, str):
+            raise FirthError(f"A word must be a string, not {typed!r}.")
+        row = self.token_row(typed if typed in self.exact else self._tokenised(typed))
+        return row if row >= 0 else self.token_row(PHRASE_JOINER.join(typed.split()))
+
+    def row(self, typed: str) -> int:
+        """As `find`, but an unknown word is an error that lists the nearest spellings."""
+        row = self.find(typed)
+        if row < 0:
+            near = ", ".join(nearest_spellings(typed.lower(), self.words))
+            rare = "It was missing from the corpus, or rarer than --min-count."
+            advice = f"Nearest spellings: {near}." if near else rare
+            raise FirthError(f"{typed!r} {self._missing}. {advice}")
+        return row
+
+    def spelling(self, typed: str) -> str:
+        """The word as the model writes it."""
+        return self.words[self.row(typed)]
+
+    def _tokenised(self, typed: str) -> str:
+        """Only where that is known, and nothing is cut off: "c++" must not become "c"."""
+        bare = typed.strip()
+        spans = self._tokenizer.spans(bare) if self._tokenizer and not _SIGN.search(bare) else []
+        whole = spans and (spans[0].start, spans[-1].end) == (0, len(bare))
+        word = PHRASE_JOINER.join(span.word for span in spans)
+        return word if whole and word in self.exact else typed
+
+    @cached_property
+    def _caseless(self) -> dict[str, int]:
+        """The earliest, and so the commonest, spelling stands for all its cases."""
+        return {_folded(self.words[row]): row for row in reversed(range(len(self.words)))}
+
+
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word.casefold())
