@@ -3,50 +3,52 @@
 import logging
 import shutil
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
-from firth.errors import FirthError, missing_extra
+import numpy as np
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from firth.errors import FirthError, missing_extra
+from firth.parallel import Array, Executor, Item, Result
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
-@dataclass(frozen=True)
-class Cluster:
-    client: Any
-    folder: Path
-    """Every worker sees it at the same path."""
+class Cluster(Executor):
+    """Dask workers. Each sees `folder` at the same path, and it is removed with the cluster."""
+
+    _calls_per_thread = 4
+
+    def __init__(self, client: Any, folder: Path) -> None:
+        self.client, self.folder = client, folder
 
     @property
-    def slots(self) -> int:
-        """How many functions the workers can run at once."""
+    def threads(self) -> int:  # type: ignore[override]
+        """Asked each time, since workers come and go."""
         return max(1, int(self.client.scheduler_info().get("total_threads", 0)))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield results in order. A call whose worker dies is run again, so it must bear that."""
-        pending: deque[Any] = deque()
-        ahead = 4 * self.slots
-        for item in items:
-            pending.append(
-                self.client.submit(_call, _Call(function, item), key=f"firth-{uuid4().hex}")
-            )
-            if len(pending) >= ahead:
-                yield _result(pending.popleft())
-        while pending:
-            yield _result(pending.popleft())
+    def share(self, array: Array) -> Callable[[], Array]:
+        file = self.folder / f"array-{uuid4().hex}.npy"
+        np.save(file, np.asarray(array))
+        return partial(_mapped, file)
+
+    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        future = self.client.submit(_call, _Call(function, item), key=f"firth-{uuid4().hex}")
+        return partial(_result, future)
+
+
+def _mapped(file: Path) -> Any:
+    """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
+    return np.asarray(np.load(file, mmap_mode="c"))
 
 
 class _Call:
@@ -73,16 +75,13 @@ def _result(future: Any) -> Any:
 
 
 @contextmanager
-def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster | None]:
-    """The cluster at `address`; "local" starts `workers` processes, and None is no cluster."""
-    if address is None:
-        yield None
-        return
+def connected(address: str, workers: int, tmp: Path) -> Iterator[Cluster]:
+    """The cluster at `address`; "local" starts `workers` processes."""
     if not isinstance(address, str) or not address.strip():
         raise FirthError(f"cluster is {address!r}; it must be a scheduler's address, or local.")
     if find_spec("distributed") is None:
         raise missing_extra("cluster", "--cluster")
-    from distributed import Client, LocalCluster
+    from distributed import Client
     from distributed.client import ClosedClientError
     from distributed.comm import CommClosedError
 
@@ -93,22 +92,7 @@ def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster 
         logger.setLevel(logging.CRITICAL)
         folder = Path(tempfile.mkdtemp(prefix="firth-", dir=tmp)).absolute()
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
-        scheduler: Any = address
-        if address == "local":
-            scheduler = stack.enter_context(
-                LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=1,
-                    host="127.0.0.1",
-                    dashboard_address=None,
-                    # Even with no dashboard, the scheduler would claim port 8787.
-                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                    preload=[_IGNORE_CTRL_C],
-                    memory_limit=0,
-                    local_directory=folder,
-                    silence_logs=logging.CRITICAL,
-                )
-            )
+        scheduler = stack.enter_context(_local(workers, folder)) if address == "local" else address
         try:
             client = stack.enter_context(
                 Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -125,6 +109,23 @@ def connected(address: str | None, workers: int, tmp: Path) -> Iterator[Cluster 
             raise FirthError(
                 "The connection to the Dask scheduler was lost. Start it and run this again."
             ) from error
+
+
+def _local(workers: int, folder: Path) -> Any:
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Even with no dashboard, the scheduler would claim port 8787.
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        preload=[_IGNORE_CTRL_C],
+        memory_limit=0,
+        local_directory=folder,
+        silence_logs=logging.CRITICAL,
+    )
 
 
 def _check_workers(client: Any, address: str, folder: Path) -> None:

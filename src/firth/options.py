@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
 
-from firth.errors import check_choice, check_float, check_int
+from firth.errors import MAX_SEED, check_choice, check_float, check_int
 
 Keywords = ParamSpec("Keywords")
 Self = TypeVar("Self")
@@ -24,7 +24,6 @@ PathLike = str | os.PathLike[str]
 Check = Callable[[str, Any], Any]
 """Takes an option's name and value. Returns the value to use, or raises FirthError."""
 
-MAX_SEED = 2**63 - 1
 MAX_THREADS = 1024
 
 
@@ -56,6 +55,12 @@ def option(
     return field(
         default=default, metadata={Option: Option(help, check, flag, metavar, shown, panel)}
     )
+
+
+def with_default(kind: type, name: str, default: Any, shown: str | None = None) -> Any:
+    """A field that repeats one of `kind`'s options, with another default."""
+    stated = next(each.metadata[Option] for each in fields(kind) if each.name == name)
+    return field(default=default, metadata={Option: stated._replace(shown=shown)})
 
 
 def whole(low: int, high: int | None = None) -> Check:

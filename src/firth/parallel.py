@@ -1,29 +1,67 @@
-"""A thread pool whose results come back in order, so that threads never change a result."""
+"""Run calls on many threads or workers. Results come in order, so the number changes nothing."""
 
 import os
+import sys
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
-from firth.errors import check_int
+from firth.options import ThreadsOption
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-MAX_THREADS = 1024
+Array = TypeVar("Array")
 
 
 def thread_count(threads: int | None) -> int:
     """Check a `threads` option; None stands for every core that this process may use."""
-    if threads is not None:
-        return check_int("threads", threads, 1, MAX_THREADS)
+    if asked := ThreadsOption(threads=threads).threads:
+        return asked
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-class Pool:
+class Executor(ABC):
+    """Threads (`Pool`) or Dask workers (`firth.cluster.Cluster`). `Resources` opens either.
+
+    To run on both, a function and its items must pickle, large arrays must go through `share`,
+    and a call must be safe to repeat, since one whose worker dies is run again.
+    """
+
+    threads: int
+    """How many calls can run at once."""
+    _calls_per_thread = 2
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int | None = None
+    ) -> Iterator[Result]:
+        """Yield results in order, with at most `ahead` items taken and not yet yielded."""
+        ahead = ahead or self._calls_per_thread * self.threads
+        pending: deque[Callable[[], Result]] = deque()
+        for item in items:
+            pending.append(self._submit(function, item))
+            if len(pending) >= ahead:
+                yield pending.popleft()()
+        while pending:
+            yield pending.popleft()()
+
+    def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Call `function` on all of `items` and wait for them."""
+        return list(self.map(function, items, sys.maxsize))
+
+    def share(self, array: Array) -> Callable[[], Array]:
+        """A handle that is cheap to send. Calling it gives the array, which must not be changed."""
+        return lambda: array
+
+    @abstractmethod
+    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        """Start a call, and return the function that waits for its result."""
+
+
+class Pool(Executor):
     """Runs `nogil` kernels and Polars calls while the main thread stays free for Ctrl-C.
 
     Leaving the `with` block waits for the calls under way, so keep each well under a second.
@@ -39,19 +77,5 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self._executor.shutdown(cancel_futures=True)
 
-    def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int | None = None
-    ) -> Iterator[Result]:
-        """Yield results in order, with at most `ahead` items taken and not yet yielded."""
-        ahead = ahead or 2 * self.threads
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(self._executor.submit(function, item))
-            if len(pending) >= ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-    def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Call `function` on all of `items` and wait for them."""
-        return list(self._executor.map(function, items))
+    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        return self._executor.submit(function, item).result

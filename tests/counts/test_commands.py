@@ -170,9 +170,9 @@ def test_a_folder_with_only_the_shuffled_file_is_counts_and_not_text(run, export
 
 
 def test_stanfords_counts_keep_to_the_memory_and_folder_given(run, exported, tmp_path, monkeypatch):
-    asked, spool = set(), Workspace.spool
+    asked, spool = set(), Workspace.spill_file
     monkeypatch.setattr(
-        Workspace, "spool", lambda w, share: asked.add((w.memory, w.folder)) or spool(w, share)
+        Workspace, "spill_file", lambda w, share: asked.add((w.memory, w.folder)) or spool(w, share)
     )
     options = "--method", "glove", "--dim", 8, "--epochs", 2, "--memory", "5MB", "--tmp", tmp_path
     assert run("vectors", "train", exported, "-o", tmp_path / "v", *options).code == 0

@@ -1,29 +1,18 @@
 """`firth counts`"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from firth.cli import counting
+import firth
 from firth.cli.flags import with_flags
-from firth.cli.options import (
-    Json,
-    KeepLatex,
-    Output,
-    Seed,
-    StopWords,
-    Threads,
-    TokenizerRules,
-    tokenizer_from,
-)
+from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import print_json, print_table, say
 from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
-
-if TYPE_CHECKING:
-    from firth.counts import Counts
+from firth.counts.options import BuildOptions
 
 app = typer.Typer(help="Count which words stand near each other, and compare words by it.")
 
@@ -36,42 +25,13 @@ def build(
     inputs: Inputs,
     output: Output,
     reading: ReadOptions,
-    window: Annotated[int, counting.WINDOW] = 10,
-    weighting: Annotated[str, counting.WEIGHTING] = "harmonic",
-    min_count: Annotated[int, counting.MIN_COUNT] = 5,
-    vocab: counting.Vocab = None,
-    phrases: counting.Phrases = False,
-    subsample: Annotated[float, counting.SUBSAMPLE] = 0.0,
-    memory: counting.Memory = None,
-    tmp: counting.Tmp = None,
-    cluster: counting.Cluster = None,
-    tokenizer: TokenizerRules = None,
-    stop_words: StopWords = None,
-    latex: KeepLatex = None,
-    seed: Seed = 0,
-    threads: Threads = None,
+    options: BuildOptions,
+    words: TokenizerFlags,
     json: Json = False,
 ) -> None:
     """Count the words near each word, into a folder. A count that was killed goes on."""
-    from firth.counts import Counts
-
-    counts = Counts.build(
-        open_corpus(inputs, reading),
-        window=window,
-        weighting=weighting,
-        min_count=min_count,
-        vocab=vocab,
-        tokenizer=tokenizer_from(tokenizer, stop_words, latex),
-        phrases=phrases,
-        subsample=subsample,
-        seed=seed,
-        threads=threads,
-        memory=memory,
-        tmp=tmp,
-        cluster=cluster,
-        output=output,
-    )
-    _print_saved(counts, output, json)
+    given = vars(replace(options, tokenizer=words.applied_to(), output=output))
+    _print_saved(firth.Counts.build(open_corpus(inputs, reading), **given), output, json)
 
 
 @app.command()
@@ -81,9 +41,7 @@ def merge(
     json: Json = False,
 ) -> None:
     """Add counts that share a vocabulary (see --vocab in build) and settings."""
-    from firth.counts import Counts
-
-    _print_saved(Counts.merge(paths, output=output), output, json)
+    _print_saved(firth.Counts.merge(paths, output=output), output, json)
 
 
 @app.command()
@@ -98,9 +56,7 @@ def ratios(
     json: Json = False,
 ) -> None:
     """Show which of two words each probe belongs to, or the words that best tell them apart."""
-    from firth.counts import Counts
-
-    found = Counts.load(path).ratios(a, b, probe, k=k)
+    found = firth.Counts.load(path).ratios(a, b, probe, k=k)
     if json:
         print_json([asdict(ratio) for ratio in found])
         return
@@ -126,16 +82,16 @@ def ratios(
 @app.command()
 def export(path: CountsPath, output: Output, json: Json = False) -> None:
     """Write Stanford GloVe's vocab.txt and cooccurrence.bin into a folder."""
-    from firth.counts import Counts, stanford
+    from firth.counts import stanford
     from firth.storage import check_output
 
     check_output(output, [path], holds=stanford.HOLDS)
-    counts = Counts.load(path)
+    counts = firth.Counts.load(path)
     counts.export(output)
     _print_saved(counts, output, json)
 
 
-def _print_saved(counts: "Counts", output: Path, json: bool) -> None:
+def _print_saved(counts: "firth.Counts", output: Path, json: bool) -> None:
     words = len(counts.words)
     if json:
         print_json({"tokens": counts.tokens, "words": words, "pairs": counts.pairs})

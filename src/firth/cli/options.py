@@ -1,11 +1,14 @@
 """The options that several commands share."""
 
 import os
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from firth.options import Options, option
 from firth.parallel import thread_count
 
 if TYPE_CHECKING:
@@ -30,6 +33,33 @@ Threads = Annotated[
         callback=_limit_polars,
     ),
 ]
+
+_words_option = partial(option, None, panel="Words")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenizerFlags(Options):
+    """The flags that stand for Python's `tokenizer` argument."""
+
+    tokenizer: Literal["words", "whitespace"] | None = _words_option(
+        "whitespace takes text that is already tokenised, and changes nothing in it.", shown="words"
+    )
+    stop_words: Path | None = _words_option("A file of words to leave out.")
+    latex: bool | None = _words_option("Keep LaTeX formulas and commands as words, or remove them.")
+
+    def applied_to(self, base: "Tokenizer | None" = None) -> "Tokenizer | None":
+        """`base`, or the plain tokeniser, as the flags change it; None if no flag was given."""
+        from firth.corpus import text_lines
+        from firth.text import Tokenizer
+
+        if self == TokenizerFlags():
+            return None
+        if base is None or self.tokenizer not in (None, base.rules):
+            base = Tokenizer(rules=self.tokenizer or "words")
+        if self.stop_words is not None:
+            base = replace(base, stop_words=frozenset(text_lines(self.stop_words)))
+        return base if self.latex is None else replace(base, latex=self.latex)
+
 
 _WORDS = "Words"
 TokenizerRules = Annotated[
@@ -60,18 +90,4 @@ KeepLatex = Annotated[
 def tokenizer_from(
     rules: str | None, stop_words: Path | None, latex: bool | None, base: "Tokenizer | None" = None
 ) -> "Tokenizer | None":
-    """`base`, or the plain tokeniser, as the flags change it; None if no flag was given."""
-    from dataclasses import replace
-
-    from firth.corpus import text_lines
-    from firth.text import Tokenizer
-
-    if rules is None and stop_words is None and latex is None:
-        return None
-    if base is None or rules not in (None, base.rules):
-        base = Tokenizer(rules="words" if rules is None else rules)
-    return replace(
-        base,
-        latex=base.latex if latex is None else latex,
-        stop_words=base.stop_words if stop_words is None else frozenset(text_lines(stop_words)),
-    )
+    return TokenizerFlags(tokenizer=rules, stop_words=stop_words, latex=latex).applied_to(base)  # type: ignore[arg-type]

@@ -1,6 +1,5 @@
 """Sparse integer tables of which words occur together, and with which tags."""
 
-from firth.counts.counts import Counts
-from firth.counts.ratios import Ratio
+import lazy_loader
 
-__all__ = ["Counts", "Ratio"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,86 +1,57 @@
-"""From documents to counts, in a spool or straight into the folder that will hold them."""
+"""From documents to counts, in memory or straight into the folder that will hold them."""
 
 import json
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from firth import storage
-from firth.cluster import Cluster, connected
-from firth.corpus import Corpus, read
+from firth.cluster import Cluster
+from firth.corpus import Corpus
 from firth.counts import remote, stored
-from firth.counts.counts import Counts, Part
+from firth.counts.options import BuildOptions, WordList
 from firth.counts.phrases import with_phrases
-from firth.counts.settings import CountSettings, WordList
+from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.shared_stream import read_stream
 from firth.counts.stream import TokenStream
-from firth.counts.windows import Rows, SpilledShard, count_windows, likely_cells
+from firth.counts.table import CountTable
+from firth.counts.windows import Rows, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.parallel import thread_count
-from firth.storage.workspace import Workspace, check_disk
-from firth.text import Vocabulary
+from firth.resources import Resources
+from firth.storage.workspace import check_disk
 
-_MEMORY_SHARE = 0.25
-_BYTES_PER_CELL = 12
+_BYTES_PER_CELL = 12  # a column's 4 and a sum's 8
 
 
-@dataclass(frozen=True)
-class Resources:
-    """What the work may use. None of it changes a result."""
-
-    threads: int
-    workspace: Workspace
-    cluster: Cluster | None
-
-    @classmethod
-    @contextmanager
-    def of(
-        cls,
-        threads: int | None,
-        memory: int | str | None,
-        tmp: PathLike | None,
-        cluster: str | None,
-    ) -> Iterator["Resources"]:
-        threads, workspace = thread_count(threads), Workspace.of(memory, tmp)
-        with connected(cluster, threads, workspace.folder) as workers:
-            yield cls(threads, workspace, workers)
-
-
-def build(
-    documents: Any,
-    settings: CountSettings,
-    vocab: WordList | Counts | None,
-    resources: Resources,
-    output: PathLike | None,
-) -> Counts:
-    corpus = read(documents)
-    if output is not None:
-        storage.check_output(output, corpus.paths, holds=stored.HOLDS)
-    stream = token_stream(corpus, settings, vocab, resources)
-    if settings.subsample:
-        stream = stream.subsampled(settings.subsample, settings.seed)
-    if output is not None:
-        return _counted_into(output, stream, settings, resources)
-    shards = counted(stream, settings, resources)
-    return spooled(stream.vocabulary, settings, stream.tokens, shards, resources.workspace)
+def build(corpus: Corpus, options: BuildOptions) -> CountTable:
+    settings = CountSettings.of(options)
+    if options.output is not None:
+        storage.check_output(options.output, corpus.paths, holds=stored.HOLDS)
+    with Resources.of(options) as resources:
+        stream = token_stream(corpus, settings, options.vocab, resources)
+        if settings.subsample:
+            stream = stream.subsampled(settings.subsample, settings.seed)
+        if options.output is not None:
+            return _counted_into(options.output, stream, settings, resources)
+        shards = counted(stream, settings, resources)
+        return CountTable.of_shards(
+            stream.vocabulary, settings, stream.tokens, shards, resources.workspace
+        )
 
 
 def token_stream(
-    corpus: Corpus, settings: CountSettings, vocab: WordList | Counts | None, resources: Resources
+    corpus: Corpus, settings: CountSettings, vocab: WordList | None, resources: Resources
 ) -> TokenStream:
     """The corpus as ids of its vocabulary, with phrases joined and not yet subsampled."""
     tokenizer, workspace = settings.tokenizer, resources.workspace
     words = None if vocab is None else fixed_words(vocab, tokenizer)
-    if resources.cluster:
-        stream = read_stream(resources.cluster, corpus, tokenizer, workspace)
+    if isinstance(resources.executor, Cluster):
+        stream = read_stream(resources.executor, corpus, tokenizer, workspace)
     else:
         stream = TokenStream.read(corpus, tokenizer, resources.threads, workspace)
     if settings.phrases:
@@ -94,10 +65,10 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
     ranges = row_ranges(stream.vocabulary.counts, window)
     size = _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, ranges))
     check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")
-    if resources.cluster is None:
+    if not isinstance(resources.executor, Cluster):
         yield from count_windows(stream, window, weighting, resources.threads)
         return
-    for folder, entry in remote.saved_shards(resources.cluster, stream, window, weighting, ranges):
+    for folder, entry in remote.saved_shards(resources.executor, stream, window, weighting, ranges):
         yield stored.load_shard(folder, entry)
         stored.shard_file(folder, entry).unlink()
 
@@ -109,34 +80,20 @@ def _saved(
     ranges: list[Rows],
     resources: Resources,
 ) -> Iterator[stored.Entry]:
-    if resources.cluster is None:
+    if not isinstance(resources.executor, Cluster):
         shards = count_windows(stream, *settings.windowing, resources.threads, ranges)
         yield from (stored.save_shard(work, shard) for shard in shards)
         return
     for folder, entry in remote.saved_shards(
-        resources.cluster, stream, *settings.windowing, ranges
+        resources.executor, stream, *settings.windowing, ranges
     ):
         shutil.move(stored.shard_file(folder, entry), stored.shard_file(work, entry))
         yield entry
 
 
-def spooled(
-    vocabulary: Vocabulary,
-    settings: CountSettings,
-    tokens: int,
-    shards: Iterable[Shard],
-    workspace: Workspace,
-) -> Counts:
-    spool, parts, pairs = workspace.spill_file(_MEMORY_SHARE), [], 0
-    for shard in shards:
-        parts.append(Part(shard.stop, SpilledShard.of(shard, spool).get))
-        pairs += shard.pairs
-    return Counts(vocabulary, settings, tokens, pairs, parts)
-
-
 def _counted_into(
     output: PathLike, stream: TokenStream, settings: CountSettings, resources: Resources
-) -> Counts:
+) -> CountTable:
     """Shards gather in a hidden folder beside the output, which only a kill leaves behind."""
     target = storage.check_output(output, holds=stored.HOLDS)
     prefix = f".{target.name[:40]}.{zlib.crc32(bytes(target)):08x}.counting-"

@@ -1,117 +1,125 @@
 """How often each word stands near each other word."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth import storage
+from firth.counts import stanford, stored
+from firth.counts.options import BuildOptions
 from firth.counts.ratios import Ratio, ratios_of, telling_probes
-from firth.counts.settings import MAX_WINDOW, CountSettings, WordList
-from firth.counts.shard import Shard
+from firth.counts.table import CountTable, LazyShard
 from firth.errors import FirthError, check_int
-from firth.options import PathLike
-from firth.text import Tokenizer, Vocabulary
+from firth.options import PathLike, keywords
+from firth.storage.workspace import SpillFile
 from firth.text.lookup import WordIndex
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-
-@dataclass(frozen=True)
-class Part:
-    """A shard that is read when it is needed. It holds the rows before `stop`."""
-
-    stop: int
-    get: Callable[[], Shard]
+    from firth.corpus import Documents
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """A symmetric word × word table of exact sums. Make one with `build` or `load`."""
+class Counts(CountTable):
+    """A symmetric word × word table X of exact sums. Make one with `build` or `load`.
 
-    vocabulary: Vocabulary = field(repr=False)
-    settings: CountSettings
-    tokens: int
-    """How many tokens were read, those outside the vocabulary included."""
-    pairs: int
-    """How many cells of the whole matrix are not zero."""
-    _parts: Sequence[Part] = field(repr=False)
+    Attributes:
+        words: The words, in the order of X's rows and columns.
+        settings: The options that it was counted with.
+        tokens: How many tokens were read, those outside the vocabulary included.
+        pairs: How many cells of X are not zero.
+    """
 
     @classmethod
-    def build(
-        cls,
-        documents: Any,
-        *,
-        window: int = 10,
-        weighting: str = "harmonic",
-        min_count: int = 5,
-        vocab: "WordList | Counts | None" = None,
-        tokenizer: Tokenizer | None = None,
-        phrases: bool = False,
-        subsample: float = 0.0,
-        seed: int = 0,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        tmp: PathLike | None = None,
-        cluster: str | None = None,
-        output: PathLike | None = None,
-    ) -> "Counts":
-        """Count anything that `firth.read` takes.
+    @keywords(BuildOptions)
+    def build(cls, documents: "Documents", options: BuildOptions) -> "Counts":
+        """Count the words that stand near each other within a document.
 
-        `vocab` fixes the words: a list, a file of words, a vocab.txt or counts. With `output`,
-        shards are saved as they are finished, and a run that was killed goes on from them.
-        `cluster` is a Dask scheduler's address, or "local".
+        Args:
+            documents: Anything that `firth.read` takes.
+            {options}
+
+        Returns:
+            The counts. With `output`, they are also saved there.
+
+        Raises:
+            FirthError: An option or the input is not valid, or no two words stand together.
+
+        Example:
+            >>> counts = Counts.build(["ice is cold", "steam is hot"], min_count=1)
+            >>> counts.words, counts.pairs
+            (['is', 'cold', 'hot', 'ice', 'steam'], 12)
         """
-        from firth.counts.building import Resources, build
+        from firth.corpus import read
+        from firth.counts.building import build  # Numba takes long to import
 
-        settings = CountSettings(
-            window=check_int("window", window, 1, MAX_WINDOW),
-            weighting=weighting,
-            min_count=min_count,
-            tokenizer=Tokenizer() if tokenizer is None else tokenizer,
-            phrases=phrases,
-            subsample=subsample,
-            seed=seed,
-        )
-        with Resources.of(threads, memory, tmp, cluster) as resources:
-            return build(documents, settings, vocab, resources, output)
+        return cls(**vars(build(read(documents), options)))
 
     @classmethod
     def load(cls, path: PathLike) -> "Counts":
-        """Open saved counts, or a folder with Stanford's vocab.txt and cooccurrence.bin."""
-        from firth.counts import stanford, stored
+        """Open the counts at `path`: firth's folder, or Stanford's vocab.txt and cooccurrence.bin.
 
-        return stanford.load(path) if stanford.holds_counts(path) else stored.load(path)
+        Raises:
+            FirthError: The path holds something else, or is damaged.
+        """
+        return cls(**vars((stanford if stanford.holds_counts(path) else stored).load(path)))
 
     @classmethod
     def merge(
         cls, counts: "Iterable[Counts | PathLike]", *, output: PathLike | None = None
     ) -> "Counts":
-        """The exact sum of counts that share their words and settings."""
+        """Return the exact sum of several counts.
+
+        Args:
+            counts: Two or more, or their paths, with the same words and settings.
+            output: A folder to save the sum in. It may be one of those that are added.
+
+        Raises:
+            FirthError: They differ in words or settings, or a sum would overflow.
+
+        Example:
+            >>> old = Counts.build(["ice is cold"], min_count=1)
+            >>> Counts.merge([old, Counts.build(["cold ice"], vocab=old)]).tokens
+            5
+        """
         from firth.counts.merging import merge
 
-        return merge(counts, output)
+        given = list(counts) if isinstance(counts, Iterable) and not isinstance(counts, str) else []
+        if len(given) < 2:
+            raise FirthError("Merging needs at least two sets of counts.")
+        if output is not None:
+            storage.check_output(output, holds=stored.HOLDS)
+        tables = [each if isinstance(each, Counts) else cls.load(each) for each in given]
+        names = [f"counts {n}" if isinstance(c, Counts) else str(c) for n, c in enumerate(given, 1)]
+        return cls(**vars(merge(tables, names, output)))
 
     def save(self, path: PathLike) -> None:
-        from firth.counts import stored
-
+        """Write a folder at `path` for `load`. Raises FirthError if other things are there."""
         stored.save(path, self.vocabulary, self.settings, self.tokens, self.shards())
 
     def export(self, folder: PathLike) -> None:
-        """Write Stanford GloVe's vocab.txt and cooccurrence.bin."""
-        from firth.counts import stanford
+        """Write Stanford GloVe's vocab.txt and cooccurrence.bin into `folder`.
 
+        Raises:
+            FirthError: The folder holds other things, or a word holds white space.
+        """
         stanford.export(self, folder)
 
-    @property
-    def words(self) -> list[str]:
-        return self.vocabulary.words
-
     def row(self, word: str) -> NDArray[np.float64]:
-        """X[word, x] for every x in `words`."""
+        """Return X[word, x] for every x in `words`. Raises FirthError for an unknown word.
+
+        Example:
+            >>> counts = Counts.build(["ice is cold"], min_count=1)
+            >>> dict(zip(counts.words, counts.row("ice").tolist()))
+            {'cold': 0.5, 'ice': 0.0, 'is': 1.0}
+        """
         return self._rows([self.index.row(word)])[0]
 
     def matrix(self) -> "csr_array[np.float64]":
@@ -130,7 +138,24 @@ class Counts:
     def ratios(
         self, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
     ) -> list[Ratio]:
-        """P[a, x] / P[b, x] for each probe x; with none, for the `k` most telling on each side."""
+        """Find which of two words each probe x belongs to, by the ratio P(x | a) / P(x | b).
+
+        Args:
+            a, b: The words to tell apart.
+            probes: The words to test. Default: those that best tell `a` from `b`.
+            k: With no probes, how many words to find on each side.
+
+        Returns:
+            A Ratio for each probe: in the order given, or else from a's side to b's.
+
+        Raises:
+            FirthError: A word is unknown, or `a` or `b` never stands near another.
+
+        Example:
+            >>> counts = Counts.build(["ice is cold", "steam is hot"], min_count=1)
+            >>> [ratio.word for ratio in counts.ratios("ice", "steam", k=1)]
+            ['cold', 'hot']
+        """
         check_int("k", k, 1)
         pair = [self.index.row(a), self.index.row(b)]
         if pair[0] == pair[1]:
@@ -147,11 +172,8 @@ class Counts:
 
     def in_memory(self) -> "Counts":
         """A copy that no longer reads from disk."""
-        return replace(self, _parts=[Part(s.stop, partial(_itself, s)) for s in self.shards()])
-
-    def shards(self, start: int = 0) -> Iterator[Shard]:
-        """The shards that hold the rows from `start` on."""
-        return (part.get() for part in self._parts if part.stop > start)
+        memory = SpillFile(sys.maxsize, Path())
+        return replace(self, _shards=[LazyShard.spilled(s, memory) for s in self.shards()])
 
     @cached_property
     def index(self) -> WordIndex:
@@ -170,7 +192,3 @@ class Counts:
                     own = slice(*shard.starts[word - shard.first :][:2])
                     row[shard.columns[own]] = shard.sums[own]
         return [row / self.settings.scale for row in rows]
-
-
-def _itself(shard: Shard) -> Shard:
-    return shard

@@ -1,32 +1,26 @@
 """Add counts that share their words and settings."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from firth import storage
 from firth.counts import stored
-from firth.counts.building import spooled
-from firth.counts.counts import Counts
 from firth.counts.shard import Shard, row_ranges
+from firth.counts.table import CountTable
 from firth.counts.windows import Rows, total_of
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.progress import progress
+from firth.ragged import Ragged
 from firth.storage.workspace import Workspace
 from firth.text import Vocabulary
 
 
-def merge(given: Iterable[Counts | PathLike], output: PathLike | None) -> Counts:
+def merge(
+    tables: Sequence[CountTable], names: Sequence[str], output: PathLike | None
+) -> CountTable:
     """The same bytes as one count of all the text. The output may be one of the sources."""
-    sources = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
-    if len(sources) < 2:
-        raise FirthError("Merging needs at least two sets of counts.")
-    if output is not None:
-        storage.check_output(output, holds=stored.HOLDS)
-    tables = [item if isinstance(item, Counts) else Counts.load(item) for item in sources]
-    names = [f"counts {n}" if isinstance(s, Counts) else str(s) for n, s in enumerate(sources, 1)]
     first = tables[0]
     for name, other in zip(names[1:], tables[1:], strict=True):
         _check_alike(names[0], first, name, other)
@@ -34,12 +28,12 @@ def merge(given: Iterable[Counts | PathLike], output: PathLike | None) -> Counts
     tokens = sum(table.tokens for table in tables)
     shards = _summed(tables, row_ranges(vocabulary.counts, first.settings.windowing[0]))
     if output is None:
-        return spooled(vocabulary, first.settings, tokens, shards, Workspace.of())
+        return CountTable.of_shards(vocabulary, first.settings, tokens, shards, Workspace.of())
     stored.save(output, vocabulary, first.settings, tokens, shards)
     return stored.load(output)
 
 
-def _check_alike(first_name: str, first: Counts, name: str, other: Counts) -> None:
+def _check_alike(first_name: str, first: CountTable, name: str, other: CountTable) -> None:
     # With the words fixed, neither of these changes what a count means.
     settings = replace(other.settings, min_count=first.settings.min_count, seed=first.settings.seed)
     for key, value in vars(first.settings).items():
@@ -56,20 +50,19 @@ def _check_alike(first_name: str, first: Counts, name: str, other: Counts) -> No
         )
 
 
-def _summed(tables: Sequence[Counts], ranges: Sequence[Rows]) -> Iterator[Shard]:
+def _summed(tables: Sequence[CountTable], ranges: Sequence[Rows]) -> Iterator[Shard]:
     with progress("Merging", len(ranges), "shards") as advance:
         for rows in ranges:
             yield total_of(_rows_of(table, *rows) for table in tables)
             advance(1)
 
 
-def _rows_of(counts: Counts, first: int, stop: int) -> Shard:
+def _rows_of(counts: CountTable, first: int, stop: int) -> Shard:
     """Read again for each range, so that memory doesn't grow with the number of tables."""
     parts = []
     for shard in counts.shards(first):
         parts.append(shard.part(first, stop))
         if shard.stop >= stop:
             break
-    lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-    columns = np.concatenate([part.columns for part in parts])
-    return Shard(first, np.cumsum(lengths), columns, np.concatenate([part.sums for part in parts]))
+    columns = Ragged.joined([Ragged(part.starts, part.columns) for part in parts])
+    return Shard(first, *columns, np.concatenate([part.sums for part in parts]))

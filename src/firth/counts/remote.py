@@ -32,7 +32,7 @@ from firth.counts.windows import (
 from firth.progress import progress
 
 # Every wave reads the whole segment, and every segment repeats cells that must then be added.
-_TASKS_PER_SLOT, _MOST_WAVES, _LONGEST_SEGMENT = 2, 4, 2**28
+_TASKS_PER_THREAD, _MOST_WAVES, _LONGEST_SEGMENT = 2, 4, 2**28
 # Finding and saving a cell takes about as long as this many visits to a neighbour.
 _VISITS_PER_CELL = 10
 
@@ -74,7 +74,7 @@ def saved_shards(
         block if isinstance(block, SharedBlock) else SharedBlock.of(block.get(), folder)
         for block in stream.blocks
     ]
-    wanted = _TASKS_PER_SLOT * cluster.slots
+    wanted = _TASKS_PER_THREAD * cluster.threads
     share = sum(map(len, blocks)) // max(1, wanted // _MOST_WAVES) + max(map(len, blocks))
     segments = grouped(blocks, min(share, longest_segment(stream.workspace), _LONGEST_SEGMENT))
     number = min(-(-wanted // len(segments)), _MOST_WAVES)

@@ -1,44 +1,38 @@
-"""How a corpus is turned into counts."""
+"""The record of how a corpus was counted, which is stored with the counts."""
 
-import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any
 
+from firth.counts.options import CountOptions
 from firth.counts.shard import EXACT_WINDOW, scale_of
-from firth.errors import FirthError, check_choice, check_float, check_int, check_seed
+from firth.errors import FirthError
 from firth.text import Tokenizer
-
-MAX_WINDOW = 1000
-WEIGHTINGS = ("harmonic", "flat")
-
-WordList = str | os.PathLike[str] | Iterable[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CountSettings:
-    """`window` and `weighting` are None for counts that another program made."""
+    """See `CountOptions`. `window` and `weighting` are None for another program's counts."""
 
-    window: int | None = 10
-    weighting: str | None = "harmonic"
-    min_count: int = 5
+    window: int | None = CountOptions.window
+    weighting: str | None = CountOptions.weighting
+    min_count: int = CountOptions.min_count
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
-    phrases: bool = False
-    subsample: float = 0.0
-    seed: int = 0
+    phrases: bool = CountOptions.phrases
+    subsample: float = CountOptions.subsample
+    seed: int = CountOptions.seed
 
     def __post_init__(self) -> None:
-        if (self.window, self.weighting) != (None, None):
-            object.__setattr__(self, "window", check_int("window", self.window, 1, MAX_WINDOW))
-            check_choice("weighting", self.weighting, WEIGHTINGS)
         if not isinstance(self.tokenizer, Tokenizer):
             raise FirthError(f"tokenizer is {self.tokenizer!r}; it must be a firth.Tokenizer.")
-        seed = check_seed(self.seed)
-        object.__setattr__(self, "min_count", check_int("min_count", self.min_count, 1))
         object.__setattr__(self, "phrases", bool(self.phrases))
-        object.__setattr__(self, "subsample", check_float("subsample", self.subsample, 0, 1))
         # Only subsampling draws random numbers, and equal counts should have equal settings.
-        object.__setattr__(self, "seed", seed if self.subsample else 0)
+        object.__setattr__(self, "seed", self.seed if self.subsample else 0)
+
+    @classmethod
+    def of(cls, options: CountOptions) -> "CountSettings":
+        given = {each.name: getattr(options, each.name) for each in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})
 
     @property
     def windowing(self) -> tuple[int, str]:
@@ -54,4 +48,7 @@ class CountSettings:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "CountSettings":
+        unknown = {"window": None, "weighting": None}
+        left_out = unknown if unknown.items() <= stored.items() else {}
+        CountOptions(**{name: stored[name] for name in stored if name not in left_out})  # checks
         return cls(**{**stored, "tokenizer": Tokenizer.from_json(stored["tokenizer"])})

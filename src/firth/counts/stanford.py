@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import storage
-from firth.corpus import text_lines
-from firth.counts.counts import Counts
+from firth import corpus, storage
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
+from firth.counts.table import CountTable
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.progress import progress
@@ -42,7 +41,7 @@ def _records_file(path: PathLike) -> Path:
     return whole if whole.exists() else min(Path(path).glob(_ANY_RECORDS), default=whole)
 
 
-def export(counts: Counts, folder: PathLike) -> None:
+def export(counts: CountTable, folder: PathLike) -> None:
     """The whole symmetric matrix, sorted by row and column, with ids from 1."""
     for word in counts.words:
         if not word or not set(word).isdisjoint(" \t\r\n"):
@@ -64,7 +63,7 @@ def export(counts: Counts, folder: PathLike) -> None:
                 advance(len(records))
 
 
-def _passes(counts: Counts) -> list[tuple[int, int]]:
+def _passes(counts: CountTable) -> list[tuple[int, int]]:
     lengths = np.zeros(len(counts.words), np.int64)
     for shard in counts.shards():
         lengths += np.bincount(shard.columns, minlength=len(lengths))
@@ -73,7 +72,7 @@ def _passes(counts: Counts) -> list[tuple[int, int]]:
     return list(pairwise([0, *breaks.tolist(), len(lengths)]))
 
 
-def _whole_rows(counts: Counts, first: int, stop: int) -> NDArray[Any]:
+def _whole_rows(counts: CountTable, first: int, stop: int) -> NDArray[Any]:
     from scipy.sparse import coo_array
 
     cells = []
@@ -92,10 +91,8 @@ def _whole_rows(counts: Counts, first: int, stop: int) -> NDArray[Any]:
     return records
 
 
-def load(path: PathLike, workspace: Workspace | None = None) -> Counts:
+def load(path: PathLike, workspace: Workspace | None = None) -> CountTable:
     """Sorted or shuffled. Weights become integers at the scale of a window of 20."""
-    from firth.counts.building import spooled
-
     file, vocabulary = _records_file(path), load_vocabulary(path)
     workspace = workspace or Workspace.of()
     size = file.stat().st_size
@@ -107,7 +104,7 @@ def load(path: PathLike, workspace: Workspace | None = None) -> Counts:
             "short, or is not Stanford's file of 16-byte records. Copy or make it again."
         )
     shards, tokens = _shards(file, vocabulary, workspace), int(vocabulary.counts.sum())
-    return spooled(vocabulary, _SETTINGS, tokens, shards, workspace)
+    return CountTable.of_shards(vocabulary, _SETTINGS, tokens, shards, workspace)
 
 
 def load_vocabulary(path: PathLike) -> Vocabulary:
@@ -115,7 +112,7 @@ def load_vocabulary(path: PathLike) -> Vocabulary:
     if not file.is_file():
         raise FirthError(f"{file} is missing. It names the words of the {RECORDS} beside it.")
     counts: dict[str, int] = {}
-    for number, line in enumerate(text_lines(file), 1):
+    for number, line in enumerate(corpus.text_lines(file), 1):
         word, _, count = line.rstrip(" \t").replace("\t", " ").rpartition(" ")
         if not line.strip(" \t"):
             continue

@@ -10,9 +10,9 @@ from uuid import uuid4
 import numpy as np
 
 from firth import storage
-from firth.counts.counts import Counts, Part
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
+from firth.counts.table import CountTable, LazyShard
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
 from firth.storage.format import Tensors
@@ -75,7 +75,7 @@ def shard_file(folder: Path, entry: Entry) -> Path:
     return folder / f"shard-{entry['first']:08d}-{entry['checksum']:08x}.firth"
 
 
-def load(path: PathLike) -> Counts:
+def load(path: PathLike) -> CountTable:
     """Each shard is verified when it is read."""
     stored = storage.load(path, KIND)
     words = stored.strings("words")
@@ -92,12 +92,12 @@ def load(path: PathLike) -> Counts:
         for entry in entries:
             file = shard_file(folder, entry)
             stored.require(file.is_file(), f"{file.name} is missing")
-        return Counts(
+        return CountTable(
             vocabulary,
             CountSettings.from_json(stored.settings["counting"]),
             check_int("tokens", stored.settings["tokens"], 0),
             sum(check_int("pairs", entry["pairs"], 0) for entry in entries),
-            [Part(entry["stop"], partial(load_shard, folder, entry)) for entry in entries],
+            [LazyShard(entry["stop"], partial(load_shard, folder, entry)) for entry in entries],
         )
 
 

@@ -10,8 +10,8 @@ Ids = NDArray[np.int32]
 
 
 @inlined
-def mixed(seed: int, position: int) -> np.uint64:
-    """Random bits that depend on the seed and the position alone (SplitMix64)."""
+def splitmix64(seed: int, position: int) -> np.uint64:
+    """Random bits that depend on the seed and the position alone (Steele and others, 2014)."""
     bits = (np.uint64(position) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits += np.uint64(seed) * np.uint64(0xD1342543DE82EF95)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -43,7 +43,7 @@ def thinned(block: Ids, chances: NDArray[np.float64], seed: int, position: int) 
     kept = np.empty_like(block)
     size = 0
     for place, word in enumerate(block):
-        draw = np.int64(mixed(seed, position + place) >> np.uint64(11)) * 2.0**-53
+        draw = np.int64(splitmix64(seed, position + place) >> np.uint64(11)) * 2.0**-53
         kept[size] = word
         size += (word == END) | (draw < chances[word])
     return kept[:size].copy()

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from firth.counts.shard import Shard, distance_weights, row_ranges
 from firth.counts.stream import Block, TokenStream
 from firth.counts.stream_kernels import END, Ids, tally
+from firth.counts.table import LazyShard
 from firth.counts.window_kernels import add_rows, count_rows, index_positions
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.storage.workspace import SpilledArray, SpillFile, Workspace
+from firth.storage.workspace import Workspace
 
 Rows = tuple[int, int]
 
@@ -49,16 +50,16 @@ def count_windows(
 
         def finished(wave: Sequence[Rows]) -> Iterator[Shard]:
             spool = workspace.spill_file(_PIECES_SHARE)
-            pieces: dict[Rows, list[SpilledShard]] = {rows: [] for rows in wave}
+            pieces: dict[Rows, list[LazyShard]] = {rows: [] for rows in wave}
             for blocks in segments[:-1]:
                 segment = Segment.of(blocks, words, wave, weights)
                 for shard in pool.map(segment.count, wave, ahead):
-                    pieces[shard.first, shard.stop].append(SpilledShard.of(shard, spool))
+                    pieces[shard.first, shard.stop].append(LazyShard.spilled(shard, spool))
                 del segment
             last = Segment.of(segments[-1], words, wave, weights)
             return pool.map(
                 lambda rows: total_of(
-                    chain(map(SpilledShard.get, pieces[rows]), [last.count(rows)])
+                    chain((piece.get() for piece in pieces[rows]), [last.count(rows)])
                 ),
                 wave,
                 ahead,
@@ -181,19 +182,3 @@ def _trimmed(first: int, starts: NDArray[np.int64], columns: Ids, sums: NDArray[
     columns.resize(starts[-1], refcheck=False)
     sums.resize(starts[-1], refcheck=False)
     return Shard(first, starts, columns, sums)
-
-
-@dataclass(frozen=True)
-class SpilledShard:
-    """A shard in a spool."""
-
-    first: int
-    arrays: list[SpilledArray]
-
-    @classmethod
-    def of(cls, shard: Shard, spool: SpillFile) -> "SpilledShard":
-        arrays = shard.starts, shard.columns, shard.sums
-        return cls(shard.first, [spool.keep(array) for array in arrays])
-
-    def get(self) -> Shard:
-        return Shard(self.first, *(array.get() for array in self.arrays))

@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from firth.corpus import text_lines
-from firth.counts import stanford
-from firth.counts.counts import Counts
-from firth.counts.settings import WordList
+from firth.counts import stanford, stored
+from firth.counts.options import HasVocabulary, WordList
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.storage import stored_kind
@@ -16,16 +15,16 @@ from firth.text import Tokenizer
 from firth.text.rules import fold
 
 
-def fixed_words(vocab: WordList | Counts, tokenizer: Tokenizer) -> list[str]:
+def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
     """The words in their given order, spelled as the tokeniser would, each once."""
-    if isinstance(vocab, Counts):
-        return vocab.words
+    if isinstance(vocab, HasVocabulary):
+        return vocab.vocabulary.words
     if not isinstance(vocab, str | os.PathLike):
         return _spelled(_in_order(vocab), tokenizer, "vocab")
     if stanford.holds_counts(vocab):
         return stanford.load_vocabulary(vocab).words
     if Path(vocab).is_dir() or stored_kind(vocab):
-        return Counts.load(vocab).words
+        return stored.load(vocab).words
     return _spelled(_listed(vocab), tokenizer, str(vocab))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.counts import Counts
 from firth.counts.settings import CountSettings
+from firth.counts.table import CountTable
 from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.simd import padded
@@ -82,7 +82,7 @@ class Run:
     @cached_property
     def _counting(self) -> CountSettings:
         """The method's way of counting, wherever no option says otherwise."""
-        if isinstance(self.source.data, Counts):
+        if isinstance(self.source.data, CountTable):
             return self.source.settings
         window, subsample = defaults.PMI_WINDOW, defaults.subsample(self._tokens, self._words)
         if self.method == "glove":
@@ -153,7 +153,7 @@ class Run:
         """Saved counts that were not subsampled are scaled down as if they had been."""
         counts = self.source.vocabulary.counts
         kept = np.ones(len(counts))
-        if isinstance(self.source.data, Counts) and not self._counting.subsample:
+        if isinstance(self.source.data, CountTable) and not self._counting.subsample:
             threshold = defaults.subsample(self._tokens, self._words)
             kept = np.sqrt(threshold * counts.sum() / np.maximum(counts, 1)).clip(max=1)
             warn(

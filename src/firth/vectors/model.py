@@ -99,7 +99,8 @@ class Vectors:
         `method` is "blend" (the default), "glove" or "svd". An option left at None follows the
         method and the size of the corpus; `settings` records what was used.
         """
-        from firth.counts.building import Resources
+        from firth.options import ClusterOptions
+        from firth.resources import Resources
         from firth.vectors.options import TrainOptions
         from firth.vectors.training import train
 
@@ -128,7 +129,8 @@ class Vectors:
             seed=seed,
             device=device,
         )
-        with Resources.of(threads, memory, tmp, cluster) as resources:
+        allowed = ClusterOptions(threads=threads, memory=memory, tmp=tmp, cluster=cluster)
+        with Resources.of(allowed) as resources:
             return train(documents, options, resources)
 
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from firth.counts.settings import MAX_WINDOW, WEIGHTINGS
+from firth.counts.options import CountOptions
 from firth.errors import FirthError, check_choice, check_float, check_int, check_seed, warn
 from firth.options import PathLike
 from firth.text import Tokenizer
@@ -27,8 +27,8 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
     "early_stop": lambda value: check_float("early_stop", value, 0, 1),
     "patience": lambda value: check_int("patience", value, 1),
     "hold": lambda value: check_float("hold", value, 0, 1),
-    "window": lambda value: check_int("window", value, 1, MAX_WINDOW),
-    "weighting": lambda value: check_choice("weighting", value, WEIGHTINGS),
+    "window": lambda value: CountOptions(window=value).window,
+    "weighting": lambda value: CountOptions(weighting=value).weighting,
     "min_count": lambda value: check_int("min_count", value, 1),
     "subsample": lambda value: check_float("subsample", value, 0, 1),
     "seed": check_seed,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.counts.stream_kernels import mixed
+from firth.counts.stream_kernels import splitmix64
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.simd import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
@@ -78,7 +78,9 @@ def _drawn(
     """Each pair kept[i] * kept[j] * count times on average, in random order."""
     copies = np.empty(len(pairs), np.int32)
     for place, pair in enumerate(pairs):
-        chance = np.float32(np.int32(mixed(key, place) >> np.uint64(41))) * np.float32(2.0**-23)
+        chance = np.float32(np.int32(splitmix64(key, place) >> np.uint64(41))) * np.float32(
+            2.0**-23
+        )
         copies[place] = counts[place] * kept[first_i + pair.i] * kept[first_j + pair.j] + chance
     size = 0
     order = np.empty(copies.sum() + 1, np.uint32)
@@ -90,7 +92,7 @@ def _drawn(
         size += copies[place]
     drawn = np.empty((size, 2), np.uint16)
     for place in range(size):
-        bits = mixed(key, -1 - place)
+        bits = splitmix64(key, -1 - place)
         other = (bits >> np.uint64(32)) * np.uint64(place + 1) >> np.uint64(32)
         pair = pairs[order[place]]
         drawn[place, 0], drawn[place, 1] = drawn[other, 0], drawn[other, 1]

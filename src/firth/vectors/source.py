@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from firth import storage
 from firth.corpus import read
 from firth.counts import Counts, stanford
-from firth.counts.building import Resources, counted, token_stream
+from firth.counts.building import counted, token_stream
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
 from firth.counts.stream import TokenStream
+from firth.counts.table import CountTable
 from firth.errors import FirthError
+from firth.resources import Resources
 from firth.text import Tokenizer, Vocabulary
 from firth.vectors.options import TrainOptions
 
@@ -25,7 +27,7 @@ from firth.vectors.options import TrainOptions
 class Source:
     """`settings` are the counts' own; of a corpus, only those that chose its words."""
 
-    data: Counts | TokenStream
+    data: CountTable | TokenStream
     settings: CountSettings
     resources: Resources
 
@@ -34,7 +36,7 @@ class Source:
         if isinstance(given, str | os.PathLike) and holds_counts(given):
             foreign = stanford.holds_counts(given)
             given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)
-        if isinstance(given, Counts):
+        if isinstance(given, CountTable):
             _check_already_counted(given.settings, options)
             return cls(given, given.settings, resources)
         settings = CountSettings(
@@ -56,7 +58,7 @@ class Source:
 
     def shards(self, counting: CountSettings) -> Iterator[Shard]:
         """Saved counts come as they are."""
-        if isinstance(self.data, Counts):
+        if isinstance(self.data, CountTable):
             return map(self._noted, self.data.shards())
         stream = self.data
         if counting.subsample:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from firth.counts.building import Resources
 from firth.errors import FirthError, warn
+from firth.resources import Resources
 from firth.vectors import defaults
 from firth.vectors.glove.anchors import Anchors
 from firth.vectors.glove.checkpoint import check_checkpoint

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.shard import Shard
-from firth.counts.stream_kernels import mixed
+from firth.counts.stream_kernels import splitmix64
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.simd import inlined, kernel, padded
@@ -208,7 +208,7 @@ def _shuffle(pairs: NDArray[Any], edges: Longs, seed: int, first_tile: int, run:
     """
     for tile in range(len(edges) - 1):
         source, place = pairs[edges[tile] : edges[tile + 1]].copy(), edges[tile]
-        key = int(np.int64(mixed(seed, first_tile + tile)))
+        key = int(np.int64(splitmix64(seed, first_tile + tile)))
         order = np.zeros(-(-len(source) // run), np.int64)
         for count in range(len(order)):
             other = _below(count + 1, key, -1 - count)
@@ -224,4 +224,6 @@ def _shuffle(pairs: NDArray[Any], edges: Longs, seed: int, first_tile: int, run:
 
 @inlined
 def _below(limit: int, seed: int, position: int) -> np.int64:
-    return np.int64((mixed(seed, position) >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))
+    return np.int64(
+        (splitmix64(seed, position) >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)
+    )

@@ -1,0 +1,2 @@
+from .counts import Counts as Counts
+from .ratios import Ratio as Ratio
