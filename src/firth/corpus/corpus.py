@@ -91,7 +91,7 @@ class Corpus:
         return [part.path for part, _ in self._parts if part.path]
 
     def batches(self, *, keep_blank: bool = False) -> Iterator[pl.DataFrame]:
-        """Yield tables of about 4 MB with the columns id, title, text, tags and group.
+        """Yield tables of about 4 MB with the columns id, title, text, tags, group and weight.
 
         With `keep_blank`, a blank line of a text file is an empty document, so that results
         line up with the file's lines.
@@ -112,7 +112,7 @@ class Corpus:
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
-            for row in batch.drop("group").iter_rows():
+            for row in batch.select(Document.__slots__).iter_rows():
                 yield Document(*row)
 
     def __repr__(self) -> str:

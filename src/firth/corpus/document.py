@@ -7,6 +7,18 @@ import polars as pl
 
 from firth.corpus.limits import MAX_TAG_LENGTH, TAG_TOO_LONG
 
+SCHEMA = pl.Schema(
+    {
+        "id": pl.String(),
+        "title": pl.String(),
+        "text": pl.String(),
+        "tags": pl.List(pl.String),
+        "group": pl.String(),  # Documents that share it stay on one side of a split.
+        "weight": pl.Float32(),  # How much the document counts.
+    }
+)
+"""The columns of a batch. None of them holds a null."""
+
 BATCH_BYTES = 4 * 2**20
 # Polars builds a list column far faster from joined strings than from Python lists.
 JOINER = "\0"
@@ -71,7 +83,8 @@ def make_batch(
         .list.unique(maintain_order=True)
         .fill_null([]),
         group=pl.coalesce(_unless_empty("group"), own_id),
-    )
+        weight=1,
+    ).cast(SCHEMA)
 
 
 def _strings(name: str, values: Column, length: int) -> pl.Series:
