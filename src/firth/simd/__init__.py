@@ -5,21 +5,22 @@ set-up. These are LLVM's portable vector operations, so any processor runs them.
 values from the start of a C-contiguous array and are not checked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Operation = Callable[..., Any]
 
 LANES = 16
 _CACHE_LINE = 64
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
 
@@ -45,13 +46,30 @@ def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     return block[start : start + size].reshape(shape)
 
 
-class _Lanes(types.Type):
-    pass
+class VectorType(types.Type):
+    """Numba's type for `width` float32 values side by side."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(f"float32x{width}")
+        self.llvm = ir.VectorType(ir.FloatType(), width)
 
 
-lanes_type = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-operation: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+lanes_type = VectorType(LANES)
+operation: Callable[[Operation], Operation] = intrinsic
+
+
+def on_values(result: Any, *parameters: Any) -> Callable[[Operation], Operation]:
+    """Turn `emit(builder, *values)`, which writes LLVM, into an operation of these types."""
+    signature = result(StarArgTuple.from_types(parameters))
+
+    def decorate(emit: Operation) -> Operation:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, *cgutils.unpack_tuple(builder, args[0]))
+
+        return operation(lambda _, *values: (signature, build))
+
+    return decorate
 
 
 def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
@@ -63,67 +81,58 @@ def is_floats(array: Any) -> bool:
     return bool(array.dtype == types.float32 and array.layout == "C")
 
 
-def shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, len(order))(order))
+def shuffled(builder: Any, vector: Any, order: Sequence[int], second: Any = None) -> Any:
+    """The values at these places. Places past the end are those of `second`."""
+    places = ir.VectorType(_INT, len(order))(list(order))
+    return builder.shuffle_vector(vector, second or vector, places)
 
 
-@operation
-def load(_: Any, array: Any, position: Any) -> Any:
-    """load(array, position): the sixteen values that start there."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address_of(context, builder, signature, args, _VECTOR), align=4)
-
-    return (lanes_type(array, types.intp), build) if is_floats(array) else None
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-@operation
-def store(_: Any, array: Any, position: Any, value: Any) -> Any:
-    """store(array, position, lanes)"""
+def load_and_store(kind: VectorType) -> tuple[Operation, Operation]:
+    """load(array, position) and store(array, position, values), for this many values."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], address_of(context, builder, signature, args, _VECTOR), align=4)
+    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address_of(context, builder, signature, args, kind.llvm), align=4)
 
-    return (types.void(array, types.intp, lanes_type), build) if is_floats(array) else None
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address_of(context, builder, signature, args, kind.llvm), align=4)
 
+    def load(_: Any, array: Any, position: Any) -> Any:
+        return (kind(array, types.intp), read) if is_floats(array) else None
 
-@operation
-def splat(_: Any, value: Any) -> Any:
-    """splat(x): x in every lane."""
+    def store(_: Any, array: Any, position: Any, values: Any) -> Any:
+        return (types.void(array, types.intp, kind), write) if is_floats(array) else None
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), args[0], _INT(0))
-        return shuffled(builder, first, [0] * LANES)
-
-    return lanes_type(types.float32), build
+    return operation(load), operation(store)
 
 
-@operation
-def muladd(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """muladd(a, b, c): a * b + c in each lane."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{LANES}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return lanes_type(lanes_type, lanes_type, lanes_type), build
+load, store = load_and_store(lanes_type)
 
 
-@operation
-def total(_: Any, value: Any) -> Any:
-    """total(lanes): their sum, always added in the same order."""
+@on_values(lanes_type, types.float32)
+def splat(builder: Any, x: Any) -> Any:
+    """x in every lane."""
+    first = builder.insert_element(lanes_type.llvm(ir.Undefined), x, _INT(0))
+    return shuffled(builder, first, [0] * LANES)
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector, width = args[0], LANES
-        while width > 1:
-            width //= 2
-            low = shuffled(builder, vector, list(range(width)))
-            high = shuffled(builder, vector, list(range(width, 2 * width)))
-            vector = builder.fadd(low, high)
-        return builder.extract_element(vector, _INT(0))
 
-    return types.float32(lanes_type), build
+@on_values(lanes_type, lanes_type, lanes_type, lanes_type)
+def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in each lane."""
+    return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", a.type, a, b, c)
+
+
+@on_values(types.float32, lanes_type)
+def total(builder: Any, lanes: Any) -> Any:
+    """Their sum, always added in the same order."""
+    for half in (8, 4, 2, 1):
+        high = shuffled(builder, lanes, range(half, 2 * half))
+        lanes = builder.fadd(shuffled(builder, lanes, range(half)), high)
+    return builder.extract_element(lanes, _INT(0))
 
 
 @operation
@@ -142,8 +151,6 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer = address_of(context, builder, signature, args, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT(0), _INT(3), _INT(1)])
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(3), _INT(1))
 
     return types.void(array, types.intp), build

@@ -17,7 +17,7 @@ from firth.counts.stream_kernels import splitmix64
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.simd import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
-from firth.vectors.glove.quads import item, totals
+from firth.simd.quads import item, totals
 from firth.vectors.glove.tiles import Tiles
 from firth.vectors.marginals import Marginals, visit_tiles
 from firth.vectors.search import Floats

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.simd import LANES, kernel, load, muladd, prefetch, splat, store
-from firth.vectors.glove.quads import (
+from firth.simd.quads import (
     item,
     load_quad,
     quad,
