@@ -24,15 +24,3 @@ def load(write):
         return [astuple(document) for document in firth.read(write(name, content), **options)]
 
     return load
-
-
-@pytest.fixture
-def tiny_batches(monkeypatch):
-    """Call it to have files come in chunks of `size` bytes, each a batch."""
-
-    def shrink(size):
-        monkeypatch.setattr("firth.corpus.packed.CHUNK_BYTES", size)
-        monkeypatch.setattr("firth.corpus.lines.BATCH_BYTES", size)
-        monkeypatch.setattr("firth.corpus.memory.BATCH_BYTES", size)
-
-    return shrink

@@ -2,16 +2,40 @@
 
 import io
 import json
+import pkgutil
+import shutil
+import subprocess
+import sys
 from dataclasses import astuple
+from pathlib import Path
 
 import pytest
 import xlsxwriter
 
 import firth
-from corpus.writers import POSTS, delimited, jsonl, records
+from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, delimited, jsonl, records
 from firth import FirthError, FirthWarning
+from firth.corpus import formats
+from firth.corpus.document import SCHEMA
+from firth.corpus.options import FORMATS
 
 pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")
+
+TOML_FORMAT = """
+import tomllib
+
+from firth.corpus.formats import FileFormat
+from firth.corpus.formats.document import whole_text
+from firth.corpus.records import in_blocks, reader_of
+
+def sniff(head):
+    return "toml" if head.lines[0] == "[[post]]" else None
+
+def blocks(context):
+    return in_blocks(context, enumerate(tomllib.loads(whole_text(context))["post"], 1))
+
+FORMAT = FileFormat(reader_of(blocks), (".toml",), sniff)
+"""
 
 
 def test_blank_lines_are_kept_on_request_and_never_shift_ids(write):
@@ -220,3 +244,42 @@ def test_a_flag_with_no_effect_is_announced(load):
 def test_options_are_checked_before_any_file(options):
     with pytest.raises(FirthError, match=f"{next(iter(options))} is"):
         firth.read("missing.txt", **options)
+
+
+@pytest.mark.parametrize("name", TEXTUAL | BINARY)
+def test_every_format_gives_the_schema(write, name):
+    corpus = firth.read(write(name, (TEXTUAL | BINARY)[name](POSTS)))
+    (plain,), (full,) = corpus.batches(), corpus.batches(keep_records=True)
+    assert plain.schema == SCHEMA
+    assert plain["weight"].to_list() == [1] * len(POSTS)
+    assert full.drop("record").equals(plain)
+    own_ids = [record.get("id", record.get("Id")) for record in full["record"]]
+    assert own_ids == [post[0] if name in FULL | BINARY else None for post in POSTS]
+
+
+def test_a_record_has_every_cell_as_it_came_and_stays_with_its_row(write):
+    content = f"zip,text,,zip,tags\n1,bad,,,{'x' * 1001}\n007, tea ,stray,1e3,a;b\n"
+    corpus = firth.read(write("a.csv", content), skip_bad_rows=True)
+    with pytest.warns(FirthWarning, match="1 bad row"):
+        (batch,) = corpus.batches(keep_records=True)
+    cells = {"zip": "007", "text": "tea ", 3: "stray", 4: "1e3", "tags": "a;b"}
+    assert batch.select("id", "record").rows() == [("2", cells)]
+
+
+def test_the_formats_are_the_modules_of_their_folder():
+    assert {module.name for module in pkgutil.iter_modules(formats.__path__)} == set(FORMATS)
+
+
+def test_one_file_and_one_line_add_a_format(write, tmp_path):
+    package = shutil.copytree(Path(firth.__file__).parent, tmp_path / "firth")
+    (package / "corpus/formats/toml.py").write_text(TOML_FORMAT)
+    options = package / "corpus/options.py"
+    options.write_text(options.read_text().replace('    "csv",\n', '    "toml",\n    "csv",\n'))
+    content = '[[post]]\nbody = "Rye"\nlabels = "a;b"\n'
+    write("folder/a.toml", content)
+    write("sniffed.txt", content)
+    write("named.txt", "# A comment hides the format.\n" + content)
+    for arguments in (["folder"], ["sniffed.txt"], ["named.txt", "--format", "toml"]):
+        command = [sys.executable, "-m", "firth", "corpus", "info", "--json", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+        assert json.loads(done.stdout)["top_tags"] == {"a": 1, "b": 1}

@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 from corpus.writers import FULL, POSTS, TEXTUAL
 from firth import FirthError
 from firth.corpus import text_lines
+from firth.corpus.context import ReadContext
+from firth.corpus.detection import read_file
+from firth.corpus.lines import line_blocks
+from firth.corpus.options import ReadOptions
 from firth.corpus.tag_strings import LIST, split_tags
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
@@ -28,17 +32,19 @@ sizes = st.sampled_from([16, 17, 31, 64, 2**20])
 @pytest.mark.parametrize("name", FULL)
 @settings(max_examples=30)
 @given(posts=posts, size=sizes, encoding=st.sampled_from(["utf-8", "utf-16"]), crlf=st.booleans())
-def test_documents_come_back(load, tiny_batches, name, posts, size, encoding, crlf):
-    tiny_batches(size)
+def test_documents_come_back(write, name, posts, size, encoding, crlf):
     text = FULL[name](posts).replace("\n", "\r\n" if crlf else "\n")
-    assert load(name, text.encode(encoding)) == posts
+    context = ReadContext(name, ReadOptions(), write(name, text.encode(encoding)), batch_bytes=size)
+    rows = [row for batch in read_file(context) for row in batch.iter_rows()]
+    assert [(*row[:3], tuple(row[3])) for row in rows] == posts
 
 
 @given(lines=st.lists(st.text("aé😀 \t\u0085\u2028\x0b")), size=sizes, crlf=st.booleans())
-def test_lines_come_back(write, tiny_batches, lines, size, crlf):
-    tiny_batches(size)
+def test_lines_come_back(write, lines, size, crlf):
     text = "".join(line + ("\r\n" if crlf else "\n") for line in lines)
-    assert list(text_lines(write("a.txt", text))) == lines
+    context = ReadContext("a.txt", ReadOptions(), write("a.txt", text), batch_bytes=size)
+    assert [line.decode() for _, block in line_blocks(context) for line in block] == lines
+    assert list(text_lines(context.path)) == lines
 
 
 @given(st.lists(st.sampled_from(["__label__", "a", "é", " ", "\t", "\v", "\f"]), max_size=12))

@@ -11,6 +11,7 @@ import pytest
 import firth
 from corpus.writers import POSTS, records
 from firth import Document, FirthError, FirthWarning
+from firth.corpus.document import SCHEMA
 
 pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")
 
@@ -69,10 +70,10 @@ def test_a_list_of_file_names_is_not_taken_for_texts_silently(write):
         firth.read([str(path)])
 
 
-def test_fields_in_any_case_and_one_that_comes_late(tiny_batches):
-    tiny_batches(1)
-    rows = [{"Abstract": "a"}] * 150 + [{"ABSTRACT": "b", "Categories": ["c"]}]
-    assert astuple(list(firth.read(rows))[-1]) == ("151", "", "b", ("c",))
+def test_fields_in_any_case_and_one_that_comes_late():
+    rows = [{"Abstract": "a"}] * 30_000 + [{"ABSTRACT": "b", "Categories": ["c"]}]
+    assert len(list(firth.read(rows).batches())) > 1
+    assert astuple(list(firth.read(rows))[-1]) == ("30001", "", "b", ("c",))
 
 
 def test_named_fields():
@@ -102,9 +103,11 @@ def test_signs_inside_tags():
     assert tags_of(["cafe\u0301|café"]) == [("café",)]
 
 
-def test_the_convention_holds_for_the_whole_file(tiny_batches):
-    tiny_batches(1)
-    tags = tags_of(["machine learning"] * 300 + ["tea, machine learning"])
+def test_the_convention_holds_for_the_whole_file():
+    cells = ["machine learning"] * 300 + ["tea, machine learning"]
+    corpus = firth.read([{"text": "x" * 20_000, "tags": cell} for cell in cells])
+    assert len(list(corpus.batches())) > 1
+    tags = [document.tags for document in corpus]
     assert (tags[0], tags[-1]) == (("machine learning",), ("tea", "machine learning"))
 
 
@@ -166,3 +169,12 @@ def test_open_files_and_generators_of_paths_get_advice(write):
         firth.read(file)
     with pytest.raises(FirthError, match=r"read\(\*paths\)"):
         list(firth.read(path.parent.glob("*.csv")))
+
+
+@pytest.mark.parametrize("make", [list, iter, pl.DataFrame, pd.DataFrame])
+def test_records_in_memory_are_carried_on_request(make):
+    rows = [{"Price": 3, "body": "Rye", "labels": "a;b", "blob": b"\xff"}]
+    corpus = firth.read(make(rows))
+    assert [batch.schema for batch in corpus.batches()] == [SCHEMA]
+    (batch,) = corpus.batches(keep_records=True)
+    assert batch.rows() == [("1", "", "Rye", ["a", "b"], "1", 1.0, rows[0])]

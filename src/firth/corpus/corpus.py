@@ -2,63 +2,75 @@
 
 import io
 import os
+import shutil
+import sys
+import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from contextlib import nullcontext
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, cast, overload
 
 import polars as pl
 
-from firth.corpus.document import Document
+from firth.corpus.context import ReadContext
+from firth.corpus.detection import format_of_suffix, read_file, suffix_of
+from firth.corpus.document import Batches, Document
 from firth.corpus.folder import read_folder
-from firth.corpus.formats import BY_SUFFIX, format_named, read_file, suffix_of
-from firth.corpus.memory import PandasFrame, Replay, frame_blocks, is_frame, item_blocks
+from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import read_records
-from firth.corpus.source import Findings, Source, Spool
+from firth.corpus.records import reader_of
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
 from firth.progress import progress
 
 
-class _Files:
+class _FileInput:
     """A file, a folder, a pipe or standard input."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: PathLike, options: ReadOptions) -> None:
         self.path = None if path == "-" else Path(path).expanduser()
-        self.name = os.fspath(path) if self.path else "standard input"
-        self._spool: Spool | None = None
+        self.name, self.options = os.fspath(path) if self.path else "standard input", options
         if self.path and not (self.name and os.path.exists(self.path)):  # noqa: PTH110
             raise FirthError(f"{self.name[:300]}: there is no such file or folder. Check the path.")
 
-    def batches(self, source: Source) -> Iterator[pl.DataFrame]:
-        with source.explained():
-            source.path = self._readable()
-            size = source.path.stat().st_size if source.path.is_file() else None
-        with progress(f"Reading {Path(self.name).name}", size, "bytes") as source.advance:
-            yield from read_folder(source) if source.path.is_dir() else read_file(source)
+    def batches(self, context: ReadContext) -> Batches:
+        with context.file_errors():
+            on_disk = self.path and (self.path.is_file() or self.path.is_dir())
+            context.path = path = self.path if self.path and on_disk else self._copy
+            size = path.stat().st_size if path.is_file() else None
+        with progress(f"Reading {Path(self.name).name}", size, "bytes") as context.advance:
+            yield from read_folder(context) if path.is_dir() else read_file(context)
 
-    def _readable(self) -> Path:
-        if self.path and (self.path.is_file() or self.path.is_dir()):
-            return self.path
-        if self._spool is None:
-            spool = Spool()
-            spool.copy(self.path)
-            self._spool = spool
-        return self._spool.path
+    @cached_property
+    def _copy(self) -> Path:
+        """A temporary file with the stream's bytes, so that they can be read twice."""
+        if self.path is None and sys.stdin is None:
+            raise FirthError("standard input is closed. Pipe documents in, or name a file.")
+        opened = self.path.open("rb") if self.path else nullcontext(sys.stdin.buffer)
+        handle, name = tempfile.mkstemp(prefix="firth-")
+        weakref.finalize(self, Path(name).unlink, missing_ok=True)
+        try:
+            with opened as stream, os.fdopen(handle, "wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        except OSError as error:
+            raise FirthError(
+                f"{self.name} can't be copied to {Path(name).parent}: {error.strerror}. "
+                "Free some space, set TMPDIR to another folder, or name a file."
+            ) from error
+        return Path(name)
 
 
-class _Items:
+class _MemoryInput:
     """A data frame or an iterable."""
 
-    path = None
-
-    def __init__(self, items: Any) -> None:
+    def __init__(self, items: Any, options: ReadOptions) -> None:
+        self.path, self.options = None, options
         if is_frame(items):
             self.name, self._blocks = "the data frame", partial(frame_blocks, frame=items)
         elif isinstance(items, Iterable) and not isinstance(items, Mapping | bytes | set):
-            again = Replay(items) if isinstance(items, Iterator) else items
+            again = CachedIterator(items) if isinstance(items, Iterator) else items
             self.name, self._blocks = "the input", partial(item_blocks, items=again)
         else:
             raise FirthError(
@@ -66,54 +78,71 @@ class _Items:
                 "path, a data frame, or a list or generator of strings, dicts or Documents."
             )
 
-    def batches(self, source: Source) -> Iterator[pl.DataFrame]:
-        source.findings.format, source.unit = "python", "item"
-        return read_records(source, self._blocks)
+    def batches(self, context: ReadContext) -> Batches:
+        context.detected.format, context.unit = "python", "item"
+        return reader_of(self._blocks)(context)
 
 
 class Corpus:
-    """Documents that are read on demand, as often as needed. `firth.read` makes one."""
+    """Documents that are read on demand, as often as needed. `firth.read` makes one.
 
-    def __init__(self, parts: list[tuple[_Files | _Items, ReadOptions]]) -> None:
-        self._parts = parts
-        self._announced: set[str] = set()
-        self._findings: list[tuple[str, Findings]] = []
+    Iterate over it for `Document`s, or call `batches` for tables, which is faster.
+    """
+
+    def __init__(self, inputs: list[_FileInput | _MemoryInput]) -> None:
+        self._inputs = inputs
+        self._warned: set[str] = set()
+        self._contexts: list[ReadContext] = []
 
     @property
     def name(self) -> str:
         """What messages call it."""
-        names = [part.name for part, _ in self._parts]
+        names = [each.name for each in self._inputs]
         return ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} others"
 
     @property
     def paths(self) -> list[Path]:
         """The files and folders that it reads."""
-        return [part.path for part, _ in self._parts if part.path]
+        return [each.path for each in self._inputs if each.path]
 
-    def batches(self, *, keep_blank: bool = False) -> Iterator[pl.DataFrame]:
-        """Yield tables of about 4 MB with the columns id, title, text, tags, group and weight.
+    def batches(self, *, keep_blank: bool = False, keep_records: bool = False) -> Batches:
+        """Read the documents from the start, about 4 MB at a time.
 
-        With `keep_blank`, a blank line of a text file is an empty document, so that results
-        line up with the file's lines.
+        Args:
+            keep_blank: Make a blank line of a text file an empty document, so that results line
+                up with the file's lines.
+            keep_records: Add the column `record`: a dict of all of the row's fields, as they
+                came. It is empty in a format that has no fields.
+
+        Yields:
+            Polars frames with the columns id, title, text, tags, group and weight.
+
+        Raises:
+            FirthError: A file or a row can't be read. The message names the line.
+
+        Example:
+            >>> corpus = read([{"text": "Rye loaf", "price": 3}])
+            >>> next(corpus.batches(keep_records=True)).row(0)
+            ('1', '', 'Rye loaf', [], '1', 1.0, {'text': 'Rye loaf', 'price': 3})
         """
-        self._findings = findings = []
-        for position, (part, options) in enumerate(self._parts, 1):
-            label = part.name if isinstance(part, _Files) else position
-            source = Source(
-                part.name,
-                options,
-                id_prefix=f"{label}:" if len(self._parts) > 1 else "",
+        self._contexts = contexts = []
+        for position, each in enumerate(self._inputs, 1):
+            label = each.name if isinstance(each, _FileInput) else position
+            context = ReadContext(
+                each.name,
+                each.options,
+                id_prefix=f"{label}:" if len(self._inputs) > 1 else "",
                 keep_blank=keep_blank,
-                announced=self._announced,
+                keep_records=keep_records,
+                warned=self._warned,
             )
-            findings.append((part.name, source.findings))
-            yield from (batch for batch in part.batches(source) if batch.height)
-            source.finish()
+            contexts.append(context)
+            yield from (batch for batch in each.batches(context) if batch.height)
+            context.warn_of_bad_rows()
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
-            for row in batch.select(Document.__slots__).iter_rows():
-                yield Document(*row)
+            yield from (Document(*row) for row in batch.select(Document.__slots__).iter_rows())
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.name}>"
@@ -131,9 +160,9 @@ Documents: TypeAlias = (
 """Anything that `firth.read` takes."""
 
 
-def findings_of(corpus: Corpus) -> list[tuple[str, Findings]]:
-    """What the latest pass understood of each input, after its name."""
-    return corpus._findings
+def latest_pass(corpus: Corpus) -> list[ReadContext]:
+    """What was detected and skipped in each input, when the corpus was last read."""
+    return corpus._contexts
 
 
 class _Read(Protocol[Keywords]):
@@ -174,29 +203,28 @@ def read(*sources: Documents, options: ReadOptions) -> Corpus:
         >>> [(document.text, document.tags) for document in firth.read(rows)]
         [('Rye loaf', ('bread', 'rye'))]
     """
-    if options.format:
-        options = replace(options, format=format_named(options.format))
     if not sources:
         raise FirthError("There is nothing to read. Give a path, a data frame or an iterable.")
     if any(isinstance(source, Corpus) for source in sources) and options != ReadOptions():
         raise FirthError("A Corpus keeps the options that it was made with. Read its source again.")
     if len(sources) == 1 and isinstance(sources[0], Corpus):
         return sources[0]
-    return Corpus([part for source in sources for part in _parts(source, options)])
+    return Corpus([each for source in sources for each in _inputs(source, options)])
 
 
-def _parts(source: Any, options: ReadOptions) -> list[tuple[_Files | _Items, ReadOptions]]:
+def _inputs(source: Any, options: ReadOptions) -> list[_FileInput | _MemoryInput]:
     if isinstance(source, Corpus):
-        return source._parts
+        return source._inputs
     if isinstance(source, str | os.PathLike):
-        return [(_Files(source), options)]
+        return [_FileInput(source, options)]
     if isinstance(source, list | tuple) and source and isinstance(source[0], os.PathLike):
-        return [part for path in source for part in _parts(path, options)]
+        return [each for path in source for each in _inputs(path, options)]
     if isinstance(source, list | tuple) and source and all(map(_names_a_file, source)):
         warn("A list of strings is read as texts. To read files, write firth.read(*paths).")
-    if isinstance(source, io.IOBase) and suffix_of(str(getattr(source, "name", ""))) in BY_SUFFIX:
+    file_name = str(getattr(source, "name", "")) if isinstance(source, io.IOBase) else ""
+    if format_of_suffix(suffix_of(file_name)):
         warn("An open file is read as one text a line. To read it in its format, give its path.")
-    return [(_Items(source), options)]
+    return [_MemoryInput(source, options)]
 
 
 def _names_a_file(item: object) -> bool:

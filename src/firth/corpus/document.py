@@ -1,32 +1,43 @@
 """A document, and the table in which a batch of them travels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
+from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.limits import MAX_TAG_LENGTH, TAG_TOO_LONG
 
-SCHEMA = pl.Schema(
-    {
-        "id": pl.String(),
-        "title": pl.String(),
-        "text": pl.String(),
-        "tags": pl.List(pl.String),
-        "group": pl.String(),  # Documents that share it stay on one side of a split.
-        "weight": pl.Float32(),  # How much the document counts.
-    }
-)
-"""The columns of a batch. None of them holds a null."""
+SCHEMA: dict[str, pl.DataType] = {
+    "id": pl.String(),
+    "title": pl.String(),
+    "text": pl.String(),
+    "tags": pl.List(pl.String),
+    "group": pl.String(),  # Documents that share it stay on one side of a split.
+    "weight": pl.Float32(),  # How much the document counts.
+}
+"""The columns of a batch, none of which holds a null. `record` follows them on request."""
 
-BATCH_BYTES = 4 * 2**20
+Batches = Iterator[pl.DataFrame]
 # Polars builds a list column far faster from joined strings than from Python lists.
 JOINER = "\0"
+NUL_IN_TAG = "a tag holds a NUL character"
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """One text as it was read, markup included."""
+    """One text as it was read, markup included.
+
+    Args:
+        id: Its name in results. If it is empty, `firth.read` gives the document its number.
+        title: Its heading, if it has one.
+        text: Its body.
+        tags: Its tags. A list becomes a tuple.
+
+    Example:
+        >>> Document(text="Steep for three minutes", tags=["tea"])
+        Document(id='', title='', text='Steep for three minutes', tags=('tea',))
+    """
 
     id: str = ""
     title: str = ""
@@ -38,60 +49,50 @@ class Document:
             object.__setattr__(self, "tags", tuple(self.tags))
 
 
-class BadRow(Exception):
-    """Why one row can't be a document; the reader adds the file and the line."""
-
-
 def join_tags(tags: Iterable[str]) -> str:
     """Pack one document's tags for `make_batch`."""
     tags = list(filter(None, map(str.strip, tags)))
     joined = JOINER.join(tags)
-    if len(joined) > MAX_TAG_LENGTH and max(map(len, tags)) > MAX_TAG_LENGTH:
-        raise BadRow(TAG_TOO_LONG)
     if tags and joined.count(JOINER) >= len(tags):
-        raise BadRow("a tag holds a NUL character")
+        raise BadRow(NUL_IN_TAG)
     return joined
 
 
-Column = Sequence[str | None] | pl.Series | None
+def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
+    """Fill in the columns of SCHEMA that `rows` lacks. Its tags come joined by JOINER.
 
+    `rows` also has each row's `place` in the input. A document with no id is named by that, or
+    by its `number` if there is such a column.
+    """
 
-def make_batch(
-    numbers: Sequence[int] | pl.Series,
-    text: Column,
-    *,
-    prefix: str = "",
-    id: Column = None,
-    title: Column = None,
-    tags: Column = None,
-    group: Column = None,
-) -> pl.DataFrame:
-    """Build a batch. A document with no id is named by `prefix` and its number."""
-    given = {"id": id, "title": title, "text": text, "tags": tags, "group": group}
-    frame = pl.DataFrame(
-        [pl.Series("number", numbers, pl.Int64)]
-        + [_strings(name, values, len(numbers)) for name, values in given.items()]
-    )
-    own_id = pl.coalesce(_unless_empty("id"), prefix + pl.col("number").cast(pl.String))
-    return frame.select(
+    def given(name: str) -> pl.Expr:
+        return pl.when(pl.col(name) != "").then(name) if name in rows else pl.lit(None, pl.String)
+
+    if "tags" in rows and (rows["tags"].str.len_bytes() > MAX_TAG_LENGTH).any():
+        lengths = pl.col("tags").str.split(JOINER).list.eval(pl.element().str.len_chars())
+        rows = without_bad_rows(context, rows, lengths.list.max() > MAX_TAG_LENGTH, TAG_TOO_LONG)
+    number = pl.col("number" if "number" in rows else "place").cast(pl.String)
+    own_id = pl.coalesce(given("id"), context.id_prefix + number)
+    tags = given("tags").str.normalize("NFC").str.split(JOINER).list.unique(maintain_order=True)
+    batch = rows.with_columns(
         id=own_id,
-        title=pl.col("title").fill_null(""),
-        text=pl.col("text").fill_null(""),
-        tags=_unless_empty("tags")
-        .str.normalize("NFC")
-        .str.split(JOINER)
-        .list.unique(maintain_order=True)
-        .fill_null([]),
-        group=pl.coalesce(_unless_empty("group"), own_id),
-        weight=1,
-    ).cast(SCHEMA)
+        title=given("title").fill_null(""),
+        text=given("text").fill_null(""),
+        tags=tags.fill_null([]),
+        group=pl.coalesce(given("group"), own_id),
+        weight=pl.lit(1, SCHEMA["weight"]),
+    ).select(*SCHEMA)
+    if not context.keep_records:
+        return batch
+    records: Iterable[object] = (
+        rows["record"] if "record" in rows else [{} for _ in range(rows.height)]
+    )
+    return batch.with_columns(pl.Series("record", records, pl.Object))
 
 
-def _strings(name: str, values: Column, length: int) -> pl.Series:
-    if values is None:
-        return pl.Series(name, [], pl.String).clear(length)
-    return pl.Series(name, values, pl.String)
-
-
-def _unless_empty(name: str) -> pl.Expr:
-    return pl.when(pl.col(name) != "").then(pl.col(name))
+def without_bad_rows(
+    context: ReadContext, rows: pl.DataFrame, is_bad: pl.Expr, reason: str
+) -> pl.DataFrame:
+    for place in rows.filter(is_bad)["place"]:
+        context.bad_row(place, reason)
+    return rows.remove(is_bad)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from firth.corpus.context import ReadContext
 from firth.corpus.options import ReadOptions
-from firth.corpus.source import Source
 
 # In order of preference.
 USUAL = {
@@ -45,17 +45,17 @@ def match_fields(names: Iterable[Any], options: ReadOptions) -> dict[str, Any]:
     return found
 
 
-def require_fields(source: Source, found: dict[str, Any], names: Iterable[Any]) -> None:
+def require_fields(context: ReadContext, found: dict[str, Any], names: Iterable[Any]) -> None:
     """Refuse an input that lacks a field that the user named, or anything to read."""
     names = list(names)
     listed = ", ".join(repr(str(name)[:40]) for name in names[:20]) or "none"
-    for role, name in named_fields(source.options).items():
+    for role, name in named_fields(context.options).items():
         if role not in found and name.lower() != "none":
-            raise source.error(
+            raise context.error(
                 None, f"it has no field {name!r}. Its fields are {listed}; check {FLAGS[role]}."
             )
     advice = f"Its fields are {listed}; name the text's with --text-field."
     if "text" not in found and "title" not in found:
-        raise source.error(None, f"no field is named as text usually is. {advice}")
-    if "text" not in found and len(names) > len(found) and not source.options.text_field:
-        source.announce(f"only titles are read, as no field is named as text is. {advice}")
+        raise context.error(None, f"no field is named as text usually is. {advice}")
+    if "text" not in found and len(names) > len(found) and not context.options.text_field:
+        context.warn(f"only titles are read, as no field is named as text is. {advice}")

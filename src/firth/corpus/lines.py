@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from firth.corpus.document import BATCH_BYTES
+import polars as pl
+
+from firth.corpus.context import ReadContext
 from firth.corpus.encoding import utf8_chunks
 from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.options import ReadOptions
-from firth.corpus.source import Source
 
 _HEAD_BYTES = 2**17
 
@@ -18,30 +19,30 @@ def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
 
     The file may be compressed, and in UTF-8, UTF-16 or Windows-1252.
     """
-    source = Source(os.fspath(path), ReadOptions(), Path(path))
-    for first, lines in line_blocks(source):
+    context = ReadContext(os.fspath(path), ReadOptions(), Path(path))
+    for first, lines in line_blocks(context):
         for number, line in enumerate(lines, first):
             try:
                 yield line.decode()
             except UnicodeDecodeError:
-                raise source.error(number, "it is not valid text. Save it as UTF-8.") from None
+                raise context.error(number, "it is not valid text. Save it as UTF-8.") from None
 
 
-def line_blocks(source: Source) -> Iterator[tuple[int, list[bytes]]]:
+def line_blocks(context: ReadContext) -> Iterator[tuple[int, list[bytes]]]:
     """Yield about a batch's worth of lines, as UTF-8, after the number of the first."""
     number, size = 1, 0
     lines: list[bytes] = []
     unfinished = bytearray()
-    for chunk in newline_chunks(source):
+    for chunk in newline_chunks(context):
         *ended, rest = chunk.split(b"\n")
         unfinished += ended[0] if ended else rest
         if len(unfinished) > MAX_DOCUMENT_BYTES:
-            raise source.error(number + len(lines), f"{TOO_LONG}. Break it into shorter lines.")
+            raise context.error(number + len(lines), f"{TOO_LONG}. Break it into shorter lines.")
         size += len(chunk)
         if ended:
             ended[0], unfinished = bytes(unfinished), bytearray(rest)
             lines += ended
-            if size >= BATCH_BYTES:
+            if size >= context.batch_bytes:
                 yield number, lines
                 number, size, lines = number + len(lines), 0, []
     if unfinished:
@@ -51,39 +52,60 @@ def line_blocks(source: Source) -> Iterator[tuple[int, list[bytes]]]:
         yield number, lines
 
 
-def head_lines(source: Source) -> list[str]:
+def line_tables(context: ReadContext) -> Iterator[pl.DataFrame]:
+    """Yield tables with the columns `place`, which is the line's number, and `text`."""
+    for first, lines in line_blocks(context):
+        try:
+            text = pl.Series(lines, dtype=pl.Binary).cast(pl.String)
+        except pl.exceptions.PolarsError:
+            checked = [decoded(context, number, line) for number, line in enumerate(lines, first)]
+            text = pl.Series(checked, dtype=pl.String)
+        lines.clear()
+        # Files that were joined end to end have a byte order mark at each seam.
+        if text.str.starts_with("\ufeff").any():
+            text = text.str.strip_prefix("\ufeff")
+        table = text.to_frame("text").with_row_index("place", first).drop_nulls()
+        kept = table if context.keep_blank else table.filter(pl.col("text").str.contains(r"\S"))
+        context.skip("blank line", table.height - kept.height)
+        yield kept
+
+
+def head_lines(context: ReadContext) -> list[str]:
     """The first lines, from which a format is told. The last may be cut short."""
     head = b""
-    for chunk in newline_chunks(source.preview()):
-        head += chunk
-        if len(head) >= _HEAD_BYTES:
+    for chunk in newline_chunks(context.preview()):
+        if len(head := head + chunk) >= _HEAD_BYTES:
             break
-    return [line.decode(errors="replace") for line in head[:_HEAD_BYTES].split(b"\n")[:1000]]
+    return head[:_HEAD_BYTES].decode(errors="replace").split("\n")[:1000]
 
 
-def newline_chunks(source: Source) -> Iterator[bytes]:
+def newline_chunks(context: ReadContext) -> Iterator[bytes]:
     """UTF-8 in which lines end at LF. A lone CR ends a line only in a file that starts so."""
-    held, lone_returns = b"", None
-    for chunk in utf8_chunks(source):
+    held, line_end = b"", None
+    for chunk in utf8_chunks(context):
         if held or b"\r" in chunk:
             chunk = (held + chunk).replace(b"\r\n", b"\n")
+            # A CR at the end waits for the next chunk, which may start with its LF.
             chunk, held = (chunk[:-1], b"\r") if chunk.endswith(b"\r") else (chunk, b"")
-            if lone_returns is None and (b"\r" in chunk or b"\n" in chunk):
-                lone_returns = chunk.count(b"\r") > chunk.count(b"\n") * 2
-            if lone_returns:
-                chunk = chunk.replace(b"\r", b"\n")
-        elif lone_returns is None and b"\n" in chunk:
-            lone_returns = False
-        yield chunk
+        if line_end is None and (b"\n" in chunk or b"\r" in chunk):
+            line_end = "CR" if chunk.count(b"\r") > 2 * chunk.count(b"\n") else "LF"
+        yield chunk.replace(b"\r", b"\n") if line_end == "CR" else chunk
     if held:
         yield b"\n"
 
 
-def decoded(source: Source, number: int, line: bytes) -> str | None:
+def decoded(context: ReadContext, number: int, line: bytes) -> str | None:
     """One line as text, or None if it is a bad row."""
     try:
         return line.decode()
     except UnicodeDecodeError:
-        reason = f"it is not valid {source.findings.encoding}"
-        source.bad_row(number, reason, fix="Name the file's encoding with --encoding")
+        reason = f"it is not valid {context.detected.encoding}"
+        context.bad_row(number, reason, fix="Name the file's encoding with --encoding")
         return None
+
+
+def not_text(context: ReadContext, first_line: int, error: UnicodeDecodeError) -> Exception:
+    """The error for bytes that start at `first_line` and can't be left out as one row."""
+    line = first_line + error.object.count(b"\n", 0, error.start)
+    encoding = context.detected.encoding
+    return context.error(line, f"it is not valid {encoding}. Name its encoding with --encoding.")

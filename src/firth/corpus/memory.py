@@ -11,13 +11,11 @@ from typing import Any, Protocol
 import orjson
 import polars as pl
 
-from firth.corpus.document import BATCH_BYTES, Document
+from firth.corpus.context import ReadContext
+from firth.corpus.document import Document
 from firth.corpus.fields import match_fields, require_fields
-from firth.corpus.records import Block, Record
-from firth.corpus.source import Source
+from firth.corpus.records import Record, RecordBlocks, in_blocks
 from firth.errors import FirthError
-
-_MOST_ROWS = 20_000
 
 
 class PandasFrame(Protocol):
@@ -30,39 +28,42 @@ def is_frame(value: object) -> bool:
     return isinstance(value, pl.DataFrame | pl.LazyFrame) or hasattr(value, "itertuples")
 
 
-def frame_blocks(source: Source, frame: Any) -> Iterator[Block]:
-    """Only the columns that have a role are taken out of a Polars or pandas frame."""
+def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
+    """Take the columns that are needed out of a Polars or pandas frame."""
     is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
     names = frame.collect_schema().names() if is_polars else list(frame.columns)
-    fields = match_fields(names, source.options)
-    require_fields(source, fields, names)
-    wanted = list(dict.fromkeys(fields.values()))
+    fields = match_fields(names, context.options)
+    require_fields(context, fields, names)
+    wanted = [n for n in dict.fromkeys(names) if context.keep_records or n in fields.values()]
+    # By position, since Polars takes some names for patterns.
+    columns = [names.index(name) for name in wanted]
     if is_polars:
-        # By position, since Polars takes some names for patterns.
-        columns = [pl.nth(names.index(name)) for name in wanted]
-        parts = frame.lazy().select(columns).collect_batches(chunk_size=2000)
-        rows = (row for part in parts for row in part.iter_rows())
+        # Some older writers of Parquet don't mark their text as UTF-8.
+        unmarked = pl.selectors.binary() & pl.selectors.by_index(*map(names.index, fields.values()))
+        table = frame.lazy().with_columns(unmarked.cast(pl.String)).select(pl.nth(columns))
+        rows = (row for part in table.collect_batches(chunk_size=2000) for row in part.iter_rows())
     else:
-        rows = frame.iloc[:, [names.index(n) for n in wanted]].itertuples(index=False, name=None)
-    return in_blocks(enumerate((dict(zip(wanted, row, strict=True)) for row in rows), 1))
+        rows = frame.iloc[:, columns].itertuples(index=False, name=None)
+    return in_blocks(context, enumerate((dict(zip(wanted, row, strict=True)) for row in rows), 1))
 
 
-def item_blocks(source: Source, items: Iterable[Any]) -> Iterator[Block]:
-    def records() -> Iterator[tuple[int, Record]]:
-        for number, item in enumerate(items, 1):
-            if isinstance(item, Mapping):
-                yield number, dict(item)
-            elif isinstance(item, Document):
-                yield number, {name: getattr(item, name) for name in item.__slots__}
-            elif isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
-                yield number, {source.options.text_field or "text": item}
-            elif isinstance(item, os.PathLike):
-                raise source.error(number, "it is a path. To read files, write firth.read(*paths).")
-            else:
-                found = type(item).__name__
-                source.bad_row(number, f"it must be a string, a dict or a Document, not {found}")
+def item_blocks(context: ReadContext, items: Iterable[Any]) -> RecordBlocks:
+    return in_blocks(context, _item_records(context, items))
 
-    return in_blocks(records())
+
+def _item_records(context: ReadContext, items: Iterable[Any]) -> Iterator[tuple[int, Record]]:
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Mapping):
+            yield number, dict(item)
+        elif isinstance(item, Document):
+            yield number, {name: getattr(item, name) for name in item.__slots__}
+        elif isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
+            yield number, {context.options.text_field or "text": item}
+        elif isinstance(item, os.PathLike):
+            raise context.error(number, "it is a path. To read files, write firth.read(*paths).")
+        else:
+            found = type(item).__name__
+            context.bad_row(number, f"it must be a string, a dict or a Document, not {found}")
 
 
 def _all_words(item: Iterable[Any]) -> bool:
@@ -70,23 +71,7 @@ def _all_words(item: Iterable[Any]) -> bool:
     return all(isinstance(word, str) and " " not in word for word in item)
 
 
-def in_blocks(records: Iterable[tuple[int, Record]]) -> Iterator[Block]:
-    """Gather numbered records into blocks of about a batch's size."""
-    places: list[int] = []
-    block: list[Record] = []
-    size = 0
-    for place, record in records:
-        places.append(place)
-        block.append(record)
-        size += sum([len(value) for value in record.values() if isinstance(value, str)])
-        if size >= BATCH_BYTES or len(block) >= _MOST_ROWS:
-            yield places, block
-            places, block, size = [], [], 0
-    if block:
-        yield places, block
-
-
-class Replay:
+class CachedIterator:
     """Lets a one-shot iterator be read again, from a temporary file."""
 
     def __init__(self, items: Iterator[Any]) -> None:

@@ -4,31 +4,37 @@ import codecs
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from firth.errors import FirthError
+from firth.errors import FirthError, check_choice
 from firth.options import Check, Options, option, whole
 
-# Each is the name of a module in `formats/`.
+# Each is the name of a module in `formats/`. A file's first lines are sniffed in this order.
 Format = Literal[
     "jsonl",
     "json",
+    "stackexchange",
+    "fasttext",
+    "annif",
     "csv",
     "tsv",
     "text",
-    "fasttext",
-    "annif",
-    "stackexchange",
     "parquet",
     "xlsx",
     "document",
 ]
 FORMATS: tuple[Format, ...] = get_args(Format)
 SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
+_ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
 
 
 def _text(name: str, value: object) -> str:
     if isinstance(value, str) and value:
         return value
     raise FirthError(f"{name} is {value!r}; it must be a string that is not empty.")
+
+
+def _format(name: str, value: object) -> str:
+    format = _text(name, value).lower()
+    return check_choice(name, _ALIASES.get(format, format), FORMATS)
 
 
 def _sign(name: str, value: object) -> str:
@@ -68,7 +74,8 @@ class ReadOptions(Options):
 
     format: Format | None = _option(
         f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}. "
-        "By default, it follows the file's name and first lines."
+        "By default, it follows the file's name and first lines.",
+        _format,
     )
     text_field: str | None = _option("The text's field.")
     title_field: str | None = _option("The title's field.")

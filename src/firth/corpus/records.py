@@ -1,7 +1,8 @@
 """Records with named fields, from any format, turned into batches of documents."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, time
 from itertools import chain
 from numbers import Number
@@ -10,78 +11,118 @@ from typing import Any
 import polars as pl
 
 from firth.corpus import tag_strings
-from firth.corpus.document import BadRow, join_tags, make_batch
+from firth.corpus.context import BadRow, ReadContext
+from firth.corpus.document import Batches, join_tags, make_batch
 from firth.corpus.fields import USUAL, folded, match_fields, require_fields
 from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
-from firth.corpus.source import Source
 
 Record = Mapping[Any, Any]
-# Each record's line or row, and the records.
-Block = tuple[Sequence[int], Sequence[Record]]
-BlockReader = Callable[[Source], Iterator[Block]]
+RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
+"""About a batch of records at a time, after the line or row of each."""
 
+_MOST_ROWS = 20_000
+# How many records settle the fields, and how many cells the tags' separator. Chosen by hand.
 _FIELD_SAMPLE = 100
 _TAG_SAMPLE = 5000
 
 
-def read_records(source: Source, blocks: BlockReader) -> Iterator[pl.DataFrame]:
-    converter = _Converter(source, blocks)
-    held: list[Block] = []
-    for block in blocks(source):
-        held.append(block)
-        if converter.fields or sum(len(records) for _, records in held) >= _FIELD_SAMPLE:
-            yield from converter.convert(held)
-    yield from converter.convert(held)
-    if converter.names:
-        require_fields(source, converter.fields, converter.names)
+def in_blocks(context: ReadContext, records: Iterable[tuple[int, Record]]) -> RecordBlocks:
+    """Gather numbered records into blocks of about a batch's size."""
+    places, block, size = [], [], 0
+    for place, record in records:
+        places.append(place)
+        block.append(record)
+        size += sum([len(value) for value in record.values() if isinstance(value, str)])
+        if size >= context.batch_bytes or len(block) >= _MOST_ROWS:
+            yield places, block
+            places, block, size = [], [], 0
+    if block:
+        yield places, block
 
 
-class _Converter:
-    def __init__(self, source: Source, blocks: BlockReader) -> None:
-        self.source, self.blocks = source, blocks
-        self.names: dict[Any, None] = {}
-        self.fields: dict[str, Any] = {}
-        self.separator = source.options.tag_separator
+def read_rows(
+    context: ReadContext, rows: Iterable[tuple[int, Any]], parse: Callable[[Any], Record | str]
+) -> Batches:
+    """Read numbered rows whose meaning is fixed, so that no field has to be looked for.
+
+    `parse` gives a row's columns for `make_batch`, or why it is left out, or raises BadRow.
+    """
+
+    def parsed() -> Iterator[tuple[int, Record]]:
+        for place, row in rows:
+            try:
+                if isinstance(result := parse(row), str):
+                    context.skip(result)
+                else:
+                    yield place, result
+            except BadRow as problem:
+                context.bad_row(place, str(problem))
+
+    for places, records in in_blocks(context, parsed()):
+        columns = {name: [record[name] for record in records] for name in records[0]}
+        types = dict.fromkeys(columns, pl.String) | {"record": pl.Object}
+        yield make_batch(context, pl.DataFrame(columns | {"place": places}, schema_overrides=types))
+
+
+def reader_of(blocks: Callable[[ReadContext], RecordBlocks]) -> Callable[[ReadContext], Batches]:
+    """Make a format's reader from a function that gives its records, with fields of any names."""
+    return lambda context: _RecordReader(context, blocks).batches()
+
+
+class _RecordReader:
+    def __init__(self, context: ReadContext, blocks: Callable[[ReadContext], RecordBlocks]) -> None:
+        self.context, self.blocks = context, blocks
+        self.names: dict[Any, None] = {}  # Every name seen so far, in order.
+        self.fields: dict[str, Any] = {}  # The name of each role's field.
+        self.separator = context.options.tag_separator
         self.count = 0
 
-    def convert(self, held: list[Block]) -> Iterator[pl.DataFrame]:
-        """Turn the blocks in `held` into one batch, and empty it."""
-        places = [place for block in held for place in block[0]]
-        records = [record for block in held for record in block[1]]
-        held.clear()
-        if not records:
-            return
+    def batches(self) -> Batches:
+        places: list[int] = []
+        records: list[Record] = []
+        for more_places, more_records in self.blocks(self.context):
+            places += more_places
+            records += more_records
+            if records and (self.fields or len(records) >= _FIELD_SAMPLE):
+                yield self._batch(places, records)
+                places, records = [], []
+        if records:
+            yield self._batch(places, records)
+        if self.names:
+            require_fields(self.context, self.fields, self.names)
+
+    def _batch(self, places: list[int], records: list[Record]) -> pl.DataFrame:
         self._learn_fields(records)
-        bad: dict[int, str] = {}
-        values = {role: self._column(records, role) for role in self.fields}
-        self._check_presence(records, values, bad)
-        self._note_other_tags(records, places)
+        self._warn_of_other_tags(places, records)
+        cells = {role: self._column(records, role) for role in self.fields}
+        bad = self._lacking_text(records, cells)
         columns = {
             role: self._tags(column, places, bad) if role == "tags" else _texts(role, column, bad)
-            for role, column in values.items()
+            for role, column in cells.items()
         }
-        for row in sorted(bad):
-            self.source.bad_row(places[row], bad[row])
-        numbers = pl.int_range(self.count + 1, self.count + 1 + len(records), eager=True)
+        if self.context.keep_records:
+            columns["record"] = pl.Series(records, dtype=pl.Object)
+        rows = pl.DataFrame({"place": places, **columns}).with_row_index("number", self.count + 1)
         self.count += len(records)
-        text = columns.pop("text", None)
-        batch = make_batch(numbers, text, prefix=self.source.id_prefix, **columns)
-        yield batch.filter(~pl.int_range(pl.len()).is_in(list(bad))) if bad else batch
+        for row in sorted(bad):
+            self.context.bad_row(places[row], bad[row])
+        is_bad = pl.int_range(pl.len()).is_in(list(bad))
+        return make_batch(self.context, rows.remove(is_bad) if bad else rows)
 
     def _learn_fields(self, records: Sequence[Record]) -> None:
         """The first records settle the fields; one that they all lack is taken when it comes."""
-        options = self.source.options
+        options = self.context.options
         if not self.names:
             self.names = dict.fromkeys(chain.from_iterable(records[:_FIELD_SAMPLE]))
             self.fields = match_fields(self.names, options)
             if "text" not in self.fields and (options.text_field or "title" not in self.fields):
-                require_fields(self.source, self.fields, self.names)
+                require_fields(self.context, self.fields, self.names)
         for name in dict.fromkeys(chain.from_iterable(records)):
             if name not in self.names:
                 self.names[name] = None
                 self.fields = match_fields([name], options) | self.fields
         found = {role: str(self.fields[role]).strip() for role in USUAL if role in self.fields}
-        self.source.findings.fields = found
+        self.context.detected.fields = found
 
     def _spellings(self, role: str) -> list[Any]:
         wanted = self.fields[role]
@@ -93,120 +134,108 @@ class _Converter:
             return [record.get(name) for record in records]
         return [next((r[n] for n in (name, *others) if n in r), None) for r in records]
 
-    def _check_presence(
-        self, records: Sequence[Record], values: dict[str, list[Any]], bad: dict[int, str]
-    ) -> None:
+    def _lacking_text(self, records: list[Record], cells: dict[str, list[Any]]) -> dict[int, str]:
         """A record may lack its text if it has a title, unless the text has another name there."""
-        role = "text" if "text" in values else "title"
-        names = [n for r in ("text", "title") if r in values for n in self._spellings(r)]
-        for row in [row for row, value in enumerate(values[role]) if value is None]:
-            record = records[row]
-            other = match_fields(record, self.source.options).get("text")
-            own = any(name in record for name in self._spellings(role))
-            if not own and (other is not None or not any(name in record for name in names)):
-                bad[row] = f"it has no field {str(self.fields[role])!r}"
+        role = "text" if "text" in cells else "title"
+        own, titles = self._spellings(role), self._spellings("title") if "title" in cells else []
+        reason, bad = f"it has no field {str(own[0])!r}", {}
+        for row in [row for row, cell in enumerate(cells[role]) if cell is None]:
+            names = records[row].keys()
+            if names.isdisjoint(own) and (
+                names.isdisjoint(titles) or "text" in match_fields(names, self.context.options)
+            ):
+                bad[row] = reason
+        return bad
 
-    def _note_other_tags(self, records: Sequence[Record], places: list[int]) -> None:
+    def _warn_of_other_tags(self, places: list[int], records: list[Record]) -> None:
         """Files that were joined may call the tags by two names, of which one is read."""
-        if "tags" not in self.fields or self.source.options.tag_field:
+        if "tags" not in self.fields or self.context.options.tag_field:
             return
         own = self._spellings("tags")
         for name in [n for n in self.names if folded(n) in USUAL["tags"] and n not in own]:
             for place, record in zip(places, records, strict=True):
-                if name in record and not any(spelling in record for spelling in own):
-                    self.source.announce(
-                        f"tags are read from {own[0]!r}, so {self.source.unit} {place}, which has "
+                if name in record and record.keys().isdisjoint(own):
+                    self.context.warn(
+                        f"tags are read from {own[0]!r}, so {self.context.unit} {place}, which has "
                         f"only {name!r}, gets none. Rename the field, or pass --tag-field.",
                         kind="other tags",
                     )
                     return
 
-    def _tags(self, cells: list[Any], places: list[int], bad: dict[int, str]) -> list[str]:
-        joined = []
+    def _tags(self, cells: list[Any], places: list[int], bad: dict[int, str]) -> pl.Series:
+        def joined(row: int, cell: Any) -> str:
+            if type(cell) is list:
+                try:
+                    return _as_text("tags", join_tags(cell))
+                except TypeError:
+                    pass  # Some of its items are not strings.
+            return join_tags(self._split(cell, places[row]))
+
         if folded(self.fields["tags"]) == "categories":
             cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
-        for row, cell in enumerate(cells):
-            try:
-                if type(cell) is list:
-                    try:
-                        tags = join_tags(cell)
-                    except TypeError:
-                        tags = join_tags(_as_text("tags", tag) for tag in cell)
-                else:
-                    tags = join_tags(self._split(cell, places[row]))
-                joined.append(tags if tags.isascii() else _as_text("tags", tags))
-            except BadRow as problem:
-                bad.setdefault(row, str(problem))
-                joined.append("")
-        return joined
+        return _converted(cells, joined, bad)
 
     def _split(self, cell: Any, place: int) -> list[str]:
         if isinstance(cell, set | frozenset):
             return sorted(_as_text("tags", tag) for tag in cell)
         if isinstance(cell, list | tuple | pl.Series) or getattr(cell, "ndim", 0) == 1:
             return [_as_text("tags", tag) for tag in cell]
-        text = _as_text("tags", cell).strip()
+        text, context = _as_text("tags", cell).strip(), self.context
         if text == tag_strings.EMPTY:
             return []
         if self.separator is None:
             if not tag_strings.may_hold_several(text):
                 return [text]
             sample = self._tag_sample()
-            self.separator = tag_strings.choose_separator(self.source, self.fields["tags"], sample)
-        self.source.findings.tag_separator = tag_strings.describe(self.separator)
-        if not self.source.options.tag_separator and (
-            sign := tag_strings.rival_sign(text, self.separator)
-        ):
-            self.source.announce(
-                f"the tag separator is taken to be {self.source.findings.tag_separator}, so the "
-                f"{sign!r} in {text[:60]!r} ({self.source.unit} {place}) stays in a tag. "
-                "If that is wrong, pass --tag-separator.",
-                kind="rival separator",
-            )
+            self.separator = tag_strings.choose_separator(context, self.fields["tags"], sample)
+        context.detected.tag_separator = tag_strings.describe(self.separator)
+        if not context.options.tag_separator:
+            tag_strings.warn_of_rival(context, place, text, self.separator)
         return tag_strings.split_tags(text, self.separator)
 
     def _tag_sample(self) -> list[str]:
         """Read ahead, so that the rows of one batch don't decide for the file."""
-        cells: list[str] = []
+        several: list[str] = []
         singles: set[str] = set()
-        for _, records in self.blocks(self.source.preview()):
-            for cell in self._column(records, "tags"):
-                if isinstance(cell, str) and tag_strings.may_hold_several(cell):
-                    cells.append(cell.strip())
-                    if len(cells) == _TAG_SAMPLE:
-                        return [*cells, *singles]
-                elif isinstance(cell, str) and len(singles) < _TAG_SAMPLE and cell.strip():
-                    singles.add(cell.strip())
-        return [*cells, *singles]
+        for _, records in self.blocks(self.context.preview()):
+            for cell in [c.strip() for c in self._column(records, "tags") if isinstance(c, str)]:
+                if tag_strings.may_hold_several(cell):
+                    several.append(cell)
+                    if len(several) == _TAG_SAMPLE:
+                        return [*several, *singles]
+                elif cell and len(singles) < _TAG_SAMPLE:
+                    singles.add(cell)
+        return [*several, *singles]
 
 
-def _texts(role: str, values: list[Any], bad: dict[int, str]) -> pl.Series:
-    if set(map(type, values)) <= {str, type(None)}:
+def _texts(role: str, cells: list[Any], bad: dict[int, str]) -> pl.Series:
+    column = None
+    if set(map(type, cells)) <= {str, type(None)}:
+        with suppress(TypeError, UnicodeError):
+            column = pl.Series(cells, dtype=pl.String)
+    if column is None or column.estimated_size() > MAX_DOCUMENT_BYTES:
+        column = _converted(cells, lambda _, cell: _as_text(role, cell), bad)
+    return column.str.strip_chars() if role in ("id", "group") else column
+
+
+def _converted(
+    cells: list[Any], convert: Callable[[int, Any], str], bad: dict[int, str]
+) -> pl.Series:
+    """Convert each cell, given with its row, and note in `bad` why any can't be."""
+    texts = [""] * len(cells)
+    for row, cell in enumerate(cells):
         try:
-            column = pl.Series(values, dtype=pl.String)
-        except (TypeError, UnicodeError):
-            pass
-        else:
-            if column.estimated_size() <= MAX_DOCUMENT_BYTES:
-                return column.str.strip_chars() if role in ("id", "group") else column
-    texts = []
-    for row, value in enumerate(values):
-        try:
-            texts.append(_as_text(role, value))
+            texts[row] = convert(row, cell)
         except BadRow as problem:
             bad.setdefault(row, str(problem))
-            texts.append("")
-    column = pl.Series(texts, dtype=pl.String)
-    return column.str.strip_chars() if role in ("id", "group") else column
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _as_text(role: str, value: Any) -> str:
     if isinstance(value, str):
-        # Half of a surrogate pair, as in a tweet that was cut short, stands for no character.
-        text = value if value.isascii() else _whole_characters(value)
-        if len(text) > MAX_DOCUMENT_BYTES:
+        if len(value) > MAX_DOCUMENT_BYTES:
             raise BadRow(TOO_LONG)
-        return str(text)
+        return str(value) if value.isascii() else whole_characters(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return ""
     if isinstance(value, float):
@@ -221,5 +250,6 @@ def _as_text(role: str, value: Any) -> str:
     raise BadRow(f"its {role} must be {wanted}, not {type(value).__name__}")
 
 
-def _whole_characters(text: str) -> str:
+def whole_characters(text: str) -> str:
+    """Join surrogate pairs. Half of one, as in a tweet that was cut short, becomes U+FFFD."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from firth.corpus.document import BadRow
+from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.fields import folded
 from firth.corpus.options import SIGNS
-from firth.corpus.source import Source
 
 WHOLE, ANGLES, LIST, LINES = "none", "<a><b>", "['a', 'b']", "\n"
 EMPTY = "[]"
+_NAMES = {sign: name for name, sign in SIGNS.items()} | {LINES: "line break"}
 # With the full-width comma and semicolon, and the enumeration comma, of Chinese and Japanese.
 _MARKS = "|;,\uff0c\uff1b\u3001"
 _PUNCTUATION = (*_MARKS, LINES, "\t")
@@ -32,8 +32,7 @@ def may_hold_several(cell: str) -> bool:
 
 
 def describe(separator: str) -> str:
-    names = {sign: name for name, sign in SIGNS.items()} | {LINES: "line break"}
-    return names.get(separator, separator)
+    return _NAMES.get(separator, separator)
 
 
 def split_tags(cell: str, separator: str) -> list[str]:
@@ -58,8 +57,8 @@ def split_categories(items: list[Any]) -> list[Any]:
     return items
 
 
-def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str:
-    """Settle a file's convention from a sample of its stripped cells."""
+def choose_separator(context: ReadContext, field: object, cells: Sequence[str]) -> str:
+    """Settle a file's convention from a sample of its stripped cells. Shares were set by hand."""
     several = [cell for cell in cells if may_hold_several(cell)]
     for convention, fits in ((LIST, _is_list), (ANGLES, _is_angled)):
         if 2 * sum(map(fits, several)) > len(several):
@@ -78,19 +77,24 @@ def choose_separator(source: Source, field: object, cells: Sequence[str]) -> str
         return " "
     apart = plural and 2 * sum(bool(_PHRASE.search(cell)) for cell in spaced) <= len(spaced)
     reading, other = ("several tags", "none") if apart else ("one tag", "space")
-    source.announce(
+    context.warn(
         f"{spaced[0][:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
     )
     return " " if apart else WHOLE
 
 
-def rival_sign(cell: str, separator: str) -> str | None:
-    """A sign that another convention would split this cell at."""
+def warn_of_rival(context: ReadContext, place: int, cell: str, separator: str) -> None:
+    """Warn if another convention would split this cell, at a sign that now stays in a tag."""
     if separator in (ANGLES, LIST):
-        return None
-    if _is_list(cell) or _is_angled(cell):
-        return cell[0]
-    return next((sign for sign in _MARKS if sign != separator and sign in cell), None)
+        return
+    signs = cell[0] if _is_list(cell) or _is_angled(cell) else _MARKS.replace(separator, "")
+    if sign := next((sign for sign in signs if sign in cell), None):
+        context.warn(
+            f"the tag separator is taken to be {describe(separator)}, so the {sign!r} in "
+            f"{cell[:60]!r} ({context.unit} {place}) stays in a tag. "
+            "If that is wrong, pass --tag-separator.",
+            kind="rival separator",
+        )
 
 
 def _shared_words(cells: Sequence[str], spaced: Sequence[str]) -> float:

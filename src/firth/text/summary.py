@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 import polars as pl
 
 from firth.corpus import Corpus
-from firth.corpus.corpus import findings_of
+from firth.corpus.corpus import latest_pass
 from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.text.tokenizer import Tokenizer
@@ -38,8 +39,8 @@ def summarize(
             for part in encoded:
                 tokens += len(part.ids)
                 words.update(part.words)
-    findings = findings_of(corpus)
-    skipped = sum((found.skipped for _, found in findings), Counter[str]())
+    contexts = latest_pass(corpus)
+    skipped = sum((context.skipped for context in contexts), Counter[str]())
     if not documents:
         reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
         raise FirthError(f"{corpus.name} holds no documents.{reasons}")
@@ -54,17 +55,7 @@ def summarize(
         "skipped": sum(skipped.values()),
         "skipped_reasons": dict(skipped),
         "sample": sample,
-        "inputs": [
-            {
-                "name": name,
-                "format": found.format,
-                "encoding": found.encoding,
-                "delimiter": found.delimiter,
-                "fields": found.fields,
-                "tag_separator": found.tag_separator,
-            }
-            for name, found in findings
-        ],
+        "inputs": [{"name": context.name, **asdict(context.detected)} for context in contexts],
     }
 
 

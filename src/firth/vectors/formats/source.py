@@ -1,21 +1,15 @@
 """A file's bytes in large pieces, unpacked if it is compressed."""
 
 import codecs
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
 
+from firth.corpus.compression import decompressed
 from firth.errors import FirthError
 from firth.options import PathLike
 
 PIECE_BYTES = 2**23
-
-# The whole of bzip2's mark, since a word can begin with its first letters.
-_COMPRESSED = re.compile(rb"\x1f\x8b|\xfd7zXZ\0|\x28\xb5\x2f\xfd|BZh[1-9](1AY|\x17rE)")
 
 
 def pieces(path: PathLike) -> Iterator[bytes]:
@@ -23,9 +17,9 @@ def pieces(path: PathLike) -> Iterator[bytes]:
     if Path(path).is_dir():
         raise FirthError(f"{path} is a folder. Name a file.")
     try:
-        with _opened(path) as file:
-            first = file.read(PIECE_BYTES)
-            rest = iter(partial(file.read, PIECE_BYTES), b"")
+        with Path(path).open("rb") as file:
+            rest = decompressed(file, PIECE_BYTES)
+            first = next(rest, b"")
             if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 yield from map(str.encode, codecs.iterdecode(chain([first], rest), "utf-16"))
             else:
@@ -39,19 +33,6 @@ def pieces(path: PathLike) -> Iterator[bytes]:
         raise
     except Exception as error:  # Each decompressor has a kind of its own.
         raise FirthError(f"{path} can't be read ({error}). Get a whole copy of it.") from error
-
-
-@contextmanager
-def _opened(path: PathLike) -> Iterator[BinaryIO]:
-    """A browser may unpack a download and keep its name, so only the contents count."""
-    from xopen import xopen
-
-    with Path(path).open("rb") as raw:
-        if _COMPRESSED.match(raw.peek(8)):
-            with xopen(raw, "rb", threads=0) as unpacked:
-                yield unpacked
-        else:
-            yield raw
 
 
 def text_lines(path: PathLike) -> Iterator[tuple[int, str]]:

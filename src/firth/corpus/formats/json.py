@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from firth.corpus.context import ReadContext
 from firth.corpus.fields import match_fields
-from firth.corpus.jsonl import as_record
+from firth.corpus.formats import FileFormat
+from firth.corpus.formats.jsonl import as_record
 from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LONG
-from firth.corpus.lines import newline_chunks
-from firth.corpus.memory import in_blocks
-from firth.corpus.records import Block, Record
-from firth.corpus.source import Source
+from firth.corpus.lines import newline_chunks, not_text
+from firth.corpus.records import Record, RecordBlocks, in_blocks, reader_of
 
 _NOT_SPACE = re.compile(r"[^ \t\r\n\ufeff]")
 _DECODER = json.JSONDecoder(strict=False)
@@ -20,29 +20,26 @@ _DECODER = json.JSONDecoder(strict=False)
 _LONGEST_TOKEN = 16
 
 
-def json_blocks(source: Source) -> Iterator[Block]:
-    return in_blocks(_records(source))
+def _blocks(context: ReadContext) -> RecordBlocks:
+    records = ((line, as_record(context, line, value)) for line, value in _values(context))
+    return in_blocks(context, ((line, record) for line, record in records if record is not None))
 
 
-def _records(source: Source) -> Iterator[tuple[int, Record]]:
-    stream = _Stream(source)
-    is_first = True
+def _values(context: ReadContext) -> Iterator[tuple[int, Any]]:
+    stream, is_first = _JsonStream(context), True
     while sign := stream.peek():
         if sign == "[":
-            values = stream.items()
+            yield from stream.items()
         else:
-            line, whole = stream.value()
-            rows = _rows_of_columns(source, whole) if is_first and not stream.peek() else []
-            values = ((line, row) for row in rows) if rows else _unwrapped(source, line, whole)
+            line, value = stream.value()
+            rows = _rows_of_columns(context, value) if is_first and not stream.peek() else []
+            yield from ((line, row) for row in rows or _unwrapped(context, value))
         is_first = False
-        for place, value in values:
-            if (record := as_record(source, place, value)) is not None:
-                yield place, record
 
 
-def _rows_of_columns(source: Source, table: Any) -> list[Record]:
+def _rows_of_columns(context: ReadContext, table: Any) -> list[Record]:
     """The rows of a table that is written column by column, as pandas does by default."""
-    if not isinstance(table, dict) or "text" not in match_fields(table, source.options):
+    if not isinstance(table, dict) or "text" not in match_fields(table, context.options):
         return []
     columns = list(table.values())
     if all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
@@ -52,25 +49,24 @@ def _rows_of_columns(source: Source, table: Any) -> list[Record]:
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _unwrapped(source: Source, line: int, value: Any) -> Iterator[tuple[int, Any]]:
+def _unwrapped(context: ReadContext, value: Any) -> list[Any]:
     """An object such as {"data": […]} stands for the one list of records that it holds."""
-    inner = []
-    if isinstance(value, dict) and "text" not in match_fields(value, source.options):
-        inner = [
-            items
-            for items in value.values()
-            if isinstance(items, list) and items and isinstance(items[0], dict)
-            if {"text", "title"} & match_fields(items[0], source.options).keys()
-        ]
-    return ((line, item) for item in (inner[0] if len(inner) == 1 else [value]))
+    if not isinstance(value, dict) or "text" in match_fields(value, context.options):
+        return [value]
+    inner = [
+        items
+        for items in value.values()
+        if isinstance(items, list) and items and isinstance(items[0], dict)
+        if {"text", "title"} & match_fields(items[0], context.options).keys()
+    ]
+    return inner[0] if len(inner) == 1 else [value]
 
 
-class _Stream:
-    """JSON values from a buffer that holds little more than the value being read."""
+class _JsonStream:
+    """Feeds `json`'s decoder from a buffer that holds little more than the value being read."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self._chunks = source, newline_chunks(source)
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
+    def __init__(self, context: ReadContext) -> None:
+        self._context, self._chunks = context, codecs.iterdecode(newline_chunks(context), "utf-8")
         self._text, self._at, self._line = "", 0, 1
 
     def peek(self) -> str:
@@ -99,7 +95,7 @@ class _Stream:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
             except RecursionError:
-                raise self._source.error(line, f"{TOO_DEEP}. Mend it.") from None
+                raise self._context.error(line, f"{TOO_DEEP}. Mend it.") from None
             except json.JSONDecodeError as error:
                 left = len(self._text) - error.pos
                 cut = error.msg.startswith("Unterminated") or left < _LONGEST_TOKEN
@@ -113,7 +109,7 @@ class _Stream:
                 raise self._invalid(place, cause)
 
     def _invalid(self, line: int, cause: str) -> Exception:
-        return self._source.error(line, f"it is not valid JSON ({cause}). Mend it.")
+        return self._context.error(line, f"it is not valid JSON ({cause}). Mend it.")
 
     def _move(self, to: int) -> None:
         self._line += self._text.count("\n", self._at, to)
@@ -123,19 +119,19 @@ class _Stream:
         """At least double what is unread, so that a long value takes linear time."""
         unread = len(self._text) - self._at
         if unread > MAX_DOCUMENT_BYTES:
-            raise self._source.error(self._line, f"{TOO_LONG}. Look for a quote that is left open.")
-        parts, added = [self._text[self._at :]], 0
-        self._text, self._at = "", 0
-        for chunk in self._chunks:
-            try:
-                parts.append(self._decoder.decode(chunk))
-            except UnicodeDecodeError as error:
-                above = sum(part.count("\n") for part in parts) + chunk.count(b"\n", 0, error.start)
-                encoding = self._source.findings.encoding
-                message = f"it is not valid {encoding}. Name the file's encoding with --encoding."
-                raise self._source.error(self._line + above, message) from None
-            added += len(parts[-1])
-            if added > min(unread, MAX_DOCUMENT_BYTES - unread):
-                break
-        self._text = "".join(parts)
-        return added > 0
+            raise self._context.error(
+                self._line, f"{TOO_LONG}. Look for a quote that is left open."
+            )
+        text, self._text, self._at = self._text[self._at :], "", 0
+        try:
+            for chunk in self._chunks:
+                text += chunk
+                if len(text) > min(2 * unread, MAX_DOCUMENT_BYTES):
+                    break
+        except UnicodeDecodeError as error:
+            raise not_text(self._context, self._line + text.count("\n"), error) from None
+        self._text = text
+        return len(text) > unread
+
+
+FORMAT = FileFormat(reader_of(_blocks), (".json",), trust_suffix=False)

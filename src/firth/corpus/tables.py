@@ -1,24 +1,21 @@
 """The header of a table, below any title, and its rows as records."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
+from firth.corpus.context import ReadContext
 from firth.corpus.fields import folded, match_fields, require_fields
 from firth.corpus.options import ReadOptions
 from firth.corpus.records import Record
-from firth.corpus.source import Source
 
 HEAD_ROWS = 50
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     names: list[str]
-    # How many rows come before the first of data, and how many names were recognised.
-    skip: int
-    known: int
+    skip: int  # How many rows come before the first of data.
+    known: int  # How many of the names were recognised.
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
@@ -39,14 +36,14 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
     return best
 
 
-def refuse_header(source: Source, rows: Sequence[Row]) -> NoReturn:
+def refuse_header(context: ReadContext, rows: Sequence[Row]) -> NoReturn:
     row = max(rows[:10], key=_filled)
     listed = ", ".join(repr(cell.strip()[:40]) for cell in row[:20])
-    wanted = source.options.text_field
+    wanted = context.options.text_field
     lacking = (
         f"no column is named {wanted!r}" if wanted else "no column is named as text usually is"
     )
-    raise source.error(
+    raise context.error(
         None,
         f"{lacking}. The header seems to be {listed}. Name the text's column with --text-field. "
         "If there is no header, give column numbers, as in --text-field 2 --tag-field 1.",
@@ -54,37 +51,38 @@ def refuse_header(source: Source, rows: Sequence[Row]) -> NoReturn:
 
 
 def table_records(
-    source: Source, header: Header, rows: Iterable[tuple[int, Row]]
+    context: ReadContext, header: Header, head: Sequence[Row], rows: Iterable[tuple[int, Row]]
 ) -> Iterator[tuple[int, Record]]:
-    """Turn the numbered rows below a header into records of the columns that have a role."""
-    names = header.names
-    fields = match_fields(filter(None, names), source.options)
-    require_fields(source, fields, filter(None, names))
-    for name in fields.values():
-        if names.count(name) > 1:
-            raise source.error(None, f"two columns are named {name!r}. Rename one of them.")
-    columns = [(name, names.index(name)) for name in fields.values()]
+    """Turn the numbered rows below the header into records. `head` is the table's first rows."""
+    names, columns = header.names, _columns(context, header.names)
+    context.skip("above the header", sum(_filled(row) > 0 for row in head[: header.skip][:-1]))
     least = max(index for index, name in enumerate(names) if name) + 1
-    first = folded(names[least - 1])
+    last = folded(names[least - 1])
     for place, row in rows:
         if not any(map(str.strip, row)):
-            source.skip("empty row")
+            context.skip("empty row")
         elif len(row) < least or _filled(row[len(names) :]):
-            source.bad_row(
+            context.bad_row(
                 place,
                 "it has more or fewer cells than the header",
                 f"{len(row)}, not {len(names)}",
                 fix="Put quotes around cells that hold the delimiter, check --delimiter",
             )
-        elif header.skip and folded(row[least - 1]) == first and _same(row[:least], names):
-            source.skip("repeated header")
+        elif header.skip and folded(row[least - 1]) == last and _same(row[:least], names):
+            context.skip("repeated header")
         else:
-            yield place, {name: row[index] for name, index in columns}
+            yield place, {name: row[index] for name, index in columns if index < len(row)}
 
 
-def skip_above(source: Source, header: Header, head: Sequence[Row]) -> None:
-    above = head[: max(0, header.skip - 1)]
-    source.skip("above the header", sum(_filled(row) > 0 for row in above))
+def _columns(context: ReadContext, names: list[str]) -> list[tuple[str | int, int]]:
+    """The key and index of each column to keep. One with no name of its own goes by its number."""
+    fields = match_fields(filter(None, names), context.options)
+    require_fields(context, fields, filter(None, names))
+    for name in fields.values():
+        if names.count(name) > 1:
+            raise context.error(None, f"two columns are named {name!r}. Rename one of them.")
+    kept = [i for i, name in enumerate(names) if context.keep_records or name in fields.values()]
+    return [(names[i] if names[i] and names[i] not in names[:i] else i + 1, i) for i in kept]
 
 
 def _filled(row: Row) -> int:

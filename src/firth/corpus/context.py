@@ -1,0 +1,114 @@
+"""One pass over one input: its bytes, what was detected, and the rows that were left out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from firth.corpus.compression import UnusableArchive, extracted
+from firth.corpus.options import ReadOptions
+from firth.errors import FirthError, warn
+
+CHUNK_BYTES = 2**20
+
+
+class BadRow(Exception):
+    """Why one row can't be a document; the reader adds the file and the line."""
+
+
+@dataclass
+class Detected:
+    """How an input was understood, as `corpus info` shows it."""
+
+    format: str = ""
+    encoding: str | None = None
+    delimiter: str | None = None
+    fields: dict[str, str] = field(default_factory=dict)
+    tag_separator: str | None = None
+
+
+@dataclass
+class ReadContext:
+    """What every reader is given. `replace` makes a copy that starts with fresh counts."""
+
+    name: str
+    options: ReadOptions
+    path: Path = Path()
+    id_prefix: str = ""
+    unit: str = "line"  # What messages call a row.
+    batch_bytes: int = 4 * 2**20
+    keep_blank: bool = False
+    keep_records: bool = False
+    warned: set[str] | None = field(default_factory=set)  # Shared by all passes. None silences.
+    advance: Callable[[int], None] = lambda amount: None
+
+    def __post_init__(self) -> None:
+        self.detected = Detected()
+        self.skipped: Counter[str] = Counter()
+        self._bad_rows, self._first_bad_row = 0, ""
+
+    def preview(self) -> Self:
+        """A silent pass that looks ahead, and leaves bad rows to the real one."""
+        options = replace(self.options, skip_bad_rows=True)
+        return replace(self, options=options, warned=None, advance=lambda amount: None)
+
+    def error(self, place: int | None, message: str) -> FirthError:
+        where = self.name if place is None else f"{self.name}, {self.unit} {place}"
+        return FirthError(f"{where}: {message}")
+
+    def warn(self, message: str, kind: str | None = None) -> None:
+        """Warn, once for each `kind` of message."""
+        key = f"{self.name}: {kind or message}"
+        if self.warned is not None and key not in self.warned:
+            self.warned.add(key)
+            warn(f"{self.name}: {message}")
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        """Count rows that are sound, but are not documents."""
+        if count:
+            self.skipped[reason] += count
+
+    def bad_row(self, place: int, reason: str, detail: str = "", fix: str = "Mend it") -> None:
+        """Stop at a broken row, or count it if the user asked for that."""
+        cause = f"{reason} ({detail})" if detail else reason
+        if not self.options.skip_bad_rows:
+            raise self.error(place, f"{cause}. {fix}, or pass --skip-bad-rows to leave it out.")
+        self.skip(reason)
+        self._bad_rows += 1
+        self._first_bad_row = self._first_bad_row or f"{self.unit} {place}: {cause}"
+
+    def warn_of_bad_rows(self) -> None:
+        if count := self._bad_rows:
+            rows = "1 bad row, at" if count == 1 else f"{count:,} bad rows, such as"
+            self.warn(f"skipped {rows} {self._first_bad_row}.")
+
+    def chunks(self) -> Iterator[bytes]:
+        """The file's bytes, unpacked if it is compressed."""
+        with self.file_errors(), self.path.open("rb") as file:
+            done = 0
+            for chunk in extracted(file, min(CHUNK_BYTES, self.batch_bytes)):
+                position = max(done, file.tell())
+                self.advance(position - done)
+                done = position
+                yield chunk
+
+    @contextmanager
+    def file_errors(self) -> Iterator[None]:
+        """Turn whatever a library raises on a bad file into a FirthError that names the file."""
+        try:
+            yield
+        except FirthError:
+            raise
+        except UnusableArchive as error:
+            raise self.error(None, f"{error}. Unpack it, and name what to read.") from error
+        except (Exception, pl.exceptions.PanicException) as error:
+            if isinstance(error, OSError) and error.strerror:
+                raise self.error(None, f"it can't be read: {error.strerror}.") from error
+            cause = (str(error) or type(error).__name__).partition("\n")[0][:200]
+            raise self.error(
+                None, f"it is damaged or cut short ({cause}). Copy or download it again."
+            ) from error

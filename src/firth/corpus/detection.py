@@ -1,0 +1,77 @@
+"""Tell a file's format from its name, its first bytes and its first lines, and read it."""
+
+from pathlib import PurePath
+
+from firth.corpus import compression
+from firth.corpus.context import ReadContext
+from firth.corpus.document import Batches
+from firth.corpus.formats import Head, file_formats
+from firth.corpus.lines import head_lines
+
+_OTHER_KINDS = {
+    b"%PDF-": "a PDF file. Save its text first",
+    b"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
+    b"SQLite format 3\0": "a database. Export a table as CSV",
+}
+
+
+def read_file(context: ReadContext) -> Batches:
+    chosen = context.options.format
+    # People say "json" for JSON Lines too, so that choice is only a hint.
+    context.detected.format = chosen if chosen and chosen != "json" else _detect(context)
+    _warn_of_idle_options(context, context.detected.format)
+    return file_formats()[context.detected.format].read(context)
+
+
+def suffix_of(name: str) -> str:
+    """The suffix in lower case, before any that compression added."""
+    path = PurePath(name.lower())
+    return PurePath(path.stem).suffix if path.suffix in compression.SUFFIXES else path.suffix
+
+
+def format_of_suffix(suffix: str) -> str | None:
+    return next((name for name, each in file_formats().items() if suffix in each.suffixes), None)
+
+
+def _detect(context: ReadContext) -> str:
+    formats = file_formats()
+    with context.file_errors(), context.path.open("rb") as file:
+        member, start = compression.member_name(file), file.read(512)
+    for name, each in formats.items():
+        if each.magic and each.magic(start, member):
+            return name
+    _refuse_other_kinds(context, start)
+    suffix = suffix_of(member or context.name)
+    named = context.options.format or format_of_suffix(suffix)
+    if named and formats[named].magic and compression.is_packed(start):
+        raise context.error(None, f"a packed {named} file can't be read in parts. Unpack it first.")
+    if named and formats[named].trust_suffix:
+        return named
+    lines = head_lines(context)
+    head = Head(suffix, named, lines, list(filter(None, map(str.strip, lines))), context.options)
+    return next(filter(None, (each.sniff(head) for each in formats.values())), named or "text")
+
+
+def _refuse_other_kinds(context: ReadContext, start: bytes) -> None:
+    for magic, kind in _OTHER_KINDS.items():
+        if start.startswith(magic):
+            raise context.error(None, f"it is {kind}.")
+    if start[4:10] == b'\0\0\0\0{"':
+        message = "it is a stored model, not documents. Check the arguments' order."
+        raise context.error(None, message)
+    suffix = PurePath(context.name).suffix.lower()
+    if suffix in (".7z", ".zip") and not compression.is_packed(start):
+        raise context.error(None, f"it is not a {suffix[1:]} archive. Copy or download it again.")
+    if start[257:262] == b"ustar" or suffix_of(context.name) in (".tar", ".tgz"):
+        raise context.error(None, "it is a tar archive. Unpack it, and name the folder.")
+
+
+def _warn_of_idle_options(context: ReadContext, name: str) -> None:
+    """An option that has no effect on this file would otherwise pass for having had one."""
+    formats = file_formats()
+    idle = {option for each in formats.values() for option in each.options}
+    idle -= set(formats[name].options)
+    for option, value in vars(context.options).items():
+        if option in idle and value is not None and value is not False:
+            flag = "--" + option.replace("_", "-")
+            context.warn(f"{flag} has no effect, since the format is {name}. --format chooses it.")

@@ -1,0 +1,43 @@
+"""The formats of files. To add one, write a module with a `FORMAT`, and name it in `Format`.
+
+`Format` is in corpus/options.py. `records.reader_of` makes a reader of anything that gives dicts.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from firth.corpus.context import ReadContext
+from firth.corpus.document import Batches
+from firth.corpus.options import FORMATS, ReadOptions
+
+FIELD_OPTIONS = (*(name for name in vars(ReadOptions()) if "_field" in name), "tag_separator")
+
+
+class Head(NamedTuple):
+    """What a text file's format is told from."""
+
+    suffix: str
+    named: str | None  # The format that the suffix stands for.
+    lines: list[str]
+    filled_lines: list[str]  # The lines that are not blank, stripped.
+    options: ReadOptions
+
+
+class FileFormat(NamedTuple):
+    read: Callable[[ReadContext], Batches]
+    suffixes: tuple[str, ...] = ()
+    sniff: Callable[[Head], str | None] = lambda head: None
+    """Names the format of these lines, if it is this one or one that looks much like it."""
+    magic: Callable[[bytes, str], bool] | None = None
+    """Knows a binary format by a file's first bytes, or by the member that an archive holds."""
+    trust_suffix: bool = True
+    """False if other formats use these suffixes too, so that such files are sniffed."""
+    options: tuple[str, ...] = FIELD_OPTIONS
+    """The options that it honours, among those that only some formats do."""
+
+
+@cache
+def file_formats() -> dict[str, FileFormat]:
+    return {name: import_module(f"{__name__}.{name}").FORMAT for name in FORMATS}

@@ -1,0 +1,142 @@
+"""CSV and TSV, with the delimiter that makes sense of the header."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from firth.corpus.context import ReadContext
+from firth.corpus.formats import FileFormat, Head
+from firth.corpus.lines import decoded, head_lines, line_blocks
+from firth.corpus.options import ReadOptions
+from firth.corpus.records import RecordBlocks, in_blocks, reader_of
+from firth.corpus.tables import HEAD_ROWS, Header, Row, find_header, refuse_header, table_records
+from firth.corpus.tag_strings import describe
+
+# The parser takes four bytes for each character of a cell.
+_MAX_CELL_LENGTH = 2**27
+_MAX_ROW_LINES = 10**6
+
+
+class Layout(NamedTuple):
+    """A file's first rows and its header, if it has one, as one delimiter cuts them."""
+
+    delimiter: str
+    rows: list[Row]
+    header: Header | None
+
+    def rank(self) -> tuple[int, int]:
+        """More known names are better, and then more columns."""
+        widths = sorted(len(row) for row in self.rows if row) or [0]
+        if self.header and self.header.skip:
+            return self.header.known, len(self.header.names)
+        return 0 if self.header else -1, widths[len(widths) // 4]
+
+
+def best_layout(lines: list[str], options: ReadOptions, preferred: str = ",") -> Layout:
+    def layout(delimiter: str) -> Layout:
+        rows = list(islice(_reader(lines, delimiter), HEAD_ROWS))
+        return Layout(delimiter, rows, find_header(rows, options))
+
+    return max(map(layout, options.delimiter or preferred + ",;\t|"), key=Layout.rank)
+
+
+def _sniff(head: Head) -> str | None:
+    if head.named:
+        return None
+    delimiter, _, header = best_layout(head.lines, head.options)
+    is_table = header and header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
+    if is_table or head.options.delimiter or (header and head.options.text_field):
+        return "tsv" if delimiter == "\t" else "csv"
+    return None
+
+
+def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
+    lines = head_lines(context)
+    if not any(map(str.strip, lines)):
+        return
+    delimiter, head, header = best_layout(lines, context.options, preferred)
+    context.detected.delimiter = describe(delimiter)
+    if header is None:
+        refuse_header(context, head)
+    # What stands above the data is skipped by lines, since a title's quotes need not match.
+    reader = _reader(lines, delimiter)
+    list(islice(reader, header.skip))
+    rows = _Rows(context, delimiter, len(header.names), skip_lines=reader.line_num)
+    yield from in_blocks(context, table_records(context, header, head, rows))
+
+
+def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    csv.field_size_limit(max(_MAX_CELL_LENGTH, csv.field_size_limit()))
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
+
+
+class _Rows:
+    """A file's rows, each after the number of its first line.
+
+    After a stray quote, the lines that it swallowed are read again, so that none is lost.
+    """
+
+    def __init__(self, context: ReadContext, delimiter: str, width: int, skip_lines: int) -> None:
+        self.context, self.delimiter, self.width = context, delimiter, width
+        lines = (each for first, lines in line_blocks(context) for each in enumerate(lines, first))
+        self._lines = islice(lines, skip_lines, None)
+        self._taken: list[tuple[int, bytes]] = []  # The lines of the row that is being parsed.
+        self._again: deque[tuple[int, bytes]] = deque()
+        self._reread, self._undecodable = 0, False
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        taken = self._taken
+        while True:
+            try:
+                for row in _reader(self._feed(), self.delimiter, strict=True):
+                    if len(taken) > 1 and self._are_whole_rows(taken):
+                        raise csv.Error
+                    if not self._undecodable or self._decodes():
+                        yield taken[0][0], row
+                    taken.clear()
+                return
+            except csv.Error as error:
+                yield from self._recover(error)
+
+    def _feed(self) -> Iterator[str]:
+        while line := self._again.popleft() if self._again else next(self._lines, None):
+            self._taken.append(line)
+            if len(self._taken) > _MAX_ROW_LINES:
+                raise csv.Error("over the limit")
+            try:
+                yield line[1].decode()
+            except UnicodeDecodeError:
+                self._undecodable = True
+                yield line[1].decode(errors="replace")
+
+    def _decodes(self) -> bool:
+        self._undecodable = False
+        return all(decoded(self.context, *line) is not None for line in self._taken)
+
+    def _are_whole_rows(self, lines: list[tuple[int, bytes]]) -> bool:
+        """Many programs write TSV with no quoting, where a quote is just a character."""
+        widths = (line.count(b"\t") + 1 for _, line in lines)
+        return self.delimiter == "\t" and all(1 < width == self.width for width in widths)
+
+    def _recover(self, error: csv.Error) -> Iterator[tuple[int, Row]]:
+        (number, line), *swallowed = self._taken
+        self._reread += len(swallowed)
+        if self._reread > 10 * self._taken[-1][0] + 10_000:
+            raise self.context.error(number, "too many quotes are left open. Mend the quoting.")
+        self._again.extendleft(reversed(swallowed))
+        self._taken.clear()
+        if "limit" in str(error):
+            limit = f"{_MAX_CELL_LENGTH:,} characters or {_MAX_ROW_LINES:,} lines"
+            fix = "Look for a quote that is left open"
+            self.context.bad_row(number, f"it is over the limit of {limit}", fix=fix)
+        elif not self._are_whole_rows([(number, line)]):
+            reason = "a quote is left open, or text follows a closing one"
+            self.context.bad_row(number, reason, fix='Write a quote inside a cell as ""')
+        elif (text := decoded(self.context, number, line)) is not None:
+            yield number, text.split("\t")
+
+
+FORMAT = FileFormat(reader_of(blocks), (".csv",), _sniff)
