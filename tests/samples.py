@@ -31,6 +31,11 @@ def zipf_lines(count, words, length=40, seed=0):
     return [" ".join(tokens[start : start + length]) for start in range(0, len(tokens), length)]
 
 
+def rare_words(count, length=12):
+    """Lines in which each word occurs once. At a window of 1,000, each 4,000 fill a shard."""
+    return [" ".join(f"r{n + at}" for at in range(length)) for n in range(0, count, length)]
+
+
 def write_lines(path, lines):
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return path

@@ -18,7 +18,7 @@ import numpy as np
 from firth.errors import FirthError, missing_extra
 from firth.parallel import Array, Executor, Item, Result
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_WORKER_SECONDS = 60  # how long to wait for the first worker
 # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
@@ -75,7 +75,7 @@ def _result(future: Any) -> Any:
 
 
 @contextmanager
-def connected(address: str, workers: int, tmp: Path) -> Iterator[Cluster]:
+def connected(address: str, workers: int, tmp: Path, timeout: float = 10) -> Iterator[Cluster]:
     """The cluster at `address`; "local" starts `workers` processes."""
     if not isinstance(address, str) or not address.strip():
         raise FirthError(f"cluster is {address!r}; it must be a scheduler's address, or local.")
@@ -94,9 +94,7 @@ def connected(address: str, workers: int, tmp: Path) -> Iterator[Cluster]:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         scheduler = stack.enter_context(_local(workers, folder)) if address == "local" else address
         try:
-            client = stack.enter_context(
-                Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-            )
+            client = stack.enter_context(Client(scheduler, timeout=timeout, set_as_default=False))
         except (OSError, ValueError) as error:
             raise FirthError(
                 f"No Dask scheduler answers at {address!r}. Give the address that "

@@ -8,11 +8,15 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
+import numpy as np
 import pytest
 
 from firth import Counts, FirthError, Vectors, cluster, read
-from samples import contents, write_lines, zipf_lines
+from firth.options import ClusterOptions
+from firth.resources import Resources
+from samples import contents, rare_words, write_lines, zipf_lines
 
 
 def dask(*arguments):
@@ -44,43 +48,78 @@ def running(tmp_path):
 
 
 @pytest.fixture
-def files(tmp_path, monkeypatch):
-    monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 40_000)
-    monkeypatch.setattr("firth.counts.shared_stream._BATCHES_PER_TASK", 1)
-    return [write_lines(tmp_path / f"{n}.txt", zipf_lines(300, 900, seed=n)) for n in range(8)]
+def files(tmp_path):
+    """Enough for three tasks of tokenising and, with WIDE, for several shards."""
+    texts = [zipf_lines(150, 900, seed=n) for n in range(17)] + [rare_words(12_000)]
+    return [write_lines(tmp_path / f"{n}.txt", lines) for n, lines in enumerate(texts)]
 
 
-def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files, monkeypatch):
-    for number, options in enumerate([{}, {"min_count": 30}, {"subsample": 1e-2}]):
+WIDE = {"window": 1000, "min_count": 1}
+
+
+def kill_a_worker_once(address, folder, pattern):
+    """The first worker to start a call while `folder` holds such a file dies on the spot."""
+    from distributed import Client, WorkerPlugin
+
+    marker = folder.parent / "a-worker-died"
+
+    class Killer(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "executing" and any(folder.rglob(pattern)):
+                try:
+                    marker.mkdir()
+                except FileExistsError:
+                    return
+                os._exit(9)
+
+    with Client(address, set_as_default=False) as client:
+        client.register_plugin(Killer())
+
+
+def exit_codes(workers):
+    deadline = time.monotonic() + 10
+    while all(worker.poll() is None for worker in workers) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return {worker.poll() for worker in workers}
+
+
+def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, running):
+    def row_sum(matrix, row):
+        return int(matrix()[row].sum())
+
+    (shared := tmp_path / "shared").mkdir()
+    kill_a_worker_once(running[0], shared, "*.npy")
+    matrix = np.arange(600).reshape(60, 10)
+    for address in (None, running[0]):
+        with Resources.of(ClusterOptions(cluster=address, tmp=shared)) as resources:
+            task = partial(row_sum, resources.executor.share(matrix))
+            assert list(resources.executor.map(task, range(60))) == matrix.sum(1).tolist()
+    assert exit_codes(running[1]) == {9, None} and not list(shared.iterdir())
+
+
+def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files):
+    for number, changes in enumerate([{}, {"min_count": 30}, {"subsample": 1e-2}]):
+        options = WIDE | changes
         Counts.build(read(*files), output=tmp_path / "alone", **options)
-        for longest in (10**9, 9000):
-            monkeypatch.setattr("firth.counts.remote._LONGEST_SEGMENT", longest)
-            output = tmp_path / f"shared-{number}-{longest}"
-            Counts.build(read(*files), output=output, cluster=running[0], tmp=tmp_path, **options)
+        options |= {"cluster": running[0], "tmp": tmp_path}
+        for memory in ("4GB", "1MB"):
+            output = tmp_path / f"shared-{number}-{memory}"
+            Counts.build(read(*files), output=output, memory=memory, **options)
             assert contents(output) == contents(tmp_path / "alone")
 
 
 def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, files, monkeypatch):
     address, workers = running
     (shared := tmp_path / "shared").mkdir()
-    options = {"subsample": 1e-2, "phrases": True}
+    options = {"subsample": 1e-2, "phrases": True, **WIDE}
     Counts.build(read(*files), output=tmp_path / "alone", **options)
     options |= {"cluster": address, "tmp": shared}
     Counts.build(read(*files), output=tmp_path / "two", **options)
     assert contents(tmp_path / "two") == contents(tmp_path / "alone")
 
-    monkeypatch.setattr("firth.counts.remote._LONGEST_SEGMENT", 9000)
-    result, results = cluster._result, []
-
-    def kill_once_counting_has_begun(future):
-        results.append(result(future))
-        if len(results) == len(files) + 1:
-            workers[0].kill()
-        return results[-1]
-
-    monkeypatch.setattr(cluster, "_result", kill_once_counting_has_begun)
-    Counts.build(read(*files), **options).save(tmp_path / "killed")
-    assert workers[0].wait(5) != 0 and len(results) > len(files) + 4
+    kill_a_worker_once(address, shared, "pieces-*")  # only a count in many segments makes these
+    Counts.build(read(*files), memory="1MB", **options).save(tmp_path / "killed")
+    assert exit_codes(workers) == {9, None}
     assert contents(tmp_path / "killed") == contents(tmp_path / "alone")
     assert not list(shared.iterdir())
 
@@ -99,8 +138,7 @@ def test_a_local_cluster_trains_the_same_vectors(run, tmp_path, files):
     assert (Vectors.load(tmp_path / "v").matrix == alone.matrix).all()
 
 
-def test_an_address_with_no_scheduler(run, tmp_path, files, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+def test_an_address_with_no_scheduler(run, tmp_path, files):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
@@ -109,7 +147,7 @@ def test_an_address_with_no_scheduler(run, tmp_path, files, monkeypatch):
 
 
 def test_the_missing_extra_is_named(files, monkeypatch):
-    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(FirthError, match=r"pip install .*\[cluster\]"):
         Counts.build(read(*files), cluster="local")
 
@@ -121,7 +159,7 @@ def test_local_workers_leave_ctrl_c_to_firth_and_claim_no_fixed_port(tmp_path):
 
 
 def test_a_blank_address_is_refused_before_dask_sees_it(files, monkeypatch):
-    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(FirthError, match="cluster is ''"):
         Counts.build(read(*files), cluster="")
 
@@ -130,10 +168,9 @@ def test_a_blank_address_is_refused_before_dask_sees_it(files, monkeypatch):
 def test_a_lost_scheduler_is_one_message(tmp_path, running, monkeypatch, noticed):
     logged = []
     monkeypatch.setattr(logging.getLogger("distributed.client"), "handle", logged.append)
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 3)
     with (
         pytest.raises(FirthError, match="scheduler was lost"),
-        cluster.connected(running[0], 1, tmp_path) as workers,
+        cluster.connected(running[0], 1, tmp_path, timeout=3) as workers,
     ):
         os.kill(workers.client.run_on_scheduler(os.getpid), signal.SIGKILL)
         while noticed and workers.client.status != "closed":

@@ -8,7 +8,7 @@ import pytest
 from firth import Counts, FirthError, storage
 from firth.counts import stanford, stored
 from firth.storage.workspace import Workspace
-from samples import TOPICS, topic_lines, write_lines, zipf_lines
+from samples import TOPICS, rare_words, topic_lines, write_lines, zipf_lines
 
 
 @pytest.fixture
@@ -64,17 +64,17 @@ def test_export_writes_stanfords_files(exported):
     ]
 
 
-def test_exported_counts_come_back_even_shuffled(tmp_path, monkeypatch):
-    monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 5000)
-    monkeypatch.setattr(stanford, "_RECORDS_PER_PASS", 7000)
-    monkeypatch.setattr(stanford, "_RECORDS_AT_ONCE", 3000)
-    counts = Counts.build(zipf_lines(300, 300))
-    counts.export(tmp_path)
+def test_exported_counts_come_back_even_shuffled(tmp_path):
+    counts = Counts.build(zipf_lines(300, 300) + rare_words(9000, 3), window=1000, min_count=1)
+    assert len(list(counts.shards())) > 1
+    stanford.export(counts, tmp_path, records_per_pass=7000)
     records = np.fromfile(tmp_path / "cooccurrence.bin", "i4,i4,f8")
     assert len(records) == counts.pairs and (np.sort(records) == records).all()
     np.random.default_rng(0).permutation(records).tofile(tmp_path / "cooccurrence.shuf.bin")
     for path in (tmp_path, tmp_path / "cooccurrence.shuf.bin"):
         back = Counts.load(path)
+        in_batches = stanford.load(path, Workspace.of("1MB"))
+        assert (Counts(**vars(in_batches)).matrix() != back.matrix()).nnz == 0
         assert (back.words, back.pairs) == (counts.words, counts.pairs)
         assert abs(back.matrix() - counts.matrix()).max() < 1e-9
 

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 from fractions import Fraction
 from pathlib import Path
@@ -8,11 +10,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
-from firth.counts import shard, stored, windows
+from firth.counts import shard, window_kernels, windows
 from firth.counts.ratios import telling_probes
 from firth.counts.stream import TokenStream
-from firth.storage.workspace import SpillFile
-from samples import contents, topic_lines, write_lines, zipf_lines
+from firth.counts.stream_kernels import END
+from firth.storage.workspace import SpilledArray, SpillFile
+from samples import contents, rare_words, topic_lines, write_lines, zipf_lines
 
 
 def plain_counts(lines, window, weighting="harmonic", min_count=1):
@@ -39,11 +42,7 @@ def cells_of(counts):
     return cells
 
 
-@pytest.fixture
-def small_shards(monkeypatch):
-    monkeypatch.setattr(shard, "_CELLS_PER_SHARD", 20_000)
-
-
+WIDE = {"window": 1000, "min_count": 1}  # which cuts `rare_words` into several shards
 corpora = st.lists(st.lists(st.sampled_from("abcdefgh"), max_size=30).map(" ".join), max_size=6)
 
 
@@ -59,11 +58,21 @@ def test_counts_equal_a_double_loop(lines, window, weighting, min_count):
     np.testing.assert_allclose([counts.row(word) for word in counts.words], dense)
 
 
-def test_many_shards_and_more_words_than_one_group_of_bits(small_shards):
-    lines = zipf_lines(1800, 12_000, length=12)
-    counts = Counts.build(lines, window=3, min_count=1)
+@given(st.lists(st.integers(END, 7), max_size=60), st.lists(st.integers(1, 99), min_size=1))
+def test_the_kernels_agree_with_the_plain_formula(ids, weights):
+    ids, weights = np.array([*ids, END], np.int32), np.array(weights)
+    ranges, found = [(0, 3), (3, 8)], np.zeros((8, 8), np.int64)
+    segment = windows.Segment.of([SpilledArray.of(ids)], 8, ranges, weights)
+    for part in map(segment.count, ranges):
+        found[part.rows(), part.columns] = found[part.columns, part.rows()] = part.sums
+    assert (found == window_kernels.plain_matrix(ids, 8, weights)).all()
+
+
+def test_many_shards_and_more_words_than_one_group_of_bits():
+    lines = zipf_lines(1800, 12_000, length=12) + rare_words(6000, 3)
+    counts = Counts.build(lines, **WIDE)
     assert len(counts.words) > 4096 and len(list(counts.shards())) > 2
-    assert cells_of(counts) == plain_counts(lines, 3)
+    assert cells_of(counts) == plain_counts(lines, 1000)
 
 
 def test_the_case_checked_against_stanfords_counter():
@@ -84,12 +93,13 @@ def test_memory_follows_the_pairs():
     assert Counts.build(lines, min_count=1, memory="50MB").pairs == 100_000
 
 
-def test_threads_memory_and_batches_change_no_byte(tmp_path, small_shards, monkeypatch):
+def test_threads_memory_and_batches_change_no_byte(tmp_path, monkeypatch):
     """The smallest allowance spills hundreds of arrays, all into a few files."""
     resource = pytest.importorskip("resource")
     files = [write_lines(tmp_path / f"{n}.txt", zipf_lines(800, 900, seed=n)) for n in range(6)]
+    files += [write_lines(tmp_path / f"rare-{n}.txt", rare_words(30_000)) for n in range(3)]
     whole = write_lines(tmp_path / "all.txt", [line for f in files for line in f.open()])
-    options = {"subsample": 1e-2, "seed": 3}
+    options = {"subsample": 1e-2, "seed": 3, **WIDE}
     Counts.build(whole, threads=1, memory="256GB", output=tmp_path / "roomy", **options)
     (scratch := tmp_path / "scratch").mkdir()
     reads, read_into = [], SpillFile.read_into
@@ -159,32 +169,39 @@ def test_the_estimate_of_cells_is_close_for_random_text():
     assert estimate == pytest.approx(counts.pairs / 2, rel=0.1)
 
 
-def test_a_killed_count_goes_on_from_its_finished_shards(tmp_path, small_shards, monkeypatch):
-    lines = zipf_lines(800, 900)
-    Counts.build(lines, output=tmp_path / "whole")
-    save_shard, saved = stored.save_shard, []
+KILLED_AT_THE_THIRD_SHARD = """
+import os, sys, firth
 
-    def save_until_killed(folder, part):
-        if len(saved) == 2:
-            raise KeyboardInterrupt
-        saved.append(part.first)
-        return save_shard(folder, part)
+def watch(event, arguments, saved=[]):
+    if event == "os.rename" and "shard-" in str(arguments[1]):
+        saved.append(arguments[1])
+        if len(saved) == 3:
+            os._exit(9)
 
-    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
-        killed.setattr(stored, "save_shard", save_until_killed)
-        killed.setattr("firth.counts.building._remove", lambda *_: None)
-        Counts.build(lines, output=tmp_path / "resumed")
+sys.addaudithook(watch)
+firth.Counts.build(sys.argv[1], output=sys.argv[2], window=1000, min_count=1)
+"""
+
+
+def test_a_killed_count_goes_on_from_its_finished_shards(tmp_path, tmp_path_factory):
+    text = write_lines(tmp_path_factory.mktemp("text") / "text.txt", rare_words(20_000))
+    Counts.build(text, output=tmp_path / "whole", **WIDE)
+    command = [sys.executable, "-c", KILLED_AT_THE_THIRD_SHARD, text, tmp_path / "resumed"]
+    assert subprocess.run(command, check=False).returncode == 9
     with pytest.warns(FirthWarning, match="Going on from 2 of"):
-        Counts.build(lines, output=tmp_path / "resumed")
+        Counts.build(text, output=tmp_path / "resumed", **WIDE)
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
 
 
-def test_merged_counts_have_the_bytes_of_one_count(tmp_path, small_shards):
-    old, new = zipf_lines(500, 700), zipf_lines(900, 900, seed=1)
-    first = Counts.build(old, output=tmp_path / "merged")
-    Counts.build(old + new, vocab=first, output=tmp_path / "whole")
-    Counts.merge([tmp_path / "merged", Counts.build(new, vocab=first)], output=tmp_path / "merged")
+def test_merged_counts_have_the_bytes_of_one_count(tmp_path):
+    old = zipf_lines(500, 700) + rare_words(12_000)
+    new = zipf_lines(900, 900, seed=1) + rare_words(9000, 5)
+    first = Counts.build(old, output=tmp_path / "merged", **WIDE)
+    whole = Counts.build(old + new, vocab=first, output=tmp_path / "whole", **WIDE)
+    added = Counts.build(new, vocab=first, **WIDE)
+    assert len(list(whole.shards())) > len(list(first.shards())) > 2
+    Counts.merge([tmp_path / "merged", added], output=tmp_path / "merged")
     assert contents(tmp_path / "merged") == contents(tmp_path / "whole")
 
 

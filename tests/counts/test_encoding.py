@@ -9,9 +9,9 @@ from firth.counts.stream_kernels import END
 from text_strategies import texts, tokenizers
 
 
-def encoded(encoder, documents):
+def encoded(encoder, tokenizer, documents):
     batch = pl.DataFrame({"title": "", "text": pl.Series(documents, dtype=pl.String)})
-    block = encoder.block(encoder.look_up(encoding.joined_text(batch, encoder._tokenizer)))
+    block = encoder.block(encoder.look_up(encoding.joined_text(batch, tokenizer)))
     words = encoder.lexicon.words
     return [None if id == END else words[id] for id in block]
 
@@ -24,16 +24,15 @@ def plainly(tokenizer, documents):
 
 @pytest.mark.parametrize("cramped", [False, True])
 @given(tokenizer=tokenizers, batches=st.lists(st.lists(texts, min_size=1, max_size=4), max_size=2))
-def test_the_encoder_agrees_with_the_tokeniser(monkeypatch, cramped, tokenizer, batches):
-    monkeypatch.setattr(encoding, "_MOST_CHUNKS", 4 if cramped else 256)
-    monkeypatch.setattr(encoding, "_BYTES_PER_CALL", 20 if cramped else 1000)
-    encoder = encoding.Encoder(tokenizer)
+def test_the_encoder_agrees_with_the_tokeniser(cramped, tokenizer, batches):
+    encoder = encoding.Encoder(tokenizer, *((4, 20) if cramped else (256, 1000)))
     for documents in batches:
-        assert encoded(encoder, documents) == plainly(tokenizer, documents)
+        assert encoded(encoder, tokenizer, documents) == plainly(tokenizer, documents)
 
 
 def test_chunks_that_share_their_first_or_last_bytes_stay_apart():
     tokenizer = Tokenizer(rules="whitespace")
     stems = ["\0" * size for size in range(12)] + ["abcdefghijklmnopq"[:size] for size in range(18)]
     text = " ".join(f"{stem}{end} {end}{stem}" for stem in stems for end in "\0ab")
-    assert encoded(encoding.Encoder(tokenizer), [text, text]) == plainly(tokenizer, [text, text])
+    found = encoded(encoding.Encoder(tokenizer), tokenizer, [text, text])
+    assert found == plainly(tokenizer, [text, text])

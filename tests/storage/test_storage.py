@@ -103,7 +103,7 @@ def test_memory_as_people_type_it(typed, size):
 
 
 @given(st.lists(st.lists(st.integers(0, 99), max_size=9)), st.integers(0, 200))
-def test_a_spool_gives_back_what_it_kept(tmp_path, lists, room):
+def test_a_spill_file_gives_back_what_it_kept(tmp_path, lists, room):
     spool = Workspace(room, tmp_path).spill_file(1)
     kept = [spool.keep(np.array(values, np.int64)) for values in lists]
     assert [each.get().tolist() for each in kept] == lists

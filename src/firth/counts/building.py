@@ -1,5 +1,6 @@
 """From documents to counts, in memory or straight into the folder that will hold them."""
 
+import glob
 import json
 import re
 import shutil
@@ -63,7 +64,7 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
     """The shards of `stream` as it stands, in order."""
     (window, weighting), workspace = settings.windowing, resources.workspace
     ranges = row_ranges(stream.vocabulary.counts, window)
-    size = _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, ranges))
+    size = _likely_bytes(stream, window, ranges)
     check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")
     if not isinstance(resources.executor, Cluster):
         yield from count_windows(stream, window, weighting, resources.threads)
@@ -74,21 +75,29 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
 
 
 def _saved(
-    work: Path,
-    stream: TokenStream,
-    settings: CountSettings,
-    ranges: list[Rows],
-    resources: Resources,
-) -> Iterator[stored.Entry]:
-    if not isinstance(resources.executor, Cluster):
-        shards = count_windows(stream, *settings.windowing, resources.threads, ranges)
-        yield from (stored.save_shard(work, shard) for shard in shards)
-        return
-    for folder, entry in remote.saved_shards(
-        resources.executor, stream, *settings.windowing, ranges
-    ):
-        shutil.move(stored.shard_file(folder, entry), stored.shard_file(work, entry))
-        yield entry
+    work: Path, stream: TokenStream, settings: CountSettings, resources: Resources
+) -> list[stored.ShardEntry]:
+    """Fill `work` with every shard, keeping those that an earlier run finished."""
+    (window, weighting), executor = settings.windowing, resources.executor
+    ranges = row_ranges(stream.vocabulary.counts, window)
+    found = {rows: stored.finished_shard(work, rows[0]) for rows in ranges}
+    entries, left = list(filter(None, found.values())), [rows for rows in found if not found[rows]]
+    if entries:
+        warn(f"Going on from {len(entries)} of {len(ranges)} finished shards.")
+    size = _likely_bytes(stream, window, left)
+    check_disk(work.parent, size, "The counts", "choose another output")
+    if isinstance(executor, Cluster):
+        for folder, entry in remote.saved_shards(executor, stream, window, weighting, left):
+            shutil.move(stored.shard_file(folder, entry), stored.shard_file(work, entry))
+            entries.append(entry)
+    else:
+        shards = count_windows(stream, window, weighting, resources.threads, left)
+        entries += (stored.save_shard(work, shard) for shard in shards)
+    return sorted(entries, key=lambda entry: entry["first"])
+
+
+def _likely_bytes(stream: TokenStream, window: int, ranges: list[Rows]) -> int:
+    return _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, ranges))
 
 
 def _counted_into(
@@ -98,29 +107,19 @@ def _counted_into(
     target = storage.check_output(output, holds=stored.HOLDS)
     prefix = f".{target.name[:40]}.{zlib.crc32(bytes(target)):08x}.counting-"
     work = target.with_name(f"{prefix}{_fingerprint(stream, settings):08x}")
-    window, _ = settings.windowing
-    ranges = row_ranges(stream.vocabulary.counts, window)
     try:
         work.mkdir(parents=True, exist_ok=True)
-        entries = {first: stored.finished_shard(work, first) for first, _ in ranges}
-        left = [rows for rows in ranges if entries[rows[0]] is None]
-        if len(left) < len(ranges):
-            warn(f"Going on from {len(ranges) - len(left)} of {len(ranges)} finished shards.")
-        size = _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, left))
-        check_disk(work.parent, size, "The counts", "choose another output")
-        entries |= {
-            entry["first"]: entry for entry in _saved(work, stream, settings, left, resources)
-        }
-        whole = [entry for entry in entries.values() if entry]
+        entries = _saved(work, stream, settings, resources)
         with stored.replacing(output) as folder:
-            stored.save_manifest(folder, stream.vocabulary, settings, stream.tokens, whole)
-            for entry in whole:
+            stored.save_manifest(folder, stream.vocabulary, settings, stream.tokens, entries)
+            for entry in entries:
                 stored.shard_file(work, entry).rename(stored.shard_file(folder, entry))
     except FirthError as error:
         hidden = re.escape(str(work)) + r"\S*"
         raise FirthError(re.sub(hidden, lambda _: str(output), str(error))) from error
     finally:
-        _remove(target.parent, prefix)
+        for leftover in target.parent.glob(glob.escape(prefix) + "*"):
+            shutil.rmtree(leftover, ignore_errors=True)
     return stored.load(output)
 
 
@@ -130,9 +129,3 @@ def _fingerprint(stream: TokenStream, settings: CountSettings) -> int:
     for block in stream:
         checksum = zlib.crc32(block.data, checksum)
     return checksum
-
-
-def _remove(folder: Path, prefix: str) -> None:
-    for entry in folder.glob(".*.counting-*"):
-        if entry.name.startswith(prefix):
-            shutil.rmtree(entry, ignore_errors=True)

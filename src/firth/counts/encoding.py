@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
+from firth.ragged import Ragged
 from firth.simd import inlined, kernel, load_word, prefetch
 from firth.text import Lexicon, Tokenizer
 from firth.text.tokenizer import encode_chunks, without_markup
@@ -20,9 +21,9 @@ Bytes = NDArray[np.uint8]
 # UTF-8 never holds this byte.
 _CLOSE = 0xFF
 _SLOT = np.dtype([("key", np.uint64), ("size", np.uint32), ("chunk", np.int32)])
-_MOST_CHUNKS, _MOST_BYTES = 2**20, 2**25
-_BYTES_PER_CALL = 2**22
-_QUEUE = 128
+# These were chosen by hand, and change no result.
+_MOST_BYTES = 2**25  # of spellings, before the table starts again
+_QUEUE = 128  # chunks that wait while their slots are fetched from memory
 _IS_GAP = np.array([byte in b" \t\n\v\f\r\xff" for byte in range(256)], np.uint8)
 _FIRST_BYTES = np.frombuffer(b"".join((b"\xff" * n).ljust(8, b"\0") for n in range(9)), np.uint64)
 
@@ -54,17 +55,21 @@ class Encoder:
     _spellings: Bytes
     _known: int
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, capacity: int = 2**20, bytes_per_call: int = 2**22
+    ) -> None:
+        """`capacity`, a power of two, is how many distinct chunks the table holds."""
         self.lexicon, self._tokenizer = Lexicon(), tokenizer
-        # Chunk c's words are `_words[_runs[c] : _runs[c + 1]]`.
-        self._runs, self._words = np.zeros(_MOST_CHUNKS + 1, np.int64), np.empty(0, np.int32)
+        self._capacity, self._bytes_per_call = capacity, bytes_per_call
+        # Row c holds the ids of chunk c's words.
+        self._words = Ragged(np.zeros(capacity + 1, np.int64), np.empty(0, np.int32))
         self._forget()
 
     def look_up(self, text: Bytes) -> list[Chunks]:
         """The chunks of `joined_text`."""
         found, place = [], 0
         while place < len(text):
-            if self._known == _MOST_CHUNKS or self._places[self._known] > _MOST_BYTES:
+            if self._known == self._capacity or self._places[self._known] > _MOST_BYTES:
                 self._forget()
             known, used = self._known, self._places[self._known]
             if len(self._spellings) < used + len(text):
@@ -72,7 +77,7 @@ class Encoder:
                 self._spellings = np.empty(2 * (used + len(text)), np.uint8)
                 self._spellings[:used] = earlier
             table = self._slots, self._places, self._spellings
-            numbers, place, self._known = _look_up(text, place, _BYTES_PER_CALL, *table, known)
+            numbers, place, self._known = _look_up(text, place, self._bytes_per_call, *table, known)
             new = self._spellings[used : self._places[self._known]].tobytes().decode()
             found.append(Chunks(numbers, known, new))
         return found
@@ -87,18 +92,20 @@ class Encoder:
 
     def _forget(self) -> None:
         """Start an empty table, so that memory is bounded. The common chunks soon come back."""
-        self._slots = np.zeros(2 * _MOST_CHUNKS, _SLOT)
+        self._slots = np.zeros(2 * self._capacity, _SLOT)
         # Chunk c is spelled from `_places[c]` on.
-        self._places = np.zeros(_MOST_CHUNKS + 1, np.int64)
+        self._places = np.zeros(self._capacity + 1, np.int64)
         self._spellings, self._known = np.empty(0, np.uint8), 0
 
     def _ids(self, chunks: Chunks) -> Ids:
         if chunks.new:
-            new, earlier = chunks.new.split(" ")[:-1], self._words[: self._runs[chunks.known]]
+            new, starts = chunks.new.split(" ")[:-1], self._words.starts
+            earlier = self._words.values[: starts[chunks.known]]
             tokens = encode_chunks(self._tokenizer, pl.Series(new))
-            self._runs[chunks.known : chunks.known + len(new) + 1] = len(earlier) + tokens.offsets
-            self._words = np.append(earlier, self.lexicon.add(tokens.words)[tokens.ids])
-        return _words_of(chunks.numbers, self._runs, self._words)
+            starts[chunks.known : chunks.known + len(new) + 1] = len(earlier) + tokens.offsets
+            ids = self.lexicon.add(tokens.words)[tokens.ids]
+            self._words = Ragged(starts, np.append(earlier, ids))
+        return _words_of(chunks.numbers, self._words)
 
 
 @kernel
@@ -114,7 +121,6 @@ def _look_up(
     """Number the chunks in about `amount` bytes, or until the table is full."""
     chunks, count = np.empty(min(amount, len(text)) + 2 * _QUEUE, np.int32), 0
     stop, mask = min(place + amount, len(text)), np.uint64(len(slots) - 1)
-    # Chunks wait in a short queue while their slots are fetched from memory.
     gaps, keys = np.empty(_QUEUE + 1, np.int64), np.empty(_QUEUE, np.uint64)
     while place < stop and known < len(places) - 1:
         # Finding the gaps takes no branch that depends on the text.
@@ -128,12 +134,12 @@ def _look_up(
             start, end = gaps[turn] + 1, gaps[turn + 1]
             key = load_word(text, start) & _FIRST_BYTES[np.uint64(min(end - start, 8))]
             for more in range(start + 8, end, 8):
-                key = _spread(key) ^ load_word(text, more) & _FIRST_BYTES[min(end - more, 8)]
+                key = _hash(key) ^ load_word(text, more) & _FIRST_BYTES[min(end - more, 8)]
             keys[turn] = key
-            prefetch(slots, np.int64(_spread(key) & mask))
+            prefetch(slots, np.int64(_hash(key) & mask))
         for turn in range(found):
             key, start, size = keys[turn], gaps[turn] + 1, gaps[turn + 1] - gaps[turn] - 1
-            number = _spread(key) & mask
+            number = _hash(key) & mask
             while size:
                 slot = slots[number]
                 if slot.size == 0:
@@ -160,14 +166,14 @@ def _look_up(
 
 
 @inlined
-def _spread(key: np.uint64) -> np.uint64:
+def _hash(key: np.uint64) -> np.uint64:
     key = (key ^ key >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
     return key ^ key >> np.uint64(32)
 
 
 @kernel
-def _words_of(chunks: Ids, runs: NDArray[np.int64], words: Ids) -> Ids:
-    size = 0
+def _words_of(chunks: Ids, table: Ragged) -> Ids:
+    (runs, words), size = table, 0
     for chunk in chunks:
         size += 1 if chunk == END else runs[chunk + 1] - runs[chunk]
     ids, size = np.full(size, END, np.int32), 0

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
+from firth.ragged import Ragged
 from firth.simd import kernel
 from firth.text import Lexicon
 
 Keys = NDArray[np.int64]
 """A pair of ids as one number: the first in the high half, the second in the low."""
 
-MIN_NPMI = 0.5
-# PMI is wild for rare pairs, whatever the vocabulary's threshold.
-_FEWEST = 5
-_BYTES_PER_PAIR, _MEMORY_SHARE = 32, 0.4
+# All were chosen by hand.
+MIN_NPMI = 0.5  # the normalised PMI (Bouma, 2009) from which a pair is a phrase
+_FEWEST = 5  # PMI is wild for rarer pairs, whatever the vocabulary's threshold
+_BYTES_PER_PAIR, _MEMORY_SHARE = 32, 0.4  # they set how many passes the count of pairs takes
 
 
 def with_phrases(
@@ -32,10 +33,8 @@ def with_phrases(
     lexicon.add(words)
     ids = lexicon.add(f"{words[key >> 32]}_{words[key & 0xFFFFFFFF]}" for key in keys.tolist())
     starts = np.searchsorted(keys, np.arange(len(words) + 1, dtype=np.int64) << 32)
-    seconds = (keys & 0xFFFFFFFF).astype(np.int32)
-    return stream.rewritten(
-        lexicon.words, lambda block, _: _joined(block, starts, seconds, scores, ids)
-    )
+    followers = Ragged(starts, (keys & 0xFFFFFFFF).astype(np.int32))
+    return stream.rewritten(lexicon.words, lambda block, _: _joined(block, followers, scores, ids))
 
 
 def _strong_pairs(stream: TokenStream, min_count: int) -> tuple[Keys, NDArray[np.float64]]:
@@ -91,10 +90,9 @@ def _pairs(block: Ids, eligible: NDArray[np.bool_], passes: int, turn: int) -> K
 
 
 @kernel
-def _joined(
-    block: Ids, starts: NDArray[np.int64], seconds: Ids, scores: NDArray[np.float64], ids: Ids
-) -> Ids:
-    """Of two phrases that share a word, the stronger is joined."""
+def _joined(block: Ids, followers: Ragged, scores: NDArray[np.float64], ids: Ids) -> Ids:
+    """Row w of `followers` ends w's phrases. Of two that share a word, the stronger is joined."""
+    starts, seconds = followers
     phrases = np.full(len(block) + 1, -1, np.int32)
     for place in range(len(block) - 1):
         if block[place] != END:

@@ -19,7 +19,7 @@ from firth.cluster import Cluster
 from firth.counts import stored
 from firth.counts.shard import Shard, distance_weights
 from firth.counts.shared_stream import SharedBlock
-from firth.counts.stream import Block, TokenStream
+from firth.counts.stream import TokenBlock, TokenStream
 from firth.counts.windows import (
     Rows,
     Segment,
@@ -32,6 +32,7 @@ from firth.counts.windows import (
 from firth.progress import progress
 
 # Every wave reads the whole segment, and every segment repeats cells that must then be added.
+# These were chosen by hand, and change no result.
 _TASKS_PER_THREAD, _MOST_WAVES, _LONGEST_SEGMENT = 2, 4, 2**28
 # Finding and saving a cell takes about as long as this many visits to a neighbour.
 _VISITS_PER_CELL = 10
@@ -39,7 +40,7 @@ _VISITS_PER_CELL = 10
 
 @dataclass(frozen=True)
 class _Task:
-    blocks: Sequence[Block]
+    blocks: Sequence[TokenBlock]
     wave: Sequence[Rows]
     words: int
     weights: NDArray[np.int64]
@@ -64,29 +65,15 @@ class _Piece:
 
 def saved_shards(
     cluster: Cluster, stream: TokenStream, window: int, weighting: str, ranges: Sequence[Rows]
-) -> Iterator[tuple[Path, stored.Entry]]:
+) -> Iterator[tuple[Path, stored.ShardEntry]]:
     """Yield each shard's folder and entry, in order. The caller takes the file away."""
     require_pairs(stream)
     if not ranges:
         return
     folder = Path(mkdtemp(dir=cluster.folder))
-    blocks = [
-        block if isinstance(block, SharedBlock) else SharedBlock.of(block.get(), folder)
-        for block in stream.blocks
-    ]
-    wanted = _TASKS_PER_THREAD * cluster.threads
-    share = sum(map(len, blocks)) // max(1, wanted // _MOST_WAVES) + max(map(len, blocks))
-    segments = grouped(blocks, min(share, longest_segment(stream.workspace), _LONGEST_SEGMENT))
-    number = min(-(-wanted // len(segments)), _MOST_WAVES)
-    waves = _even_waves(ranges, stream.vocabulary.counts, window, number)
-    weights = distance_weights(window, weighting)
-    tasks = [
-        _Task(segment, wave, len(stream.vocabulary), weights)
-        for segment in segments
-        for wave in waves
-    ]
-    entries: Iterator[stored.Entry]
-    if len(segments) == 1:
+    tasks = _plan(cluster, folder, stream, window, weighting, ranges)
+    entries: Iterator[stored.ShardEntry]
+    if sum(len(task.wave) for task in tasks) == len(ranges):  # one segment
         stage = "Counting"
         entries = chain.from_iterable(cluster.map(partial(_count_whole, folder), tasks))
     else:
@@ -103,6 +90,28 @@ def saved_shards(
             yield folder, entry
 
 
+def _plan(
+    cluster: Cluster,
+    folder: Path,
+    stream: TokenStream,
+    window: int,
+    weighting: str,
+    ranges: Sequence[Rows],
+) -> list[_Task]:
+    """Enough tasks to keep the workers busy, one for each segment and wave."""
+    blocks = [
+        block if isinstance(block, SharedBlock) else SharedBlock.of(block.get(), folder)
+        for block in stream.blocks
+    ]
+    wanted = _TASKS_PER_THREAD * cluster.threads
+    share = sum(map(len, blocks)) // max(1, wanted // _MOST_WAVES) + max(map(len, blocks))
+    segments = grouped(blocks, min(share, longest_segment(stream.workspace), _LONGEST_SEGMENT))
+    number = min(-(-wanted // len(segments)), _MOST_WAVES)
+    waves = _even_waves(ranges, stream.vocabulary.counts, window, number)
+    words, weights = len(stream.vocabulary), distance_weights(window, weighting)
+    return [_Task(segment, wave, words, weights) for segment in segments for wave in waves]
+
+
 def _even_waves(
     ranges: Sequence[Rows], word_counts: NDArray[np.int64], window: int, number: int
 ) -> list[Sequence[Rows]]:
@@ -114,7 +123,7 @@ def _even_waves(
     return [ranges[start:stop] for start, stop in pairwise(cuts)]
 
 
-def _count_whole(folder: Path, task: _Task) -> list[stored.Entry]:
+def _count_whole(folder: Path, task: _Task) -> list[stored.ShardEntry]:
     return [stored.save_shard(folder, shard) for shard in task.shards()]
 
 
@@ -129,6 +138,6 @@ def _count_pieces(folder: Path, task: _Task) -> dict[int, _Piece]:
     return pieces
 
 
-def _add_up(folder: Path, task: tuple[int, Sequence[_Piece]]) -> stored.Entry:
+def _add_up(folder: Path, task: tuple[int, Sequence[_Piece]]) -> stored.ShardEntry:
     first, pieces = task
     return stored.save_shard(folder, total_of(piece.read(first) for piece in pieces))

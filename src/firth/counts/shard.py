@@ -7,7 +7,9 @@ from math import lcm
 import numpy as np
 from numpy.typing import NDArray
 
+# Weights up to this distance are exact: lcm(1…20) is about 2^28, which leaves sums 35 bits.
 EXACT_WINDOW = 20
+# About 100 MB, chosen by hand. Another value would change the stored files, and seeded vectors.
 _CELLS_PER_SHARD = 8_000_000
 
 

@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from firth.cluster import Cluster
 from firth.corpus import Corpus
 from firth.counts.encoding import Encoder, joined_text
-from firth.counts.stream import Block, TokenStream, require_words
+from firth.counts.stream import TokenBlock, TokenStream, require_words
 from firth.counts.stream_kernels import Ids, tally, translated
 from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 from firth.text.vocabulary import ColumnLexicon
 
 # This process looks up each task's words alone, so a task should have many tokens to a word.
-_BATCHES_PER_TASK = 6
+_BATCHES_PER_TASK = 6  # chosen by hand
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class SharedBlock:
 class SharedStream(TokenStream):
     cluster: Cluster
 
-    def _renamed(self, renamed: Ids) -> list[Block]:
+    def _renamed(self, renamed: Ids) -> list[TokenBlock]:
         """This spends the stream: its files are removed."""
         shared = [(b, b.table) for b in self.blocks if isinstance(b, SharedBlock) and b.table]
         if not shared:  # joining phrases has brought the blocks to this process
@@ -72,7 +72,7 @@ class SharedStream(TokenStream):
                 renamed[np.fromfile(table, np.int32)].tofile(table)
                 yield block
 
-        blocks: list[Block] = []
+        blocks: list[TokenBlock] = []
         for (old, _), new in zip(shared, self.cluster.map(_rewrite, tasks()), strict=True):
             old.file.unlink()
             blocks.append(new)
@@ -90,7 +90,7 @@ def read_stream(
             yield file
 
     lexicon, counts = ColumnLexicon(), np.zeros(0, np.int64)
-    blocks: list[Block] = []
+    blocks: list[TokenBlock] = []
     for file, block, words, seen in cluster.map(partial(_tokenise, tokenizer), files()):
         file.unlink()
         ids = lexicon.add(pl.Series([words]).str.split(" ")[0][:-1])

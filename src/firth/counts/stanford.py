@@ -21,8 +21,6 @@ from firth.text import Tokenizer, Vocabulary
 VOCABULARY, RECORDS = HOLDS = ("vocab.txt", "cooccurrence.bin")
 _ANY_RECORDS = "cooccur*.bin"
 _RECORD = np.dtype([("row", "=i4"), ("column", "=i4"), ("weight", "=f8")])
-_RECORDS_AT_ONCE = 2**21
-_RECORDS_PER_PASS = 2**24
 _SETTINGS = CountSettings(
     window=None, weighting=None, min_count=1, tokenizer=Tokenizer(rules="whitespace")
 )
@@ -41,7 +39,7 @@ def _records_file(path: PathLike) -> Path:
     return whole if whole.exists() else min(Path(path).glob(_ANY_RECORDS), default=whole)
 
 
-def export(counts: CountTable, folder: PathLike) -> None:
+def export(counts: CountTable, folder: PathLike, records_per_pass: int = 2**24) -> None:
     """The whole symmetric matrix, sorted by row and column, with ids from 1."""
     for word in counts.words:
         if not word or not set(word).isdisjoint(" \t\r\n"):
@@ -57,18 +55,18 @@ def export(counts: CountTable, folder: PathLike) -> None:
             (temporary / RECORDS).open("wb") as file,
             progress("Writing", counts.pairs, "pairs") as advance,
         ):
-            for first, stop in _passes(counts):
+            for first, stop in _passes(counts, records_per_pass):
                 records = _whole_rows(counts, first, stop)
                 file.write(records.data)
                 advance(len(records))
 
 
-def _passes(counts: CountTable) -> list[tuple[int, int]]:
+def _passes(counts: CountTable, records: int) -> list[tuple[int, int]]:
     lengths = np.zeros(len(counts.words), np.int64)
     for shard in counts.shards():
         lengths += np.bincount(shard.columns, minlength=len(lengths))
         lengths[shard.first : shard.stop] += np.diff(shard.starts)
-    breaks = np.flatnonzero(np.diff(np.cumsum(lengths) // _RECORDS_PER_PASS)) + 1
+    breaks = np.flatnonzero(np.diff(np.cumsum(lengths) // records)) + 1
     return list(pairwise([0, *breaks.tolist(), len(lengths)]))
 
 
@@ -129,13 +127,13 @@ def _shards(file: Path, vocabulary: Vocabulary, workspace: Workspace) -> Iterato
     words = len(vocabulary)
     ranges = row_ranges(vocabulary.counts, _SETTINGS.windowing[0])
     edges = [first for first, _ in ranges] + [words]
-    spool, batches, balance = workspace.spill_file(0.4), [], np.zeros(words + 1)
-    for records in _checked_records(file, words):
+    spill, batches, balance = workspace.spill_file(0.4), [], np.zeros(words + 1)
+    for records in _checked_records(file, words, min(2**21, workspace.memory // 64)):
         balance += np.bincount(records["row"], records["weight"], words + 1)
         balance -= np.bincount(records["column"], records["weight"], words + 1)
         lower = records[records["column"] <= records["row"]]
         lower = lower[np.argsort(lower["row"], kind="stable")]
-        batches.append((spool.keep(lower), np.searchsorted(lower["row"], edges, "right")))
+        batches.append((spill.keep(lower), np.searchsorted(lower["row"], edges, "right")))
     # Sums of rows and of columns agree, but for rounding, only in a symmetric matrix.
     if (np.abs(balance[1:]) > 1e-6 * (vocabulary.counts + 1)).any():
         raise FirthError(
@@ -152,11 +150,11 @@ def _shards(file: Path, vocabulary: Vocabulary, workspace: Workspace) -> Iterato
         yield Shard(first, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), sums)
 
 
-def _checked_records(file: Path, words: int) -> Iterator[NDArray[Any]]:
+def _checked_records(file: Path, words: int, at_once: int) -> Iterator[NDArray[Any]]:
     total, kept = file.stat().st_size // _RECORD.itemsize, 0
     with file.open("rb") as handle, progress("Reading", total, "pairs") as advance:
-        for start in range(0, total, _RECORDS_AT_ONCE):
-            records = np.fromfile(handle, _RECORD, _RECORDS_AT_ONCE)
+        for start in range(0, total, at_once):
+            records = np.fromfile(handle, _RECORD, at_once)
             rows, columns, weights = records["row"], records["column"], records["weight"]
             # Stanford's early counter could add a blank record, which its trainer skips.
             real = (rows != 0) & (columns != 0) & (weights != 0)

@@ -22,7 +22,7 @@ KIND = "counts"
 HOLDS = (storage.MANIFEST, "shard-*.firth")
 _SHARD_KIND = "shard of counts"
 
-Entry = dict[str, int]
+ShardEntry = dict[str, int]
 """What the manifest says of one shard."""
 
 
@@ -42,7 +42,7 @@ def replacing(path: PathLike) -> AbstractContextManager[Path]:
     return storage.atomic_folder(path, HOLDS, storage.MANIFEST)
 
 
-def save_shard(folder: Path, shard: Shard) -> Entry:
+def save_shard(folder: Path, shard: Shard) -> ShardEntry:
     entry = {"first": shard.first, "stop": shard.stop, "pairs": shard.pairs}
     tensors: Tensors = {"starts": shard.starts, "columns": shard.columns, "sums": shard.sums}
     unnamed = folder / f".{uuid4().hex}.partial"
@@ -51,7 +51,7 @@ def save_shard(folder: Path, shard: Shard) -> Entry:
     return entry
 
 
-def finished_shard(folder: Path, first: int) -> Entry | None:
+def finished_shard(folder: Path, first: int) -> ShardEntry | None:
     """The entry of a shard that an earlier run saved whole."""
     for file in folder.glob(f"shard-{first:08}-*.firth"):
         with suppress(FirthError):
@@ -61,7 +61,11 @@ def finished_shard(folder: Path, first: int) -> Entry | None:
 
 
 def save_manifest(
-    folder: Path, vocabulary: Vocabulary, settings: CountSettings, tokens: int, entries: list[Entry]
+    folder: Path,
+    vocabulary: Vocabulary,
+    settings: CountSettings,
+    tokens: int,
+    entries: list[ShardEntry],
 ) -> None:
     storage.save(
         folder / storage.MANIFEST,
@@ -71,7 +75,7 @@ def save_manifest(
     )
 
 
-def shard_file(folder: Path, entry: Entry) -> Path:
+def shard_file(folder: Path, entry: ShardEntry) -> Path:
     return folder / f"shard-{entry['first']:08d}-{entry['checksum']:08x}.firth"
 
 
@@ -101,7 +105,7 @@ def load(path: PathLike) -> CountTable:
         )
 
 
-def load_shard(folder: Path, entry: Entry) -> Shard:
+def load_shard(folder: Path, entry: ShardEntry) -> Shard:
     first, stop = entry["first"], entry["stop"]
     stored = storage.load(shard_file(folder, entry), _SHARD_KIND)
     stored.require(stored.checksum == entry["checksum"], "it belongs to other counts")

@@ -15,10 +15,11 @@ from firth.parallel import Pool, thread_count
 from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 
+# Of the memory allowance, what one stream may take before it goes to disk. Chosen by hand.
 _MEMORY_SHARE = 0.15
 
 
-class Block(Protocol):
+class TokenBlock(Protocol):
     """The ids of some documents, wherever they are kept."""
 
     def __len__(self) -> int: ...
@@ -32,7 +33,7 @@ class TokenStream:
 
     name: str
     vocabulary: Vocabulary
-    blocks: list[Block]
+    blocks: list[TokenBlock]
     tokens: int
     """How many tokens were read, before any was removed."""
     workspace: Workspace
@@ -48,7 +49,7 @@ class TokenStream:
     ) -> "TokenStream":
         """Every word of the corpus, with ids in order of appearance. `limited` comes next."""
         workspace = workspace or Workspace.of()
-        encoder, spool = Encoder(tokenizer), workspace.spill_file(_MEMORY_SHARE)
+        encoder, file = Encoder(tokenizer), workspace.spill_file(_MEMORY_SHARE)
         with Pool(1) as pool:
             # One thread finds a batch's chunks while this one turns the last batch's into words.
             found = pool.map(
@@ -56,7 +57,7 @@ class TokenStream:
                 corpus.batches(),
                 min(thread_count(threads), 2),
             )
-            blocks: list[Block] = [spool.keep(encoder.block(chunks)) for chunks in found]
+            blocks: list[TokenBlock] = [file.keep(encoder.block(chunks)) for chunks in found]
         vocabulary = _counted(encoder.lexicon.words, blocks)
         tokens = require_words(corpus.name, vocabulary)
         return cls(corpus.name, vocabulary, blocks, tokens, workspace)
@@ -82,9 +83,9 @@ class TokenStream:
         kept.counts[renamed[renamed >= 0]] = seen.counts[renamed >= 0]
         return replace(self, vocabulary=kept, blocks=self._renamed(renamed))
 
-    def _renamed(self, renamed: Ids) -> list[Block]:
-        spool = self.workspace.spill_file(_MEMORY_SHARE)
-        return [spool.keep(translated(block, renamed)) for block in self]
+    def _renamed(self, renamed: Ids) -> list[TokenBlock]:
+        file = self.workspace.spill_file(_MEMORY_SHARE)
+        return [file.keep(translated(block, renamed)) for block in self]
 
     def subsampled(self, threshold: float, seed: int) -> "TokenStream":
         """Keep each token with chance sqrt(threshold / its word's share), drawn by position."""
@@ -97,10 +98,10 @@ class TokenStream:
 
     def rewritten(self, words: Sequence[str], rewrite: Callable[[Ids, int], Ids]) -> "TokenStream":
         """A stream over `words`, from each block and its position in this one."""
-        spool = self.workspace.spill_file(_MEMORY_SHARE)
+        file = self.workspace.spill_file(_MEMORY_SHARE)
         positions = accumulate(map(len, self.blocks), initial=0)
-        blocks: list[Block] = [
-            spool.keep(rewrite(block.get(), position))
+        blocks: list[TokenBlock] = [
+            file.keep(rewrite(block.get(), position))
             for block, position in zip(self.blocks, positions, strict=False)
         ]
         return replace(self, vocabulary=_counted(words, blocks), blocks=blocks)
@@ -116,7 +117,7 @@ def require_words(name: str, vocabulary: Vocabulary) -> int:
     return int(vocabulary.counts.sum())
 
 
-def _counted(words: Sequence[str], blocks: Iterable[Block]) -> Vocabulary:
+def _counted(words: Sequence[str], blocks: Iterable[TokenBlock]) -> Vocabulary:
     counts = np.zeros(len(words), np.int64)
     for block in blocks:
         tally(block.get(), counts)

@@ -1,4 +1,8 @@
-"""Count by row: add up one word's windows in a dense scratch row. No hash, sort or lock."""
+"""The co-occurrence matrix: its formula in plain NumPy, and the kernels that are tested against it.
+
+The kernels go row by row. They add up one word's windows in a dense scratch row, so they need no
+hash table, sort or lock.
+"""
 
 from collections.abc import Callable
 
@@ -7,21 +11,36 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
+from firth.ragged import Ragged
 from firth.simd import inlined, kernel, prefetch
 
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]
 
-_AHEAD = 8
-_PENDING = 1024
+# Both were chosen by hand, and change only the speed.
+_AHEAD = 8  # how many occurrences ahead a window is fetched from memory
+_PENDING = 1024  # how many items queue up before they are added, few enough to stay in the cache
 _trailing_zeros: Callable[[np.uint64], int] = numbers.trailing_zeros
+
+
+def plain_matrix(ids: Ids, words: int, weights: Longs) -> Longs:
+    """X[i, j] = Σ weights[d − 1], over each time that j stands d places from i in one document.
+
+    With weights of 1/d, it is GloVe's X (Pennington, Socher and Manning, 2014, section 4.2).
+    """
+    matrix = np.zeros((words, words), np.int64)
+    document, ids = np.cumsum(ids == END)[ids != END], ids[ids != END]
+    for distance, weight in enumerate(weights, 1):
+        together = document[:-distance] == document[distance:]
+        np.add.at(matrix, (ids[:-distance][together], ids[distance:][together]), weight)
+    return matrix + matrix.T
 
 
 @kernel
 def index_positions(
     ids: Ids, start: int, stop: int, first: int, ends: Longs, positions: Ids
 ) -> None:
-    """Append each place from `start` to `stop` to its word's run, for words from `first` on."""
+    """Append each place from `start` to `stop` to its word's row, for words from `first` on."""
     wanted = np.empty(_PENDING + 1, np.int32)
     for chunk in range(start, stop, _PENDING):
         found = np.uint64(0)
@@ -36,16 +55,10 @@ def index_positions(
 
 @kernel
 def count_rows(
-    ids: Ids,
-    positions: Ids,
-    runs: Longs,
-    first: int,
-    weights: Longs,
-    starts: Longs,
-    columns: Ids,
-    sums: Longs,
+    ids: Ids, places: Ragged, first: int, weights: Longs, starts: Longs, columns: Ids, sums: Longs
 ) -> None:
-    """Fill a shard. Word `first + r` stands at `positions[runs[r] : runs[r + 1]]` of `ids`."""
+    """Fill a shard's arrays. Row r of `places` says where word `first + r` stands in `ids`."""
+    runs, positions = places
     window, stop = len(weights), first + len(starts) - 1
     scratch, touched, marks = _scratch(stop)
     pending_words = np.empty(_PENDING + 2 * window + 1, np.uint32)

@@ -1,4 +1,8 @@
-"""Count the words within a window of each other, a shard at a time, in bounded memory."""
+"""Count the words within a window of each other, in bounded memory.
+
+The matrix is cut into shards, which are ranges of rows. The corpus is cut into segments that fit
+in memory. A wave is a run of shards that are counted in one pass over the segments.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.shard import Shard, distance_weights, row_ranges
-from firth.counts.stream import Block, TokenStream
+from firth.counts.stream import TokenBlock, TokenStream
 from firth.counts.stream_kernels import END, Ids, tally
 from firth.counts.table import LazyShard
 from firth.counts.window_kernels import add_rows, count_rows, index_positions
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
+from firth.ragged import Ragged, starts_of
 from firth.storage.workspace import Workspace
 
 Rows = tuple[int, int]
@@ -22,9 +27,11 @@ Rows = tuple[int, int]
 # A token takes four bytes, and its position four more. Positions must fit in 32 bits.
 _BYTES_PER_TOKEN = 8
 _LONGEST_SEGMENT = 2**30
-_SEGMENT_SHARE, _PIECES_SHARE, _BYTES_PER_THREAD = 0.3, 0.1, 200 * 10**6
-_WAVES = 6
-_TOKENS_PER_CALL = 2**24
+# The rest were chosen by hand, and change no result.
+_SEGMENT_SHARE, _PIECES_SHARE = 0.3, 0.1  # of the memory allowance: a segment; unfinished shards
+_BYTES_PER_THREAD = 200 * 10**6  # what one shard may take while it is counted
+_WAVES = 6  # with more, a kill loses less work, and the corpus is read more often
+_TOKENS_PER_CALL = 2**24  # so that Ctrl-C is noticed soon
 
 
 def count_windows(
@@ -40,35 +47,40 @@ def count_windows(
     is done for a few shards at a time, so that the early ones are finished early.
     """
     require_pairs(stream)
-    workspace, words = stream.workspace, len(stream.vocabulary)
+    workspace = stream.workspace
     ranges = row_ranges(stream.vocabulary.counts, window) if ranges is None else ranges
     weights = distance_weights(window, weighting)
     segments = grouped(stream.blocks, longest_segment(workspace))
     per_wave = max(1, -(-len(ranges) // (1 if len(segments) == 1 else _WAVES)))
     with Pool(threads) as pool, progress("Counting", len(ranges), "shards") as advance:
         ahead = min(pool.threads + 1, max(1, workspace.memory // _BYTES_PER_THREAD))
-
-        def finished(wave: Sequence[Rows]) -> Iterator[Shard]:
-            spool = workspace.spill_file(_PIECES_SHARE)
-            pieces: dict[Rows, list[LazyShard]] = {rows: [] for rows in wave}
-            for blocks in segments[:-1]:
-                segment = Segment.of(blocks, words, wave, weights)
-                for shard in pool.map(segment.count, wave, ahead):
-                    pieces[shard.first, shard.stop].append(LazyShard.spilled(shard, spool))
-                del segment
-            last = Segment.of(segments[-1], words, wave, weights)
-            return pool.map(
-                lambda rows: total_of(
-                    chain((piece.get() for piece in pieces[rows]), [last.count(rows)])
-                ),
-                wave,
-                ahead,
-            )
-
         for start in range(0, len(ranges), per_wave):
-            for shard in finished(ranges[start : start + per_wave]):
+            wave = ranges[start : start + per_wave]
+            for shard in _count_wave(stream, segments, wave, weights, pool, ahead):
                 advance(1)
                 yield shard
+
+
+def _count_wave(
+    stream: TokenStream,
+    segments: Sequence[Sequence[TokenBlock]],
+    wave: Sequence[Rows],
+    weights: NDArray[np.int64],
+    pool: Pool,
+    ahead: int,
+) -> Iterator[Shard]:
+    """Each segment but the last leaves a piece of every shard, to be added to the last one's."""
+    words, file = len(stream.vocabulary), stream.workspace.spill_file(_PIECES_SHARE)
+    pieces: dict[Rows, list[LazyShard]] = {rows: [] for rows in wave}
+    for blocks in segments[:-1]:
+        for shard in pool.map(Segment.of(blocks, words, wave, weights).count, wave, ahead):
+            pieces[shard.first, shard.stop].append(LazyShard.spilled(shard, file))
+    last = Segment.of(segments[-1], words, wave, weights)
+
+    def total(rows: Rows) -> Shard:
+        return total_of(chain((piece.get() for piece in pieces[rows]), [last.count(rows)]))
+
+    return pool.map(total, wave, ahead)
 
 
 def require_pairs(stream: TokenStream) -> None:
@@ -97,9 +109,9 @@ def longest_segment(workspace: Workspace) -> int:
     return min(int(workspace.memory * _SEGMENT_SHARE) // _BYTES_PER_TOKEN, _LONGEST_SEGMENT)
 
 
-def grouped(blocks: Iterable[Block], longest: int) -> list[list[Block]]:
+def grouped(blocks: Iterable[TokenBlock], longest: int) -> list[list[TokenBlock]]:
     """Runs of blocks that hold at most `longest` ids, or one block."""
-    groups: list[list[Block]] = []
+    groups: list[list[TokenBlock]] = []
     size = 0
     for block in blocks:
         if not groups or size + len(block) > longest:
@@ -112,17 +124,20 @@ def grouped(blocks: Iterable[Block], longest: int) -> list[list[Block]]:
 
 @dataclass(frozen=True)
 class Segment:
-    """Part of the corpus in memory, with the positions of the words from `first` on."""
+    """Part of the corpus in memory, with the places in it of each word from `first` on."""
 
     ids: Ids
     first: int
-    positions: Ids
-    runs: NDArray[np.int64]
+    places: Ragged
     weights: NDArray[np.int64]
 
     @classmethod
     def of(
-        cls, blocks: Sequence[Block], words: int, ranges: Sequence[Rows], weights: NDArray[np.int64]
+        cls,
+        blocks: Sequence[TokenBlock],
+        words: int,
+        ranges: Sequence[Rows],
+        weights: NDArray[np.int64],
     ) -> "Segment":
         ids, counts = np.empty(1 + sum(map(len, blocks)), np.int32), np.zeros(words, np.int64)
         ids[0], size = END, 1
@@ -131,18 +146,19 @@ class Segment:
             tally(ids[size : size + len(block)], counts)
             size += len(block)
         first, stop = ranges[0][0], ranges[-1][1]
-        runs = np.concatenate([[0], np.cumsum(counts[first:stop])])
-        positions, ends = np.empty(runs[-1], np.int32), runs[:-1].copy()
+        starts = starts_of(counts[first:stop])
+        positions, ends = np.empty(starts[-1], np.int32), starts[:-1].copy()
         for start in range(0, size, _TOKENS_PER_CALL):
             index_positions(ids, start, min(start + _TOKENS_PER_CALL, size), first, ends, positions)
-        return cls(ids, first, positions, runs, weights)
+        return cls(ids, first, Ragged(starts, positions), weights)
 
     def count(self, rows: Rows) -> Shard:
         first, stop = rows
-        runs = self.runs[first - self.first : stop - self.first + 1]
-        most = np.minimum(2 * len(self.weights) * np.diff(runs), np.arange(first, stop) + 1).sum()
+        starts = self.places.starts[first - self.first : stop - self.first + 1]
+        places = Ragged(starts, self.places.values)
+        most = np.minimum(2 * len(self.weights) * places.lengths, np.arange(first, stop) + 1).sum()
         arrays = _room_for(stop - first, most)
-        count_rows(self.ids, self.positions, runs, first, self.weights, *arrays)
+        count_rows(self.ids, places, first, self.weights, *arrays)
         return _trimmed(first, *arrays)
 
 

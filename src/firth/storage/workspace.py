@@ -127,10 +127,10 @@ def _discard(file: Any) -> None:
 
 @dataclass(frozen=True)
 class SpilledArray:
-    """An array in a spool."""
+    """An array that a `SpillFile` keeps."""
 
     _array: NDArray[Any]
-    _spool: SpillFile | None
+    _file: SpillFile | None
     _place: int
     size: int
 
@@ -143,14 +143,14 @@ class SpilledArray:
 
     def get(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop = self.size if stop is None else stop
-        if self._spool is None:
+        if self._file is None:
             return self._array[start:stop]
         array = np.empty(stop - start, self._array.dtype)
         self.read_into(array, start)
         return array
 
     def read_into(self, array: NDArray[Any], start: int = 0) -> None:
-        if self._spool is None:
+        if self._file is None:
             array[:] = self._array[start : start + len(array)]
         else:
-            self._spool.read_into(array, self._place + int(start) * array.itemsize)
+            self._file.read_into(array, self._place + int(start) * array.itemsize)
