@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 MAX_SEED = 2**63 - 1
@@ -48,6 +48,14 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return str(value)
     raise FirthError(f"{name} is {value!r}; it must be one of {', '.join(choices)}.")
+
+
+def check_strings(name: str, given: Iterable[str]) -> list[str]:
+    """Return the strings that a caller chose, each once. A lone string is one of them."""
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not items or not all(isinstance(item, str) for item in items):
+        raise FirthError(f"{name} is {given!r}; it must be one or more strings, or None.")
+    return list(dict.fromkeys(map(str, items)))
 
 
 def check_seed(seed: object) -> int:

@@ -9,8 +9,8 @@ import httpx2
 
 from firth.web.app import create_app
 from firth.web.catalogue import Catalogue
+from firth.web.options import ServeOptions
 from firth.web.server import Listener
-from firth.web.settings import Settings
 
 MARKUP = '<img src="x" onerror="alert(1)">'
 URI = "http://example.org/subjects/p17"
@@ -54,10 +54,11 @@ def wait_for(condition):
 
 
 @contextmanager
-def serving(*paths, **settings):
+def serving(*paths, **options):
     """Yield a client of a new server. Its `url` is the server's, and so is its `catalogue`."""
     listener, catalogue = Listener("127.0.0.1", 0), Catalogue(paths)
-    server = listener.server(create_app(catalogue, Settings(hosts=listener.own_names, **settings)))
+    app = create_app(catalogue, ServeOptions(allow_host=listener.own_names, **options))
+    server = listener.server(app)
     thread = Thread(target=server.run, args=([listener.socket],))
     thread.start()
     try:

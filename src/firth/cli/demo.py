@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from firth.cli import tags_display
-from firth.cli.options import Threads
+from firth.cli.flags import with_flags
 from firth.cli.output import note, print_table, say
 from firth.errors import FirthError
+from firth.options import ThreadsOption
 
 _FILES = CORPUS, TAGGER, VECTORS, REPORT = (
     "scipy.jsonl",
@@ -26,11 +27,12 @@ _QUESTIONS = (
 _WORDS = ("matrix", "filter", "variance", "spline")
 
 
+@with_flags
 def demo(
+    options: ThreadsOption,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.")
     ] = Path("firth-demo"),
-    threads: Threads = None,
 ) -> None:
     """Train a tagger and word vectors on SciPy's docstrings. Needs no download."""
     from firth import Tagger, Vectors
@@ -47,7 +49,7 @@ def demo(
         say(f"The corpus is {len(documents):,} SciPy docstrings, each tagged with its subpackage.")
         note("The first run compiles firth's kernels, which takes up to a minute.")
 
-        tagger = Tagger.train(documents, holdout=0.2, threads=threads)
+        tagger = Tagger.train(documents, holdout=0.2, threads=options.threads)
         tagger.save(folder / TAGGER)
         if tagger.holdout:
             say("\nTAGS")
@@ -56,7 +58,7 @@ def demo(
             say(f'\n"{question}"')
             tags_display.suggestions(tagger.suggest(question, k=1, explain=True), None)
 
-        vectors = Vectors.train(documents, watch=_WORDS, threads=threads)
+        vectors = Vectors.train(documents, watch=_WORDS, threads=options.threads)
         vectors.save(folder / VECTORS)
         say(f"\nWORD VECTORS, for {len(vectors):,} words")
         near = [(word, ", ".join(n.word for n in vectors.similar(word, 6))) for word in _WORDS]

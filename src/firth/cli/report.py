@@ -1,18 +1,20 @@
 """`firth report`"""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from firth.cli.flags import with_flags
-from firth.cli.options import Output, Threads
+from firth.cli.options import Output
 from firth.cli.output import say
 from firth.cli.reading import open_corpus
-from firth.cli.tags import KnownTags
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
+from firth.report.options import ReportOptions
 
 
 @with_flags
@@ -26,56 +28,21 @@ def report(
     ],
     output: Output,
     reading: ReadOptions,
-    words: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="WORD,...",
-            help="The words to show. Counts compare them two by two.",
-            show_default="telling ones",
-        ),
-    ] = None,
-    tags: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TAG,...",
-            help="The tags to show. Write \\, for a comma inside one.",
-            show_default="the commonest",
-        ),
-    ] = None,
-    test: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="INPUT",
-            help="Tagged documents that the tagger has not seen, for the accuracy figures.",
-        ),
-    ] = None,
-    threshold: Annotated[
-        float, typer.Option(help="In the test, the score from which a tag counts as suggested.")
-    ] = 0.5,
-    known_tags: KnownTags = False,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
-    threads: Threads = None,
+    options: ReportOptions,
 ) -> None:
     """Write figures of what the models learned to one HTML file that works offline."""
     from firth.report import write_report
 
+    test = cast(list[str] | None, options.test)
     if not test and reading != ReadOptions():
         raise FirthError("The reading options apply to --test. Give it, or leave them out.")
-    write_report(
-        output,
-        paths,
-        words=_split(words),
-        tags=_split(tags),
-        test=open_corpus(test, reading) if test else None,
-        threshold=threshold,
-        known_tags=known_tags,
-        title=title,
-        threads=threads,
-    )
+    corpus = open_corpus(test, reading) if test else None
+    options = replace(options, words=_split(options.words), tags=_split(options.tags), test=corpus)
+    write_report(output, paths, **vars(options))
     say(f"Wrote {output}. Open it in a browser.")
 
 
-def _split(lists: list[str] | None) -> list[str] | None:
+def _split(lists: Iterable[str] | None) -> list[str] | None:
     if not lists:
         return None
     parts = (part.strip() for text in lists for part in re.split(r"(?<!\\),", text))

@@ -1,33 +1,9 @@
-"""Plotly figures of taggers, counts and vectors, and the HTML report that gathers them."""
+"""Plotly figures of taggers, counts and vectors, and the HTML report that gathers them.
 
-from firth.report.accuracy import (
-    calibration,
-    confusions,
-    precision_recall,
-    tag_accuracy,
-    threshold_curves,
-)
-from firth.report.ratios import probability_ratios
-from firth.report.style import DARK
-from firth.report.tags import pmi_heatmap, tag_words
-from firth.report.timeline import cosine_timeline, map_timeline
-from firth.report.vectors import cosine_heatmap, loss_curve, word_map
-from firth.report.writing import write_report
+Each function but `write_report` returns a `plotly.graph_objects.Figure`. It raises FirthError for
+a word or tag that the model lacks, and for a number that is out of range.
+"""
 
-__all__ = [
-    "DARK",
-    "calibration",
-    "confusions",
-    "cosine_heatmap",
-    "cosine_timeline",
-    "loss_curve",
-    "map_timeline",
-    "pmi_heatmap",
-    "precision_recall",
-    "probability_ratios",
-    "tag_accuracy",
-    "tag_words",
-    "threshold_curves",
-    "word_map",
-    "write_report",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,8 +5,8 @@ from math import hypot
 
 import plotly.graph_objects as go
 
-from firth.errors import FirthError, check_int
-from firth.report import choosing, style
+from firth.errors import FirthError, check_int, check_strings
+from firth.report import style
 from firth.report.text import counted, label
 from firth.tagging.evaluation import Evaluation, TagResult, ThresholdResult
 
@@ -14,12 +14,12 @@ _SHARE = {"range": [-0.03, 1.03], "dtick": 0.2, "tickformat": ".0%", "zeroline":
 _SCORE = _SHARE | {"tickformat": ".1f"}
 _MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
-_LEAST_GAP = 0.08
+_LEAST_GAP = 0.08  # between two marks, so that their labels stay apart
 _HEIGHT = 380
 
 
 def precision_recall(evaluation: Evaluation) -> go.Figure:
-    """Precision against recall as the threshold moves, with the best F1 marked."""
+    """Draw precision against recall as the threshold moves, with the best F1 marked."""
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked: list[ThresholdResult] = []
@@ -31,7 +31,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
         if round(row.threshold, 6) in _MARKED_THRESHOLDS and apart:
             marked.append(row)
 
-    def points(chosen: list[ThresholdResult]) -> style.Options:
+    def points(chosen: list[ThresholdResult]) -> style.Spec:
         return {
             "x": style.numbers([row.recall for row in chosen]),
             "y": style.numbers([row.precision for row in chosen]),
@@ -59,7 +59,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
 
 
 def threshold_curves(evaluation: Evaluation) -> go.Figure:
-    """Precision, recall and F1, each against the threshold."""
+    """Draw precision, recall and F1, each against the threshold."""
     rows = _answered(evaluation)
     traces = [
         {
@@ -77,7 +77,7 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
 
 
 def calibration(evaluation: Evaluation) -> go.Figure:
-    """How often suggestions are right, against their score."""
+    """Draw how often suggestions are right, against their score."""
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
     ideal = {
@@ -117,7 +117,7 @@ def calibration(evaluation: Evaluation) -> go.Figure:
 def tag_accuracy(
     evaluation: Evaluation, tags: Iterable[str] | None = None, *, k: int = 20
 ) -> go.Figure:
-    """Precision, recall and F1 of these tags, or of the `k` commonest in the test."""
+    """Draw precision, recall and F1 of `tags`, or of the `k` commonest in the test."""
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
     hovers = [
@@ -149,7 +149,7 @@ def tag_accuracy(
 
 
 def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -> go.Figure:
-    """The `k` commonest wrong first suggestions, for all documents or for those of one tag."""
+    """Draw the `k` commonest wrong first suggestions, for all documents or for those of `tag`."""
     check_int("k", k, 1)
     rows = evaluation.confusions
     if tag is not None:
@@ -183,7 +183,7 @@ def _answered(evaluation: Evaluation) -> list[ThresholdResult]:
 def _results_of(evaluation: Evaluation, tags: Iterable[str]) -> list[TagResult]:
     results = {row.tag: row for row in evaluation.per_tag}
     try:
-        return [results[tag] for tag in choosing.listed("tags", tags)]
+        return [results[tag] for tag in check_strings("tags", tags)]
     except KeyError as error:
         raise FirthError(
             f"No test document has the tag {error} or was given it. See evaluation.per_tag."

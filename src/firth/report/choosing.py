@@ -7,28 +7,18 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.counts import Counts
-from firth.errors import FirthError
 from firth.tagging import Tagger
 from firth.text import english_stop_words
 from firth.vectors import Vectors
 from firth.vectors.search import Floats, unit_rows
 
-SEEDS = 6
-_HEATMAP_TAGS = 12
-_HEATMAP_WORDS = 24
-_CANDIDATES = 1500
-_CONTEXTS = 3000
-_CIRCLE = 40
-_STEM = 5
-
-
-def listed(name: str, given: Iterable[str]) -> list[str]:
-    """The strings that a caller chose, each once. A lone string is one of them."""
-    many = isinstance(given, Iterable) and not isinstance(given, str)
-    items = list(given) if many else [given]
-    if not items or not all(isinstance(item, str) for item in items):
-        raise FirthError(f"{name} is {given!r}; it must be one or more strings, or None.")
-    return list(dict.fromkeys(map(str, items)))
+# These, and the weights in `telling_seeds`, were chosen by hand.
+SEEDS = 6  # how many words a map grows from
+_HEATMAP_TAGS, _HEATMAP_WORDS = 12, 24
+_CANDIDATES = 1500  # the commonest words, among which seeds are sought
+_CONTEXTS = 3000  # the commonest words, by which counts tell how a word is used
+_NEIGHBOURS = 40  # a seed is judged by its cosines with this many nearest words
+_STEM = 5  # words that share this many first letters are taken for forms of one
 
 
 def common_tags(tagger: Tagger) -> list[str]:
@@ -58,14 +48,14 @@ def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
 
 
 def telling_seeds(vectors: Vectors, favoured: Collection[str] = ()) -> list[str]:
-    """Common words that each lead a close circle, far from one another, `favoured` ones first."""
-    # Unlearned words all have zeros, and would pass for the closest circle of all.
+    """Common words with close neighbours and far from one another, `favoured` ones first."""
+    # Unlearned words all have zeros, and would pass for the closest neighbours of all.
     learned = np.flatnonzero(vectors.matrix.any(axis=1)).tolist() or [0]
     rows = [learned[at] for at in _content_rows([vectors.words[row] for row in learned])]
     unit = unit_rows(vectors.unit[rows] - vectors.unit[rows].mean(axis=0))
     with threadpool_limits(1):
         cosines = unit @ unit.T
-    closeness = np.sort(cosines, axis=1)[:, -_CIRCLE:].mean(axis=1)
+    closeness = np.sort(cosines, axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
     merit = closeness / max(closeness.std(), 1e-3) - 0.8 * np.log(np.arange(len(rows)) + 20)
     merit += [10 * (vectors.words[row] in favoured) for row in rows]
     chosen: list[int] = []

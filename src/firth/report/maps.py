@@ -18,11 +18,11 @@ _SYMBOLS = ("circle", "square", "diamond")
 
 
 @dataclass(frozen=True)
-class Circles:
-    """`words` starts with the seeds, and `leaders` has the place of each word's seed."""
+class Neighbourhoods:
+    """`words` starts with the seeds, and `seed_of` has the place of each word's seed."""
 
     words: list[str]
-    leaders: list[int]
+    seed_of: list[int]
 
     @classmethod
     def of(cls, vectors: Vectors, seeds: Sequence[str], others: Sequence[str]) -> Self:
@@ -36,8 +36,8 @@ class Circles:
     def members(self) -> list[list[int]]:
         """For each seed, its own place and those of its neighbours."""
         return [
-            [at for at, leader in enumerate(self.leaders) if leader == seed]
-            for seed in range(max(self.leaders) + 1)
+            [at for at, own in enumerate(self.seed_of) if own == seed]
+            for seed in range(max(self.seed_of) + 1)
         ]
 
     @property
@@ -46,7 +46,7 @@ class Circles:
         return [self.words[at] for members in self.members for at in members]
 
 
-def map_figure(title: str, circles: Circles, frames: Points, method: str) -> go.Figure:
+def map_figure(title: str, groups: Neighbourhoods, frames: Points, method: str) -> go.Figure:
     """The last of the frames, on axes that hold them all."""
     low, high = frames.min(axis=(0, 1)), frames.max(axis=(0, 1))
     # An axis with next to nothing on it must not be stretched to fill the figure.
@@ -59,39 +59,39 @@ def map_figure(title: str, circles: Circles, frames: Points, method: str) -> go.
         for at, name in enumerate("xyz"[: len(span)])
     }
     shares = (frames[-1] - low) / (high - low)
-    layout: style.Options
+    layout: style.Spec
     if len(span) == 2:
-        letters = [min(len(word), AXIS_LETTERS) + 1 for word in circles.words]
-        sides, named = place_labels(shares, letters, len(circles.members))
+        letters = [min(len(word), AXIS_LETTERS) + 1 for word in groups.words]
+        sides, named = place_labels(shares, letters, len(groups.members))
         layout = {name: axis | {"fixedrange": False} for name, axis in axes.items()}
     else:
-        sides, named = ["top center"] * len(circles.words), [False] * len(circles.words)
-        eye = clearest_view(shares[: len(circles.members)])
+        sides, named = ["top center"] * len(groups.words), [False] * len(groups.words)
+        eye = clearest_view(shares[: len(groups.members)])
         camera = {"eye": dict(zip("xyz", style.numbers(eye), strict=True)), "center": {"z": -0.15}}
         layout = {"scene": axes | {"aspectmode": "cube", "camera": camera}}
-    looks = _looks(circles, sides, named, flat=len(span) == 2)
-    traces = [look | at for look, at in zip(looks, positions(circles, frames[-1]), strict=True)]
+    looks = _looks(groups, sides, named, flat=len(span) == 2)
+    traces = [look | at for look, at in zip(looks, positions(groups, frames[-1]), strict=True)]
     return style.figure(title, traces, _HEIGHT, layout | {"showlegend": True})
 
 
-def positions(circles: Circles, points: Points) -> list[style.Options]:
-    """The part of each trace that moves: all the spokes, then all the circles' points."""
+def positions(groups: Neighbourhoods, points: Points) -> list[style.Spec]:
+    """The part of each trace that moves: all the spokes, then all the groups' points."""
     kind = "scatter" if points.shape[1] == 2 else "scatter3d"
-    spokes = [[at for word in members for at in (members[0], word)] for members in circles.members]
+    spokes = [[at for word in members for at in (members[0], word)] for members in groups.members]
     return [
         {"type": kind, **dict(zip("xyz", style.numbers(points[rows].T), strict=False))}
-        for rows in (*spokes, *circles.members)
+        for rows in (*spokes, *groups.members)
     ]
 
 
 def _looks(
-    circles: Circles, sides: list[str], named: list[bool], *, flat: bool
-) -> list[style.Options]:
+    groups: Neighbourhoods, sides: list[str], named: list[bool], *, flat: bool
+) -> list[style.Spec]:
     spokes, dots = [], []
-    for seed, members in enumerate(circles.members):
+    for seed, members in enumerate(groups.members):
         turn, hue = divmod(seed, len(style.COLOURS))
-        colour, leader = style.COLOURS[hue], circles.words[seed]
-        names = style.axis_labels(circles.words[at] for at in members)
+        colour, seed_word = style.COLOURS[hue], groups.words[seed]
+        names = style.axis_labels(groups.words[at] for at in members)
         spokes.append(
             {
                 "mode": "lines",
@@ -102,7 +102,7 @@ def _looks(
                 "showlegend": False,
             }
         )
-        near = [f"{label(circles.words[at])}<br>near {label(leader)}" for at in members[1:]]
+        near = [f"{label(groups.words[at])}<br>near {label(seed_word)}" for at in members[1:]]
         texts = [f"<b>{names[0]}</b>", *names[1:]]
         dots.append(
             {
@@ -116,7 +116,7 @@ def _looks(
                 # The report measures the labels as drawn, so it starts from them all.
                 "customdata": texts,
                 "textposition": [sides[at] for at in members],
-                "hovertext": [label(leader), *near],
+                "hovertext": [label(seed_word), *near],
                 "marker": {
                     "color": colour,
                     "symbol": _SYMBOLS[turn % len(_SYMBOLS)],

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from firth.report.cards import Cell, Figures, Section, Table
-from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Options
+from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Spec
 from firth.report.text import escaped, label
 from firth.report.timeline import SLIDER_HEIGHT
 
@@ -109,9 +109,9 @@ def _figures(card: Figures) -> str:
     )
 
 
-def _untitled(figure: go.Figure) -> Options:
+def _untitled(figure: go.Figure) -> Spec:
     """The page has its own headings, themes and player, which suit a phone and a keyboard."""
-    plain: Options = figure.to_dict()
+    plain: Spec = figure.to_dict()
     layout = plain["layout"]
     del layout["title"], layout["template"]
     layout["margin"]["t"] -= TITLE_HEIGHT

@@ -6,9 +6,10 @@ import numpy as np
 
 from firth.report.projection import Points
 
+# Pixels, chosen by hand: a letter's width, a line's height, a dot's radius; the map's size.
 _LETTER, _LINE, _DOT = 7.0, 14.0, 4.0
 _WIDTH, _HEIGHT, _PHONE_WIDTH = 820, 440, 300
-_DISTANCE = 1.9
+_DISTANCE = 1.9  # of the camera
 _SIDES = {
     "middle right": (1, 0),
     "middle left": (-1, 0),

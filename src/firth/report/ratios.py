@@ -5,18 +5,19 @@ from collections.abc import Iterable
 import plotly.graph_objects as go
 
 from firth.counts import Counts
-from firth.report import choosing, style
+from firth.errors import check_strings
+from firth.report import style
 from firth.report.text import AXIS_LETTERS, counted, label
 
 
 def probability_ratios(
     counts: Counts, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
 ) -> go.Figure:
-    """Log probability ratios beside probability differences, with each word's count.
+    """Draw `counts.ratios(a, b, probes, k=k)`: log ratios beside differences in probability.
 
-    With no `probes`, it shows the `k` most telling on each side.
+    With no `probes`, it shows the `k` words that best tell `a` from `b`, for each side.
     """
-    asked = None if probes is None else choosing.listed("probes", probes)
+    asked = None if probes is None else check_strings("probes", probes)
     sides = counts.ratios(a, b, [a, b])
     # In a tiny corpus, no third word may tell the two apart.
     ratios = counts.ratios(a, b, asked, k=k) or sides

@@ -19,10 +19,11 @@ COLOURS = (BLUE, ORANGE, GREEN, "#d6559f", "#8e6fe0", "#b59a10", "#1fabc7", "#dc
 TITLE_HEIGHT = 44
 _ROW_HEIGHT = 21
 
-Options = dict[str, Any]
+Spec = dict[str, Any]
+"""A trace, a layout or a part of one, as Plotly takes it."""
 
 
-def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) -> Options:
+def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) -> Spec:
     axis = {"gridcolor": grid, "linecolor": rule, "zerolinecolor": rule}
     flat = axis | {"automargin": True, "fixedrange": True, "title": {"standoff": 8}, "ticks": ""}
     deep = axis | {
@@ -61,7 +62,7 @@ DARK = _template(
 """A Plotly template: `figure.update_layout(template=DARK)`."""
 
 
-def figure(title: str, traces: Iterable[Options], height: int, layout: Options) -> go.Figure:
+def figure(title: str, traces: Iterable[Spec], height: int, layout: Spec) -> go.Figure:
     frame = {
         "template": LIGHT,
         "title": {"text": title},
@@ -72,7 +73,7 @@ def figure(title: str, traces: Iterable[Options], height: int, layout: Options) 
     return go.Figure([{"hoverinfo": "text", **trace} for trace in traces], frame | layout)
 
 
-def titled(text: str) -> Options:
+def titled(text: str) -> Spec:
     return {"title": {"text": text}}
 
 
@@ -85,7 +86,7 @@ def axis_labels(words: Iterable[str]) -> list[str]:
     return [label(word, AXIS_LETTERS) for word in words]
 
 
-def rows_axis(labels: Sequence[str]) -> Options:
+def rows_axis(labels: Sequence[str]) -> Spec:
     """Rows 0, 1, … from the top down."""
     ends = [max(len(labels), 1) - 0.5, -0.5]
     return _ticks(labels) | {"range": ends, "ticklabelstandoff": 4}
@@ -95,7 +96,7 @@ def rows_height(rows: int) -> int:
     return 90 + _ROW_HEIGHT * max(rows, 3)
 
 
-def bars(values: ArrayLike, hovers: Sequence[str], colours: str | Sequence[str]) -> Options:
+def bars(values: ArrayLike, hovers: Sequence[str], colours: str | Sequence[str]) -> Spec:
     """One bar for each row of `rows_axis`."""
     return {
         "type": "bar",
@@ -138,7 +139,7 @@ def heatmap(
     return figure(title, [trace], rows_height(max(len(rows), 8)) + 4 * _longest(columns), layout)
 
 
-def widths(rows: Iterable[str], least: int, most: int) -> Options:
+def widths(rows: Iterable[str], least: int, most: int) -> Spec:
     """Pixels beside the rows' labels. With less room, the report scrolls a figure sideways."""
     labels = 6 * _longest(rows)
     return {"widths": [labels + least, labels + most]}
@@ -148,6 +149,6 @@ def _longest(words: Iterable[str]) -> int:
     return min(max(map(len, words), default=0), AXIS_LETTERS)
 
 
-def _ticks(labels: Sequence[str]) -> Options:
+def _ticks(labels: Sequence[str]) -> Spec:
     places = list(range(len(labels)))
     return {"tickvals": places, "ticktext": labels, "showgrid": False, "zeroline": False}

@@ -9,16 +9,12 @@ from firth.counts import Counts
 from firth.errors import FirthError, warn
 from firth.models import Model, open_model
 from firth.options import PathLike
-from firth.report.choosing import listed
 from firth.report.tags import tag_in
-from firth.report.vectors import word_in
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 
-_MOST_CHOSEN = 100
-
-Source = Model | PathLike
-Models = Source | Iterable[Source] | Mapping[str, Source]
+ModelOrPath = Model | PathLike
+Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
 
 
 class Subject(NamedTuple):
@@ -29,9 +25,9 @@ class Subject(NamedTuple):
     notes: list[str]
 
 
-def named(models: Models) -> list[tuple[str, Source]]:
+def named(models: Models) -> list[tuple[str, ModelOrPath]]:
     """A path is named by its last part alone, so that a report tells nothing of the machine."""
-    pairs: list[tuple[str, Source]]
+    pairs: list[tuple[str, ModelOrPath]]
     if isinstance(models, Mapping):
         pairs = [(str(name), source) for name, source in models.items()]
     elif isinstance(models, Model | str | os.PathLike) or not isinstance(models, Iterable):
@@ -46,17 +42,8 @@ def named(models: Models) -> list[tuple[str, Source]]:
     ]
 
 
-def chosen(option: str, given: Iterable[str] | None) -> list[str]:
-    items = [] if given is None else listed(option, given)
-    if len(items) > _MOST_CHOSEN:
-        raise FirthError(
-            f"{option} names {len(items):,}, and a figure has room for {_MOST_CHOSEN}. Give fewer."
-        )
-    return items
-
-
 def subjects_of(
-    sources: Sequence[tuple[str, Source]], words: Sequence[str], tags: Sequence[str]
+    sources: Sequence[tuple[str, ModelOrPath]], words: Sequence[str], tags: Sequence[str]
 ) -> list[Subject]:
     """What some of the models lack is noted. What they all lack is refused, as a slip."""
     subjects, found = [], set()
@@ -92,7 +79,7 @@ def _spelling(model: Model, kind: str, item: str) -> str:
     if isinstance(model, Vectors):
         if not model[item].any():
             raise FirthError(f"The vector of {item!r} is all zeros, so it is near no other word.")
-        return word_in(model, item)
+        return model.index.spelling(item)
     if isinstance(model, Counts):
         if not model.row(item).any():
             raise FirthError(f"{item!r} never stands near another word in these counts.")

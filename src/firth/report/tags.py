@@ -6,13 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 import plotly.graph_objects as go
 
+from firth.errors import check_strings
 from firth.report import choosing, style
 from firth.report.text import counted, label
 from firth.tagging import Tagger
 
 
 def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
-    """Bars for the `k` words of highest PMI with a tag, and the `k` of most negative."""
+    """Draw bars for the `k` words of highest PMI with `tag`, and the `k` of most negative."""
     words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
     lowest = reversed(tagger.words(tag, k=k, negative=True))
     words += [word for word in lowest if word.pmi < 0]
@@ -35,10 +36,10 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
 def pmi_heatmap(
     tagger: Tagger, words: Iterable[str] | None = None, tags: Iterable[str] | None = None
 ) -> go.Figure:
-    """The PMI of words with tags. Whichever is left out is chosen to suit the other."""
-    rows = None if words is None else choosing.listed("words", words)
+    """Draw the PMI of `words` with `tags`. Whichever is left out is chosen to suit the other."""
+    rows = None if words is None else check_strings("words", words)
     if tags is not None:
-        columns = list(dict.fromkeys(tag_in(tagger, tag) for tag in choosing.listed("tags", tags)))
+        columns = list(dict.fromkeys(tag_in(tagger, tag) for tag in check_strings("tags", tags)))
     else:
         columns = choosing.tags_of_words(tagger, rows) if rows else choosing.common_tags(tagger)
     rows = rows or choosing.telling_words(tagger, columns)

@@ -1,6 +1,7 @@
 """Figures of vectors during training, with a slider over the epochs."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
@@ -8,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from firth.errors import FirthError
 from firth.report import style
-from firth.report.maps import Circles, map_figure, positions
-from firth.report.projection import METHODS, check_projection, project
+from firth.report.maps import Neighbourhoods, map_figure, positions
+from firth.report.projection import METHODS, Projection, check_projection, project
 from firth.vectors import Vectors
 from firth.vectors.search import Floats, unit_rows
 
@@ -20,11 +21,11 @@ _MILLISECONDS = 350
 
 
 def cosine_timeline(vectors: Vectors) -> go.Figure:
-    """The cosines of the watched words and their first neighbours, epoch by epoch."""
-    circles, epochs, frames = _watched(vectors)
-    each = max(1, _HEATMAP_WORDS // len(circles.members))
-    rows = [at for members in circles.members for at in members[:each]]
-    words = [circles.words[at] for at in rows]
+    """Draw `cosine_heatmap` epoch by epoch. Raises FirthError unless trained with `watch`."""
+    groups, epochs, frames = _watched(vectors)
+    each = max(1, _HEATMAP_WORDS // len(groups.members))
+    rows = [at for members in groups.members for at in members[:each]]
+    words = [groups.words[at] for at in rows]
     units = np.array([unit_rows(frame[rows]) for frame in frames], np.float64)
     cosines = np.einsum("fid,fjd->fij", units, units)
     figure = style.heatmap("Cosines during training", words, words, cosines[-1], "cosine", 1)
@@ -32,13 +33,19 @@ def cosine_timeline(vectors: Vectors) -> go.Figure:
     return _animated(figure, epochs, changes, glides=False)
 
 
-def map_timeline(vectors: Vectors, *, method: str = "pca", dimensions: int = 2) -> go.Figure:
-    """The watched words and their neighbours, epoch by epoch, by "pca" or "tsne" in 2D or 3D."""
+def map_timeline(
+    vectors: Vectors, *, method: Projection = "pca", dimensions: Literal[2, 3] = 2
+) -> go.Figure:
+    """Draw the watched words and their neighbours, with a slider over the epochs.
+
+    `method` and `dimensions` are as in `word_map`. Raises FirthError unless the vectors were
+    trained with `watch`.
+    """
     check_projection(method, dimensions)
-    circles, epochs, frames = _watched(vectors)
+    groups, epochs, frames = _watched(vectors)
     points = project(frames, method, dimensions)
-    figure = map_figure(f"Words during training, by {METHODS[method]}", circles, points, method)
-    changes = [positions(circles, frame) for frame in points]
+    figure = map_figure(f"Words during training, by {METHODS[method]}", groups, points, method)
+    changes = [positions(groups, frame) for frame in points]
     return _animated(figure, epochs, changes, glides=dimensions == 2)
 
 
@@ -46,7 +53,7 @@ def has_timeline(vectors: Vectors) -> bool:
     return vectors.snapshots is not None and vectors.snapshots.matrices.size > 0
 
 
-def _watched(vectors: Vectors) -> tuple[Circles, list[int], Floats]:
+def _watched(vectors: Vectors) -> tuple[Neighbourhoods, list[int], Floats]:
     """The words, the epochs to show, and the words' vectors in each of those."""
     if vectors.snapshots is None or not has_timeline(vectors):
         raise FirthError(
@@ -58,16 +65,18 @@ def _watched(vectors: Vectors) -> tuple[Circles, list[int], Floats]:
     last = Vectors(words, matrices[-1])
     with threadpool_limits(1):
         nearest_first = np.argsort(-last.cosines(words, seeds).max(axis=1), kind="stable")
-        circles = Circles.of(last, list(dict.fromkeys(seeds)), [words[at] for at in nearest_first])
+        groups = Neighbourhoods.of(
+            last, list(dict.fromkeys(seeds)), [words[at] for at in nearest_first]
+        )
     shown = np.linspace(0, len(matrices) - 1, min(len(matrices), MOST_FRAMES)).round().astype(int)
-    rows = [words.index(word) for word in circles.words]
-    return circles, (shown + 1).tolist(), np.asarray(matrices[shown][:, rows], np.float32)
+    rows = [words.index(word) for word in groups.words]
+    return groups, (shown + 1).tolist(), np.asarray(matrices[shown][:, rows], np.float32)
 
 
 def _animated(
     figure: go.Figure,
     epochs: Sequence[int],
-    changes: Sequence[list[style.Options]],
+    changes: Sequence[list[style.Spec]],
     *,
     glides: bool,
 ) -> go.Figure:

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable
 from itertools import zip_longest
+from typing import Literal
 
 import plotly.graph_objects as go
 from threadpoolctl import threadpool_limits
 
-from firth.errors import FirthError, check_int
+from firth.errors import FirthError, check_int, check_strings
 from firth.report import choosing, style
-from firth.report.maps import Circles, map_figure
-from firth.report.projection import METHODS, check_projection, project
+from firth.report.maps import Neighbourhoods, map_figure
+from firth.report.projection import METHODS, Projection, check_projection, project
 from firth.vectors import Vectors
 
 _HEATMAP_NEIGHBOURS = 2
 
 
 def cosine_heatmap(vectors: Vectors, words: Iterable[str] | None = None) -> go.Figure:
-    """The cosine of each of these words with each; by default, telling words and neighbours."""
+    """Draw the cosine of each of `words` with each. Default: telling words and their neighbours."""
     if words is None:
-        words = circles_around(vectors, None, _HEATMAP_NEIGHBOURS).grouped
+        words = neighbourhoods_of(vectors, None, _HEATMAP_NEIGHBOURS).grouped
     chosen = spelled(vectors, "words", words)
     with threadpool_limits(1):
         cosines = vectors.cosines(chosen)
@@ -29,19 +30,35 @@ def word_map(
     vectors: Vectors,
     seeds: Iterable[str] | None = None,
     *,
-    method: str = "pca",
-    dimensions: int = 2,
+    method: Projection = "pca",
+    dimensions: Literal[2, 3] = 2,
     k: int = 7,
 ) -> go.Figure:
-    """Seed words, each with its `k` nearest neighbours, by "pca" or "tsne" in 2 or 3 dimensions."""
+    """Draw words among their nearest neighbours, as a Plotly figure.
+
+    Args:
+        vectors: The word vectors.
+        seeds: The words to show. Default: common ones that lie far from one another.
+        method: "pca" keeps the main directions, and "tsne" keeps near words near.
+        dimensions: Whether the map is flat or can be turned.
+        k: How many neighbours each seed brings.
+
+    Raises:
+        FirthError: A seed has no vector, or an option is not valid.
+
+    Example:
+        >>> vectors = Vectors(["cat", "dog", "car"], [[1, 0], [1, 0.1], [0, 1]])
+        >>> word_map(vectors, ["cat"], k=1).data[-1].hovertext
+        ('cat', 'dog<br>near cat')
+    """
     check_projection(method, dimensions)
-    circles = circles_around(vectors, seeds, check_int("k", k, 0))
-    points = project(vectors.unit[vectors.rows(circles.words)][None], method, dimensions)
-    return map_figure(f"Words and their neighbours, by {METHODS[method]}", circles, points, method)
+    groups = neighbourhoods_of(vectors, seeds, check_int("k", k, 0))
+    points = project(vectors.unit[vectors.rows(groups.words)][None], method, dimensions)
+    return map_figure(f"Words and their neighbours, by {METHODS[method]}", groups, points, method)
 
 
 def loss_curve(vectors: Vectors) -> go.Figure:
-    """The training loss in each epoch."""
+    """Draw the training loss in each epoch. Raises FirthError if `vectors` record none."""
     loss = vectors.loss
     if not loss:
         raise FirthError(
@@ -61,21 +78,16 @@ def loss_curve(vectors: Vectors) -> go.Figure:
     return style.figure("Training loss", [trace], 420, layout)
 
 
-def circles_around(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Circles:
+def neighbourhoods_of(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Neighbourhoods:
     chosen = choosing.telling_seeds(vectors) if seeds is None else spelled(vectors, "seeds", seeds)
     with threadpool_limits(1):
         found = vectors.similar_many([[seed] for seed in chosen], k) if k else []
         # By rank, so that the nearest neighbours are the first to get room for a label.
         # A seed whose vector is zeros has no neighbours.
         others = [near.word for rank in zip_longest(*found) for near in rank if near]
-        return Circles.of(vectors, chosen, others)
+        return Neighbourhoods.of(vectors, chosen, others)
 
 
 def spelled(vectors: Vectors, name: str, words: Iterable[str]) -> list[str]:
     """The words as the vectors write them, each once."""
-    return list(dict.fromkeys(word_in(vectors, word) for word in choosing.listed(name, words)))
-
-
-def word_in(vectors: Vectors, word: str) -> str:
-    """The word as the vectors write it. An unknown one is refused with the nearest spellings."""
-    return vectors.index.spelling(word)
+    return list(dict.fromkeys(map(vectors.index.spelling, check_strings(name, words))))

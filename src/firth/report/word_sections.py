@@ -10,7 +10,7 @@ from firth.report import choosing, timeline
 from firth.report.cards import Figures, Section
 from firth.report.projection import METHODS
 from firth.report.ratios import probability_ratios
-from firth.report.vectors import circles_around, cosine_heatmap, loss_curve, word_map
+from firth.report.vectors import cosine_heatmap, loss_curve, neighbourhoods_of, word_map
 from firth.vectors import Vectors
 
 _MAP_WORDS = 100
@@ -50,7 +50,7 @@ def vectors_section(
     seeds = words or choosing.telling_seeds(vectors, topics)
     k = min(_NEIGHBOURS, _MAP_WORDS // len(seeds))
     # A few words alone would make a poor table, so their neighbours fill it.
-    compared = circles_around(vectors, seeds, 2 if len(seeds) <= choosing.SEEDS else 0).grouped
+    compared = neighbourhoods_of(vectors, seeds, 2 if len(seeds) <= choosing.SEEDS else 0).grouped
     cards = [
         _maps("Words and their nearest neighbours", "", partial(word_map, vectors, seeds, k=k)),
         Figures(

@@ -1,78 +1,79 @@
 """`write_report`: from models to one HTML file."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import firth
+from firth.corpus import Corpus
 from firth.counts import Counts
-from firth.errors import FirthError, check_float
+from firth.errors import FirthError
 from firth.models import Model
-from firth.options import PathLike
-from firth.parallel import thread_count
+from firth.options import PathLike, keywords
 from firth.progress import progress
 from firth.report.cards import Section
 from firth.report.choosing import common_tags, telling_words
+from firth.report.options import ReportOptions
 from firth.report.page import page
-from firth.report.subjects import Models, Subject, chosen, named, subjects_of
+from firth.report.subjects import Models, Subject, named, subjects_of
 from firth.report.tagger_sections import accuracy_section, tagger_section
 from firth.report.timeline import has_timeline
 from firth.report.word_sections import counts_section, timeline_section, vectors_section
 from firth.storage import atomic_file, check_output
 from firth.tagging import Tagger
-from firth.tagging.evaluation import THRESHOLD, Evaluation
+from firth.tagging.evaluation import Evaluation
 
 
-def write_report(
-    path: PathLike,
-    models: Models,
-    *,
-    words: Iterable[str] | None = None,
-    tags: Iterable[str] | None = None,
-    test: Any = None,
-    threshold: float = THRESHOLD,
-    known_tags: bool = False,
-    title: str | None = None,
-    threads: int | None = None,
-) -> None:
+@keywords(ReportOptions)
+def write_report(path: PathLike, models: Models, options: ReportOptions) -> None:
     """Write the figures of any mix of taggers, counts and vectors to one offline HTML file.
 
+    `test` may also be an Evaluation. With no `test`, a tagger's `holdout` serves if it has one.
+
     Args:
-        models: models or their paths; in a mapping, each under the name to show.
-        words: the words to show, in place of those that firth would choose.
-        tags: likewise, the tags.
-        test: for the accuracy figures, tagged documents that `firth.read` takes, or an
-            `Evaluation`. By default, a tagger's `holdout` serves if it has one.
-        threshold, known_tags: as in `Tagger.evaluate`.
+        path: The file to write.
+        models: Models or their paths; in a mapping, each under the name to show.
+        {options}
+
+    Raises:
+        FirthError: An option fits none of the models, or they all lack a word or tag.
+
+    Example:
+        >>> counts = firth.Counts.build(["ice is cold", "steam is hot"], min_count=1)
+        >>> write_report("report.html", {"Water": counts}, words=["ice", "steam"])
     """
-    sources, threads = named(models), thread_count(threads)
-    words, tags = chosen("--words", words), chosen("--tags", tags)
-    inputs: list[PathLike] = [source for _, source in sources if not isinstance(source, Model)]
+    sources, test = named(models), options.test
     corpus = None if test is None or isinstance(test, Evaluation) else firth.read(test)
-    threshold = check_float("threshold", threshold, 0, 1)
-    if corpus is None and (known_tags or threshold != THRESHOLD):
-        option = "--known-tags" if known_tags else "--threshold"
-        raise FirthError(f"{option} applies to test documents. Give --test, or leave it out.")
+    if corpus is None and (options.known_tags or options.threshold != ReportOptions.threshold):
+        flag = "--known-tags" if options.known_tags else "--threshold"
+        raise FirthError(f"{flag} applies to test documents. Give --test, or leave it out.")
+    inputs = [source for _, source in sources if not isinstance(source, Model)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
-    subjects = subjects_of(sources, words, tags)
-    taggers = [(each.model, each.tags) for each in subjects if isinstance(each.model, Tagger)]
-    if not taggers and (tags or test is not None):
-        option = "--tags" if tags else "--test"
-        raise FirthError(f"{option} needs a tagger among the models. Add one, or leave it out.")
-    if isinstance(test, Evaluation) and len(taggers) > 1:
+    subjects = subjects_of(sources, list(options.words or ()), list(options.tags or ()))
+    taggers = sum(isinstance(subject.model, Tagger) for subject in subjects)
+    if not taggers and (options.tags or test is not None):
+        flag = "--tags" if options.tags else "--test"
+        raise FirthError(f"{flag} needs a tagger among the models. Add one, or leave it out.")
+    if isinstance(test, Evaluation) and taggers > 1:
         raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
 
-    def result_of(model: Model) -> Evaluation | None:
-        if not isinstance(model, Tagger):
-            return None
-        if corpus is not None:
-            return model.evaluate(
-                corpus, threshold=threshold, known_tags=known_tags, threads=threads
-            )
-        return test or model.holdout
+    results = [_evaluation(subject.model, corpus, options) for subject in subjects]
+    html = page(options.title or "What firth learned", _drawn(subjects, results))
+    with atomic_file(path) as temporary:
+        temporary.write_bytes(html.encode())
 
-    results = [result_of(subject.model) for subject in subjects]
+
+def _evaluation(model: Model, corpus: Corpus | None, options: ReportOptions) -> Evaluation | None:
+    if not isinstance(model, Tagger):
+        return None
+    if corpus is None:
+        return options.test if isinstance(options.test, Evaluation) else model.holdout
+    return model.evaluate(
+        corpus, threshold=options.threshold, known_tags=options.known_tags, threads=options.threads
+    )
+
+
+def _drawn(subjects: list[Subject], results: list[Evaluation | None]) -> list[Section]:
+    taggers = [(each.model, each.tags) for each in subjects if isinstance(each.model, Tagger)]
     # A tagger knows what the corpus is about, so its words lead the other models' figures too.
     topics = [
         word
@@ -85,8 +86,7 @@ def write_report(
             first, *rest = _sections(subject, result, topics)
             sections += [replace(first, notes=[*first.notes, *subject.notes]), *rest]
             advance(1)
-    with atomic_file(path) as temporary:
-        temporary.write_bytes(page(title or "What firth learned", sections).encode())
+    return sections
 
 
 def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) -> list[Section]:

@@ -1,4 +1,4 @@
-"""The whole application: its routes, behind the gate."""
+"""The whole application: its routes, behind the checks of who may call."""
 
 from importlib.metadata import version
 from typing import Any
@@ -8,18 +8,19 @@ from fastapi.routing import APIRoute
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from firth.web.access import AccessMiddleware
 from firth.web.annif import annif_routes
 from firth.web.catalogue import Catalogue
-from firth.web.gate import Gate
+from firth.web.direct_route import DirectRouteMiddleware
+from firth.web.options import ServeOptions
 from firth.web.pages import page_routes
 from firth.web.problems import HANDLERS, documented
 from firth.web.routes import own_routes
 from firth.web.schemas import Health
-from firth.web.settings import Settings
-from firth.web.shortcut import Shortcut
 
 
-def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
+def create_app(catalogue: Catalogue, options: ServeOptions) -> ASGIApp:
+    """Return the ASGI application that serves the catalogue's models to those `options` allow."""
     api = FastAPI(
         title="firth",
         version=version("firth"),
@@ -29,7 +30,7 @@ def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
         exception_handlers=HANDLERS,
         generate_unique_id_function=lambda route: route.name,
     )
-    annif = annif_routes(catalogue, settings.language)
+    annif = annif_routes(catalogue, options.language)
     api.include_router(annif)
     api.include_router(own_routes(catalogue))
     api.include_router(page_routes())
@@ -38,32 +39,32 @@ def create_app(catalogue: Catalogue, settings: Settings) -> ASGIApp:
     @api.get("/health", tags=["firth"])
     async def health() -> Health:
         """Answers once every model is loaded. It never needs the token."""
-        return Health(status="ok", token_required=settings.token is not None)
+        return Health(status="ok", token_required=options.token is not None)
 
-    _amend(api.openapi(), settings)
+    _amend(api.openapi(), options)
     (suggest,) = (r for r in annif.routes if isinstance(r, APIRoute) and r.name == "suggest")
-    gate = Gate(Shortcut(api, suggest), settings)
-    if not settings.origins:
-        return gate
+    guarded = AccessMiddleware(DirectRouteMiddleware(api, suggest), options)
+    if not options.allow_origin:
+        return guarded
     # Outermost, since a preflight carries no token and a page must be able to read a refusal.
     return CORSMiddleware(
-        gate,
-        allow_origins=settings.origins,
+        guarded,
+        allow_origins=options.allow_origin,
         allow_methods=["GET", "POST"],
         allow_headers=["Authorization"],
         allow_private_network=True,
     )
 
 
-def _amend(schema: dict[str, Any], settings: Settings) -> None:
+def _amend(schema: dict[str, Any], options: ServeOptions) -> None:
     """Bad requests get 400 here, not FastAPI's 422; and FastAPI doesn't know of the token."""
     components = schema["components"]
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
-    if settings.token:
+    if options.token:
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path, operations in schema["paths"].items():
         for operation in operations.values():
             operation["responses"].pop("422", None)
-            if settings.token and path != "/health":
+            if options.token and path != "/health":
                 operation["security"] = [{"token": []}]
                 operation["responses"]["401"] = documented({401: "The token is wrong."})[401]

@@ -62,6 +62,8 @@ class Served:
 
 
 class Catalogue:
+    """Loads the models at `paths`, and those in any folder among them."""
+
     def __init__(self, paths: Sequence[Path]) -> None:
         found = {file.absolute(): kind for path in paths for file, kind in _models_at(path)}
         self._served: dict[tuple[str, str], Served] = {}

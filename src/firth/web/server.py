@@ -7,16 +7,15 @@ from ipaddress import ip_address
 import uvicorn
 from starlette.types import ASGIApp
 
-from firth.errors import FirthError, check_int
+from firth.errors import FirthError
 
-_GRACE_SECONDS = 5
+_GRACE_SECONDS = 5  # how long requests under way may take once the server is told to stop
 
 
 class Listener:
     """A port that is open. It is taken before the models load, so that a busy one fails early."""
 
     def __init__(self, host: str, port: int) -> None:
-        check_int("--port", port, 0, 65_535)
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError) as error:

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from firth.web.problems import answer_error
 
 
-class Shortcut:
+class DirectRouteMiddleware:
     """FastAPI's routing and injection cost more than a suggestion does.
 
     `route` is a POST route of `app` that takes only its path's parameters and the request.

@@ -7,8 +7,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from firth.web.options import ServeOptions
 from firth.web.problems import problem
-from firth.web.settings import Settings
 
 # These hold nothing of any model, and the page must load before it can ask for the token.
 _OPEN = re.compile(r"/(?:health|docs|openapi\.json|static/[\w.-]+)?")
@@ -17,15 +17,15 @@ _PORT = re.compile(rb":\d*$")
 Headers = dict[bytes, bytes]
 
 
-class Gate:
+class AccessMiddleware:
     """Checks the Host name, the calling site, the token and the body's size."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, options: ServeOptions) -> None:
         self._app = app
-        self._hosts = {name.encode() for name in settings.hosts}
-        self._origins = {site.encode() for site in settings.origins}
-        self._token = settings.token.encode() if settings.token else None
-        self._max_body = settings.max_body
+        self._hosts = {name.encode() for name in options.allow_host}
+        self._origins = {site.encode() for site in options.allow_origin}
+        self._token = options.token.encode() if options.token else None
+        self._max_body = options.max_body
         self._too_large = f"The request's body is over the limit of {self._max_body:,} bytes."
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from firth import FirthError
-from firth.web.settings import Settings
+from firth.web.options import ServeOptions
 from web.served import problem_of, serving
 
 SUGGEST = "/v1/projects/plain/suggest"
@@ -13,7 +13,9 @@ TOKEN = {"authorization": "Bearer s3cret"}
 
 @pytest.fixture(scope="module")
 def guarded(models):
-    with serving(models / "plain.firth", token="s3cret", origins=[SITE], max_body=1_000) as client:
+    with serving(
+        models / "plain.firth", token="s3cret", allow_origin=[SITE], max_body=1_000
+    ) as client:
         yield client
 
 
@@ -96,6 +98,6 @@ def test_a_large_body_is_refused_before_it_ends(guarded, path, kind, unfinished)
 
 def test_sites_are_written_as_browsers_send_them():
     given = ["HTTPS://Example.org:443/", "http://localhost:3000", "*"]
-    assert Settings(origins=given).origins == (SITE, "http://localhost:3000", "*")
+    assert ServeOptions(allow_origin=given).allow_origin == (SITE, "http://localhost:3000", "*")
     with pytest.raises(FirthError, match="no path"):
-        Settings(origins=[f"{SITE}/page"])
+        ServeOptions(allow_origin=[f"{SITE}/page"])

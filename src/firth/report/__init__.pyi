@@ -1,0 +1,15 @@
+from .accuracy import calibration as calibration
+from .accuracy import confusions as confusions
+from .accuracy import precision_recall as precision_recall
+from .accuracy import tag_accuracy as tag_accuracy
+from .accuracy import threshold_curves as threshold_curves
+from .ratios import probability_ratios as probability_ratios
+from .style import DARK as DARK
+from .tags import pmi_heatmap as pmi_heatmap
+from .tags import tag_words as tag_words
+from .timeline import cosine_timeline as cosine_timeline
+from .timeline import map_timeline as map_timeline
+from .vectors import cosine_heatmap as cosine_heatmap
+from .vectors import loss_curve as loss_curve
+from .vectors import word_map as word_map
+from .writing import write_report as write_report
