@@ -2,14 +2,20 @@ import json
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import firth
-from firth.corpus.split import assign_parts
+from firth.corpus import split
 
 PARTS = ("train", "valid", "test")
+
+
+def assign_parts(tags, groups, ratios, seed=0):
+    groups = pl.Series(range(len(tags)) if groups is None else groups)
+    return split.assign_parts(pl.Series(tags, dtype=pl.List(pl.String)), groups, ratios, seed=seed)
 
 
 @pytest.fixture

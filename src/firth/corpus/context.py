@@ -17,7 +17,7 @@ CHUNK_BYTES = 2**20
 
 
 class BadRow(Exception):
-    """Why one row can't be a document; the reader adds the file and the line."""
+    """Why a row can't be a document, as the arguments of `ReadContext.bad_row` after the place."""
 
 
 @dataclass

@@ -5,13 +5,14 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count, islice
 from typing import Any, Protocol
 
 import orjson
 import polars as pl
 
-from firth.corpus.context import ReadContext
+from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Document
 from firth.corpus.fields import match_fields, require_fields
 from firth.corpus.records import Record, RecordBlocks, in_blocks
@@ -44,26 +45,23 @@ def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
         rows = (row for part in table.collect_batches(chunk_size=2000) for row in part.iter_rows())
     else:
         rows = frame.iloc[:, columns].itertuples(index=False, name=None)
-    return in_blocks(context, enumerate((dict(zip(wanted, row, strict=True)) for row in rows), 1))
+    return in_blocks(context, enumerate(rows, 1), lambda row: dict(zip(wanted, row, strict=True)))
 
 
 def item_blocks(context: ReadContext, items: Iterable[Any]) -> RecordBlocks:
-    return in_blocks(context, _item_records(context, items))
+    return in_blocks(context, enumerate(items, 1), partial(_as_record, context))
 
 
-def _item_records(context: ReadContext, items: Iterable[Any]) -> Iterator[tuple[int, Record]]:
-    for number, item in enumerate(items, 1):
-        if isinstance(item, Mapping):
-            yield number, dict(item)
-        elif isinstance(item, Document):
-            yield number, {name: getattr(item, name) for name in item.__slots__}
-        elif isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
-            yield number, {context.options.text_field or "text": item}
-        elif isinstance(item, os.PathLike):
-            raise context.error(number, "it is a path. To read files, write firth.read(*paths).")
-        else:
-            found = type(item).__name__
-            context.bad_row(number, f"it must be a string, a dict or a Document, not {found}")
+def _as_record(context: ReadContext, item: Any) -> Record:
+    if isinstance(item, Mapping):
+        return dict(item)
+    if isinstance(item, Document):
+        return {name: getattr(item, name) for name in item.__slots__}
+    if isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
+        return {context.options.text_field or "text": item}
+    if isinstance(item, os.PathLike):
+        raise context.error(None, "it holds paths. To read files, write firth.read(*paths).")
+    raise BadRow(f"it must be a string, a dict or a Document, not {type(item).__name__}")
 
 
 def _all_words(item: Iterable[Any]) -> bool:

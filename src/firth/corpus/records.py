@@ -19,6 +19,9 @@ from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 Record = Mapping[Any, Any]
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
 """About a batch of records at a time, after the line or row of each."""
+Rows = Iterable[tuple[int, Any]]
+Parse = Callable[[Any], Record | str]
+"""Gives a row's record, or the reason why a sound row is left out, or raises BadRow."""
 
 _MOST_ROWS = 20_000
 # How many records settle the fields, and how many cells the tags' separator. Chosen by hand.
@@ -26,10 +29,18 @@ _FIELD_SAMPLE = 100
 _TAG_SAMPLE = 5000
 
 
-def in_blocks(context: ReadContext, records: Iterable[tuple[int, Record]]) -> RecordBlocks:
-    """Gather numbered records into blocks of about a batch's size."""
+def in_blocks(context: ReadContext, rows: Rows, parse: Parse = dict) -> RecordBlocks:
+    """Parse rows into records, and gather those into blocks of about a batch's size."""
     places, block, size = [], [], 0
-    for place, record in records:
+    for place, row in rows:
+        try:
+            record = parse(row)
+        except BadRow as problem:
+            context.bad_row(place, *problem.args)
+            continue
+        if isinstance(record, str):
+            context.skip(record)
+            continue
         places.append(place)
         block.append(record)
         size += sum([len(value) for value in record.values() if isinstance(value, str)])
@@ -40,25 +51,9 @@ def in_blocks(context: ReadContext, records: Iterable[tuple[int, Record]]) -> Re
         yield places, block
 
 
-def read_rows(
-    context: ReadContext, rows: Iterable[tuple[int, Any]], parse: Callable[[Any], Record | str]
-) -> Batches:
-    """Read numbered rows whose meaning is fixed, so that no field has to be looked for.
-
-    `parse` gives a row's columns for `make_batch`, or why it is left out, or raises BadRow.
-    """
-
-    def parsed() -> Iterator[tuple[int, Record]]:
-        for place, row in rows:
-            try:
-                if isinstance(result := parse(row), str):
-                    context.skip(result)
-                else:
-                    yield place, result
-            except BadRow as problem:
-                context.bad_row(place, str(problem))
-
-    for places, records in in_blocks(context, parsed()):
+def read_rows(context: ReadContext, rows: Rows, parse: Parse) -> Batches:
+    """Read a format whose fields are fixed, so that `parse` gives the columns for `make_batch`."""
+    for places, records in in_blocks(context, rows, parse):
         columns = {name: [record[name] for record in records] for name in records[0]}
         types = dict.fromkeys(columns, pl.String) | {"record": pl.Object}
         yield make_batch(context, pl.DataFrame(columns | {"place": places}, schema_overrides=types))

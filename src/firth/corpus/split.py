@@ -1,64 +1,42 @@
 """Split documents into parts in which each tag has about the same share."""
 
 import math
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.corpus.corpus import read
+from firth.corpus.corpus import Corpus
 from firth.errors import FirthError, check_float, check_seed, warn
+from firth.options import PathLike
 from firth.storage import atomic_folder, check_output
 
 _FILES = ("train.jsonl", "valid.jsonl", "test.jsonl")
+_PARENT = pl.when(pl.col("group") != pl.col("id")).then("group").alias("parent_id")
 
 
 def write_split(
-    documents: Any,
-    folder: str | os.PathLike[str],
-    *,
-    ratios: Sequence[float] = (70, 20, 10),
-    seed: int = 0,
+    corpus: Corpus, folder: PathLike, *, ratios: Sequence[float] = (70, 20, 10), seed: int = 0
 ) -> dict[str, int]:
     """Write train.jsonl, valid.jsonl and test.jsonl, and return how many documents each has.
 
     With two ratios there is no valid.jsonl. Documents keep their order.
     """
-    _shares(ratios)
+    _check_ratios(ratios)
     check_seed(seed)
-    if len(ratios) > 3 or not any(
-        math.isclose(sum(ratios), n, rel_tol=0.011) for n in (1, 10, 100)
-    ):
-        raise FirthError(
-            f"ratios is {','.join(f'{ratio:g}' for ratio in ratios)}; it must be two or three "
-            "numbers that add up to 100, 10 or 1, such as 70,20,10."
-        )
-    corpus = read(documents)
     check_output(folder, corpus.paths, holds=_FILES)
-    is_member = (pl.col("group") != pl.col("id")).alias("is_member")
-    labels = [batch.select("tags", "group", is_member) for batch in corpus.batches()]
+    labels = [batch.select("tags", "group", _PARENT) for batch in corpus.batches()]
     if not labels:
         raise FirthError(f"{corpus.name} holds no documents.")
     table = pl.concat(labels)
     parts = assign_parts(table["tags"], table["group"], ratios, seed=seed)
     files = _FILES if len(ratios) == 3 else _FILES[::2]
-    columns = ["id", "title", "text", "tags"] + ["parent_id"] * table["is_member"].any()
-    with atomic_folder(folder, _FILES) as temporary, ExitStack() as stack:
-        outputs = [stack.enter_context((temporary / name).open("wb")) for name in files]
-        done = 0
-        for batch in corpus.batches():
-            here, done = parts[done : done + batch.height], done + batch.height
-            if done > len(parts):
-                break
-            batch = batch.with_columns(parent_id=pl.when(is_member).then("group")).select(columns)
-            for part, output in enumerate(outputs):
-                output.write(batch.filter(here == part).write_ndjson().encode())
-        if done != len(parts):
-            raise FirthError(f"{corpus.name} changed while it was being read. Try again.")
+    parent = [_PARENT] if table["parent_id"].count() else []
+    with atomic_folder(folder, _FILES) as temporary:
+        _write_parts(corpus, parts, [temporary / name for name in files], parent)
     sizes = np.bincount(parts, minlength=len(files)).tolist()
     for name, size, ratio in zip(files, sizes, ratios, strict=True):
         if ratio and not size:
@@ -66,28 +44,45 @@ def write_split(
     return {name.removesuffix(".jsonl"): size for name, size in zip(files, sizes, strict=True)}
 
 
+def _check_ratios(ratios: Sequence[float]) -> None:
+    total = sum(check_float("each of ratios", ratio, 0, 1e9) for ratio in ratios)
+    adds_up = any(math.isclose(total, whole, rel_tol=0.011) for whole in (1, 10, 100))
+    if len(ratios) not in (2, 3) or not adds_up:
+        raise FirthError(
+            f"ratios is {','.join(f'{ratio:g}' for ratio in ratios)}; it must be two or three "
+            "numbers that add up to 100, 10 or 1, such as 70,20,10."
+        )
+
+
+def _write_parts(
+    corpus: Corpus, parts: NDArray[np.int8], paths: list[Path], extra: list[pl.Expr]
+) -> None:
+    done = 0
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb")) for path in paths]
+        for batch in corpus.batches():
+            here, done = parts[done : done + batch.height], done + batch.height
+            if done > len(parts):
+                break
+            rows = batch.select("id", "title", "text", "tags", *extra)
+            for part, file in enumerate(files):
+                file.write(rows.filter(here == part).write_ndjson().encode())
+    if done != len(parts):
+        raise FirthError(f"{corpus.name} changed while it was being read. Try again.")
+
+
 def assign_parts(
-    tags: pl.Series | Sequence[Sequence[str]],
-    groups: pl.Series | Sequence[str] | None,
-    ratios: Sequence[float],
-    *,
-    seed: int = 0,
+    tags: pl.Series, groups: pl.Series, ratios: Sequence[float], *, seed: int = 0
 ) -> NDArray[np.int8]:
     """Give each document the index of its part. Those of one group share a part.
 
     This is iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011): from the rarest tag
     to the commonest, each group goes to the part that most lacks that tag and still has room.
     """
-    shares = _shares(ratios)
-    random = np.random.default_rng(check_seed(seed))
-    if not len(tags):
-        return np.zeros(0, np.int8)
-    if not isinstance(tags, pl.Series):
-        tags = pl.Series([list(own) for own in tags], dtype=pl.List(pl.String))
-    keys = pl.Series(range(len(tags)) if groups is None else groups)
-    group_of = keys.rank("dense").to_numpy().astype(np.int64) - 1
+    shares = [ratio / sum(ratios) for ratio in ratios]
+    group_of = groups.rank("dense").to_numpy().astype(np.int64) - 1
     # Groups are renumbered at random, and from here on taken in order.
-    group_of = random.permutation(int(group_of.max()) + 1)[group_of]
+    group_of = np.random.default_rng(seed).permutation(groups.n_unique())[group_of]
     sizes = np.bincount(group_of).tolist()
     carried, totals = _tags_by_group(tags, group_of, len(sizes))
 
@@ -109,13 +104,6 @@ def assign_parts(
     return part_of[group_of]
 
 
-def _shares(ratios: Sequence[float]) -> list[float]:
-    numbers = [check_float("each of ratios", ratio, 0, 1e9) for ratio in ratios]
-    if not 2 <= len(numbers) <= 100 or not sum(numbers):
-        raise FirthError("ratios must be two or more numbers, not all 0, such as 70,20,10.")
-    return [number / sum(numbers) for number in numbers]
-
-
 def _tags_by_group(
     tags: pl.Series, group_of: NDArray[np.int64], groups: int
 ) -> tuple[list[list[tuple[int, int]]], list[int]]:
@@ -125,7 +113,7 @@ def _tags_by_group(
     """
     own = pl.col("tag")
     pairs = (
-        pl.DataFrame({"group": group_of, "tag": tags.cast(pl.List(pl.String))})
+        pl.DataFrame({"group": group_of, "tag": tags})
         .with_columns(pl.when(own.list.len() > 0).then(own).otherwise(pl.lit([""])))
         .explode("tag")
     )

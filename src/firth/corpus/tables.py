@@ -1,12 +1,12 @@
 """The header of a table, below any title, and its rows as records."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
-from firth.corpus.context import ReadContext
+from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.fields import folded, match_fields, require_fields
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import Record
+from firth.corpus.records import Record, RecordBlocks, Rows, in_blocks
 
 HEAD_ROWS = 50
 Row = Sequence[str]
@@ -50,28 +50,25 @@ def refuse_header(context: ReadContext, rows: Sequence[Row]) -> NoReturn:
     )
 
 
-def table_records(
-    context: ReadContext, header: Header, head: Sequence[Row], rows: Iterable[tuple[int, Row]]
-) -> Iterator[tuple[int, Record]]:
+def table_blocks(context: ReadContext, header: Header, head: list[Row], rows: Rows) -> RecordBlocks:
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, columns = header.names, _columns(context, header.names)
     context.skip("above the header", sum(_filled(row) > 0 for row in head[: header.skip][:-1]))
     least = max(index for index, name in enumerate(names) if name) + 1
     last = folded(names[least - 1])
-    for place, row in rows:
+
+    def parse(row: Row) -> Record | str:
         if not any(map(str.strip, row)):
-            context.skip("empty row")
-        elif len(row) < least or _filled(row[len(names) :]):
-            context.bad_row(
-                place,
-                "it has more or fewer cells than the header",
-                f"{len(row)}, not {len(names)}",
-                fix="Put quotes around cells that hold the delimiter, check --delimiter",
-            )
-        elif header.skip and folded(row[least - 1]) == last and _same(row[:least], names):
-            context.skip("repeated header")
-        else:
-            yield place, {name: row[index] for name, index in columns if index < len(row)}
+            return "empty row"
+        if len(row) < least or _filled(row[len(names) :]):
+            reason = "it has more or fewer cells than the header"
+            fix = "Put quotes around cells that hold the delimiter, check --delimiter"
+            raise BadRow(reason, f"{len(row)}, not {len(names)}", fix)
+        if header.skip and folded(row[least - 1]) == last and _same(row[:least], names):
+            return "repeated header"
+        return {name: row[index] for name, index in columns if index < len(row)}
+
+    return in_blocks(context, rows, parse)
 
 
 def _columns(context: ReadContext, names: list[str]) -> list[tuple[str | int, int]]:

@@ -33,9 +33,8 @@ def summarize(
         ):
             sample = sample or _sample(batch)
             documents += batch.height
-            tagged = batch["tags"].filter(batch["tags"].list.len() > 0)
-            untagged += batch.height - len(tagged)
-            tags.update(dict(tagged.explode().drop_nulls().value_counts().iter_rows()))
+            untagged += int((batch["tags"].list.len() == 0).sum())
+            tags.update(dict(batch["tags"].explode().drop_nulls().value_counts().iter_rows()))
             for part in encoded:
                 tokens += len(part.ids)
                 words.update(part.words)

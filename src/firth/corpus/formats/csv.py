@@ -10,8 +10,8 @@ from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat, Head
 from firth.corpus.lines import decoded, head_lines, line_blocks
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import RecordBlocks, in_blocks, reader_of
-from firth.corpus.tables import HEAD_ROWS, Header, Row, find_header, refuse_header, table_records
+from firth.corpus.records import RecordBlocks, reader_of
+from firth.corpus.tables import HEAD_ROWS, Header, Row, find_header, refuse_header, table_blocks
 from firth.corpus.tag_strings import describe
 
 # The parser takes four bytes for each character of a cell.
@@ -64,7 +64,7 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     reader = _reader(lines, delimiter)
     list(islice(reader, header.skip))
     rows = _Rows(context, delimiter, len(header.names), skip_lines=reader.line_num)
-    yield from in_blocks(context, table_records(context, header, head, rows))
+    yield from table_blocks(context, header, head, rows)
 
 
 def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:

@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from firth.corpus.context import ReadContext
@@ -21,8 +22,7 @@ _LONGEST_TOKEN = 16
 
 
 def _blocks(context: ReadContext) -> RecordBlocks:
-    records = ((line, as_record(context, line, value)) for line, value in _values(context))
-    return in_blocks(context, ((line, record) for line, record in records if record is not None))
+    return in_blocks(context, _values(context), partial(as_record, context))
 
 
 def _values(context: ReadContext) -> Iterator[tuple[int, Any]]:
@@ -119,9 +119,8 @@ class _JsonStream:
         """At least double what is unread, so that a long value takes linear time."""
         unread = len(self._text) - self._at
         if unread > MAX_DOCUMENT_BYTES:
-            raise self._context.error(
-                self._line, f"{TOO_LONG}. Look for a quote that is left open."
-            )
+            message = f"{TOO_LONG}. Look for a quote that is left open."
+            raise self._context.error(self._line, message)
         text, self._text, self._at = self._text[self._at :], "", 0
         try:
             for chunk in self._chunks:

@@ -3,15 +3,16 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import orjson
 
-from firth.corpus.context import ReadContext
+from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.formats import FileFormat, Head
 from firth.corpus.limits import TOO_DEEP
 from firth.corpus.lines import decoded, line_blocks
-from firth.corpus.records import Record, RecordBlocks, reader_of
+from firth.corpus.records import Record, RecordBlocks, in_blocks, reader_of
 
 _OPENS_JSON = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
 
@@ -38,42 +39,31 @@ def _blocks(context: ReadContext) -> RecordBlocks:
         if set(map(type, records)) == {dict}:
             yield range(first, first + len(lines)), records
         else:
-            parsed = {n: _parse(context, n, line) for n, line in enumerate(lines, first)}
-            kept = {number: record for number, record in parsed.items() if record is not None}
-            yield list(kept), list(kept.values())
+            texts = ((n, decoded(context, n, line)) for n, line in enumerate(lines, first))
+            rows = ((number, text) for number, text in texts if text is not None)
+            yield from in_blocks(context, rows, partial(_parse, context))
 
 
-def as_record(context: ReadContext, number: int, value: Any) -> Record | None:
-    if isinstance(value, dict):
-        return value
-    if isinstance(value, str):
-        return {context.options.text_field or "text": value}
-    context.bad_row(number, 'it is not an object such as {"text": "…"}')
-    return None
-
-
-def _parse(context: ReadContext, number: int, line: bytes) -> Record | None:
+def _parse(context: ReadContext, line: str) -> Record | str:
     with suppress(orjson.JSONDecodeError):
-        return as_record(context, number, orjson.loads(line))
-    text = decoded(context, number, line)
-    if text is None:
-        return None
-    text = text.removeprefix("\ufeff")
-    if not text.strip():
-        context.skip("blank line")
-        return None
+        return as_record(context, orjson.loads(line))
+    if not (line := line.removeprefix("\ufeff")).strip():
+        return "blank line"
     try:
         # Slower than orjson, but it takes the NaN and the half characters that Python writes.
-        value = json.loads(text, strict=False)
+        return as_record(context, json.loads(line, strict=False))
     except RecursionError:
-        context.bad_row(number, TOO_DEEP)
+        raise BadRow(TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        context.bad_row(number, "it is not valid JSON", f"{error.msg}, column {error.colno}")
+        raise BadRow("it is not valid JSON", f"{error.msg}, column {error.colno}") from None
     except ValueError:
-        context.bad_row(number, "it is not valid JSON")
-    else:
-        return as_record(context, number, value)
-    return None
+        raise BadRow("it is not valid JSON") from None
+
+
+def as_record(context: ReadContext, value: Any) -> Record:
+    if not isinstance(value, dict | str):
+        raise BadRow('it is not an object such as {"text": "…"}')
+    return value if isinstance(value, dict) else {context.options.text_field or "text": value}
 
 
 FORMAT = FileFormat(reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False)

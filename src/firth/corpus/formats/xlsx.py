@@ -8,8 +8,8 @@ from typing import IO
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import CHUNK_BYTES, ReadContext
 from firth.corpus.formats import FileFormat
-from firth.corpus.records import RecordBlocks, in_blocks, reader_of
-from firth.corpus.tables import HEAD_ROWS, Row, find_header, refuse_header, table_records
+from firth.corpus.records import RecordBlocks, reader_of
+from firth.corpus.tables import HEAD_ROWS, Row, find_header, refuse_header, table_blocks
 
 # A workbook is read whole.
 _MAX_BYTES = 2**30
@@ -32,7 +32,7 @@ def _blocks(context: ReadContext) -> RecordBlocks:
         context.warn(f"the sheet {name!r} is read, not {', '.join(others)}. --sheet chooses.")
     header, rows = headers[name], sheets[name]
     below = enumerate(rows[header.skip :], header.skip + 1)
-    yield from in_blocks(context, table_records(context, header, rows, below))
+    yield from table_blocks(context, header, rows, below)
 
 
 def _sheets(context: ReadContext) -> Iterator[tuple[str, list[Row]]]:
