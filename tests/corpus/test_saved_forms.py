@@ -4,6 +4,8 @@ import bz2
 import gzip
 import io
 import lzma
+import subprocess
+import sys
 from dataclasses import astuple
 
 import pytest
@@ -80,6 +82,13 @@ def test_a_dump_is_read_as_downloaded(load):
         load("site.7z", seven_zip({"a.txt": "a", "b.txt": "b"}))
 
 
+def test_an_archive_that_is_left_half_read_holds_nothing_up(write):
+    path = write("a.7z", seven_zip({"a.txt": "green tea\n" * 2_000_000}))
+    script = "import firth, sys; left = iter(firth.read(sys.argv[1])); print(next(left).text)"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"green tea", b"")
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
 def test_a_download_that_was_cut_short_is_refused(load, pack):
     with pytest.raises(FirthError, match="cut short"):
@@ -123,8 +132,9 @@ def test_one_damaged_byte_costs_only_its_row(load):
         (bytes(1000), "not text"),
         (b"%PDF-1.7\n", "PDF"),
         (b'\x10\0\0\0\0\0\0\0{"__metadata__":', "stored model"),
+        (b"a.txt\n".ljust(257, b"\0") + b"ustar", "tar archive"),
     ],
-    ids=["bytes", "zeros", "pdf", "model"],
+    ids=["bytes", "zeros", "pdf", "model", "tar"],
 )
 def test_what_is_not_text_is_refused(load, content, cause):
     with pytest.raises(FirthError, match=cause):

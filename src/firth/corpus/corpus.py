@@ -87,6 +87,11 @@ class Corpus:
     """Documents that are read on demand, as often as needed. `firth.read` makes one.
 
     Iterate over it for `Document`s, or call `batches` for tables, which is faster.
+
+    Example:
+        >>> corpus = read(["Green tea", "Rye loaf"])
+        >>> [(document.id, document.text) for document in corpus]
+        [('1', 'Green tea'), ('2', 'Rye loaf')]
     """
 
     def __init__(self, inputs: list[_FileInput | _MemoryInput]) -> None:

@@ -1,5 +1,6 @@
 """Tell a file's format from its name, its first bytes and its first lines, and read it."""
 
+import re
 from pathlib import PurePath
 
 from firth.corpus import compression
@@ -8,10 +9,14 @@ from firth.corpus.document import Batches
 from firth.corpus.formats import Head, file_formats
 from firth.corpus.lines import head_lines
 
+_TAR = "a tar archive. Unpack it, and name the folder"
+# What people give by mistake, by a pattern of its first bytes.
 _OTHER_KINDS = {
-    b"%PDF-": "a PDF file. Save its text first",
-    b"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
-    b"SQLite format 3\0": "a database. Export a table as CSV",
+    rb"%PDF-": "a PDF file. Save its text first",
+    rb"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
+    rb"SQLite format 3\0": "a database. Export a table as CSV",
+    rb'.{4}\0{4}\{"': "a stored model, not documents. Check the arguments' order",
+    rb".{257}ustar": _TAR,
 }
 
 
@@ -54,16 +59,13 @@ def _detect(context: ReadContext) -> str:
 
 def _refuse_other_kinds(context: ReadContext, start: bytes) -> None:
     for magic, kind in _OTHER_KINDS.items():
-        if start.startswith(magic):
+        if re.match(magic, start, re.DOTALL):
             raise context.error(None, f"it is {kind}.")
-    if start[4:10] == b'\0\0\0\0{"':
-        message = "it is a stored model, not documents. Check the arguments' order."
-        raise context.error(None, message)
     suffix = PurePath(context.name).suffix.lower()
     if suffix in (".7z", ".zip") and not compression.is_packed(start):
         raise context.error(None, f"it is not a {suffix[1:]} archive. Copy or download it again.")
-    if start[257:262] == b"ustar" or suffix_of(context.name) in (".tar", ".tgz"):
-        raise context.error(None, "it is a tar archive. Unpack it, and name the folder.")
+    if suffix_of(context.name) in (".tar", ".tgz"):
+        raise context.error(None, f"it is {_TAR}.")
 
 
 def _warn_of_idle_options(context: ReadContext, name: str) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.limits import MAX_TAG_LENGTH, TAG_TOO_LONG
 
 SCHEMA: dict[str, pl.DataType] = {
     "id": pl.String(),
@@ -21,6 +20,12 @@ SCHEMA: dict[str, pl.DataType] = {
 Batches = Iterator[pl.DataFrame]
 # Polars builds a list column far faster from joined strings than from Python lists.
 JOINER = "\0"
+
+# Limits, so that a damaged file is refused before it fills memory.
+MAX_DOCUMENT_BYTES = 256 * 2**20
+MAX_TAG_LENGTH = 1000
+TOO_LONG = f"a document is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MB"
+TAG_TOO_LONG = f"a tag is over the limit of {MAX_TAG_LENGTH:,} characters"
 NUL_IN_TAG = "a tag holds a NUL character"
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from firth.corpus.context import ReadContext
+from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.encoding import utf8_chunks
-from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.options import ReadOptions
 
 _HEAD_BYTES = 2**17

@@ -12,9 +12,8 @@ import polars as pl
 
 from firth.corpus import tag_strings
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.document import Batches, join_tags, make_batch
+from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG, Batches, join_tags, make_batch
 from firth.corpus.fields import USUAL, folded, match_fields, require_fields
-from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 
 Record = Mapping[Any, Any]
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]

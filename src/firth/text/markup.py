@@ -1,12 +1,12 @@
 """Remove HTML and LaTeX from text that may be neither.
 
 Each pattern gives up at the next opening mark and never backtracks, so all take linear time.
+They are left for `re` to compile on first use, since that is slow and most texts need neither.
 """
 
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cache
 from html import unescape
 from html.entities import html5
 
@@ -57,25 +57,19 @@ _LATEX = (
 MAY_HOLD_LATEX = r"[$\\]"
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """Compiling both takes a twentieth of a cold start, and most texts need neither."""
-    return re.compile(pattern)
-
-
 def without_html(text: str) -> str:
     """Drop known elements, comments, scripts and styles, and spell out known entities."""
-    return _compiled(_HTML).sub(_replacement, text) if "<" in text or "&" in text else text
+    return re.sub(_HTML, _replacement, text) if "<" in text or "&" in text else text
 
 
 def without_latex(text: str) -> str:
     """Replace each formula and command by a space."""
-    return _compiled(_LATEX).sub(" ", text)
+    return re.sub(_LATEX, " ", text)
 
 
 def blank_latex(text: str) -> str:
     """As `without_latex`, but every other character keeps its place."""
-    return _compiled(_LATEX).sub(lambda match: " " * len(match[0]), text)
+    return re.sub(_LATEX, lambda match: " " * len(match[0]), text)
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -87,32 +81,26 @@ def _replacement(match: re.Match[str]) -> str:
 
 @dataclass(frozen=True)
 class Places:
-    """The way back from `without_html(text)` to `text`, with an entry for each replacement."""
+    """The way back from offsets in `without_html(text)` to those in `text`."""
 
-    starts: list[int]
-    ends: list[int]
-    original_starts: list[int]
-    original_ends: list[int]
+    # Each replacement's start and end, then those of what it stands for in `text`.
+    replaced: list[tuple[int, int, int, int]]
 
     @classmethod
     def of(cls, text: str) -> "Places":
-        places = cls([0], [0], [0], [0])
-        for match in _compiled(_HTML).finditer(text):
-            replacement = _replacement(match)
-            if replacement != match[0]:
-                start = places.ends[-1] + match.start() - places.original_ends[-1]
-                places.starts.append(start)
-                places.ends.append(start + len(replacement))
-                places.original_starts.append(match.start())
-                places.original_ends.append(match.end())
-        return places
+        replaced = [(0, 0, 0, 0)]
+        for match in re.finditer(_HTML, text):
+            if (replacement := _replacement(match)) != match[0]:
+                _, end, _, original_end = replaced[-1]
+                start = end + match.start() - original_end
+                replaced.append((start, start + len(replacement), *match.span()))
+        return cls(replaced)
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         return self._character(start)[0], self._character(end - 1)[1]
 
     def _character(self, place: int) -> tuple[int, int]:
-        last = bisect_right(self.starts, place) - 1
-        if place < self.ends[last]:
-            return self.original_starts[last], self.original_ends[last]
-        start = self.original_ends[last] + place - self.ends[last]
-        return start, start + 1
+        last = bisect_right(self.replaced, place, key=lambda spans: spans[0]) - 1
+        _, end, original_start, original_end = self.replaced[last]
+        start = original_end + place - end
+        return (original_start, original_end) if place < end else (start, start + 1)

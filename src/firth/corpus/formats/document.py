@@ -3,9 +3,8 @@
 import os
 
 from firth.corpus.context import ReadContext
-from firth.corpus.document import Batches
+from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG, Batches
 from firth.corpus.formats import FileFormat
-from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.lines import newline_chunks, not_text
 from firth.corpus.records import read_rows
 

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from firth.corpus.context import ReadContext
+from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.fields import match_fields
 from firth.corpus.formats import FileFormat
-from firth.corpus.formats.jsonl import as_record
-from firth.corpus.limits import MAX_DOCUMENT_BYTES, TOO_DEEP, TOO_LONG
+from firth.corpus.formats.jsonl import TOO_DEEP, as_record
 from firth.corpus.lines import newline_chunks, not_text
 from firth.corpus.records import Record, RecordBlocks, in_blocks, reader_of
 

@@ -10,10 +10,10 @@ import orjson
 
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.limits import TOO_DEEP
 from firth.corpus.lines import decoded, line_blocks
 from firth.corpus.records import Record, RecordBlocks, in_blocks, reader_of
 
+TOO_DEEP = "its nesting is over the limit of about 1,000 levels"
 _OPENS_JSON = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
 
 
