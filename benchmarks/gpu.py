@@ -19,9 +19,9 @@ from firth.counts.shard import Shard, distance_weights, scale_of
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.storage.workspace import Workspace
-from firth.vectors.glove.cuda_device import find_gpu
-from firth.vectors.glove.model import Model
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.cuda.device import find_gpu
+from firth.vectors.methods.glove.model import Model
+from firth.vectors.tiles import Layout, Weighting, make_tiles
 from harness import table
 
 WINDOW, MIN_COUNT, RATE, TORCH_BATCH = 10, 5, 0.05, 2**16
@@ -60,10 +60,10 @@ def timed(epoch, epochs):
     return statistics.median(seconds[1:]), loss
 
 
-def firth_epoch(model, tiles, pool):
+def firth_epoch(model):
     def epoch(number):
-        order = np.random.default_rng(number).permutation(len(tiles.rounds)).tolist()
-        return model.epoch(tiles, order, RATE, 1.0, pool, lambda _: None)
+        order = np.random.default_rng(number).permutation(len(model.tiles.rounds)).tolist()
+        return model.epoch(order, model.rates(RATE), lambda _: None)
 
     return epoch
 
@@ -110,7 +110,7 @@ def main() -> None:
         simulated = find_gpu().capability is None
     except FirthError as error:
         parser.exit(2, f"{error}\n")
-    from firth.vectors.glove.cuda_model import CudaModel
+    from firth.vectors.methods.glove.cuda.model import CudaModel
 
     matrix = cooccurrences(word_ids(arguments.text, arguments.tokens))
     lower = sparse.tril(matrix, format="csr")
@@ -123,11 +123,9 @@ def main() -> None:
             "firth, simulator" if simulated else "firth, GPU": CudaModel(
                 tiles, dim, 0, pool, workspace
             ),
-            "firth, 2 CPU threads": Model(layout, dim, 0),
+            "firth, 2 CPU threads": Model(tiles, dim, 0, pool),
         }
-        runs = {
-            name: timed(firth_epoch(each, tiles, pool), epochs) for name, each in models.items()
-        }
+        runs = {name: timed(firth_epoch(each), epochs) for name, each in models.items()}
     if find_spec("torch"):
         device = "cpu" if simulated else "cuda"
         runs[f"PyTorch, {device}"] = timed(torch_epoch(matrix, dim, device), epochs)

@@ -18,8 +18,8 @@ from firth.counts.windows import count_windows
 from firth.parallel import Pool
 from firth.simd import LANES, aligned_zeros, load, muladd, padded, splat, store, total
 from firth.storage.workspace import Workspace
-from firth.vectors.glove.model import Model
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.model import Model
+from firth.vectors.tiles import Layout, Weighting, make_tiles
 from harness import table, unpacked
 
 WINDOW, CACHE_LINE = 15, 64
@@ -79,10 +79,8 @@ def stages(text):
             seconds, tiles = timed(make_tiles, shards, layout, weighting, 0, pool, Workspace.of())
             # Three passes read and write each pair: by tile, by round, and the shuffle.
             yield f"tiling, {dim}", seconds, 0, 3 * 2 * 12 * cells, 0
-            epoch = Model(layout, dim, 0).epoch
-            seconds = best(
-                epoch, tiles, list(range(layout.blocks)), 0.05, 1.0, pool, lambda _: None
-            )
+            model, order = Model(tiles, dim, 0, pool), list(range(layout.blocks))
+            seconds = best(model.epoch, order, model.rates(0.05), lambda _: None)
         # A pair and its mirror: two dot products and four updates, on four vectors.
         yield f"an epoch, {dim}", seconds, 12 * dim * cells, 12 * cells, 32 * padded(dim) * cells
 

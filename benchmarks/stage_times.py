@@ -6,8 +6,8 @@ import time
 from collections import Counter
 
 from firth import cli
-from firth.vectors import Vectors, methods, source
-from firth.vectors.glove import model
+from firth.vectors import Vectors, run
+from firth.vectors.methods.glove import model
 
 figures = Counter()
 
@@ -27,8 +27,8 @@ def clock(owner, name, stage):
 
 
 if __name__ == "__main__":
-    clock(source, "token_stream", "reading")
-    clock(methods, "make_tiles", "counting and tiling")
+    clock(run, "token_stream", "reading")
+    clock(run, "make_tiles", "counting and tiling")
     clock(model.Model, "epoch", "training")
     clock(Vectors, "save", "saving")
     status = cli.run(sys.argv[1:])

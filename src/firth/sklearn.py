@@ -23,6 +23,7 @@ from firth.tagging.options import opened_vectors, training_options
 from firth.tagging.ranking import all_scores, map_slices
 from firth.text import Tokenizer
 from firth.vectors import Vectors
+from firth.vectors.choices import Method as VectorMethod
 
 __all__ = ["TagClassifier", "TextVectorizer"]
 
@@ -153,7 +154,7 @@ class TextVectorizer(TransformerMixin, _OnTexts):  # type: ignore[misc]
         self,
         vectors: Vectors | PathLike | None = None,
         *,
-        method: str = "blend",
+        method: VectorMethod = "blend",
         dim: int = 100,
         min_count: int = 2,
         seed: int = 0,

@@ -11,12 +11,18 @@ import pytest
 from numba import cuda
 
 from firth import Counts, FirthError, FirthWarning, Vectors
+from firth.ragged import Ragged
 from firth.simd import aligned_zeros, padded
-from firth.storage.workspace import SpilledArray
-from firth.vectors.glove import cuda_feed, cuda_kernel, cuda_model, cuda_pairs, kernel
-from firth.vectors.glove.cuda_device import find_gpu
-from firth.vectors.glove.cuda_warp import LANES, real_warp, simulated_warp
-from firth.vectors.glove.kernel import BIASES, NORMS, STATE, SUMS
+from firth.storage.workspace import SpilledArray, Workspace
+from firth.vectors import tiles
+from firth.vectors.methods.glove import kernel
+from firth.vectors.methods.glove.cuda import kernel as cuda_kernel
+from firth.vectors.methods.glove.cuda import model as cuda_model
+from firth.vectors.methods.glove.cuda import pairs as cuda_pairs
+from firth.vectors.methods.glove.cuda.device import find_gpu
+from firth.vectors.methods.glove.cuda.feed import Feed
+from firth.vectors.methods.glove.cuda.warp import LANES, real_warp, simulated_warp
+from firth.vectors.methods.glove.kernel import BIASES, NORMS, STATE, SUMS
 from samples import topic_lines, write_lines
 
 GPU = find_gpu()
@@ -76,8 +82,9 @@ def test_a_warp_agrees_with_the_cpu_kernel(dim, pack):
     launch = cuda_kernel.trainer(width, whole_warp(pack))[1, LANES]
     launch(*arrays, tuple(map(np.float32, rates)), taken, loss)
 
-    tile = np.array(pairs, kernel.PAIR), starts[::2].copy(), np.zeros((1, 2), np.int64)
-    kernel.trainer(width)(*tile, vectors, state, rates, losses)
+    tile = Ragged(starts[::2].copy(), np.array(pairs, tiles.PAIR))
+    firsts, model = np.zeros((1, 2), np.int64), kernel.Parameters(vectors, state)
+    kernel.trainer(width)(tile, firsts, model, kernel.Rates(*rates), losses)
     assert loss.copy_to_host() == pytest.approx(losses, rel=1e-4)
     np.testing.assert_allclose(arrays[2].copy_to_host(), vectors.ravel(), atol=1e-5)
     found = arrays[3].copy_to_host().reshape(state.shape)
@@ -99,18 +106,20 @@ def test_the_command_trains_as_the_cpu_does(run, tmp_path):
 
 def test_streamed_pairs_give_what_resident_ones_do(counts, monkeypatch):
     resident, streamed = train(counts, epochs=2), []
-    start, fill = cuda_feed.Feed.__init__, cuda_feed._Slot.filled
+    read_into = SpilledArray.read_into
 
-    def cramped(feed, batches, sizes, room, spool):
-        start(feed, batches, sizes, feed.least_room(sizes) + 16 * sum(sizes) // 3, spool)
+    def cramped(batches, sizes, room, spill_file):
+        """A GPU with room for a third of the pairs, and a host that must keep the rest on disk."""
+        room = Feed.least_room(sizes) + 16 * sum(sizes) // 3
+        return Feed(batches, sizes, room, Workspace.of().spill_file(0))
 
-    def counted(slot, kept: SpilledArray):
-        streamed.append(len(kept))
-        return fill(slot, kept)
+    def counted(kept, array):
+        streamed.append(len(array))
+        read_into(kept, array)
 
-    monkeypatch.setattr(cuda_feed.Feed, "__init__", cramped)
-    monkeypatch.setattr(cuda_feed._Slot, "filled", counted)
-    monkeypatch.setattr(cuda_model, "_STREAMED_SHARE", 0)
+    cramped.least_room = Feed.least_room
+    monkeypatch.setattr(cuda_model, "Feed", cramped)
+    monkeypatch.setattr(SpilledArray, "read_into", counted)
     assert train(counts, epochs=2).matrix.tobytes() == resident.matrix.tobytes()
     assert counts.pairs / 2 < sum(streamed) < counts.pairs * 0.9
 
@@ -142,11 +151,12 @@ def test_divergence_is_refused(counts):
         train(counts, epochs=2, learning_rate=1e6)
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*Grid size")
 @pytest.mark.parametrize(("value", "expected"), [(3e38, 0), (np.inf, 1), (np.nan, 1)])
 def test_the_last_value_is_checked_for_overflow(value, expected):
     values, found = np.append(np.zeros(20), value).astype(np.float32), np.zeros(1, np.int32)
     values, found = cuda.to_device(values), cuda.to_device(found)
-    cuda_model._launch(cuda_kernel.find_overflow, 2, 2, 0, values, found)
+    cuda_kernel.find_overflow[2, 2](values, found)
     assert found.copy_to_host()[0] == expected
 
 

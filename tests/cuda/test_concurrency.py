@@ -12,10 +12,10 @@ import pytest
 from firth import Counts
 from firth.parallel import Pool
 from firth.storage.workspace import Workspace
-from firth.vectors.glove.cuda_pairs import CHUNK, batch_sizes, batches, most_warps
-from firth.vectors.glove.kernel import STATE
-from firth.vectors.glove.model import Model
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
+from firth.vectors.methods.glove.kernel import STATE
+from firth.vectors.methods.glove.model import Model
+from firth.vectors.tiles import Layout, Weighting, make_tiles
 
 
 @numba.njit(fastmath=True, error_model="numpy")
@@ -53,7 +53,7 @@ def give(row, held, adding):
 
 
 @numba.njit
-def interleaved(pairs, starts, rows, rates, warps, adding):
+def interleaved(starts, pairs, rows, rates, warps, adding):
     """At its turn a warp writes its last pair's step, and works out the next one's."""
     own = np.zeros((warps, 2, rows.shape[1]), np.float32)
     other, places = own.copy(), np.full((warps, 4), -1)
@@ -96,14 +96,15 @@ def orders(tiles, epochs):
 
 
 def on_cpu(tiles, dim, epochs, pool, rate=0.05):
-    model = Model(tiles.layout, dim, 0)
-    return [model.epoch(tiles, o, rate, 1.0, pool, lambda _: None) for o in orders(tiles, epochs)]
+    model = Model(tiles, dim, 0, pool)
+    return [model.epoch(o, model.rates(rate), lambda _: None) for o in orders(tiles, epochs)]
 
 
 def emulated(tiles, arranged, dim, epochs, warps, rate=0.05, adding=True):
-    model = Model(tiles.layout, dim, 0)
-    rows = np.hstack([model.vectors.reshape(len(model.state), -1), model.state])
-    rates = tuple(map(np.float32, model.rates(rate, 1.0)))
+    model = Model(tiles, dim, 0, pool=None)
+    vectors, state = model.parameters()
+    rows = np.hstack([vectors.reshape(len(state), -1), state])
+    rates = tuple(map(np.float32, model.rates(rate)))
     for order in orders(tiles, epochs):
         chosen = (arranged[number] for number in order if number < len(arranged))
         total = sum(interleaved(*batch, rows, rates, warps, adding) for batch in chosen)
@@ -137,18 +138,18 @@ def test_batches_hold_each_pair_of_the_tiles_once(zipf):
     expected = [
         (*sorted((first_i + i, first_j + j)), log, weight)
         for each in tiles.rounds
-        for tile, (first_i, first_j) in enumerate(each.rows.tolist())
-        for i, j, log, weight in each.pairs.get(*each.edges[tile : tile + 2]).tolist()
+        for tile, (first_i, first_j) in enumerate(each.firsts.tolist())
+        for i, j, log, weight in each.take(tile, tile + 1).values.tolist()
     ]
-    pairs = np.concatenate([batch.pairs for batch in arranged])
+    pairs = np.concatenate([batch.values for batch in arranged])
     found = [(*sorted((i, j)), log, weight) for i, j, log, weight in pairs.tolist()]
     assert sorted(found) == sorted(expected)
-    assert [len(batch.pairs) for batch in arranged] == batch_sizes(tiles)
+    assert [len(batch.values) for batch in arranged] == batch_sizes(tiles)
 
 
 def test_a_run_has_one_warp_and_is_led_by_its_rarer_word(zipf):
     tiles, arranged, _ = zipf
-    for pairs, starts in arranged:
+    for starts, pairs in arranged:
         leads = np.append(True, pairs["i"][1:] != pairs["i"][:-1])
         assert (starts[0], starts[-1]) == (0, len(pairs))
         assert leads[starts[:-1]].all() and (np.diff(starts)[:-1] >= CHUNK).all()

@@ -5,10 +5,20 @@ import pytest
 
 from firth import Counts
 from firth.parallel import Pool
+from firth.ragged import Ragged
 from firth.simd import aligned_zeros, padded
 from firth.storage.workspace import Workspace
-from firth.vectors.glove.kernel import BIASES, NORMS, PAIR, STATE, SUMS, trainer
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.kernel import (
+    BIASES,
+    NORMS,
+    STATE,
+    SUMS,
+    Parameters,
+    Rates,
+    plain_step,
+    trainer,
+)
+from firth.vectors.tiles import PAIR, Layout, Weighting, make_tiles
 from samples import zipf_lines
 
 WORDS, RATE = 6, 0.05
@@ -23,32 +33,23 @@ def start(dim):
     return vectors, state
 
 
+def rates(dim):
+    return Rates(RATE, RATE**2 / dim, RATE**2)
+
+
 def tuned(pairs, vectors, state, dim):
-    losses, edges, blocks = np.empty(1), np.array([0, len(pairs)]), np.zeros((1, 2), np.int64)
-    rates = RATE, RATE**2 / dim, RATE**2
-    trainer(padded(dim))(np.array(pairs, PAIR), edges, blocks, vectors, state, rates, losses)
+    tile = Ragged(np.array([0, len(pairs)]), np.array(pairs, PAIR))
+    firsts, losses = np.zeros((1, 2), np.int64), np.empty(1)
+    trainer(padded(dim))(tile, firsts, Parameters(vectors, state), rates(dim), losses)
     return losses[0]
 
 
 def plain(pairs, vectors, state, dim):
-    """The paper's update, one cell at a time."""
-    w, c = vectors[:, 0, :dim], vectors[:, 1, :dim]
-    sum_w, sum_c, sum_b, sum_b2, _, _, b, b2 = state.T
-    loss = 0
-    for first, second, log, f in pairs:
-        for i, j in {(first, second), (second, first)}:
-            error = w[i] @ c[j] + b[i] + b2[j] - log
-            g = f * error
-            step_w, step_c = RATE * g * c[j], RATE * g * w[i]
-            w[i] -= step_w / np.sqrt(sum_w[i])
-            c[j] -= step_c / np.sqrt(sum_c[j])
-            b[i] -= RATE * g / np.sqrt(sum_b[i])
-            b2[j] -= RATE * g / np.sqrt(sum_b2[j])
-            sum_w[i] += np.mean(step_w**2)
-            sum_c[j] += np.mean(step_c**2)
-            sum_b[i] += (RATE * g) ** 2
-            sum_b2[j] += (RATE * g) ** 2
-            loss += g * error
+    loss = sum(
+        plain_step(Parameters(vectors, state), i, j, log, f, rates(dim))
+        for first, second, log, f in pairs
+        for i, j in {(first, second), (second, first)}
+    )
     state[:, NORMS] = np.square(vectors).sum(2)
     return loss
 
@@ -101,17 +102,18 @@ def test_rows_within_a_block_fit_in_sixteen_bits():
     assert Layout.of(20_000_000, 1).block_rows <= 2**16
 
 
-def test_tiles_hold_each_cell_once_with_its_weight(monkeypatch):
-    monkeypatch.setattr("firth.counts.shard._CELLS_PER_SHARD", 20_000)
+def test_tiles_hold_each_cell_once_with_its_weight():
     counts = Counts.build(zipf_lines(2000, 500))
     layout, weighting = Layout.of(len(counts.words), 8), Weighting(counts.settings.scale, 10, 0.75)
+    [whole] = counts.shards()
+    shards = [whole.part(first, first + 100) for first in range(0, whole.stop, 100)]
     with Pool(2) as pool:
-        tiles = make_tiles(counts.shards(), layout, weighting, 0, pool, Workspace.of("1MB"))
+        tiles = make_tiles(shards, layout, weighting, 0, pool, Workspace.of("1MB"))
     word_at = dict(zip(layout.rows().tolist(), range(layout.words), strict=True))
     x, f, seen = np.zeros((layout.words, layout.words)), {}, 0
     for each in tiles.rounds:
-        for tile, (first_i, first_j) in enumerate(each.rows):
-            for i, j, log, weight in each.pairs.get(*each.edges[tile : tile + 2]).tolist():
+        for tile, (first_i, first_j) in enumerate(each.firsts):
+            for i, j, log, weight in each.take(tile, tile + 1).values.tolist():
                 i, j = word_at[first_i + i], word_at[first_j + j]
                 x[i, j] = x[j, i] = np.exp(log)
                 f[i, j], seen = weight, seen + 1 + (i != j)

@@ -5,7 +5,6 @@ import pytest
 from gensim.models import KeyedVectors
 
 from firth import FirthError, FirthWarning, Vectors
-from firth.vectors import evaluation
 
 # Forty pairs that differ by one noisy offset, and some second spellings in capitals.
 WORDS = [f"{side}{number}" for number in range(40) for side in "xy"] + ["X1", "Y2", "Y3"]
@@ -35,8 +34,7 @@ def questions(tmp_path):
 
 
 @pytest.mark.parametrize("top_words", [300_000, 50])
-def test_analogies_agree_with_gensim(both, questions, monkeypatch, top_words):
-    monkeypatch.setattr(evaluation, "_WORDS_PER_PRODUCT", 16)
+def test_analogies_agree_with_gensim(both, questions, top_words):
     ours, peer = both
     accuracy, sections = peer.evaluate_word_analogies(questions, restrict_vocab=top_words)
     scores = ours.evaluate_analogies(questions, top_words=top_words)
@@ -45,6 +43,18 @@ def test_analogies_agree_with_gensim(both, questions, monkeypatch, top_words):
         assert found.correct == len(expected["correct"])
         assert found.answered == len(expected["correct"]) + len(expected["incorrect"])
     assert scores.coverage == scores.answered / 378 < 1
+
+
+def test_a_section_with_very_many_words_agrees_with_gensim(tmp_path):
+    random, words = np.random.default_rng(0), [f"w{number}" for number in range(800)]
+    a, b, c = random.normal(size=(3, 200, 8))
+    matrix = np.stack([a, b, c, b - a + c + random.normal(0, 0.6, a.shape)], 1).reshape(800, 8)
+    lines = [" ".join(words[start : start + 4]) for start in range(0, 800, 4)]
+    (path := tmp_path / "questions.txt").write_text("\n".join([": all", *lines]))
+    peer = KeyedVectors(8)
+    peer.add_vectors(words, matrix)
+    accuracy = Vectors(words, matrix).evaluate_analogies(path).accuracy
+    assert 0.2 < accuracy == peer.evaluate_word_analogies(path)[0] < 0.9
 
 
 def test_3cosmul_scores_the_answers_that_a_query_gives(both, questions):

@@ -1,4 +1,4 @@
-"""The SVD's and the refit's kernels, against plain NumPy."""
+"""The SVD's and negative sampling's kernels, against plain NumPy."""
 
 import numpy as np
 import pytest
@@ -7,12 +7,11 @@ from firth import Counts
 from firth.parallel import Pool
 from firth.simd import aligned_zeros
 from firth.storage.workspace import Workspace
-from firth.vectors import refit
-from firth.vectors.blend import joined
-from firth.vectors.glove.kernel import PAIR
-from firth.vectors.glove.tiles import Layout, Weighting, make_tiles
 from firth.vectors.marginals import Marginals
-from firth.vectors.svd import ppmi_svd
+from firth.vectors.methods import negative_sampling
+from firth.vectors.methods.blend import joined
+from firth.vectors.methods.svd import plain_svd, randomised_svd
+from firth.vectors.tiles import PAIR, Layout, Tile, Weighting, make_tiles
 from samples import zipf_lines
 
 
@@ -21,42 +20,34 @@ def test_the_svd_agrees_with_a_dense_one(blocks):
     counts = Counts.build(zipf_lines(40, 30), window=3, min_count=1)
     kept = np.linspace(0.2, 1, 30)
     table = counts.matrix().toarray() * np.outer(kept, kept)
-    totals = table.sum(1)
-    with np.errstate(divide="ignore"):
-        pmi = np.log(table / np.outer(totals, totals**0.75 / (totals**0.75).sum()))
-    trust = np.minimum(20_000 * totals / totals.sum() / 2000, 1) ** 0.2
-    left, values, _ = np.linalg.svd(np.maximum(pmi, 0) * np.outer(trust, trust))
-    expected = (left * np.sqrt(values))[:, :8]
+    totals, expected = table.sum(1), plain_svd(table, 20_000, 8)
 
     weighting = Weighting(counts.settings.scale, 10, 0.75)
     with Pool(2) as pool:
         tiles = make_tiles(counts.shards(), Layout(30, blocks), weighting, 0, pool, Workspace.of())
         marginals = Marginals.of(tiles, kept, 20_000, pool)
-        found = ppmi_svd(tiles, marginals, 8, 0, pool)
+        found = randomised_svd(marginals, 8, 0, pool)
     assert marginals.totals[tiles.layout.rows()] == pytest.approx(totals, rel=1e-5)
     assert found @ found.T == pytest.approx(expected @ expected.T, abs=1e-3)
 
 
-def test_the_refit_steps_down_the_gradient_of_its_loss():
+def test_negative_sampling_agrees_with_its_plain_twin():
     random = np.random.default_rng(0)
     vectors = aligned_zeros(2, 12, 16)
     vectors[:] = random.normal(0, 0.5, vectors.shape)
     drawn = random.integers(0, 6, (18, 2)).astype(np.uint16)
     negatives = random.uniform(0.5, 2, 12).astype(np.float32)
 
-    words, contexts = expected = vectors.astype(np.float64)
+    expected = vectors.astype(np.float64)
     for number, (i, j) in enumerate(
         (drawn[:16] + np.array([0, 6])).reshape(4, 4, 2).swapaxes(1, 2)
     ):
         w, c = (i, j) if number < 2 else (j, i)
-        chances = 1 / (1 + np.exp(-(words[w] @ contexts[c].T + refit.OFFSET)))
-        steps = 0.05 * np.where(np.eye(4), 1 - chances, -chances * negatives[c])
-        to_words, to_contexts = steps @ contexts[c], steps.T @ words[w]
-        np.add.at(words, w, to_words)
-        np.add.at(contexts, c, to_contexts)
+        negative_sampling.plain_step(negative_sampling.Model(*expected, negatives), w, c, 0.05)
 
     assert np.abs(expected - vectors).max() > 0.1
-    refit._trainer(16)(drawn, 0, 6, vectors[0], vectors[1], negatives, 0.05)
+    model = negative_sampling.Model(*vectors, negatives)
+    negative_sampling.trainer(16)(Tile(drawn, 0, 6), model, 0.05)
     assert vectors == pytest.approx(expected, abs=2e-3)
 
 
@@ -64,7 +55,7 @@ def test_pairs_are_drawn_as_often_as_they_were_counted():
     pairs = np.zeros(3, PAIR)
     pairs["i"], pairs["j"] = [0, 1, 2], [2, 0, 1]
     counts, kept = np.float32([0.5, 2, 10.6]), np.float32([1, 1, 0.5, 1, 1, 1])
-    draws = [refit._drawn(pairs, counts, 0, 3, kept, key) for key in range(500)]
+    draws = [negative_sampling.draw(Tile(pairs, 0, 3), counts, kept, key) for key in range(500)]
     found, repeats = np.unique(np.concatenate(draws), axis=0, return_counts=True)
     assert found.tolist() == [[0, 2], [1, 0], [2, 1]]
     assert repeats / 500 == pytest.approx([0.5, 2, 5.3], abs=0.08)

@@ -1,10 +1,13 @@
 """svd and blend, from text to vectors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from firth import Counts, FirthError, FirthWarning, Vectors
-from firth.vectors import defaults
+from firth.vectors.methods.blend import smallness
+from firth.vectors.tiles import Layout
 from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 METHODS = pytest.mark.parametrize("method", ["svd", "blend"])
@@ -25,15 +28,13 @@ def test_planted_topics_are_found(method, dim):
 
 
 @METHODS
-def test_threads_and_memory_never_change_the_bytes(method, tmp_path, monkeypatch):
-    monkeypatch.setattr(defaults, "_TOKENS_PER_TILE", 500)
-    monkeypatch.setattr(defaults, "_FEWEST_BLOCK_WORDS", 256)
-    monkeypatch.setattr(defaults, "draws", lambda tokens: 200_000)
-    lines = zipf_lines(1500, 3000)
+def test_threads_and_memory_never_change_the_bytes(method, tmp_path):
+    lines = zipf_lines(6100, 4200)
+    few_epochs = {"epochs": 2} if method == "blend" else {}
 
     def saved(**options):
-        vectors = Vectors.train(lines, method=method, dim=8, min_count=1, **options)
-        assert defaults.wide_layout(60_000, len(vectors)).blocks == 8
+        vectors = Vectors.train(lines, method=method, dim=8, min_count=1, **few_epochs, **options)
+        assert Layout.wide(len(vectors), vectors.settings["tokens"]).blocks == 4
         vectors.save(tmp_path / "vectors")
         return (tmp_path / "vectors").read_bytes()
 
@@ -86,10 +87,22 @@ def test_blend_is_the_default_and_flags_win(run, tmp_path):
 
 
 def test_defaults_follow_the_size_of_the_corpus():
-    small, large = 500_000, 270_000_000
-    assert defaults.epochs("blend", small) > defaults.epochs("blend", large)
-    assert defaults.x_max(small) < defaults.x_max(large)
-    assert defaults.subsample(small, 7000) > defaults.subsample(large, 400_000)
-    assert defaults.draws(small) / small > defaults.draws(large) / large
-    assert (defaults.scarcity(small), defaults.scarcity(large)) == (1, 0)
-    assert defaults.wide_layout(1, 20_000_000).block_rows <= 2**16
+    def settings(documents, **options):
+        return Vectors.train(documents, dim=2, **options).settings
+
+    small, large = settings(topic_lines()), settings(zipf_lines(5000, 200))
+    assert small["epochs"] > large["epochs"] and small["subsample"] > large["subsample"]
+    assert small["refit_pairs"] / small["tokens"] > large["refit_pairs"] / large["tokens"]
+    huge = replace(Counts.build(topic_lines()), tokens=270_000_000)
+    assert (small["x_max"], settings(huge, method="glove")["x_max"]) == (10, 30)
+    assert Layout.wide(20_000_000, 1).block_rows <= 2**16
+
+
+def test_the_blend_keeps_the_svd_only_on_a_small_corpus():
+    assert [smallness(tokens) for tokens in (500_000, 8_000_000, 270_000_000)] == [1, 0.5, 0]
+
+
+@pytest.mark.parametrize("option", [{"watch": "tea"}, {"callback": print}, {"init": "missing"}])
+def test_svd_refuses_glove_options_before_reading(option):
+    with pytest.raises(FirthError, match=r"svd (has none|would turn)"):
+        Vectors.train("missing", method="svd", **option)

@@ -5,7 +5,6 @@ import pytest
 from gensim.models import KeyedVectors
 
 from firth import FirthError, Tokenizer, Vectors
-from firth.vectors import model
 
 WORDS = [f"w{number}" for number in range(300)]
 
@@ -50,14 +49,18 @@ def test_analogies_agree_with_gensim(ours, theirs):
     assert [word for word, _ in found] == [word for word, _ in expected]
 
 
-def test_batches_of_any_size_give_the_single_answers(ours, monkeypatch):
-    monkeypatch.setattr(model, "_CELLS_PER_PRODUCT", 2000)
-    for word, found in zip(WORDS[:20], ours.similar_many(WORDS[:20]), strict=True):
-        assert_same(found, ours.similar(word))
-    questions = [WORDS[start : start + 3] for start in range(9)]
-    for question, found in zip(questions, ours.analogy_many(questions), strict=True):
-        assert_same(found, ours.analogy(*question))
-    assert ours.similar_many([]) == []
+def test_batches_of_any_size_give_the_single_answers():
+    """With so many words, one product takes 512 sums or 170 analogies."""
+    words = [f"w{number}" for number in range(2**17)]
+    vectors = Vectors(words, np.random.default_rng(0).normal(size=(len(words), 12)))
+    for word, found in zip(words[500:520], vectors.similar_many(words[:520])[500:], strict=True):
+        assert_same(found, vectors.similar(word))
+    questions = [words[start : start + 3] for start in range(175)]
+    for method in ("3cosadd", "3cosmul"):
+        answers = vectors.analogy_many(questions, method=method)
+        for question, found in zip(questions[165:], answers[165:], strict=True):
+            assert_same(found, vectors.analogy(*question, method=method))
+    assert vectors.similar_many([]) == []
 
 
 def test_cosine_matrix(ours, theirs):

@@ -1,4 +1,4 @@
-"""The options of every command that counts words."""
+"""The flags that limit memory."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,20 +12,6 @@ def _flag(name: str, help: str, default: str | bool = True, metavar: str | None 
     )
 
 
-WINDOW = _flag("--window", "How many words on each side count as near.")
-WEIGHTING = _flag(
-    "--weighting", "A word d places away adds 1/d, or 1 with flat.", metavar="harmonic|flat"
-)
-MIN_COUNT = _flag("--min-count", "Leave out words that occur fewer times.")
-SUBSAMPLE = _flag(
-    "--subsample", "Thin out words that make up more than this share of the text, such as 1e-4."
-)
-Vocab = Annotated[
-    Path | None, _flag("--vocab", "Count just these words: a list, a vocab.txt or saved counts.")
-]
-Phrases = Annotated[
-    bool, _flag("--phrases", "First join pairs that belong together, such as black_hole.")
-]
 Memory = Annotated[
     str | None,
     _flag(
@@ -33,9 +19,3 @@ Memory = Annotated[
     ),
 ]
 Tmp = Annotated[Path | None, _flag("--tmp", "The folder for what doesn't fit in memory.")]
-Cluster = Annotated[
-    str | None,
-    _flag(
-        "--cluster", "A Dask scheduler, or local. Its workers must share --tmp.", metavar="ADDRESS"
-    ),
-]

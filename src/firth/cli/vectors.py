@@ -1,34 +1,39 @@
 """`firth vectors`: queries, evaluation and export."""
 
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import firth
 from firth.cli.options import Json, Output
 from firth.cli.output import note, print_json, print_table, say
 from firth.cli.vectors_train import train
 from firth.errors import FirthError, check_int
+from firth.vectors.choices import TOP_WORDS, AnalogyMethod, Format
 
 if TYPE_CHECKING:
-    from firth.vectors import AnalogyScores, Neighbour, PairScores, SectionScore, Vectors
+    from firth.vectors import AnalogyScores, Neighbour, PairScores, SectionScore
 
 app = typer.Typer(help="Train, query, evaluate and export word vectors.", no_args_is_help=True)
 app.command()(train)
 
-Formats = Literal["word2vec", "word2vec-binary", "glove", "projector"]
 VectorsFile = Annotated[
     Path,
     typer.Argument(
         metavar="VECTORS", help="Vectors saved by firth, or a word2vec, GloVe or .vec file."
     ),
 ]
-Format = Annotated[
-    Formats | None, typer.Option(help="The format of VECTORS, if its first lines mislead.")
+InputFormat = Annotated[
+    Format | None, typer.Option(help="The format of VECTORS, if its first lines mislead.")
 ]
-Count = Annotated[int, typer.Option("-k", help="How many words to list.")]
+Count = Annotated[
+    int,
+    typer.Option("-k", help="How many words to list.", callback=lambda k: check_int("-k", k, 1)),
+]
 Method = Annotated[
-    Literal["3cosadd", "3cosmul"],
+    AnalogyMethod,
     typer.Option(case_sensitive=False, help="Rank answers by a sum or by a product of cosines."),
 ]
 
@@ -40,12 +45,11 @@ def similar(
         list[str], typer.Argument(metavar="WORD...", help="A word, or a sum: king - man + woman.")
     ],
     k: Count = 10,
-    format: Format = None,
+    format: InputFormat = None,
     json: Json = False,
 ) -> None:
     """List the words nearest to a word or to a sum of words."""
-    check_int("-k", k, 1)
-    _print_neighbours(_load(vectors, format).similar(" ".join(words), k), json)
+    _print_neighbours(firth.Vectors.load(vectors, format=format).similar(" ".join(words), k), json)
 
 
 @app.command()
@@ -56,23 +60,26 @@ def analogy(
     c: Annotated[str, typer.Argument(metavar="C", help="Such as woman.")],
     k: Count = 10,
     method: Method = "3cosadd",
-    format: Format = None,
+    format: InputFormat = None,
     json: Json = False,
 ) -> None:
     """A is to B as C is to what?"""
-    check_int("-k", k, 1)
-    _print_neighbours(_load(vectors, format).analogy(a, b, c, k, method=method), json)
+    _print_neighbours(
+        firth.Vectors.load(vectors, format=format).analogy(a, b, c, k, method=method), json
+    )
 
 
 @app.command()
 def cosines(
     vectors: VectorsFile,
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="The words to compare.")],
-    format: Format = None,
+    format: InputFormat = None,
     json: Json = False,
 ) -> None:
     """Show the cosine of each word with each other one."""
-    rows = dict(zip(words, _load(vectors, format).cosines(words).tolist(), strict=True))
+    rows = dict(
+        zip(words, firth.Vectors.load(vectors, format=format).cosines(words).tolist(), strict=True)
+    )
     if json:
         print_json({word: dict(zip(words, row, strict=True)) for word, row in rows.items()})
     else:
@@ -84,15 +91,14 @@ def embed(
     vectors: VectorsFile,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
     k: Count = 10,
-    format: Format = None,
+    format: InputFormat = None,
     json: Json = False,
 ) -> None:
     """Make one vector for a whole text, and list the words nearest to it.
 
     With --json, the vector is printed too.
     """
-    check_int("-k", k, 1)
-    loaded = _load(vectors, format)
+    loaded = firth.Vectors.load(vectors, format=format)
     vector = loaded.embed(text)
     if not vector.any():
         raise FirthError(f"No word of the text has a vector in {vectors}.")
@@ -117,8 +123,8 @@ def evaluate(
     method: Method = "3cosadd",
     top_words: Annotated[
         int, typer.Option(metavar="N", help="Count only the first N words as known.")
-    ] = 300_000,
-    format: Format = None,
+    ] = TOP_WORDS,
+    format: InputFormat = None,
     json: Json = False,
 ) -> None:
     """Score vectors on analogies and on word pairs that people have rated."""
@@ -129,7 +135,7 @@ def evaluate(
     check_int("--top-words", top_words, 1)
     questions = None if analogies is None else evaluation.read_analogies(analogies)
     rated = [evaluation.read_pairs(path) for path in pairs or []]
-    loaded = _load(vectors, format)
+    loaded = firth.Vectors.load(vectors, format=format)
     correlations = [evaluation.score_pairs(loaded, each, top_words) for each in rated]
     answers = None
     if questions is not None:
@@ -144,8 +150,8 @@ def evaluate(
 def export(
     vectors: VectorsFile,
     output: Output,
-    format: Annotated[Formats, typer.Option(help="The format to write.")] = "word2vec",
-    from_format: Format = None,
+    format: Annotated[Format, typer.Option(help="The format to write.")] = "word2vec",
+    from_format: InputFormat = None,
 ) -> None:
     """Write vectors for other tools.
 
@@ -157,16 +163,10 @@ def export(
     written = [output, metadata_path(output)] if format == "projector" else [output]
     for path in written:
         check_output(path, [vectors])
-    loaded = _load(vectors, from_format)
+    loaded = firth.Vectors.load(vectors, format=from_format)
     loaded.export(output, format=format)
     names = " and ".join(map(str, written))
     note(f"Wrote {len(loaded):,} vectors of {loaded.dim} dimensions to {names}.")
-
-
-def _load(path: Path, format: str | None) -> "Vectors":
-    from firth.vectors import Vectors
-
-    return Vectors.load(path, format=format)
 
 
 def _print_neighbours(neighbours: "list[Neighbour]", json: bool) -> None:
@@ -179,8 +179,6 @@ def _print_neighbours(neighbours: "list[Neighbour]", json: bool) -> None:
 
 
 def _scores_json(answers: "AnalogyScores | None", pairs: "list[PairScores]") -> dict[str, Any]:
-    from dataclasses import asdict
-
     def section(score: "SectionScore") -> dict[str, Any]:
         return asdict(score) | {"accuracy": score.accuracy, "coverage": score.coverage}
 

@@ -1,16 +1,5 @@
 """Word vectors: training, queries, evaluation and file formats."""
 
-from firth.vectors.epoch import Epoch
-from firth.vectors.evaluation import AnalogyScores, PairScores, SectionScore
-from firth.vectors.model import Neighbour, Vectors
-from firth.vectors.stored import Snapshots
+import lazy_loader
 
-__all__ = [
-    "AnalogyScores",
-    "Epoch",
-    "Neighbour",
-    "PairScores",
-    "SectionScore",
-    "Snapshots",
-    "Vectors",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -11,6 +11,7 @@ from firth.vectors.search import Floats
 
 Doubles = NDArray[np.float64]
 
+# About 2 MB. It decides the order of sums, so changing it changes the last bits of a result.
 _VALUES_PER_BLOCK = 2**19
 # Below this share of the largest, an eigenvalue of float32 data is rounding error.
 _NOISE = 1e-6

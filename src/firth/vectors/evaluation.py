@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 from firth.errors import FirthError, check_choice, check_int, warn
 from firth.options import PathLike
 from firth.progress import progress
+from firth.vectors.choices import AnalogyMethod
 from firth.vectors.formats.source import text_lines
-from firth.vectors.search import ANALOGY_METHODS, Floats, analogy_scores
+from firth.vectors.search import Floats, analogy_scores
+from firth.vectors.table import VectorTable
 
-if TYPE_CHECKING:
-    from firth.vectors.model import Vectors
-
-TOP_WORDS = 300_000
 # A test set asks many questions about few words, so their cosines are computed once and reused.
 _WORDS_PER_PRODUCT = 256
 _RATING_NAME = re.compile("sim|score|rating|human|mean", re.IGNORECASE)
+
+Question = list[list[int]]
+"""For each of a, b, c and the answer, the rows of its spellings."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,12 @@ class PairScores:
         return self.scored / self.pairs
 
 
-@dataclass(frozen=True)
-class Analogies:
+class Analogies(NamedTuple):
     name: str
     sections: list[tuple[str, list[list[str]]]]
 
 
-@dataclass(frozen=True)
-class RatedPairs:
+class RatedPairs(NamedTuple):
     name: str
     pairs: list[tuple[str, str, float]]
 
@@ -139,9 +138,9 @@ def _report_unread(path: PathLike, any_read: bool, skipped: list[int], expected:
 
 
 def score_analogies(
-    vectors: "Vectors", analogies: Analogies, method: str = "3cosadd", top_words: int = TOP_WORDS
+    vectors: VectorTable, analogies: Analogies, method: AnalogyMethod, top_words: int
 ) -> AnalogyScores:
-    check_choice("method", method, ANALOGY_METHODS)
+    check_choice("method", method, get_args(AnalogyMethod))
     spellings = _spellings(vectors, top_words)
     unit = vectors.unit[:top_words]
     sections = []
@@ -160,7 +159,7 @@ def score_analogies(
     return AnalogyScores(analogies.name, asked, answered, correct, tuple(sections))
 
 
-def _spellings(vectors: "Vectors", top_words: int) -> dict[str, list[int]]:
+def _spellings(vectors: VectorTable, top_words: int) -> dict[str, list[int]]:
     """The rows of each word in all its letter cases; the first supplies the vector."""
     spellings: dict[str, list[int]] = {}
     for row, word in enumerate(vectors.words[: check_int("top_words", top_words, 1)]):
@@ -168,7 +167,7 @@ def _spellings(vectors: "Vectors", top_words: int) -> dict[str, list[int]]:
     return spellings
 
 
-def _batches(questions: list[list[list[int]]]) -> Iterator[list[list[list[int]]]]:
+def _batches(questions: list[Question]) -> Iterator[list[Question]]:
     start, rows = 0, set[int]()
     for end, question in enumerate(questions, 1):
         rows.update(word[0] for word in question[:3])
@@ -177,7 +176,7 @@ def _batches(questions: list[list[list[int]]]) -> Iterator[list[list[list[int]]]
             start, rows = end, set()
 
 
-def _count_correct(unit: Floats, questions: list[list[list[int]]], method: str) -> int:
+def _count_correct(unit: Floats, questions: list[Question], method: AnalogyMethod) -> int:
     rows = sorted({word[0] for question in questions for word in question[:3]})
     cosines = dict(zip(rows, unit[rows] @ unit.T, strict=True))
     correct = 0
@@ -189,7 +188,7 @@ def _count_correct(unit: Floats, questions: list[list[list[int]]], method: str) 
     return correct
 
 
-def score_pairs(vectors: "Vectors", rated: RatedPairs, top_words: int = TOP_WORDS) -> PairScores:
+def score_pairs(vectors: VectorTable, rated: RatedPairs, top_words: int) -> PairScores:
     spellings = _spellings(vectors, top_words)
     known = [
         (spellings[a.upper()][0], spellings[b.upper()][0], rating)

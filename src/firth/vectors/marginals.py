@@ -1,29 +1,22 @@
-"""Each word's share of the counts, and passes over the tiles that hold them."""
+"""The pairs as methods built on PMI need them: subsampled, and with each word's total."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from firth.errors import warn
 from firth.parallel import Pool
 from firth.simd import kernel
-from firth.vectors.glove.tiles import Round, Tiles
+from firth.vectors.algebra import Doubles
+from firth.vectors.run import Run
 from firth.vectors.search import Floats
+from firth.vectors.tiles import Layout, Tile, Tiles
 
-Visit = Callable[[NDArray[Any], int, int], object]
-"""Called with a tile's pairs and the first rows of its two blocks."""
-
-
-def visit_tiles(tiles: Round, visit: Visit, pool: Pool) -> None:
-    """The tiles of a round share no row, so they may be visited in any order."""
-
-    def run(tile: int) -> None:
-        pairs = tiles.pairs.get(tiles.edges[tile], tiles.edges[tile + 1])
-        visit(pairs, *tiles.rows[tile].tolist())
-
-    pool.run(run, np.flatnonzero(np.diff(tiles.edges)).tolist())
+# word2vec's values. Words above the share SUBSAMPLE of the text are thinned out, and context
+# counts are raised to SMOOTHING, which favours the rare ones.
+WINDOW, SUBSAMPLE, SMOOTHING = 5, 1e-4, 0.75
+# A word that occurs no more often than this is never thinned. Chosen by hand.
+_NEVER_THINNED = 100
 
 
 @dataclass(frozen=True)
@@ -33,36 +26,51 @@ class Marginals:
     `kept` is 1 unless the counts lack the subsampling that it then stands in for.
     """
 
+    tiles: Tiles
     kept: Floats
-    totals: NDArray[np.float64]
+    totals: Doubles
     tokens: int
 
     @classmethod
-    def of(cls, tiles: Tiles, chances: NDArray[np.float64], tokens: int, pool: Pool) -> "Marginals":
-        kept = np.ones(tiles.layout.blocks * tiles.layout.block_rows, np.float32)
+    def of(cls, tiles: Tiles, chances: Doubles, tokens: int, pool: Pool) -> "Marginals":
+        kept, totals = np.ones(tiles.layout.size, np.float32), np.zeros(tiles.layout.size)
         kept[tiles.layout.rows()] = chances
-        totals = np.zeros(len(kept))
         for each in tiles.rounds:
-            visit_tiles(each, lambda pairs, i, j: _add_totals(pairs, i, j, kept, totals), pool)
-        return cls(kept, totals, tokens)
+            each.visit(pool, _add_totals, kept, totals)
+        return cls(tiles, kept, totals, tokens)
 
-    def evidence(self) -> NDArray[np.float64]:
+    @classmethod
+    def counted(cls, run: Run) -> "Marginals":
+        """Saved counts that were not subsampled are scaled down as if they had been."""
+        # A small corpus, or one with few words, can't spare as much.
+        share = max(SUBSAMPLE, _NEVER_THINNED / max(run.tokens, 1), 1 / run.words)
+        share = float(f"{min(share, 1):.2g}")
+        tiles = run.tiles(Layout.wide(run.words, run.tokens), WINDOW, share)
+        counts, kept = run.vocabulary.counts, np.ones(run.words)
+        if run.from_counts and not run.counting.subsample:
+            kept = np.sqrt(share * counts.sum() / np.maximum(counts, 1)).clip(max=1)
+            warn(
+                f"These counts were not subsampled, so {run.settings['method']} weighs common "
+                "words down instead. For its usual vectors, train from the text, or from `firth "
+                f"counts build --window {WINDOW} --subsample {share:g}`."
+            )
+        return cls.of(tiles, kept, run.tokens, run.pool)
+
+    def evidence(self) -> Doubles:
         """The corpus's tokens, shared out as the pairs are: how much is known of each word."""
-        return self.tokens * self.smoothed(1)
+        return self.tokens * self.shares(1)
 
-    def smoothed(self, power: float) -> NDArray[np.float64]:
-        """The chance of each word as a context. A power below 1 favours the rare ones."""
+    def shares(self, power: float) -> Doubles:
+        """The chance of each word as a context, with its total raised to `power`."""
         raised = self.totals**power
-        chances: NDArray[np.float64] = raised / raised.sum()
+        chances: Doubles = raised / raised.sum()
         return chances
 
 
 @kernel
-def _add_totals(
-    pairs: NDArray[Any], first_i: int, first_j: int, kept: Floats, totals: NDArray[np.float64]
-) -> None:
-    for pair in pairs:
-        i, j = first_i + pair.i, first_j + pair.j
+def _add_totals(tile: Tile, kept: Floats, totals: Doubles) -> None:
+    for pair in tile.pairs:
+        i, j = tile.first_i + pair.i, tile.first_j + pair.j
         count = np.exp(pair.log) * kept[i] * kept[j]
         totals[i] += count
         totals[j] += count * (i != j)

@@ -1,93 +1,107 @@
-"""The options of `Vectors.train`, checked before any data is read."""
+"""What a user can say about vectors. `firth --help` loads this, so it imports little."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from firth.counts.options import CountOptions
-from firth.errors import FirthError, check_choice, check_float, check_int, check_seed, warn
-from firth.options import PathLike
-from firth.text import Tokenizer
-from firth.vectors.epoch import Epoch
-from firth.vectors.glove.cuda_device import find_gpu
-from firth.vectors.glove.settings import SCHEDULES
+from firth.counts.options import CountOptions, Weighting
+from firth.errors import FirthError, warn
+from firth.options import ClusterOptions, PathLike, number, option, whole, with_default
+from firth.vectors.choices import Method, listed
 
-METHODS = ("blend", "glove", "svd")
-DEVICES = ("cpu", "cuda")
-MAX_DIM = 4096
+if TYPE_CHECKING:
+    from firth.vectors.queries import VectorQueries
 
-_CHECKS: dict[str, Callable[[Any], object]] = {
-    "method": lambda value: check_choice("method", value, METHODS),
-    "dim": lambda value: check_int("dim", value, 1, MAX_DIM),
-    "epochs": lambda value: check_int("epochs", value, 1, 100_000),
-    "x_max": lambda value: check_float("x_max", value, 0, above=True),
-    "alpha": lambda value: check_float("alpha", value, 0, 10),
-    "learning_rate": lambda value: check_float("learning_rate", value, 0, above=True),
-    "schedule": lambda value: check_choice("schedule", value, SCHEDULES),
-    "early_stop": lambda value: check_float("early_stop", value, 0, 1),
-    "patience": lambda value: check_int("patience", value, 1),
-    "hold": lambda value: check_float("hold", value, 0, 1),
-    "window": lambda value: CountOptions(window=value).window,
-    "weighting": lambda value: CountOptions(weighting=value).weighting,
-    "min_count": lambda value: check_int("min_count", value, 1),
-    "subsample": lambda value: check_float("subsample", value, 0, 1),
-    "seed": check_seed,
-    "device": lambda value: check_choice("device", value, DEVICES),
-}
+DIM, LEARNING_RATE, HOLD = 100, 0.05, 0.25
+
+_option = partial(option, panel="Training")
+_by_corpus = partial(_option, None, shown="follows the corpus")
+_by_method = partial(with_default, CountOptions, default=None, shown="follows the method")
+_ABOVE_ZERO, _SHARE = number(0, above=True), number(0, 1)
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """An epoch of GloVe that has just ended. `number` counts from 1."""
+
+    number: int
+    loss: float
+    learning_rate: float
+    vectors: "Callable[[], VectorQueries]" = field(repr=False)
+    """Call it, during the callback, for a copy of GloVe's `Vectors` as they stand."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions:
-    """None stands for a default that follows the method and the size of the corpus."""
+class TrainOptions(ClusterOptions, CountOptions):
+    """The keywords of `Vectors.train`, and the flags of `firth vectors train`."""
 
-    method: str | None
-    dim: int | None
-    epochs: int | None
-    x_max: float | None
-    alpha: float
-    learning_rate: float | None
-    schedule: str
-    early_stop: float | None
-    patience: int
-    init: Any
-    hold: float | None
-    watch: tuple[str, ...]
-    checkpoint: PathLike | None
-    callback: Callable[[Epoch], object] | None
-    window: int | None
-    weighting: str | None
-    min_count: int | None
-    subsample: float | None
-    vocab: Any
-    phrases: bool
-    tokenizer: Tokenizer | None
-    seed: int
-    device: str
+    method: Method | None = _option(
+        None, "blend joins the other two.", shown="blend, or glove with init"
+    )
+    dim: int | None = _option(
+        None, "How many numbers a vector has.", whole(1, 4096), shown=str(DIM)
+    )
+    epochs: int | None = _by_corpus("How many passes GloVe makes.", whole(1, 100_000))
+    x_max: float | None = _by_corpus("The count that gets full weight.", _ABOVE_ZERO)
+    alpha: float = _option(0.75, "Smaller counts weigh (count / x_max)^alpha.", number(0, 10))
+    learning_rate: float | None = _option(
+        None, "AdaGrad's rate.", _ABOVE_ZERO, shown=str(LEARNING_RATE)
+    )
+    schedule: Literal["constant", "cyclic", "plateau"] = _option(
+        "constant", "How the rate changes between epochs."
+    )
+    early_stop: float | None = _option(
+        None, "Stop once epochs lower the loss by less than this share, such as 0.01.", _SHARE
+    )
+    patience: int = _option(2, "How many such epochs in a row stop or slow training.", whole(1))
+    callback: Callable[[Epoch], object] | None = _option(
+        None, "Called with each Epoch. If it returns True, training stops.", flag=None
+    )
+    checkpoint: PathLike | None = _option(
+        None, "Save here after each epoch, and go on from here if it exists.", flag=Path | None
+    )
+    init: "VectorQueries | PathLike | None" = _option(
+        None, "Start from these vectors, and add the new words.", flag=Path | None
+    )
+    hold: float | None = _option(
+        None, "How firmly init is held, from 0 (free) to 1 (fixed).", _SHARE, shown=str(HOLD)
+    )
+    watch: Iterable[str] = _option(
+        (), "Follow these words through the epochs.", flag=list[str] | None, metavar="WORD,..."
+    )
+    device: Literal["cpu", "cuda"] = _option("cpu", "Where GloVe is trained.")
+    # None tells these from a value that was asked for, which saved counts must match.
+    window: int | None = _by_method("window")  # type: ignore[assignment]
+    weighting: Weighting | None = _by_method("weighting", shown=CountOptions.weighting)  # type: ignore[assignment]
+    min_count: int | None = _by_method("min_count", shown=str(CountOptions.min_count))  # type: ignore[assignment]
+    subsample: float | None = _by_method("subsample")  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
-        for name, check in _CHECKS.items():
-            value = getattr(self, name)
-            if value is not None or name in ("alpha", "schedule", "patience", "seed", "device"):
-                object.__setattr__(self, name, check(value))
+        super().__post_init__()
+        object.__setattr__(self, "watch", tuple(listed(self.watch)))
         if self.callback is not None and not callable(self.callback):
             raise FirthError(f"callback is {self.callback!r}; it must be a function of one epoch.")
         if self.init is None and self.hold is not None:
             raise FirthError("--hold says how firmly the vectors of --init are held. Give --init.")
-        if self.init is not None and self.method not in (None, "glove"):
+
+    def refuse_init(self) -> None:
+        """For a method that can't keep the axes of pretrained vectors."""
+        if self.init is not None:
             raise FirthError(
                 f"--init adapts vectors by GloVe, and {self.method} would turn their axes. "
                 "Use --method glove, or leave --method out."
             )
-        if self.method == "svd":
-            for name in ("watch", "checkpoint", "early_stop", "callback"):
-                if getattr(self, name) not in (None, ()):
-                    raise FirthError(
-                        f"{name} works on epochs, and svd has none. Use method blend or glove."
-                    )
-            for name in ("epochs", "x_max", "learning_rate"):
-                if getattr(self, name) is not None:
-                    warn(f"{name} is a setting of GloVe, and has no effect on svd.")
+
+    def refuse_epochs(self) -> None:
+        """For a method that trains no epochs of GloVe."""
+        none = f"and {self.method} has none"
+        for name in ("watch", "checkpoint", "early_stop", "callback"):
+            if getattr(self, name) not in (None, ()):
+                raise FirthError(f"{name} works on epochs, {none}. Use method blend or glove.")
+        for name in ("epochs", "x_max", "learning_rate"):
+            if getattr(self, name) is not None:
+                warn(f"{name} is a setting of GloVe, and has no effect on {self.method}.")
         if self.device == "cuda":
-            if self.method == "svd":
-                raise FirthError("--device cuda trains GloVe, and svd has none. Leave it out.")
-            find_gpu()
+            raise FirthError(f"--device cuda trains GloVe, {none}. Leave it out.")

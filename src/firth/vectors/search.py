@@ -1,15 +1,26 @@
 """Cosines and the best rows among them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.vectors.choices import AnalogyMethod
+
 Floats = NDArray[np.float32]
 
-ANALOGY_METHODS = ("3cosadd", "3cosmul")
+# Queries share one matrix product until its result would pass 256 MB.
+_CELLS_PER_PRODUCT = 2**26
 # Keeps 3CosMul's quotient finite; gensim's value.
 _EPSILON = np.float32(1e-6)
+
+
+class Query(NamedTuple):
+    """The vectors to add, such as -a, b and c for an analogy; and the rows that can't answer."""
+
+    terms: Floats
+    left_out: Collection[int]
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -21,8 +32,26 @@ def unit_rows(matrix: Floats) -> Floats:
     return unit
 
 
-def analogy_scores(to_a: Floats, to_b: Floats, to_c: Floats, method: str) -> Floats:
-    """Score every word as the answer to "a is to b as c is to ?", from its cosines with them."""
+def search(
+    unit: Floats, queries: Sequence[Query], k: int, method: AnalogyMethod
+) -> Iterator[list[tuple[int, float]]]:
+    """For each query, the best `k` rows of `unit`, each with its cosine to the query's sum."""
+    adding = method == "3cosadd"
+    size = max(1, _CELLS_PER_PRODUCT // (len(unit) * (1 if adding else 3)))
+    for start in range(0, len(queries), size):
+        batch = queries[start : start + size]
+        goals = unit_rows(np.array([query.terms.sum(axis=0) for query in batch]))
+        asked = goals if adding else np.concatenate([query.terms for query in batch])
+        products = (asked @ unit.T).reshape(len(batch), -1, len(unit))
+        for query, goal, to in zip(batch, goals, products, strict=True):
+            scores = to[0] if adding else analogy_scores(-to[0], to[1], to[2], method)
+            rows = best_rows(scores, k, query.left_out) if goal.any() else []
+            cosines = scores[rows] if adding else unit[rows] @ goal
+            yield list(zip(rows, np.clip(cosines, -1, 1).tolist(), strict=True))
+
+
+def analogy_scores(to_a: Floats, to_b: Floats, to_c: Floats, method: AnalogyMethod) -> Floats:
+    """Score each word as "a is to b as c is to ?", by its cosines (Levy and Goldberg, 2014)."""
     if method == "3cosadd":
         scores = to_b - to_a
         scores += to_c

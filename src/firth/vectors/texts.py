@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +10,14 @@ from firth.errors import FirthError
 from firth.text import Tokenizer
 from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.vectors.search import Floats, unit_rows
+from firth.vectors.table import VectorTable
 
-if TYPE_CHECKING:
-    from firth.vectors.model import Vectors
-
-# A word with this share of the corpus counts for half (smooth inverse frequency).
+# A word with this share of the corpus counts for half (Arora, Liang and Ma, 2017).
 _HALF_WEIGHT_SHARE = 1e-3
 _TEXTS_PER_BATCH = 2000
 
 
-def word_weights(vectors: "Vectors") -> Floats:
+def word_weights(vectors: VectorTable) -> Floats:
     """How much each word counts in a text. Without counts, Zipf's law estimates them by rank."""
     counts = 1 / np.arange(1, len(vectors) + 1) if vectors.counts is None else vectors.counts + 1.0
     shares = counts / counts.sum()
@@ -28,10 +25,10 @@ def word_weights(vectors: "Vectors") -> Floats:
     return weights
 
 
-def embed_texts(vectors: "Vectors", index: WordIndex, texts: Iterable[str]) -> Floats:
+def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
     import polars as pl
 
-    tokenizer = vectors.tokenizer or Tokenizer()
+    tokenizer, index = vectors.tokenizer or Tokenizer(), vectors.index
     weights, unit = word_weights(vectors), vectors.unit
     sums = []
     remaining = iter(texts)

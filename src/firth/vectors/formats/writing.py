@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,10 @@ from firth.errors import FirthError, check_choice, warn
 from firth.options import PathLike
 from firth.progress import progress
 from firth.storage.atomic import atomic_file
+from firth.vectors.choices import Format
 from firth.vectors.search import Floats
 
-FORMATS = ("word2vec", "word2vec-binary", "glove", "projector")
+FORMATS = get_args(Format)
 
 _ROWS_PER_WRITE = 10_000
 _COMPRESSIONS = ("gz", "bz2", "xz", "zst")

@@ -1,32 +1,26 @@
 """The tiles' pairs in the order that a GPU needs, and how many warps may train them at once."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.parallel import Pool
+from firth.ragged import Ragged
 from firth.simd import kernel
-from firth.vectors.glove.kernel import Longs
-from firth.vectors.glove.tiles import Round, Tiles
+from firth.vectors.tiles import Longs, Tiles, TileSet
 
 PAIR = np.dtype(
     [("i", np.int32), ("j", np.int32), ("log", np.float32), ("weight", np.float32)], align=True
 )
 """The rows of the rarer word and of the commoner; ln x; and f(x)."""
 
-CHUNK = 32
-_BATCH = 2**22
-_FEWEST_BATCHES = 16
+# Chosen by hand, with no GPU to time them on: the pairs that a warp takes at once, the pairs of a
+# launch, and the fewest launches in an epoch.
+CHUNK, _BATCH, _FEWEST_BATCHES = 32, 2**22, 16
+# See `most_warps`. With these, the emulation in the tests keeps within 2% of the CPU's loss.
 _CROWD, _WORDS_PER_WARP = 6, 8
-
-
-class Batch(NamedTuple):
-    """The pairs of one launch. A warp takes `pairs[starts[c] : starts[c + 1]]` at a time."""
-
-    pairs: NDArray[Any]
-    starts: Longs
 
 
 def most_warps(tiles: Tiles) -> int:
@@ -38,7 +32,7 @@ def most_warps(tiles: Tiles) -> int:
     return max(1, min(_CROWD * tiles.pairs // 2 // words, words // _WORDS_PER_WARP))
 
 
-def _grouped(tiles: Tiles) -> list[list[Round]]:
+def _grouped(tiles: Tiles) -> list[list[TileSet]]:
     """The rounds of each batch: enough that a launch's idle end is a small part of it."""
     rounds = len(tiles.rounds)
     wanted = max(_FEWEST_BATCHES, -(-tiles.pairs // 2 // _BATCH))
@@ -50,36 +44,35 @@ def batch_sizes(tiles: Tiles) -> list[int]:
     return [sum(len(each.pairs) for each in rounds) for rounds in _grouped(tiles)]
 
 
-def batches(tiles: Tiles, seed: int, pool: Pool, advance: Callable[[int], None]) -> Iterator[Batch]:
-    """A word leads one run in each round.
+def batches(
+    tiles: Tiles, seed: int, pool: Pool, advance: Callable[[int], None]
+) -> Iterator[Ragged]:
+    """Each is one launch, and a warp takes one row of it at a time. A word leads one run a round.
 
     The words take their turns in a random order, so that the warps at work are spread over all
     tiles, and in the same order in each round, so that a word's runs are far apart in time.
     """
-    layout = tiles.layout
-    turns = np.random.default_rng(seed).permutation(layout.blocks * layout.block_rows)
+    turns = np.random.default_rng(seed).permutation(tiles.layout.size)
 
-    def arranged(rounds: list[Round]) -> Batch:
+    def arranged(rounds: list[TileSet]) -> Ragged:
         ends = np.cumsum([len(each.pairs) for each in rounds])
         pairs = np.empty(ends[-1], PAIR)
         for each, part in zip(rounds, np.split(pairs, ends[:-1]), strict=True):
-            _sort_into_runs(each.pairs.get(), each.edges, each.rows, turns, part)
-        return Batch(pairs, _chunk_starts(pairs))
+            _sort_into_runs(Ragged(each.starts, each.pairs.get()), each.firsts, turns, part)
+        return Ragged(_chunk_starts(pairs), pairs)
 
     for batch in pool.map(arranged, _grouped(tiles), 2):
         yield batch
-        advance(2 * len(batch.pairs))
+        advance(2 * len(batch.values))
 
 
 @kernel
-def _sort_into_runs(
-    source: NDArray[Any], edges: Longs, blocks: Longs, turns: Longs, target: NDArray[Any]
-) -> None:
+def _sort_into_runs(tiles: Ragged, blocks: Longs, turns: Longs, target: NDArray[Any]) -> None:
     """A counting sort by the rarer word's turn, with a word's pair with itself first."""
     ends = np.zeros(2 * len(turns) + 1, np.int64)
     for placing in (False, True):
         for tile in range(len(blocks)):
-            for pair in source[edges[tile] : edges[tile + 1]]:
+            for pair in tiles.values[tiles.starts[tile] : tiles.starts[tile + 1]]:
                 i, j = blocks[tile, 0] + pair.i, blocks[tile, 1] + pair.j
                 if pair.i < pair.j:
                     i, j = j, i

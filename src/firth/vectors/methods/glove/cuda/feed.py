@@ -1,18 +1,13 @@
 """Hand batches of pairs to the GPU: those that fit stay there, and the rest are streamed."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from numba import cuda
 
+from firth.ragged import Ragged
 from firth.storage.workspace import SpilledArray, SpillFile
-from firth.vectors.glove.cuda_pairs import CHUNK, PAIR, Batch
-
-
-class _Placed(NamedTuple):
-    pairs: Any
-    """An array on the GPU, or one that is kept on the host."""
-    starts: Any
+from firth.vectors.methods.glove.cuda.pairs import CHUNK, PAIR
 
 
 class _Slot:
@@ -34,21 +29,22 @@ class _Slot:
 
 class Feed:
     def __init__(
-        self, batches: Iterable[Batch], sizes: list[int], room: float, spool: SpillFile
+        self, batches: Iterable[Ragged], sizes: list[int], room: float, spill_file: SpillFile
     ) -> None:
         """`sizes` are the batches' lengths, and `room` the bytes that they may take on the GPU."""
         fits = sum(sizes) * PAIR.itemsize + _starts_bytes(sizes) <= room
         room -= _starts_bytes(sizes) if fits else self.least_room(sizes)
         self._slots = [_Slot(0 if fits else max(sizes)) for _ in range(2)]
-        self._placed: list[_Placed | None] = []
-        for pairs, starts in batches:
+        # Each batch's pairs, on the GPU or kept on the host, and its starts.
+        self._placed: list[tuple[Any, Any] | None] = []
+        for starts, pairs in batches:
             if not len(pairs):
                 self._placed.append(None)
             elif pairs.nbytes <= room:
                 room -= pairs.nbytes
-                self._placed.append(_Placed(cuda.to_device(pairs), cuda.to_device(starts)))
+                self._placed.append((cuda.to_device(pairs), cuda.to_device(starts)))
             else:
-                self._placed.append(_Placed(spool.keep(pairs), cuda.to_device(starts)))
+                self._placed.append((spill_file.keep(pairs), cuda.to_device(starts)))
 
     def __len__(self) -> int:
         return len(self._placed)
@@ -73,13 +69,11 @@ class Feed:
         for number in order:
             if (placed := self._placed[number]) is None:
                 continue
-            pairs = (
-                slot.filled(placed.pairs)
-                if isinstance(placed.pairs, SpilledArray)
-                else placed.pairs
-            )
+            pairs, starts = placed
+            if isinstance(pairs, SpilledArray):
+                pairs = slot.filled(pairs)
             previous.trained.wait(slot.stream)
-            launch(number, pairs, placed.starts, slot.stream)
+            launch(number, pairs, starts, slot.stream)
             slot.trained.record(slot.stream)
             slot.pairs = len(pairs)
             previous.trained.synchronize()

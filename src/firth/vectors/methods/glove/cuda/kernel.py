@@ -1,11 +1,11 @@
-"""GloVe's AdaGrad step on a GPU: a warp trains a pair and its mirror. `kernel` has the formulas.
+"""GloVe's AdaGrad step on a GPU: a warp trains a pair and its mirror. See `kernel.plain_step`.
 
 Pairs come in runs that share their rarer word, i, whose row stays in registers for the run. The
 commoner word's row, j, is read for each pair, and is likely to be in the L2 cache.
 
 Several warps hold the same common row at any moment. Storing it would drop all their steps but
 one, so every change, to the sums and biases too, is added atomically. A step can then only be
-late, and `cuda_pairs.most_warps` bounds how late.
+late, and `pairs.most_warps` bounds how late.
 """
 
 import math
@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from firth.vectors.glove.cuda_warp import Warp
-from firth.vectors.glove.kernel import BIASES, NORMS, STATE
+from firth.vectors.methods.glove.cuda.warp import Warp
+from firth.vectors.methods.glove.kernel import BIASES, NORMS, STATE
 
 _BIAS_SUMS, _NORMS, _BIASES = 2, NORMS.start, BIASES.start
 

@@ -1,1 +1,0 @@
-"""GloVe: tiles of pairs, the kernel that trains them, and the controls around it."""

@@ -1,0 +1,96 @@
+"""The blend: an SVD, trained on by negative sampling, joined with GloVe's vectors and reduced."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from firth.parallel import Pool
+from firth.simd import padded
+from firth.vectors.algebra import Doubles, principal_axes, row_blocks, transform
+from firth.vectors.marginals import Marginals
+from firth.vectors.methods import glove, negative_sampling
+from firth.vectors.methods.glove.fitting import Trainer
+from firth.vectors.methods.svd import randomised_svd
+from firth.vectors.options import TrainOptions
+from firth.vectors.run import Run
+from firth.vectors.search import Floats, unit_rows
+
+# Tuned. More of GloVe helps analogies and costs word similarity; more whitening does the opposite.
+GLOVE_WEIGHT, WHITENING = 0.35, 0.5
+# The SVD's weight on a few million tokens, where the blend otherwise lost to it on analogies.
+_SMALL_CORPUS_SVD_WEIGHT = 0.7
+# Tuned. The SVD is mainly where negative sampling starts, so a rough one serves.
+_START_ITERATIONS, _START_WHITENING, _START_LENGTH = 2, 0.75, 1.5
+# Tuned. A word's rarity is √(_RARE_COUNT / its count). Vectors this long can spare an axis for it.
+_RARE_COUNT, _FEWEST_DIM_FOR_RARITY = 8, 32
+# The most matrices of words × dim that are held at once.
+_MATRICES = 7
+
+
+def check(options: TrainOptions) -> None:
+    options.refuse_init()
+    glove.check(options)
+
+
+def train(run: Run) -> Floats:
+    run.reserve_vectors(_MATRICES * padded(run.dim))
+    trainer = Trainer(run, usual_epochs=run.scaled(8, -0.3, 5, 50))  # tuned
+    marginals = Marginals.counted(run)
+    counts = marginals.evidence()[marginals.tiles.layout.rows()]
+    by_glove = trainer.fit(marginals.tiles)
+    with threadpool_limits(1):
+        vectors = _blended(run, marginals, counts, by_glove)
+    # Centring leaves nothing where every word points the same way, as one word alone does.
+    if not vectors.any():
+        return by_glove
+    if run.dim >= _FEWEST_DIM_FOR_RARITY:
+        # Noise makes a rare word's cosines too low. An axis that rare words share makes up for it.
+        vectors[:, -1] = 0
+        vectors = unit_rows(vectors)
+        vectors[:, -1] = np.sqrt(_RARE_COUNT / np.maximum(counts, 3 * _RARE_COUNT))
+    return unit_rows(vectors)
+
+
+def _blended(run: Run, marginals: Marginals, counts: Doubles, by_glove: Floats) -> Floats:
+    seed, pool = run.options.seed, run.pool
+    svd = randomised_svd(marginals, run.dim, seed, pool, _START_ITERATIONS)
+    vectors = unit_rows(joined([(svd, 1)], counts, _START_WHITENING, pool))
+    vectors *= _START_LENGTH
+    # On little text negative sampling also fits noise, so the SVD keeps a say and less is whitened.
+    small, others = smallness(run.tokens), [(by_glove, GLOVE_WEIGHT)]
+    if small:
+        others.append((svd, small * _SMALL_CORPUS_SVD_WEIGHT))
+    del svd
+    draws = run.settings["refit_pairs"] = run.scaled(250e6, 0.9, 1e5, 2e9)  # tuned
+    vectors = negative_sampling.fit(marginals, vectors, draws, seed, pool)
+    return joined([(vectors, 1), *others], counts, WHITENING * (1 - small / 2), pool)
+
+
+def smallness(tokens: int) -> float:
+    """1 for a corpus of up to 4 million tokens, falling to 0 at 12 million."""
+    return min(max((12e6 - tokens) / 8e6, 0), 1)
+
+
+def joined(
+    parts: Sequence[tuple[Floats, float]], counts: Doubles, whitening: float, pool: Pool
+) -> Floats:
+    """The leading principal components of several vectors for each word, each with its weight.
+
+    Words count by the root of their counts, or the many rare ones would choose the axes. With
+    `whitening` at 1, every axis ends with the same spread.
+    """
+    words, dim = parts[0][0].shape
+    weights = np.sqrt(counts + 1)
+    weights = (weights / weights.sum()).astype(np.float32)
+    both = np.empty((words, dim * len(parts)), np.float32)
+    for (vectors, weight), columns in zip(parts, np.hsplit(both, len(parts)), strict=True):
+        columns[:] = unit_rows(vectors)
+        columns -= weights @ columns
+        for rows in row_blocks(columns):
+            columns[rows] = weight * unit_rows(columns[rows])
+    both -= weights @ both
+    spreads, axes = principal_axes(both, pool, weights)
+    scales = (spreads / spreads.max(initial=0)) ** -whitening
+    transform(both, (axes * scales)[:, :dim], pool)
+    return both[:, :dim].copy()

@@ -1,0 +1,29 @@
+"""GloVe (Pennington, Socher and Manning, 2014). `kernel.plain_step` is the formula."""
+
+from typing import TYPE_CHECKING
+
+from firth.vectors.methods.glove.checkpoint import check_checkpoint
+from firth.vectors.methods.glove.cuda.device import find_gpu
+from firth.vectors.methods.glove.fitting import Trainer
+from firth.vectors.methods.glove.model import Model
+from firth.vectors.options import TrainOptions
+from firth.vectors.search import Floats
+from firth.vectors.tiles import Layout
+
+if TYPE_CHECKING:  # It loads Polars, which the GPU benchmark does without.
+    from firth.vectors.run import Run
+
+WINDOW = 10  # the paper's
+
+
+def check(options: TrainOptions) -> None:
+    if options.checkpoint is not None:
+        check_checkpoint(options.checkpoint)
+    if options.device == "cuda":
+        find_gpu()
+
+
+def train(run: "Run") -> Floats:
+    run.reserve_vectors(Model.values_per_word(run.dim))
+    trainer = Trainer(run, usual_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
+    return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW, subsample=0.0))

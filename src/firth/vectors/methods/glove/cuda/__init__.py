@@ -1,0 +1,1 @@
+"""GloVe's epochs on an NVIDIA GPU."""

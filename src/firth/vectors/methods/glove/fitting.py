@@ -1,0 +1,98 @@
+"""A GloVe run over tiles of pairs: the epochs, and what happens between them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from firth.errors import FirthError, warn
+from firth.progress import progress
+from firth.vectors.methods.glove.checkpoint import Checkpoint
+from firth.vectors.methods.glove.model import Model
+from firth.vectors.methods.glove.schedules import rate_factor, stops_early
+from firth.vectors.methods.glove.watching import Watch
+from firth.vectors.options import LEARNING_RATE, Epoch
+from firth.vectors.search import Floats
+from firth.vectors.tiles import Tiles
+
+if TYPE_CHECKING:
+    from firth.vectors.run import Run
+
+# Above what vectors of zeros would score on any count that fits in 64 bits.
+_HOPELESS_LOSS = 1000.0
+# A loss that moves by less than this share has not moved. Chosen by hand.
+_UNMOVED = 1e-4
+
+
+class Trainer:
+    """Make it before the tiles, which get the memory that it leaves."""
+
+    def __init__(self, run: "Run", usual_epochs: int) -> None:
+        self._run, options = run, run.options
+        self._epochs = options.epochs or usual_epochs
+        self._rate = options.learning_rate or LEARNING_RATE
+        self._watch = Watch(options.watch, run.vocabulary, run.counting.tokenizer, run.dim)
+        self._settings = {"dim": run.dim, "x_max": run.x_max, "learning_rate": self._rate}
+        for name in ("alpha", "schedule", "patience", "seed"):
+            self._settings[name] = getattr(options, name)
+        # A run that stops early may be given far more epochs than it will take.
+        if options.early_stop is None:
+            copies = 1 if options.checkpoint is None else 2
+            size = copies * 4 * self._epochs * len(self._watch.ids) * run.dim
+            run.reserve(size, "The frames of --watch", "keep fewer with a lower --epochs")
+
+    def fit(self, tiles: Tiles) -> Floats:
+        run, options, model, checkpoint = self._run, self._run.options, self._model(tiles), None
+        if options.checkpoint is not None:
+            checkpoint = Checkpoint(options.checkpoint, self._settings, model, self._watch)
+            run.loss = checkpoint.restore(self._epochs)
+        with progress("Training", tiles.pairs * (self._epochs - len(run.loss)), "pairs") as advance:
+            while len(run.loss) < self._epochs and not stops_early(options, run.loss):
+                epoch = self._train_epoch(model, advance)
+                if checkpoint:
+                    checkpoint.save(run.loss)
+                verdict = options.callback and options.callback(epoch)
+                if verdict is True or verdict is np.True_:
+                    break
+        self._report()
+        return model.word_vectors()
+
+    def _model(self, tiles: Tiles) -> Model:
+        run, seed = self._run, self._run.options.seed
+        if run.options.device == "cpu":
+            return Model(tiles, run.dim, seed, run.pool, run.pretrained)
+        from firth.vectors.methods.glove.cuda.model import CudaModel
+
+        return CudaModel(tiles, run.dim, seed, run.pool, run.workspace, run.pretrained)
+
+    def _train_epoch(self, model: Model, advance: Callable[[int], None]) -> Epoch:
+        run, losses = self._run, self._run.loss
+        number, factor = len(losses) + 1, rate_factor(run.options, losses)
+        random = np.random.default_rng([run.options.seed, number])
+        order = random.permutation(len(model.tiles.rounds)).tolist()
+        losses.append(loss := model.epoch(order, model.rates(self._rate, factor), advance))
+        if not (loss <= min(_HOPELESS_LOSS, max(1.0, 2 * losses[0])) and model.is_finite()):
+            raise FirthError(
+                f"Training diverged in epoch {number}: the loss is {loss:.3g}. Nothing was saved. "
+                f"Try a lower rate, such as --learning-rate {min(self._rate / 5, 0.05):g}."
+            )
+        model.pull_to_pretrained()
+        self._watch.record(model)
+        words = run.vocabulary.words
+        return Epoch(
+            number, loss, factor * self._rate, lambda: run.kind(words, model.word_vectors())
+        )
+
+    def _report(self) -> None:
+        """Leave in the run what was done."""
+        run, options = self._run, self._run.options
+        run.settings |= {"epochs": self._epochs, "early_stop": options.early_stop, **self._settings}
+        if options.device != "cpu":
+            run.settings["device"] = options.device
+        if self._watch.words:
+            run.settings["watch"], run.snapshots = self._watch.words, self._watch.snapshots()
+        if not run.pretrained and len(run.loss) > 1 and np.ptp(run.loss) <= _UNMOVED * run.loss[0]:
+            warn(
+                "GloVe's loss never moved, so its vectors are still their random start. "
+                "Raise --learning-rate, or lower --x-max or --alpha."
+            )

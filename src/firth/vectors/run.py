@@ -1,0 +1,124 @@
+"""What a method trains from: the words, their pairs, and defaults that follow the corpus."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from firth import storage
+from firth.corpus import Documents, read
+from firth.counts import Counts, stanford
+from firth.counts.building import counted, token_stream
+from firth.counts.settings import CountSettings
+from firth.counts.shard import Shard
+from firth.counts.stream import TokenStream
+from firth.counts.table import CountTable
+from firth.errors import FirthError
+from firth.options import PathLike
+from firth.parallel import Pool
+from firth.resources import Resources
+from firth.vectors.options import DIM, TrainOptions
+from firth.vectors.pretrained import Pretrained
+from firth.vectors.queries import VectorQueries
+from firth.vectors.table import Snapshots
+from firth.vectors.tiles import Layout, Tiles, Weighting, make_tiles
+
+# The size of the corpus that the defaults were tuned on.
+_TUNED_TOKENS = 17e6
+
+
+class Run:
+    """One training. A method reads it, and leaves its `settings`, `loss` and `snapshots` in it."""
+
+    def __init__(
+        self,
+        kind: type[VectorQueries],
+        given: Documents | Counts,
+        options: TrainOptions,
+        resources: Resources,
+        pool: Pool,
+    ) -> None:
+        self.kind, self.options, self.pool, self._resources = kind, options, pool, resources
+        self._data, self.counting = _read(given, options, resources)
+        self.from_counts = isinstance(self._data, CountTable)
+        self.vocabulary, self.tokens = self._data.vocabulary, self._data.tokens
+        self.words, self.dim = len(self.vocabulary), options.dim or DIM
+        # Tuned. GloVe's paper has 100, which suits billions of tokens.
+        self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
+        self.workspace = resources.workspace
+        self.pretrained: Pretrained | None = None
+        self.paired = np.zeros(self.words, bool)
+        """Which words stand in a pair. `tiles` fills it in."""
+        self.settings: dict[str, Any] = {}
+        self.loss: list[float] = []
+        self.snapshots: Snapshots | None = None
+
+    def scaled(self, tuned: float, power: float, low: float, high: float) -> int:
+        """A `tuned` default, scaled by a `power` of the corpus's size, from `low` to `high`."""
+        return round(min(max(tuned * (max(self.tokens, 1) / _TUNED_TOKENS) ** power, low), high))
+
+    def reserve(self, size: int, what: str, advice: str) -> None:
+        """Take `size` bytes from the allowance, or refuse. The tiles get what is left."""
+        self.workspace = self.workspace.without(size, what, advice)
+
+    def reserve_vectors(self, values_per_word: int) -> None:
+        what = f"Vectors of {self.dim} dimensions for {self.words:,} words"
+        advice = "shrink them with a lower --dim or a higher --min-count"
+        self.reserve(4 * self.words * values_per_word, what, advice)
+
+    def tiles(self, layout: Layout, window: int, subsample: float) -> Tiles:
+        """The pairs. `window` and `subsample` yield to options, and to those of saved counts."""
+        options = self.options
+        if not self.from_counts:
+            subsample = subsample if options.subsample is None else options.subsample
+            usual = {"window": options.window or window, "subsample": subsample}
+            self.counting = CountSettings.of(replace(options, **usual))  # type: ignore[arg-type]
+        for name in ("min_count", "phrases", "window", "weighting", "subsample"):
+            self.settings[name] = getattr(self.counting, name)
+        shards = map(self._note_paired, self._shards())
+        weighting = Weighting(self.counting.scale, self.x_max, options.alpha)
+        return make_tiles(shards, layout, weighting, options.seed, self.pool, self.workspace)
+
+    def _shards(self) -> Iterator[Shard]:
+        data, counting = self._data, self.counting
+        if isinstance(data, CountTable):
+            return data.shards()
+        stream = data.subsampled(counting.subsample, counting.seed) if counting.subsample else data
+        return counted(stream, counting, self._resources)
+
+    def _note_paired(self, shard: Shard) -> Shard:
+        self.paired[shard.first : shard.stop] = np.diff(shard.starts) > 0
+        # Nearly every word has a cell in its own row, which spares this pass over the cells.
+        if not self.paired[: shard.stop].all():
+            self.paired[shard.columns] = True
+        return shard
+
+
+def holds_counts(path: PathLike) -> bool:
+    """Also true of anything else that firth saved, which `Counts.load` then refuses by name."""
+    return stanford.holds_counts(path) or storage.stored_kind(path) is not None
+
+
+def _read(
+    given: Documents | CountTable, options: TrainOptions, resources: Resources
+) -> tuple[CountTable | TokenStream, CountSettings]:
+    """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
+    if isinstance(given, str | os.PathLike) and holds_counts(given):
+        foreign = stanford.holds_counts(given)
+        given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)
+    if not isinstance(given, CountTable):
+        settings = CountSettings.of(options)
+        return token_stream(read(given), settings, options.vocab, resources), settings
+    for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
+        asked = getattr(options, name)
+        if asked is None or asked is False:
+            continue
+        if name == "vocab" or asked != getattr(given.settings, name):
+            raise FirthError(
+                f"--{name.replace('_', '-')} applies when text is counted, and these counts were "
+                "made otherwise. Leave it out, or give it to `firth counts build`, or train from "
+                "the text."
+            )
+    return given, given.settings

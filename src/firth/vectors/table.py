@@ -1,0 +1,192 @@
+"""Words and their vectors, in memory and in files."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firth import storage
+from firth.errors import FirthError, check_choice
+from firth.options import PathLike
+from firth.text import Tokenizer
+from firth.text.lookup import WordIndex
+from firth.vectors import formats
+from firth.vectors.choices import Format, listed
+from firth.vectors.search import Floats, unit_rows
+
+KIND = "vectors"
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshots:
+    """Some words' vectors during training: `matrices[frame, word]`, one frame an epoch."""
+
+    words: tuple[str, ...]
+    matrices: Floats
+
+
+class VectorTable:
+    """The part of `Vectors` that holds them."""
+
+    def __init__(
+        self,
+        words: Iterable[str],
+        matrix: ArrayLike,
+        *,
+        counts: ArrayLike | None = None,
+        tokenizer: Tokenizer | None = None,
+        settings: Mapping[str, Any] | None = None,
+        loss: Iterable[float] = (),
+        snapshots: Snapshots | None = None,
+    ) -> None:
+        """Each argument is kept as the attribute of its name.
+
+        Args:
+            words: Distinct strings, commonest first.
+            matrix: A row of finite numbers for each word.
+            counts: How often each word occurred.
+            tokenizer: What split the corpus into words.
+            settings: The options of the training.
+            loss: The loss after each epoch.
+            snapshots: The vectors that `watch` followed.
+
+        Raises:
+            FirthError: If the words, matrix and counts don't fit together.
+        """
+        self.words = list(words)
+        self.matrix = _checked_matrix(self.words, matrix)
+        self.counts = None if counts is None else _checked_counts(self.words, counts)
+        self.tokenizer, self.snapshots = tokenizer, snapshots
+        self.settings = dict(settings or {})
+        self.loss = [float(value) for value in loss]
+        self.index = WordIndex(self.words, tokenizer, "has no vector")
+        if len(rows := self.index.exact) < len(self.words):
+            repeated = next(word for row, word in enumerate(self.words) if rows[word] != row)
+            raise FirthError(f"The word {repeated!r} has two vectors. Keep one of them.")
+
+    @classmethod
+    def load(cls, path: PathLike, *, format: Format | None = None) -> Self:
+        """Return the vectors at `path`: firth's own file, or word2vec's, GloVe's or a `.vec`.
+
+        It may be compressed. Give `format` only if its first lines mislead. A file that is
+        missing or damaged raises FirthError. See `save` for an example.
+        """
+        if format is not None:
+            check_choice("format", format, formats.FORMATS)
+        if storage.stored_kind(path) is None:
+            return cls(*formats.read_vectors(path, format))
+        stored = storage.load(path, KIND)
+        words, counts, snapshots = stored.strings("words"), None, None
+        if "counts" in stored.tensors:
+            counts = stored.tensor("counts", np.int64, len(words))
+        if "snapshots" in stored.tensors:
+            watched = tuple(stored.strings("snapshot_words"))
+            frames = stored.tensor("snapshots", np.float32, None, len(watched), None)
+            snapshots = Snapshots(watched, frames)
+        with stored.reading():
+            rules = stored.settings["tokenizer"]
+            return cls(
+                words,
+                stored.tensor("matrix", np.float32, len(words), None),
+                counts=counts,
+                tokenizer=None if rules is None else Tokenizer.from_json(rules),
+                settings=stored.settings["training"],
+                loss=stored.settings["loss"],
+                snapshots=snapshots,
+            )
+
+    def save(self, path: PathLike) -> None:
+        """Write firth's own file, which keeps every attribute, at `path`; or raise FirthError.
+
+        >>> import firth, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     firth.Vectors(["tea"], [[1, 0]]).save(f"{folder}/vectors.firth")
+        ...     firth.Vectors.load(f"{folder}/vectors.firth")
+        <Vectors: 1 words, 2 dimensions>
+        """
+        tensors: dict[str, Any] = {"words": storage.pack_strings(self.words), "matrix": self.matrix}
+        if self.counts is not None:
+            tensors["counts"] = self.counts
+        if self.snapshots is not None:
+            tensors["snapshot_words"] = storage.pack_strings(self.snapshots.words)
+            tensors["snapshots"] = np.asarray(self.snapshots.matrices, np.float32)
+        settings = {
+            "words": len(self),
+            "dim": self.dim,
+            "tokenizer": self.tokenizer and self.tokenizer.to_json(),
+            "training": self.settings,
+            "loss": self.loss,
+        }
+        storage.save(path, KIND, settings, tensors)
+
+    def export(self, path: PathLike, *, format: Format = "word2vec") -> None:
+        """As `save`, in another tool's `format`. A `path` such as `out.txt.gz` is compressed.
+
+        Raises FirthError if the format can't hold one of the words, such as one with a space.
+        """
+        formats.write_vectors(path, format, self.words, self.matrix, self.counts)
+
+    @property
+    def dim(self) -> int:
+        """How many numbers a vector has."""
+        return int(self.matrix.shape[1])
+
+    @cached_property
+    def unit(self) -> Floats:
+        """The vectors at length 1."""
+        return _read_only(unit_rows(self.matrix))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.index.find(word) >= 0
+
+    def __getitem__(self, word: str) -> Floats:
+        vector: Floats = self.matrix[self.index.row(word)]
+        return vector
+
+    def __repr__(self) -> str:
+        return f"<Vectors: {len(self):,} words, {self.dim} dimensions>"
+
+    def rows(self, words: Iterable[str]) -> NDArray[np.int64]:
+        """Return the row in `matrix` of each of `words`, or -1 where it has none."""
+        return np.array([self.index.token_row(word) for word in listed(words)], np.int64)
+
+
+def _read_only(array: Floats) -> Floats:
+    """Queries keep a copy at unit length, which a change in place would leave behind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _checked_matrix(words: list[str], matrix: ArrayLike) -> Floats:
+    if not words or not all(isinstance(word, str) for word in words):
+        raise FirthError("Vectors need at least one word, and every word must be a string.")
+    try:
+        array = np.ascontiguousarray(matrix, np.float32)
+    except (TypeError, ValueError) as error:
+        raise FirthError(f"The matrix must be a table of numbers: {error}") from error
+    if array.ndim != 2 or len(array) != len(words) or array.size == 0:
+        raise FirthError(
+            f"The matrix has shape {array.shape}; it needs a row of numbers for each of the "
+            f"{len(words):,} words."
+        )
+    finite = np.isfinite(array).all(axis=1)
+    if not finite.all():
+        raise FirthError(f"The vector of {words[finite.argmin()]!r} is not finite.")
+    return _read_only(array)
+
+
+def _checked_counts(words: list[str], counts: ArrayLike) -> NDArray[np.int64]:
+    array = np.asarray(counts, np.int64)
+    if array.shape != (len(words),) or array.min() < 0:
+        raise FirthError(f"counts needs a number, 0 or more, for each of the {len(words):,} words.")
+    return array
