@@ -72,7 +72,8 @@ def test_the_benchmark_runs_without_polars(tmp_path):
         (tmp_path / f"{absent}.py").write_text("raise ImportError")
     script = HERE.parents[1] / "benchmarks" / "gpu.py"
     options = "--tokens", 300, "--dim", 8, "--epochs", 2
-    finished = python(script, *options, NUMBA_ENABLE_CUDASIM="1", PYTHONPATH=str(tmp_path))
+    path = os.pathsep.join([str(tmp_path), str(HERE.parents[1] / "src")])
+    finished = python(script, *options, NUMBA_ENABLE_CUDASIM="1", PYTHONPATH=path)
     assert finished.returncode == 0, finished.stderr
     row = next(line for line in finished.stdout.splitlines() if "firth, simulator" in line)
     assert abs(float(row.split("|")[-2].strip(" %"))) < 5
