@@ -145,6 +145,7 @@ def test_a_fixed_vocabulary_keeps_its_order_and_its_unseen_words(tmp_path, listi
         (["one two"], {}, "No word occurs 5 times"),
         (["", "..."], {}, "holds no words"),
         (["one two"], {"vocab": ["three"]}, "No word of the given vocabulary"),
+        (["one two"], {"vocab": 5}, "vocab is 5; it must be words"),
         (["one two"], {"window": 0}, "window is 0; it must be a whole number from 1 to 1,000"),
         (["one two"], {"window": 1001}, "window is 1001"),
         (["one two"], {"weighting": "cubic"}, "one of harmonic, flat"),

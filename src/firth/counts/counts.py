@@ -123,7 +123,7 @@ class Counts(CountTable):
         return self._rows([self.index.row(word)])[0]
 
     def matrix(self) -> "csr_array[np.float64]":
-        """The whole table as a SciPy matrix, with rows and columns in the order of `words`."""
+        """Return the whole of X as a SciPy matrix, with rows and columns in the order of `words`."""
         from scipy import sparse
 
         size, scale = len(self.words), self.settings.scale
@@ -171,7 +171,7 @@ class Counts(CountTable):
         return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
 
     def in_memory(self) -> "Counts":
-        """A copy that no longer reads from disk."""
+        """Return a copy that no longer reads from disk."""
         memory = SpillFile(sys.maxsize, Path())
         return replace(self, _shards=[LazyShard.spilled(s, memory) for s in self.shards()])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from firth.options import ClusterOptions, PathLike, SeedOption, number, option, whole
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 Weighting = Literal["harmonic", "flat"]
 
 
-@runtime_checkable
 class HasVocabulary(Protocol):
     """Such as `Counts`."""
 

@@ -13,15 +13,20 @@ Row = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Ratio:
-    """`log_ratio` and `difference` are positive when `word` goes with the first word."""
+    """How a probe word compares between two words, a and b.
+
+    Attributes:
+        log_ratio: ln(P(word | a) / P(word | b)), which is positive if it goes with a.
+        difference: P(word | a) − P(word | b).
+        count: How often the word occurs in the corpus.
+        estimated: It never stands near one of the two, so the true ratio is not finite.
+    """
 
     word: str
     log_ratio: float
     difference: float
     count: int
-    """How often `word` occurs in the corpus."""
     estimated: bool
-    """The word never stands near one of the two, so the true ratio is not finite."""
 
 
 def ratios_of(vocabulary: Vocabulary, a: Row, b: Row, probes: Sequence[int]) -> list[Ratio]:

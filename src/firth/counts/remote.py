@@ -51,7 +51,7 @@ class _Task:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _ShardPiece:
     """Part of a shard: its three arrays, one after the other from `place` in `file`."""
 
     file: Path
@@ -77,7 +77,7 @@ def saved_shards(
         stage = "Counting"
         entries = chain.from_iterable(cluster.map(partial(_count_whole, folder), tasks))
     else:
-        pieces: dict[int, list[_Piece]] = {first: [] for first, _ in ranges}
+        pieces: dict[int, list[_ShardPiece]] = {first: [] for first, _ in ranges}
         with progress("Counting", len(tasks), "pieces") as advance:
             for counted in cluster.map(partial(_count_pieces, folder), tasks):
                 for first, piece in counted.items():
@@ -127,17 +127,17 @@ def _count_whole(folder: Path, task: _Task) -> list[stored.ShardEntry]:
     return [stored.save_shard(folder, shard) for shard in task.shards()]
 
 
-def _count_pieces(folder: Path, task: _Task) -> dict[int, _Piece]:
+def _count_pieces(folder: Path, task: _Task) -> dict[int, _ShardPiece]:
     # A name of its own, in case a worker that was given up for dead is still writing.
     output, pieces = folder / f"pieces-{uuid4().hex}", {}
     with output.open("wb") as handle:
         for shard in task.shards():
-            pieces[shard.first] = _Piece(output, handle.tell())
+            pieces[shard.first] = _ShardPiece(output, handle.tell())
             for array in (shard.starts, shard.columns, shard.sums):
                 np.save(handle, array)
     return pieces
 
 
-def _add_up(folder: Path, task: tuple[int, Sequence[_Piece]]) -> stored.ShardEntry:
+def _add_up(folder: Path, task: tuple[int, Sequence[_ShardPiece]]) -> stored.ShardEntry:
     first, pieces = task
     return stored.save_shard(folder, total_of(piece.read(first) for piece in pieces))

@@ -32,17 +32,12 @@ class Shard:
     @property
     def pairs(self) -> int:
         """The cells of the whole matrix that this stands for."""
-        return 2 * len(self.columns) - len(self._diagonal())
+        filled = np.flatnonzero(np.diff(self.starts))
+        on_diagonal = self.columns[self.starts[filled + 1] - 1] == self.first + filled
+        return 2 * len(self.columns) - int(on_diagonal.sum())
 
     def rows(self) -> NDArray[np.int32]:
         return np.repeat(np.arange(self.first, self.stop, dtype=np.int32), np.diff(self.starts))
-
-    def add_totals(self, totals: NDArray[np.float64]) -> None:
-        """Add this shard's part of each row's sum, mirrored cells included."""
-        sums, filled = self.sums.astype(np.float64), np.flatnonzero(np.diff(self.starts))
-        totals[self.first + filled] += np.add.reduceat(sums, self.starts[filled])
-        sums[self._diagonal()] = 0
-        totals += np.bincount(self.columns, sums, len(totals))
 
     def is_well_formed(self) -> bool:
         starts, columns = self.starts, self.columns
@@ -61,11 +56,6 @@ class Shard:
         starts = self.starts[first - self.first : stop - self.first + 1]
         cells = slice(starts[0], starts[-1])
         return Shard(first, starts - starts[0], self.columns[cells], self.sums[cells])
-
-    def _diagonal(self) -> NDArray[np.int64]:
-        filled = np.flatnonzero(np.diff(self.starts))
-        last: NDArray[np.int64] = self.starts[filled + 1] - 1
-        return np.compress(self.columns[last] == self.first + filled, last)
 
 
 def scale_of(window: int, weighting: str) -> int:

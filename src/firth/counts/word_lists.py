@@ -7,7 +7,8 @@ from pathlib import Path
 
 from firth.corpus import text_lines
 from firth.counts import stanford, stored
-from firth.counts.options import HasVocabulary, WordList
+from firth.counts.options import WordList
+from firth.counts.table import CountTable
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.storage import stored_kind
@@ -17,8 +18,10 @@ from firth.text.rules import fold
 
 def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
     """The words in their given order, spelled as the tokeniser would, each once."""
-    if isinstance(vocab, HasVocabulary):
-        return vocab.vocabulary.words
+    if isinstance(vocab, CountTable):
+        return vocab.words
+    if not isinstance(vocab, os.PathLike | Iterable):
+        raise FirthError(f"vocab is {vocab!r}; it must be words, counts or a path.")
     if not isinstance(vocab, str | os.PathLike):
         return _spelled(_in_order(vocab), tokenizer, "vocab")
     if stanford.holds_counts(vocab):

@@ -2,6 +2,15 @@
 
 Each function but `write_report` returns a `plotly.graph_objects.Figure`. It raises FirthError for
 a word or tag that the model lacks, and for a number that is out of range.
+
+Example:
+    >>> import firth.report
+    >>> posts = [{"text": "green tea", "tags": "drink"}, {"text": "rye loaf", "tags": "food"}] * 9
+    >>> tagger = firth.Tagger.train(posts, method="pmi")
+    >>> firth.report.tag_words(tagger, "drink", k=2).layout.yaxis.ticktext
+    ('green', 'tea')
+    >>> firth.report.tag_accuracy(tagger.evaluate(posts)).data[0].x
+    (1.0, 1.0)
 """
 
 import lazy_loader

@@ -19,7 +19,7 @@ _HEIGHT = 380
 
 
 def precision_recall(evaluation: Evaluation) -> go.Figure:
-    """Draw precision against recall as the threshold moves, with the best F1 marked."""
+    """Draw `evaluation`'s precision against recall at each threshold, with the best F1 marked."""
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked: list[ThresholdResult] = []
@@ -59,7 +59,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
 
 
 def threshold_curves(evaluation: Evaluation) -> go.Figure:
-    """Draw precision, recall and F1, each against the threshold."""
+    """Draw `evaluation`'s precision, recall and F1, each against the threshold."""
     rows = _answered(evaluation)
     traces = [
         {
@@ -77,7 +77,7 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
 
 
 def calibration(evaluation: Evaluation) -> go.Figure:
-    """Draw how often suggestions are right, against their score."""
+    """Draw how often `evaluation`'s suggestions are right, against their score."""
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
     ideal = {
@@ -117,7 +117,7 @@ def calibration(evaluation: Evaluation) -> go.Figure:
 def tag_accuracy(
     evaluation: Evaluation, tags: Iterable[str] | None = None, *, k: int = 20
 ) -> go.Figure:
-    """Draw precision, recall and F1 of `tags`, or of the `k` commonest in the test."""
+    """Draw precision, recall and F1 of `tags`, or of the `k` commonest in `evaluation`."""
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
     hovers = [
@@ -149,7 +149,7 @@ def tag_accuracy(
 
 
 def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -> go.Figure:
-    """Draw the `k` commonest wrong first suggestions, for all documents or for those of `tag`."""
+    """Draw `evaluation`'s `k` commonest wrong first suggestions, overall or for a true `tag`."""
     check_int("k", k, 1)
     rows = evaluation.confusions
     if tag is not None:
