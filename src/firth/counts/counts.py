@@ -123,7 +123,7 @@ class Counts(CountTable):
         return self._rows([self.index.row(word)])[0]
 
     def matrix(self) -> "csr_array[np.float64]":
-        """Return the whole of X as a SciPy matrix, with rows and columns in the order of `words`."""
+        """Return X as a SciPy matrix, with rows and columns in the order of `words`."""
         from scipy import sparse
 
         size, scale = len(self.words), self.settings.scale
