@@ -12,7 +12,7 @@ from firth.vectors.run import Run
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Layout, Tile, Tiles
 
-# word2vec's values. Words above the share SUBSAMPLE of the text are thinned out, and context
+# As is usual for word2vec. Words above the share SUBSAMPLE of the text are thinned out, and context
 # counts are raised to SMOOTHING, which favours the rare ones.
 WINDOW, SUBSAMPLE, SMOOTHING = 5, 1e-4, 0.75
 # A word that occurs no more often than this is never thinned. Chosen by hand.

@@ -35,11 +35,12 @@ class Vectors(VectorQueries):
             The vectors. Their `settings` record the value that each option had.
 
         Raises:
-            FirthError: If an option or the input is bad, memory is short, or training diverges.
+            FirthError: An option or the input is not valid, memory is short, or training diverges.
 
-        >>> vectors = Vectors.train(["hot tea", "hot coffee", "cold stone"] * 9, method="svd")
-        >>> vectors.similar("tea", k=1)[0].word
-        'coffee'
+        Example:
+            >>> vectors = Vectors.train(["hot tea", "hot coffee", "cold stone"] * 9, method="svd")
+            >>> vectors.similar("tea", k=1)[0].word
+            'coffee'
         """
         from firth.vectors.training import train  # It loads Numba, which queries do without.
 

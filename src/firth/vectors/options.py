@@ -14,6 +14,7 @@ from firth.vectors.choices import Method, listed
 if TYPE_CHECKING:
     from firth.vectors.queries import VectorQueries
 
+# The rate is that of GloVe's paper. HOLD was chosen by hand; docs/vectors.md shows its effect.
 DIM, LEARNING_RATE, HOLD = 100, 0.05, 0.25
 
 _option = partial(option, panel="Training")
@@ -38,7 +39,9 @@ class TrainOptions(ClusterOptions, CountOptions):
     """The keywords of `Vectors.train`, and the flags of `firth vectors train`."""
 
     method: Method | None = _option(
-        None, "blend joins the other two.", shown="blend, or glove with init"
+        None,
+        "How vectors are learned. blend joins glove and svd.",
+        shown="blend, or glove with init",
     )
     dim: int | None = _option(
         None, "How many numbers a vector has.", whole(1, 4096), shown=str(DIM)

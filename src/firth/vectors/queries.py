@@ -41,7 +41,12 @@ class VectorQueries(VectorTable):
     def similar_many(
         self, queries: Iterable[str | Sequence[str]], k: int = 10
     ) -> list[list[Neighbour]]:
-        """Return `similar(query, k)` for each of `queries`, from one matrix product."""
+        """Return `similar(query, k)` for each of `queries`, from one matrix product.
+
+        >>> from firth import Vectors
+        >>> Vectors(["hot", "cold"], [[1], [-1]]).similar_many(["hot", "cold"])
+        [[Neighbour(word='cold', cosine=-1.0)], [Neighbour(word='hot', cosine=-1.0)]]
+        """
         return self._answers([self._query(terms_of(query, self)) for query in listed(queries)], k)
 
     def nearest(self, vector: ArrayLike, k: int = 10) -> list[Neighbour]:
@@ -77,7 +82,12 @@ class VectorQueries(VectorTable):
     def analogy_many(
         self, questions: Iterable[Sequence[str]], k: int = 10, *, method: AnalogyMethod = "3cosadd"
     ) -> list[list[Neighbour]]:
-        """Return `analogy(a, b, c, k, method=method)` for each (a, b, c) of `questions`."""
+        """Return `analogy(a, b, c, k, method=method)` for each (a, b, c) of `questions`.
+
+        >>> from firth import Vectors
+        >>> Vectors(list("abcd"), [[1], [2], [3], [4]]).analogy_many([("a", "b", "c")])
+        [[Neighbour(word='d', cosine=1.0)]]
+        """
         check_choice("method", method, get_args(AnalogyMethod))
         queries = []
         for question in questions:
@@ -119,6 +129,14 @@ class VectorQueries(VectorTable):
 
         `method` is as for `analogy`. As in gensim, only the first `top_words` words are known, and
         a question with any other is left out. A file with no question raises FirthError.
+
+        >>> import firth, pathlib, tempfile
+        >>> vectors = firth.Vectors(list("abcd"), [[1], [2], [3], [4]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = pathlib.Path(folder, "questions").write_text("a b c d\\na b c unknown")
+        ...     scores = vectors.evaluate_analogies(f"{folder}/questions")
+        >>> scores.accuracy, scores.coverage
+        (1.0, 0.5)
         """
         return evaluation.score_analogies(self, evaluation.read_analogies(path), method, top_words)
 
@@ -127,7 +145,15 @@ class VectorQueries(VectorTable):
     ) -> evaluation.PairScores:
         """Return how cosines correlate with the ratings in the `word word rating` lines at `path`.
 
-        Only the first `top_words` words are known. Under two known pairs raise FirthError.
+        Only the first `top_words` words are known. Raises FirthError unless at least two pairs
+        are known, and differ in rating and in cosine.
+
+        >>> import firth, pathlib, tempfile
+        >>> vectors = firth.Vectors(["tea", "chai", "stone"], [[1, 0], [2, 1], [0, 1]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = pathlib.Path(folder, "pairs").write_text("tea chai 9\\ntea stone 1")
+        ...     round(vectors.evaluate_pairs(f"{folder}/pairs").spearman, 2)
+        1.0
         """
         return evaluation.score_pairs(self, evaluation.read_pairs(path), top_words)
 

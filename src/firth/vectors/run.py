@@ -25,7 +25,7 @@ from firth.vectors.queries import VectorQueries
 from firth.vectors.table import Snapshots
 from firth.vectors.tiles import Layout, Tiles, Weighting, make_tiles
 
-# The size of the corpus that the defaults were tuned on.
+# The size of the corpus that the defaults were tuned on; see `methods`.
 _TUNED_TOKENS = 17e6
 
 

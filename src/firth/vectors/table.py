@@ -54,7 +54,7 @@ class VectorTable:
             snapshots: The vectors that `watch` followed.
 
         Raises:
-            FirthError: If the words, matrix and counts don't fit together.
+            FirthError: The words, matrix and counts don't fit together.
         """
         self.words = list(words)
         self.matrix = _checked_matrix(self.words, matrix)
@@ -126,6 +126,12 @@ class VectorTable:
         """As `save`, in another tool's `format`. A `path` such as `out.txt.gz` is compressed.
 
         Raises FirthError if the format can't hold one of the words, such as one with a space.
+
+        >>> import firth, pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     firth.Vectors(["tea"], [[1, 0]]).export(f"{folder}/out.txt", format="glove")
+        ...     pathlib.Path(folder, "out.txt").read_text().split()
+        ['tea', '1.0', '0.0']
         """
         formats.write_vectors(path, format, self.words, self.matrix, self.counts)
 
@@ -156,7 +162,12 @@ class VectorTable:
         return f"<Vectors: {len(self):,} words, {self.dim} dimensions>"
 
     def rows(self, words: Iterable[str]) -> NDArray[np.int64]:
-        """Return the row in `matrix` of each of `words`, or -1 where it has none."""
+        """Return the row in `matrix` of each of `words`, or -1 where it has none.
+
+        >>> from firth import Vectors
+        >>> Vectors(["tea", "stone"], [[1], [2]]).rows(["Stone", "chai"]).tolist()
+        [1, -1]
+        """
         return np.array([self.index.token_row(word) for word in listed(words)], np.int64)
 
 

@@ -26,12 +26,14 @@ PAIR = np.dtype([("i", np.uint16), ("j", np.uint16), ("log", np.float32), ("weig
 """Two rows, each counted from the start of its block; ln x; and GloVe's weight f(x)."""
 _MOST_ROWS = 2**16
 
-# These were chosen by hand. The first three lines decide the order of training, and so the result.
-_BLOCK_BYTES, _FEWEST_BLOCKS, _MOST_BLOCKS = 600_000, 16, 128  # two blocks should fit the L2 cache
-_TOKENS_PER_WIDE_TILE, _FEWEST_WIDE_ROWS = 15_000, 1000  # the least that a wide layout leaves
-_RUN = 256  # how many neighbouring pairs stay together in the shuffle
-_UNSORTED_SHARE, _SORTED_SHARE = 0.15, 0.4  # of the memory, for pairs; the rest of them go to disk
-_BYTES_PER_THREAD = 250 * 10**6  # the memory allowed for each shard that is being sorted
+# These decide the order of training, and so the result. Two blocks of this size should fit in the
+# L2 cache, and a run of this many pairs stays together in the shuffle. Chosen by hand.
+_BLOCK_BYTES, _FEWEST_BLOCKS, _MOST_BLOCKS, _RUN = 600_000, 16, 128, 256
+# The least that a wide layout leaves to a tile and to a block. Tuned with the blend; see `methods`.
+_TOKENS_PER_WIDE_TILE, _FEWEST_WIDE_ROWS = 15_000, 1000
+# The memory's shares for pairs, beyond which they go to disk, and its bytes for each shard that is
+# being sorted. Chosen by hand.
+_UNSORTED_SHARE, _SORTED_SHARE, _BYTES_PER_THREAD = 0.15, 0.4, 250 * 10**6
 
 
 class Layout(NamedTuple):

@@ -20,7 +20,7 @@ from firth.vectors.search import Floats, unit_rows
 GLOVE_WEIGHT, WHITENING = 0.35, 0.5
 # The SVD's weight on a few million tokens, where the blend otherwise lost to it on analogies.
 _SMALL_CORPUS_SVD_WEIGHT = 0.7
-# Tuned. The SVD is mainly where negative sampling starts, so a rough one serves.
+# Chosen by hand. The SVD is mainly where negative sampling starts, so a rough one serves.
 _START_ITERATIONS, _START_WHITENING, _START_LENGTH = 2, 0.75, 1.5
 # Tuned. A word's rarity is √(_RARE_COUNT / its count). Vectors this long can spare an axis for it.
 _RARE_COUNT, _FEWEST_DIM_FOR_RARITY = 8, 32

@@ -34,9 +34,9 @@ from firth.vectors.tiles import Longs, Tile
 
 Rows = tuple[int, int, int, int]
 BATCH = 4
-# word2vec's value: how many negatives the three of a batch weigh as.
+# As is usual for word2vec: how many negatives the three of a batch weigh as.
 NEGATIVES = 5.0
-# Tuned: what is added to each logit, the first learning rate, and the fewest passes over the tiles.
+# Chosen by hand: what is added to each logit, the first learning rate, and the fewest passes.
 OFFSET, RATE, PASSES = -2.0, 0.03, 6
 # Chosen by hand: the most that smoothing may raise a negative's weight, and a visit's mean draws.
 _LARGEST_BOOST, _DRAWS_PER_TILE = 8, 2**19

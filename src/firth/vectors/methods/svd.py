@@ -21,7 +21,7 @@ from firth.vectors.run import Run
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Tile
 
-# Tuned. A word seen fewer times has a noisy PMI, which is scaled by this power of the shortfall.
+# Chosen by hand. A rarer word's PMI is noisy, so it is scaled by (count / this count)^this power.
 TRUSTED_COUNT, TRUST_POWER = 2000, 0.2
 # Chosen by hand: the rounds of power iteration, and how many pairs ahead rows are prefetched.
 _ITERATIONS, _AHEAD = 3, 6
