@@ -45,7 +45,7 @@ def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
         rows = (row for part in table.collect_batches(chunk_size=2000) for row in part.iter_rows())
     else:
         rows = frame.iloc[:, columns].itertuples(index=False, name=None)
-    return in_blocks(context, enumerate(rows, 1), lambda row: dict(zip(wanted, row, strict=True)))
+    return in_blocks(context, enumerate(map(partial(zip, wanted), rows), 1), dict)
 
 
 def item_blocks(context: ReadContext, items: Iterable[Any]) -> RecordBlocks:

@@ -42,7 +42,9 @@ def in_blocks(context: ReadContext, rows: Rows, parse: Parse = dict) -> RecordBl
             continue
         places.append(place)
         block.append(record)
-        size += sum([len(value) for value in record.values() if isinstance(value, str)])
+        for value in record.values():
+            if isinstance(value, str):
+                size += len(value)
         if size >= context.batch_bytes or len(block) >= _MOST_ROWS:
             yield places, block
             places, block, size = [], [], 0
@@ -160,7 +162,8 @@ class _RecordReader:
         def joined(row: int, cell: Any) -> str:
             if type(cell) is list:
                 try:
-                    return _as_text("tags", join_tags(cell))
+                    tags = join_tags(cell)
+                    return tags if tags.isascii() else whole_characters(tags)
                 except TypeError:
                     pass  # Some of its items are not strings.
             return join_tags(self._split(cell, places[row]))

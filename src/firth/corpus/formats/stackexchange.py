@@ -61,7 +61,7 @@ def _post(context: ReadContext, parents: dict[str, str], row: Mapping[str, str])
         "text": row.get("Body", ""),
         "tags": join_tags(tags.translate(_TAG_SIGNS).split("|")),
         "group": parent if kind == ANSWER else "",
-        "record": dict(row) if context.keep_records else None,
+        **({"record": dict(row)} if context.keep_records else {}),
     }
 
 
