@@ -1,6 +1,7 @@
 """The ragged array: rows of unequal length, held end to end in one flat array."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,3 +75,70 @@ def places_of(starts: Integers, rows: Integers) -> Ragged:
     """Where the values of these rows lie. It serves all the arrays that share `starts`."""
     firsts = starts.take(rows)
     return ranges(firsts, starts[1:].take(rows) - firsts)
+
+
+def runs_of(sizes: Integers, most: int) -> list[slice]:
+    """Cut items into runs whose sizes add up to about `most`."""
+    cuts = np.flatnonzero(np.diff(starts_of(sizes)[:-1] // most)) + 1
+    return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(sizes)])]
+
+
+class Sparse(NamedTuple):
+    """A matrix by rows (CSR): two ragged arrays that share their starts."""
+
+    starts: NDArray[np.int64]
+    columns: NDArray[Any]
+    values: NDArray[Any]
+
+    @classmethod
+    def of_ones(cls, columns: Ragged, dtype: type = np.int32) -> "Sparse":
+        return cls(*columns, np.ones(len(columns.values), dtype))
+
+    @classmethod
+    def of_scipy(cls, matrix: Any) -> "Sparse":
+        return cls(matrix.indptr.astype(np.int64), matrix.indices, matrix.data)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        """The rows of all parts, in order."""
+        columns = Ragged.joined([part.pattern for part in parts])
+        return cls(*columns, np.concatenate([part.values for part in parts]))
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def pattern(self) -> Ragged:
+        """The columns of each row."""
+        return Ragged(self.starts, self.columns)
+
+    def take(self, rows: Integers) -> "Sparse":
+        starts, places = places_of(self.starts, rows)
+        return Sparse(starts, self.columns.take(places), self.values.take(places))
+
+    def part(self, rows: slice) -> "Sparse":
+        """A run of rows, which shares their memory."""
+        starts = self.starts[rows.start : rows.stop + 1]
+        cells = slice(starts[0], starts[-1])
+        return Sparse(starts - starts[0], self.columns[cells], self.values[cells])
+
+    def where(self, kept: NDArray[np.bool_]) -> "Sparse":
+        return Sparse(*self.pattern.where(kept), self.values[kept])
+
+    def beside(self, other: "Sparse", first_column: int) -> "Sparse":
+        """Each row followed by the same row of `other`, whose columns start at `first_column`."""
+        both = Sparse.joined([self, other._replace(columns=other.columns + first_column)])
+        in_turn = both.take(np.arange(both.height).reshape(2, -1).T.ravel())
+        return in_turn._replace(starts=in_turn.starts[::2].copy())
+
+    def to_scipy(self, width: int) -> Any:
+        from scipy.sparse import csr_array
+
+        # SciPy widens the columns to the type of the starts, which would copy them.
+        starts = self.starts.astype(np.int32) if self.starts[-1] < 2**31 else self.starts
+        return csr_array((self.values, self.columns, starts), shape=(self.height, width))
+
+    def transposed(self, width: int) -> "Sparse":
+        """Each of its rows has rising columns."""
+        return Sparse.of_scipy(self.to_scipy(width).tocsc())

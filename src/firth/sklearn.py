@@ -14,13 +14,16 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from firth.errors import FirthError, check_float
+from firth.features.passages import Texts
 from firth.options import PathLike
 from firth.parallel import thread_count
+from firth.ragged import Ragged
 from firth.tagging import Tagger
-from firth.tagging.curve import Floats
-from firth.tagging.methods import method_named
-from firth.tagging.options import opened_vectors, training_options
-from firth.tagging.ranking import all_scores, map_slices
+from firth.tagging.calibration import Floats
+from firth.tagging.method import method_named
+from firth.tagging.options import MethodName, ModelOptions
+from firth.tagging.ranking import map_slices
+from firth.tagging.setup import opened_vectors, setup_of
 from firth.text import Tokenizer
 from firth.vectors import Vectors
 from firth.vectors.choices import Method as VectorMethod
@@ -50,7 +53,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        method: str = "linear",
+        method: MethodName = "linear",
         threshold: float = 0.5,
         vocab_size: int | None = None,
         vectors: Vectors | PathLike | None = None,
@@ -68,16 +71,8 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         check_float("threshold", self.threshold, 0, 1)
-        options = training_options(
-            self.method,
-            top_tags=None,
-            vocab_size=self.vocab_size,
-            vocab=None,
-            vectors=self.vectors,
-            tokenizer=self.tokenizer,
-            seed=self.seed,
-            threads=self.threads,
-        )
+        given = {name: value for name, value in self.get_params().items() if name != "threshold"}
+        setup = setup_of(ModelOptions(**given))
         texts = _texts(X)
         form, classes, rows = _labels(y)
         if len(rows) != len(texts) or not texts:
@@ -89,7 +84,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         # A text with no label teaches what the labels are not, so it gets a tag of its own.
         tags = [[names[column] for column in row] or [_NO_LABEL] for row in rows]
         batches = _frame(texts).with_columns(tags=pl.Series(tags)).iter_slices(_TEXTS_PER_BATCH)
-        self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, options))
+        self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, setup))
         self.classes_, self._form = classes, form
         return self
 
@@ -131,15 +126,17 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         check_is_fitted(self)
         model = self.tagger_._model
         columns = model.tags.columns_of(str(label) for label in self.classes_)
-        shares = model.tags.counts / model.tags.documents
+        shares, learned = (model.tags.counts / model.tags.documents)[columns], columns.clip(0)
 
         def score(batch: pl.DataFrame) -> Floats:
-            logits, known = model.logits(batch)
-            scores = np.where(known[:, None], all_scores(model, logits), shares)
-            of_classes: Floats = scores[:, columns] * (columns >= 0)
-            return of_classes.clip(_LEAST, 1 - _LEAST)
+            asked = Ragged.of_lengths([len(columns)] * batch.height, np.tile(learned, batch.height))
+            ranking = model.rank(Texts.of(batch), 1, asked)
+            scores = np.where(
+                ranking.known[:, None], ranking.asked.reshape(batch.height, -1), shares
+            )
+            return np.asarray((scores * (columns >= 0)).clip(_LEAST, 1 - _LEAST))
 
-        parts = map_slices(score, model, [_frame(_texts(X))], thread_count(self.threads))
+        parts = map_slices(score, [_frame(_texts(X))], thread_count(self.threads), len(columns))
         scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])
         return scores
 

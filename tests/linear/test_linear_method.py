@@ -10,8 +10,8 @@ import pytest
 
 from firth import Tagger, Vectors, storage
 from firth.errors import FirthError
-from firth.tagging.linear import calibration, solver, training
-from firth.tagging.linear.features import word_keys
+from firth.features.hashing import word_keys
+from firth.tagging.methods.linear import solver
 from samples import TOPICS, topic_documents
 
 
@@ -52,11 +52,9 @@ def vectors():
     return Vectors([word.title() for word in words], centres + random.normal(0, 0.1, (24, 8)))
 
 
-@pytest.mark.parametrize("one_fit_from", [10**9, 1])
-def test_threads_change_no_byte_and_scores_are_calibrated(monkeypatch, tmp_path, one_fit_from):
-    monkeypatch.setattr(training, "_ONE_FIT_FROM", one_fit_from)
-    monkeypatch.setattr(training, "_TRIAL_DOCUMENTS", 400)
-    documents = noisy_documents(4500)
+@pytest.mark.parametrize("count", [4_500, 19_000], ids=["two fits", "one fit"])
+def test_threads_change_no_byte_and_scores_are_calibrated(tmp_path, count):
+    documents = noisy_documents(count)
     one, three = (Tagger.train(documents, threads=threads) for threads in (1, 3))
     assert saved(one, tmp_path / "one") == saved(three, tmp_path / "three")
     test = noisy_documents(1000, seed=1)
@@ -73,13 +71,13 @@ def test_scores_are_calibrated_for_the_weights_that_are_kept(monkeypatch):
     assert metrics(tagger, noisy_documents(1000, seed=1))["calibration_error"] < 0.022
 
 
-def test_a_tag_s_name_is_no_hit_for_the_only_document_that_has_the_tag(monkeypatch):
-    documents = [{"text": f"about name{n} today", "tags": [f"name{n}"]} for n in range(100)]
-    trials = []
-    monkeypatch.setattr(training, "calibrate", lambda given, *_: trials.append(given))
-    Tagger.train(documents)
-    assert len(trials[0].right) >= 100
-    assert not trials[0].right.any()
+def test_a_tag_s_name_is_no_hit_for_the_only_document_that_has_the_tag():
+    def score(copies):
+        rows = [(n, copy) for n in range(100) for copy in range(copies)]
+        documents = [{"text": f"name{n} on day{copy}", "tags": [f"name{n}"]} for n, copy in rows]
+        return Tagger.train(documents).suggest("on name7 and name8")[0].score
+
+    assert score(1) < 0.2 < score(3)
 
 
 def test_a_question_s_answers_do_not_vouch_for_it():
@@ -160,13 +158,12 @@ def test_an_update_with_only_a_new_tag_forgets_nothing(tagger):
 def test_each_update_keeps_its_share_of_the_remembered_documents(tagger):
     model = tagger.update(noisy_documents(600, seed=5, tags=[22]))
     model = model.update(noisy_documents(1000, seed=6))._model
-    memory, column = model.memory, model.tags.index["t22"]
-    rows = [row for row in range(memory.bags.size) if column in memory.tags.of(row)]
+    (bags, tags), column = model.replay, model.tags.index["t22"]
+    rows = tags.rows[tags.values == column]
     assert len(rows) == pytest.approx(1000 * 600 / 4000, abs=2)
     # Their features moved with their tags.
-    keys, lengths = memory.bags.features()
-    own = np.repeat(np.isin(keys, word_keys([f"w22x{n}" for n in range(8)])), lengths)
-    held = np.bincount(memory.bags.documents[own], minlength=memory.bags.size)
+    own = np.isin(bags.columns, word_keys([f"w22x{n}" for n in range(8)]))
+    held = bags.where(own).pattern.lengths
     assert held[rows].mean() > 2 * np.delete(held, rows).mean()
 
 
@@ -194,29 +191,16 @@ def test_a_corpus_without_words_is_refused():
         Tagger.train([{"text": "...", "tags": ["a"]}, {"text": "", "tags": ["b"]}])
 
 
-def test_a_matrix_beyond_the_allowance_is_refused():
-    with pytest.raises(FirthError, match=r"matrix of the first .* Raise --memory"):
-        Tagger.train(noisy_documents(8000), memory="16MB")
+def test_a_small_allowance_changes_no_byte(tagger, vectors, tmp_path):
+    def results(**options):
+        documents = noisy_documents(2400)
+        trained = Tagger.train(documents, **options)
+        with_vectors = Tagger.train(topic_documents(900), vectors=vectors, **options)
+        models = trained, tagger.update(documents[:1000], **options), with_vectors
+        findings = Tagger.audit(documents[:1000], folds=2, **options)
+        return [saved(model, tmp_path / "model") for model in models], findings
 
-
-def test_too_many_tags_for_the_allowance_are_refused():
-    documents = [{"text": f"word{n}", "tags": [f"t{n}"]} for n in range(600)]
-    with pytest.raises(FirthError, match=r"Calibrating 600 tags .*--top-tags"):
-        Tagger.train(documents, memory="1MB")
-
-
-def test_calibrating_a_few_rows_at_a_time_gives_the_same_curves(monkeypatch):
-    documents = noisy_documents(200)
-    whole = Tagger.train(documents)._model.calibration
-    monkeypatch.setattr(calibration, "rows_at_once", lambda tags: 7)
-    assert np.allclose(Tagger.train(documents)._model.calibration, whole)
-
-
-def test_updates_and_audits_keep_to_the_allowance(tagger):
-    with pytest.raises(FirthError, match="update with a part of them"):
-        tagger.update(noisy_documents(1000), memory="1MB")
-    with pytest.raises(FirthError, match="Raise --memory"):
-        Tagger.audit(noisy_documents(1000), memory="1MB")
+    assert results(memory="1MB") == results()
 
 
 def test_vocab_size_keeps_the_commonest_words():

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from firth import FirthError, FirthWarning, Tagger
-from firth.counts.word_tags import WordTagCounts
+from firth.ragged import Ragged
 from firth.storage.workspace import SpillFile, Workspace
-from firth.tagging import pmi, pmi_counting
-from firth.tagging.curve import Curve
-from firth.tagging.method import Options
-from firth.tagging.ranking import best_columns
+from firth.tagging.calibration import Curve, sigmoid
+from firth.tagging.method import Setup
+from firth.tagging.methods import pmi
+from firth.tagging.methods.pmi import counting as pmi_counting
+from firth.tagging.word_tags import WordTagCounts
 from tagging.samples import TOPICS, labelled, make_documents
 
 BY_HAND = labelled(
@@ -60,9 +61,8 @@ TAGS = st.lists(st.sampled_from("pqrs"), min_size=1, unique=True)
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 @settings(max_examples=25)
-@given(st.lists(st.tuples(WORDS, TAGS), min_size=1, max_size=12), WORDS, st.integers(0, 24))
-def test_table_and_logits_agree_with_plain_loops(monkeypatch, rows, query, dense_cells):
-    monkeypatch.setattr(pmi, "_DENSE_CELLS", dense_cells)
+@given(st.lists(st.tuples(WORDS, TAGS), min_size=1, max_size=12), WORDS)
+def test_table_and_logits_agree_with_plain_loops(rows, query):
     documents = [{"text": " ".join(words), "tags": tags} for words, tags in rows]
     tagger, expected = Tagger.train(documents, method="pmi"), plain_pmi(documents)
     assert set(tagger.vocabulary) == set(expected)
@@ -74,7 +74,7 @@ def test_table_and_logits_agree_with_plain_loops(monkeypatch, rows, query, dense
 
 
 def test_the_stop_words_are_scikit_learns():
-    assert pmi.PmiMethod.default_tokenizer().stop_words == ENGLISH_STOP_WORDS
+    assert pmi.default_tokenizer().stop_words == ENGLISH_STOP_WORDS
 
 
 def test_the_vocabulary_is_the_words_in_most_documents():
@@ -95,7 +95,7 @@ def test_batches_and_threads_leave_the_bytes_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(pmi_counting, "SAMPLE_SIZE", 50)
     frame = pl.DataFrame(make_documents(200))
     for size, threads in ((200, 1), (7, 3)):
-        model = pmi.PmiMethod.train(frame.iter_slices(size), Options(threads=threads))
+        model = pmi.train(frame.iter_slices(size), Setup(threads=threads))
         Tagger("pmi", model).save(tmp_path / str(size))
     assert (tmp_path / "200").read_bytes() == (tmp_path / "7").read_bytes()
 
@@ -109,7 +109,7 @@ def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
 
     def train(memory, **options):
         workspace = Workspace(memory, tmp_path)
-        model = pmi.PmiMethod.train(frame.iter_slices(9), Options(workspace=workspace, **options))
+        model = pmi.train(frame.iter_slices(9), Setup(workspace=workspace, **options))
         Tagger("pmi", model).save(tmp_path / "model")
         return (tmp_path / "model").read_bytes()
 
@@ -154,24 +154,17 @@ def test_calibration_does_not_reward_memorising():
 def test_the_curve_rises_and_recovers_known_probabilities():
     random = np.random.default_rng(0)
     logits = random.normal(0, 8, 20_000)
-    curve = Curve.fit(logits, random.random(len(logits)) < 1 / (1 + np.exp(1 - logits / 4)))
+    start, weights = Curve(np.array([-5.0, 0, 5]), np.zeros(5)), np.ones(len(logits))
+    curve = start.fitted(logits, random.random(len(logits)) < sigmoid(logits / 4 - 1), weights, 0.2)
     points = np.linspace(-10, 15, 11)
-    assert curve(points) == pytest.approx(1 / (1 + np.exp(1 - points / 4)), abs=0.04)
-    falling = Curve.fit(logits, logits < 0)
+    assert sigmoid(curve(points)) == pytest.approx(sigmoid(points / 4 - 1), abs=0.04)
+    falling = start.fitted(logits, logits < 0, weights, 0.2)
     assert (np.diff(falling(np.linspace(-500, 500, 101))) > 0).all()
 
 
-def test_counting_takes_a_word_once_a_document_and_leaves_its_input_alone():
-    ids = np.array([1, 0, 1, 1], np.int32)
-    table = WordTagCounts.count(
-        ["a", "b"], ids, np.array([0, 3, 4]), np.array([0, 1, 1]), np.array([0, 2, 3]), 2
-    )
-    assert (table.word_documents.tolist(), table.counts.tolist()) == ([1, 2], [1, 1, 1, 2])
-    assert ids.tolist() == [1, 0, 1, 1]
-
-
-@pytest.mark.parametrize("k", [1, 5, 60, 200])
-def test_best_columns_agrees_with_a_stable_sort(k):
-    logits = np.random.default_rng(0).integers(0, 9, (20, 70)).astype(np.float32)
-    expected = [sorted(range(70), key=lambda column: -row[column])[:k] for row in logits]
-    assert best_columns(logits, k).tolist() == expected
+def test_counting_pairs_each_word_with_each_tag_and_leaves_its_input_alone():
+    held = Ragged.of_lengths([2, 1], np.array([1, 0, 1], np.int32))
+    tagged = Ragged.of_lengths([2, 1], np.array([0, 1, 1], np.int32))
+    table = WordTagCounts.count(["a", "b"], held, tagged, 2)
+    assert (table.word_documents.tolist(), table.counts.values.tolist()) == ([1, 2], [1, 1, 1, 2])
+    assert held.values.tolist() == [1, 0, 1]

@@ -7,7 +7,6 @@ import pytest
 from sklearn import metrics
 
 from firth import FirthError, FirthWarning, Tagger
-from firth.tagging import ranking
 from tagging.samples import TOPICS, labelled, make_documents
 
 
@@ -46,10 +45,9 @@ def test_unseen_tags_and_unknown_texts_are_misses(two_tags):
     assert (known.documents, known.unseen_tags, known["recall_at_1"]) == (3, {}, 1 / 3)
 
 
-def test_measures_agree_with_scikit_learn(tagger, monkeypatch):
-    monkeypatch.setattr(ranking, "_MOST_ROWS", 16)
-    documents = make_documents(150, seed=4)
-    for document, other in zip(documents[:50], make_documents(50, seed=5), strict=True):
+def test_measures_agree_with_scikit_learn(tagger):
+    documents = make_documents(600, seed=4)
+    for document, other in zip(documents[:200], make_documents(200, seed=5), strict=True):
         document["tags"] = other["tags"]
     found = [{s.tag: s.score for s in row} for _, row in tagger.suggest_many(documents)]
     scores = np.array([[row[tag] for tag in TOPICS] for row in found])

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from firth import FirthError, FirthWarning, Tagger, read, storage
-from firth.tagging import ranking
 from firth.tagging.audit import doubt_of
 from tagging.samples import TOPICS, labelled, make_documents
 
@@ -53,9 +52,8 @@ def test_explanations_add_up_and_point_into_the_original(tagger):
     ]
 
 
-def test_many_agree_with_one_at_a_time(tagger, monkeypatch):
-    monkeypatch.setattr(ranking, "_MOST_ROWS", 7)
-    documents = [*make_documents(30, seed=2), {"id": "empty", "title": "", "text": ""}]
+def test_many_agree_with_one_at_a_time(tagger):
+    documents = [*make_documents(600, seed=2), {"id": "empty", "title": "", "text": ""}]
     results = list(tagger.suggest_many(documents, k=2, threads=3))
     assert [result.id for result in results] == [document["id"] for document in documents]
     for document, (_, found) in zip(documents, results, strict=True):

@@ -10,6 +10,7 @@ from firth.cli.output import print_json, print_table, say
 from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
+from firth.options import SeedOption, ThreadsOption
 
 app = typer.Typer(help="Look at documents, and split them.")
 
@@ -19,17 +20,14 @@ app = typer.Typer(help="Look at documents, and split them.")
 def info(
     inputs: Inputs,
     reading: ReadOptions,
-    rules: options.TokenizerRules = None,
-    stop_words: options.StopWords = None,
-    latex: options.KeepLatex = None,
-    threads: options.Threads = None,
+    words: options.TokenizerFlags,
+    resources: ThreadsOption,
     as_json: options.Json = False,
 ) -> None:
     """Count documents, tokens and tags, and show how the files were understood."""
     from firth.text.summary import summarize
 
-    tokenizer = options.tokenizer_from(rules, stop_words, latex)
-    summary = summarize(open_corpus(inputs, reading), tokenizer, threads)
+    summary = summarize(open_corpus(inputs, reading), words.applied_to(), resources.threads)
     if as_json:
         print_json(summary)
     else:
@@ -42,10 +40,10 @@ def split(
     inputs: Inputs,
     reading: ReadOptions,
     output: options.Output,
+    random: SeedOption,
     ratios: Annotated[
         str, typer.Option(help="The shares of train, valid and test, or of train and test.")
     ] = "70,20,10",
-    seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Write train.jsonl, valid.jsonl and test.jsonl, with each tag shared out by the ratios."""
@@ -55,7 +53,7 @@ def split(
         numbers = [float(ratio) for ratio in ratios.split(",")]
     except ValueError:
         raise FirthError(f"--ratios is {ratios!r}; it must be numbers such as 70,20,10.") from None
-    sizes = write_split(open_corpus(inputs, reading), output, ratios=numbers, seed=seed)
+    sizes = write_split(open_corpus(inputs, reading), output, ratios=numbers, seed=random.seed)
     if as_json:
         print_json(sizes)
     else:

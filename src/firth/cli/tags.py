@@ -2,59 +2,35 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
+import firth
 from firth.cli import tags_display as display
-from firth.cli.counting import Memory, Tmp
 from firth.cli.flags import with_flags
-from firth.cli.options import (
-    Json,
-    KeepLatex,
-    Output,
-    Seed,
-    StopWords,
-    Threads,
-    TokenizerRules,
-    tokenizer_from,
-)
+from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import note, print_json
 from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
-from firth.errors import FirthError, check_float, check_int
+from firth.errors import FirthError, check_int
+from firth.options import PathLike
 from firth.progress import show_progress
-
-if TYPE_CHECKING:
-    from firth.text import Tokenizer
+from firth.tagging.options import (
+    AuditOptions,
+    EvaluateOptions,
+    ModelOptions,
+    SuggestManyOptions,
+    TrainOptions,
+    UpdateOptions,
+)
 
 app = typer.Typer(help="Train a tagger, and suggest tags with the words that decided.")
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train`.")]
-MethodName = Annotated[
-    str,
-    typer.Option(
-        metavar="linear|pmi", help="linear is the more accurate; pmi is the reference formula."
-    ),
-]
-TopTags = Annotated[int | None, typer.Option(metavar="N", help="Learn only the N commonest tags.")]
-VocabSize = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="Use only the N commonest words. For pmi, 10,000 by default."),
-]
-WordVectors = Annotated[
-    Path | None,
-    typer.Option(help="Word vectors to add as features: for much text and few tagged documents."),
-]
-KnownTags = Annotated[
-    bool,
-    typer.Option(
-        "--known-tags",
-        help="Drop the tags that the model lacks, then the documents left with none.",
-    ),
-]
 
 
 @app.command()
@@ -62,48 +38,15 @@ KnownTags = Annotated[
 def train(
     inputs: Inputs,
     output: Output,
+    options: TrainOptions,
     reading: ReadOptions,
-    method: MethodName = "linear",
-    top_tags: TopTags = None,
-    vocab_size: VocabSize = None,
-    vocab: Annotated[
-        Path | None,
-        typer.Option(help="For pmi, the words to use: a word list, saved counts or a tagger."),
-    ] = None,
-    vectors: WordVectors = None,
-    holdout: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Keep back this share, such as 0.1, and test on it."),
-    ] = None,
-    rules: TokenizerRules = None,
-    stop_words: StopWords = None,
-    latex: KeepLatex = None,
-    seed: Seed = 0,
-    threads: Threads = None,
-    memory: Memory = None,
-    tmp: Tmp = None,
+    words: TokenizerFlags,
     as_json: Json = False,
 ) -> None:
     """Learn from tagged documents, and save the tagger."""
-    from firth.storage import check_output
-    from firth.tagging import Tagger
-
     corpus = open_corpus(inputs, reading)
-    check_output(output, [*corpus.paths, *filter(None, (vectors, vocab, stop_words))])
-    tagger = Tagger.train(
-        corpus,
-        method=method,
-        top_tags=top_tags,
-        vocab_size=vocab_size,
-        vocab=vocab,
-        vectors=vectors,
-        holdout=holdout,
-        tokenizer=_tokenizer(method, rules, stop_words, latex),
-        seed=seed,
-        threads=threads,
-        memory=memory,
-        tmp=tmp,
-    )
+    _check_output(output, corpus.paths, options, words)
+    tagger = firth.Tagger.train(corpus, **_keywords(options, words))
     tagger.save(output)
     display.trained(tagger, output, as_json)
 
@@ -112,6 +55,7 @@ def train(
 @with_flags
 def suggest(
     model: Model,
+    options: SuggestManyOptions,
     reading: ReadOptions,
     text: Annotated[
         str | None, typer.Argument(metavar="[TEXT]", help="The text, or - for standard input.")
@@ -121,37 +65,25 @@ def suggest(
         list[str] | None,
         typer.Option("--input", metavar="INPUT", help="Suggest for every document in it."),
     ] = None,
-    k: Annotated[int, typer.Option("-k", help="The most tags to suggest.")] = 5,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="P", help="Leave out tags that score less.")
-    ] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Show the words that decided.")
-    ] = False,
-    threads: Threads = None,
     as_json: Json = False,
 ) -> None:
     """Suggest tags for one text, or for each document of a file."""
-    from firth.tagging import Tagger
-
     if bool(inputs) == (text is not None or title is not None):
         raise FirthError(
             "Give either TEXT, in quotes and with an optional --title, or --input INPUT. "
             "For several files, repeat --input."
         )
-    check_int("k", k, 1)
-    check_float("threshold", threshold or 0, 0, 1)
-    tagger = Tagger.load(model)
+    tagger = firth.Tagger.load(model)
     if inputs:
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results
-        results = tagger.suggest_many(
-            open_corpus(inputs, reading), k=k, threshold=threshold, explain=explain, threads=threads
-        )
+        results = tagger.suggest_many(open_corpus(inputs, reading), **vars(options))
         display.many_suggestions(results, as_json)
         return
     text = _standard_input(reading) if text == "-" else text or ""
-    found = tagger.suggest(text, title=title, k=k, threshold=threshold, explain=explain)
+    found = tagger.suggest(
+        text, title=title, k=options.k, threshold=options.threshold, explain=options.explain
+    )
     if as_json:
         print_json({"suggestions": [suggestion.to_json() for suggestion in found]})
     else:
@@ -165,34 +97,15 @@ def suggest(
 def evaluate(
     model: Model,
     inputs: Inputs,
+    options: EvaluateOptions,
     reading: ReadOptions,
     per_tag: Annotated[
         bool, typer.Option("--per-tag", help="Show each tag, and the commonest confusions.")
     ] = False,
-    known_tags: KnownTags = False,
-    examples: Annotated[
-        int, typer.Option(metavar="N", help="Show N documents with true and suggested tags.")
-    ] = 0,
-    k: Annotated[
-        list[int] | None, typer.Option("-k", help="A rank to measure at, besides 1, 3 and 5.")
-    ] = None,
-    threshold: Annotated[
-        float, typer.Option(metavar="P", help="For F1, the score from which a tag is suggested.")
-    ] = 0.5,
-    threads: Threads = None,
     as_json: Json = False,
 ) -> None:
     """Test a tagger on tagged documents, beside suggesting the commonest tags."""
-    from firth.tagging import Tagger
-
-    result = Tagger.load(model).evaluate(
-        open_corpus(inputs, reading),
-        k=k or (),
-        threshold=threshold,
-        known_tags=known_tags,
-        examples=examples,
-        threads=threads,
-    )
+    result = firth.Tagger.load(model).evaluate(open_corpus(inputs, reading), **vars(options))
     if as_json:
         print_json(result.to_json(per_tag=per_tag))
     else:
@@ -210,9 +123,7 @@ def words(
     as_json: Json = False,
 ) -> None:
     """Show the words with the highest PMI with each tag."""
-    from firth.tagging import Tagger
-
-    tagger = Tagger.load(model)
+    tagger = firth.Tagger.load(model)
     found = {tag: tagger.words(tag, k=k, negative=negative) for tag in tags}
     if as_json:
         print_json(
@@ -229,9 +140,7 @@ def table(
     as_json: Json = False,
 ) -> None:
     """Show each word's PMI with every tag."""
-    from firth.tagging import Tagger
-
-    tagger = Tagger.load(model)
+    tagger = firth.Tagger.load(model)
     found = {word: tagger.table(word) for word in words}
     (print_json if as_json else display.table)(found)
 
@@ -242,22 +151,14 @@ def update(
     model: Model,
     inputs: Inputs,
     output: Output,
+    options: UpdateOptions,
     reading: ReadOptions,
-    known_tags: KnownTags = False,
-    seed: Seed = 0,
-    threads: Threads = None,
-    memory: Memory = None,
     as_json: Json = False,
 ) -> None:
     """Learn from new documents, new tags included, without the old ones."""
-    from firth.storage import check_output
-    from firth.tagging import Tagger
-
     corpus = open_corpus(inputs, reading)
-    check_output(output, corpus.paths)
-    tagger = Tagger.load(model).update(
-        corpus, known_tags=known_tags, seed=seed, threads=threads, memory=memory
-    )
+    _check_output(output, corpus.paths, options)
+    tagger = firth.Tagger.load(model).update(corpus, **vars(options))
     tagger.save(output)
     display.trained(tagger, output, as_json)
 
@@ -266,49 +167,21 @@ def update(
 @with_flags
 def audit(
     inputs: Inputs,
+    options: AuditOptions,
     reading: ReadOptions,
+    words: TokenizerFlags,
     limit: Annotated[
         int | None,
         typer.Option(
             metavar="N", help="List only the surest N.", show_default="20, or all with --json"
         ),
     ] = None,
-    threshold: Annotated[
-        float, typer.Option(metavar="P", help="The least confidence to list.")
-    ] = 0.5,
-    folds: Annotated[int, typer.Option(help="How many parts to cross-validate.")] = 5,
-    method: MethodName = "linear",
-    top_tags: TopTags = None,
-    vocab_size: VocabSize = None,
-    vectors: WordVectors = None,
-    rules: TokenizerRules = None,
-    stop_words: StopWords = None,
-    latex: KeepLatex = None,
-    seed: Seed = 0,
-    threads: Threads = None,
-    memory: Memory = None,
-    tmp: Tmp = None,
     as_json: Json = False,
 ) -> None:
     """List the tags that seem missing or wrong, surest first."""
-    from firth.tagging import Tagger
-
     if limit is not None:
         check_int("limit", limit, 1)
-    findings = Tagger.audit(
-        open_corpus(inputs, reading),
-        method=method,
-        folds=folds,
-        threshold=threshold,
-        top_tags=top_tags,
-        vocab_size=vocab_size,
-        vectors=vectors,
-        tokenizer=_tokenizer(method, rules, stop_words, latex),
-        seed=seed,
-        threads=threads,
-        memory=memory,
-        tmp=tmp,
-    )
+    findings = firth.Tagger.audit(open_corpus(inputs, reading), **_keywords(options, words))
     if as_json:
         for finding in findings[:limit]:
             print_json(asdict(finding))
@@ -316,12 +189,19 @@ def audit(
         display.findings(findings, limit or 20)
 
 
-def _tokenizer(
-    method: str, rules: str | None, stop_words: Path | None, latex: bool | None
-) -> "Tokenizer | None":
-    from firth.tagging.methods import method_named
+def _keywords(options: ModelOptions, words: TokenizerFlags) -> dict[str, Any]:
+    from firth.tagging.method import method_named
 
-    return tokenizer_from(rules, stop_words, latex, method_named(method).default_tokenizer())
+    tokenizer = words.applied_to(method_named(options.method).default_tokenizer())
+    return vars(options) | {"tokenizer": tokenizer}
+
+
+def _check_output(output: Path, inputs: Sequence[PathLike], *groups: object) -> None:
+    """The files that options name are inputs too."""
+    from firth.storage import check_output
+
+    given = (value for group in groups for name, value in vars(group).items() if name != "tmp")
+    check_output(output, [*inputs, *(value for value in given if isinstance(value, Path))])
 
 
 def _standard_input(reading: ReadOptions) -> str:

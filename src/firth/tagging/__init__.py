@@ -1,18 +1,5 @@
 """Suggest tags for a text, with the words that decided."""
 
-from firth.tagging.audit import Finding
-from firth.tagging.evaluation import Evaluation
-from firth.tagging.method import Evidence, Place
-from firth.tagging.suggestions import Suggested, Suggestion
-from firth.tagging.tagger import Tagger, WordPmi
+import lazy_loader
 
-__all__ = [
-    "Evaluation",
-    "Evidence",
-    "Finding",
-    "Place",
-    "Suggested",
-    "Suggestion",
-    "Tagger",
-    "WordPmi",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from firth.errors import FirthError
+from firth.features.passages import Texts
 from firth.progress import progress
-from firth.tagging.method import Method, Options
-from firth.tagging.ranking import all_scores, map_slices
+from firth.tagging.method import Model, Setup, method_named
+from firth.tagging.options import AuditOptions
+from firth.tagging.ranking import map_slices, rank_down_to
 from firth.tagging.selection import (
     commonest,
     shuffled_groups,
@@ -45,24 +47,17 @@ class Finding:
     """The title, or the start of the text where there is none."""
 
 
-def audit(
-    corpus: "Corpus",
-    method: type[Method],
-    options: Options,
-    *,
-    top_tags: int | None,
-    folds: int,
-    threshold: float,
-) -> list[Finding]:
-    documents, name, threads = list(corpus.batches()), corpus.name, options.threads
+def audit(corpus: "Corpus", options: AuditOptions, setup: Setup) -> list[Finding]:
+    method, top_tags = method_named(options.method), options.top_tags
+    documents, name, threads = list(corpus.batches()), corpus.name, setup.threads
     labels = pl.concat(
         list(tagged((batch.select("group", "tags") for batch in documents), name, quiet=True))
     )
     only = None if top_tags is None else commonest(Counter(labels["tags"].explode()), top_tags)
-    groups = shuffled_groups(next(with_kept_tags([labels], only))["group"], options.seed)
+    groups = shuffled_groups(next(with_kept_tags([labels], only))["group"], setup.seed)
     if len(groups) < 2:
         raise FirthError(f"{name} has one tagged document, and an audit compares several.")
-    folds = min(folds, len(groups))
+    folds = min(options.folds, len(groups))
     # Documents with no tag to learn from are judged too.
     everyone = pl.concat([batch["group"] for batch in documents])
     groups = pl.concat([groups, everyone]).unique(maintain_order=True)
@@ -70,9 +65,9 @@ def audit(
     with progress("Auditing", folds, "folds") as advance:
         for fold in range(folds):
             held = groups.gather_every(folds, fold)
-            model = method.train(with_kept_tags(side(documents, held, inside=False), only), options)
-            judge = partial(_findings, model, threshold)
-            for found in map_slices(judge, model, side(documents, held, inside=True), threads):
+            model = method.train(with_kept_tags(side(documents, held, inside=False), only), setup)
+            judge = partial(_findings, model, options.threshold)
+            for found in map_slices(judge, side(documents, held, inside=True), threads):
                 findings += found
             advance(1)
     return sorted(findings, key=lambda finding: -finding.confidence)
@@ -86,33 +81,34 @@ def doubt_of(score: float, share: float) -> float:
     return float(min(against / (against + behind), 1 - score))
 
 
-def _findings(model: Method, threshold: float, batch: pl.DataFrame) -> list[Finding]:
-    logits, known = model.logits(batch)
-    tags, scores = model.tags, all_scores(model, logits)
-    shares = tags.counts / tags.documents
+def _findings(model: Model, threshold: float, batch: pl.DataFrame) -> list[Finding]:
+    tags = model.tags
+    given = tags.of_documents(batch)
+    given = given.where(given.values >= 0)
+    ranking = rank_down_to(model, Texts.of(batch), 1, threshold, given)
+    given_scores = given._replace(values=ranking.asked)
     rows: list[Any] = batch.select(
         "id", "tags", pl.coalesce(pl.col("title").replace("", None), pl.col("text").str.head(200))
     ).rows()
     findings = []
-    for row in np.flatnonzero(known).tolist():
-        (id, given, title), score = rows[row], scores[row]
-        has = [column for column in tags.columns_of(given).tolist() if column >= 0]
-        likely = np.flatnonzero(score >= threshold).tolist()
-        sureness = {column: score[column] for column in likely if column not in has}
-        for column in has:
-            doubt = doubt_of(score[column], shares[column])
-            if doubt >= threshold and tags.counts[column] >= _FEWEST_TO_DOUBT:
-                sureness[column] = doubt
-        if sureness:
-            order = sorted(sureness, key=lambda column: -sureness[column])
+    for row in np.flatnonzero(ranking.known).tolist():
+        has = dict(zip(given.row(row).tolist(), given_scores.row(row).tolist(), strict=True))
+        best = dict(zip(ranking.columns[row].tolist(), ranking.scores[row].tolist(), strict=True))
+        sureness = {column: score for column, score in best.items() if column not in has}
+        for column, score in has.items():
+            if tags.counts[column] >= _FEWEST_TO_DOUBT:
+                sureness[column] = doubt_of(score, int(tags.counts[column]) / tags.documents)
+        sure = [column for column in sureness if sureness[column] >= threshold]
+        if order := sorted(sure, key=lambda column: -sureness[column]):
+            id, names, title = rows[row]
             findings.append(
                 Finding(
                     id,
                     missing=[tags.names[column] for column in order if column not in has],
                     doubtful=[tags.names[column] for column in order if column in has],
-                    scores={tags.names[column]: float(score[column]) for column in order},
-                    confidence=float(sureness[order[0]]),
-                    tags=given,
+                    scores={tags.names[column]: (best | has)[column] for column in order},
+                    confidence=sureness[order[0]],
+                    tags=names,
                     title=title,
                 )
             )

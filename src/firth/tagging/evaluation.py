@@ -4,21 +4,20 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from firth.tagging.method import Method
-from firth.tagging.metrics import BINS, Judged, Tally
-from firth.tagging.ranking import SHOWN, all_scores, best_columns, map_slices
-from firth.tagging.runs import tag_runs
+from firth.features.passages import Texts
+from firth.tagging.method import Model, Ranking, TagSet
+from firth.tagging.metrics import BINS, Tally
+from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
+from firth.tagging.ranking import map_slices, rank_down_to
 from firth.tagging.selection import commonest
-from firth.tagging.suggestions import Suggestion, suggest_batch
+from firth.tagging.suggestions import Suggestion, suggest_texts
 
 RANKS = (1, 3, 5)
-THRESHOLD = 0.5
 _CONFUSIONS = 50
 
 
@@ -110,7 +109,7 @@ class Evaluation:
 
 
 def evaluate(
-    model: Method,
+    model: Model,
     batches: Iterable[pl.DataFrame],
     *,
     threads: int,
@@ -121,23 +120,21 @@ def evaluate(
     """Evaluate on batches in which every document has a tag."""
     names, depth = model.tags.names, max(*ranks, SHOWN)
     tally, baseline = Tally(len(names), ranks, threshold), Tally(len(names), ranks, threshold)
-    shares = model.tags.counts[None] / model.tags.documents
-    usual = best_columns(shares, depth)
+    lowest = float(tally.thresholds[0])
     unseen: Counter[str] = Counter()
     confused: Counter[tuple[str, str]] = Counter()
     drawn: list[tuple[float, tuple[Any, ...]]] = []
     random, unanswered = np.random.default_rng(0), 0
-    for batch, judged in map_slices(partial(_judge, model, depth), model, batches, threads):
-        tally.add(judged)
-        baseline.add(
-            judged._replace(
-                scores=np.broadcast_to(shares, judged.scores.shape),
-                best=np.broadcast_to(usual, judged.best.shape),
-                known=np.ones_like(judged.known),
-            )
-        )
-        unanswered += int((~judged.known).sum())
-        firsts = zip(judged.best[:, 0].tolist(), judged.known.tolist(), strict=True)
+
+    def rank(batch: pl.DataFrame) -> tuple[pl.DataFrame, Ranking]:
+        return batch, rank_down_to(model, Texts.of(batch), depth, lowest)
+
+    for batch, ranking in map_slices(rank, batches, threads, min(depth, len(names))):
+        truth = model.tags.of_documents(batch)
+        tally.add(ranking, truth)
+        baseline.add(_commonest_tags(model.tags, batch.height, depth, lowest), truth)
+        unanswered += int((~ranking.known).sum())
+        firsts = zip(ranking.columns[:, 0].tolist(), ranking.known.tolist(), strict=True)
         for tags, (first, known) in zip(batch["tags"].to_list(), firsts, strict=True):
             unseen.update(tag for tag in tags if tag not in model.tags.index)
             if known and names[first] not in tags:
@@ -169,15 +166,13 @@ def evaluate(
     )
 
 
-def _judge(model: Method, depth: int, batch: pl.DataFrame) -> tuple[pl.DataFrame, Judged]:
-    logits, known = model.logits(batch)
-    starts, columns = tag_runs(batch, model.tags)
-    true_counts = np.diff(starts)
-    rows = np.repeat(np.arange(batch.height), true_counts)
-    truth = np.zeros(logits.shape, np.bool_)
-    truth[rows[columns >= 0], columns[columns >= 0]] = True
-    scores = all_scores(model, logits).astype(np.float64, copy=False)
-    return batch, Judged(scores, best_columns(logits, depth), known, truth, true_counts)
+def _commonest_tags(tags: TagSet, documents: int, depth: int, lowest: float) -> Ranking:
+    """The baseline's ranking, in which a tag's score is its share of the training documents."""
+    shares = tags.counts / tags.documents
+    order = np.argsort(-shares, kind="stable")[: max(depth, int((shares >= lowest).sum()))]
+    columns = np.tile(order.astype(np.int32), (documents, 1))
+    scores = shares[columns]
+    return Ranking(columns, scores, scores, np.ones(documents, np.bool_), np.zeros(0))
 
 
 def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagResult]:
@@ -187,12 +182,7 @@ def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagRe
     return sorted(rows, key=lambda row: (-row.support, row.tag))
 
 
-def _examples(model: Method, rows: list[tuple[Any, ...]]) -> list[Example]:
-    schema = dict.fromkeys(("id", "title", "text"), pl.String)
-    texts = pl.DataFrame([row[:3] for row in rows], schema, orient="row")
-    suggest = partial(suggest_batch, model, k=SHOWN, threshold=0, explain=False)
-    results = [result for run in map_slices(suggest, model, [texts], 1) for result in run]
-    return [
-        Example(id, title, text, tags, result.suggestions)
-        for (id, title, text, tags), result in zip(rows, results, strict=True)
-    ]
+def _examples(model: Model, rows: list[tuple[Any, ...]]) -> list[Example]:
+    texts = (Texts([title], [text]) for _, title, text, _ in rows)
+    found = (suggest_texts(model, each, SuggestOptions())[0] for each in texts)
+    return [Example._make((*row, each)) for row, each in zip(rows, found, strict=True)]

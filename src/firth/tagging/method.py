@@ -1,25 +1,30 @@
-"""What a tagging method must do. `Tagger` adds checks, ranking, evaluation and files."""
+"""What a tagging method must do. `Tagger` adds checks, evaluation and files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast, get_args
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from firth.counts.word_tags import WordTagCounts
+from firth.errors import check_choice
+from firth.features.passages import Texts
+from firth.ragged import Ragged
 from firth.storage import Stored
 from firth.storage.workspace import Workspace
+from firth.tagging.calibration import Floats
+from firth.tagging.options import MethodName
+from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from firth.vectors import Vectors
 
-Logits = NDArray[np.floating[Any]]
-
-PMI_WORDS = 10_000
+METHODS: tuple[str, ...] = get_args(MethodName)
 
 
 class Place(NamedTuple):
@@ -46,9 +51,18 @@ class Explanation(NamedTuple):
     evidence: list[Evidence]
 
 
+def word_places(tokenizer: Tokenizer, title: str, text: str) -> list[tuple[str, Place]]:
+    fields: dict[Literal["title", "text"], str] = {"title": title, "text": text}
+    return [
+        (word, Place(field, start, end))
+        for field, content in fields.items()
+        for word, start, end in tokenizer.spans(content)
+    ]
+
+
 @dataclass(frozen=True)
-class Options:
-    """Training options, already checked. None leaves the choice to the method."""
+class Setup:
+    """Training options, checked and with their files opened. None leaves it to the method."""
 
     tokenizer: Tokenizer | None = None
     vocab_size: int | None = None
@@ -67,6 +81,20 @@ class TagSet:
     counts: NDArray[np.int64]
     documents: int
 
+    @classmethod
+    def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":
+        """The commonest come first."""
+        names = sorted(counts, key=lambda name: (-counts[name], name))
+        return cls(names, np.array([counts[name] for name in names], np.int64), documents)
+
+    @classmethod
+    def total(cls, parts: Sequence["TagSet"]) -> "TagSet":
+        counts: dict[str, int] = {}
+        for part in parts:
+            for name, count in zip(part.names, part.counts.tolist(), strict=True):
+                counts[name] = counts.get(name, 0) + count
+        return cls.of(counts, sum(part.documents for part in parts))
+
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
@@ -75,14 +103,27 @@ class TagSet:
         """The column of each name; -1 for one that is not here."""
         return np.array([self.index.get(name, -1) for name in names], np.int32)
 
+    def of_documents(self, batch: "pl.DataFrame") -> Ragged:
+        """Each document's tags as columns."""
+        lists = batch["tags"].to_list()
+        names = (name for listed in lists for name in listed)
+        return Ragged.of_lengths(list(map(len, lists)), self.columns_of(names))
 
-class Method(Protocol):
-    """A trained model. It never changes, and any thread may call it.
 
-    Batches have the columns `title` and `text`. Training batches can be iterated only once,
-    hold at least one document, and have `tags`: one or more for each document, none repeated.
-    Where they have `group`, documents that share one are not independent of each other.
-    """
+class Ranking(NamedTuple):
+    """Each document's best tags, as documents × k arrays. A score is a probability."""
+
+    columns: NDArray[np.int32]
+    logits: Floats
+    scores: Floats
+    known: NDArray[np.bool_]
+    """False for a document with no known word, which gets no suggestions."""
+    asked: Floats
+    """The score of each tag that was asked for."""
+
+
+class Model(Protocol):
+    """A trained model. It never changes, and any thread may call it."""
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -94,20 +135,8 @@ class Method(Protocol):
     def word_tags(self) -> WordTagCounts:
         """The counts behind `Tagger.words` and `Tagger.table`, with the columns of `tags`."""
 
-    @staticmethod
-    def default_tokenizer() -> Tokenizer: ...
-
-    @classmethod
-    def train(cls, batches: Iterable[pl.DataFrame], options: Options) -> Self: ...
-
-    def updated(self, batches: Iterable[pl.DataFrame], options: Options) -> Self:
-        """A model that has also learned these documents. Its words and vectors stay as set."""
-
-    def logits(self, batch: pl.DataFrame) -> tuple[Logits, NDArray[np.bool_]]:
-        """A documents × tags array, and which documents hold a known word."""
-
-    def scores(self, logits: Logits, best: NDArray[np.intp]) -> Logits:
-        """Probabilities of the columns `best[i]` in each row i. They rise with a row's logits."""
+    def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        """The best `k` tags of each text, and the scores of its row of `asked`."""
 
     def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
         """One explanation for each of these tags."""
@@ -115,8 +144,28 @@ class Method(Protocol):
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings and tensors to store, apart from `tokenizer`, `tags` and `word_tags`."""
 
-    @classmethod
+
+class Method(Protocol):
+    """The names that a package in `methods/` must have."""
+
+    OPTIONS: frozenset[str]
+    """Which it takes of the options that only some methods do."""
+
+    def default_tokenizer(self) -> Tokenizer: ...
+
+    def train(self, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Any = None) -> Model:
+        """Learn afresh, or on top of one of its own models, whose words and vectors then stay.
+
+        The batches can be iterated once and hold at least one document. They have `title`, `text`
+        and `tags` (one or more, none repeated). Documents that share a `group` are related.
+        """
+
     def restore(
-        cls, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
-    ) -> Self:
-        """Undo `contents`, whose settings are in `stored.settings`, checking every index."""
+        self, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
+    ) -> Model:
+        """Undo `Model.contents`, whose settings are in `stored.settings`, checking every index."""
+
+
+def method_named(name: str) -> Method:
+    module = f"firth.tagging.methods.{check_choice('method', name, METHODS)}"
+    return cast(Method, import_module(module))

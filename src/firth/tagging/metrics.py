@@ -1,31 +1,24 @@
 """Running totals from which every measure of a ranking with scores follows."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.tagging.curve import Floats
-from firth.tagging.method import Logits
-from firth.tagging.ranking import SHOWN
+from firth.ragged import Ragged
+from firth.tagging.calibration import Floats
+from firth.tagging.method import Ranking
+from firth.tagging.options import SHOWN
 
 BINS = 10
+_USUAL_THRESHOLDS = np.arange(1, 100) / 100
 
 
-class Judged(NamedTuple):
-    """Some documents' scores beside the truth."""
-
-    scores: Logits
-    """Documents × tags."""
-    best: NDArray[np.intp]
-    """Each document's first columns, best first."""
-    known: NDArray[np.bool_]
-    """False where a document gets no suggestions."""
-    truth: NDArray[np.bool_]
-    """Documents × tags."""
-    true_counts: NDArray[np.int64]
-    """How many tags each document has, those that the model lacks included."""
+def marks_of(columns: NDArray[np.int32], truth: Ragged) -> NDArray[np.bool_]:
+    """Which of each document's `columns` are in its row of `truth`."""
+    rows = np.arange(truth.height, dtype=np.int64) << 32
+    return np.isin(rows[:, None] + columns, rows[truth.rows] + truth.values)
 
 
 class Tally:
@@ -33,21 +26,24 @@ class Tally:
 
     def __init__(self, tags: int, ranks: Sequence[int], threshold: float) -> None:
         self.ranks, self.threshold = ranks, threshold
-        self.thresholds = np.union1d(np.arange(1, 100) / 100, [threshold])
+        self.thresholds = np.union1d(_USUAL_THRESHOLDS, [threshold])
         self.documents = self.true_tags = 0
         self.support = np.zeros(tags, np.int64)
         self.at_rank = np.zeros((4, len(ranks)))
         # By the highest threshold reached: all scores, then those of true tags.
-        self.reached = np.zeros((2, len(self.thresholds), tags), np.int64)
+        self.reached = np.zeros((2, len(self.thresholds)), np.int64)
+        # For each tag: how often it reached `threshold`, and how often rightly.
+        self.suggested = np.zeros((2, tags), np.int64)
         # For each bin of scores: how many, their sum, and how many were right.
         self.bins = np.zeros((3, BINS))
 
-    def add(self, judged: Judged) -> None:
-        scores, best, known, truth, true_counts = judged
+    def add(self, ranking: Ranking, truth: Ragged) -> None:
+        """The ranking must go down to the lowest threshold. -1 is a tag that the model lacks."""
+        best, _, scores, known, _ = ranking
+        true_counts, right = truth.lengths, marks_of(best, truth) & known[:, None]
         self.documents += len(known)
-        self.true_tags += int(true_counts.sum())
-        self.support += truth.sum(axis=0)
-        right = np.take_along_axis(truth, best, axis=1) & known[:, None]
+        self.true_tags += len(truth.values)
+        np.add.at(self.support, truth.values[truth.values >= 0], 1)
         discounts = 1 / np.log2(np.arange(max(best.shape[1], true_counts.max())) + 2)
         for at, k in enumerate(self.ranks):
             first = right[:, :k]
@@ -56,13 +52,12 @@ class Tally:
             measures = (hits / k, hits > 0, hits / true_counts, gains / ideals)
             self.at_rank[:, at] += [values.sum() for values in measures]
 
-        rows, columns = np.nonzero((scores >= self.thresholds[0]) & known[:, None])
-        levels = np.searchsorted(self.thresholds, scores[rows, columns], side="right") - 1
-        np.add.at(self.reached[0], (levels, columns), 1)
-        true = truth[rows, columns]
-        np.add.at(self.reached[1], (levels[true], columns[true]), 1)
+        levels = np.searchsorted(self.thresholds, scores, side="right") - 1
+        for at, counted in enumerate((known[:, None], right)):
+            np.add.at(self.reached[at], levels[counted & (levels >= 0)], 1)
+            np.add.at(self.suggested[at], best[counted & (scores >= self.threshold)], 1)
 
-        shown = np.take_along_axis(scores, best[:, :SHOWN], axis=1)[known].ravel()
+        shown = scores[known, :SHOWN].ravel()
         bins = np.minimum((shown * BINS).astype(np.intp), BINS - 1)
         for totals, weights in zip(
             self.bins, (None, shown, right[known, :SHOWN].ravel()), strict=True
@@ -71,12 +66,12 @@ class Tally:
 
     def by_threshold(self) -> tuple[Floats, Floats, Floats]:
         """Micro precision, recall and F1 at each threshold."""
-        suggested, right = self.reached.sum(axis=2)[:, ::-1].cumsum(axis=1)[:, ::-1]
+        suggested, right = self.reached[:, ::-1].cumsum(axis=1)[:, ::-1]
         return _rates(right, suggested, self.true_tags)
 
     def by_tag(self) -> tuple[NDArray[np.int64], Floats, Floats, Floats]:
         """How often each tag reached the threshold, and its precision, recall and F1 there."""
-        suggested, right = self.reached[:, self.thresholds >= self.threshold].sum(axis=1)
+        suggested, right = self.suggested
         return suggested, *_rates(right, suggested, self.support)
 
     def metrics(self, unseen_tags: int) -> dict[str, float]:

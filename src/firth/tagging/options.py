@@ -1,68 +1,120 @@
-"""Check the options of training, before any document is read."""
+"""What a user can say about training a tagger. `firth --help` loads this, so it imports little."""
 
-import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from firth.errors import FirthError, check_choice, check_int, check_seed
-from firth.options import PathLike
-from firth.parallel import thread_count
-from firth.storage import stored_kind
-from firth.storage.workspace import Workspace
-from firth.tagging.method import Options
-from firth.tagging.methods import METHODS, load_model, method_named
-from firth.text import Tokenizer
+from firth.errors import check_int
+from firth.options import (
+    Options,
+    PathLike,
+    ResourceOptions,
+    SeedOption,
+    ThreadsOption,
+    number,
+    option,
+    whole,
+)
 
 if TYPE_CHECKING:
+    from firth.text import Tokenizer
     from firth.vectors import Vectors
 
+# Each is the name of a module or package in `methods/`.
+MethodName = Literal["linear", "pmi"]
 
-def training_options(
-    method: str,
-    *,
-    top_tags: int | None,
-    vocab_size: int | None,
-    vocab: Iterable[str] | PathLike | None,
-    vectors: "Vectors | PathLike | None",
-    tokenizer: Tokenizer | None,
-    seed: int,
-    threads: int | None,
-    memory: int | str | None = None,
-    tmp: PathLike | None = None,
-) -> Options:
-    check_choice("method", method, METHODS)
-    if top_tags is not None:
-        check_int("top_tags", top_tags, 1)
-    if not isinstance(tokenizer, Tokenizer | None):
-        raise FirthError(f"tokenizer is {tokenizer!r}; it must be a firth.Tokenizer.")
-    if vectors is not None and method != "linear":
-        raise FirthError("Only the linear method uses vectors. Leave out one of the two options.")
-    if vocab is not None and (method != "pmi" or vocab_size is not None):
-        raise FirthError("vocab needs the pmi method, and takes the place of vocab_size.")
-    return Options(
-        tokenizer=tokenizer,
-        vocab_size=None if vocab_size is None else check_int("vocab_size", vocab_size, 1),
-        seed=check_seed(seed),
-        threads=thread_count(threads),
-        workspace=Workspace.of(memory, tmp),
-        vocab=None if vocab is None else _word_list(vocab, tokenizer),
-        vectors=None if vectors is None else opened_vectors(vectors),
+SHOWN = 5
+"""How many tags are suggested by default, and so how many calibration is judged on."""
+THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(ResourceOptions, SeedOption):
+    """What `Tagger.train` and `Tagger.audit` share."""
+
+    method: MethodName = option(
+        "linear", "linear is the more accurate; pmi is the reference formula."
+    )
+    top_tags: int | None = option(None, "Learn only the N commonest tags.", whole(1), metavar="N")
+    vocab_size: int | None = option(
+        None, "Use only the N commonest words. For pmi, 10,000 by default.", whole(1), metavar="N"
+    )
+    vectors: "Vectors | PathLike | None" = option(
+        None,
+        "For linear, word vectors to add as features: for much text and few tagged documents.",
+        flag=Path | None,
+    )
+    tokenizer: "Tokenizer | None" = option(
+        None, "How text is split into words.", flag=None, shown="the method's own"
     )
 
 
-def opened_vectors(vectors: "Vectors | PathLike") -> "Vectors":
-    from firth.vectors import Vectors
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(ModelOptions):
+    vocab: Iterable[str] | PathLike | None = option(
+        None, "For pmi, the words to use: a word list, saved counts or a tagger.", flag=Path | None
+    )
+    holdout: float | None = option(
+        None,
+        "Keep back this share of the documents, such as 0.1, and test on it.",
+        number(0, 0.9, above=True),
+        metavar="SHARE",
+    )
 
-    if isinstance(vectors, str | os.PathLike):
-        return Vectors.load(vectors)
-    if not isinstance(vectors, Vectors):
-        raise FirthError(f"vectors is a {type(vectors).__name__}; give firth.Vectors or a path.")
-    return vectors
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(ModelOptions):
+    folds: int = option(5, "How many parts to cross-validate.", whole(2))
+    threshold: float = option(
+        THRESHOLD, "The least confidence to list.", number(0, 1, above=True), metavar="P"
+    )
 
 
-def _word_list(vocab: Iterable[str] | PathLike, tokenizer: Tokenizer | None) -> list[str]:
-    from firth.counts.word_lists import fixed_words
+@dataclass(frozen=True, kw_only=True)
+class _KnownTags(ThreadsOption):
+    known_tags: bool = option(
+        False, "Drop the tags that the model lacks, then the documents left with none."
+    )
 
-    if isinstance(vocab, str | os.PathLike) and stored_kind(vocab) == "tagger":
-        return load_model(vocab)[1].word_tags.words
-    return fixed_words(vocab, tokenizer or method_named("pmi").default_tokenizer())
+
+@dataclass(frozen=True, kw_only=True)
+class UpdateOptions(ResourceOptions, SeedOption, _KnownTags):
+    pass
+
+
+def _ranks(name: str, value: object) -> tuple[int, ...]:
+    ranks = value if isinstance(value, Iterable) else [value]
+    return tuple(check_int(name, rank, 1, 10**6) for rank in ranks)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(_KnownTags):
+    k: int | Sequence[int] = option(
+        (), "A rank to measure at, besides 1, 3 and 5.", _ranks, flag=list[int] | None
+    )
+    threshold: float = option(
+        THRESHOLD, "For F1, the score from which a tag is suggested.", number(0, 1), metavar="P"
+    )
+    examples: int = option(
+        0, "Show N documents with true and suggested tags.", whole(0), metavar="N"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestOptions(Options):
+    k: int = option(SHOWN, "The most tags to suggest.", whole(1))
+    threshold: float | None = option(
+        None, "Leave out tags that score less.", number(0, 1), metavar="P"
+    )
+    explain: bool = option(False, "Show the words that decided.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestOneOptions(SuggestOptions):
+    title: str | None = option(None, "The text's title.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuggestManyOptions(ThreadsOption, SuggestOptions):
+    pass

@@ -1,54 +1,46 @@
-"""Find each document's best tags, a bounded number of documents at a time."""
+"""Rank a bounded number of documents at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
+from firth.features.passages import Texts
 from firth.parallel import Pool
-from firth.tagging.method import Logits, Method
+from firth.ragged import Ragged
+from firth.tagging.method import Model, Ranking
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Result = TypeVar("Result")
 
-SHOWN = 5
-"""How many tags are suggested by default, and so how many calibration is judged on."""
-
-_CELLS_AT_ONCE = 2_000_000
-_MOST_ROWS = 1536
-_MOST_PASSES = 48
+_RESULTS_AT_ONCE = 2_000_000
+_MOST_ROWS = 512
+_FIRST_DEPTH = 64
 
 
-def rows_at_once(tags: int) -> int:
-    return max(1, min(_MOST_ROWS, _CELLS_AT_ONCE // tags))
+def rows_at_once(depth: int) -> int:
+    return max(1, min(_MOST_ROWS, _RESULTS_AT_ONCE // depth))
 
 
 def map_slices(
-    function: Callable[[pl.DataFrame], Result],
-    model: Method,
-    batches: Iterable[pl.DataFrame],
+    function: Callable[["pl.DataFrame"], Result],
+    batches: Iterable["pl.DataFrame"],
     threads: int,
+    depth: int = 1,
 ) -> Iterator[Result]:
-    """Call `function`, in order, on runs of documents whose logits fit in a few megabytes."""
-    rows = rows_at_once(len(model.tags.names))
+    """Call `function`, in order, on runs of documents whose `depth` best tags take little room."""
+    rows = rows_at_once(depth)
     with Pool(threads) as pool:
         yield from pool.map(function, (run for batch in batches for run in batch.iter_slices(rows)))
 
 
-def best_columns(logits: Logits, k: int) -> NDArray[np.intp]:
-    """The columns of each row's k highest values, best first; ties go to the lower column."""
-    k = min(k, logits.shape[1])
-    if k > _MOST_PASSES:
-        return np.argsort(-logits, axis=1, kind="stable")[:, :k]
-    # A few vectorised passes beat a partition, whose ties would also be arbitrary.
-    left, rows = np.array(logits, order="C"), np.arange(len(logits))
-    best = np.empty((len(logits), k), np.intp)
-    for place in range(k):
-        best[:, place] = left.argmax(axis=1)
-        left[rows, best[:, place]] = -np.inf
-    return best
-
-
-def all_scores(model: Method, logits: Logits) -> Logits:
-    return model.scores(logits, np.broadcast_to(np.arange(logits.shape[1]), logits.shape))
+def rank_down_to(
+    model: Model, texts: Texts, k: int, score: float, asked: Ragged | None = None
+) -> Ranking:
+    """At least the best `k`, and every tag that reaches `score`."""
+    k = max(k, _FIRST_DEPTH)
+    while True:
+        ranking = model.rank(texts, k, asked)
+        if k >= len(model.tags.names) or not (ranking.scores[ranking.known, -1] >= score).any():
+            return ranking
+        k *= 4

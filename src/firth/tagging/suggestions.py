@@ -3,11 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-import polars as pl
-
-from firth.tagging.method import Evidence, Explanation, Method
-from firth.tagging.ranking import best_columns
+from firth.features.passages import Texts
+from firth.tagging.method import Evidence, Explanation, Model
+from firth.tagging.options import SuggestOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,22 +47,17 @@ class Suggested(NamedTuple):
         return {"id": self.id, "suggestions": [each.to_json() for each in self.suggestions]}
 
 
-def suggest_batch(
-    model: Method, batch: pl.DataFrame, *, k: int, threshold: float, explain: bool
-) -> list[Suggested]:
-    logits, known = model.logits(batch)
-    best = best_columns(logits, k)
-    scores = model.scores(logits, best).astype(np.float64)
-    counts = ((scores >= threshold).sum(axis=1) * known).tolist()
-    names = np.array(model.tags.names, object)[best].tolist()
-    rows = zip(names, scores.tolist(), np.take_along_axis(logits, best, 1).tolist(), strict=True)
-    lists = [list(map(Suggestion, *row))[:count] for row, count in zip(rows, counts, strict=True)]
-    if explain:
-        for row, (title, text) in enumerate(batch.select("title", "text").iter_rows()):
-            if counts[row]:
-                reasons = model.explain(title, text, best[row, : counts[row]].tolist())
-                lists[row] = list(map(_explained, lists[row], reasons))
-    return list(map(Suggested, batch["id"].to_list(), lists))
+def suggest_texts(model: Model, texts: Texts, options: SuggestOptions) -> list[list[Suggestion]]:
+    best, logits, scores, known, _ = model.rank(texts, options.k)
+    counts = ((scores >= (options.threshold or 0)).sum(axis=1) * known).tolist()
+    name = model.tags.names.__getitem__
+    rows = zip(best.tolist(), counts, scores.tolist(), logits.tolist(), strict=True)
+    lists = [list(map(Suggestion, map(name, row[:count]), *rest)) for row, count, *rest in rows]
+    for row, (title, text) in enumerate(zip(*texts, strict=True) if options.explain else ()):
+        if counts[row]:
+            reasons = model.explain(title, text, best[row, : counts[row]].tolist())
+            lists[row] = list(map(_explained, lists[row], reasons))
+    return lists
 
 
 def _explained(suggestion: Suggestion, reasons: Explanation) -> Suggestion:

@@ -1,30 +1,41 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 import firth
-from firth.errors import FirthError, check_float, check_int, check_seed, warn
-from firth.options import PathLike
+from firth.errors import FirthError, check_int, warn
+from firth.features.passages import Texts
+from firth.options import PathLike, keywords
 from firth.parallel import thread_count
 from firth.storage.workspace import Workspace
 from firth.tagging.audit import Finding, audit
-from firth.tagging.evaluation import RANKS, THRESHOLD, Evaluation, evaluate
-from firth.tagging.method import Method, Options
-from firth.tagging.methods import load_model, method_named, save_model
-from firth.tagging.options import training_options
-from firth.tagging.ranking import SHOWN, map_slices
+from firth.tagging.evaluation import RANKS, Evaluation, evaluate
+from firth.tagging.method import Model, Setup, method_named
+from firth.tagging.options import (
+    AuditOptions,
+    EvaluateOptions,
+    SuggestManyOptions,
+    SuggestOneOptions,
+    TrainOptions,
+    UpdateOptions,
+)
+from firth.tagging.ranking import map_slices
 from firth.tagging.selection import side, survey, tagged, with_kept_tags
-from firth.tagging.suggestions import Suggested, Suggestion, suggest_batch
+from firth.tagging.setup import setup_of
+from firth.tagging.stored import load_model, save_model
+from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.text import Tokenizer, nearest_spellings
 
 if TYPE_CHECKING:
-    from firth.vectors import Vectors
+    import polars as pl
+
+    from firth.corpus import Documents
+
+_EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
 
 
 class WordPmi(NamedTuple):
@@ -39,97 +50,81 @@ class Tagger:
     """Suggests tags for a text. Make one with `Tagger.train` or `Tagger.load`.
 
     A tagger never changes, so threads can share one. `documents` is always anything that
-    `firth.read` takes: a path, a data frame, an iterable of dicts, or a Corpus.
+    `firth.read` takes: a path, a data frame, an iterable of dicts, or a Corpus. Every call raises
+    FirthError for an option or an input that is not valid.
+
+    Example:
+        >>> tea = {"text": "steep the leaves", "tags": ["tea"]}
+        >>> bread = {"text": "knead the dough", "tags": ["bread"]}
+        >>> tagger = Tagger.train([tea, bread] * 5)
+        >>> best = tagger.suggest("sticky dough", explain=True)[0]
+        >>> best.tag, best.evidence[0].word
+        ('bread', 'dough')
+        >>> [(id, found[0].tag) for id, found in tagger.suggest_many([{"id": "a", **tea}])]
+        [('a', 'tea')]
+        >>> tagger.evaluate([tea, bread])["precision_at_1"]
+        1.0
+        >>> tagger.update([{"text": "hops and malt", "tags": ["beer"]}]).save("tagger.firth")
+        >>> Tagger.load("tagger.firth").tags
+        {'bread': 5, 'tea': 5, 'beer': 1}
+        >>> tagger.words("tea", k=1)[0].word, list(tagger.table("dough"))
+        ('leaves', ['bread', 'tea'])
+        >>> Tagger.audit([tea, bread] * 10 + [{"text": "knead the dough"}])[0].missing
+        ['bread']
     """
 
-    def __init__(self, method: str, model: Method, holdout: Evaluation | None = None) -> None:
+    def __init__(self, method: str, model: Model, holdout: Evaluation | None = None) -> None:
         self.method = method
         self.holdout = holdout
         """The evaluation on the documents that `train(holdout=...)` kept back. It is not saved."""
         self._model = model
 
     @classmethod
-    def train(
-        cls,
-        documents: Any,
-        *,
-        method: str = "linear",
-        top_tags: int | None = None,
-        vocab_size: int | None = None,
-        vocab: Iterable[str] | PathLike | None = None,
-        vectors: "Vectors | PathLike | None" = None,
-        holdout: float | None = None,
-        tokenizer: Tokenizer | None = None,
-        seed: int = 0,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        tmp: PathLike | None = None,
-    ) -> Self:
-        """Learn from tagged documents.
+    @keywords(TrainOptions)
+    def train(cls, documents: "Documents", options: TrainOptions) -> "Tagger":
+        """Return a tagger that has learned from these documents.
 
         Args:
-            method: "linear", the more accurate, or "pmi", the reference formula.
-            top_tags: learn only this many of the commonest tags.
-            vocab_size: use only this many of the commonest words; 10,000 for "pmi".
-            vocab: for "pmi", the very words to use: a list, or the path of one, of counts or
-                of a tagger.
-            vectors: for "linear", word vectors to add as features.
-            holdout: the share of documents to keep back and evaluate on.
-            memory: an allowance such as "4GB"; by default half of what is free.
-            tmp: the folder for counts that outgrow it.
+            documents: Those without tags are left out, with a warning.
+            {options}
         """
-        if holdout is not None:
-            check_float("holdout", holdout, 0, 0.9, above=True)
-        options = training_options(
-            method,
-            top_tags=top_tags,
-            vocab_size=vocab_size,
-            vocab=vocab,
-            vectors=vectors,
-            tokenizer=tokenizer,
-            seed=seed,
-            threads=threads,
-            memory=memory,
-            tmp=tmp,
-        )
-        corpus = firth.read(documents)
-        only, held = survey(corpus, top_tags, holdout or 0, options.seed)
+        setup, corpus = setup_of(options), firth.read(documents)
+        only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
             batches = side(batches, held, inside=False)
-        model = method_named(method).train(batches, options)
+        model = method_named(options.method).train(batches, setup)
         if len(model.tags.names) == 1:
             warn(f"{corpus.name}: the only tag is {model.tags.names[0]!r}, so every text gets it.")
         if held is None:
-            return cls(method, model)
+            return cls(options.method, model)
         unseen = with_kept_tags(side(corpus.batches(), held, inside=True), only)
-        return cls(method, model, evaluate(model, unseen, threads=options.threads))
+        return cls(options.method, model, evaluate(model, unseen, threads=setup.threads))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike) -> "Tagger":
+        """Open the file at `path`. Raises FirthError if it is damaged or holds something else."""
         return cls(*load_model(path))
 
     def save(self, path: PathLike) -> None:
+        """Write one file at `path`, whole or not at all."""
         save_model(path, self.method, self._model)
 
-    def update(
-        self,
-        documents: Any,
-        *,
-        known_tags: bool = False,
-        seed: int = 0,
-        threads: int | None = None,
-        memory: int | str | None = None,
-    ) -> Self:
+    @keywords(UpdateOptions)
+    def update(self, documents: "Documents", options: UpdateOptions) -> "Tagger":
         """Return a new tagger that has also learned these documents; this one stays as it is.
 
-        Their new tags are learned too, unless `known_tags` is set.
+        Args:
+            documents: Only the new ones. Their new tags are learned too.
+            {options}
         """
-        options = Options(
-            seed=check_seed(seed), threads=thread_count(threads), workspace=Workspace.of(memory)
+        threads, workspace = (
+            thread_count(options.threads),
+            Workspace.of(options.memory, options.tmp),
         )
-        batches = self._tagged(documents, known_tags)
-        return type(self)(self.method, self._model.updated(batches, options))
+        setup = Setup(seed=options.seed, threads=threads, workspace=workspace)
+        batches = self._tagged(documents, options.known_tags)
+        return type(self)(self.method, method_named(self.method).train(batches, setup, self._model))
 
     @property
     def tags(self) -> dict[str, int]:
@@ -149,71 +144,67 @@ class Tagger:
 
     @property
     def tokenizer(self) -> Tokenizer:
+        """How it splits text into words."""
         return self._model.tokenizer
 
-    def suggest(
-        self,
-        text: str,
-        *,
-        title: str | None = None,
-        k: int = SHOWN,
-        threshold: float | None = None,
-        explain: bool = False,
-    ) -> list[Suggestion]:
-        """The best `k` tags that reach `threshold`; none if the text has no known word."""
-        if not isinstance(text, str) or not isinstance(title, str | None):
-            raise FirthError("The text and the title must be strings. For many, use suggest_many.")
-        # A lone surrogate becomes one question mark, so places in the text still hold.
-        fields = {"id": "", "title": title or "", "text": text}
-        batch = pl.DataFrame({n: [v.encode(errors="replace").decode()] for n, v in fields.items()})
-        return self._suggester(k, threshold, explain)(batch)[0].suggestions
-
-    def suggest_many(
-        self,
-        documents: Any,
-        *,
-        k: int = SHOWN,
-        threshold: float | None = None,
-        explain: bool = False,
-        threads: int | None = None,
-    ) -> Iterator[Suggested]:
-        """Yield `(id, suggestions)` for every document, in order, reading a batch at a time."""
-        suggest, threads = self._suggester(k, threshold, explain), thread_count(threads)
-        batches = firth.read(documents).batches(keep_blank=True)
-        if explain:  # explanations are large, and slow enough to hold up Ctrl-C
-            batches = (run for batch in batches for run in batch.iter_slices(16))
-        return (each for run in map_slices(suggest, self._model, batches, threads) for each in run)
-
-    def evaluate(
-        self,
-        documents: Any,
-        *,
-        k: int | Sequence[int] = (),
-        threshold: float = THRESHOLD,
-        known_tags: bool = False,
-        examples: int = 0,
-        threads: int | None = None,
-    ) -> Evaluation:
-        """Compare suggestions with the documents' own tags.
+    @keywords(SuggestOneOptions)
+    def suggest(self, text: str, options: SuggestOneOptions) -> list[Suggestion]:
+        """Return the best tags for one text, best first; none if it has no known word.
 
         Args:
-            k: ranks to measure at, besides 1, 3 and 5.
-            threshold: the score from which a tag counts as suggested, for F1.
-            known_tags: drop the tags that the model lacks, then the documents left with none.
-            examples: how many documents to draw and show.
+            text: Plain text or HTML.
+            {options}
         """
-        ranks = [check_int("k", rank, 1, 10**6) for rank in (k if isinstance(k, Iterable) else [k])]
+        if not isinstance(text, str) or not isinstance(options.title, str | None):
+            raise FirthError("The text and the title must be strings. For many, use suggest_many.")
+        # A lone surrogate becomes one question mark, so places in the text still hold.
+        fields = ([each.encode(errors="replace").decode()] for each in (options.title or "", text))
+        return suggest_texts(self._model, Texts(*fields), options)[0]
+
+    @keywords(SuggestManyOptions)
+    def suggest_many(
+        self, documents: "Documents", options: SuggestManyOptions
+    ) -> Iterator[Suggested]:
+        """Yield `(id, suggestions)` for every document, in order, reading a batch at a time.
+
+        Args:
+            documents: Any tags that they have are ignored.
+            {options}
+        """
+
+        def suggest(batch: "pl.DataFrame") -> list[Suggested]:
+            found = suggest_texts(self._model, Texts.of(batch), options)
+            return list(map(Suggested, batch["id"].to_list(), found))
+
+        batches = firth.read(documents).batches(keep_blank=True)
+        if options.explain:
+            batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
+        depth = min(options.k, len(self._model.tags.names))
+        runs = map_slices(suggest, batches, thread_count(options.threads), depth)
+        return (each for run in runs for each in run)
+
+    @keywords(EvaluateOptions)
+    def evaluate(self, documents: "Documents", options: EvaluateOptions) -> Evaluation:
+        """Return how well the suggestions agree with the documents' own tags.
+
+        Args:
+            documents: Tagged documents that the tagger has not learned from.
+            {options}
+        """
         return evaluate(
             self._model,
-            ranks=sorted({*RANKS, *ranks}),
-            threshold=check_float("threshold", threshold, 0, 1),
-            examples=check_int("examples", examples, 0),
-            threads=thread_count(threads),
-            batches=self._tagged(documents, known_tags),
+            self._tagged(documents, options.known_tags),
+            ranks=np.union1d(RANKS, np.array(options.k, int)).tolist(),
+            threshold=options.threshold,
+            examples=options.examples,
+            threads=thread_count(options.threads),
         )
 
     def words(self, tag: str, *, k: int = 10, negative: bool = False) -> list[WordPmi]:
-        """The words with the highest PMI with a tag, or the lowest."""
+        """Return the `k` words with the highest PMI with `tag`, or with `negative` the lowest.
+
+        Raises FirthError, with the nearest spellings, for a tag that the model lacks.
+        """
         check_int("k", k, 1)
         tags, table = self._model.tags, self._model.word_tags
         column = _look_up("tag", tag, [unicodedata.normalize("NFC", str(tag))], tags.index)
@@ -224,69 +215,34 @@ class Tagger:
         return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows]
 
     def table(self, word: str) -> dict[str, float]:
-        """A word's PMI with every tag, highest first; 0 where no document has both."""
+        """Return `word`'s PMI with every tag, highest first; 0 where no document has both.
+
+        Raises FirthError, with the nearest spellings, for a word that is not in `vocabulary`.
+        """
         table, folded = self._model.word_tags, self.tokenizer.words(str(word))
         row = _look_up("word", word, folded if len(folded) == 1 else [], table.index)
-        pairs = zip(self._model.tags.names, table.pmi_of(row).tolist(), strict=True)
+        pairs = zip(self._model.tags.names, table.of_word(row)[0].tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
-    @staticmethod
-    def audit(
-        documents: Any,
-        *,
-        method: str = "linear",
-        folds: int = 5,
-        threshold: float = THRESHOLD,
-        top_tags: int | None = None,
-        vocab_size: int | None = None,
-        vectors: "Vectors | PathLike | None" = None,
-        tokenizer: Tokenizer | None = None,
-        seed: int = 0,
-        threads: int | None = None,
-        memory: int | str | None = None,
-        tmp: PathLike | None = None,
-    ) -> list[Finding]:
-        """Cross-validate, and list the documents whose tags seem missing or wrong, surest first.
+    @classmethod
+    @keywords(AuditOptions)
+    def audit(cls, documents: "Documents", options: AuditOptions) -> list[Finding]:
+        """Cross-validate, and return the documents whose tags seem missing or wrong, surest first.
 
-        `threshold` is the least confidence to report. The other options are those of `train`.
+        Args:
+            documents: They are held in memory. Those without tags are judged too.
+            {options}
         """
-        check_int("folds", folds, 2)
-        check_float("threshold", threshold, 0, 1, above=True)
-        options = training_options(
-            method,
-            top_tags=top_tags,
-            vocab_size=vocab_size,
-            vocab=None,
-            vectors=vectors,
-            tokenizer=tokenizer,
-            seed=seed,
-            threads=threads,
-            memory=memory,
-            tmp=tmp,
-        )
-        return audit(
-            firth.read(documents),
-            method_named(method),
-            options,
-            top_tags=top_tags,
-            folds=folds,
-            threshold=threshold,
-        )
+        setup = setup_of(options)
+        return audit(firth.read(documents), options, setup)
 
     def __repr__(self) -> str:
         tags = len(self._model.tags.names)
         return f"<Tagger: {self.method}, {tags:,} tags, from {self.documents:,} documents>"
 
-    def _tagged(self, documents: Any, known_tags: bool) -> Iterator[pl.DataFrame]:
+    def _tagged(self, documents: "Documents", known_tags: bool) -> Iterator["pl.DataFrame"]:
         corpus = firth.read(documents)
         return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)
-
-    def _suggester(
-        self, k: int, threshold: float | None, explain: bool
-    ) -> "partial[list[Suggested]]":
-        least = 0.0 if threshold is None else check_float("threshold", threshold, 0, 1)
-        k = check_int("k", k, 1)
-        return partial(suggest_batch, self._model, k=k, threshold=least, explain=explain)
 
 
 def _look_up(kind: str, name: str, forms: list[str], index: Mapping[str, int]) -> int:

@@ -1,10 +1,11 @@
 """The one tokeniser that serves training and suggesting."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from firth import twins
 from firth.errors import FirthError, check_choice, check_int
 from firth.text import markup
 from firth.text.rules import (
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 RULES = ("words", "whitespace")
 # Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
 _FEW_TEXTS = 4
-_FEW_BYTES = 20_000
+_FEW_CHARACTERS = 20_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -85,13 +86,16 @@ class Tokenizer:
                 spans.append(Span(word, *(places.original(*place) if places else place)))
         return spans
 
-    def encode(self, texts: "pl.Series") -> Tokens:
+    def encode(self, texts: "Sequence[str] | pl.Series") -> Tokens:
         """The words of many texts at once. Most of the work runs without the interpreter's lock."""
-        if len(texts) <= _FEW_TEXTS and texts.estimated_size() <= _FEW_BYTES:
-            return Tokens.of_lists([self.words(text) for text in texts.to_list()])
-        # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
-        chunks, ids, offsets = distinct(without_markup(self, texts).str.split(" "))
-        return encode_chunks(self, chunks).gather(ids, offsets)
+        if not (twins.use_kernels() and self == _SCANNED and isinstance(texts, Sequence)):
+            return self._encode_by_pattern(texts)
+        from firth.text.scanning import scan
+
+        tokens, left = scan(list(map(markup.without_html, texts)))
+        if not len(left):
+            return tokens
+        return tokens.replaced(left, self._encode_by_pattern([texts[at] for at in left.tolist()]))
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
@@ -106,6 +110,16 @@ class Tokenizer:
                 f"has version {RULES_VERSION}. Upgrade firth to open it."
             )
         return replace(cls(**settings), stop_words=frozenset(stop_words))
+
+    def _encode_by_pattern(self, texts: "Sequence[str] | pl.Series") -> Tokens:
+        if len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS:
+            return Tokens.of_lists([self.words(text) for text in texts])
+        import polars as pl
+
+        # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
+        plain = without_markup(self, pl.Series(texts, dtype=pl.String))
+        chunks, ids, offsets = distinct(plain.str.split(" "))
+        return encode_chunks(self, chunks).gather(ids, offsets)
 
     def _raw_tokens(self, text: str) -> list[str]:
         if text.isascii():
@@ -134,6 +148,9 @@ class Tokenizer:
     def _keeps(self, word: str) -> bool:
         too_short = self.min_letters and letters(word) < self.min_letters
         return not (too_short or word in self.stop_words)
+
+
+_SCANNED = Tokenizer(symbols=True)
 
 
 def without_markup(tokenizer: Tokenizer, texts: "pl.Series") -> "pl.Series":

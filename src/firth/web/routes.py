@@ -118,11 +118,9 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
 def _tags_of(suggester: Suggester, word: str) -> list[dict[str, Any]]:
     """By share, since the highest PMI always goes to the rarest tags."""
     pmi = suggester.tagger.table(word)
-    table, names = suggester.method.word_tags, suggester.method.tags.names
+    table, names = suggester.model.word_tags, suggester.model.tags.names
     row = table.index[word if word in table.index else suggester.tagger.tokenizer.words(word)[0]]
-    cells = slice(*table.starts[row : row + 2])
-    shares = (table.counts[cells] / table.word_documents[row]).tolist()
-    found = zip(shares, map(names.__getitem__, table.columns[cells].tolist()), strict=True)
+    found = zip((table.of_word(row)[1] / table.word_documents[row]).tolist(), names, strict=True)
     return [
         {"tag": tag, "share": share, "pmi": pmi[tag]}
         for share, tag in sorted(found, key=lambda pair: -pair[0])

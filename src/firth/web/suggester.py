@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
-import polars as pl
 from starlette.concurrency import run_in_threadpool
 
+from firth import twins
+from firth.features.passages import Texts
 from firth.tagging import Tagger
-from firth.tagging.linear import LinearMethod
-from firth.tagging.linear.compiled import CompiledRanker
-from firth.tagging.methods import load_model
-from firth.tagging.ranking import best_columns, rows_at_once
+from firth.tagging.ranking import rows_at_once
+from firth.tagging.stored import load_model
 
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
@@ -50,16 +49,14 @@ def _is_small(question: Question) -> bool:
 
 class Suggester:
     def __init__(self, path: Path) -> None:
-        name, self.method = load_model(path)
-        self.tagger = Tagger(name, self.method)
-        self._compiled = None
-        if isinstance(self.method, LinearMethod) and not self.method.embedding.dim:
-            self._compiled = CompiledRanker(self.method)
-        self._subjects = [(uri_of(tag), tag) for tag in self.method.tags.names]
+        name, self.model = load_model(path)
+        self.tagger = Tagger(name, self.model)
+        self._subjects = [(uri_of(tag), tag) for tag in self.model.tags.names]
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._under_way = 0
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
+        twins.expect()
         self._answers([Question("", "first use", 1, 0)])
 
     async def ask(self, question: Question) -> Results:
@@ -98,19 +95,13 @@ class Suggester:
                 future.set_result(work.result()[at])
 
     def _answers(self, questions: Sequence[Question]) -> list[Results]:
-        step = rows_at_once(len(self._subjects))
+        step = rows_at_once(min(len(self._subjects), max([1, *(each.limit for each in questions)])))
         runs = (questions[start : start + step] for start in range(0, len(questions), step))
         return [results for run in runs for results in self._ranked(run)]
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
         titles, texts, limits, thresholds = zip(*questions, strict=True)
-        k = max(1, *limits)
-        if self._compiled and all(map(_is_small, questions)):
-            best, scores, known = self._compiled.best(titles, texts, k)
-        else:
-            logits, known = self.method.logits(pl.DataFrame({"title": titles, "text": texts}))
-            best = best_columns(logits, k)
-            scores = self.method.scores(logits, best).astype(np.float64)
+        best, _, scores, known, _ = self.model.rank(Texts(titles, texts), max(1, *limits))
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
         subject = self._subjects.__getitem__

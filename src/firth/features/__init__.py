@@ -1,0 +1,1 @@
+"""Documents to rows of a matrix, by one path for training, suggesting and explaining."""

@@ -1,0 +1,92 @@
+"""Features are named by stable 64-bit keys, so that a model needs no table of strings.
+
+Weights are stored under these keys, so any change here needs a new `FEATURES_VERSION`.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.ragged import Integers
+from firth.text.tokens import code_points
+
+Hashes = NDArray[np.uint64]
+
+FEATURES_VERSION = 1
+HASH_BITS = np.uint64(49)
+KEY_BITS = 52
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN_INVERSE = np.uint64(pow(int(GOLDEN), -1, 2**64))
+
+STEM_LETTERS = 5
+PART_LETTERS = 4
+MOST_PARTS = 24
+
+
+class Family(IntEnum):
+    """The kinds of n-gram. A stem is a word's first letters, and a part any run of its letters."""
+
+    WORD = 0
+    STEM = 1
+    PAIR = 2
+    LEAD_WORD = 3
+    LEAD_STEM = 4
+    LEAD_PART = 5
+
+
+def splitmix64(values: Hashes) -> Hashes:
+    """Each bit of the result depends on every bit of the value (Steele and others, 2014)."""
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
+def paired(first: Hashes, second: Hashes) -> Hashes:
+    return first * GOLDEN + second
+
+
+def keys_of(family: Family, hashes: Hashes) -> Hashes:
+    """A key is the family, then the hash's first bits."""
+    return (np.uint64(family.value) << HASH_BITS) | (hashes >> (np.uint64(64) - HASH_BITS))
+
+
+def families_of(keys: Hashes) -> NDArray[np.uint8]:
+    return (keys >> HASH_BITS).astype(np.uint8)
+
+
+def word_keys(words: Sequence[str]) -> Hashes:
+    return keys_of(Family.WORD, Spellings(words).whole())
+
+
+class Spellings:
+    """Words, each between two spaces, with a rolling hash that gives any part of one at once.
+
+    The hash of the characters c is splitmix64(Σ_i splitmix64(c_i) · GOLDEN^i).
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.lengths = np.fromiter(map(len, words), np.int64, len(words)) + 2
+        self._starts = np.cumsum(self.lengths) - self.lengths
+        characters = splitmix64(code_points(f" {'  '.join(words)} ").astype(np.uint64))
+        self._sums = np.zeros(len(characters) + 1, np.uint64)
+        np.cumsum(characters * np.full(len(characters), GOLDEN).cumprod(), out=self._sums[1:])
+        self._shifts = np.full(len(characters), _GOLDEN_INVERSE).cumprod()
+
+    def whole(self) -> Hashes:
+        return self._between(self._starts, self._starts + self.lengths)
+
+    def stems(self) -> Hashes:
+        ends = self._starts + np.minimum(self.lengths - 1, STEM_LETTERS + 1)
+        return self._between(self._starts + 1, ends)
+
+    def part_counts(self) -> Integers:
+        return np.clip(self.lengths - PART_LETTERS + 1, 0, MOST_PARTS)
+
+    def parts(self, words: Integers, offsets: Integers) -> Hashes:
+        starts = self._starts[words] + offsets
+        return self._between(starts, starts + PART_LETTERS)
+
+    def _between(self, starts: Integers, ends: Integers) -> Hashes:
+        return splitmix64((self._sums[ends] - self._sums[starts]) * self._shifts[starts])

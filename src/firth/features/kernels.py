@@ -1,0 +1,196 @@
+"""The kernels from words to rows of values. Each names its plain twin."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features import hashing
+from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
+from firth.ragged import Ragged, Sparse
+from firth.simd import inlined, kernel, prefetch
+
+Array = NDArray[Any]
+
+_SPACE = ord(" ")
+_AHEAD = 16  # look-ups whose cache misses overlap
+
+_splitmix64: Any = inlined(hashing.splitmix64)
+_paired, _key = inlined(hashing.paired), inlined(hashing.keys_of)
+
+
+@kernel
+def _hashed(mixed: Array, first: int, stop: int) -> Any:
+    total: Any = np.uint64(0)
+    for at in range(stop - 1, first - 1, -1):
+        total = total * GOLDEN + mixed[at]
+    return _splitmix64(total)
+
+
+@kernel
+def spell(letters: Array) -> tuple[Array, Array, Array]:
+    """From words that each end in a space: their mixed characters after one more space, the
+    place there of the space before each word, and each word's whole hash and its stem's."""
+    mixed, spaces = np.empty(len(letters) + 1, np.uint64), np.zeros(len(letters) + 2, np.int64)
+    mixed[0], count = _splitmix64(np.uint64(_SPACE)), 0
+    for at in range(len(letters)):
+        mixed[at + 1] = _splitmix64(np.uint64(letters[at]))
+        spaces[count + 1] = at + 1
+        count += letters[at] == _SPACE
+    hashes = np.empty((count, 2), np.uint64)
+    for word in range(count):
+        before, after = spaces[word], spaces[word + 1]
+        hashes[word, 0] = _hashed(mixed, before, after + 1)
+        hashes[word, 1] = _hashed(mixed, before + 1, min(after, before + 1 + STEM_LETTERS))
+    return mixed, spaces, hashes
+
+
+@inlined
+def _part_starts(spaces: Array, word: int) -> range:
+    first = spaces[word]
+    return range(first, min(spaces[word + 1] + 2 - PART_LETTERS, first + MOST_PARTS))
+
+
+@kernel
+def count_ngrams(letters: Array, ids: Ragged, titles: Array, leads: Array) -> Sparse:
+    """Twin: `bags.plain_bags`, whose rows are sorted. These are in order of first occurrence."""
+    mixed, spaces, hashes = spell(letters)
+    room = 3 * len(ids.values)
+    for document in range(len(leads)):
+        for word in ids.values[ids.starts[document] :][: leads[document]]:
+            room += 2 + len(_part_starts(spaces, word))
+    starts = np.zeros(len(leads) + 1, np.int64)
+    keys, counts = np.empty(room, np.uint64), np.empty(room, np.uint8)
+    for document in range(len(leads)):
+        words = ids.values[ids.starts[document] : ids.starts[document + 1]]
+        first = size = starts[document]
+        for place, word in enumerate(words):
+            whole, stem = hashes[word, 0], hashes[word, 1]
+            keys[size], keys[size + 1] = _key(Family.WORD, whole), _key(Family.STEM, stem)
+            size += 2
+            if place != 0 and place != titles[document]:
+                keys[size] = _key(Family.PAIR, _paired(hashes[words[place - 1], 0], whole))
+                size += 1
+            if place < leads[document]:
+                keys[size] = _key(Family.LEAD_WORD, whole)
+                keys[size + 1] = _key(Family.LEAD_STEM, stem)
+                size += 2
+                for at in _part_starts(spaces, word):
+                    keys[size] = _key(Family.LEAD_PART, _hashed(mixed, at, at + PART_LETTERS))
+                    size += 1
+        starts[document + 1] = first + _tally(keys[first:size], counts[first:size])
+    return Sparse(starts, keys[: starts[-1]], counts[: starts[-1]])
+
+
+@inlined
+def _tally(keys: Array, counts: Array) -> int:
+    """Move the distinct keys to the front, with their counts, and say how many they are."""
+    room = 16
+    while room < 4 * len(keys):
+        room *= 2
+    slots, distinct = np.zeros(room, np.int32), 0
+    for key in keys:
+        # The families of one hash differ only in their first bits.
+        slot = np.int64(key + (key >> np.uint64(43))) & (room - 1)
+        while slots[slot] and keys[slots[slot] - 1] != key:
+            slot = (slot + 1) & (room - 1)
+        if slots[slot]:
+            counts[slots[slot] - 1] = min(counts[slots[slot] - 1] + 1, 255)
+        else:
+            keys[distinct], counts[distinct] = key, 1
+            distinct += 1
+            slots[slot] = distinct
+    return distinct
+
+
+@kernel
+def buckets_of(keys: Array) -> tuple[Array, int]:
+    """Keys are hashes in order, so their first bits tell where to look to within a few places.
+
+    Returns where the keys with each value of `key >> shift` start, and that shift.
+    """
+    shift = KEY_BITS
+    while 1 << (KEY_BITS - shift) <= len(keys):
+        shift -= 1
+    firsts = np.zeros((1 << (KEY_BITS - shift)) + 1, np.int32)
+    for key in keys:
+        firsts[(np.int64(key) >> shift) + 1] += 1
+    for bucket in range(1, len(firsts)):
+        firsts[bucket] += firsts[bucket - 1]
+    return firsts, shift
+
+
+@kernel
+def known_cells(bags: Sparse, keys: Array, firsts: Array, shift: int) -> Sparse:
+    """Twin: `bags.KeyIndex.plain_counts`."""
+    wanted, last = bags.columns, len(bags.columns) - 1
+    starts = np.zeros(len(bags.starts), np.int64)
+    columns, counts, size = np.empty(len(wanted), np.int32), np.empty(len(wanted), np.uint8), 0
+    for row in range(len(starts) - 1):
+        for at in range(bags.starts[row], bags.starts[row + 1]):
+            prefetch(firsts, np.int64(wanted[min(at + 2 * _AHEAD, last)]) >> shift)
+            prefetch(keys, np.int64(firsts[np.int64(wanted[min(at + _AHEAD, last)]) >> shift]))
+            bucket = np.int64(wanted[at]) >> shift
+            for place in range(np.uint64(firsts[bucket]), np.uint64(firsts[bucket + 1])):
+                if keys[place] == wanted[at]:
+                    columns[size], counts[size] = place, bags.values[at]
+                    size += 1
+                    break
+        starts[row + 1] = size
+    return Sparse(starts, columns[:size], counts[:size])
+
+
+@kernel
+def scale_rows(counts: Sparse, count_values: Array, scales: Array, length: float) -> Sparse:
+    """Twin: `ngrams.NGrams.plain_scaled`."""
+    starts, most = np.zeros(len(counts.starts), np.int64), len(counts.columns)
+    columns, values, size = np.empty(most, np.int32), np.empty(most, np.int32), 0
+    for row in range(len(starts) - 1):
+        first, stop = counts.starts[row], counts.starts[row + 1]
+        scaled, squares = np.empty(stop - first), 0.0
+        for at in range(first, stop):
+            column = counts.columns[at]
+            value = np.float64(scales[column]) * np.float64(count_values[counts.values[at]])
+            columns[size], scaled[size - starts[row]] = column, value
+            squares += value * value
+            size += value != 0
+        factor = length / np.sqrt(squares + 1e-30)
+        for at in range(starts[row], size):
+            values[at] = np.rint(scaled[at - starts[row]] * factor)
+        starts[row + 1] = size
+    return Sparse(starts, columns[:size], values[:size])
+
+
+@kernel
+def copy_rows(matrix: Sparse, rows: Array, out: Sparse) -> None:
+    """Twin: `Sparse.take`. The starts of `out` are already set."""
+    for turn, row in enumerate(rows):
+        columns = matrix.columns[matrix.starts[row] : matrix.starts[row + 1]]
+        values = matrix.values[matrix.starts[row] : matrix.starts[row + 1]]
+        to_columns, to_values = out.columns[out.starts[turn] :], out.values[out.starts[turn] :]
+        for at in range(len(columns)):
+            to_columns[at] = columns[at]
+        for at in range(len(values)):
+            to_values[at] = values[at]
+
+
+@kernel
+def sum_rows(matrix: Sparse, groups: Ragged, width: int, only_count: bool) -> Sparse:
+    """Row g is the sum of the rows in group g, or how many of them hold each column."""
+    most = 1
+    for row in groups.values:
+        most += matrix.starts[row + 1] - matrix.starts[row]
+    starts, totals = np.zeros(len(groups.starts), np.int64), np.zeros(width, np.int64)
+    columns, values, size = np.empty(most, np.int32), np.empty(most, np.int64), 0
+    for group in range(len(starts) - 1):
+        for row in groups.values[groups.starts[group] : groups.starts[group + 1]]:
+            for at in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
+                column = np.uint32(matrix.columns[at])
+                columns[size] = column
+                size += totals[column] == 0
+                # The lowest bit marks a column as listed, even if its values cancel out.
+                totals[column] = (totals[column] + (2 if only_count else 2 * matrix.values[at])) | 1
+        for at in range(starts[group], size):
+            values[at], totals[columns[at]] = totals[columns[at]] >> 1, 0
+        starts[group + 1] = size
+    return Sparse(starts, columns[:size], values[:size])

@@ -1,0 +1,85 @@
+"""N-grams as features: each has the value (1 + ln count) · scale, and each row unit length."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth import twins
+from firth.features.bags import COUNT_VALUES, Batch, KeyIndex, occurrences
+from firth.features.hashing import HASH_BITS, KEY_BITS, Family, Hashes
+from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
+from firth.ragged import Sparse
+from firth.storage import Stored
+
+
+@dataclass(frozen=True, eq=False)
+class NGrams:
+    """Rising keys, each with its scale and the number of documents (capped) that set it."""
+
+    keys: Hashes
+    scales: NDArray[np.float16]
+    documents: NDArray[np.uint16]
+
+    @property
+    def width(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    def rows(self, batch: Batch) -> Rows:
+        counts = self.index.counts(batch.bags)
+        words = self.keys.searchsorted(np.uint64(Family.STEM) << HASH_BITS)  # they come first
+        before = np.flatnonzero(counts.columns < words).searchsorted(counts.starts)
+        return Rows(self.scaled(counts), before[1:] > before[:-1])
+
+    def scaled(self, counts: Sparse) -> Sparse:
+        """Features of scale 0 are left out."""
+        if not twins.use_kernels():
+            return self.plain_scaled(counts)
+        from firth.features.kernels import scale_rows
+
+        return scale_rows(counts, COUNT_VALUES, self._wide_scales, VALUE_STEPS)
+
+    def plain_scaled(self, counts: Sparse) -> Sparse:
+        values = self.scales[counts.columns].astype(np.float64) * COUNT_VALUES[counts.values]
+        rows = counts.pattern.rows
+        factors = VALUE_STEPS / np.sqrt(np.bincount(rows, values * values) + 1e-30)
+        steps = np.rint(values * factors[rows]).astype(np.int32)
+        return counts._replace(values=steps).where(values != 0)
+
+    def parts(self, document: Batch, weights_of: WeightsOf) -> Parts:
+        """A word answers for its stem and its parts too. A pair answers for itself."""
+        _, columns, values = self.rows(document).matrix
+        order = np.argsort(columns)
+        margins = weights_of(columns[order]) * (values[order, None] / VALUE_STEPS)
+        found = list(occurrences(document.passages))
+        cells = KeyIndex(self.keys[columns[order]]).find(np.concatenate([f.keys for f in found]))
+        firsts = np.concatenate([each.places for each in found])
+        sizes = np.concatenate([np.full(len(f.keys), 1 + (f.family == Family.PAIR)) for f in found])
+        cells, firsts, sizes = cells[cells >= 0], firsts[cells >= 0], sizes[cells >= 0]
+        return Parts(firsts, sizes, margins[cells] / np.bincount(cells)[cells, None])
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {f"features.{name}": getattr(self, name) for name in ("keys", "scales", "documents")}
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        keys = stored_keys(stored, "features.keys")
+        scales = stored.tensor("features.scales", np.float16, len(keys))
+        return cls(keys, scales, stored.tensor("features.documents", np.uint16, len(keys)))
+
+    @cached_property
+    def _wide_scales(self) -> NDArray[np.float32]:
+        return self.scales.astype(np.float32)  # Numba has no float16
+
+
+def stored_keys(stored: Stored, name: str) -> Hashes:
+    keys = stored.tensor(name, np.uint64, None)
+    in_order = (keys[1:] > keys[:-1]).all() and (keys[-1:] < 2**KEY_BITS).all()
+    stored.require(in_order, f"{name} is out of order")
+    return keys

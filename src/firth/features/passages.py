@@ -1,0 +1,87 @@
+"""Documents as words, with their lead: the title, or the words that stand in for one."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth import twins
+from firth.ragged import Ragged
+from firth.text import Tokenizer
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# About a title's words and the most characters of one, as on Stack Exchange.
+_GUESSED_LEAD = 12
+_LONGEST_FIRST_LINE = 200
+
+
+class Texts(NamedTuple):
+    """Some documents, as they were given."""
+
+    titles: Sequence[str]
+    bodies: Sequence[str]
+
+    @classmethod
+    def of(cls, batch: "pl.DataFrame") -> "Texts":
+        return cls(batch["title"].to_list(), batch["text"].to_list())
+
+    def take(self, documents: Sequence[int]) -> "Texts":
+        return Texts(*([field[at] for at in documents] for field in self))
+
+
+class Form(IntEnum):
+    """How a document came. The same margin is surer for some forms, so each is calibrated."""
+
+    TITLED = 0
+    UNTITLED = 1
+    SHORT = 2
+
+
+class Passages(NamedTuple):
+    """Row d of `ids` has document d's title and then its text, as places in `words`."""
+
+    words: list[str]
+    ids: Ragged
+    title_lengths: NDArray[np.int64]
+    lead_lengths: NDArray[np.int64]
+    forms: NDArray[np.int64]
+
+    @classmethod
+    def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Passages":
+        fields = [field for pair in zip(*texts, strict=True) for field in pair]
+        twins.expect(sum(map(len, fields)))
+        tokens = tokenizer.encode([*fields, *map(_first_line, texts.bodies)])
+        starts = tokens.offsets[: len(fields) + 1 : 2].copy()
+        ids = Ragged(starts, tokens.ids[: starts[-1]])
+        sizes, lengths = tokens.ragged.lengths, ids.lengths
+        titles = sizes[: len(fields) : 2].copy()
+        marked = np.where(titles, titles, sizes[len(fields) :])
+        leads = np.minimum(np.where(marked, marked, _GUESSED_LEAD), lengths)
+        forms = np.where(leads == lengths, Form.SHORT, np.where(marked, Form.TITLED, Form.UNTITLED))
+        return cls(tokens.words, ids, titles, leads, forms)
+
+    def recast(self, form: Form) -> Texts:
+        """The same words as another caller might send them."""
+        words = [
+            [self.words[id] for id in self.ids.row(d).tolist()] for d in range(self.ids.height)
+        ]
+        cuts = self.lead_lengths.tolist()
+        leads = [" ".join(row[:cut]) for row, cut in zip(words, cuts, strict=True)]
+        rests = [" ".join(row[cut:]) for row, cut in zip(words, cuts, strict=True)]
+        bodies = {
+            Form.TITLED: map("{}\n{}".format, leads, rests),
+            Form.UNTITLED: map("{} {}".format, leads, rests),
+            Form.SHORT: map("{}\n".format, leads),
+        }
+        return Texts([""] * len(words), list(bodies[form]))
+
+
+def _first_line(text: str) -> str:
+    """Up to the first line break or question mark, or nothing if neither comes soon."""
+    opening = text[: _LONGEST_FIRST_LINE + 1]
+    line = opening.lstrip().partition("\n")[0].partition("? ")[0]
+    return line if len(line) < len(opening.lstrip()) or len(opening) <= _LONGEST_FIRST_LINE else ""

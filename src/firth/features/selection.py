@@ -1,0 +1,80 @@
+"""Count how many documents hold each n-gram, and choose those that are worth learning."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features.bags import KeyIndex
+from firth.features.hashing import KEY_BITS, Family, Hashes, families_of
+from firth.features.store import RUN_CELLS
+from firth.parallel import Pool
+from firth.ragged import Integers, Sparse, runs_of
+from firth.storage.workspace import SpilledArray, SpillFile
+
+# By family. A word seen once still names its document; a pair or a part seen once adds nothing.
+LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2])
+# In a large corpus, rare pairs are most of the features and make no difference (on mathse).
+_DOCUMENTS_PER_EXTRA_PAIR, _MOST_EXTRA_PAIRS = 30_000, 3
+_MOST_FEATURES = 2_000_000
+
+# A key leaves room for a count, so that one sort of 64-bit values adds up many batches.
+_COUNT_BITS = np.uint64(64 - KEY_BITS)
+MOST_DOCUMENTS = (1 << int(_COUNT_BITS)) - 1
+_RANGE_STARTS = np.arange(1024, dtype=np.uint64) << np.uint64(54)
+
+
+def document_counts(bags: Sparse) -> Hashes:
+    """Each distinct key of up to `MOST_DOCUMENTS` documents, with their number in its last bits."""
+    keys = np.sort(bags.columns)
+    firsts = _firsts(keys)
+    return keys[firsts] << _COUNT_BITS | np.diff(firsts, append=len(keys)).astype(np.uint64)
+
+
+def _firsts(ordered: Hashes) -> NDArray[np.intp]:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
+
+
+class KeyCounts:
+    """Adds up `document_counts`, a range of keys at a time."""
+
+    def __init__(self, file: SpillFile) -> None:
+        self._file = file
+        self._parts: list[tuple[SpilledArray, Integers]] = []
+
+    def add(self, counted: Hashes) -> None:
+        cuts = np.append(counted.searchsorted(_RANGE_STARTS), len(counted))
+        self._parts.append((self._file.keep(counted), cuts))
+
+    def frequent(self, documents: int, pool: Pool) -> tuple[Hashes, NDArray[np.int64]]:
+        """The rising keys that enough of the documents hold, and how many hold each."""
+        least = LEAST_DOCUMENTS.copy()
+        least[Family.PAIR] += min(documents // _DOCUMENTS_PER_EXTRA_PAIR, _MOST_EXTRA_PAIRS)
+
+        def add_range(run: slice) -> tuple[Hashes, NDArray[np.int64]]:
+            pieces = [part.get(cuts[run.start], cuts[run.stop]) for part, cuts in self._parts]
+            counted = np.sort(np.concatenate(pieces))
+            keys = counted >> _COUNT_BITS
+            firsts = _firsts(keys)
+            counts = np.add.reduceat(counted.view(np.int64) & MOST_DOCUMENTS, firsts)
+            kept = counts >= least[families_of(keys[firsts])]
+            return keys[firsts[kept]], counts[kept]
+
+        sizes = np.sum([np.diff(cuts) for _, cuts in self._parts], axis=0)
+        keys, counts = zip(*pool.map(add_range, runs_of(sizes, RUN_CELLS // 2)), strict=True)
+        return np.concatenate(keys), np.concatenate(counts)
+
+
+def chosen_keys(keys: Hashes, counts: Integers, earlier: Hashes, vocab_size: int | None) -> Hashes:
+    """The commonest keys within the limits. The `earlier` keys of a model keep their places."""
+    new = KeyIndex(earlier).find(keys) < 0
+    keys, counts, kept = keys[new], counts[new], np.ones(new.sum(), np.bool_)
+    limits = [
+        (families_of(keys) == family, vocab_size - (families_of(earlier) == family).sum())
+        for family in Family
+        if vocab_size
+    ]
+    for among, limit in [*limits, (kept, _MOST_FEATURES - len(earlier))]:
+        places = np.flatnonzero(among)
+        if len(places) > limit:
+            kept[places[np.argsort(-counts[places], kind="stable")[max(limit, 0) :]]] = False
+    return np.sort(np.concatenate([earlier, keys[kept]]))

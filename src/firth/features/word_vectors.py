@@ -1,0 +1,90 @@
+"""Word vectors as features: a document's vector is the weighted sum of its words'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features.bags import COUNT_VALUES, Batch, KeyIndex
+from firth.features.hashing import Hashes, word_keys
+from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
+from firth.features.ngrams import stored_keys
+from firth.ragged import Sparse
+from firth.storage import Stored
+from firth.text import Tokenizer
+from firth.text.rules import fold
+
+if TYPE_CHECKING:
+    from firth.vectors import Vectors
+
+_MOST_WORDS = 200_000
+_LENGTH = 1.2  # of a document's vector, beside its n-grams' length of 1; chosen by hand
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    """Rising word keys and their vectors. A model without vectors has none, of no dimensions."""
+
+    keys: Hashes
+    matrix: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, vectors: "Vectors | None", tokenizer: Tokenizer) -> Self:
+        if vectors is None:
+            return cls(np.zeros(0, np.uint64), np.zeros((0, 0), np.float16))
+        from firth.vectors.texts import word_weights
+
+        words = vectors.words[:_MOST_WORDS]
+        words = list(map(fold, words)) if tokenizer.rules == "words" else words
+        keys, rows = np.unique(word_keys(words), return_index=True)
+        unit, weights = vectors.unit[rows], word_weights(vectors)[rows, None]
+        # What all words share would swamp what tells documents apart.
+        shares = 1 / weights - 1
+        centre = (unit * weights * shares).sum(axis=0) / (weights * shares).sum()
+        return cls(keys, ((unit - centre) * weights).astype(np.float16))
+
+    @property
+    def width(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def rows(self, batch: Batch) -> Rows:
+        starts, words, counts = self._index.counts(batch.bags)
+        used, words = np.unique(words, return_inverse=True)
+        matrix, values = self.matrix[used].astype(np.float64), COUNT_VALUES[counts]
+        sums = np.zeros((batch.bags.height, self.width))
+        for row, (start, end) in enumerate(pairwise(starts.tolist())):
+            sums[row] = np.einsum("i,ij->j", values[start:end], matrix[words[start:end]])
+        steps = np.rint(sums * _to_length(sums) * VALUE_STEPS).astype(np.int32).ravel()
+        columns = np.tile(np.arange(self.width, dtype=np.int32), len(sums))
+        return Rows(
+            Sparse(np.arange(len(sums) + 1) * self.width, columns, steps), np.diff(starts) > 0
+        )
+
+    def parts(self, document: Batch, weights_of: WeightsOf) -> Parts:
+        passages = document.passages
+        words = self._index.find(word_keys(passages.words))[passages.ids.values]
+        firsts = np.flatnonzero(words >= 0)
+        used, words, counts = np.unique(words[firsts], return_inverse=True, return_counts=True)
+        vectors = self.matrix[used].astype(np.float64) * COUNT_VALUES[counts.clip(max=255), None]
+        vectors *= _to_length(vectors.sum(axis=0, keepdims=True))
+        margins = vectors @ weights_of(np.arange(self.width)) / counts[:, None]
+        return Parts(firsts, np.ones_like(firsts), margins[words])
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {"vectors.keys": self.keys, "vectors.matrix": self.matrix}
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        keys = stored_keys(stored, "vectors.keys")
+        return cls(keys, stored.tensor("vectors.matrix", np.float16, len(keys), None))
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+
+def _to_length(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(_LENGTH / np.sqrt((sums * sums).sum(axis=1, keepdims=True) + 1e-30))

@@ -1,0 +1,80 @@
+"""Scale each n-gram by how much it tells of the tags: √(Σ_t p(t|w) ln(p(t|w) / p(t)))."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features.hashing import families_of
+from firth.features.ngrams import NGrams
+from firth.features.selection import LEAST_DOCUMENTS
+from firth.features.store import group_sums
+from firth.parallel import Pool
+from firth.ragged import Ragged, Sparse
+from firth.tagging.calibration import Floats
+from firth.tagging.methods.linear import kernels
+from firth.tagging.methods.linear.training_set import TrainingSet
+
+# These three were tuned on parts of the train splits of cooking, arxiv and mathse.
+FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4])
+"""Multiplies the scale, in the order of `Family`."""
+PSEUDO_COUNTS = 10.0
+"""How far p(t|w) is smoothed toward p(t)."""
+FAINT = 0.55
+"""Features under this share of the mean scale are left out: a quarter of the work, for nothing."""
+
+
+class Scaled(NamedTuple):
+    ngrams: NGrams
+    documents: NDArray[np.float32]
+    """How many of the rows that set the scales hold each n-gram."""
+
+
+def scale_ngrams(
+    data: TrainingSet, seen: NDArray[np.bool_], by_tag: Ragged, earlier: NGrams | None, pool: Pool
+) -> Scaled:
+    """From the `seen` rows, which `by_tag` lists for each tag. `earlier` scales are averaged in."""
+    is_new = np.arange(len(seen)) < data.new
+    amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
+    sums, first = np.zeros((len(data.keys), 3), np.int32), 0
+    for chunk in data.counts.chunks():
+        kernels.add_to_columns(chunk.pattern, amounts[first:], sums)
+        first += chunk.height
+    documents, tag_totals, new_documents = sums.T.astype(np.float64)
+
+    families = families_of(data.keys)
+    scales = FAMILY_WEIGHTS[families] * (documents >= LEAST_DOCUMENTS[families])
+    scales *= np.sqrt(np.maximum(_expected_pmi(data, by_tag, tag_totals, pool), 0))
+    faint = scales < FAINT * (scales * documents).sum() / max(documents.sum(), 1)
+    if earlier is not None:
+        old, before = data.keys.searchsorted(earlier.keys), earlier.documents.astype(np.float64)
+        now = np.where(scales[old] > 0, new_documents[old], 0)
+        scales[old] = (scales[old] * now + earlier.scales * before) / np.maximum(now + before, 1)
+        faint[old] &= earlier.scales == 0
+        documents_ever = new_documents + np.bincount(old, before, len(scales))
+    else:
+        documents_ever = documents
+    scales[faint] = 0
+    capped = np.minimum(documents_ever, np.iinfo(np.uint16).max).astype(np.uint16)
+    return Scaled(
+        NGrams(data.keys, scales.astype(np.float16), capped), documents.astype(np.float32)
+    )
+
+
+def _expected_pmi(data: TrainingSet, by_tag: Ragged, tag_totals: Floats, pool: Pool) -> Floats:
+    """With r = p(t|w) / p(t), this is Σ_t p(t) r ln r. Only tags that met w need a term each."""
+    priors = by_tag.lengths / len(by_tag.values)
+    unmet = PSEUDO_COUNTS / (tag_totals + PSEUDO_COUNTS)  # r, for a tag that never met w
+    information: Floats = unmet * np.log(unmet)
+    unmet_terms = information.copy()
+
+    def terms(first: int, together: Sparse) -> tuple[NDArray[np.int32], Floats]:
+        prior = np.repeat(priors[first : first + together.height], together.pattern.lengths)
+        ratios = unmet[together.columns] * (1 + together.values / (PSEUDO_COUNTS * prior))
+        return together.columns, prior * (ratios * np.log(ratios) - unmet_terms[together.columns])
+
+    for features, found in group_sums(
+        data.counts, by_tag, len(unmet), terms, pool, only_count=True
+    ):
+        np.add.at(information, features, found)
+    return information

@@ -1,0 +1,180 @@
+"""One pass over tagged batches, which leaves their counts of n-grams in a store."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from firth.features.bags import Batch, KeyIndex
+from firth.features.hashing import Hashes, splitmix64
+from firth.features.kind import Features, side_by_side
+from firth.features.passages import Texts
+from firth.features.selection import MOST_DOCUMENTS, KeyCounts, chosen_keys, document_counts
+from firth.features.store import RowStore
+from firth.parallel import Pool
+from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
+from firth.storage import pack_strings, unpack_strings
+from firth.storage.workspace import SpilledArray, Workspace
+from firth.tagging.method import TagSet
+from firth.tagging.methods.linear.model import LinearModel
+from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
+from firth.tagging.methods.linear.word_table import word_table
+from firth.tagging.word_tags import WordTagCounts
+from firth.text import Lexicon, Tokenizer
+
+_BYTES_AT_ONCE = 1_500_000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Its rows are the `new` documents, and then those that an earlier model kept for replay."""
+
+    tags: TagSet
+    new: int
+    tagged: Ragged
+    """Each row's columns of `tags`."""
+    keys: Hashes
+    counts: RowStore
+    """How often each row holds each of `keys`."""
+    extras: RowStore | None
+    """The rows of the other kinds of feature, if there are any."""
+    order: Integers
+    """The new rows in random order. Copies of a document stand together, and so does a group."""
+    texts: "SpilledTexts"
+    word_tags: WordTagCounts
+    replay: ReplayBuffer
+
+
+class SpilledTexts:
+    def __init__(self, workspace: Workspace) -> None:
+        self._file = workspace.spill_file(1 / 32)
+        self._chunks: list[SpilledArray] = []
+        self._sizes: list[int] = []
+
+    def append(self, texts: Texts) -> None:
+        self._chunks.append(self._file.keep(pack_strings([*texts.titles, *texts.bodies])))
+        self._sizes.append(len(texts.titles))
+
+    def take(self, rows: Integers) -> Texts:
+        firsts, found = starts_of(self._sizes), {}
+        numbers = firsts.searchsorted(rows, side="right") - 1
+        for number in np.unique(numbers).tolist():
+            fields = unpack_strings(self._chunks[number].get())
+            for row in rows[numbers == number].tolist():
+                found[row] = fields[row - firsts[number] :: self._sizes[number]]
+        return Texts(*([found[row][field] for row in rows.tolist()] for field in (0, 1)))
+
+
+class _Read(NamedTuple):
+    batch: Batch
+    key_counts: Hashes
+    extras: Sparse | None
+
+
+def read_training_set(
+    batches: Iterable[pl.DataFrame],
+    tokenizer: Tokenizer,
+    extras: Sequence[Features],
+    earlier: LinearModel | None,
+    *,
+    known_keys: Hashes,
+    vocab_size: int | None,
+    seed: int,
+    workspace: Workspace,
+    pool: Pool,
+) -> TrainingSet:
+    reader = _Reader(workspace, pool)
+    read = partial(_read, tokenizer, [kind for kind in extras if kind.width])
+    for frame, found in pool.map(lambda frame: (frame, read(frame)), _slices(batches)):
+        reader.add_labels(frame, found.batch)
+        reader.add_rows(found)
+    tags, tagged = reader.tags(earlier.tags if earlier else None)
+    order = reader.random_order(seed)
+    share = -(-REPLAY_SIZE * tagged.height // tags.documents)
+    replay = reader.sample(order[:share], tagged)
+    new = tagged.height
+    if earlier:
+        old = earlier.replay._replace(
+            tags=earlier.replay.tags.mapped(tags.columns_of(earlier.tags.names))
+        )
+        reader.add_rows(read(Batch.of_bags(old.bags)))
+        tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
+    frequent = reader.key_counts.frequent(tagged.height, pool)
+    spellings = (unpack_strings(words.get()) for words in reader.words)
+    table = word_table(
+        reader.bags, spellings, *frequent, tagged, new, tags, earlier, workspace, pool
+    )
+    keys = chosen_keys(*frequent, known_keys, vocab_size)
+    counts = RowStore(workspace, 1 / 8, pool)
+    for chunk in pool.map(KeyIndex(keys).counts, reader.bags.chunks(drain=True)):
+        counts.append(chunk)
+    extra_rows = reader.extras if any(kind.width for kind in extras) else None
+    return TrainingSet(
+        tags, new, tagged, keys, counts, extra_rows, order, reader.texts, table, replay
+    )
+
+
+def _slices(batches: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
+    for batch in batches:
+        sizes = (batch["title"].str.len_bytes() + batch["text"].str.len_bytes()).to_numpy()
+        for run in runs_of(sizes, _BYTES_AT_ONCE):
+            yield from batch[run].iter_slices(MOST_DOCUMENTS)
+
+
+def _read(tokenizer: Tokenizer, extras: list[Features], given: pl.DataFrame | Batch) -> _Read:
+    batch = given if isinstance(given, Batch) else Batch.read(tokenizer, Texts.of(given))
+    rows = side_by_side(extras, [kind.rows(batch) for kind in extras]).matrix if extras else None
+    return _Read(batch, document_counts(batch.bags), rows)
+
+
+class _Reader:
+    """Collects what the batches bring."""
+
+    def __init__(self, workspace: Workspace, pool: Pool) -> None:
+        self.bags, self.extras = (RowStore(workspace, share, pool) for share in (1 / 4, 1 / 16))
+        self._file = workspace.spill_file(1 / 8)
+        self.key_counts, self.texts = KeyCounts(self._file), SpilledTexts(workspace)
+        self.words: list[SpilledArray] = []
+        self._names = Lexicon()
+        self._tagged: list[Ragged] = []
+        self._hashes: list[Hashes] = []
+        self._groups: list[pl.Series] = []
+
+    def add_rows(self, found: _Read) -> None:
+        self.bags.append(found.batch.bags)
+        self.key_counts.add(found.key_counts)
+        if found.extras is not None:
+            self.extras.append(found.extras)
+
+    def add_labels(self, frame: pl.DataFrame, batch: Batch) -> None:
+        ids = self._names.add(frame["tags"].explode().to_list())
+        self._tagged.append(Ragged.of_lengths(frame["tags"].list.len().to_numpy(), ids))
+        self.texts.append(batch.texts)
+        self.words.append(self._file.keep(pack_strings(batch.passages.words)))
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(batch.bags.columns)])
+        self._hashes.append(np.diff(sums[batch.bags.starts]))
+        no_groups = pl.Series([None] * frame.height, dtype=pl.String)
+        self._groups.append(frame.get_column("group", default=no_groups))
+
+    def tags(self, earlier: TagSet | None) -> tuple[TagSet, Ragged]:
+        tagged, names = Ragged.joined(self._tagged), self._names.words
+        new = TagSet(names, np.bincount(tagged.values), tagged.height)
+        tags = TagSet.total([new, earlier] if earlier else [new])
+        return tags, tagged.mapped(tags.columns_of(names))
+
+    def random_order(self, seed: int) -> Integers:
+        """By a hash of each group's first document, so the order of the input hardly matters."""
+        hashes = splitmix64(np.concatenate(self._hashes) + splitmix64(np.array([seed], np.uint64)))
+        groups = pl.concat(self._groups).to_frame("group").with_row_index("row")
+        first = pl.col("row").min().over("group")
+        leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
+        return np.lexsort((hashes, hashes[leaders.to_series().to_numpy()]))
+
+    def sample(self, rows: Integers, tagged: Ragged) -> ReplayBuffer:
+        rising = np.sort(rows)
+        return ReplayBuffer(
+            self.bags.take(rising).take(rising.searchsorted(rows)), tagged.take(rows)
+        )

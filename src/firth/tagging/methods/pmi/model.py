@@ -1,0 +1,148 @@
+"""Train, ask and store a PMI model. `WordTagCounts.pmi` has the formula."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.errors import FirthError, warn
+from firth.features.passages import Texts
+from firth.ragged import Ragged, Sparse
+from firth.storage import Stored
+from firth.tagging.calibration import Curve, Floats, sigmoid
+from firth.tagging.method import (
+    Evidence,
+    Explanation,
+    Place,
+    Ranking,
+    Setup,
+    TagSet,
+    word_places,
+)
+from firth.tagging.methods.pmi.counting import Sample, count_corpus, distinct_words
+from firth.tagging.methods.pmi.totals import Counted, total
+from firth.tagging.options import SHOWN
+from firth.tagging.product import Table
+from firth.tagging.word_tags import WordTagCounts, pmi_tokenizer
+from firth.text import Tokenizer
+
+# The curve's pieces, and how firmly their slopes are held near 1; chosen by hand.
+_MOST_PIECES, _CASES_PER_PIECE, _FIRMNESS = 8, 200, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class PmiModel:
+    """The `curve` takes asinh(logit), which tames long documents' sums."""
+
+    tokenizer: Tokenizer
+    tags: TagSet
+    word_tags: WordTagCounts
+    sample: Sample
+    curve: Curve
+
+    @classmethod
+    def train(
+        cls, batches: Iterable[pl.DataFrame], setup: Setup, earlier: Self | None = None
+    ) -> Self:
+        tokenizer = earlier.tokenizer if earlier else setup.tokenizer or pmi_tokenizer()
+        vocab = earlier.word_tags.words if earlier else setup.vocab
+        index = None if vocab is None else {word: at for at, word in enumerate(vocab)}
+        new, sampled = count_corpus(batches, tokenizer, index, setup)
+        table, tags = total([Counted(earlier.word_tags, earlier.tags), new]) if earlier else new
+        if not len(table.counts.values):
+            raise FirthError(
+                "No tagged document holds a word to learn from: the pmi method leaves out stop "
+                "words, single letters and any word outside the vocabulary. Check the text "
+                "field, or use the linear method."
+            )
+        _, held = distinct_words(tokenizer, Texts.of(sampled), table.index)
+        sample = Sample(sampled["hash"].to_numpy(), held, tags.of_documents(sampled))
+        if earlier:
+            renumbered = earlier.sample.tags.mapped(tags.columns_of(earlier.tags.names))
+            sample = replace(earlier.sample, tags=renumbered).merged(sample)
+            if blank := [name for name in new.tags.names if not table.tag_totals[tags.index[name]]]:
+                warn(
+                    f"{len(blank):,} tags, such as {blank[0]!r}, have no word of the model's "
+                    "vocabulary, which the pmi method keeps in an update. "
+                    "Train again to learn them."
+                )
+        return cls(tokenizer, tags, table, sample, _calibrate(table, sample))
+
+    def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        _, held = distinct_words(self.tokenizer, texts, self._seen)
+        columns, logits, others = self._table.best(Sparse.of_ones(held), k, asked)
+        return Ranking(
+            columns, logits, self._scores(logits), held.lengths > 0, self._scores(others)
+        )
+
+    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
+        places: dict[str, list[Place]] = {}
+        for word, place in word_places(self.tokenizer, title, text):
+            if word in self._seen:
+                places.setdefault(word, []).append(place)
+        rows = np.array([self._seen[word] for word in places], np.int64)
+        return [
+            Explanation(0.0, list(map(Evidence, places, pmi, map(tuple, places.values()))))
+            for pmi in self._table.cells(rows, np.array(columns)).T.tolist()
+        ]
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        return {}, self.sample.tensors() | {
+            "curve.knots": self.curve.knots,
+            "curve.slopes": np.exp(self.curve.parameters[1:]),
+            "curve.intercept": self.curve.parameters[:1],
+        }
+
+    @classmethod
+    def restore(
+        cls, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
+    ) -> Self:
+        knots = stored.tensor("curve.knots", np.float64, None)
+        slopes = stored.tensor("curve.slopes", np.float64, len(knots) + 1)
+        stored.require(slopes.min() > 0, "its curve doesn't rise")
+        parameters = np.append(stored.tensor("curve.intercept", np.float64, 1), np.log(slopes))
+        sample = Sample.restore(stored, word_tags)
+        return cls(tokenizer, tags, word_tags, sample, Curve(knots, parameters))
+
+    def _scores(self, logits: Floats) -> Floats:
+        return sigmoid(self.curve(np.arcsinh(logits)))
+
+    @cached_property
+    def _seen(self) -> dict[str, int]:
+        """A fixed vocabulary may list words that no document has held yet."""
+        table = self.word_tags
+        return {table.words[row]: row for row in np.flatnonzero(table.word_documents).tolist()}
+
+    @cached_property
+    def _table(self) -> Table:
+        return Table.unbiased(self.word_tags.pmi, self.word_tags.width)
+
+
+def _calibrate(table: WordTagCounts, sample: Sample) -> Curve:
+    """Fit on the sample's first suggestions, each document's own tags judged without it."""
+    depth = SHOWN + int(sample.tags.lengths.max())
+    best = Table.unbiased(table.pmi, table.width).best(Sparse.of_ones(sample.words), depth)
+    keys = table.counts.pattern.rows.astype(np.int64) * table.width + table.counts.columns
+    all_words, shown, right = table.word_documents.sum(), [], []
+    for row in range(sample.words.height):
+        words, tags = sample.words.row(row).astype(np.int64)[:, None], sample.tags.row(row)
+        cells = np.searchsorted(keys, words * table.width + tags)
+        together = table.counts.values.take(cells, mode="clip") - 1.0
+        expected = (table.word_documents[words] - 1) * (table.tag_totals[tags] - len(words))
+        ratios = np.ones(together.shape)
+        np.divide(together * (all_words - len(words)), expected, ratios, where=together > 0)
+        others = ~np.isin(best.columns[row], tags)
+        logits = np.append(np.log(ratios).sum(axis=0), best.values[row, others])
+        first = np.lexsort((np.append(tags, best.columns[row, others]), -logits))[:SHOWN]
+        shown.append(logits[first])
+        right.append(first < len(tags))
+    values, hits = np.arcsinh(np.concatenate(shown)), np.concatenate(right)
+    pieces = min(_MOST_PIECES, 1 + len(values) // _CASES_PER_PIECE)
+    start = Curve(np.quantile(values, np.arange(1, pieces) / pieces), np.zeros(1 + pieces))
+    # Platt's targets keep a few separable cases from giving certainty.
+    targets = np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
+    return start.fitted(values, targets, np.ones(len(values)), _FIRMNESS)

@@ -1,0 +1,82 @@
+"""Multiply documents by a sparse table, and keep only each document's best columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth import twins
+from firth.ragged import Integers, Ragged, Sparse
+
+# Sorting this many columns in NumPy takes about as long as the twins take for one character.
+_COLUMNS_PER_CHARACTER = 30
+
+
+class Best(NamedTuple):
+    columns: NDArray[np.int32]
+    """Documents × k, best first; ties go to the lower column."""
+    values: NDArray[np.float64]
+    asked: NDArray[np.float64]
+    """The value of each column that was asked for."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A document's value in a column is (document · `rows`) × `unit` + `bias`.
+
+    The work follows the cells in the rows of the document's features, as in an inverted index.
+    """
+
+    rows: Sparse
+    bias: NDArray[np.float32]
+    unit: float = 1.0
+
+    @classmethod
+    def unbiased(cls, rows: Sparse, width: int, unit: float = 1.0) -> "Table":
+        return cls(rows, np.zeros(width, np.float32), unit)
+
+    @property
+    def width(self) -> int:
+        return len(self.bias)
+
+    def best(self, documents: Sparse, k: int, asked: Ragged | None = None) -> Best:
+        if asked is None:
+            asked = Ragged(np.zeros(documents.height + 1, np.int64), np.zeros(0, np.int32))
+        twins.expect(documents.height * self.width // _COLUMNS_PER_CHARACTER)
+        if not twins.use_kernels():
+            return self.plain_best(documents, min(k, self.width), asked)
+        from firth.tagging.product_kernels import best_columns
+
+        return Best(*best_columns(documents, self._prepared, min(k, self.width), asked))
+
+    def plain_best(self, documents: Sparse, k: int, asked: Ragged) -> Best:
+        shape = documents.height, k
+        best = Best(np.empty(shape, np.int32), np.empty(shape), np.empty(len(asked.values)))
+        for row in range(documents.height):
+            _, features, amounts = documents.part(slice(row, row + 1))
+            cells = self.rows.take(features)
+            products = np.repeat(amounts.astype(np.float64), cells.pattern.lengths) * cells.values
+            values = np.bincount(cells.columns, products, self.width) * self.unit + self.bias
+            best.columns[row] = np.argsort(-values, kind="stable")[:k]
+            best.values[row] = values[best.columns[row]]
+            best.asked[asked.starts[row] : asked.starts[row + 1]] = values[asked.row(row)]
+        return best
+
+    def cells(self, features: Integers, columns: Integers) -> NDArray[np.float64]:
+        """These rows and (distinct) columns of `rows`, as a dense array."""
+        places = np.full(self.width, len(columns))
+        places[columns] = np.arange(len(columns))
+        found, dense = self.rows.take(features), np.zeros((len(features), len(columns) + 1))
+        dense[found.pattern.rows, places[found.columns]] = found.values
+        return dense[:, :-1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_prepared"}
+
+    @cached_property
+    def _prepared(self) -> Any:
+        from firth.tagging.product_kernels import prepare
+
+        return prepare(self.rows, self.bias, self.unit)

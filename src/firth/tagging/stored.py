@@ -1,0 +1,50 @@
+"""Any method's model as a stored file."""
+
+from typing import Any
+
+import numpy as np
+
+from firth import storage
+from firth.errors import FirthError
+from firth.options import PathLike
+from firth.tagging.method import METHODS, Model, TagSet, method_named
+from firth.tagging.word_tags import WordTagCounts
+from firth.text import Tokenizer
+
+_KIND = "tagger"
+
+
+def save_model(path: PathLike, name: str, model: Model) -> None:
+    settings, tensors = model.contents()
+    shared: dict[str, Any] = {
+        "method": name,
+        "documents": model.tags.documents,
+        "tags": len(model.tags.names),
+        "tokenizer": model.tokenizer.to_json(),
+    }
+    tags: dict[str, Any] = {
+        "tags.names": storage.pack_strings(model.tags.names),
+        "tags.counts": model.tags.counts,
+    }
+    storage.save(path, _KIND, settings | shared, tensors | tags | model.word_tags.tensors())
+
+
+def load_model(path: PathLike) -> tuple[str, Model]:
+    stored = storage.load(path, _KIND)
+    with stored.reading():
+        name, documents = stored.settings["method"], stored.settings["documents"]
+        if name not in METHODS:
+            raise FirthError(f"this firth has no method {name!r}. Upgrade firth to open it.")
+        names = stored.strings("tags.names")
+        counts = stored.tensor("tags.counts", np.int64, len(names))
+        stored.require(names and len(set(names)) == len(names), "its tags are missing or repeated")
+        stored.require(
+            isinstance(documents, int) and 0 < counts.min() <= counts.max() <= documents,
+            "its tags' counts are out of range",
+        )
+        return name, method_named(name).restore(
+            stored,
+            Tokenizer.from_json(stored.settings["tokenizer"]),
+            TagSet(names, counts, documents),
+            WordTagCounts.restore(stored, len(names)),
+        )

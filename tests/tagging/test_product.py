@@ -1,0 +1,33 @@
+"""The best columns of a product, by the kernel and by its twin, against dense NumPy."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from firth import twins
+from firth.ragged import Ragged, Sparse
+from firth.tagging.product import Table
+
+
+@pytest.mark.parametrize("k", [0, 1, 5, 60, 300])
+@pytest.mark.parametrize("largest", [3, 9000], ids=["many ties", "exact sums"])
+def test_every_route_agrees_with_a_stable_sort(k, largest):
+    random = np.random.default_rng(1)
+    # Early features have few cells and early documents few features, so each route is taken.
+    fullness = np.linspace(0, 1, 30)[:, None] ** 4
+    steps = random.integers(-largest, largest, (30, 300)) * (random.random((30, 300)) < fullness)
+    values = np.tril(random.integers(0, largest * 100, (31, 30)) // 100, -1)
+    bias = random.integers(-2, 1, 300).astype(np.float32)
+    table = Table(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias, 2.0**-10)
+    documents = Sparse.of_scipy(csr_array(values.astype(np.int32)))
+    asked = Ragged.of_lengths([2] * 31, random.integers(0, 300, 62).astype(np.int32))
+    expected = values @ steps / 2**10 + bias
+    order = np.argsort(-expected, axis=1, kind="stable")[:, :k]
+    twins.expect()
+    for best in (table.best(documents, k, asked), table.plain_best(documents, k, asked)):
+        assert np.array_equal(best.columns, order)
+        assert np.array_equal(best.values, np.take_along_axis(expected, order, axis=1))
+        assert np.array_equal(best.asked, expected[asked.rows, asked.values])
+    assert np.array_equal(
+        table.cells(np.array([29, 9]), np.array([7, 2])), steps[[29, 9]][:, [7, 2]]
+    )
