@@ -5,6 +5,7 @@ from .corpus import read as read
 from .counts import Counts as Counts
 from .errors import FirthError as FirthError
 from .errors import FirthWarning as FirthWarning
+from .labels import Labels as Labels
 from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer
 from .vectors import Vectors as Vectors

@@ -1,0 +1,5 @@
+"""What a tag is: an id with names, a notation and broader tags."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,249 @@
+"""`Labels`: a vocabulary, kept packed so that loading it parses no label."""
+
+import copy
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.errors import FirthError, warn
+from firth.labels.facts import Fact, Kind, clean_id, clean_name, given_facts
+from firth.options import PathLike
+from firth.ragged import starts_of
+from firth.storage import Stored, pack_strings
+
+_END = b"\xff"  # closes each kind, language and value; UTF-8 never holds it
+_CODE = re.compile("[A-Za-z]{1,8}(?:[-_][A-Za-z0-9]{1,8})*")
+_NO_LANGUAGE = 2  # see `Labels._distance`
+_NAMING = ("name", "alternative", "notation")
+_Entry = tuple[str, str, str]
+"""A fact's kind, language and value."""
+
+
+class Labels:
+    """A vocabulary: each tag's id, with its names, notation, broader ids and description.
+
+    It never changes. `ids` is sorted. `languages` are those of its preferred names, commonest
+    first, and `language` is the one that is shown; it is "" where nothing states one.
+
+    Args:
+        labels: A list of tags, or a dict from each id to its name, or to a dict whose keys are
+            as in a CSV's header: `label` or `label_en`, `alt_label`, `notation`, `broader` and
+            `description`. Each takes a string or a list of them.
+        language: The language to show, which is also that of any name that states none.
+
+    Example:
+        >>> labels = Labels({"t1": {"label_en": "Tea", "label_de": "Tee"}, "t2": "Brot"}, "de")
+        >>> labels.name_of("t1"), labels.in_language("en").name_of("t1"), labels.ids_named("tea")
+        ('Tee', 'Tea', ['t1'])
+    """
+
+    def __init__(
+        self, labels: Mapping[str, Any] | Iterable[str], language: str | None = None
+    ) -> None:
+        self._pack(given_facts(labels), language, "labels")
+
+    @classmethod
+    def read(cls, path: PathLike, language: str | None = None) -> Self:
+        """Read Annif's TSV or CSV, a list with one tag a line, or SKOS (Turtle or RDF/XML).
+
+        `language` is as for `Labels`. Raises FirthError for a file that is none of these.
+        """
+        from firth.labels.reading import file_facts
+
+        labels = cls.__new__(cls)
+        labels._pack(file_facts(path), language, str(path))
+        return labels
+
+    def in_language(self, language: str) -> Self:
+        """The same labels, shown in `language` where they have a name in it."""
+        shown = copy.copy(self)
+        shown.language, shown._shown = self._known(_code(language), "labels"), {}
+        return shown
+
+    def has_language(self, language: str) -> bool:
+        """Whether any preferred name is in this language, or in a variant of it."""
+        is_code = _CODE.fullmatch(language) is not None
+        return is_code and _base(_code(language)) in map(_base, self.languages)
+
+    def shown(self, id: str) -> tuple[str, str | None]:
+        """The name, or the id if it has none, and the notation. They are remembered."""
+        if id not in self._shown:
+            self._shown[id] = self.name_of(id) or id, self.notation_of(id)
+        return self._shown[id]
+
+    def name_of(self, id: str) -> str | None:
+        """The preferred name, in another language if it has none in the one shown."""
+        return next(iter(self._values(self._entries(id), "name")), None)
+
+    def names_of(self, id: str) -> list[str]:
+        """The preferred name, the alternative ones in its language, then other languages' names."""
+        entries = self._entries(id)
+        names = self._values(entries, "name")
+        own = [entry for entry in entries if self._distance(entry[1]) <= _NO_LANGUAGE]
+        return list(dict.fromkeys([*names[:1], *self._values(own, "alternative"), *names[1:]]))
+
+    def notation_of(self, id: str) -> str | None:
+        """Its code in a classification, such as 510."""
+        return next(iter(self._values(self._entries(id), "notation")), None)
+
+    def broader_of(self, id: str) -> list[str]:
+        """The ids directly above it, all of which are in `ids`."""
+        return [above for above in self._values(self._entries(id), "broader") if above in self]
+
+    def description_of(self, id: str) -> str | None:
+        """Its definition or scope note."""
+        return next(iter(self._values(self._entries(id), "description")), None)
+
+    def ids_named(self, name: str) -> list[str]:
+        """The ids that `name` best stands for, in any letter case; several if it is ambiguous.
+
+        An id wins over a preferred name, that over an alternative, and that over a notation.
+        """
+        if clean_id(name) in self:
+            return [clean_id(name)]
+        name, (hashes, rows) = clean_name(name), self._value_hashes
+        key = hash(name.casefold())
+        matches = [
+            ((_NAMING.index(kind), self._distance(language) > _NO_LANGUAGE, value != name), id)
+            for row in rows[hashes.searchsorted(key) : hashes.searchsorted(key, "right")]
+            for id in self.ids[row : row + 1]
+            for kind, language, value in self._entries(id)
+            if kind in _NAMING and value.casefold() == name.casefold()
+        ]
+        best = min(matches, default=[None])[0]
+        return sorted({id for rank, id in matches if rank == best})
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __contains__(self, id: object) -> bool:
+        return isinstance(id, str) and self._row(id) >= 0
+
+    def __repr__(self) -> str:
+        return f"<Labels: {len(self):,} ids, languages {self.languages}>"
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Settings and tensors to store."""
+        settings = {"count": len(self), "language": self.language, "languages": self.languages}
+        return {"labels": settings}, {
+            "labels.ids": pack_strings(self.ids),
+            "labels.starts": self._starts,
+            "labels.facts": self._facts,
+        }
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        """Undo `contents`."""
+        labels, settings = cls.__new__(cls), stored.settings["labels"]
+        labels.ids, labels._shown = stored.strings("labels.ids"), {}
+        labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
+        labels._facts = stored.tensor("labels.facts", np.uint8, None)
+        labels.languages = [code.lower() for code in settings["languages"]]
+        labels.language = settings["language"].lower()
+        return labels
+
+    def _pack(self, facts: Iterable[Fact], language: str | None, source: str) -> None:
+        asked = "" if language is None else _code(language)
+        entries = _grouped(facts, asked)
+        if not entries:
+            raise FirthError(f"{source} holds no labels.")
+        self.ids: list[str] = sorted(entries)
+        texts = ([part for entry in entries[id] for part in entry] for id in self.ids)
+        records = [_END.join([*(p.encode(errors="replace") for p in own), b""]) for own in texts]
+        self._starts = starts_of(list(map(len, records)))
+        self._facts: NDArray[np.uint8] = np.frombuffer(b"".join(records), np.uint8)
+        self._shown: dict[str, tuple[str, str | None]] = {}
+        named = Counter(
+            code for own in entries.values() for kind, code, _ in own if kind == "name" and code
+        )
+        self.languages: list[str] = sorted(named, key=lambda c: (-named[c], c != "en", c))
+        self.language: str = self._known(asked, source) if asked else "".join(self.languages[:1])
+        if not asked and len(self.languages) > 1:
+            warn(
+                f"{source} has names in {', '.join(self.languages)}, and {self.language} is used. "
+                "--label-language chooses another."
+            )
+
+    def _known(self, language: str, source: str) -> str:
+        if self.languages and not self.has_language(language):
+            raise FirthError(
+                f"{source}: no name is in the language {language!r}. "
+                f"Choose one of {', '.join(self.languages)}."
+            )
+        return language
+
+    @cached_property
+    def _value_hashes(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+        """The hash of each fact's value in folded case, sorted, and the row that states it."""
+        data, ends = self._facts.tobytes(), np.flatnonzero(self._facts == _END[0])
+        spans = zip(ends[1::3].tolist(), ends[2::3].tolist(), strict=False)
+        values = (data[before + 1 : end].decode(errors="replace") for before, end in spans)
+        hashes = np.fromiter((hash(value.casefold()) for value in values), np.int64)
+        order = np.argsort(hashes)
+        return hashes[order], self._starts.searchsorted(ends[2::3][order], "right") - 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process hashes strings differently.
+        return {name: value for name, value in vars(self).items() if name != "_value_hashes"}
+
+    def _row(self, id: str) -> int:
+        row = bisect_left(self.ids, id)
+        return row if row < len(self.ids) and self.ids[row] == id else -1
+
+    def _entries(self, id: str) -> list[_Entry]:
+        if (row := self._row(id)) < 0:
+            return []
+        record = self._facts[self._starts[row] : self._starts[row + 1]].tobytes()
+        parts = [part.decode(errors="replace") for part in record.split(_END)]
+        return list(zip(parts[::3], parts[1::3], parts[2::3], strict=False))
+
+    def _values(self, entries: list[_Entry], kind: Kind) -> list[str]:
+        """Those of one kind, the nearest to the language shown first."""
+        chosen = [entry for entry in entries if entry[0] == kind]
+        if len(chosen) > 1:
+            chosen.sort(key=lambda entry: self._distance(entry[1]))
+        return [value for _, _, value in chosen]
+
+    def _distance(self, language: str) -> int:
+        """The language shown, a variant of it, none, the commonest language, then any other."""
+        if _base(language) == _base(self.language):
+            return int(language != self.language)
+        return _NO_LANGUAGE + bool(language) + (language not in ("", *self.languages[:1]))
+
+
+def display_names(labels: Labels | None, ids: Iterable[str]) -> dict[str, str]:
+    """What to show for each of these ids. Any that share a name have their id after it."""
+    names = {id: labels.shown(id)[0] if labels else id for id in ids}
+    uses = Counter(names.values())
+    return {id: name if uses[name] == 1 else f"{name} ({id})" for id, name in names.items()}
+
+
+def _grouped(facts: Iterable[Fact], asked: str) -> dict[str, list[_Entry]]:
+    """Each id's facts, cleaned. A second name in one language becomes an alternative."""
+    found: defaultdict[str, dict[_Entry, None]] = defaultdict(dict)
+    names: dict[tuple[str, str], str] = {}
+    for id, kind, value, language in facts:
+        own = found[id := clean_id(id)]
+        value = clean_id(value) if kind == "broader" else clean_name(value)
+        if kind != "id" and value:
+            language = "" if kind in ("notation", "broader") else language.lower() or asked
+            if kind == "name" and names.setdefault((id, language), value) != value:
+                kind = "alternative"
+            own[kind, language, value] = None
+    return {id: sorted(own, key=lambda entry: entry[:2]) for id, own in found.items()}
+
+
+def _code(language: object) -> str:
+    if not isinstance(language, str) or not _CODE.fullmatch(language):
+        raise FirthError(f"The labels' language is {language!r}; it must be a code such as en.")
+    return language.lower().replace("_", "-")
+
+
+def _base(language: str) -> str:
+    return language.partition("-")[0]

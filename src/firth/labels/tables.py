@@ -1,0 +1,123 @@
+"""Labels in rows: a table with a header (Annif's CSV), Annif's TSV, or a plain list."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from firth.errors import FirthError, warn
+from firth.labels.facts import Fact, Kind, column_of
+
+_HEADER_LINES = 20  # a title and empty rows may stand above the header
+_URI = re.compile(r'"?<?(?:[a-z]+://|urn:)')
+_URI_AND_MORE = re.compile(r'"?<[^<>]+:[^<>]+>.*\w|"?[a-z]+://\S+?[\s,;].*\w')
+_QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
+
+Columns = list[tuple[Kind, str] | None]
+Rows = list[tuple[int, list[str]]]
+"""Each row that has any text, after the number of its line."""
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    columns: Columns
+
+
+def table_facts(name: str, lines: list[str], suffix: str) -> Iterator[Fact]:
+    if header := _header(lines, suffix):
+        return _facts(name, header.columns, _rows_below(name, header, lines))
+    rows = [
+        (number, list(map(_unquoted, line.split("\t")))) for number, line in enumerate(lines, 1)
+    ]
+    rows = [(number, cells) for number, cells in rows if "".join(cells).strip()]
+    if any("".join(cells[1:]).strip() for _, cells in rows):
+        return _facts(name, [("id", ""), ("name", ""), ("notation", "")], _annif_rows(name, rows))
+    for number, _ in rows:
+        line = lines[number - 1].strip()
+        several = suffix == ".csv" and re.search("[,;]", line) and not _QUOTED.fullmatch(line)
+        if several or _URI_AND_MORE.match(line):
+            raise FirthError(
+                f"{name}, line {number}: it seems to have several columns. Put tabs between the "
+                "id and the name, or add a header such as uri,label_en."
+            )
+    return _facts(name, [("id", "")], rows)
+
+
+def _header(lines: list[str], suffix: str) -> _Header | None:
+    """The first row that names two known columns, or a spreadsheet's first row that names one."""
+    filled = [
+        (number, line) for number, line in enumerate(lines[:_HEADER_LINES], 1) if line.strip()
+    ]
+    for least, candidates in ((2, filled), (1, filled[:1] if suffix == ".csv" else [])):
+        for number, line in candidates:
+            for delimiter in ",\t;|":
+                columns = [column_of(_unquoted(cell)) for cell in line.split(delimiter)]
+                kinds = {column[0] for column in columns if column}
+                if kinds & {"id", "name"} and len(set(filter(None, columns))) >= least:
+                    return _Header(number, delimiter, columns)
+    return None
+
+
+def _rows_below(name: str, header: _Header, lines: list[str]) -> Rows:
+    below = (line + "\n" for line in lines[header.line :])
+    reader = csv.reader(below, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    rows, number = [], header.line + 1
+    advice = 'Put quotes around a cell that holds a delimiter, and write a quote inside as "".'
+    try:
+        for cells in reader:
+            if "".join(cells[len(header.columns) :]).strip():
+                raise csv.Error("it has more cells than the header")
+            repeats_header = lines[number - 1] == lines[header.line - 1]
+            if "".join(cells).strip() and not repeats_header:
+                rows.append((number, cells))
+            number = header.line + reader.line_num + 1
+    except csv.Error as error:
+        raise FirthError(f"{name}, line {number}: {error}. {advice}") from error
+    return rows
+
+
+def _annif_rows(name: str, rows: Rows) -> Rows:
+    """The rows of a TSV with no header that firth knows."""
+    first, second = (
+        sum(bool(_URI.match("".join(cells[at : at + 1]).strip())) for _, cells in rows)
+        for at in (0, 1)
+    )
+    if 2 * second > len(rows) > 2 * first:
+        raise FirthError(f"{name} has URIs in its second column. Put the id first, then the name.")
+    if first == len(rows) - 1 > 1 and not _URI.match(rows[0][1][0].strip()):
+        warn(f"{name}: line {rows[0][0]} has no URI, as all the others do, and is left out.")
+        return rows[1:]
+    return rows
+
+
+def _facts(name: str, columns: Columns, rows: Rows) -> Iterator[Fact]:
+    """With no column of names an id is its own name, and with no column of ids the reverse."""
+    kinds = [column and column[0] for column in columns]
+    key, nameless = kinds.index("id" if "id" in kinds else "name"), []
+    for number, cells in rows:
+        if not (id := "".join(cells[key : key + 1]).strip()):
+            raise FirthError(f"{name}, line {number}: it has no id. Give it one, or remove it.")
+        facts = [
+            Fact(id, column[0], value, column[1])
+            for column, cell in zip(columns, cells, strict=False)
+            if column and cell.strip()
+            for value in (cell.split("|") if column[0] in ("alternative", "broader") else [cell])
+        ]
+        if "name" not in kinds and not _URI.match(id):
+            facts.append(Fact(id, "name", id))
+        if "name" in kinds and not any(fact.kind == "name" for fact in facts):
+            nameless.append(number)
+        else:
+            yield from facts
+    if nameless:
+        warn(
+            f"{name}: left out {len(nameless):,} of {len(rows):,} rows, such as line "
+            f"{nameless[0]}. They have no name, which in Annif's files marks a deprecated subject."
+        )
+
+
+def _unquoted(cell: str) -> str:
+    """Annif's TSV has no quoting, but a spreadsheet that saves it adds some."""
+    match = _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell

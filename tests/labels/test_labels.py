@@ -1,0 +1,178 @@
+import gzip
+import subprocess
+import sys
+
+import pytest
+
+from firth import FirthError, FirthWarning, Labels, storage
+from firth.labels import display_names
+
+TSV = '<http://x.org/1>\tGrüner Tee\t663\n<http://x.org/2>\tBrot, "frisch"\n'
+CSV = 'uri,notation,label_de\nhttp://x.org/1,663,Grüner Tee\nhttp://x.org/2,,"Brot, ""frisch"""\n'
+TURTLE = """
+@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+@prefix owl: <http://www.w3.org/2002/07/owl#> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+@prefix : <http://x.org/> .
+:tea a skos:Concept; skos:prefLabel "Tea"@en, "Tee"@de; skos:altLabel "Chai"@de, "Cuppa"@en;
+    skos:notation "663"; skos:broader :old; skos:definition "Aufguß"@de .
+:drink a skos:Concept; rdfs:label "Getränk"@de; skos:narrower :tea .
+:old a skos:Concept; skos:prefLabel "Alt"@de; owl:deprecated true .
+:scheme a skos:ConceptScheme; skos:prefLabel "Küche"@de .
+"""
+XML = """<?xml version="1.0" encoding="UTF-16"?>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xml:base="http://x.org/"
+    xmlns="http://www.w3.org/2004/02/skos/core#">
+  <Concept rdf:about="drink"><prefLabel xml:lang="de">Getränk</prefLabel></Concept>
+  <Concept rdf:about="tea">
+    <altLabel xml:lang="en">Cuppa</altLabel><altLabel xml:lang="de">Chai</altLabel>
+    <prefLabel xml:lang="de">Tee</prefLabel><prefLabel xml:lang="en">Tea</prefLabel>
+    <notation>663</notation><broader rdf:resource="drink"/>
+    <definition xml:lang="de">Aufguß</definition>
+  </Concept>
+</rdf:RDF>
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, language="de"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return Labels.read(tmp_path / name, language)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("annif.tsv", TSV),
+        ("annif.csv", CSV),
+        ("no-suffix", CSV),
+        ("packed.tsv.gz", gzip.compress(TSV.encode(), mtime=0)),
+        ("excel.txt", TSV.replace('Brot, "frisch"', '"Brot, ""frisch"""').encode("utf-16")),
+        ("windows.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("mac.tsv", TSV.replace("ü", "u\u0308").replace("\n", "\r")),
+        ("padded.tsv", TSV.replace("\t", " \t ") + "\t\t\n\n"),
+        ("header.tsv", "URI\tLabel\tNotation\n" + TSV),
+        ("joined.csv", CSV + "\ufeff" + CSV),
+        (
+            "semicolons.csv",
+            "Our subjects;;\n;;\nID;Name;Notation;Owner\nhttp://x.org/1;Grüner Tee;663;me\n"
+            'http://x.org/2;"Brot, ""frisch""";;\n;;\n',
+        ),
+    ],
+    ids=lambda value: value if len(value) < 20 else "",
+)
+def test_each_saved_form_of_a_table_gives_the_same_labels(read, name, content):
+    labels = read(name, content)
+    assert [(id, labels.names_of(id), labels.notation_of(id)) for id in labels.ids] == [
+        ("http://x.org/1", ["Grüner Tee"], "663"),
+        ("http://x.org/2", ['Brot, "frisch"'], None),
+    ]
+    assert labels.languages == ["de"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.ttl", TURTLE), ("a.gz", gzip.compress(TURTLE.encode())), ("a.rdf", XML.encode("utf-16"))],
+    ids=["turtle", "packed", "xml"],
+)
+def test_skos_gives_the_concepts_in_use(read, name, content):
+    labels, (drink, tea) = read(name, content), ("http://x.org/drink", "http://x.org/tea")
+    assert labels.ids == [drink, tea]
+    assert labels.names_of(tea) == ["Tee", "Chai", "Tea"]
+    assert labels.in_language("en-GB").names_of(tea) == ["Tea", "Cuppa", "Tee"]
+    assert labels.in_language("en").name_of(drink) == "Getränk"
+    assert (labels.broader_of(tea), labels.broader_of(drink)) == ([drink], [])
+    assert (labels.notation_of(tea), labels.description_of(tea)) == ("663", "Aufguß")
+    assert (labels.names_of("other"), labels.broader_of("other")) == ([], [])
+
+
+def test_skos_without_its_extra_gets_one_line(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyoxigraph", None)
+    with pytest.raises(FirthError, match=r"^Reading .*a.ttl needs the 'skos' extra[^\n]*$"):
+        read("a.ttl", TURTLE)
+
+
+def test_a_plain_list_names_each_tag_by_itself(read):
+    labels = read("tags.txt", "name\nCooking, Italian\n\nc++\n", None)
+    assert labels.ids == ["Cooking, Italian", "c++", "name"]
+    assert (labels.names_of("c++"), labels.language, labels.languages) == (["c++"], "", [])
+    assert read("tags.csv", 'name\n"Cooking, Italian"\n').ids == ["Cooking, Italian"]
+
+
+def test_a_table_may_have_descriptions_synonyms_and_parents(read):
+    labels = read("a.csv", "tag,description,synonyms,parent\ntea,A drink,chai|cha,hot\nhot,,,\n")
+    assert labels.names_of("tea") == ["tea", "chai", "cha"]
+    assert (labels.description_of("tea"), labels.broader_of("tea")) == ("A drink", ["hot"])
+
+
+def test_a_row_with_no_name_is_deprecated_as_in_annif(read):
+    with pytest.warns(FirthWarning, match="left out 1 of 3 rows, such as line 4"):
+        assert len(read("a.csv", CSV + "http://x.org/3,9,\n")) == 2
+
+
+def test_the_commonest_language_is_used_with_a_note(read):
+    with pytest.warns(FirthWarning, match="names in de, en, and de is used"):
+        assert read("a.ttl", TURTLE, None).language == "de"
+    with pytest.raises(FirthError, match=r"no name is in the language 'fi'\. Choose one of de, en"):
+        read("a.ttl", TURTLE, "fi")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "\n", "holds no labels"),
+        ("a.csv", "1,Tee\n", "line 1: it seems to have several columns"),
+        ("a.tsv", "<http://x.org/1>  Tee\n", "line 1: it seems to have several columns"),
+        ("a.tsv", "Tee\t<http://x.org/1>\n", "URIs in its second column"),
+        ("a.csv", "uri,label\n1,Tee\n2,Brot, frisch\n", "line 3: it has more cells"),
+        ("a.csv", 'uri,label\n1,"Tee\n2,Brot\n', "line 2: unexpected end"),
+        ("a.csv", "uri,label\n,Tee\n", "line 2: it has no id"),
+        ("a.json", '{"1": "Tee"}', "is JSON"),
+        ("a.xlsx", "", "is a workbook"),
+        ("a.ttl", TURTLE[:-30], "not valid Turtle: .*line 11"),
+        ("a.rdf", XML[: XML.index('  <Concept rdf:about="tea')], "not valid RDF/XML"),
+        ("a.ttl", TURTLE.replace("skos:Concept;", "owl:Class;"), "no skos:Concept"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_file_that_cannot_be_labels_is_refused_with_the_cause(read, name, content, message):
+    with pytest.raises(FirthError, match=message):
+        read(name, content)
+
+
+@pytest.mark.parametrize("given", ["tea", 5, {1: "Tea"}, {"a": 1}, {"a": {"colour": "red"}}, {}])
+def test_a_dict_is_checked(given):
+    with pytest.raises(FirthError, match="labels "):
+        Labels(given)
+
+
+def test_a_name_stands_for_its_best_matches():
+    labels = Labels(
+        {
+            "a": {"label_en": "Gift", "label_de": "Geschenk", "alt_label": "Bank", "notation": "7"},
+            "b": {"label_en": "Poison", "label_de": "Gift"},
+            "c": "Bank",
+            "d": "Bank",
+            "e": "a",
+        },
+        "en",
+    )
+    asked = ["a", "<b>", "gift", " poison ", "Geschenk", "Bank", "7", "none"]
+    found = [["a"], ["b"], ["a"], ["b"], ["a"], ["c", "d"], ["a"], []]
+    assert list(map(labels.ids_named, asked)) == found
+    assert labels.in_language("de").ids_named("Gift") == ["b"]
+    assert list(display_names(labels, "acdz").values()) == ["Gift", "Bank (c)", "Bank (d)", "z"]
+
+
+def test_stored_labels_open_with_no_table_or_rdf_library(read, tmp_path):
+    storage.save(tmp_path / "file", "labels", *read("a.ttl", TURTLE).contents())
+    program = (
+        "import sys, firth.storage as s; from firth import Labels;"
+        "labels = Labels.restore(s.load(sys.argv[1], 'labels'));"
+        "print(labels.names_of(labels.ids[1]), {'polars', 'pyoxigraph'} & set(sys.modules))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "file"], text=True)
+    assert printed == "['Tee', 'Chai', 'Tea'] set()\n"
