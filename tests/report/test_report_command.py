@@ -161,3 +161,17 @@ def test_python_refuses_what_is_no_model_and_a_shared_evaluation(tagger, evaluat
             write_report(tmp_path / "report.html", models)
     with pytest.raises(firth.FirthError, match="belongs to one tagger"):
         write_report(tmp_path / "report.html", [tagger, tagger], test=evaluation)
+
+
+def test_tags_are_shown_and_chosen_by_name(tmp_path, test_documents):
+    names = {tag: {"label_en": "Same", "label_de": "Gleich"} for tag in ("bread", "stars")}
+    names["tea"] = {"label_en": "Drinks", "label_de": "<b>Tee</b>"}
+    options = {"method": "pmi", "labels": names, "label_language": "en"}
+    tagger, file = firth.Tagger.train(topic_documents(), **options), tmp_path / "report.html"
+    chosen = ["Drinks", "bread", "stars"]
+    write_report(file, tagger, test=test_documents, tags=chosen, label_language="de")
+    page = file.read_text("utf-8").partition("<footer>")[0]
+    assert "<b>Tee" not in page and "Drinks" not in page
+    shown = html.unescape(page)
+    assert all(f"<td>{name}</td>" in shown for name in ("<b>Tee</b>", "Gleich (bread)"))
+    assert "<option>Gleich (stars)</option>" in shown and "Common and rare tags" in shown

@@ -34,6 +34,8 @@ def test_unseen_tags_and_unknown_texts_are_misses(two_tags):
             "hit_at_3": 2 / 4,
             "recall_at_5": (1 / 2 + 1) / 4,
             "ndcg_at_3": (1 / (1 + 1 / log2(3)) + 1 / log2(3)) / 4,
+            "f1_at_1": (2 / 3) / 4,
+            "f1_at_5": (2 / 4 + 2 / 3) / 4,  # there are only two tags to suggest
             "micro_f1": 2 * 1 / (3 + 5),
             "macro_f1": (1 / 2 + 0 + 0) / 3,
         }
@@ -43,6 +45,19 @@ def test_unseen_tags_and_unknown_texts_are_misses(two_tags):
     with pytest.warns(FirthWarning, match="left out 1 of 4"):
         known = two_tags.evaluate(documents, known_tags=True)
     assert (known.documents, known.unseen_tags, known["recall_at_1"]) == (3, {}, 1 / 3)
+
+
+def test_common_middling_and_rare_tags_are_measured_apart():
+    sizes = {"apple": 100, "berry": 99, "cherry": 10, "date": 9}
+    rows = [(tag, tag) for tag, size in sizes.items() for _ in range(size)]
+    result = Tagger.train(labelled(*rows), method="pmi").evaluate(
+        labelled(("apple", "apple berry"), ("date", "date new"), ("zzqx", "cherry"))
+    )
+    assert [tuple(row.values()) for row in result.to_json()["by_frequency"]] == [
+        ("common", 100, None, 1, 1, 2, 1 / 2, 1, 2 / 3),
+        ("middling", 10, 99, 2, 2, 4, 1 / 4, 1 / 2, 2 / 6),
+        ("rare", 0, 9, 2, 2, 2, 1 / 2, 1 / 2, 1 / 2),
+    ]
 
 
 def test_measures_agree_with_scikit_learn(tagger):
@@ -58,6 +73,8 @@ def test_measures_agree_with_scikit_learn(tagger):
         return metrics.f1_score(truth, scores >= threshold, average=average)
 
     assert result["ndcg_at_2"] == pytest.approx(metrics.ndcg_score(truth, scores, k=2), abs=2e-3)
+    first_two = np.array([[tag in list(row)[:2] for tag in TOPICS] for row in found])
+    assert result["f1_at_2"] == pytest.approx(metrics.f1_score(truth, first_two, average="samples"))
     assert result["micro_f1"] == pytest.approx(f1(0.333))
     assert result["macro_f1"] == pytest.approx(f1(0.333, "macro"))
     assert {row.tag: row.f1 for row in result.per_tag} == pytest.approx(

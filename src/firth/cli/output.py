@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 # Control characters, and the marks that reorder a line or break it.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
 _LONGEST_LIST = 8
 
 
@@ -29,14 +30,13 @@ def print_json(value: object) -> None:
 
 
 def print_json_line(value: object) -> None:
-    """One of many. orjson is several times faster, but can't escape what is not ASCII."""
+    """One of many. orjson is several times faster, but does not escape what is not ASCII."""
     import orjson
 
-    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
-    if line.isascii() and b"\x7f" not in line:
-        print(line.decode(), end="")
-    else:
-        print(json.dumps(value, separators=(",", ":")))
+    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE).decode()
+    if not line.isascii() or "\x7f" in line:
+        line = _ESCAPED_IN_JSON.sub(lambda match: json.dumps(match[0])[1:-1], line)
+    print(line, end="")
 
 
 def print_table(

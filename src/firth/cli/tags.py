@@ -31,6 +31,10 @@ from firth.tagging.options import (
 app = typer.Typer(help="Train a tagger, and suggest tags with the words that decided.")
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train`.")]
+Language = Annotated[
+    str | None,
+    typer.Option("--label-language", metavar="CODE", help="Show the tags' names in this language."),
+]
 
 
 @app.command()
@@ -65,22 +69,28 @@ def suggest(
         list[str] | None,
         typer.Option("--input", metavar="INPUT", help="Suggest for every document in it."),
     ] = None,
+    file: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Take this whole file as one text.")
+    ] = None,
+    language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Suggest tags for one text, or for each document of a file."""
-    if bool(inputs) == (text is not None or title is not None):
+    single = (text, title, file) != (None, None, None)
+    if bool(inputs) == single or None not in (text, file):
         raise FirthError(
-            "Give either TEXT, in quotes and with an optional --title, or --input INPUT. "
-            "For several files, repeat --input."
+            "Give either TEXT in quotes or --file PATH, with an optional --title; or --input "
+            "INPUT. For several files, repeat --input."
         )
-    tagger = firth.Tagger.load(model)
+    tagger = _loaded(model, language)
     if inputs:
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results
         results = tagger.suggest_many(open_corpus(inputs, reading), **vars(options))
         display.many_suggestions(results, as_json)
         return
-    text = _standard_input(reading) if text == "-" else text or ""
+    source = "-" if text == "-" else file
+    text = (text or "") if source is None else _whole_text(source, reading)
     found = tagger.suggest(
         text, title=title, k=options.k, threshold=options.threshold, explain=options.explain
     )
@@ -88,8 +98,12 @@ def suggest(
         print_json({"suggestions": [suggestion.to_json() for suggestion in found]})
     else:
         display.suggestions(found, None if found else tagger.suggest(text, title=title, k=1))
-    if "." in text and os.path.isfile(text):  # noqa: PTH113 (Path raises for a long text)
-        note(f"Note: {text} was taken as the text itself. To read that file, use --input.")
+    # Path.is_file raises for a long text.
+    if source is None and "." in text and os.path.isfile(text):  # noqa: PTH113
+        note(
+            f"Note: {text} was taken as the text itself. To read that file, use --file, "
+            "or --input if it holds many documents."
+        )
 
 
 @app.command()
@@ -102,10 +116,11 @@ def evaluate(
     per_tag: Annotated[
         bool, typer.Option("--per-tag", help="Show each tag, and the commonest confusions.")
     ] = False,
+    language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Test a tagger on tagged documents, beside suggesting the commonest tags."""
-    result = firth.Tagger.load(model).evaluate(open_corpus(inputs, reading), **vars(options))
+    result = _loaded(model, language).evaluate(open_corpus(inputs, reading), **vars(options))
     if as_json:
         print_json(result.to_json(per_tag=per_tag))
     else:
@@ -115,34 +130,39 @@ def evaluate(
 @app.command()
 def words(
     model: Model,
-    tags: Annotated[list[str], typer.Argument(metavar="TAG...", help="Tags of the model.")],
+    tags: Annotated[list[str], typer.Argument(metavar="TAG...", help="Tags, by id or name.")],
     k: Annotated[int, typer.Option("-k", help="How many words for each tag.")] = 10,
     negative: Annotated[
         bool, typer.Option("--negative", help="Show the lowest PMI: words that speak against it.")
     ] = False,
+    language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Show the words with the highest PMI with each tag."""
-    tagger = firth.Tagger.load(model)
+    tagger = _loaded(model, language)
     found = {tag: tagger.words(tag, k=k, negative=negative) for tag in tags}
     if as_json:
         print_json(
             {tag: [{"word": w.word, "pmi": w.pmi} for w in rows] for tag, rows in found.items()}
         )
     else:
-        display.words(found)
+        display.words(tagger, found)
 
 
 @app.command()
 def table(
     model: Model,
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="Words of the model.")],
+    language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Show each word's PMI with every tag."""
-    tagger = firth.Tagger.load(model)
+    tagger = _loaded(model, language)
     found = {word: tagger.table(word) for word in words}
-    (print_json if as_json else display.table)(found)
+    if as_json:
+        print_json(found)
+    else:
+        display.table(tagger, found)
 
 
 @app.command()
@@ -189,6 +209,11 @@ def audit(
         display.findings(findings, limit or 20)
 
 
+def _loaded(model: Path, language: str | None) -> "firth.Tagger":
+    tagger = firth.Tagger.load(model)
+    return tagger if language is None else tagger.in_language(language)
+
+
 def _keywords(options: ModelOptions, words: TokenizerFlags) -> dict[str, Any]:
     from firth.tagging.method import method_named
 
@@ -204,6 +229,8 @@ def _check_output(output: Path, inputs: Sequence[PathLike], *groups: object) -> 
     check_output(output, [*inputs, *(value for value in given if isinstance(value, Path))])
 
 
-def _standard_input(reading: ReadOptions) -> str:
-    lines = open_corpus(["-"], replace(reading, format="text")).batches(keep_blank=True)
+def _whole_text(source: str, reading: ReadOptions) -> str:
+    if Path(source).is_dir():
+        raise FirthError(f"{source} is a folder. For each document in it, use --input.")
+    lines = open_corpus([source], replace(reading, format="text")).batches(keep_blank=True)
     return "\n".join(line for batch in lines for line in batch["text"])

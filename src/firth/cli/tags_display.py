@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import firth.labels
 from firth.cli.output import print_json, print_json_line, print_table, printable, say
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
         f"Saved {path}: a {tagger.method} tagger of {_counted(tags, 'tag')}, "
         f"from {_counted(tagger.documents, 'document')}."
     )
+    if unused := list(tagger.tags.values()).count(0):
+        say(f"It knows {_counted(unused, 'tag')} only by name, with no document.")
     if tagger.holdout:
         say()
         evaluation(tagger.holdout, kind="held-out document")
@@ -40,10 +43,15 @@ def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | 
         _line(f"No tag reaches the threshold. The best is {_scored(missed)}.")
     elif not found:
         say("No suggestions: the model knows none of these words.")
-    elif found[0].bias is None:
-        print_table(["tag", "score"], [(each.tag, each.score) for each in found])
-    else:
+    elif found[0].bias is not None:
         _explained(found, "")
+    else:
+        shown = ["label", "score", "notation", "tag"]
+        if all(each.label in (None, each.tag) for each in found):
+            shown = ["tag", "score", "notation"]
+        if not any(each.notation for each in found):
+            shown.remove("notation")
+        print_table(shown, [[getattr(each, name) for name in shown] for each in found])
 
 
 def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
@@ -59,13 +67,13 @@ def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
 
 
 def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "document") -> None:
-    ours, usual = result.metrics, result.baseline
+    ours, usual, names = result.metrics, result.baseline, result.names
     say(
         f"On {_counted(result.documents, kind)}; in brackets, always suggesting the commonest tags."
     )
     say()
     ranks = [int(name.removeprefix("hit_at_")) for name in ours if name.startswith("hit_at_")]
-    measures = ["precision", "hit", "recall", "nDCG"]
+    measures = ["precision", "hit", "recall", "nDCG", "F1"]
 
     def both(name: str) -> str:
         return f"{ours[name]:.3f} ({usual[name]:.3f})"
@@ -82,50 +90,67 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
             ("calibration error, top 5", both("calibration_error")),
         ],
     )
+    say()
+    print_table(
+        ["training documents", "tags", "true", "suggested", "precision", "recall", "F1"],
+        [(row.title, *row[3:]) for row in result.by_frequency if row.tags],
+        "Tags by how common they are, among the top 5",
+    )
     if result.unseen_tags or result.unanswered:
         say()
     if unseen := result.unseen_tags:
         _line(
             f"Counted as misses: {_counted(sum(unseen.values()), 'use')} of "
             f"{_counted(len(unseen), 'tag')} that the model lacks, such as "
-            f"{', '.join(list(unseen)[:3])}. --known-tags leaves them out."
+            f"{', '.join(names[tag] for tag in list(unseen)[:3])}. --known-tags leaves them out."
         )
     if result.unanswered:
         say(f"Counted as misses: {_counted(result.unanswered, 'document')} with no known word.")
     if per_tag:
         say()
         headers = ["tag", "documents", "suggested", "precision", "recall", "F1"]
-        print_table(headers, result.per_tag, f"Each tag at threshold {result.threshold:g}")
+        rows = [[names[tag], *figures] for tag, *figures in result.per_tag]
+        print_table(headers, rows, f"Each tag at threshold {result.threshold:g}")
     if per_tag and result.confusions:
         say()
         headers = ["true tag", "wrongly suggested first", "documents"]
-        print_table(headers, result.confusions[:_CONFUSIONS])
+        rows = [[names[a], names[b], count] for a, b, count in result.confusions[:_CONFUSIONS]]
+        print_table(headers, rows)
     for example in result.examples:
         say()
         _line(f"{example.id}  {_shortened(example.title or example.text)}")
-        _line(f"  true       {', '.join(example.tags)}")
+        _line(f"  true       {', '.join(names[tag] for tag in example.tags)}")
         _line(f"  suggested  {_scored(example.suggestions)}")
 
 
-def words(found: Mapping[str, Sequence["WordPmi"]]) -> None:
+def words(tagger: "Tagger", found: Mapping[str, Sequence["WordPmi"]]) -> None:
     for at, (tag, rows) in enumerate(found.items()):
         if at:
             say()
-        print_table(["word", "PMI", "documents"], rows, tag)
+        id = tagger.id_of(tag)
+        title = _with_id(firth.labels.display_names(tagger.labels, [id])[id], id)
+        if rows:
+            print_table(["word", "PMI", "documents"], rows, title)
+        else:
+            _line(f"{title} has no words to show.")
 
 
-def table(found: Mapping[str, Mapping[str, float]]) -> None:
-    columns = list(found.values())
-    print_table(["tag", *found], [[tag, *(pmi[tag] for pmi in columns)] for tag in columns[0]])
+def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
+    """Tags with no training document are left out."""
+    columns, sizes = list(found.values()), tagger.tags
+    names = firth.labels.display_names(tagger.labels, filter(sizes.get, columns[0]))
+    print_table(["tag", *found], [[names[tag], *(pmi[tag] for pmi in columns)] for tag in names])
 
 
 def findings(found: Sequence["Finding"], limit: int) -> None:
     for finding in found[:limit]:
         _line(f"{finding.id}  {_shortened(finding.title)}")
-        _line(f"  has       {', '.join(finding.tags) or '(no tags)'}")
+        names = {tag: tag for tag in (*finding.tags, *finding.scores)} | finding.labels
+        _line(f"  has       {', '.join(names[tag] for tag in finding.tags) or '(no tags)'}")
         for label, tags in (("missing", finding.missing), ("doubtful", finding.doubtful)):
             if tags:
-                _line(f"  {label:10}" + ", ".join(f"{t} {finding.scores[t]:.3f}" for t in tags))
+                scored = (f"{names[tag]} {finding.scores[tag]:.3f}" for tag in tags)
+                _line(f"  {label:10}{', '.join(scored)}")
         say()
     more = f"; these are the surest {limit:,}. Raise --limit for more" if found[limit:] else ""
     say(f"Tags seem missing or wrong in {_counted(len(found), 'document')}{more}.")
@@ -133,13 +158,21 @@ def findings(found: Sequence["Finding"], limit: int) -> None:
 
 def _explained(found: Sequence["Suggestion"], indent: str) -> None:
     for each in found:
-        _line(f"{indent}{each.tag}  {each.score:.3f}")
-        supporting = [part for part in each.evidence if part.weight >= _LEAST_WEIGHT]
-        opposing = [part for part in reversed(each.evidence) if part.weight <= -_LEAST_WEIGHT]
+        _line(f"{indent}{_with_id(each.label, each.tag)}  {each.score:.3f}")
+        parts = [part for part in each.evidence if abs(part.weight) >= _LEAST_WEIGHT]
+        supporting = [part for part in parts if part.kind == "word" and part.weight > 0]
+        opposing = [part for part in reversed(parts) if part.kind == "word" and part.weight < 0]
         if supporting:
             _line(f"{indent}  for      {_weighed(supporting, _WORDS_FOR)}")
         if opposing:
             _line(f"{indent}  against  {_weighed(opposing, _WORDS_AGAINST)}")
+        for part in parts:
+            if part.kind != "word":
+                _line(f"{indent}  also     {_shortened(part.word)} {part.weight:+.2f}")
+
+
+def _with_id(name: str | None, id: str) -> str:
+    return id if name in (None, id) else f"{name} ({id})"
 
 
 def _weighed(parts: Sequence["Evidence"], shown: int) -> str:
@@ -150,7 +183,10 @@ def _weighed(parts: Sequence["Evidence"], shown: int) -> str:
 
 
 def _scored(found: Sequence["Suggestion"]) -> str:
-    return ", ".join(f"{each.tag} {each.score:.2f}" for each in found) or "(no suggestions)"
+    return (
+        ", ".join(f"{each.label or each.tag} {each.score:.2f}" for each in found)
+        or "(no suggestions)"
+    )
 
 
 def _counted(count: int, noun: str) -> str:

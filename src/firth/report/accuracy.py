@@ -6,9 +6,11 @@ from math import hypot
 import plotly.graph_objects as go
 
 from firth.errors import FirthError, check_int, check_strings
+from firth.labels import display_names
 from firth.report import style
 from firth.report.text import counted, label
 from firth.tagging.evaluation import Evaluation, TagResult, ThresholdResult
+from firth.tagging.naming import id_among
 
 _SHARE = {"range": [-0.03, 1.03], "dtick": 0.2, "tickformat": ".0%", "zeroline": False}
 _SCORE = _SHARE | {"tickformat": ".1f"}
@@ -120,8 +122,9 @@ def tag_accuracy(
     """Draw precision, recall and F1 of `tags`, or of the `k` commonest in `evaluation`."""
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
+    names = display_names(evaluation.labels, (row.tag for row in rows))
     hovers = [
-        f"{label(row.tag)}<br>{counted(row.support, 'document')}, "
+        f"{label(names[row.tag])}<br>{counted(row.support, 'document')}, "
         f"suggested for {row.suggested:,}<br>{_measures(row)}"
         for row in rows
     ]
@@ -141,7 +144,8 @@ def tag_accuracy(
         "xaxis": _SHARE
         | style.titled(f"At threshold {evaluation.threshold:g}")
         | {"dtick": None, "tickangle": 0},
-        "yaxis": style.rows_axis(style.axis_labels(row.tag for row in rows)) | {"showgrid": True},
+        "yaxis": style.rows_axis(style.axis_labels(names[row.tag] for row in rows))
+        | {"showgrid": True},
         "legend": {"x": 1, "xanchor": "right"},
         "showlegend": True,
     }
@@ -155,7 +159,8 @@ def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -
     if tag is not None:
         (result,) = _results_of(evaluation, [tag])
         rows = [row for row in rows if row.true == result.tag]
-    rows = rows[:k]
+    names = display_names(evaluation.labels, (tag for row in rows[:k] for tag in row[:2]))
+    rows = [row._replace(true=names[row.true], suggested=names[row.suggested]) for row in rows[:k]]
     hovers = [
         f"{counted(row.documents, 'document')} of {label(row.true)}<br>"
         f"wrongly got {label(row.suggested)} first"
@@ -183,7 +188,8 @@ def _answered(evaluation: Evaluation) -> list[ThresholdResult]:
 def _results_of(evaluation: Evaluation, tags: Iterable[str]) -> list[TagResult]:
     results = {row.tag: row for row in evaluation.per_tag}
     try:
-        return [results[tag] for tag in check_strings("tags", tags)]
+        typed = check_strings("tags", tags)
+        return [results[id_among(results, evaluation.labels, tag) or tag] for tag in typed]
     except KeyError as error:
         raise FirthError(
             f"No test document has the tag {error} or was given it. See evaluation.per_tag."

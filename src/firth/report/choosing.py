@@ -22,7 +22,7 @@ _STEM = 5  # words that share this many first letters are taken for forms of one
 
 
 def common_tags(tagger: Tagger) -> list[str]:
-    return list(tagger.tags)[:_HEATMAP_TAGS]
+    return [tag for tag, size in islice(tagger.tags.items(), _HEATMAP_TAGS) if size]
 
 
 def telling_words(tagger: Tagger, tags: Sequence[str]) -> list[str]:
@@ -40,7 +40,9 @@ def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
     """The tags that go most with these words; a tag's size counts, or the rarest would win."""
     sizes = tagger.tags
     rankings = [
-        sorted(table, key=lambda tag: -table[tag] * np.log1p(sizes[tag]))[:_HEATMAP_TAGS]
+        sorted(filter(sizes.get, table), key=lambda tag: -table[tag] * np.log1p(sizes[tag]))[
+            :_HEATMAP_TAGS
+        ]
         for table in map(tagger.table, words)
     ]
     depth = max(1, _HEATMAP_TAGS // len(words))

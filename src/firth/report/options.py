@@ -37,7 +37,7 @@ class ReportOptions(ThreadsOption):
     )
     tags: Iterable[str] | None = option(
         None,
-        "The tags to show. On the command line, write \\, for a comma inside one.",
+        "The tags to show, by id or name. On the command line, write \\, for a comma inside one.",
         _chosen,
         flag=list[str] | None,
         metavar="TAG,...",
@@ -54,5 +54,8 @@ class ReportOptions(ThreadsOption):
     )
     known_tags: bool = option(
         False, "In the test, drop the tags that the model lacks, then the documents left with none."
+    )
+    label_language: str | None = option(
+        None, "Show the tags' names in this language.", metavar="CODE"
     )
     title: str | None = option(None, "The page's heading.", metavar="TEXT")

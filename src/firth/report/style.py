@@ -132,7 +132,9 @@ def heatmap(
         | {"thickness": 9, "outlinewidth": 0, "xpad": 4, "lenmode": "pixels", "len": 170},
     }
     layout = {
-        "xaxis": _ticks(axis_labels(columns)) | {"autotickangles": [0, -45, -90]},
+        # A long first label would otherwise be hidden, for reaching past the left edge.
+        "xaxis": _ticks(axis_labels(columns))
+        | {"autotickangles": [0, -45, -90], "ticklabeloverflow": "allow"},
         "yaxis": rows_axis(axis_labels(rows)),
         "meta": widths(rows, 70 + 11 * len(columns), 300 + 30 * len(columns)),
     }

@@ -9,7 +9,6 @@ from firth.counts import Counts
 from firth.errors import FirthError, warn
 from firth.models import Model, open_model
 from firth.options import PathLike
-from firth.report.tags import tag_in
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 
@@ -43,13 +42,18 @@ def named(models: Models) -> list[tuple[str, ModelOrPath]]:
 
 
 def subjects_of(
-    sources: Sequence[tuple[str, ModelOrPath]], words: Sequence[str], tags: Sequence[str]
+    sources: Sequence[tuple[str, ModelOrPath]],
+    words: Sequence[str],
+    tags: Sequence[str],
+    language: str | None,
 ) -> list[Subject]:
     """What some of the models lack is noted. What they all lack is refused, as a slip."""
     subjects, found = [], set()
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, source in sources:
         model = source if isinstance(source, Model) else open_model(source)
+        if language and isinstance(model, Tagger):
+            model = model.in_language(language)
         known: dict[str, list[str]] = {"words": [], "tags": []}
         notes = []
         for kind, items in (("words", words), ("tags", tags if isinstance(model, Tagger) else ())):
@@ -85,6 +89,6 @@ def _spelling(model: Model, kind: str, item: str) -> str:
             raise FirthError(f"{item!r} never stands near another word in these counts.")
         return model.index.spelling(item)
     if kind == "tags":
-        return tag_in(model, item)
+        return model.id_of(item)
     model.table(item)
     return item

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from firth.labels import display_names
 from firth.report import accuracy
 from firth.report.cards import Figures, Section, Table
 from firth.report.tags import pmi_heatmap, tag_words
@@ -20,6 +21,7 @@ _METRICS = {
     "recall_at_3": "Recall@3",
     "recall_at_5": "Recall@5",
     "ndcg_at_5": "nDCG@5",
+    "f1_at_5": "F1@5",
     "micro_f1": "Micro F1",
     "macro_f1": "Macro F1",
 }
@@ -27,14 +29,15 @@ _METRICS = {
 
 def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequence[str]) -> Section:
     sizes = tagger.tags
-    listed = tags or list(sizes)[:_LISTED_TAGS]
-    cut = not tags and len(listed) < len(sizes)
+    used = list(filter(sizes.get, sizes))
+    listed = display_names(tagger.labels, tags or used[:_LISTED_TAGS])
+    cut = not tags and len(listed) < len(used)
     cards = [
         Figures(
             "Words for and against a tag",
             "PMI is above zero when a word is commoner under the tag than overall, and below "
             "zero when it is rarer." + (f" The list has the {len(listed)} commonest tags." * cut),
-            {tag: tag_words(tagger, tag, k=12) for tag in listed},
+            {shown: tag_words(tagger, tag, k=12) for tag, shown in listed.items()},
             choice="Tag",
         ),
         Figures(
@@ -45,6 +48,8 @@ def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequen
         ),
     ]
     facts = {"Tags": f"{len(sizes):,}", "Documents": f"{tagger.documents:,}"}
+    if len(used) < len(sizes):
+        facts["Tags with no document"] = f"{len(sizes) - len(used):,}"
     return Section("Tagger", name, facts | {"Method": tagger.method}, cards)
 
 
@@ -54,7 +59,8 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
         Table(
             "Against the baseline",
             "Of the first k suggestions, precision is the share that is right, recall the share "
-            "of the true tags found, and a hit has at least one right. F1 is at threshold "
+            "of the true tags found, and a hit has at least one right. Micro and macro F1 are at "
+            "threshold "
             f"{result.threshold:g}. The baseline always suggests the commonest tags.",
             ["Measure", "Tagger", "Baseline"],
             [[title, result[key], result.baseline[key]] for key, title in _METRICS.items()],
@@ -85,6 +91,16 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
     if result.confusions:
         caption = "A document's true tag → the wrong tag that was suggested first."
         cards.append(Figures("Commonest confusions", caption, {"": accuracy.confusions(result)}))
+    cards.append(
+        Table(
+            "Common and rare tags",
+            "Tags by how many training documents had them. True counts their uses in the test. "
+            "The other figures are over each document's first five suggestions.",
+            ["Training documents", "Tags", "True", "Suggested", "Precision", "Recall", "F1"],
+            [[row.title, *row[3:]] for row in result.by_frequency if row.tags],
+            wide=True,
+        )
+    )
     facts = {
         "Test documents": f"{result.documents:,}",
         **{_METRICS[key]: f"{result[key]:.1%}" for key in ("precision_at_1", "hit_at_3")},
@@ -99,9 +115,9 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
 
 
 def _tag_table(result: Evaluation) -> Table:
-    confused = defaultdict(list)
+    names, confused = result.names, defaultdict(list)
     for true, suggested, documents in result.confusions:
-        confused[true].append(f"{suggested}\xa0({documents:,})")
+        confused[true].append(f"{names[suggested]}\xa0({documents:,})")
     cut = len(result.per_tag) > _TABLE_ROWS
     return Table(
         "Each tag, and the tags it is confused with",
@@ -110,7 +126,7 @@ def _tag_table(result: Evaluation) -> Table:
         + (f" These are the {_TABLE_ROWS:,} commonest of {len(result.per_tag):,} tags." * cut),
         ["Tag", "Documents", "Suggested", "Precision", "Recall", "F1", "Confused with"],
         [
-            [*row, ", ".join(confused[row.tag][:_CONFUSED_WITH])]
+            [names[row.tag], *row[1:], ", ".join(confused[row.tag][:_CONFUSED_WITH])]
             for row in result.per_tag[:_TABLE_ROWS]
         ],
         wide=True,

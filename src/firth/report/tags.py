@@ -1,12 +1,12 @@
 """Figures of the words that go with a tagger's tags."""
 
-import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
 import plotly.graph_objects as go
 
 from firth.errors import check_strings
+from firth.labels import display_names
 from firth.report import choosing, style
 from firth.report.text import counted, label
 from firth.tagging import Tagger
@@ -14,6 +14,8 @@ from firth.tagging import Tagger
 
 def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     """Draw bars for the `k` words of highest PMI with `tag`, and the `k` of most negative."""
+    tag = tagger.id_of(tag)
+    name = display_names(tagger.labels, [tag])[tag]
     words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
     lowest = reversed(tagger.words(tag, k=k, negative=True))
     words += [word for word in lowest if word.pmi < 0]
@@ -23,7 +25,7 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     ]
     colours = [style.ORANGE if word.pmi < 0 else style.BLUE for word in words]
     return style.figure(
-        f"Words for and against {label(tag)}",
+        f"Words for and against {label(name)}",
         [style.bars(style.numbers([word.pmi for word in words]), hovers, colours)],
         style.rows_height(len(words)),
         {
@@ -39,17 +41,12 @@ def pmi_heatmap(
     """Draw the PMI of `words` with `tags`. Whichever is left out is chosen to suit the other."""
     rows = None if words is None else check_strings("words", words)
     if tags is not None:
-        columns = list(dict.fromkeys(tag_in(tagger, tag) for tag in check_strings("tags", tags)))
+        columns = list(dict.fromkeys(map(tagger.id_of, check_strings("tags", tags))))
     else:
         columns = choosing.tags_of_words(tagger, rows) if rows else choosing.common_tags(tagger)
     rows = rows or choosing.telling_words(tagger, columns)
     values = [[table[tag] for tag in columns] for table in map(tagger.table, rows)]
     # One rare word far below zero must not wash out the other colours.
     limit = max(np.max(values, initial=0), 0.8 * np.abs(values).max(initial=0)) or 1
-    return style.heatmap("PMI of words with tags", rows, columns, values, "PMI", float(limit))
-
-
-def tag_in(tagger: Tagger, tag: str) -> str:
-    """The tag as the tagger stores it. An unknown one is refused with the nearest spellings."""
-    tagger.words(tag, k=1)
-    return unicodedata.normalize("NFC", tag)
+    names = list(display_names(tagger.labels, columns).values())
+    return style.heatmap("PMI of words with tags", rows, names, values, "PMI", float(limit))

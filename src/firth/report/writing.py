@@ -48,11 +48,13 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
     inputs = [source for _, source in sources if not isinstance(source, Model)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
-    subjects = subjects_of(sources, list(options.words or ()), list(options.tags or ()))
+    words, tags = list(options.words or ()), list(options.tags or ())
+    subjects = subjects_of(sources, words, tags, options.label_language)
     taggers = sum(isinstance(subject.model, Tagger) for subject in subjects)
-    if not taggers and (options.tags or test is not None):
-        flag = "--tags" if options.tags else "--test"
-        raise FirthError(f"{flag} needs a tagger among the models. Add one, or leave it out.")
+    needing = {"--tags": options.tags, "--test": test, "--label-language": options.label_language}
+    for flag, given in needing.items():
+        if given is not None and not taggers:
+            raise FirthError(f"{flag} needs a tagger among the models. Add one, or leave it out.")
     if isinstance(test, Evaluation) and taggers > 1:
         raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
 
@@ -66,7 +68,10 @@ def _evaluation(model: Model, corpus: Corpus | None, options: ReportOptions) -> 
     if not isinstance(model, Tagger):
         return None
     if corpus is None:
-        return options.test if isinstance(options.test, Evaluation) else model.holdout
+        given = options.test
+        return (
+            replace(given, labels=model.labels) if isinstance(given, Evaluation) else model.holdout
+        )
     return model.evaluate(
         corpus, threshold=options.threshold, known_tags=options.known_tags, threads=options.threads
     )

@@ -1,17 +1,19 @@
 """Find the tags that seem missing or wrong, by models that did not see the document."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from firth.errors import FirthError
 from firth.features.passages import Texts
+from firth.labels import display_names
 from firth.progress import progress
-from firth.tagging.method import Model, Setup, method_named
+from firth.tagging.method import Model, Setup
+from firth.tagging.naming import IdCorpus
 from firth.tagging.options import AuditOptions
 from firth.tagging.ranking import map_slices, rank_down_to
 from firth.tagging.selection import (
@@ -21,9 +23,7 @@ from firth.tagging.selection import (
     tagged,
     with_kept_tags,
 )
-
-if TYPE_CHECKING:
-    from firth.corpus import Corpus
+from firth.tagging.setup import train_model
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5
@@ -45,10 +45,12 @@ class Finding:
     tags: list[str]
     title: str
     """The title, or the start of the text where there is none."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The name of each tag above, where the audit was given labels."""
 
 
-def audit(corpus: "Corpus", options: AuditOptions, setup: Setup) -> list[Finding]:
-    method, top_tags = method_named(options.method), options.top_tags
+def audit(corpus: IdCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
+    method, top_tags = options.method, options.top_tags
     documents, name, threads = list(corpus.batches()), corpus.name, setup.threads
     labels = pl.concat(
         list(tagged((batch.select("group", "tags") for batch in documents), name, quiet=True))
@@ -65,7 +67,8 @@ def audit(corpus: "Corpus", options: AuditOptions, setup: Setup) -> list[Finding
     with progress("Auditing", folds, "folds") as advance:
         for fold in range(folds):
             held = groups.gather_every(folds, fold)
-            model = method.train(with_kept_tags(side(documents, held, inside=False), only), setup)
+            others = with_kept_tags(side(documents, held, inside=False), only)
+            model = train_model(method, others, setup)
             judge = partial(_findings, model, options.threshold)
             for found in map_slices(judge, side(documents, held, inside=True), threads):
                 findings += found
@@ -101,15 +104,17 @@ def _findings(model: Model, threshold: float, batch: pl.DataFrame) -> list[Findi
         sure = [column for column in sureness if sureness[column] >= threshold]
         if order := sorted(sure, key=lambda column: -sureness[column]):
             id, names, title = rows[row]
+            scores = {tags.names[column]: (best | has)[column] for column in order}
             findings.append(
                 Finding(
                     id,
                     missing=[tags.names[column] for column in order if column not in has],
                     doubtful=[tags.names[column] for column in order if column in has],
-                    scores={tags.names[column]: (best | has)[column] for column in order},
+                    scores=scores,
                     confidence=sureness[order[0]],
                     tags=names,
                     title=title,
+                    labels=display_names(tags.labels, [*names, *scores]) if tags.labels else {},
                 )
             )
     return findings

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from firth.features.passages import Texts
+from firth.labels import Labels, display_names
 from firth.tagging.method import Model, Ranking, TagSet
 from firth.tagging.metrics import BINS, Tally
 from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
@@ -19,6 +20,8 @@ from firth.tagging.suggestions import Suggestion, suggest_texts
 
 RANKS = (1, 3, 5)
 _CONFUSIONS = 50
+# Each group of tags, with the fewest and the most training documents that one of them has.
+_FREQUENCIES = (("common", 100, None), ("middling", 10, 99), ("rare", 0, 9))
 
 
 class TagResult(NamedTuple):
@@ -30,6 +33,28 @@ class TagResult(NamedTuple):
     precision: float
     recall: float
     f1: float
+
+
+class FrequencyResult(NamedTuple):
+    """The `tags` that have from `fewest` to `most` training documents, over all test documents.
+
+    `support` counts their true uses, and `suggested` their places among the first five.
+    """
+
+    group: str
+    fewest: int
+    most: int | None
+    tags: int
+    support: int
+    suggested: int
+    precision_at_5: float
+    recall_at_5: float
+    f1_at_5: float
+
+    @property
+    def title(self) -> str:
+        bounds = f"{self.fewest} or more" if self.most is None else f"{self.fewest} to {self.most}"
+        return f"{self.group}: {bounds}"
 
 
 class ThresholdResult(NamedTuple):
@@ -82,9 +107,19 @@ class Evaluation:
     reliability: list[ScoreBin] = field(repr=False)
     confusions: list[Confusion] = field(repr=False)
     examples: list[Example] = field(repr=False)
+    by_frequency: list[FrequencyResult] = field(repr=False, default_factory=list)
+    """Common, middling and rare tags apart. Those that the model lacks count as rare."""
+    labels: Labels | None = field(repr=False, compare=False, default=None)
+    """The tagger's, which name the tags above."""
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[name]
+
+    @property
+    def names(self) -> dict[str, str]:
+        """What to show for each tag in `per_tag` and `confusions`."""
+        wrong = (row.suggested for row in self.confusions)
+        return display_names(self.labels, [*(row.tag for row in self.per_tag), *wrong])
 
     def to_json(self, *, per_tag: bool = False) -> dict[str, Any]:
         result: dict[str, Any] = {
@@ -96,9 +131,13 @@ class Evaluation:
             "unseen_tags": self.unseen_tags,
             "thresholds": [row._asdict() for row in self.thresholds],
             "reliability": [row._asdict() for row in self.reliability],
+            "by_frequency": [row._asdict() for row in self.by_frequency],
         }
         if per_tag:
             result["per_tag"] = [row._asdict() for row in self.per_tag]
+            if self.labels:
+                for row in result["per_tag"]:
+                    row["label"] = self.labels.shown(row["tag"])[0]
             result["confusions"] = [row._asdict() for row in self.confusions[:_CONFUSIONS]]
         if self.examples:
             result["examples"] = [
@@ -111,6 +150,7 @@ class Evaluation:
 def evaluate(
     model: Model,
     batches: Iterable[pl.DataFrame],
+    labels: Labels | None,
     *,
     threads: int,
     ranks: Sequence[int] = RANKS,
@@ -162,13 +202,15 @@ def evaluate(
             (Confusion(*pair, count) for pair, count in confused.items()),
             key=lambda row: (-row.documents, row),
         ),
-        examples=_examples(model, [row for _, row in drawn]),
+        examples=_examples(model, labels, [row for _, row in drawn]),
+        by_frequency=_by_frequency(tally, model.tags, unseen),
+        labels=labels,
     )
 
 
 def _commonest_tags(tags: TagSet, documents: int, depth: int, lowest: float) -> Ranking:
     """The baseline's ranking, in which a tag's score is its share of the training documents."""
-    shares = tags.counts / tags.documents
+    shares = tags.counts / max(tags.documents, 1)
     order = np.argsort(-shares, kind="stable")[: max(depth, int((shares >= lowest).sum()))]
     columns = np.tile(order.astype(np.int32), (documents, 1))
     scores = shares[columns]
@@ -182,7 +224,17 @@ def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagRe
     return sorted(rows, key=lambda row: (-row.support, row.tag))
 
 
-def _examples(model: Model, rows: list[tuple[Any, ...]]) -> list[Example]:
+def _by_frequency(tally: Tally, tags: TagSet, unseen: Counter[str]) -> list[FrequencyResult]:
+    rows = []
+    for group, fewest, most in _FREQUENCIES:
+        inside = (tags.counts >= fewest) & (tags.counts <= (most or tags.documents))
+        lacking = Counter() if fewest else unseen
+        size, figures = int(inside.sum()) + len(lacking), tally.of_group(inside, lacking.total())
+        rows.append(FrequencyResult(group, fewest, most, size, *figures))
+    return rows
+
+
+def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) -> list[Example]:
     texts = (Texts([title], [text]) for _, title, text, _ in rows)
-    found = (suggest_texts(model, each, SuggestOptions())[0] for each in texts)
+    found = (suggest_texts(model, each, SuggestOptions(), labels)[0] for each in texts)
     return [Example._make((*row, each)) for row, each in zip(rows, found, strict=True)]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from firth.errors import check_choice
 from firth.features.passages import Texts
+from firth.labels import Labels
 from firth.ragged import Ragged
 from firth.storage import Stored
 from firth.storage.workspace import Workspace
@@ -37,11 +38,15 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """The part that a word, or a pair of words, has in a logit, and where it stands."""
+    """One part of a logit, and where it stands in the text, if anywhere.
+
+    `kind` is "word" for a word or a pair of words. For any other kind, `word` says what it is.
+    """
 
     word: str
     weight: float
     places: tuple[Place, ...] = ()
+    kind: str = "word"
 
 
 class Explanation(NamedTuple):
@@ -68,6 +73,7 @@ class Setup:
     vocab_size: int | None = None
     vocab: Sequence[str] | None = None
     vectors: "Vectors | None" = None
+    labels: Labels | None = None
     seed: int = 0
     threads: int = 1
     workspace: Workspace = field(default_factory=Workspace.of)
@@ -80,6 +86,8 @@ class TagSet:
     names: list[str]
     counts: NDArray[np.int64]
     documents: int
+    labels: Labels | None = None
+    """`setup.train_model` fills this in. A tag that is known only from it has a count of 0."""
 
     @classmethod
     def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":

@@ -12,6 +12,7 @@ from firth.tagging.method import Ranking
 from firth.tagging.options import SHOWN
 
 BINS = 10
+_AT_RANK = ("precision", "hit", "recall", "ndcg", "f1")
 _USUAL_THRESHOLDS = np.arange(1, 100) / 100
 
 
@@ -29,11 +30,13 @@ class Tally:
         self.thresholds = np.union1d(_USUAL_THRESHOLDS, [threshold])
         self.documents = self.true_tags = 0
         self.support = np.zeros(tags, np.int64)
-        self.at_rank = np.zeros((4, len(ranks)))
+        self.at_rank = np.zeros((len(_AT_RANK), len(ranks)))
         # By the highest threshold reached: all scores, then those of true tags.
         self.reached = np.zeros((2, len(self.thresholds)), np.int64)
         # For each tag: how often it reached `threshold`, and how often rightly.
         self.suggested = np.zeros((2, tags), np.int64)
+        # The same for being among the first `SHOWN`.
+        self.shown = np.zeros((2, tags), np.int64)
         # For each bin of scores: how many, their sum, and how many were right.
         self.bins = np.zeros((3, BINS))
 
@@ -49,13 +52,16 @@ class Tally:
             first = right[:, :k]
             hits, gains = first.sum(axis=1), (first * discounts[: first.shape[1]]).sum(axis=1)
             ideals = discounts.cumsum()[np.minimum(true_counts, k) - 1]
-            measures = (hits / k, hits > 0, hits / true_counts, gains / ideals)
+            # As in Annif, F1 is each document's own, and counts only the suggestions that it got.
+            f1 = 2 * hits / (first.shape[1] + true_counts)
+            measures = (hits / k, hits > 0, hits / true_counts, gains / ideals, f1)
             self.at_rank[:, at] += [values.sum() for values in measures]
 
         levels = np.searchsorted(self.thresholds, scores, side="right") - 1
         for at, counted in enumerate((known[:, None], right)):
             np.add.at(self.reached[at], levels[counted & (levels >= 0)], 1)
             np.add.at(self.suggested[at], best[counted & (scores >= self.threshold)], 1)
+            np.add.at(self.shown[at], best[counted & (np.arange(best.shape[1]) < SHOWN)], 1)
 
         shown = scores[known, :SHOWN].ravel()
         bins = np.minimum((shown * BINS).astype(np.intp), BINS - 1)
@@ -74,12 +80,20 @@ class Tally:
         suggested, right = self.suggested
         return suggested, *_rates(right, suggested, self.support)
 
+    def of_group(
+        self, tags: NDArray[np.bool_], unseen: int
+    ) -> tuple[int, int, float, float, float]:
+        """These tags' true uses plus `unseen`, then their suggestions among the first `SHOWN`,
+        and the precision, recall and F1 of those."""
+        suggested, right = self.shown[:, tags].sum(axis=1)
+        true = int(self.support[tags].sum()) + unseen
+        precision, recall, f1 = map(float, _rates(right, suggested, true))
+        return true, int(suggested), precision, recall, f1
+
     def metrics(self, unseen_tags: int) -> dict[str, float]:
         values = {
             f"{name}_at_{k}": total / self.documents
-            for name, totals in zip(
-                ("precision", "hit", "recall", "ndcg"), self.at_rank, strict=True
-            )
+            for name, totals in zip(_AT_RANK, self.at_rank, strict=True)
             for k, total in zip(self.ranks, totals, strict=True)
         }
         micro = self.by_threshold()[2]

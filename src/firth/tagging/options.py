@@ -1,9 +1,9 @@
 """What a user can say about training a tagger. `firth --help` loads this, so it imports little."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from firth.errors import check_int
 from firth.options import (
@@ -18,6 +18,7 @@ from firth.options import (
 )
 
 if TYPE_CHECKING:
+    from firth.labels import Labels
     from firth.text import Tokenizer
     from firth.vectors import Vectors
 
@@ -30,7 +31,20 @@ THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions(ResourceOptions, SeedOption):
+class LabelOptions(Options):
+    labels: "Labels | Mapping[str, Any] | PathLike | None" = option(
+        None,
+        "The tags' names: Annif's TSV or CSV, a list with one tag a line, or SKOS.",
+        flag=Path | None,
+        metavar="FILE",
+    )
+    label_language: str | None = option(
+        None, "The language of the names to use, such as de.", metavar="CODE", shown="the commonest"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(LabelOptions, ResourceOptions, SeedOption):
     """What `Tagger.train` and `Tagger.audit` share."""
 
     method: MethodName = option(
@@ -79,7 +93,7 @@ class _KnownTags(ThreadsOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateOptions(ResourceOptions, SeedOption, _KnownTags):
+class UpdateOptions(LabelOptions, ResourceOptions, SeedOption, _KnownTags):
     pass
 
 

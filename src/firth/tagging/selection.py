@@ -10,7 +10,7 @@ import polars as pl
 from firth.errors import FirthError, warn
 
 if TYPE_CHECKING:
-    from firth.corpus import Corpus
+    from firth.tagging.naming import IdCorpus
 
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
@@ -67,7 +67,7 @@ def _keep_tags(batch: pl.DataFrame, only: Collection[str] | None) -> pl.DataFram
 
 
 def survey(
-    corpus: "Corpus", top_tags: int | None, holdout: float, seed: int
+    corpus: "IdCorpus", top_tags: int | None, holdout: float, seed: int
 ) -> tuple[list[str] | None, pl.Series | None]:
     """The commonest tags and the groups to hold out. Only these options cost a first reading."""
     if top_tags is None and not holdout:

@@ -2,19 +2,23 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from firth.errors import FirthError
+from firth.labels import Labels
 from firth.options import PathLike
 from firth.parallel import thread_count
 from firth.storage import stored_kind
 from firth.storage.workspace import Workspace
-from firth.tagging.method import METHODS, Setup, method_named
-from firth.tagging.options import ModelOptions
+from firth.tagging.method import METHODS, Model, Setup, method_named
+from firth.tagging.options import LabelOptions, ModelOptions
 from firth.tagging.stored import load_model
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from firth.vectors import Vectors
 
 
@@ -39,7 +43,32 @@ def setup_of(options: ModelOptions) -> Setup:
         workspace=Workspace.of(options.memory, options.tmp),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if options.vectors is None else opened_vectors(options.vectors),
+        labels=labels_of(options),
     )
+
+
+def train_model(
+    method: str, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Model | None = None
+) -> Model:
+    """Whichever the method, the model keeps the setup's labels."""
+    model: Any = method_named(method).train(batches, setup, earlier)
+    labelled: Model = replace(model, tags=replace(model.tags, labels=setup.labels))
+    return labelled
+
+
+def labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:
+    """New labels replace the `earlier` ones, and keep their language unless one is given."""
+    given, language = earlier if options.labels is None else options.labels, options.label_language
+    if given is None:
+        if language is not None:
+            raise FirthError("label_language applies to labels. Give --labels, or leave it out.")
+        return None
+    if isinstance(given, Labels):
+        return given if language is None else given.in_language(language)
+    language = language or (earlier and earlier.language) or None
+    if isinstance(given, str | os.PathLike):
+        return Labels.read(given, language)
+    return Labels(given, language)
 
 
 def opened_vectors(vectors: "Vectors | PathLike") -> "Vectors":

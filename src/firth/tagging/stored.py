@@ -6,6 +6,7 @@ import numpy as np
 
 from firth import storage
 from firth.errors import FirthError
+from firth.labels import Labels
 from firth.options import PathLike
 from firth.tagging.method import METHODS, Model, TagSet, method_named
 from firth.tagging.word_tags import WordTagCounts
@@ -26,6 +27,9 @@ def save_model(path: PathLike, name: str, model: Model) -> None:
         "tags.names": storage.pack_strings(model.tags.names),
         "tags.counts": model.tags.counts,
     }
+    if model.tags.labels:
+        label_settings, label_tensors = model.tags.labels.contents()
+        shared, tags = shared | label_settings, tags | label_tensors
     storage.save(path, _KIND, settings | shared, tensors | tags | model.word_tags.tensors())
 
 
@@ -39,12 +43,13 @@ def load_model(path: PathLike) -> tuple[str, Model]:
         counts = stored.tensor("tags.counts", np.int64, len(names))
         stored.require(names and len(set(names)) == len(names), "its tags are missing or repeated")
         stored.require(
-            isinstance(documents, int) and 0 < counts.min() <= counts.max() <= documents,
+            isinstance(documents, int) and 0 <= counts.min() <= counts.max() <= documents,
             "its tags' counts are out of range",
         )
+        labels = Labels.restore(stored) if "labels" in stored.settings else None
         return name, method_named(name).restore(
             stored,
             Tokenizer.from_json(stored.settings["tokenizer"]),
-            TagSet(names, counts, documents),
+            TagSet(names, counts, documents, labels),
             WordTagCounts.restore(stored, len(names)),
         )

@@ -1,9 +1,12 @@
 """Suggestions, and how a batch of documents gets them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from firth.features.passages import Texts
+from firth.labels import Labels
 from firth.tagging.method import Evidence, Explanation, Model
 from firth.tagging.options import SuggestOptions
 
@@ -13,6 +16,7 @@ class Suggestion:
     """A tag and the probability that it fits.
 
     With `explain`, `bias` plus the weights of `evidence` (highest first) is `logit`.
+    With labels, `tag` is the id, `label` its name (or the id again) and `notation` its code.
     """
 
     tag: str
@@ -20,21 +24,28 @@ class Suggestion:
     logit: float
     bias: float | None = None
     evidence: tuple[Evidence, ...] = ()
+    label: str | None = None
+    notation: str | None = None
 
     def to_json(self) -> dict[str, Any]:
+        if self.label is None:
+            plain = {"tag": self.tag, "score": self.score}
+        else:
+            plain = {
+                "tag": self.tag,
+                "label": self.label,
+                "notation": self.notation,
+                "score": self.score,
+            }
         if self.bias is None:
-            return {"tag": self.tag, "score": self.score}
-        return {
-            "tag": self.tag,
-            "score": self.score,
-            "bias": self.bias,
-            "logit": self.logit,
-            "evidence": [{"word": part.word, "weight": part.weight} for part in self.evidence],
-        }
+            return plain
+        parts = [{"word": e.word, "weight": e.weight, "kind": e.kind} for e in self.evidence]
+        return plain | {"bias": self.bias, "logit": self.logit, "evidence": parts}
 
     def __repr__(self) -> str:
-        reasons = "" if self.bias is None else f", evidence=<{len(self.evidence)} words and pairs>"
-        return f"Suggestion(tag={self.tag!r}, score={self.score:.3g}{reasons})"
+        reasons = "" if self.bias is None else f", evidence=<{len(self.evidence)} parts>"
+        label = "" if self.label is None else f", label={self.label!r}"
+        return f"Suggestion(tag={self.tag!r}{label}, score={self.score:.3g}{reasons})"
 
 
 class Suggested(NamedTuple):
@@ -47,17 +58,24 @@ class Suggested(NamedTuple):
         return {"id": self.id, "suggestions": [each.to_json() for each in self.suggestions]}
 
 
-def suggest_texts(model: Model, texts: Texts, options: SuggestOptions) -> list[list[Suggestion]]:
+def suggest_texts(
+    model: Model, texts: Texts, options: SuggestOptions, labels: Labels | None
+) -> list[list[Suggestion]]:
     best, logits, scores, known, _ = model.rank(texts, options.k)
     counts = ((scores >= (options.threshold or 0)).sum(axis=1) * known).tolist()
     name = model.tags.names.__getitem__
     rows = zip(best.tolist(), counts, scores.tolist(), logits.tolist(), strict=True)
-    lists = [list(map(Suggestion, map(name, row[:count]), *rest)) for row, count, *rest in rows]
+    make: Callable[..., Suggestion] = partial(_named, labels) if labels else Suggestion
+    lists = [list(map(make, map(name, row[:count]), *rest)) for row, count, *rest in rows]
     for row, (title, text) in enumerate(zip(*texts, strict=True) if options.explain else ()):
         if counts[row]:
             reasons = model.explain(title, text, best[row, : counts[row]].tolist())
             lists[row] = list(map(_explained, lists[row], reasons))
     return lists
+
+
+def _named(labels: Labels, tag: str, score: float, logit: float) -> Suggestion:
+    return Suggestion(tag, score, logit, None, (), *labels.shown(tag))
 
 
 def _explained(suggestion: Suggestion, reasons: Explanation) -> Suggestion:

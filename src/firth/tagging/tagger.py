@@ -1,7 +1,8 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
-import unicodedata
-from collections.abc import Iterator, Mapping
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 import firth
 from firth.errors import FirthError, check_int, warn
 from firth.features.passages import Texts
+from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.parallel import thread_count
 from firth.storage.workspace import Workspace
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
-from firth.tagging.method import Model, Setup, method_named
+from firth.tagging.method import Model, Setup
+from firth.tagging.naming import IdCorpus, id_among
 from firth.tagging.options import (
     AuditOptions,
     EvaluateOptions,
@@ -25,7 +28,7 @@ from firth.tagging.options import (
 )
 from firth.tagging.ranking import map_slices
 from firth.tagging.selection import side, survey, tagged, with_kept_tags
-from firth.tagging.setup import setup_of
+from firth.tagging.setup import labels_of, setup_of, train_model
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.text import Tokenizer, nearest_spellings
@@ -77,6 +80,8 @@ class Tagger:
         self.method = method
         self.holdout = holdout
         """The evaluation on the documents that `train(holdout=...)` kept back. It is not saved."""
+        self.labels: Labels | None = model.tags.labels
+        """The tags' names, if it was trained with any."""
         self._model = model
 
     @classmethod
@@ -88,18 +93,20 @@ class Tagger:
             documents: Those without tags are left out, with a warning.
             {options}
         """
-        setup, corpus = setup_of(options), firth.read(documents)
+        setup = setup_of(options)
+        corpus = IdCorpus(firth.read(documents), setup.labels)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
             batches = side(batches, held, inside=False)
-        model = method_named(options.method).train(batches, setup)
+        model = train_model(options.method, batches, setup)
         if len(model.tags.names) == 1:
             warn(f"{corpus.name}: the only tag is {model.tags.names[0]!r}, so every text gets it.")
         if held is None:
             return cls(options.method, model)
         unseen = with_kept_tags(side(corpus.batches(), held, inside=True), only)
-        return cls(options.method, model, evaluate(model, unseen, threads=setup.threads))
+        result = evaluate(model, unseen, setup.labels, threads=setup.threads)
+        return cls(options.method, model, result)
 
     @classmethod
     def load(cls, path: PathLike) -> "Tagger":
@@ -122,13 +129,42 @@ class Tagger:
             thread_count(options.threads),
             Workspace.of(options.memory, options.tmp),
         )
-        setup = Setup(seed=options.seed, threads=threads, workspace=workspace)
-        batches = self._tagged(documents, options.known_tags)
-        return type(self)(self.method, method_named(self.method).train(batches, setup, self._model))
+        labels = labels_of(options, self._model.tags.labels)
+        setup = Setup(labels=labels, seed=options.seed, threads=threads, workspace=workspace)
+        corpus = IdCorpus(firth.read(documents), labels, self._model.tags.index)
+        batches = self._tagged(corpus, options.known_tags)
+        return type(self)(self.method, train_model(self.method, batches, setup, self._model))
+
+    def in_language(self, language: str) -> "Tagger":
+        """Return the same tagger, showing names in `language` where a tag has one in it.
+
+        It changes no score, and is not saved.
+        """
+        if self.labels is None:
+            raise FirthError("This tagger has no names in any language. Train it with --labels.")
+        shown = copy.copy(self)
+        shown.labels = self.labels.in_language(language)
+        shown.holdout = self.holdout and replace(self.holdout, labels=shown.labels)
+        return shown
+
+    def id_of(self, tag: str) -> str:
+        """Return the id of `tag`, which is an id or a name.
+
+        Raises FirthError with the ids for an ambiguous name, and with the nearest spellings for
+        a tag that the model lacks.
+        """
+        index = self._model.tags.index
+        if (id := id_among(index, self.labels, str(tag))) is None:
+            names = display_names(self.labels, index).values()
+            raise _lacking("tag", tag, dict.fromkeys([*index, *names]))
+        return id
 
     @property
     def tags(self) -> dict[str, int]:
-        """Each tag and how many training documents have it, commonest first."""
+        """Each tag and how many training documents have it, commonest first.
+
+        A tag that is known only from the labels has 0.
+        """
         pairs = zip(self._model.tags.names, self._model.tags.counts.tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
@@ -159,7 +195,7 @@ class Tagger:
             raise FirthError("The text and the title must be strings. For many, use suggest_many.")
         # A lone surrogate becomes one question mark, so places in the text still hold.
         fields = ([each.encode(errors="replace").decode()] for each in (options.title or "", text))
-        return suggest_texts(self._model, Texts(*fields), options)[0]
+        return suggest_texts(self._model, Texts(*fields), options, self.labels)[0]
 
     @keywords(SuggestManyOptions)
     def suggest_many(
@@ -173,7 +209,7 @@ class Tagger:
         """
 
         def suggest(batch: "pl.DataFrame") -> list[Suggested]:
-            found = suggest_texts(self._model, Texts.of(batch), options)
+            found = suggest_texts(self._model, Texts.of(batch), options, self.labels)
             return list(map(Suggested, batch["id"].to_list(), found))
 
         batches = firth.read(documents).batches(keep_blank=True)
@@ -191,9 +227,11 @@ class Tagger:
             documents: Tagged documents that the tagger has not learned from.
             {options}
         """
+        corpus = IdCorpus(firth.read(documents), self.labels, self._model.tags.index, quiet=True)
         return evaluate(
             self._model,
-            self._tagged(documents, options.known_tags),
+            self._tagged(corpus, options.known_tags),
+            self.labels,
             ranks=np.union1d(RANKS, np.array(options.k, int)).tolist(),
             threshold=options.threshold,
             examples=options.examples,
@@ -203,11 +241,13 @@ class Tagger:
     def words(self, tag: str, *, k: int = 10, negative: bool = False) -> list[WordPmi]:
         """Return the `k` words with the highest PMI with `tag`, or with `negative` the lowest.
 
-        Raises FirthError, with the nearest spellings, for a tag that the model lacks.
+        `tag` is as for `id_of`. One that no training document had has no words.
         """
         check_int("k", k, 1)
         tags, table = self._model.tags, self._model.word_tags
-        column = _look_up("tag", tag, [unicodedata.normalize("NFC", str(tag))], tags.index)
+        column = tags.index[self.id_of(tag)]
+        if not tags.counts[column]:
+            return []
         pmi, together = table.of_tag(column)
         # Words that only this tag has all share one PMI, so the commoner ones go first.
         order = np.round(pmi, 12) * (1 if negative else -1)
@@ -220,7 +260,9 @@ class Tagger:
         Raises FirthError, with the nearest spellings, for a word that is not in `vocabulary`.
         """
         table, folded = self._model.word_tags, self.tokenizer.words(str(word))
-        row = _look_up("word", word, folded if len(folded) == 1 else [], table.index)
+        row = table.index.get(word, table.index.get(folded[0]) if len(folded) == 1 else None)
+        if row is None:
+            raise _lacking("word", word, table.words)
         pairs = zip(self._model.tags.names, table.of_word(row)[0].tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
@@ -234,25 +276,20 @@ class Tagger:
             {options}
         """
         setup = setup_of(options)
-        return audit(firth.read(documents), options, setup)
+        return audit(IdCorpus(firth.read(documents), setup.labels), options, setup)
 
     def __repr__(self) -> str:
         tags = len(self._model.tags.names)
         return f"<Tagger: {self.method}, {tags:,} tags, from {self.documents:,} documents>"
 
-    def _tagged(self, documents: "Documents", known_tags: bool) -> Iterator["pl.DataFrame"]:
-        corpus = firth.read(documents)
+    def _tagged(self, corpus: IdCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
         return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)
 
 
-def _look_up(kind: str, name: str, forms: list[str], index: Mapping[str, int]) -> int:
-    """The place of `name`, as given or in one of its other forms."""
-    for form in (name, *forms):
-        if form in index:
-            return index[form]
-    near = ", ".join(map(repr, nearest_spellings(str(name), index)))
+def _lacking(kind: str, name: str, known: Iterable[str]) -> FirthError:
+    near = ", ".join(map(repr, nearest_spellings(str(name), known)))
     covered = " It has only the commonest words, without stop words." if kind == "word" else ""
-    raise FirthError(
+    return FirthError(
         f"The model's PMI table has no {kind} {name!r}.{covered}"
         + (f" The nearest spellings: {near}." if near else "")
     )

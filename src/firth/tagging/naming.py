@@ -1,0 +1,77 @@
+"""Tags that are given by name, in documents or by a user, as the ids of a vocabulary."""
+
+import unicodedata
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from firth.errors import FirthError, warn
+from firth.labels import Labels
+
+if TYPE_CHECKING:
+    from firth.corpus import Corpus
+
+_EXAMPLES = 3
+
+
+class IdCorpus:
+    """A corpus in which each tag that names one label, and is not in `kept`, is that label's id.
+
+    Unless `quiet`, its first reading notes the tags that were not ids.
+    """
+
+    def __init__(
+        self,
+        corpus: "Corpus",
+        labels: Labels | None,
+        kept: Container[str] = (),
+        *,
+        quiet: bool = False,
+    ) -> None:
+        self.name, self._corpus, self._labels = corpus.name, corpus, labels
+        self._kept, self._quiet = kept, quiet
+        self._matches: dict[str, list[str]] = {}
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        for batch in self._corpus.batches():
+            yield batch if self._labels is None else self._with_ids(batch, self._labels)
+        if not self._quiet:
+            self._quiet = True
+            self._note()
+
+    def _with_ids(self, batch: pl.DataFrame, labels: Labels) -> pl.DataFrame:
+        ids = {}
+        for tag in batch["tags"].explode().drop_nulls().unique().to_list():
+            if tag not in labels:
+                if tag not in self._matches:
+                    self._matches[tag] = [] if tag in self._kept else labels.ids_named(tag)
+                if len(self._matches[tag]) == 1:
+                    ids[tag] = self._matches[tag][0]
+        if not ids:
+            return batch
+        replaced = pl.col("tags").list.eval(pl.element().replace(ids))
+        return batch.with_columns(replaced.list.unique(maintain_order=True))
+
+    def _note(self) -> None:
+        notes = [
+            "kept as they are, since the labels lack them",
+            "taken as names of labels, and replaced by their ids",
+            "kept as they are, since each is the name of several labels",
+        ]
+        for matches, note in enumerate(notes):
+            if tags := sorted(t for t, ids in self._matches.items() if min(len(ids), 2) == matches):
+                examples = ", ".join(map(repr, tags[:_EXAMPLES]))
+                more = f" and {len(tags) - _EXAMPLES:,} more" * (len(tags) > _EXAMPLES)
+                warn(f"{self.name}: these tags are {note}: {examples}{more}.")
+
+
+def id_among(tags: Container[str], labels: Labels | None, typed: str) -> str | None:
+    """The one of `tags` that a user means by an id or a name. An ambiguous name is an error."""
+    for form in (typed, unicodedata.normalize("NFC", typed)):
+        if form in tags:
+            return form
+    ids = [id for id in labels.ids_named(typed) if id in tags] if labels else []
+    if len(ids) > 1:
+        raise FirthError(f"{typed!r} names {len(ids)} tags. Give one of the ids: {', '.join(ids)}.")
+    return ids[0] if ids else None
