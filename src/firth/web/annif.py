@@ -14,7 +14,7 @@ from firth.web.catalogue import Catalogue, Served
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, Text
 from firth.web.forms import MOST_FIELDS, parse_form
 from firth.web.problems import documented
-from firth.web.suggester import Question
+from firth.web.suggester import Question, Suggester
 
 MOST_DOCUMENTS = 32
 _FORM = "application/x-www-form-urlencoded"
@@ -39,6 +39,10 @@ class Vocab(BaseModel):
     loaded: bool
 
 
+class Vocabs(BaseModel):
+    vocabs: list[Vocab]
+
+
 class Project(BaseModel):
     project_id: str
     name: str
@@ -57,7 +61,7 @@ class Projects(BaseModel):
 class Options(BaseModel):
     limit: int = Field(10, ge=0, le=2**31 - 1, description="The most results to give.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
-    language: str = Field("", description="If given, it must be the project's language.")
+    language: str = Field("", description="The labels' language: the project's, or its vocab's.")
 
 
 class Form(Options):
@@ -77,7 +81,7 @@ class Batch(BaseModel):
 
 class Result(BaseModel):
     uri: str
-    label: str = Field(description="The tag.")
+    label: str = Field(description="The tag's name, or the tag if it has none.")
     notation: str | None
     score: float
 
@@ -90,13 +94,16 @@ class DocumentResults(Results):
     document_id: str | None
 
 
-def annif_routes(catalogue: Catalogue, language: str) -> APIRouter:
+def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["Annif"])
     suggest_errors = documented(BAD_REQUEST | NO_SUCH_MODEL | TOO_LARGE)
 
-    def check_language(options: Options) -> None:
-        if options.language not in ("", language):
-            raise HTTPException(400, f"The project's labels are only in the language {language}.")
+    def language_of(model: Suggester, options: Options) -> str | None:
+        asked = options.language
+        if asked and asked != _language(model, language) and not model.has_language(asked):
+            known = ", ".join(_languages(model, language))
+            raise HTTPException(400, f"The project's labels are only in the language {known}.")
+        return asked or language
 
     @router.post(
         "/projects/{project_id}/suggest",
@@ -113,8 +120,8 @@ def annif_routes(catalogue: Catalogue, language: str) -> APIRouter:
         """Suggest tags for one text."""
         served = catalogue.find("tagger", project_id)
         form = await _form_of(request)
-        check_language(form)
-        question = Question(form.metadata_title, form.text, form.limit, form.threshold)
+        shown = language_of(served.model, form)
+        question = Question(form.metadata_title, form.text, form.limit, form.threshold, shown)
         return _json({"results": await served.model.ask(question)})
 
     @router.post(
@@ -127,10 +134,9 @@ def annif_routes(catalogue: Catalogue, language: str) -> APIRouter:
     ) -> Response:
         """Suggest tags for up to 32 texts. The replies keep their order."""
         served = catalogue.find("tagger", project_id)
-        check_language(options)
+        asked = options.limit, options.threshold, language_of(served.model, options)
         questions = [
-            Question((d.metadata or {}).get("title", ""), d.text, options.limit, options.threshold)
-            for d in batch.documents
+            Question((d.metadata or {}).get("title", ""), d.text, *asked) for d in batch.documents
         ]
         answers = zip(await served.model.ask_many(questions), batch.documents, strict=True)
         return _json([{"results": found, "document_id": d.document_id} for found, d in answers])
@@ -139,6 +145,11 @@ def annif_routes(catalogue: Catalogue, language: str) -> APIRouter:
     async def show_info() -> ApiInfo:
         """The server's name and version."""
         return ApiInfo(title="firth", version=version("firth"))
+
+    @router.get("/vocabs")
+    async def list_vocabs() -> Vocabs:
+        """Each tagger's tags are a vocabulary of their own, under the tagger's name."""
+        return Vocabs(vocabs=[_vocab(s, language) for s in catalogue if s.kind == "tagger"])
 
     @router.get("/projects")
     async def list_projects() -> Projects:
@@ -179,15 +190,30 @@ def _json(value: Any) -> Response:
     return Response(orjson.dumps(value), media_type="application/json")
 
 
-def _project(served: Served, language: str) -> Project:
-    tagger = served.model.tagger
+def _language(model: Suggester, chosen: str | None) -> str:
+    labels = model.tagger.labels
+    return chosen or (labels and labels.language) or "en"
+
+
+def _languages(model: Suggester, chosen: str | None) -> list[str]:
+    labels = model.tagger.labels
+    return sorted(labels.languages if labels else ()) or [_language(model, chosen)]
+
+
+def _vocab(served: Served, language: str | None) -> Vocab:
+    languages, size = _languages(served.model, language), served.model.vocabulary_size
+    return Vocab(vocab_id=served.id, languages=languages, size=size, loaded=True)
+
+
+def _project(served: Served, chosen: str | None) -> Project:
+    tagger, language = served.model.tagger_in(chosen), _language(served.model, chosen)
     return Project(
         project_id=served.id,
         name=served.id,
         language=language,
         backend=Backend(backend_id=f"firth-{tagger.method}"),
-        vocab=Vocab(vocab_id=served.id, languages=[language], size=len(tagger.tags), loaded=True),
-        vocab_language=language,
+        vocab=_vocab(served, chosen),
+        vocab_language=(tagger.labels and tagger.labels.language) or language,
         is_trained=True,
         modification_time=served.modified,
     )

@@ -32,7 +32,7 @@ def create_app(catalogue: Catalogue, options: ServeOptions) -> ASGIApp:
     )
     annif = annif_routes(catalogue, options.language)
     api.include_router(annif)
-    api.include_router(own_routes(catalogue))
+    api.include_router(own_routes(catalogue, options.language))
     api.include_router(page_routes())
 
     @api.head("/health", include_in_schema=False)

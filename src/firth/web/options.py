@@ -59,7 +59,12 @@ class ServeOptions(Options):
     port: int = option(
         8000, "The port; 0 takes any free one.", lambda _, n: check_int("--port", n, 0, 65_535)
     )
-    language: str = option("en", "The language that Annif clients see.", _language)
+    language: str | None = option(
+        None,
+        "The language that Annif clients see, and that tags are named in.",
+        _language,
+        shown="that of a tagger's labels, or en",
+    )
     log_requests: bool = option(False, "Print a line for each request.")
     token: str | None = _access(
         None,

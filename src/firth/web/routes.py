@@ -9,6 +9,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
 from firth.errors import FirthError
+from firth.labels import display_names
 from firth.tagging.suggestions import Suggestion
 from firth.vectors import Vectors
 from firth.web import schemas
@@ -29,7 +30,7 @@ Word = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Count = Annotated[int, Query(ge=1, le=MOST_RESULTS, description="How many results.")]
 
 
-def own_routes(catalogue: Catalogue) -> APIRouter:
+def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
     """All are plain functions, which FastAPI runs on threads."""
     router = APIRouter(prefix="/api", tags=["firth"])
     errors = documented(BAD_REQUEST | NO_SUCH_MODEL)
@@ -37,7 +38,8 @@ def own_routes(catalogue: Catalogue) -> APIRouter:
     @router.get("/models")
     def list_models() -> schemas.Models:
         """Every tagger, set of vectors and table of counts."""
-        return schemas.Models.model_validate({"models": list(map(_described, catalogue))})
+        models = [_described(served, usual_language) for served in catalogue]
+        return schemas.Models.model_validate({"models": models})
 
     @router.post(
         "/taggers/{id}/explain",
@@ -46,17 +48,18 @@ def own_routes(catalogue: Catalogue) -> APIRouter:
     )
     def explain(id: Name, asked: schemas.ToExplain) -> Response:
         """Suggest tags, each with the words that decided and where they stand."""
-        found = catalogue.find("tagger", id).model.tagger.suggest(
+        tagger = catalogue.find("tagger", id).model.tagger_in(asked.language or usual_language)
+        found = tagger.suggest(
             asked.text, title=asked.title, k=asked.k, threshold=asked.threshold, explain=True
         )
         reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
         return Response(reply, media_type="application/json")
 
     @router.get("/taggers/{id}/tags", response_model=Found[schemas.WordTag], responses=errors)
-    def word_tags(id: Name, word: Word, k: Count = 10) -> Any:
+    def word_tags(id: Name, word: Word, k: Count = 10, language: schemas.Language = "") -> Any:
         """The tags that a word goes with more often than by chance, commonest first."""
         suggester = catalogue.find("tagger", id).model
-        return _found(lambda: _tags_of(suggester, word)[:k])
+        return _found(lambda: _tags_of(suggester, word, k, language or usual_language))
 
     @router.get(
         "/vectors/{id}/neighbours", response_model=Found[schemas.Neighbour], responses=errors
@@ -101,10 +104,12 @@ def _found(look_up: Callable[[], Iterable[dict[str, Any]]]) -> dict[str, Any]:
         return {"results": [], "unknown": str(error)}
 
 
-def _described(served: Served) -> dict[str, Any]:
-    model = served.model.tagger if served.kind == "tagger" else served.model
+def _described(served: Served, language: str | None) -> dict[str, Any]:
+    model = served.model.tagger_in(language) if served.kind == "tagger" else served.model
     description, examples = summary_of(model)
     shown = {name: getattr(served, name) for name in ("id", "kind", "modified", "stale")}
+    if served.kind == "tagger" and (labels := model.labels):
+        shown["languages"] = sorted(labels.languages, key=lambda code: code != labels.language)
     return shown | {"description": description, "examples": examples}
 
 
@@ -115,16 +120,16 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
     return reply
 
 
-def _tags_of(suggester: Suggester, word: str) -> list[dict[str, Any]]:
+def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> list[dict[str, Any]]:
     """By share, since the highest PMI always goes to the rarest tags."""
     pmi = suggester.tagger.table(word)
     table, names = suggester.model.word_tags, suggester.model.tags.names
     row = table.index[word if word in table.index else suggester.tagger.tokenizer.words(word)[0]]
     found = zip((table.of_word(row)[1] / table.word_documents[row]).tolist(), names, strict=True)
+    best = sorted((pair for pair in found if pmi[pair[1]] > 0), key=lambda pair: -pair[0])[:k]
+    labels = display_names(suggester.tagger_in(language).labels, (tag for _, tag in best))
     return [
-        {"tag": tag, "share": share, "pmi": pmi[tag]}
-        for share, tag in sorted(found, key=lambda pair: -pair[0])
-        if pmi[tag] > 0
+        {"tag": tag, "label": labels[tag], "share": share, "pmi": pmi[tag]} for share, tag in best
     ]
 
 

@@ -13,6 +13,10 @@ LONGEST_EXPLAINED = 50_000
 LONGEST_TITLE = 1_000
 MOST_EXPLAINED = 20
 
+Language = Annotated[
+    str, Field(max_length=40, description="The language of the tags' names, if they have it.")
+]
+
 
 class Health(BaseModel):
     status: Literal["ok"]
@@ -26,6 +30,7 @@ class Model(BaseModel):
     modified: datetime
     stale: bool = Field(description="The file has changed, and could not be loaded.")
     examples: list[str] = Field(description="A few words that the model knows.")
+    languages: list[str] = Field([], description="Those of a tagger's names, the usual one first.")
 
 
 class Models(BaseModel):
@@ -37,6 +42,7 @@ class ToExplain(BaseModel):
     title: Annotated[str, Field(max_length=LONGEST_TITLE), WHOLE] = ""
     k: int = Field(5, ge=1, le=MOST_EXPLAINED, description="How many tags.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
+    language: Annotated[Language, WHOLE] = ""
 
 
 class Place(BaseModel):
@@ -48,8 +54,9 @@ class Place(BaseModel):
 
 
 class Evidence(BaseModel):
-    word: str = Field(description="A word, or two with a space between.")
+    word: str = Field(description="A word, or two with a space between; or what the part is.")
     weight: float
+    kind: str = Field(description="`word`, or the kind of a part that is not one.")
     places: list[Place]
 
 
@@ -57,6 +64,8 @@ class Explained(BaseModel):
     """`bias` plus the weights of `evidence`, which come highest first, is `logit`."""
 
     tag: str
+    label: str | None = Field(None, description="Its name. Only a tagger with labels gives it.")
+    notation: str | None = None
     score: float
     logit: float
     bias: float
@@ -76,6 +85,7 @@ class Found(BaseModel, Generic[Item]):
 
 class WordTag(BaseModel):
     tag: str
+    label: str = Field(description="Its name, or the tag if it has none.")
     share: float = Field(description="The part of the word's documents that have the tag.")
     pmi: float
 

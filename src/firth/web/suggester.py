@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -34,6 +34,7 @@ class Question(NamedTuple):
     text: str
     limit: int
     threshold: float
+    language: str | None = None
 
 
 def uri_of(tag: str) -> str:
@@ -51,13 +52,24 @@ class Suggester:
     def __init__(self, path: Path) -> None:
         name, self.model = load_model(path)
         self.tagger = Tagger(name, self.model)
-        self._subjects = [(uri_of(tag), tag) for tag in self.model.tags.names]
+        self._uris = list(map(uri_of, self.model.tags.names))
+        labels = self.tagger.labels
+        self.vocabulary_size = len({*self.model.tags.names, *(labels.ids if labels else ())})
+        self._in_language = lru_cache(self.tagger.in_language)
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._under_way = 0
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
         twins.expect()
         self._answers([Question("", "first use", 1, 0)])
+
+    def has_language(self, language: str) -> bool:
+        return self.tagger.labels is not None and self.tagger.labels.has_language(language)
+
+    def tagger_in(self, language: str | None) -> Tagger:
+        """The tagger, with its names in this language if it has any in it."""
+        known = language and self.has_language(language)
+        return self._in_language(language) if known else self.tagger
 
     async def ask(self, question: Question) -> Results:
         if not _is_small(question):
@@ -95,20 +107,22 @@ class Suggester:
                 future.set_result(work.result()[at])
 
     def _answers(self, questions: Sequence[Question]) -> list[Results]:
-        step = rows_at_once(min(len(self._subjects), max([1, *(each.limit for each in questions)])))
+        step = rows_at_once(min(len(self._uris), max([1, *(each.limit for each in questions)])))
         runs = (questions[start : start + step] for start in range(0, len(questions), step))
         return [results for run in runs for results in self._ranked(run)]
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
-        titles, texts, limits, thresholds = zip(*questions, strict=True)
+        titles, texts, limits, thresholds, languages = zip(*questions, strict=True)
         best, _, scores, known, _ = self.model.rank(Texts(titles, texts), max(1, *limits))
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
-        subject = self._subjects.__getitem__
-        return [
-            [
-                {"uri": uri, "label": label, "notation": None, "score": score}
-                for (uri, label), score in zip(map(subject, columns[:count]), row, strict=False)
-            ]
-            for columns, row, count in zip(best.tolist(), scores.tolist(), counts, strict=True)
-        ]
+        rows = zip(best.tolist(), counts, scores.tolist(), languages, strict=True)
+        return [self._results(columns[:count], *rest) for columns, count, *rest in rows]
+
+    def _results(self, columns: list[int], scores: list[float], language: str | None) -> Results:
+        labels, tags, results = self.tagger_in(language).labels, self.model.tags.names, []
+        for column, score in zip(columns, scores, strict=False):
+            label, notation = labels.shown(tags[column]) if labels else (tags[column], None)
+            uri = self._uris[column]
+            results.append({"uri": uri, "label": label, "notation": notation, "score": score})
+        return results

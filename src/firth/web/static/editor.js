@@ -23,10 +23,11 @@ export function lightsOf(field, text, evidence) {
   const add = ({ start, end }, weight) => {
     for (let at = start; at < end; at++) weights[at] += weight;
   };
-  for (const { word, weight, places } of evidence) {
+  for (const { word, weight, kind, places } of evidence) {
     for (const place of places.filter((each) => each.field === field)) {
       const span = { word, weight, start: offsets[place.start], end: offsets[place.end] };
-      (word.includes(" ") ? pairs : words).push(span);
+      if (kind !== "word") add(span, weight);
+      else (word.includes(" ") ? pairs : words).push(span);
     }
   }
   for (const word of words) add(word, word.weight);

@@ -19,7 +19,7 @@ export function startLookup() {
   const map = new WordMap(find("#map"));
 
   const askTags = follower((reply) => {
-    const rows = (reply?.results ?? []).map(({ tag, share }) => barRow(label(tag), share, percent(share)));
+    const rows = (reply?.results ?? []).map(({ label: name, share }) => barRow(label(name), share, percent(share)));
     fill(find("#word-tags"), reply, rows, "It goes with no tag more than by chance.");
   });
   const askMap = follower((reply) => {
@@ -30,7 +30,8 @@ export function startLookup() {
 
   follow(() => {
     const [word, tagger, vectors] = [state.word.trim(), chosen("tagger"), chosen("vectors")];
-    askTags(word && tagger && route("taggers", tagger.id, "tags"), { query: { word, k: ROWS } });
+    const { language } = state;
+    askTags(word && tagger && route("taggers", tagger.id, "tags"), { query: { word, k: ROWS, language } });
     askMap(word && vectors && route("vectors", vectors.id, "map"), { query: { word } });
     examples.hidden = Boolean(word);
     find(".chips", examples).replaceChildren(...(tagger ?? vectors).examples.map(wordButton));

@@ -12,6 +12,22 @@ export function chosen(kind) {
   return models.find((model) => model.id === state[kind]) ?? models[0];
 }
 
+/** A menu of the languages that the chosen tagger has names in, if it has several. */
+function languageMenu() {
+  const menu = element("select", { id: "language", ariaLabel: "Language of the tags' names" });
+  const box = element("div", {}, element("span", {}, "Names"), menu);
+  menu.addEventListener("change", () => update({ language: menu.value }, { step: true }));
+  let listed;
+  follow(() => {
+    const { languages } = chosen("tagger");
+    if (listed !== languages) menu.replaceChildren(...languages.map((code) => new Option(code, code)));
+    listed = languages;
+    menu.value = languages.includes(state.language) ? state.language : languages[0];
+    box.hidden = languages.length < 2;
+  });
+  return box;
+}
+
 export function showModels(models) {
   served = models;
   for (const [kind, name] of Object.entries(KINDS)) {
@@ -27,4 +43,5 @@ export function showModels(models) {
       size.textContent = chosen(kind).description;
     });
   }
+  if (models.some(({ languages }) => languages.length > 1)) find("#models").append(languageMenu());
 }

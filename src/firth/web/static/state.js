@@ -1,6 +1,6 @@
 // The page's state, kept in the address after "#", which browsers never send to a server.
 
-const KEYS = "tagger vectors counts title text tag word a b c left right probes".split(" ");
+const KEYS = "tagger vectors counts language title text tag word a b c left right probes".split(" ");
 // Safari throws if the address changes more than a few times a second.
 const SAVE_DELAY = 350;
 

@@ -10,19 +10,23 @@ const TAGS = 8;
 const MOST_AGAINST = 3;
 const NO_TAGS = "No tags: the model knows none of these words.";
 
-function tagRow({ tag, score }) {
+function tagRow({ tag, label: name = tag, notation, score }) {
   const radio = element("input", { type: "radio", name: "tag", value: tag });
-  return element("label", { className: "row" }, radio, ...barCells(label(tag), score, percent(score)));
+  radio.title = [...new Set([name, notation, tag])].filter(Boolean).join("\n");
+  return element("label", { className: "row" }, radio, ...barCells(label(name), score, percent(score)));
 }
 
-/** A pair is shown as two words, each of which can be looked up. */
+/** A pair is shown as two words, each of which can be looked up. Other kinds are plain text. */
 function evidenceRows(evidence, least) {
   const against = evidence.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
   const helping = evidence.filter(({ weight }) => weight > least).slice(0, TAGS - against.length);
   const shown = [...helping, ...against];
   const largest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
-  return shown.map(({ word, weight }) => {
-    const words = element("span", { className: "words" }, ...word.split(" ").map(wordButton));
+  return shown.map(({ word, weight, kind }) => {
+    const words =
+      kind === "word"
+        ? element("span", { className: "words" }, ...word.split(" ").map(wordButton))
+        : element("span", { className: "reason", dir: "auto" }, word);
     return barRow(words, Math.abs(weight) / largest, signed(weight), weight > 0 ? "for" : "against");
   });
 }
@@ -42,7 +46,7 @@ export function startTagging() {
     editors.forEach(([, editor], at) => editor.light(lights[at], strongest));
     for (const radio of tags.querySelectorAll("input")) radio.checked = radio.value === picked.tag;
     find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest));
-    find("#legend-tag").textContent = picked?.tag ?? "";
+    find("#legend-tag").textContent = picked?.label ?? picked?.tag ?? "";
     find("#legend").hidden = find("#suggested").hidden = !picked;
   }
 
@@ -60,9 +64,9 @@ export function startTagging() {
   });
 
   follow(() => {
-    const { title, text } = state;
+    const { title, text, language } = state;
     const path = (title + text).trim() && route("taggers", chosen("tagger").id, "explain");
-    ask(path, { body: { title, text, k: TAGS } });
+    ask(path, { body: { title, text, k: TAGS, language } });
     if (picked === toPick()) return;
     picked = toPick();
     showPicked();
