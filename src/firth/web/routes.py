@@ -55,7 +55,12 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
         return Response(reply, media_type="application/json")
 
-    @router.get("/taggers/{id}/tags", response_model=Found[schemas.WordTag], responses=errors)
+    @router.get(
+        "/taggers/{id}/tags",
+        response_model=Found[schemas.WordTag],
+        response_model_exclude_unset=True,
+        responses=errors,
+    )
     def word_tags(id: Name, word: Word, k: Count = 10, language: schemas.Language = "") -> Any:
         """The tags that a word goes with more often than by chance, commonest first."""
         suggester = catalogue.find("tagger", id).model
@@ -127,10 +132,11 @@ def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> l
     row = table.index[word if word in table.index else suggester.tagger.tokenizer.words(word)[0]]
     found = zip((table.of_word(row)[1] / table.word_documents[row]).tolist(), names, strict=True)
     best = sorted((pair for pair in found if pmi[pair[1]] > 0), key=lambda pair: -pair[0])[:k]
-    labels = display_names(suggester.tagger_in(language).labels, (tag for _, tag in best))
-    return [
-        {"tag": tag, "label": labels[tag], "share": share, "pmi": pmi[tag]} for share, tag in best
-    ]
+    rows = [{"tag": tag, "share": share, "pmi": pmi[tag]} for share, tag in best]
+    if labels := suggester.tagger_in(language).labels:
+        shown = display_names(labels, (tag for _, tag in best))
+        return [row | {"label": name} for row, name in zip(rows, shown.values(), strict=True)]
+    return rows
 
 
 def _points(vectors: Vectors, word: str, k: int) -> list[dict[str, Any]]:

@@ -85,7 +85,7 @@ class Found(BaseModel, Generic[Item]):
 
 class WordTag(BaseModel):
     tag: str
-    label: str = Field(description="Its name, or the tag if it has none.")
+    label: str | None = Field(None, description="Its name. Only a tagger with labels gives it.")
     share: float = Field(description="The part of the word's documents that have the tag.")
     pmi: float
 

@@ -19,7 +19,7 @@ export function startLookup() {
   const map = new WordMap(find("#map"));
 
   const askTags = follower((reply) => {
-    const rows = (reply?.results ?? []).map(({ label: name, share }) => barRow(label(name), share, percent(share)));
+    const rows = (reply?.results ?? []).map(({ tag, label: name = tag, share }) => barRow(label(name), share, percent(share)));
     fill(find("#word-tags"), reply, rows, "It goes with no tag more than by chance.");
   });
   const askMap = follower((reply) => {
