@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firth.features import hashing
 from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
 from firth.ragged import Ragged, Sparse
-from firth.simd import inlined, kernel, prefetch
+from firth.simd import helper, inlined, kernel, prefetch
 
 Array = NDArray[Any]
 
@@ -19,7 +19,7 @@ _splitmix64: Any = inlined(hashing.splitmix64)
 _paired, _key = inlined(hashing.paired), inlined(hashing.keys_of)
 
 
-@kernel
+@helper
 def _hashed(mixed: Array, first: int, stop: int) -> Any:
     total: Any = np.uint64(0)
     for at in range(stop - 1, first - 1, -1):

@@ -53,12 +53,16 @@ class Passages(NamedTuple):
     @classmethod
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Passages":
         fields = [field for pair in zip(*texts, strict=True) for field in pair]
+        lines = ["" if title else _first_line(body) for title, body in zip(*texts, strict=True)]
         twins.expect(sum(map(len, fields)))
-        tokens = tokenizer.encode([*fields, *map(_first_line, texts.bodies)])
+        tokens = tokenizer.encode(fields + lines)
         starts = tokens.offsets[: len(fields) + 1 : 2].copy()
         ids = Ragged(starts, tokens.ids[: starts[-1]])
         sizes, lengths = tokens.ragged.lengths, ids.lengths
         titles = sizes[: len(fields) : 2].copy()
+        if np.count_nonzero(titles) < sum(map(bool, texts.titles)):  # a title with no words is none
+            worded = [title * bool(size) for title, size in zip(texts.titles, titles, strict=True)]
+            return cls.read(tokenizer, texts._replace(titles=worded))
         marked = np.where(titles, titles, sizes[len(fields) :])
         leads = np.minimum(np.where(marked, marked, _GUESSED_LEAD), lengths)
         forms = np.where(leads == lengths, Form.SHORT, np.where(marked, Form.TITLED, Form.UNTITLED))

@@ -26,7 +26,8 @@ def document_counts(bags: Sparse) -> Hashes:
     """Each distinct key of up to `MOST_DOCUMENTS` documents, with their number in its last bits."""
     keys = np.sort(bags.columns)
     firsts = _firsts(keys)
-    return keys[firsts] << _COUNT_BITS | np.diff(firsts, append=len(keys)).astype(np.uint64)
+    counts = np.diff(firsts, append=len(keys)).astype(np.uint64)
+    return np.asarray(keys[firsts] << _COUNT_BITS | counts)
 
 
 def _firsts(ordered: Hashes) -> NDArray[np.intp]:

@@ -34,6 +34,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+def helper(function: Function) -> Function:
+    """For a kernel's inner loops: it can't make an array, and so spends nothing on counting
+    references to them."""
+    return cast(Function, numba.njit(_nrt=False, error_model="numpy")(function))
+
+
 def padded(dim: int) -> int:
     return -(-dim // LANES) * LANES
 

@@ -27,6 +27,7 @@ class Table:
     """A document's value in a column is (document · `rows`) × `unit` + `bias`.
 
     The work follows the cells in the rows of the document's features, as in an inverted index.
+    Values must be whole numbers, so that their sums are exact in any order.
     """
 
     rows: Sparse

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Ragged, Sparse
-from firth.simd import inlined, kernel, prefetch
+from firth.simd import helper, inlined, kernel, prefetch
 
 Array = NDArray[Any]
 
@@ -57,13 +57,16 @@ def best_columns(
     columns, values = np.full((height, k), width, np.int32), np.full((height, k), -np.inf)
     answers, sums = np.empty(len(asked.values)), np.zeros(width)
     met, is_met = np.empty(width + 1, np.int32), np.zeros(width, np.bool_)
+    waiting = np.empty(4, np.int64)
     for row in range(height):
         cells = slice(documents.starts[row], documents.starts[row + 1])
         features, amounts, products = documents.columns[cells], documents.values[cells], 0
         for feature in features:
             products += starts[feature + 1] - starts[feature]
         few = products * _LISTING_ADVANTAGE < width
-        count = _add_rows(table, features, amounts, sums, few, met, is_met)
+        count = _add_and_list(table.rows, features, amounts, sums, met, is_met) if few else 0
+        if not few:
+            _add_rows(table, features, amounts, sums, waiting)
         for at in range(asked.starts[row], asked.starts[row + 1]):
             answers[at] = sums[asked.values[at]] * table.unit + table.bias[asked.values[at]]
         if k and few:
@@ -78,38 +81,61 @@ def best_columns(
     return columns, values, answers
 
 
-@inlined
-def _add_rows(
-    table: Prepared, features: Array, amounts: Array, sums: Array, few: bool, met: Array,
-    is_met: Array,
-) -> int:  # fmt: skip
-    """With `few`, also list the columns in `met`, and say how many they are."""
-    starts, columns, values = table.rows
-    count = 0
+@helper
+def _prefetch_row(rows: Sparse, features: Array, turn: int) -> None:
+    later = rows.starts[features[min(turn + _AHEAD, len(features) - 1)]]
+    for at in range(later, later + 96, 32):
+        prefetch(rows.columns, at)
+        prefetch(rows.values, at)
+
+
+@helper
+def _add_and_list(
+    rows: Sparse, features: Array, amounts: Array, sums: Array, met: Array, is_met: Array
+) -> Any:
+    """Also list in `met` the columns that get a product, and say how many they are."""
+    starts, columns, values = rows
+    count: Any = np.uint64(0)
     for turn, feature in enumerate(features):
-        later = starts[features[min(turn + _AHEAD, len(features) - 1)]]
-        prefetch(columns, later)
-        prefetch(values, later)
+        _prefetch_row(rows, features, turn)
         amount = np.float64(amounts[turn])
-        cells = range(np.uint64(starts[feature]), np.uint64(starts[feature + 1]))
-        if few:
-            for at in cells:
-                column = np.uint32(columns[at])
-                sums[column] += amount * values[at]
-                met[count] = column
-                count += not is_met[column]
-                is_met[column] = True
-        elif table.dense_row[feature] >= 0:
-            row = table.dense[table.dense_row[feature]]
-            for place in range(len(sums)):
-                sums[place] += amount * row[place]
-        else:
-            for at in cells:
+        for at in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+            column = np.uint32(columns[at])
+            sums[column] += amount * values[at]
+            met[count] = column
+            count += np.uint64(not is_met[column])
+            is_met[column] = True
+    return np.int64(count)
+
+
+@helper
+def _add_rows(
+    table: Prepared, features: Array, amounts: Array, sums: Array, waiting: Array
+) -> None:
+    """Dense rows wait until there are four, which saves three passes over `sums`."""
+    (starts, columns, values), dense, dense_row, count = table.rows, table.dense, table.dense_row, 0
+    for turn, feature in enumerate(features):
+        _prefetch_row(table.rows, features, turn)
+        if dense_row[feature] < 0:
+            amount = np.float64(amounts[turn])
+            for at in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
                 sums[np.uint32(columns[at])] += amount * values[at]
-    return count
+            continue
+        waiting[count], count = turn, (count + 1) % 4
+        if count == 0:
+            a, b = dense[dense_row[features[waiting[0]]]], dense[dense_row[features[waiting[1]]]]
+            c, d = dense[dense_row[features[waiting[2]]]], dense[dense_row[features[waiting[3]]]]
+            fa, fb = np.float64(amounts[waiting[0]]), np.float64(amounts[waiting[1]])
+            fc, fd = np.float64(amounts[waiting[2]]), np.float64(amounts[waiting[3]])
+            for place in range(len(sums)):
+                sums[place] += (fa * a[place] + fb * b[place]) + (fc * c[place] + fd * d[place])
+    for turn in waiting[:count]:
+        row, amount = dense[dense_row[features[turn]]], np.float64(amounts[turn])
+        for place in range(len(sums)):
+            sums[place] += amount * row[place]
 
 
-@inlined
+@helper
 def _offer_all(table: Prepared, sums: Array, columns: Array, values: Array) -> None:
     bias, unit, least = table.bias, table.unit, values[0]
     for column in range(len(sums)):
@@ -119,7 +145,7 @@ def _offer_all(table: Prepared, sums: Array, columns: Array, values: Array) -> N
             least = values[0]
 
 
-@inlined
+@helper
 def _offer_met(
     table: Prepared, sums: Array, met: Array, is_met: Array, columns: Array, values: Array
 ) -> None:
@@ -139,7 +165,7 @@ def _beats(value: float, column: int, other_value: float, other_column: int) -> 
     return (value > other_value) | ((value == other_value) & (column < other_column))
 
 
-@kernel
+@helper
 def _sink(columns: Array, values: Array, size: int, column: Any, value: float) -> None:
     """Replace the root of a heap that has its worst entry there."""
     at = 0
@@ -152,7 +178,7 @@ def _sink(columns: Array, values: Array, size: int, column: Any, value: float) -
     columns[at], values[at] = column, value
 
 
-@inlined
+@helper
 def _sort_heap(columns: Array, values: Array) -> None:
     for size in range(len(values) - 1, 0, -1):
         column, value = np.int64(columns[size]), values[size]

@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Ragged, starts_of
-from firth.simd import inlined, kernel
+from firth.simd import helper, inlined, kernel
 from firth.text.rules import fold, pieces
 from firth.text.tokens import Tokens, code_points
 
 Array = NDArray[Any]
 
 _SPACE, _BACKSLASH, _HASH, _PLUS, _UNDERSCORE = map(ord, " \\#+_")
+_ONE = np.uint64(1)  # unsigned places spare a test for negative ones
 _UNKNOWN, _BREAK, _SYMBOL, _IN_WORD, _ASCII_LETTER = range(5)
 _CLASS_OF_CATEGORY = {"Z": _BREAK, "P": _BREAK, "S": _SYMBOL, "L": _IN_WORD, "N": _IN_WORD}
 # A capital sigma has two small forms, and Korean letters combine into syllables.
@@ -47,84 +48,105 @@ _CLASSES, _SMALL = np.array(
 def scan(texts: Sequence[str]) -> tuple[Tokens, NDArray[np.intp]]:
     """The words of texts without markup, and which texts were left empty, for the twin."""
     starts = starts_of([len(text) + 1 for text in texts])
-    letters, ids, offsets, left = _scan(Ragged(starts, code_points(" ".join([*texts, " "]))))
+    letters, ids, offsets, left = _scan(Ragged(starts, code_points(" ".join([*texts, ""]))))
     words = letters.tobytes().decode("utf-32-le").split(" ")[:-1]
     return Tokens(words, ids, offsets), np.flatnonzero(left)
 
 
 @kernel
 def _scan(texts: Ragged) -> tuple[Array, Array, Array, Array]:
-    """Each text ends in a space, and one more follows the last, so looking ahead is safe."""
+    """Each text ends in a space, so looking ahead is safe."""
     size, count = len(texts.values), len(texts.starts) - 1
     small, classes = np.empty(size, np.uint16), np.empty(size, np.uint8)
-    spans, found = np.empty((size, 2), np.int32), 0
-    offsets, left = np.zeros(count + 1, np.int64), np.zeros(count, np.bool_)
+    spans, offsets = np.empty((size, 2), np.uint32), np.zeros(count + 1, np.int64)
+    left = np.zeros(count, np.bool_)
     for text in range(count):
-        at, stop, unknown = texts.starts[text], texts.starts[text + 1], False
-        for place in range(np.uint64(at), np.uint64(stop)):
-            sign = min(texts.values[place], np.uint32(_CLASSIFIED))
-            small[place], classes[place] = _SMALL[sign], _CLASSES[sign]
-            unknown |= _CLASSES[sign] == _UNKNOWN
-        while at < stop and not unknown:
-            end = _word_end(small, classes, at)
-            spans[found, 0], spans[found, 1] = at, end
-            found += end > at
-            at = max(end, at + 1)
-        offsets[text + 1], left[text] = found, unknown
-    letters, ids = _numbered(small, spans[:found])
-    return letters, ids, offsets, left
+        start, stop = np.uint64(texts.starts[text]), np.uint64(texts.starts[text + 1])
+        left[text] = _classify(texts.values[start:stop], small[start:stop], classes[start:stop])
+        found = 0 if left[text] else _split(small, classes, start, stop, spans[offsets[text] :])
+        offsets[text + 1] = offsets[text] + found
+    found, room = offsets[-1], 16
+    while room < 2 * found:
+        room *= 2
+    letters, ids = np.empty(size + found, np.uint32), np.empty(found, np.int32)
+    slots, firsts = np.zeros(room, np.uint32), np.zeros(found + 1, np.uint32)
+    return letters[: _number(small, spans, slots, firsts, letters, ids)], ids, offsets, left
+
+
+@helper
+def _classify(signs: Array, small: Array, classes: Array) -> bool:
+    """Says whether a character is unknown."""
+    unknown = False
+    for at in range(len(signs)):
+        sign = min(signs[at], np.uint32(_CLASSIFIED))
+        small[at], classes[at] = _SMALL[sign], _CLASSES[sign]
+        unknown |= _CLASSES[sign] == _UNKNOWN
+    return unknown
+
+
+@helper
+def _split(text: Array, classes: Array, at: Any, stop: Any, spans: Array) -> int:
+    found = 0
+    while at < stop:
+        end = _word_end(text, classes, at)
+        spans[found, 0], spans[found, 1] = at, end
+        found += end > at
+        at = max(end, at + _ONE)
+    return found
 
 
 @inlined
-def _word_end(text: Array, classes: Array, start: int) -> int:
+def _word_end(text: Array, classes: Array, start: Any) -> Any:
     """The end of the word that starts here, or `start` if none does. See `rules._tokens`."""
-    at = start + 1
+    at = start + _ONE
     if classes[start] == _ASCII_LETTER and text[at] == _HASH:
-        at += 1
+        at += _ONE
     elif classes[start] >= _IN_WORD:
-        while classes[at] >= _IN_WORD or (text[at] == _UNDERSCORE and classes[at + 1] >= _IN_WORD):
-            at += 1
-        if text[at] == _PLUS and text[at + 1] == _PLUS:
-            at += 2
+        while classes[at] >= _IN_WORD or (
+            text[at] == _UNDERSCORE and classes[at + _ONE] >= _IN_WORD
+        ):
+            at += _ONE
+        if text[at] == _PLUS and text[at + _ONE] == _PLUS:
+            at += _ONE + _ONE
     elif text[start] == _BACKSLASH and classes[at] == _ASCII_LETTER:
         while classes[at] == _ASCII_LETTER:
-            at += 1
+            at += _ONE
     elif classes[start] != _SYMBOL:
         at = start
     return at
 
 
-@inlined
-def _numbered(text: Array, spans: Array) -> tuple[Array, Array]:
-    """The distinct words, each closed by a space, and each span's place among them."""
-    bits = 4
-    while 1 << bits < 2 * len(spans):
-        bits += 1
-    slots, ids = np.zeros(1 << bits, np.int32), np.empty(len(spans), np.int32)
-    letters, firsts = np.empty(2 * len(text), np.uint32), np.zeros(len(spans) + 1, np.int32)
-    distinct = 0
-    for place in range(len(spans)):
+@helper
+def _number(
+    text: Array, spans: Array, slots: Array, firsts: Array, letters: Array, ids: Array
+) -> Any:
+    """Put the distinct words into `letters`, each closed by a space, and say where they end.
+
+    `ids` gets each span's place among them. `slots` is a hash table of those places, plus one.
+    """
+    distinct, mask = 0, np.uint64(len(slots) - 1)
+    for place in range(len(ids)):
         word = text[spans[place, 0] : spans[place, 1]]
         hashed: Any = np.uint64(0)
         for sign in word:
             hashed = (hashed + np.uint64(sign)) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(hashed >> np.uint64(64 - bits))
-        while slots[slot] and not _starts_with(letters, firsts[slots[slot] - 1], word):
-            slot = (slot + 1) & (len(slots) - 1)
+        slot = (hashed >> np.uint64(32)) & mask
+        while slots[slot] and not _starts_with(letters[firsts[slots[slot] - 1] :], word):
+            slot = (slot + _ONE) & mask
         if not slots[slot]:
-            first = firsts[distinct]
+            copy = letters[firsts[distinct] :]
             for at in range(len(word)):
-                letters[first + at] = word[at]
-            letters[first + len(word)] = _SPACE
+                copy[at] = word[at]
+            copy[len(word)] = _SPACE
             distinct += 1
-            slots[slot], firsts[distinct] = distinct, first + len(word) + 1
+            slots[slot], firsts[distinct] = distinct, firsts[distinct - 1] + len(word) + 1
         ids[place] = slots[slot] - 1
-    return letters[: firsts[distinct]], ids
+    return firsts[distinct]
 
 
 @inlined
-def _starts_with(letters: Array, first: int, word: Array) -> bool:
+def _starts_with(letters: Array, word: Array) -> bool:
     at = 0
-    while at < len(word) and letters[first + at] == word[at]:
+    while at < len(word) and letters[at] == word[at]:
         at += 1
-    return at == len(word) and letters[first + at] == _SPACE
+    return at == len(word) and letters[at] == _SPACE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Ragged, Sparse
-from firth.simd import LANES, inlined, kernel, load, muladd, prefetch, splat, store
+from firth.simd import LANES, helper, inlined, kernel, load, muladd, prefetch, splat, store
 
 Array = NDArray[Any]
 
@@ -128,7 +128,7 @@ def count_together(run: Sparse, marks: Array, counts: Array) -> None:
                 )
 
 
-@inlined
+@helper
 def _dot(run: Sparse, row: int, weights: Array) -> Any:
     sums = splat(np.float32(0))
     for at in range(np.uint64(run.starts[row]), np.uint64(run.starts[row + 1])):
@@ -180,7 +180,7 @@ def descend(run: Sparse, rows: Array, state: Duals, model: Lanes, tolerance: flo
         _add_row(run, row, load(signs, 0), model.gains, model.weights)
 
 
-@inlined
+@helper
 def _curvature(run: Sparse, row: int, gains: Array, least: float) -> Any:
     sums = splat(np.float32(least))
     for at in range(np.uint64(run.starts[row]), np.uint64(run.starts[row + 1])):
@@ -190,7 +190,7 @@ def _curvature(run: Sparse, row: int, gains: Array, least: float) -> Any:
     return sums
 
 
-@inlined
+@helper
 def _add_row(run: Sparse, row: int, steps: Any, gains: Array, weights: Array) -> None:
     for at in range(np.uint64(run.starts[row]), np.uint64(run.starts[row + 1])):
         place = np.int64(run.columns[at]) * LANES

@@ -32,6 +32,7 @@ from firth.text import Tokenizer
 
 # The curve's pieces, and how firmly their slopes are held near 1; chosen by hand.
 _MOST_PIECES, _CASES_PER_PIECE, _FIRMNESS = 8, 200, 0.2
+_STEP = 2.0**-36
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class PmiModel:
         rows = np.array([self._seen[word] for word in places], np.int64)
         return [
             Explanation(0.0, list(map(Evidence, places, pmi, map(tuple, places.values()))))
-            for pmi in self._table.cells(rows, np.array(columns)).T.tolist()
+            for pmi in (self._table.cells(rows, np.array(columns)).T * _STEP).tolist()
         ]
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -119,13 +120,18 @@ class PmiModel:
 
     @cached_property
     def _table(self) -> Table:
-        return Table.unbiased(self.word_tags.pmi, self.word_tags.width)
+        return _table_of(self.word_tags)
+
+
+def _table_of(counts: WordTagCounts) -> Table:
+    steps = np.rint(counts.pmi.values / _STEP)
+    return Table.unbiased(counts.pmi._replace(values=steps), counts.width, _STEP)
 
 
 def _calibrate(table: WordTagCounts, sample: Sample) -> Curve:
     """Fit on the sample's first suggestions, each document's own tags judged without it."""
     depth = SHOWN + int(sample.tags.lengths.max())
-    best = Table.unbiased(table.pmi, table.width).best(Sparse.of_ones(sample.words), depth)
+    best = _table_of(table).best(Sparse.of_ones(sample.words), depth)
     keys = table.counts.pattern.rows.astype(np.int64) * table.width + table.counts.columns
     all_words, shown, right = table.word_documents.sum(), [], []
     for row in range(sample.words.height):
