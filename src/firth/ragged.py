@@ -21,6 +21,11 @@ class Ragged(NamedTuple):
         return cls(starts_of(lengths), values)
 
     @classmethod
+    def of_rows(cls, rows: NDArray[Any]) -> "Ragged":
+        """From a two-dimensional array."""
+        return cls(np.arange(len(rows) + 1) * rows.shape[1], rows.ravel())
+
+    @classmethod
     def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
         """The rows of all parts, in order."""
         lengths = np.concatenate([part.lengths for part in parts])
@@ -46,13 +51,21 @@ class Ragged(NamedTuple):
         places = places_of(self.starts, rows)
         return Ragged(places.starts, self.values.take(places.values))
 
+    def find(self, wanted: "Ragged") -> NDArray[np.intp]:
+        """The place in `values` of each wanted id, within the row of the same number; or -1."""
+        own, asked = ((each.rows.astype(np.int64) << 32) + each.values for each in (self, wanted))
+        order = np.append(np.argsort(own), -1)
+        places = order[own[order[:-1]].searchsorted(asked)]
+        return np.where(np.append(own, -2)[places] == asked, places, -1)
+
     def mapped(self, table: NDArray[Any]) -> "Ragged":
         """The same rows, with each value v replaced by `table[v]`."""
         return Ragged(self.starts, table.take(self.values))
 
     def where(self, kept: NDArray[np.bool_]) -> "Ragged":
         """The same rows, with only the values that are marked."""
-        return Ragged(starts_of(kept)[self.starts], self.values[kept])
+        places = np.flatnonzero(kept)
+        return Ragged(places.searchsorted(self.starts), self.values.take(places))
 
 
 def starts_of(lengths: ArrayLike) -> NDArray[np.int64]:
@@ -95,6 +108,11 @@ class Sparse(NamedTuple):
         return cls(*columns, np.ones(len(columns.values), dtype))
 
     @classmethod
+    def of_rows(cls, columns: Integers, values: NDArray[Any]) -> "Sparse":
+        """From two-dimensional arrays of one shape."""
+        return cls(*Ragged.of_rows(columns), values.ravel())
+
+    @classmethod
     def of_scipy(cls, matrix: Any) -> "Sparse":
         return cls(matrix.indptr.astype(np.int64), matrix.indices, matrix.data)
 
@@ -124,7 +142,9 @@ class Sparse(NamedTuple):
         return Sparse(starts - starts[0], self.columns[cells], self.values[cells])
 
     def where(self, kept: NDArray[np.bool_]) -> "Sparse":
-        return Sparse(*self.pattern.where(kept), self.values[kept])
+        places = np.flatnonzero(kept)
+        starts = places.searchsorted(self.starts)
+        return Sparse(starts, self.columns.take(places), self.values.take(places))
 
     def beside(self, other: "Sparse", first_column: int) -> "Sparse":
         """Each row followed by the same row of `other`, whose columns start at `first_column`."""

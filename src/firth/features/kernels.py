@@ -194,3 +194,45 @@ def sum_rows(matrix: Sparse, groups: Ragged, width: int, only_count: bool) -> Sp
             values[at], totals[columns[at]] = totals[columns[at]] >> 1, 0
         starts[group + 1] = size
     return Sparse(starts, columns[:size], values[:size])
+
+
+@kernel
+def keep_largest(matrix: Sparse, k: int) -> Sparse:
+    """Twin: `pruning.plain_largest`."""
+    starts, size, room = np.zeros(len(matrix.starts), np.int64), 0, 1
+    for row in range(len(starts) - 1):
+        room += min(k, matrix.starts[row + 1] - matrix.starts[row])
+    columns, values = np.empty(room, matrix.columns.dtype), np.empty(room, matrix.values.dtype)
+    for row in range(len(starts) - 1):
+        first, stop = matrix.starts[row], matrix.starts[row + 1]
+        least, ties = 0.0, 0
+        if stop - first > k:
+            least = max(_kth_highest(matrix.values[first:stop].copy(), k), 0.0)
+            ties = k if least else 0
+            for at in range(first, stop):
+                ties -= matrix.values[at] > least
+        for at in range(first, stop):
+            columns[size], values[size] = matrix.columns[at], matrix.values[at]
+            tied = (matrix.values[at] == least) & (ties > 0)
+            size, ties = size + ((matrix.values[at] > least) | tied), ties - tied
+        starts[row + 1] = size
+    return Sparse(starts, columns[:size], values[:size])
+
+
+@helper
+def _kth_highest(values: Array, k: int) -> Any:
+    """Quickselect, with no branch in its inner loop. It overwrites the values."""
+    size = len(values)
+    while True:
+        pivot, above, below = values[size // 2], 0, 0
+        for at in range(size):
+            above += values[at] > pivot
+            below += values[at] < pivot
+        if above < k <= size - below:
+            return pivot
+        sign, kept = 1 if k <= above else -1, 0
+        for at in range(size):
+            value = values[at]
+            values[kept] = value
+            kept += value * sign > pivot * sign
+        size, k = kept, k if k <= above else k - (size - below)

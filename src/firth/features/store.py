@@ -73,6 +73,13 @@ class RowStore:
             chunk = Sparse(starts, columns.get(), values.get())
             yield from map(chunk.part, runs_of(np.diff(starts), RUN_CELLS // 2))
 
+    def numbered_chunks(self) -> Iterator[tuple[int, Sparse]]:
+        """Each chunk after the number of its first row."""
+        first = 0
+        for chunk in self.chunks():
+            yield first, chunk
+            first += chunk.height
+
     def take(self, rows: Integers) -> Sparse:
         """These rising rows, in one pass over the chunks that hold them."""
         out = self._room_for(rows)
@@ -94,34 +101,42 @@ class RowStore:
         executor: Executor,
     ) -> Iterator[Result]:
         """Call `function` for each job, in order. Jobs that fit together share one reading."""
-        for wave, rows in self._waves([job.rows for job in jobs]):
+        for wave, rows in self._waves(jobs, lambda job: job.rows):
             if rows is None:
                 yield function(self, jobs[wave.start])
             else:
                 yield from executor.map(partial(function, self._window(rows, executor)), jobs[wave])
 
     def gather(self, runs: Sequence[Integers]) -> Iterator[tuple[Sparse, Integers]]:
-        for wave, rows in self._waves(runs):
-            rows = np.unique(runs[wave.start]) if rows is None else rows
+        for wave, rows in self._waves(runs, lambda run: run):
+            rows = np.flatnonzero(np.bincount(runs[wave.start])) if rows is None else rows
             yield from self._window(rows, self._pool).gather(runs[wave])
 
-    def _waves(self, needs: Sequence[Integers]) -> Iterator[tuple[slice, Integers | None]]:
-        """Runs of needs, each with all their rows; None for a single need that doesn't fit."""
+    def _waves(
+        self, items: Sequence[Any], rows_of: Callable[[Any], Integers]
+    ) -> Iterator[tuple[slice, Integers | None]]:
+        """Runs of items whose rows fit in memory together, each with those rows.
+
+        An item whose rows don't fit comes alone, with None.
+        """
         sizes, first = self.lengths * self._cell_bytes, 0
         if not self._spilled:
-            yield slice(0, len(needs)), np.arange(len(sizes))
+            yield slice(0, len(items)), np.arange(len(sizes))
             return
-        while first < len(needs):
+        while first < len(items):
             chosen, size, stop = np.zeros(len(sizes), np.bool_), 0, first
-            while stop < len(needs):
-                size += sizes[np.unique(needs[stop][~chosen[needs[stop]]])].sum()
+            while stop < len(items):
+                rows = np.sort(rows_of(items[stop]))
+                new = rows[(np.diff(rows, prepend=-1) > 0) & ~chosen[rows]]
+                size += sizes[new].sum()
                 if size > self._room:
                     break
-                chosen[needs[stop]], stop = True, stop + 1
-            yield (
-                slice(first, max(stop, first + 1)),
-                np.flatnonzero(chosen) if stop > first else None,
-            )
+                chosen[new] = True
+                stop += 1
+            if stop == first:
+                yield slice(first, first + 1), None
+            else:
+                yield slice(first, stop), np.flatnonzero(chosen)
             first = max(stop, first + 1)
 
     def _window(self, rows: Integers, executor: Executor) -> _Window:

@@ -2,9 +2,11 @@
 
 from firth.storage.atomic import atomic_file, atomic_folder, check_output
 from firth.storage.format import (
+    ANY_WHOLE,
     MANIFEST,
     Stored,
     load,
+    narrowed,
     pack_strings,
     read_header,
     save,
@@ -13,12 +15,14 @@ from firth.storage.format import (
 )
 
 __all__ = [
+    "ANY_WHOLE",
     "MANIFEST",
     "Stored",
     "atomic_file",
     "atomic_folder",
     "check_output",
     "load",
+    "narrowed",
     "pack_strings",
     "read_header",
     "save",

@@ -18,10 +18,14 @@ from firth.options import PathLike
 from firth.ragged import Ragged
 from firth.storage.atomic import atomic_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest that can be read."""
+ANY_WHOLE = np.integer
 MANIFEST = "manifest.firth"
 """The file that speaks for a stored folder."""
 
+# Any other kind is as in version 1, and so earlier releases can still open it.
+_VERSIONS = {"tagger": 2}
 _KEY = "firth"
 _OPENING = b'{"__metadata__":{"firth":'
 # UTF-8 never holds this byte, so it can end any string.
@@ -51,17 +55,21 @@ class Stored:
         fits = array.ndim == len(shape) and all(
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
         )
-        self.require(fits and array.dtype == dtype, f"{name} has the wrong type or shape")
+        self.require(
+            fits and np.issubdtype(array.dtype, dtype), f"{name} has the wrong type or shape"
+        )
         self.require(array.dtype.kind != "f" or np.isfinite(array).all(), f"{name} is not finite")
         return array
 
-    def ragged(self, starts_name: str, values_name: str, limit: int) -> Ragged:
+    def ragged(
+        self, starts_name: str, values_name: str, limit: int, dtype: type = np.int32
+    ) -> Ragged:
         """Rows of ids below `limit`, checked so that they are safe to index with."""
         starts = self.tensor(starts_name, np.int64, None)
-        ids = self.tensor(values_name, np.int32, None)
+        ids = self.tensor(values_name, dtype, None)
         rising = len(starts) and starts[0] == 0 and (starts[1:] >= starts[:-1]).all()
         self.require(rising and starts[-1] == len(ids), f"{starts_name} is out of order")
-        within = ids.min(initial=0) >= 0 and ids.max(initial=-1) < limit
+        within = not len(ids) or 0 <= ids.min() <= ids.max() < limit
         self.require(within, f"{values_name} is out of range")
         return Ragged(starts, ids)
 
@@ -86,7 +94,9 @@ def save(path: PathLike, kind: str, settings: Mapping[str, Any], tensors: Tensor
     """Write one file atomically and return its checksum."""
     arrays = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     # Through JSON and back, so that keys sort as they will when the file is read.
-    header = json.loads(_canonical({"kind": kind, "version": FORMAT_VERSION, "settings": settings}))
+    header = json.loads(
+        _canonical({"kind": kind, "version": _VERSIONS.get(kind, 1), "settings": settings})
+    )
     checksum = _checksum(header, arrays)
     with atomic_file(path) as temporary:
         temporary.touch()
@@ -141,6 +151,11 @@ def read_header(path: PathLike) -> dict[str, Any]:
 def stored_kind(path: PathLike) -> str | None:
     """What firth stored at `path`, judged by content; None for anything else."""
     return str(read_header(path)["kind"]) if _is_ours(_file_of(path)) else None
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """Whole numbers from 0 up, in the smallest type that holds them."""
+    return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
 
 
 def pack_strings(strings: Iterable[str]) -> NDArray[np.uint8]:

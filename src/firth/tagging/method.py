@@ -74,6 +74,8 @@ class Setup:
     vocab: Sequence[str] | None = None
     vectors: "Vectors | None" = None
     labels: Labels | None = None
+    forget_documents: bool = False
+    cluster: str | None = None
     seed: int = 0
     threads: int = 1
     workspace: Workspace = field(default_factory=Workspace.of)

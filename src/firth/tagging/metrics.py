@@ -16,12 +16,6 @@ _AT_RANK = ("precision", "hit", "recall", "ndcg", "f1")
 _USUAL_THRESHOLDS = np.arange(1, 100) / 100
 
 
-def marks_of(columns: NDArray[np.int32], truth: Ragged) -> NDArray[np.bool_]:
-    """Which of each document's `columns` are in its row of `truth`."""
-    rows = np.arange(truth.height, dtype=np.int64) << 32
-    return np.isin(rows[:, None] + columns, rows[truth.rows] + truth.values)
-
-
 class Tally:
     """Its size follows the tags and not the documents."""
 
@@ -43,7 +37,11 @@ class Tally:
     def add(self, ranking: Ranking, truth: Ragged) -> None:
         """The ranking must go down to the lowest threshold. -1 is a tag that the model lacks."""
         best, _, scores, known, _ = ranking
-        true_counts, right = truth.lengths, marks_of(best, truth) & known[:, None]
+        true_counts, right = (
+            truth.lengths,
+            truth.find(Ragged.of_rows(best)).reshape(best.shape) >= 0,
+        )
+        right &= known[:, None]
         self.documents += len(known)
         self.true_tags += len(truth.values)
         np.add.at(self.support, truth.values[truth.values >= 0], 1)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from firth.errors import check_int
 from firth.options import (
+    ClusterOptions,
     Options,
     PathLike,
-    ResourceOptions,
     SeedOption,
     ThreadsOption,
     number,
@@ -44,7 +44,7 @@ class LabelOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelOptions(LabelOptions, ResourceOptions, SeedOption):
+class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
     """What `Tagger.train` and `Tagger.audit` share."""
 
     method: MethodName = option(
@@ -65,7 +65,14 @@ class ModelOptions(LabelOptions, ResourceOptions, SeedOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions(ModelOptions):
+class _Forgetting(Options):
+    forget_documents: bool = option(
+        False, "Keep no training document's words in the model. It may then be less accurate."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(_Forgetting, ModelOptions):
     vocab: Iterable[str] | PathLike | None = option(
         None, "For pmi, the words to use: a word list, saved counts or a tagger.", flag=Path | None
     )
@@ -93,7 +100,7 @@ class _KnownTags(ThreadsOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateOptions(LabelOptions, ResourceOptions, SeedOption, _KnownTags):
+class UpdateOptions(LabelOptions, _Forgetting, ClusterOptions, SeedOption, _KnownTags):
     pass
 
 

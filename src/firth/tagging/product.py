@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import twins
-from firth.ragged import Integers, Ragged, Sparse
+from firth.ragged import Integers, Ragged, Sparse, starts_of
+from firth.storage import Stored
 
 # Sorting this many columns in NumPy takes about as long as the twins take for one character.
 _COLUMNS_PER_CHARACTER = 30
+
+
+def column_type(width: int) -> type:
+    return np.uint16 if width <= 2**16 else np.uint32
 
 
 class Best(NamedTuple):
@@ -35,8 +40,25 @@ class Table:
     unit: float = 1.0
 
     @classmethod
-    def unbiased(cls, rows: Sparse, width: int, unit: float = 1.0) -> "Table":
-        return cls(rows, np.zeros(width, np.float32), unit)
+    def of(cls, rows: Sparse, width: int, unit: float = 1.0) -> "Table":
+        """With no bias, in the narrow types that are stored."""
+        columns: NDArray[Any] = rows.columns.astype(column_type(width), copy=False)
+        narrow = Sparse(rows.starts, columns, rows.values.astype(np.int16, copy=False))
+        return cls(narrow, np.zeros(width, np.float32), unit)
+
+    def tensors(self, name: str) -> dict[str, NDArray[Any]]:
+        """All but the bias."""
+        lengths: NDArray[Any] = self.rows.pattern.lengths.astype(column_type(self.width + 1))
+        arrays = {"lengths": lengths, "columns": self.rows.columns, "steps": self.rows.values}
+        return {f"{name}.{part}": array for part, array in arrays.items()}
+
+    @classmethod
+    def restore(cls, stored: Stored, name: str, height: int, width: int, unit: float) -> "Table":
+        starts = starts_of(stored.tensor(f"{name}.lengths", column_type(width + 1), height))
+        columns = stored.tensor(f"{name}.columns", column_type(width), int(starts[-1]))
+        stored.require(not len(columns) or columns.max() < width, f"{name}.columns is out of range")
+        steps = stored.tensor(f"{name}.steps", np.int16, len(columns))
+        return cls.of(Sparse(starts, columns, steps), width, unit)
 
     @property
     def width(self) -> int:

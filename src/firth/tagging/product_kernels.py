@@ -140,7 +140,7 @@ def _offer_all(table: Prepared, sums: Array, columns: Array, values: Array) -> N
     bias, unit, least = table.bias, table.unit, values[0]
     for column in range(len(sums)):
         value = sums[column] * unit + bias[column]
-        if value > least:
+        if value > least or column < len(values):
             _sink(columns, values, len(values), column, value)
             least = values[0]
 

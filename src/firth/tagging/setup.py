@@ -44,6 +44,8 @@ def setup_of(options: ModelOptions) -> Setup:
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if options.vectors is None else opened_vectors(options.vectors),
         labels=labels_of(options),
+        forget_documents=getattr(options, "forget_documents", False),
+        cluster=options.cluster,
     )
 
 

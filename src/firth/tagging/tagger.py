@@ -125,12 +125,15 @@ class Tagger:
             documents: Only the new ones. Their new tags are learned too.
             {options}
         """
-        threads, workspace = (
-            thread_count(options.threads),
-            Workspace.of(options.memory, options.tmp),
-        )
         labels = labels_of(options, self._model.tags.labels)
-        setup = Setup(labels=labels, seed=options.seed, threads=threads, workspace=workspace)
+        setup = Setup(
+            labels=labels,
+            forget_documents=options.forget_documents,
+            cluster=options.cluster,
+            seed=options.seed,
+            threads=thread_count(options.threads),
+            workspace=Workspace.of(options.memory, options.tmp),
+        )
         corpus = IdCorpus(firth.read(documents), labels, self._model.tags.index)
         batches = self._tagged(corpus, options.known_tags)
         return type(self)(self.method, train_model(self.method, batches, setup, self._model))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Integers, Ragged, Sparse
-from firth.storage import Stored, pack_strings
+from firth.storage import ANY_WHOLE, Stored, narrowed, pack_strings
 from firth.text import Lexicon, Tokenizer, english_stop_words
 
 PMI_WORDS = 10_000
@@ -50,7 +50,7 @@ class WordTagCounts:
             np.concatenate([at[each.pattern.rows] for each, at in zip(counts, rows, strict=True)]),
             np.concatenate([to[each.columns] for each, to in zip(counts, columns, strict=True)]),
         )
-        values = np.concatenate([each.values for each in counts])
+        values = np.concatenate([each.values for each in counts], dtype=np.int64)
         return cls.of(lexicon.words, documents, coo_array((values, cells), (len(lexicon), width)))
 
     @classmethod
@@ -66,7 +66,12 @@ class WordTagCounts:
         documents = self.word_documents if among is None else self.word_documents * among
         kept = commonest_words(self.words, documents, size)
         words = [self.words[row] for row in kept.tolist()]
-        return type(self)(words, self.word_documents[kept], self.counts.take(kept), self.width)
+        return type(self)(
+            words,
+            self.word_documents[kept],
+            Sparse.of_scipy(self.counts.to_scipy(self.width)[kept]),
+            self.width,
+        )
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -110,16 +115,16 @@ class WordTagCounts:
             "word_tags.words": pack_strings(self.words),
             "word_tags.documents": self.word_documents,
             "word_tags.starts": self.counts.starts,
-            "word_tags.columns": self.counts.columns,
-            "word_tags.counts": self.counts.values,
+            "word_tags.columns": narrowed(self.counts.columns),
+            "word_tags.counts": narrowed(self.counts.values),
         }
 
     @classmethod
     def restore(cls, stored: Stored, width: int) -> Self:
         words = stored.strings("word_tags.words")
         documents = stored.tensor("word_tags.documents", np.int64, len(words))
-        columns = stored.ragged("word_tags.starts", "word_tags.columns", width)
-        counts = stored.tensor("word_tags.counts", np.int64, len(columns.values))
+        columns = stored.ragged("word_tags.starts", "word_tags.columns", width, ANY_WHOLE)
+        counts = stored.tensor("word_tags.counts", ANY_WHOLE, len(columns.values))
         stored.require(columns.height == len(words), "its words and their rows differ in number")
         stored.require(len(set(words)) == len(words), "a word is repeated")
         stored.require(

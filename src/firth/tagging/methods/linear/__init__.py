@@ -10,7 +10,7 @@ from firth.text import Tokenizer
 if TYPE_CHECKING:
     import polars as pl
 
-OPTIONS = frozenset({"vectors"})
+OPTIONS = frozenset({"vectors", "cluster"})
 restore = LinearModel.restore
 
 

@@ -1,5 +1,6 @@
 """A calibration curve for each form of document, fitted on documents that the fit did not see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -7,11 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.features.bags import Batch
 from firth.features.passages import Form
-from firth.ragged import Integers
+from firth.ragged import Integers, Ragged
 from firth.storage import Stored
 from firth.tagging.calibration import Curve, Floats
 from firth.tagging.options import SHOWN
+from firth.tagging.product import Best
 
 # The hinge packs unlikely tags just above -1, where the odds therefore fall fastest. The slopes
 # are those that cooking, arxiv and mathse have, roughly.
@@ -40,11 +43,16 @@ class FormCurves:
     """A row for each `Form`."""
 
     @classmethod
-    def fit(cls, judged: Judged, earlier: Self | None = None, new_share: float = 1.0) -> Self:
+    def fit(
+        cls, parts: Sequence[Judged], earlier: Self | None = None, new_share: float = 1.0
+    ) -> Self:
         """A recast document stands in only for a form in which few came by themselves.
 
         An update moves the `earlier` curves as far as its share of all the documents warrants.
         """
+        if not parts:
+            return earlier or cls(np.tile(_USUAL.parameters, (len(Form), 1)))
+        judged = Judged(*map(np.concatenate, zip(*parts, strict=True)))
         natural = ~judged.recast
         pooled, rows = _fitted(_USUAL, judged, natural, _TO_USUAL), []
         for form in Form:
@@ -60,10 +68,18 @@ class FormCurves:
     def of(self, form: int) -> Curve:
         return self._curves[form]
 
-    def logits(self, margins: Floats, forms: Integers) -> Floats:
+    def applied(self, margins: Best, batch: Batch, asked: Ragged | None) -> Best:
+        """The same tags, with logits for their margins."""
+        forms = batch.passages.forms
+        others = margins.asked if asked is None else self._logits(margins.asked, forms[asked.rows])
+        return Best(margins.columns, self._logits(margins.values, forms), others)
+
+    def _logits(self, margins: Floats, forms: Integers) -> Floats:
         """`forms` has the form of each row of `margins`."""
-        logits = np.empty(margins.shape)
-        for form in set(forms.tolist()):
+        logits, present = np.empty(margins.shape), np.flatnonzero(np.bincount(forms)).tolist()
+        if len(present) == 1:
+            return self.of(present[0])(margins)
+        for form in present:
             logits[forms == form] = self.of(form)(margins[forms == form])
         return logits
 

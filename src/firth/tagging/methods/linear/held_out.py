@@ -1,62 +1,96 @@
-"""Choose documents to hold out, and score them by a fit that has not seen them."""
+"""Documents that a fit has not seen, and what that fit makes of them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.features.bags import Batch
 from firth.features.passages import Form, Passages, Texts
-from firth.ragged import Integers, Ragged
-from firth.tagging.methods.linear.curves import Judged
+from firth.ragged import Integers, Ragged, Sparse
+from firth.tagging.methods.linear.curves import FormCurves, Judged
 from firth.tagging.methods.linear.scorer import Scorer
 from firth.tagging.methods.linear.training_set import TrainingSet
-from firth.tagging.metrics import marks_of
+from firth.tagging.product import Best
+from firth.tagging.reranking.fitting import Cases
+from firth.tagging.reranking.source import Source
+from firth.tagging.reranking.stage import shortlist
 from firth.text import Tokenizer
 
-_DOCUMENTS = 1_500
+# These were tuned on parts of the train splits of tibsid, mathse and cooking.
+CALIBRATED = 1_500
+"""The documents that the curves are fitted on. They are also recast in the other forms."""
+_MOST_HELD, _HELD_PER_TAG = 6_000, 0.2
+"""The second stage gets more of them, the more tags there are."""
 _FOLDS = 5
 # With this many rows for each one held out, those are too few to matter to the scales. One fit
 # then serves: it gives weights without them, and learns them afterwards.
 _ROWS_FOR_ONE_FIT = 12
-_DEPTH = 100
+_AT_ONCE = 500
+DEPTH = 64
 
 
 def folds_of(data: TrainingSet) -> tuple[list[Integers], bool]:
-    """The rows that each fit leaves out, and whether one fit serves."""
-    rows, held = data.tagged.height, data.order[:_DOCUMENTS]
-    size = min(len(held), -(-rows // _FOLDS))
-    folds = np.split(held, range(size, len(held), size)) if rows > 1 else []
-    return folds, len(held) == _DOCUMENTS and rows >= _ROWS_FOR_ONE_FIT * len(held)
+    """The places in `data.order` that each fit leaves out, and whether one fit serves."""
+    rows = data.tagged.height
+    wanted = CALIBRATED + int(_HELD_PER_TAG * np.count_nonzero(data.tags.counts))
+    held = min(data.new, _MOST_HELD, wanted, max(CALIBRATED, rows // _ROWS_FOR_ONE_FIT))
+    size = min(held, -(-rows // _FOLDS))
+    folds: list[Any] = np.split(np.arange(held), range(size, held, size)) if rows > 1 else []
+    return folds, held >= CALIBRATED and rows >= _ROWS_FOR_ONE_FIT * held
 
 
 class HeldOut(NamedTuple):
-    """Some documents as they came, and then recast in the other forms."""
+    """Some documents as they came or recast in another form, and their first stage's margins."""
 
-    texts: Texts
-    tagged: Ragged
-    recast: np.ndarray
+    batch: Batch
+    matrix: Sparse
+    scorer: Scorer
+    places: Integers
+    """Each one's place in the training set's `order`."""
+    recast: bool
+    truth: Ragged
 
     @classmethod
-    def of(cls, data: TrainingSet, rows: Integers, tokenizer: Tokenizer) -> "HeldOut":
-        texts = data.texts.take(rows)
-        passages = Passages.read(tokenizer, texts)
-        titles, bodies, sources = list(texts.titles), list(texts.bodies), [rows]
-        for form in Form:
-            recast = passages.recast(form)
-            changed = (Passages.read(tokenizer, recast).forms == form) & (passages.forms != form)
-            recast = recast.take(np.flatnonzero(changed).tolist())
-            titles += recast.titles
-            bodies += recast.bodies
-            sources.append(rows[changed])
-        tagged = data.tagged.take(np.concatenate(sources))
-        return cls(Texts(titles, bodies), tagged, np.arange(tagged.height) >= len(rows))
+    def of(
+        cls, data: TrainingSet, texts: Texts, places: Integers, form: Form | None, scorer: Scorer,
+        tokenizer: Tokenizer,
+    ) -> "HeldOut":  # fmt: skip
+        """With a `form`, only those documents that it changes."""
+        if form is not None:
+            passages = Passages.read(tokenizer, texts)
+            texts = passages.recast(form)
+            changed = (Passages.read(tokenizer, texts).forms == form) & (passages.forms != form)
+            texts, places = texts.take(np.flatnonzero(changed).tolist()), places[changed]
+        batch, truth = Batch.read(tokenizer, texts), data.tagged.take(data.order[places])
+        truth = truth.where(np.isfinite(scorer.weights.bias)[truth.values])
+        return cls(batch, scorer.rows(batch).matrix, scorer, places, form is not None, truth)
 
-    def judged(self, scorer: Scorer, tokenizer: Tokenizer, lacking: Integers) -> Judged:
-        """A model without these documents would not even have the names of the `lacking` tags."""
-        batch = Batch.read(tokenizer, self.texts)
-        best = scorer.weights.best(scorer.rows(batch).matrix, _DEPTH)
-        margins = np.where(np.isin(best.columns, lacking), -np.inf, best.values)
-        order = np.argsort(-margins, axis=1, kind="stable")
-        right = marks_of(best.columns, self.tagged) & (margins > -np.inf)
-        margins, right = (np.take_along_axis(each, order, axis=1) for each in (margins, right))
-        return Judged(margins, right, batch.passages.forms, self.recast)
+    def judged(self) -> Judged:
+        best, forms = self.scorer.weights.best(self.matrix, DEPTH), self.batch.passages.forms
+        right = self.truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
+        return Judged(best.values, right, forms, np.full(len(forms), self.recast))
+
+    def cases(
+        self, sources: list[Source], depth: int, curves: FormCurves, counts: NDArray[np.int64]
+    ) -> Cases:
+        def first(k: int, asked: Ragged) -> Best:
+            return curves.applied(
+                self.scorer.weights.best(self.matrix, k, asked), self.batch, asked
+            )
+
+        found = shortlist(sources, depth, 0, self.batch, self.matrix, first, counts)
+        tags, rows, logits = found.candidates[:3]
+        weights = np.full(len(rows), 0.25 if self.recast else 1.0)
+        cases = Cases(found.inputs, logits, self.truth.find(tags) >= 0, weights, self.places[rows])
+        return cases.where(np.isfinite(self.scorer.weights.bias)[tags.values])
+
+
+def pieces_of(data: TrainingSet, fold: Integers) -> list[tuple[Texts, Integers, Form | None]]:
+    """The arguments of `HeldOut.of` for a fold, a few hundred documents at a time."""
+    texts, pieces = data.texts.take(data.order[fold]), []
+    for first in range(0, len(fold), _AT_ONCE):
+        some = range(first, min(first + _AT_ONCE, len(fold)))
+        forms = [None, *Form] if fold[first] < CALIBRATED else [None]
+        pieces += [(texts.take(some), fold[some], form) for form in forms]
+    return pieces

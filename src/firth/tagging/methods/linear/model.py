@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,47 +13,73 @@ from firth.features.bags import Batch
 from firth.features.hashing import FEATURES_VERSION
 from firth.features.ngrams import NGrams
 from firth.features.passages import Texts
-from firth.ragged import Ragged
+from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
-from firth.tagging.method import Explanation, Ranking, TagSet, word_places
+from firth.tagging.method import Evidence, Explanation, Ranking, TagSet, word_places
 from firth.tagging.methods.linear.curves import FormCurves
 from firth.tagging.methods.linear.explanation import word_evidence
 from firth.tagging.methods.linear.replay import ReplayBuffer
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
 from firth.tagging.methods.linear.weights import restore_weights, weight_tensors
+from firth.tagging.product import Best
+from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
 
 
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """A tag's logit is an increasing curve of its margin."""
+    """A tag's first logit is an increasing curve of its margin. A second stage may add to it."""
 
     tokenizer: Tokenizer
     tags: TagSet
     word_tags: WordTagCounts
     scorer: Scorer
     curves: FormCurves
+    second_stage: SecondStage | None
+    length: int | None
+    """The words of a long training document; None in a file of version 1."""
     replay: ReplayBuffer
     vocab_size: int | None
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         batch = Batch.read(self.tokenizer, texts)
         matrix, known = self.scorer.rows(batch)
-        columns, margins, others = self.scorer.weights.best(matrix, k, asked)
-        logits = self.curves.logits(margins, batch.passages.forms)
-        if asked is not None:
-            others = sigmoid(self.curves.logits(others, batch.passages.forms[asked.rows]))
-        return Ranking(columns, logits, sigmoid(logits), known, others)
+        first = partial(self._first_stage, batch, matrix)
+        if self.second_stage is None:
+            columns, logits, others = first(k, asked)
+        else:
+            columns, logits, others = self.second_stage.best(
+                batch, matrix, first, self.tags, k, asked
+            )
+        return Ranking(columns, logits, sigmoid(logits), known, sigmoid(others))
 
     def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
-        document, tags = Batch.read(self.tokenizer, Texts([title], [text])), np.array(columns)
-        parts, curve = self.scorer.parts(document, tags), self.curves.of(document.passages.forms[0])
-        bias = self.scorer.weights.bias[tags].astype(np.float64)
-        totals = curve(bias + parts.margins.sum(axis=0)) - curve(bias)
-        evidence = word_evidence(parts, word_places(self.tokenizer, title, text), totals)
-        return list(map(Explanation, curve(bias).tolist(), evidence))
+        document, tags = (
+            Batch.read(self.tokenizer, Texts([title], [text])),
+            np.array(columns, np.int32),
+        )
+        asked, matrix = Ragged.of_rows(tags[None]), self.scorer.rows(document).matrix
+        first = partial(self._first_stage, document, matrix)
+        biases = self.curves.of(document.passages.forms[0])(
+            self.scorer.weights.bias[tags].astype(np.float64)
+        )
+        totals = first(0, asked).asked - biases
+        others: list[list[Evidence]] = [[] for _ in columns]
+        if self.second_stage:
+            totals, others = self.second_stage.explain(
+                document, matrix, first, self.tags, asked, biases
+            )
+        places = word_places(self.tokenizer, title, text)
+        words = word_evidence(self.scorer.parts(document, tags), places, totals)
+        return [
+            Explanation(bias, own + [part for part in rest if part.weight])
+            for bias, own, rest in zip(biases.tolist(), words, others, strict=True)
+        ]
+
+    def _first_stage(self, batch: Batch, matrix: Sparse, k: int, asked: Ragged | None) -> Best:
+        return self.curves.applied(self.scorer.weights.best(matrix, k, asked), batch, asked)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         ngrams, extras, weights = self.scorer
@@ -62,11 +89,15 @@ class LinearModel:
             "weights": len(weights.rows.values),
             "vector_dim": sum(kind.width for kind in extras),
             "vocab_size": self.vocab_size,
+            "document_length": self.length,
         }
         tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
         for kind in (ngrams, *extras):
             tensors |= kind.tensors()
-        return settings, tensors
+        stage_settings, stage_tensors = (
+            self.second_stage.contents() if self.second_stage else ({}, {})
+        )
+        return settings | stage_settings, tensors | stage_tensors
 
     @classmethod
     def restore(
@@ -78,12 +109,13 @@ class LinearModel:
                 f"its features are of version {version!r}, and this firth has version "
                 f"{FEATURES_VERSION}. Upgrade firth to open it."
             )
-        stored.require(
-            vocab_size is None or (isinstance(vocab_size, int) and vocab_size > 0),
-            "its vocab_size is not a positive number",
-        )
+        length = stored.settings.get("document_length")
+        for name, value in (("vocab_size", vocab_size), ("document_length", length)):
+            positive = value is None or (isinstance(value, int) and value > 0)
+            stored.require(positive, f"its {name} is not a positive number")
         ngrams, extras = NGrams.restore(stored), [kind.restore(stored) for kind in EXTRA_FEATURES]
         width = ngrams.width + sum(kind.width for kind in extras)
         scorer = Scorer(ngrams, extras, restore_weights(stored, width, len(tags.names)))
         curves, replay = FormCurves.restore(stored), ReplayBuffer.restore(stored, len(tags.names))
-        return cls(tokenizer, tags, word_tags, scorer, curves, replay, vocab_size)
+        stage = SecondStage.restore(stored, len(tags.names), width)
+        return cls(tokenizer, tags, word_tags, scorer, curves, stage, length, replay, vocab_size)

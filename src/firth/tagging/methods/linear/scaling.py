@@ -36,16 +36,16 @@ def scale_ngrams(
     """From the `seen` rows, which `by_tag` lists for each tag. `earlier` scales are averaged in."""
     is_new = np.arange(len(seen)) < data.new
     amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
-    sums, first = np.zeros((len(data.keys), 3), np.int32), 0
-    for chunk in data.counts.chunks():
+    sums = np.zeros((len(data.keys), 3), np.int32)
+    for first, chunk in data.counts.numbered_chunks():
         kernels.add_to_columns(chunk.pattern, amounts[first:], sums)
-        first += chunk.height
     documents, tag_totals, new_documents = sums.T.astype(np.float64)
 
     families = families_of(data.keys)
     scales = FAMILY_WEIGHTS[families] * (documents >= LEAST_DOCUMENTS[families])
     scales *= np.sqrt(np.maximum(_expected_pmi(data, by_tag, tag_totals, pool), 0))
-    faint = scales < FAINT * (scales * documents).sum() / max(documents.sum(), 1)
+    mean = (scales * documents).sum() / max(documents.sum(), 1)
+    faint = (scales < FAINT * mean) | (scales == 0)
     if earlier is not None:
         old, before = data.keys.searchsorted(earlier.keys), earlier.documents.astype(np.float64)
         now = np.where(scales[old] > 0, new_documents[old], 0)
@@ -55,6 +55,11 @@ def scale_ngrams(
     else:
         documents_ever = documents
     scales[faint] = 0
+    # No document tells what the unseen words of a label are worth, so they get the mean scale.
+    unseen = data.label_features[
+        (documents_ever[data.label_features] < 2) & faint[data.label_features]
+    ]
+    scales[unseen] = FAMILY_WEIGHTS[families[unseen]] * max(mean, 0.1)
     capped = np.minimum(documents_ever, np.iinfo(np.uint16).max).astype(np.uint16)
     return Scaled(
         NGrams(data.keys, scales.astype(np.float16), capped), documents.astype(np.float32)

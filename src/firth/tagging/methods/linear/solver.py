@@ -84,6 +84,15 @@ class Solved(NamedTuple):
     bias: NDArray[np.float32]
 
 
+def working_bytes(block: Block, lengths: Integers, features: int) -> int:
+    """The most that `solve` holds, besides its copy of the rows."""
+    own = block.positives.values if block.own_features else block.rows
+    size = min(features, int(lengths[own].sum()) + len(block.start.weights.values))
+    return 3 * 4 * LANES * (size + len(block.rows)) + 16 * min(
+        RUN_CELLS, int(lengths[block.rows].sum())
+    )
+
+
 def solve(problem: Problem, source: RowSource, block: Block) -> list[Solved]:
     """With `two_sets`, the weights without the late rows. Then those with all rows."""
     solver = _Solver(problem, source, block)

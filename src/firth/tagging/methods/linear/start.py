@@ -7,15 +7,13 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from firth.features.bags import KeyIndex, occurrences
-from firth.features.hashing import Family, Hashes
-from firth.features.passages import Passages, Texts
-from firth.ragged import Integers, Sparse
-from firth.tagging.method import TagSet
+from firth.ragged import Integers, Sparse, starts_of
 from firth.tagging.methods.linear.model import LinearModel
+from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.methods.linear.weights import WEIGHT_STEPS
-from firth.text import Tokenizer
 
-NAME_WEIGHT = 1.0  # shared by a name's words, and again by its stems and pairs; tuned on cooking
+NAME_WEIGHTS = np.array([1.0, 1, 1, 1, 1, 0])
+"""What a name's features of each `Family` share; tuned on parts of cooking and tibsid."""
 
 
 class Start(NamedTuple):
@@ -30,36 +28,47 @@ class Start(NamedTuple):
         return Start(self.weights.take(tags), self.bias[tags], self.novelty[tags])
 
 
-def start_of(
-    keys: Hashes, tags: TagSet, tokenizer: Tokenizer, earlier: LinearModel | None
-) -> Start:
+def start_of(data: TrainingSet, earlier: LinearModel | None) -> Start:
+    keys, tags = data.keys, data.tags
     # Most documents lack any one tag, and a bias of -1 puts them on the margin from the first.
     bias, novelty = np.full(len(tags.names), -1, np.float32), np.ones(len(tags.names))
-    named = _name_weights(keys, tags.names, tokenizer)
+    named = _name_weights(data)
     if earlier is None:
         return Start(named, bias, novelty)
     columns, old = tags.columns_of(earlier.tags.names), earlier.scorer.weights
-    bias[columns] = old.bias
-    novelty[columns] = 1 - earlier.tags.counts / tags.counts[columns]
+    bias[columns] = np.where(earlier.tags.counts, old.bias, -1)
+    novelty[columns] = 1 - earlier.tags.counts / np.maximum(tags.counts[columns], 1)
     old_keys = earlier.scorer.ngrams.keys
     extras = len(keys) + np.arange(old.rows.height - len(old_keys))
     features = np.append(keys.searchsorted(old_keys), extras).astype(np.int32)
     starts, rows, steps = old.rows.transposed(old.width)
     kept = Sparse(starts, features[rows], steps / np.float32(WEIGHT_STEPS))
     order = np.arange(len(bias))
-    order[columns] = len(bias) + np.arange(len(columns))
+    # A tag that is still known only by its name starts from that again.
+    learned = np.flatnonzero(earlier.tags.counts)
+    order[columns[learned]] = len(bias) + learned
     return Start(Sparse.joined([named, kept]).take(order), bias, novelty)
 
 
-def _name_weights(keys: Hashes, names: list[str], tokenizer: Tokenizer) -> Sparse:
+def _name_weights(data: TrainingSet) -> Sparse:
     """A tag's name is the first thing known of it, which counts most for a rare tag."""
-    titles = [name.replace("_", " ").replace("-", " ") for name in names]
-    passages = Passages.read(tokenizer, Texts(titles, [""] * len(names)))
-    cells = []
+    passages, by_tag = data.name_passages
+    index, cells = KeyIndex(data.keys), []
     for family, found, places in occurrences(passages):
-        if family != Family.LEAD_PART:
-            features, tags = KeyIndex(keys).find(found), passages.ids.rows[places]
-            shares = (NAME_WEIGHT / np.bincount(tags)[tags]).astype(np.float32)
-            cells.append([array[features >= 0] for array in (shares, tags, features)])
-    shares, tags, features = map(np.concatenate, zip(*cells, strict=True))
-    return Sparse.of_scipy(coo_array((shares, (tags, features)), (len(names), len(keys))).tocsr())
+        features, names = index.find(found), passages.ids.rows[places]
+        shares = (NAME_WEIGHTS[family] / np.bincount(names)[names]).astype(np.float32)
+        cells.append([array[(features >= 0) & (shares > 0)] for array in (shares, names, features)])
+    shares, names, features = map(np.concatenate, zip(*cells, strict=True))
+    by_name = coo_array((shares, (names, features)), (passages.ids.height, len(data.keys))).tocsr()
+    # Where several of a tag's names share a feature, the highest weight stands.
+    shares, tags, features = (
+        by_name.data,
+        by_tag.rows[Sparse.of_scipy(by_name).pattern.rows],
+        by_name.indices,
+    )
+    order = np.lexsort((-shares, features, tags))
+    order = order[
+        (np.diff(tags[order], prepend=-1) != 0) | (np.diff(features[order], prepend=-1) != 0)
+    ]
+    starts = starts_of(np.bincount(tags[order], minlength=by_tag.height))
+    return Sparse(starts, features[order].astype(np.int32), shares[order])

@@ -1,76 +1,143 @@
 """From tagged batches to a calibrated model, afresh or on top of an earlier one."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from firth import twins
+from firth.cluster import connected
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
+from firth.ragged import Integers
 from firth.tagging.method import Setup
-from firth.tagging.methods.linear.curves import FormCurves, Judged
-from firth.tagging.methods.linear.fitting import Fitter
-from firth.tagging.methods.linear.held_out import HeldOut, folds_of
+from firth.tagging.methods.linear.curves import FormCurves
+from firth.tagging.methods.linear.fitting import Fit, Fitter
+from firth.tagging.methods.linear.held_out import CALIBRATED, HeldOut, folds_of, pieces_of
 from firth.tagging.methods.linear.model import LinearModel
-from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
+from firth.tagging.methods.linear.scorer import EXTRA_FEATURES
+from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
+from firth.tagging.reranking.fitting import Cases, fit_stage
+from firth.tagging.reranking.neighbours import Neighbours
+from firth.tagging.reranking.stage import SecondStage
 from firth.text import Tokenizer
+
+_BYTES_PER_THREAD = 250_000_000  # a few times what a thread holds while it reads
+_NONE = np.zeros(0, np.intp)
+
+
+class _Trial(NamedTuple):
+    """A fit without one fold, and that fold's documents."""
+
+    fold: Integers
+    fit: Fit
+    pieces: list[HeldOut]
 
 
 def train(
     batches: Iterable[pl.DataFrame], tokenizer: Tokenizer, setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
     twins.expect()
-    vocab_size = earlier.vocab_size if earlier else setup.vocab_size
+    if earlier:
+        forget = setup.forget_documents or not earlier.replay.bags.height
+        setup = replace(setup, vocab_size=earlier.vocab_size, forget_documents=forget)
     makers = EXTRA_FEATURES.values()
     extras = earlier.scorer.extras if earlier else [make(setup, tokenizer) for make in makers]
     # A model that still holds all of its documents is simply trained again.
     base = earlier if earlier and earlier.tags.documents > earlier.replay.bags.height else None
-    with Pool(setup.threads) as pool:
-        data = read_training_set(
-            batches,
-            tokenizer,
-            extras,
-            earlier,
-            known_keys=base.scorer.ngrams.keys if base else np.zeros(0, np.uint64),
-            vocab_size=vocab_size,
-            seed=setup.seed,
-            workspace=setup.workspace,
-            pool=pool,
+    workspace, threads = setup.workspace, setup.threads
+    with ExitStack() as stack:
+        pool = stack.enter_context(Pool(min(threads, 1 + workspace.memory // _BYTES_PER_THREAD)))
+        address = setup.cluster
+        cluster = (
+            None
+            if address is None
+            else stack.enter_context(connected(address, threads, workspace.folder))
         )
+        data = read_training_set(batches, tokenizer, extras, earlier, base, setup, pool)
         if not len(data.keys):
             raise FirthError(
                 "No tagged document holds a word to learn from. Check the text field and any "
                 "stop words."
             )
-        start = start_of(data.keys, data.tags, tokenizer, base)
-        fitter = Fitter(data, extras, start, base.scorer.ngrams if base else None, setup, pool)
-        scorer, judged = _fit_and_judge(fitter, tokenizer)
-    new_share = data.new / data.tags.documents
-    curves = FormCurves.fit(judged, earlier.curves if earlier else None, new_share)
-    return LinearModel(
-        tokenizer, data.tags, data.word_tags, scorer, curves, data.replay, vocab_size
-    )
-
-
-def _fit_and_judge(fitter: Fitter, tokenizer: Tokenizer) -> tuple[Scorer, Judged]:
-    """The final scorer, and the held-out documents' margins from fits without them."""
-    data, none = fitter.data, np.zeros(0, np.intp)
-    (folds, one_fit), tags = folds_of(data), len(data.tags.names)
-    parts = [
-        Judged(
-            np.zeros((0, min(tags, 100))), np.zeros((0, min(tags, 100)), np.bool_), none, none > 0
+        maker = SourceMaker(data, base, not setup.forget_documents)
+        start, ngrams = start_of(data, base), base.scorer.ngrams if base else None
+        fitter = Fitter(data, extras, start, ngrams, maker.indexed, setup, pool, cluster)
+        folds, one_fit = folds_of(data)
+        trials = [_trial(fitter, maker, fold, one_fit, tokenizer) for fold in folds]
+        final = trials[0].fit if one_fit else fitter.fit(_NONE, False)
+        first = [
+            piece for trial in trials for piece in trial.pieces if piece.places[0] < CALIBRATED
+        ]
+        new_share = data.new / data.tags.documents
+        curves = FormCurves.fit(
+            pool.run(HeldOut.judged, first), earlier.curves if earlier else None, new_share
         )
+        stage = _second_stage(maker, trials, final, curves, setup.seed, pool)
+    replay = data.replay.take(_NONE) if setup.forget_documents else data.replay
+    return LinearModel(
+        tokenizer, data.tags, data.word_tags, final.scorers[-1], curves, stage, data.length, replay,
+        setup.vocab_size,
+    )  # fmt: skip
+
+
+def _trial(
+    fitter: Fitter, maker: SourceMaker, fold: Integers, late: bool, tokenizer: Tokenizer
+) -> _Trial:
+    data = fitter.data
+    fit = fitter.fit(data.order[fold], late)
+    scorer = fit.scorers[0]
+    # A model without these documents would lack the tags that only they bring, unless labelled.
+    lacking = maker.counts(fold) == 0
+    lacking[lacking] = [
+        data.tags.names[at] not in (data.tags.labels or ()) for at in np.flatnonzero(lacking)
     ]
-    with progress("Learning", tags * (len(folds) + (not one_fit)), "tags") as advance:
-        for fold in folds:
-            scorers = fitter.fit(fold, one_fit, advance)
-            held_counts = np.bincount(data.tagged.take(fold).values, minlength=tags)
-            lacking = np.flatnonzero(held_counts == data.tags.counts)
-            parts.append(HeldOut.of(data, fold, tokenizer).judged(scorers[0], tokenizer, lacking))
-        if not one_fit:
-            scorers = fitter.fit(none, False, advance)
-    return scorers[-1], Judged(*map(np.concatenate, zip(*parts, strict=True)))
+    bias = np.where(lacking, np.float32(-np.inf), scorer.weights.bias)
+    scorer = scorer._replace(weights=replace(scorer.weights, bias=bias))
+    pieces = fitter.pool.run(
+        lambda piece: HeldOut.of(data, *piece, scorer, tokenizer), pieces_of(data, fold)
+    )
+    return _Trial(fold, fit, [piece for piece in pieces if len(piece.places)])
+
+
+def _second_stage(
+    maker: SourceMaker, trials: list[_Trial], final: Fit, curves: FormCurves, seed: int, pool: Pool
+) -> SecondStage | None:
+    """An update that brings fewer documents than the model had keeps its tables."""
+    data, features = maker.data, final.scorers[-1].weights.rows.height
+    indexes: dict[int, Neighbours] = {}
+
+    def index_of(fit: Fit, kinds: list[str]) -> Neighbours | None:
+        if Neighbours.KIND in kinds and id(fit) not in indexes:
+            indexes[id(fit)] = maker.index(fit.documents, features)
+        return indexes.get(id(fit))
+
+    if maker.base and 2 * data.new < data.tags.documents:
+        if (stage := maker.base.second_stage) is None:
+            return None
+        kinds = [source.KIND for source in stage.sources if source.KIND in maker.kinds]
+        return SecondStage.of(
+            maker.sources(kinds, _NONE, index_of(final, kinds)), stage.depth, stage.additive
+        )
+    parts: list[Cases] = []
+    with progress(
+        "Weighing the evidence", sum(len(trial.pieces) for trial in trials), "batches"
+    ) as advance:
+        for fold, fit, pieces in trials:
+            sources = maker.sources(maker.kinds, fold, index_of(fit, maker.kinds))
+            given = sources, maker.depth, curves, maker.counts(fold)
+            for cases in pool.map(lambda piece, given=given: piece.cases(*given), pieces):  # type: ignore[misc]
+                parts.append(cases)
+                advance(1)
+    if not parts or (fitted := fit_stage(Cases.joined(parts), maker.kinds, seed)) is None:
+        return None
+    kinds, additive = fitted
+    return SecondStage.of(
+        maker.sources(kinds, _NONE, index_of(final, kinds)), maker.depth, additive
+    )

@@ -1,27 +1,29 @@
 """One pass over tagged batches, which leaves their counts of n-grams in a store."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from firth.features.bags import Batch, KeyIndex
-from firth.features.hashing import Hashes, splitmix64
+from firth.features.bags import Batch, KeyIndex, occurrences
+from firth.features.hashing import Family, Hashes, splitmix64
 from firth.features.kind import Features, side_by_side
-from firth.features.passages import Texts
+from firth.features.passages import Passages, Texts
 from firth.features.selection import MOST_DOCUMENTS, KeyCounts, chosen_keys, document_counts
 from firth.features.store import RowStore
+from firth.labels import Labels
 from firth.parallel import Pool
 from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace
-from firth.tagging.method import TagSet
+from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
-from firth.tagging.methods.linear.word_table import word_table
+from firth.tagging.methods.linear.word_table import WordCounter
+from firth.tagging.reranking.names import Names, name_passages
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Lexicon, Tokenizer
 
@@ -37,13 +39,22 @@ class TrainingSet:
     tagged: Ragged
     """Each row's columns of `tags`."""
     keys: Hashes
+    label_features: Integers
+    """The places in `keys` of the names of tags that no document has."""
     counts: RowStore
     """How often each row holds each of `keys`."""
     extras: RowStore | None
     """The rows of the other kinds of feature, if there are any."""
+    name_passages: tuple[Passages, Ragged]
+    """The tags' names, and each tag's among them."""
+    names: Names
+    name_matches: Ragged
+    """The `names` that each row holds."""
     order: Integers
     """The new rows in random order. Copies of a document stand together, and so does a group."""
     texts: "SpilledTexts"
+    length: int
+    """The words of a long document among them."""
     word_tags: WordTagCounts
     replay: ReplayBuffer
 
@@ -79,42 +90,67 @@ def read_training_set(
     tokenizer: Tokenizer,
     extras: Sequence[Features],
     earlier: LinearModel | None,
-    *,
-    known_keys: Hashes,
-    vocab_size: int | None,
-    seed: int,
-    workspace: Workspace,
+    base: LinearModel | None,
+    setup: Setup,
     pool: Pool,
 ) -> TrainingSet:
-    reader = _Reader(workspace, pool)
+    """`base` is the `earlier` model if its weights are the start, and so its features stay."""
+    reader = _Reader(setup.workspace, pool)
     read = partial(_read, tokenizer, [kind for kind in extras if kind.width])
     for frame, found in pool.map(lambda frame: (frame, read(frame)), _slices(batches)):
         reader.add_labels(frame, found.batch)
         reader.add_rows(found)
-    tags, tagged = reader.tags(earlier.tags if earlier else None)
-    order = reader.random_order(seed)
-    share = -(-REPLAY_SIZE * tagged.height // tags.documents)
-    replay = reader.sample(order[:share], tagged)
-    new = tagged.height
+    tags, tagged = reader.tags(earlier.tags if earlier else None, setup.labels)
+    order, new = reader.random_order(setup.seed), tagged.height
+    replay = reader.sample(order[: -(-REPLAY_SIZE * new // tags.documents)], tagged)
     if earlier:
         old = earlier.replay._replace(
             tags=earlier.replay.tags.mapped(tags.columns_of(earlier.tags.names))
         )
         reader.add_rows(read(Batch.of_bags(old.bags)))
         tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
+
     frequent = reader.key_counts.frequent(tagged.height, pool)
     spellings = (unpack_strings(words.get()) for words in reader.words)
-    table = word_table(
-        reader.bags, spellings, *frequent, tagged, new, tags, earlier, workspace, pool
-    )
-    keys = chosen_keys(*frequent, known_keys, vocab_size)
-    counts = RowStore(workspace, 1 / 8, pool)
-    for chunk in pool.map(KeyIndex(keys).counts, reader.bags.chunks(drain=True)):
+    words = WordCounter(spellings, *frequent, earlier, RowStore(setup.workspace, 1 / 16, pool))
+    passages = name_passages(tags, tokenizer)
+    names, label_keys = Names.of(tags, *passages), _keys_of_unused(tags, *passages)
+    known = np.union1d(base.scorer.ngrams.keys, label_keys) if base else label_keys
+    keys = chosen_keys(*frequent, known, setup.vocab_size)
+    index, counts, matches = KeyIndex(keys), RowStore(setup.workspace, 1 / 8, pool), []
+
+    def look_up(bags: Sparse) -> tuple[Sparse, Sparse, Ragged]:
+        return index.counts(bags), words.index.counts(bags), names.matches(bags)
+
+    for chunk, held, matched in pool.map(look_up, reader.bags.chunks(drain=True)):
         counts.append(chunk)
-    extra_rows = reader.extras if any(kind.width for kind in extras) else None
+        words.held.append(held)
+        matches.append(matched)
     return TrainingSet(
-        tags, new, tagged, keys, counts, extra_rows, order, reader.texts, table, replay
+        tags=tags,
+        new=new,
+        tagged=tagged,
+        keys=keys,
+        label_features=keys.searchsorted(label_keys),
+        counts=counts,
+        extras=reader.extras if any(kind.width for kind in extras) else None,
+        name_passages=passages,
+        names=names,
+        name_matches=Ragged.joined(matches),
+        order=order,
+        texts=reader.texts,
+        length=max(reader.length(), (earlier and earlier.length) or 0),
+        word_tags=words.table(tagged, order, tags, pool),
+        replay=replay,
     )
+
+
+def _keys_of_unused(tags: TagSet, passages: Passages, by_tag: Ragged) -> Hashes:
+    """The features of the names of tags that no document has."""
+    unused = (tags.counts == 0)[by_tag.rows][passages.ids.rows]
+    found = (each for each in occurrences(passages) if each.family != Family.LEAD_PART)
+    keys = np.sort(np.concatenate([each.keys[unused[each.places]] for each in found]))
+    return np.asarray(keys[np.diff(keys, prepend=~np.uint64(0)) != 0])
 
 
 def _slices(batches: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
@@ -141,6 +177,7 @@ class _Reader:
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
         self._hashes: list[Hashes] = []
+        self._lengths: list[Integers] = []
         self._groups: list[pl.Series] = []
 
     def add_rows(self, found: _Read) -> None:
@@ -153,16 +190,21 @@ class _Reader:
         ids = self._names.add(frame["tags"].explode().to_list())
         self._tagged.append(Ragged.of_lengths(frame["tags"].list.len().to_numpy(), ids))
         self.texts.append(batch.texts)
+        self._lengths.append(batch.passages.ids.lengths.astype(np.int32))
         self.words.append(self._file.keep(pack_strings(batch.passages.words)))
-        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(batch.bags.columns)])
-        self._hashes.append(np.diff(sums[batch.bags.starts]))
+        starts, hashes = batch.bags.starts[:-1], np.zeros(frame.height, np.uint64)
+        worded = batch.bags.pattern.lengths > 0
+        hashes[worded] = np.add.reduceat(batch.bags.columns, starts[worded])
+        self._hashes.append(hashes)
         no_groups = pl.Series([None] * frame.height, dtype=pl.String)
         self._groups.append(frame.get_column("group", default=no_groups))
 
-    def tags(self, earlier: TagSet | None) -> tuple[TagSet, Ragged]:
+    def tags(self, earlier: TagSet | None, labels: Labels | None) -> tuple[TagSet, Ragged]:
         tagged, names = Ragged.joined(self._tagged), self._names.words
         new = TagSet(names, np.bincount(tagged.values), tagged.height)
-        tags = TagSet.total([new, earlier] if earlier else [new])
+        ids = labels.ids if labels else []
+        unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
+        tags = replace(TagSet.total([new, unused, *filter(None, [earlier])]), labels=labels)
         return tags, tagged.mapped(tags.columns_of(names))
 
     def random_order(self, seed: int) -> Integers:
@@ -172,6 +214,9 @@ class _Reader:
         first = pl.col("row").min().over("group")
         leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
         return np.lexsort((hashes, hashes[leaders.to_series().to_numpy()]))
+
+    def length(self) -> int:
+        return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
 
     def sample(self, rows: Integers, tagged: Ragged) -> ReplayBuffer:
         rising = np.sort(rows)

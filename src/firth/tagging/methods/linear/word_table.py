@@ -9,44 +9,55 @@ from firth.features.hashing import Family, Hashes, families_of, word_keys
 from firth.features.store import RowStore, group_sums
 from firth.parallel import Pool
 from firth.ragged import Integers, Ragged, Sparse
-from firth.storage.workspace import Workspace
 from firth.tagging.method import TagSet
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.word_tags import PMI_WORDS, WordTagCounts, commonest_words, pmi_tokenizer
 
 # Numbers, signs and stop words are left out, so more words are looked at than are kept.
 _CANDIDATES = 5 * PMI_WORDS
+MOST_PAIRS = 20_000_000
+"""Of a word and a tag. Beyond this many, the table counts a random sample of the documents."""
 
 
-def word_table(
-    bags: RowStore,
-    spellings: Iterable[list[str]],
-    keys: Hashes,
-    documents: Integers,
-    tagged: Ragged,
-    new: int,
-    tags: TagSet,
-    earlier: LinearModel | None,
-    workspace: Workspace,
-    pool: Pool,
-) -> WordTagCounts:
-    """`documents` hold each of `keys`. Only the first `new` rows count: `earlier` has the rest."""
-    words = _commonest_plain_words(spellings, keys, documents)
-    words = list(dict.fromkeys(words + (earlier.word_tags.words if earlier else [])))
-    own_keys, order = np.unique(word_keys(words), return_index=True)
-    held = RowStore(workspace, 1 / 16, pool)
-    for chunk in pool.map(KeyIndex(own_keys).counts, bags.chunks()):
-        held.append(chunk)
-    by_tag = Sparse.of_ones(tagged).part(slice(0, new)).transposed(len(tags.names)).pattern
-    groups = Ragged.joined([by_tag, Ragged(np.array([0, new]), np.arange(new, dtype=np.int32))])
-    runs = group_sums(held, groups, len(order), lambda _, sums: sums, pool, only_count=True)
-    sums = Sparse.joined(list(runs)).to_scipy(len(order))
-    spelled = [words[at] for at in order.tolist()]
-    table = WordTagCounts.of(spelled, sums[[-1]].toarray()[0], sums[:-1].T)
-    if earlier:
-        columns = np.arange(table.width), tags.columns_of(earlier.tags.names)
-        table = WordTagCounts.total([table, earlier.word_tags], columns, table.width)
-    return table.commonest(PMI_WORDS)
+class WordCounter:
+    """Chooses the words. The caller then appends each document's to `held`, by `index`."""
+
+    def __init__(
+        self,
+        spellings: Iterable[list[str]],
+        keys: Hashes,
+        documents: Integers,
+        earlier: LinearModel | None,
+        held: RowStore,
+    ) -> None:
+        """`documents` hold each of `keys`."""
+        words = _commonest_plain_words(spellings, keys, documents)
+        words = list(dict.fromkeys(words + (earlier.word_tags.words if earlier else [])))
+        own_keys, order = np.unique(word_keys(words), return_index=True)
+        self.index, self.held, self._earlier = KeyIndex(own_keys), held, earlier
+        self._words = [words[at] for at in order.tolist()]
+
+    def table(self, tagged: Ragged, rows: Integers, tags: TagSet, pool: Pool) -> WordTagCounts:
+        """From these rows, which are in random order, and the earlier model's table."""
+        pairs = np.cumsum((self.held.lengths * tagged.lengths)[rows])
+        rows = np.sort(rows[: pairs.searchsorted(MOST_PAIRS) + 1]).astype(np.int32)
+        by_tag = Sparse.of_ones(tagged.take(rows), np.int8).transposed(len(tags.names)).pattern
+        groups = Ragged.joined([by_tag.mapped(rows), Ragged.of_rows(rows[None])])
+
+        def narrowed(_: int, sums: Sparse) -> Sparse:
+            return Sparse(sums.starts, sums.columns.copy(), sums.values.astype(np.int32))
+
+        sums = Sparse.joined(
+            list(group_sums(self.held, groups, len(self._words), narrowed, pool, only_count=True))
+        )
+        _, words, counts = sums.part(slice(by_tag.height, sums.height))
+        documents = np.bincount(words, counts, len(self._words)).astype(np.int64)
+        sums = sums.part(slice(0, by_tag.height)).transposed(len(self._words))
+        table = WordTagCounts(self._words, documents, sums, by_tag.height)
+        if earlier := self._earlier:
+            columns = np.arange(table.width), tags.columns_of(earlier.tags.names)
+            table = WordTagCounts.total([table, earlier.word_tags], columns, table.width)
+        return table.commonest(PMI_WORDS)
 
 
 def _commonest_plain_words(
@@ -57,7 +68,7 @@ def _commonest_plain_words(
     wanted = np.flatnonzero(counts >= least)  # the words' keys come first
     index, found = KeyIndex(keys[wanted]), dict[str, int]()
     for batch in spellings:
-        words = [word for word in batch if word not in found]
+        words = list(set(batch).difference(found))
         places = index.find(word_keys(words))
         found |= {words[at]: counts[wanted[places[at]]] for at in np.flatnonzero(places >= 0)}
     tokens = pmi_tokenizer().encode(list(found))

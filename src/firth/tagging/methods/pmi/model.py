@@ -71,7 +71,11 @@ class PmiModel:
                     "vocabulary, which the pmi method keeps in an update. "
                     "Train again to learn them."
                 )
-        return cls(tokenizer, tags, table, sample, _calibrate(table, sample))
+        curve = _calibrate(table, sample)
+        if setup.forget_documents or (earlier and not len(earlier.sample.hashes)):
+            none = np.zeros(0, np.intp)
+            sample = Sample(sample.hashes[none], sample.words.take(none), sample.tags.take(none))
+        return cls(tokenizer, tags, table, sample, curve)
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         _, held = distinct_words(self.tokenizer, texts, self._seen)
@@ -125,7 +129,7 @@ class PmiModel:
 
 def _table_of(counts: WordTagCounts) -> Table:
     steps = np.rint(counts.pmi.values / _STEP)
-    return Table.unbiased(counts.pmi._replace(values=steps), counts.width, _STEP)
+    return Table(counts.pmi._replace(values=steps), np.zeros(counts.width, np.float32), _STEP)
 
 
 def _calibrate(table: WordTagCounts, sample: Sample) -> Curve:

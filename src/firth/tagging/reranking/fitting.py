@@ -1,0 +1,120 @@
+"""Fit the tables on held-out documents' candidates, and drop the sources that don't help."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from firth.ragged import Integers, Sparse
+from firth.tagging.calibration import Floats, sigmoid
+from firth.tagging.reranking.additive import KNOTS, Additive, Design, Term
+from firth.tagging.reranking.kernels import weighted_gram_matrix
+from firth.tagging.reranking.source import Inputs
+from firth.tagging.reranking.stage import BASE_TERMS, SOURCES
+
+# These were tuned on parts of the train splits of tibsid, mathse, cooking and banking.
+RIDGE, SMOOTHNESS = 0.5, 8.0
+"""Penalties on a table's values, and on the differences between neighbouring ones."""
+LEAST_GAIN = 0.006
+"""A source stays if, without it, the loss rises this much on documents kept from the tables."""
+_LEAST_RIGHT = 500
+# An unlikely wrong candidate is drawn with a chance of this many times its score, and weighs more.
+_SAMPLING, _LEAST_CHANCE = 15, 0.05
+_PARTS = 3
+
+
+class Cases(NamedTuple):
+    """Candidates, with the first stage's logits."""
+
+    inputs: Inputs
+    logits: Floats
+    right: NDArray[np.bool_]
+    weights: Floats
+    documents: Integers
+    """Each one's document, by a number that all its forms share."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cases"]) -> "Cases":
+        inputs = {
+            name: np.concatenate([part.inputs[name] for part in parts]) for name in parts[0].inputs
+        }
+        return cls(inputs, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+
+    def where(self, kept: NDArray[np.bool_]) -> "Cases":
+        inputs = {name: values[kept] for name, values in self.inputs.items()}
+        return Cases(inputs, *(array[kept] for array in self[1:]))  # type: ignore[arg-type]
+
+    def loss(self, model: Additive | None) -> float:
+        logits = self.logits + (model(self.inputs) if model else 0)
+        return float((self.weights * (np.logaddexp(0, logits) - self.right * logits)).sum())
+
+
+def fit_stage(cases: Cases, kinds: list[str], seed: int) -> tuple[list[str], Additive] | None:
+    """The sources that help and their tables; None if the first stage does as well alone."""
+    if cases.right.sum() < _LEAST_RIGHT:
+        return None
+    chances = np.where(cases.right, 1, (_SAMPLING * sigmoid(cases.logits)).clip(_LEAST_CHANCE, 1))
+    drawn = np.random.default_rng(seed).random(len(chances)) < chances
+    checked = cases.documents % _PARTS == 0
+    check, cases = (
+        cases.where(checked),
+        cases._replace(weights=cases.weights / chances).where(drawn),
+    )
+    learn = cases.where(~checked[drawn])
+    with threadpool_limits(1):  # so that no result depends on the threads
+        model = fit_tables(learn, _terms(kinds), None, 4)
+        while kinds:
+            fewer = [[kind for kind in kinds if kind != dropped] for dropped in kinds]
+            models = [fit_tables(learn, _terms(each), model, 2) for each in fewer]
+            losses = list(map(check.loss, models))
+            if min(losses) > check.loss(model) * (1 + LEAST_GAIN):
+                break
+            kinds, model = fewer[np.argmin(losses)], models[np.argmin(losses)]
+        if check.loss(None) <= check.loss(model) * (1 + LEAST_GAIN):
+            return None
+        return kinds, fit_tables(cases, model.terms, model, 2)
+
+
+def _terms(kinds: list[str]) -> list[Term]:
+    return BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]
+
+
+def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: int) -> Additive:
+    """Penalised logistic regression by Newton's method, on top of the first stage's logits."""
+    columns, values = _rows(Design.of(terms, cases.inputs))
+    size = len(terms) * KNOTS**2
+    matrix = Sparse.of_rows(columns, values).to_scipy(size)
+    penalty = np.kron(np.eye(len(terms)), _penalty())
+    found = start.tables[list(map(start.terms.index, terms))].ravel() if start else np.zeros(size)
+
+    def objective(tables: Floats) -> float:
+        logits = cases.logits + matrix @ tables
+        losses = cases.weights * (np.logaddexp(0, logits) - cases.right * logits)
+        return float(losses.sum() + tables @ penalty @ tables / 2)
+
+    for _ in range(steps):
+        chances = sigmoid(cases.logits + matrix @ found)
+        gradient = matrix.T @ (cases.weights * (chances - cases.right)) + penalty @ found
+        upper = weighted_gram_matrix(columns, values, cases.weights * chances * (1 - chances), size)
+        step = np.linalg.solve(upper + np.triu(upper, 1).T + penalty, gradient)
+        before = objective(found)
+        while objective(found - step) > before and np.abs(step).max() > 1e-6:
+            step /= 2
+        found = found - step
+    return Additive(terms, found.reshape(len(terms), KNOTS, KNOTS))
+
+
+def _rows(design: Design) -> tuple[NDArray[np.int32], Floats]:
+    """Each candidate's four cells in every table, and their weights."""
+    cells, down, across = (each.T[:, :, None] for each in design)
+    columns = (cells + np.array([0, 1, KNOTS, KNOTS + 1])).astype(np.int32)
+    values = np.where([0, 0, 1, 1], down, 1 - down) * np.where([0, 1, 0, 1], across, 1 - across)
+    return columns.reshape(len(cells), -1), values.reshape(len(cells), -1)
+
+
+def _penalty() -> Floats:
+    steps, same = np.diff(np.eye(KNOTS), axis=0), np.eye(KNOTS)
+    rough = np.kron(steps.T @ steps, same) + np.kron(same, steps.T @ steps)
+    return np.asarray(RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough)

@@ -1,0 +1,87 @@
+"""Evidence from the other suggested tags: those that go with a tag, and those that beat it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features.bags import Batch
+from firth.features.pruning import largest
+from firth.ragged import Integers, Ragged, Sparse
+from firth.storage import Stored
+from firth.tagging.calibration import sigmoid
+from firth.tagging.method import TagSet
+from firth.tagging.product import Table
+from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
+
+VOTERS = 10
+"""This many of the first stage's best tags speak for the others."""
+_PSEUDO_COUNTS = 2
+_MOST_PARTNERS = 200
+_MOST_TAGS = 50  # a document with more says little of any pair, and has very many pairs
+_STEPS = 2**15 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class OtherTags:
+    KIND: ClassVar = "tags"
+    TERMS: ClassVar = [("together", "logit"), ("together", "frequency"), ("behind", "others")]
+
+    table: Table
+    """Row s has p(t | s) for the other tags t."""
+
+    @classmethod
+    def of(
+        cls, tagged: Ragged, counts: Integers, earlier: tuple[Self, Integers, Integers] | None
+    ) -> Self:
+        """`counts` has each tag's documents. `earlier` has its tags' new columns and old counts."""
+        marks = Sparse.of_ones(
+            tagged.where((tagged.lengths <= _MOST_TAGS)[tagged.rows]), np.float32
+        )
+        holds = marks.to_scipy(len(counts))
+        pairs = holds.T.tocsr() @ holds
+        if earlier:
+            old, columns, old_counts = earlier
+            rows = old.table.rows
+            steps = rows.values * (old_counts[rows.pattern.rows] + _PSEUDO_COUNTS) / _STEPS
+            pairs += type(pairs)(
+                (steps, (columns[rows.pattern.rows], columns[rows.columns])), pairs.shape
+            )
+        pairs.sort_indices()
+        together = Sparse.of_scipy(pairs)
+        together = largest(
+            together.where(together.columns != together.pattern.rows), _MOST_PARTNERS
+        )
+        shares = together.values / (counts[together.pattern.rows] + _PSEUDO_COUNTS)
+        return cls(
+            Table.of(together._replace(values=np.rint(shares * _STEPS)), len(counts), _STEPS**-2)
+        )
+
+    def search(self, batch: Batch, matrix: Sparse) -> Found:
+        return Found(np.zeros((matrix.height, 0), np.int32), None)
+
+    def inputs(self, found: Found, candidates: Candidates) -> Inputs:
+        voters, rows = candidates.best_tags[:, :VOTERS], candidates.rows
+        scores = np.rint(sigmoid(candidates.best_logits[:, :VOTERS]) * _STEPS).astype(np.int32)
+        votes = Sparse.of_rows(voters, scores)
+        together = self.table.best(votes, 0, candidates.tags).asked
+        best, second = candidates.best_logits[:, 0], candidates.best_logits[:, :2][:, -1]
+        is_best = candidates.tags.values == voters[rows, 0]
+        rival = np.where(is_best, second[rows], best[rows])
+        others = scores.sum(axis=1)[rows] / _STEPS - sigmoid(candidates.logits)
+        return {
+            "together": scaled(np.log(together + 1e-3), np.log(1e-3), 0.5),
+            "behind": scaled(rival - candidates.logits, -4, 8),
+            "others": scaled(np.sqrt(np.maximum(others, 0)), 0, 2),
+        }
+
+    def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
+        return "the other suggested tags"
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return self.table.tensors("other_tags")
+
+    @classmethod
+    def restore(cls, stored: Stored, tags: int, features: int) -> Self:
+        return cls(Table.restore(stored, "other_tags", tags, tags, _STEPS**-2))
