@@ -39,10 +39,8 @@ def build(corpus: Corpus, options: BuildOptions) -> CountTable:
             stream = stream.subsampled(settings.subsample, settings.seed)
         if options.output is not None:
             return _counted_into(options.output, stream, settings, resources)
-        shards = counted(stream, settings, resources)
-        return CountTable.of_shards(
-            stream.vocabulary, settings, stream.tokens, shards, resources.workspace
-        )
+        table = CountTable(stream.vocabulary, settings, stream.tokens)
+        return table.with_shards(counted(stream, settings, resources), resources.workspace)
 
 
 def token_stream(
@@ -111,7 +109,9 @@ def _counted_into(
         work.mkdir(parents=True, exist_ok=True)
         entries = _saved(work, stream, settings, resources)
         with stored.replacing(output) as folder:
-            stored.save_manifest(folder, stream.vocabulary, settings, stream.tokens, entries)
+            stored.save_manifest(
+                folder, CountTable(stream.vocabulary, settings, stream.tokens), entries
+            )
             for entry in entries:
                 stored.shard_file(work, entry).rename(stored.shard_file(folder, entry))
     except FirthError as error:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,10 +14,10 @@ from firth import storage
 from firth.counts import stanford, stored
 from firth.counts.options import BuildOptions
 from firth.counts.ratios import Ratio, ratios_of, telling_probes
-from firth.counts.table import CountTable, LazyShard
+from firth.counts.table import CountTable
 from firth.errors import FirthError, check_int
 from firth.options import PathLike, keywords
-from firth.storage.workspace import SpillFile
+from firth.storage.workspace import Workspace
 from firth.text.lookup import WordIndex
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Counts(CountTable):
 
     def save(self, path: PathLike) -> None:
         """Write a folder at `path` for `load`. Raises FirthError if other things are there."""
-        stored.save(path, self.vocabulary, self.settings, self.tokens, self.shards())
+        stored.save(path, self, self.shards())
 
     def export(self, folder: PathLike) -> None:
         """Write Stanford GloVe's vocab.txt and cooccurrence.bin into `folder`.
@@ -127,12 +127,8 @@ class Counts(CountTable):
         from scipy import sparse
 
         size, scale = len(self.words), self.settings.scale
-        lower = sparse.vstack(
-            [
-                sparse.csr_array((s.sums / scale, s.columns, s.starts), (s.stop - s.first, size))
-                for s in self.shards()
-            ]
-        )
+        weights = (shard.cells._replace(values=shard.sums / scale) for shard in self.shards())
+        lower = sparse.vstack([each.to_scipy(size) for each in weights])
         return sparse.csr_array(lower + sparse.tril(lower, -1).T)
 
     def ratios(
@@ -172,8 +168,7 @@ class Counts(CountTable):
 
     def in_memory(self) -> "Counts":
         """Return a copy that no longer reads from disk."""
-        memory = SpillFile(sys.maxsize, Path())
-        return replace(self, _shards=[LazyShard.spilled(s, memory) for s in self.shards()])
+        return self.with_shards(self.shards(), Workspace(sys.maxsize, Path()))
 
     @cached_property
     def index(self) -> WordIndex:

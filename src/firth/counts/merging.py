@@ -12,7 +12,7 @@ from firth.counts.windows import Rows, total_of
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.progress import progress
-from firth.ragged import Ragged
+from firth.ragged import Sparse
 from firth.storage.workspace import Workspace
 from firth.text import Vocabulary
 
@@ -25,11 +25,11 @@ def merge(
     for name, other in zip(names[1:], tables[1:], strict=True):
         _check_alike(names[0], first, name, other)
     vocabulary = Vocabulary(first.words, np.sum([table.vocabulary.counts for table in tables], 0))
-    tokens = sum(table.tokens for table in tables)
+    merged = CountTable(vocabulary, first.settings, sum(table.tokens for table in tables))
     shards = _summed(tables, row_ranges(vocabulary.counts, first.settings.windowing[0]))
     if output is None:
-        return CountTable.of_shards(vocabulary, first.settings, tokens, shards, Workspace.of())
-    stored.save(output, vocabulary, first.settings, tokens, shards)
+        return merged.with_shards(shards, Workspace.of())
+    stored.save(output, merged, shards)
     return stored.load(output)
 
 
@@ -61,8 +61,8 @@ def _rows_of(counts: CountTable, first: int, stop: int) -> Shard:
     """Read again for each range, so that memory doesn't grow with the number of tables."""
     parts = []
     for shard in counts.shards(first):
-        parts.append(shard.part(first, stop))
+        rows = slice(max(first - shard.first, 0), stop - shard.first)
+        parts.append(shard.cells.part(rows))
         if shard.stop >= stop:
             break
-    columns = Ragged.joined([Ragged(part.starts, part.columns) for part in parts])
-    return Shard(first, *columns, np.concatenate([part.sums for part in parts]))
+    return Shard(first, *Sparse.joined(parts))

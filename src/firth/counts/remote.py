@@ -71,7 +71,7 @@ def saved_shards(
     if not ranges:
         return
     folder = Path(mkdtemp(dir=cluster.folder))
-    tasks = _plan(cluster, folder, stream, window, weighting, ranges)
+    tasks = _plan(cluster, folder, stream, distance_weights(window, weighting), ranges)
     entries: Iterator[stored.ShardEntry]
     if sum(len(task.wave) for task in tasks) == len(ranges):  # one segment
         stage = "Counting"
@@ -94,8 +94,7 @@ def _plan(
     cluster: Cluster,
     folder: Path,
     stream: TokenStream,
-    window: int,
-    weighting: str,
+    weights: NDArray[np.int64],
     ranges: Sequence[Rows],
 ) -> list[_Task]:
     """Enough tasks to keep the workers busy, one for each segment and wave."""
@@ -107,8 +106,8 @@ def _plan(
     share = sum(map(len, blocks)) // max(1, wanted // _MOST_WAVES) + max(map(len, blocks))
     segments = grouped(blocks, min(share, longest_segment(stream.workspace), _LONGEST_SEGMENT))
     number = min(-(-wanted // len(segments)), _MOST_WAVES)
-    waves = _even_waves(ranges, stream.vocabulary.counts, window, number)
-    words, weights = len(stream.vocabulary), distance_weights(window, weighting)
+    waves = _even_waves(ranges, stream.vocabulary.counts, len(weights), number)
+    words = len(stream.vocabulary)
     return [_Task(segment, wave, words, weights) for segment in segments for wave in waves]
 
 
@@ -133,7 +132,7 @@ def _count_pieces(folder: Path, task: _Task) -> dict[int, _ShardPiece]:
     with output.open("wb") as handle:
         for shard in task.shards():
             pieces[shard.first] = _ShardPiece(output, handle.tell())
-            for array in (shard.starts, shard.columns, shard.sums):
+            for array in shard.cells:
                 np.save(handle, array)
     return pieces
 

@@ -7,6 +7,8 @@ from math import lcm
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.ragged import Sparse
+
 # Weights up to this distance are exact: lcm(1…20) is about 2^28, which leaves sums 35 bits.
 EXACT_WINDOW = 20
 # About 100 MB, chosen by hand. Another value would change the stored files, and seeded vectors.
@@ -30,6 +32,10 @@ class Shard:
         return self.first + len(self.starts) - 1
 
     @property
+    def cells(self) -> Sparse:
+        return Sparse(self.starts, self.columns, self.sums)
+
+    @property
     def pairs(self) -> int:
         """The cells of the whole matrix that this stands for."""
         filled = np.flatnonzero(np.diff(self.starts))
@@ -49,13 +55,6 @@ class Shard:
         ascending[starts[filled]] = columns[starts[filled]] >= 0
         within = columns[starts[filled + 1] - 1] <= self.first + filled
         return bool(ascending.all() and within.all() and self.sums.min(initial=1) > 0)
-
-    def part(self, first: int, stop: int) -> "Shard":
-        """Those of its rows that lie from `first` to `stop`."""
-        first, stop = max(first, self.first), min(stop, self.stop)
-        starts = self.starts[first - self.first : stop - self.first + 1]
-        cells = slice(starts[0], starts[-1])
-        return Shard(first, starts - starts[0], self.columns[cells], self.sums[cells])
 
 
 def scale_of(window: int, weighting: str) -> int:

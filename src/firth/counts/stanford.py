@@ -1,7 +1,6 @@
 """Stanford GloVe's vocab.txt and cooccurrence.bin, read and written."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from firth.counts.table import CountTable
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.progress import progress
+from firth.ragged import runs_of
 from firth.storage.workspace import Workspace, check_disk
 from firth.text import Tokenizer, Vocabulary
 
@@ -55,19 +55,18 @@ def export(counts: CountTable, folder: PathLike, records_per_pass: int = 2**24) 
             (temporary / RECORDS).open("wb") as file,
             progress("Writing", counts.pairs, "pairs") as advance,
         ):
-            for first, stop in _passes(counts, records_per_pass):
-                records = _whole_rows(counts, first, stop)
+            for rows in runs_of(_row_lengths(counts), records_per_pass):
+                records = _whole_rows(counts, rows.start, rows.stop)
                 file.write(records.data)
                 advance(len(records))
 
 
-def _passes(counts: CountTable, records: int) -> list[tuple[int, int]]:
+def _row_lengths(counts: CountTable) -> NDArray[np.int64]:
     lengths = np.zeros(len(counts.words), np.int64)
     for shard in counts.shards():
         lengths += np.bincount(shard.columns, minlength=len(lengths))
         lengths[shard.first : shard.stop] += np.diff(shard.starts)
-    breaks = np.flatnonzero(np.diff(np.cumsum(lengths) // records)) + 1
-    return list(pairwise([0, *breaks.tolist(), len(lengths)]))
+    return lengths
 
 
 def _whole_rows(counts: CountTable, first: int, stop: int) -> NDArray[Any]:
@@ -101,8 +100,8 @@ def load(path: PathLike, workspace: Workspace | None = None) -> CountTable:
             f"{file} ends in the middle of record {size // _RECORD.itemsize + 1:,}: it is cut "
             "short, or is not Stanford's file of 16-byte records. Copy or make it again."
         )
-    shards, tokens = _shards(file, vocabulary, workspace), int(vocabulary.counts.sum())
-    return CountTable.of_shards(vocabulary, _SETTINGS, tokens, shards, workspace)
+    table = CountTable(vocabulary, _SETTINGS, tokens=int(vocabulary.counts.sum()))
+    return table.with_shards(_shards(file, vocabulary, workspace), workspace)
 
 
 def load_vocabulary(path: PathLike) -> Vocabulary:

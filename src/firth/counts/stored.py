@@ -26,16 +26,10 @@ ShardEntry = dict[str, int]
 """What the manifest says of one shard."""
 
 
-def save(
-    path: PathLike,
-    vocabulary: Vocabulary,
-    settings: CountSettings,
-    tokens: int,
-    shards: Iterable[Shard],
-) -> None:
+def save(path: PathLike, table: CountTable, shards: Iterable[Shard]) -> None:
+    """`shards` are the table's own, or are made one at a time for a table that has none yet."""
     with replacing(path) as folder:
-        entries = [save_shard(folder, shard) for shard in shards]
-        save_manifest(folder, vocabulary, settings, tokens, entries)
+        save_manifest(folder, table, [save_shard(folder, shard) for shard in shards])
 
 
 def replacing(path: PathLike) -> AbstractContextManager[Path]:
@@ -60,18 +54,12 @@ def finished_shard(folder: Path, first: int) -> ShardEntry | None:
     return None
 
 
-def save_manifest(
-    folder: Path,
-    vocabulary: Vocabulary,
-    settings: CountSettings,
-    tokens: int,
-    entries: list[ShardEntry],
-) -> None:
+def save_manifest(folder: Path, table: CountTable, entries: list[ShardEntry]) -> None:
     storage.save(
         folder / storage.MANIFEST,
         KIND,
-        {"counting": settings.to_json(), "tokens": tokens, "shards": entries},
-        {"words": storage.pack_strings(vocabulary.words), "word_counts": vocabulary.counts},
+        {"counting": table.settings.to_json(), "tokens": table.tokens, "shards": entries},
+        {"words": storage.pack_strings(table.words), "word_counts": table.vocabulary.counts},
     )
 
 

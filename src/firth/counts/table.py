@@ -1,7 +1,7 @@
 """The co-occurrence matrix as data: its words, its settings and its shards."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -22,7 +22,7 @@ class LazyShard(NamedTuple):
 
     @classmethod
     def spilled(cls, shard: Shard, file: SpillFile) -> "LazyShard":
-        arrays = [file.keep(array) for array in (shard.starts, shard.columns, shard.sums)]
+        arrays = [file.keep(array) for array in shard.cells]
         return cls(shard.stop, partial(_read, shard.first, arrays))
 
 
@@ -37,24 +37,16 @@ class CountTable:
     vocabulary: Vocabulary = field(repr=False)
     settings: CountSettings
     tokens: int
-    pairs: int
-    _shards: Sequence[LazyShard] = field(repr=False)
+    pairs: int = 0
+    _shards: Sequence[LazyShard] = field(default=(), repr=False)
 
-    @classmethod
-    def of_shards(
-        cls,
-        vocabulary: Vocabulary,
-        settings: CountSettings,
-        tokens: int,
-        shards: Iterable[Shard],
-        workspace: Workspace,
-    ) -> Self:
-        """Shards that don't fit in memory go to a temporary file."""
+    def with_shards(self, shards: Iterable[Shard], workspace: Workspace) -> Self:
+        """A copy that holds these. Those that don't fit in memory go to a temporary file."""
         file, kept, pairs = workspace.spill_file(_MEMORY_SHARE), [], 0
         for shard in shards:
             kept.append(LazyShard.spilled(shard, file))
             pairs += shard.pairs
-        return cls(vocabulary, settings, tokens, pairs, kept)
+        return replace(self, pairs=pairs, _shards=kept)
 
     @property
     def words(self) -> list[str]:

@@ -91,32 +91,6 @@ def count_rows(
         starts[row - first + 1] = _drain(scratch, touched[:distinct], marks, columns, sums, size)
 
 
-@kernel
-def add_rows(
-    one: tuple[Longs, Ids, Longs],
-    other: tuple[Longs, Ids, Longs],
-    starts: Longs,
-    columns: Ids,
-    sums: Longs,
-) -> None:
-    """Fill a shard with the sum of two that cover the same rows."""
-    size = 0
-    for row in range(len(starts) - 1):
-        a, a_end, b, b_end = one[0][row], one[0][row + 1], other[0][row], other[0][row + 1]
-        while a < a_end and b < b_end:
-            column = min(one[1][a], other[1][b])
-            in_one, in_other = one[1][a] == column, other[1][b] == column
-            columns[size], sums[size] = column, one[2][a] * in_one + other[2][b] * in_other
-            a, b, size = a + in_one, b + in_other, size + 1
-        for rest in range(a, a_end):
-            columns[size], sums[size] = one[1][rest], one[2][rest]
-            size += 1
-        for rest in range(b, b_end):
-            columns[size], sums[size] = other[1][rest], other[2][rest]
-            size += 1
-        starts[row + 1] = size
-
-
 @inlined
 def _scratch(width: int) -> tuple[Longs, NDArray[np.uint32], tuple[Bits, Bits]]:
     marks = np.zeros(width // 64 + 1, np.uint64), np.zeros(width // 4096 + 1, np.uint64)

@@ -15,11 +15,11 @@ from firth.counts.shard import Shard, distance_weights, row_ranges
 from firth.counts.stream import TokenBlock, TokenStream
 from firth.counts.stream_kernels import END, Ids, tally
 from firth.counts.table import LazyShard
-from firth.counts.window_kernels import add_rows, count_rows, index_positions
+from firth.counts.window_kernels import count_rows, index_positions
 from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.ragged import Ragged, starts_of
+from firth.ragged import Ragged, Sparse, starts_of
 from firth.storage.workspace import Workspace
 
 Rows = tuple[int, int]
@@ -157,9 +157,13 @@ class Segment:
         starts = self.places.starts[first - self.first : stop - self.first + 1]
         places = Ragged(starts, self.places.values)
         most = np.minimum(2 * len(self.weights) * places.lengths, np.arange(first, stop) + 1).sum()
-        arrays = _room_for(stop - first, most)
-        count_rows(self.ids, places, first, self.weights, *arrays)
-        return _trimmed(first, *arrays)
+        # Pages that are never written take no memory, so a generous bound costs nothing.
+        columns, sums = np.empty(most, np.int32), np.empty(most, np.int64)
+        row_starts = np.zeros(stop - first + 1, np.int64)
+        count_rows(self.ids, places, first, self.weights, row_starts, columns, sums)
+        columns.resize(row_starts[-1], refcheck=False)
+        sums.resize(row_starts[-1], refcheck=False)
+        return Shard(first, row_starts, columns, sums)
 
 
 def total_of(shards: Iterable[Shard]) -> Shard:
@@ -176,25 +180,10 @@ def total_of(shards: Iterable[Shard]) -> Shard:
 
 def add(one: Shard, other: Shard) -> Shard:
     """The sum of two shards of the same rows."""
-    arrays = _room_for(one.stop - one.first, len(one.columns) + len(other.columns))
-    add_rows(
-        (one.starts, one.columns, one.sums), (other.starts, other.columns, other.sums), *arrays
-    )
-    total = _trimmed(one.first, *arrays)
+    total = Sparse.of_scipy(one.cells.to_scipy(one.stop) + other.cells.to_scipy(one.stop))
     # Two positive 64-bit numbers wrap round to a negative one.
-    if total.sums.min(initial=0) < 0:
+    if total.values.min(initial=0) < 0:
         raise FirthError(
             "A count would overflow 64 bits. Use a smaller --window, or --weighting flat."
         )
-    return total
-
-
-def _room_for(rows: int, cells: int) -> tuple[NDArray[np.int64], Ids, NDArray[np.int64]]:
-    """Pages that are never written take no memory, so a generous bound costs nothing."""
-    return np.zeros(rows + 1, np.int64), np.empty(cells, np.int32), np.empty(cells, np.int64)
-
-
-def _trimmed(first: int, starts: NDArray[np.int64], columns: Ids, sums: NDArray[np.int64]) -> Shard:
-    columns.resize(starts[-1], refcheck=False)
-    sums.resize(starts[-1], refcheck=False)
-    return Shard(first, starts, columns, sums)
+    return Shard(one.first, *total)

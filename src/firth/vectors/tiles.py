@@ -146,10 +146,8 @@ def make_tiles(
     workspace: Workspace,
 ) -> Tiles:
     """Sort each shard's pairs by tile, then gather each round from all shards and shuffle it."""
-    ahead, rounds = (
-        min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD)),
-        layout.rounds(),
-    )
+    ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
+    rounds = layout.rounds()
     sort = _sorter(layout, weighting, workspace.spill_file(_UNSORTED_SHARE))
     pieces, cells, checksums = zip(*pool.map(sort, shards, ahead), strict=True)
     size = PAIR.itemsize * sum(len(piece.pairs) for piece in pieces)
@@ -185,7 +183,7 @@ def _sorter(
 
     def sort(shard: Shard) -> tuple[TileSet, int, int]:
         tiles = Ragged(np.zeros(len(blocks) + 1, np.int64), np.empty(len(shard.columns), PAIR))
-        cells = Ragged(shard.starts, shard.columns)
+        cells = shard.cells.pattern
         _distribute(shard.first, cells, weighting(shard.sums), tile_of, left, tiles)
         checksum = zlib.crc32(shard.sums.data, zlib.crc32(shard.columns.data))
         return TileSet(spill_file.keep(tiles.values), tiles.starts, firsts), shard.pairs, checksum
