@@ -16,7 +16,8 @@ from firth.counts.shard import scale_of
 from firth.counts.stream import TokenStream
 from firth.counts.windows import count_windows
 from firth.parallel import Pool
-from firth.simd import LANES, aligned_zeros, load, muladd, padded, splat, store, total
+from firth.simd import LANES, aligned_zeros, load, muladd, padded, splat, store
+from firth.simd.quads import item, totals
 from firth.storage.workspace import Workspace
 from firth.vectors.methods.glove.model import Model
 from firth.vectors.tiles import Layout, Weighting, make_tiles
@@ -34,7 +35,7 @@ def multiply_and_add(steps, x):
     for _ in range(steps):
         a, b, c, d = muladd(a, k, k), muladd(b, k, k), muladd(c, k, k), muladd(d, k, k)
         e, f, g, h = muladd(e, k, k), muladd(f, k, k), muladd(g, k, k), muladd(h, k, k)
-    return total(muladd(muladd(a, b, c), muladd(d, e, f), muladd(g, h, k)))
+    return item(totals(muladd(muladd(a, b, c), muladd(d, e, f), muladd(g, h, k)), a), 0)
 
 
 @numba.njit

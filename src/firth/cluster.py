@@ -42,24 +42,14 @@ class Cluster(Executor):
         return partial(_mapped, file)
 
     def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
-        future = self.client.submit(_call, _Call(function, item), key=f"firth-{uuid4().hex}")
+        # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
+        future = self.client.submit(partial(function, item), key=f"firth-{uuid4().hex}")
         return partial(_result, future)
 
 
 def _mapped(file: Path) -> Any:
     """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
     return np.asarray(np.load(file, mmap_mode="c"))
-
-
-class _Call:
-    """Dask would search plain arguments for tasks of its own, which is slow and unwanted."""
-
-    def __init__(self, function: Callable[[Any], Any], item: Any) -> None:
-        self.function, self.item = function, item
-
-
-def _call(call: _Call) -> Any:
-    return call.function(call.item)
 
 
 def _result(future: Any) -> Any:

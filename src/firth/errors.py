@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
-MAX_SEED = 2**63 - 1
-
 
 class FirthError(ValueError):
     """Bad input or a bad option. The message names the cause and the fix."""
@@ -56,10 +54,6 @@ def check_strings(name: str, given: Iterable[str]) -> list[str]:
     if not items or not all(isinstance(item, str) for item in items):
         raise FirthError(f"{name} is {given!r}; it must be one or more strings, or None.")
     return list(dict.fromkeys(map(str, items)))
-
-
-def check_seed(seed: object) -> int:
-    return check_int("seed", seed, 0, MAX_SEED)
 
 
 def missing_extra(extra: str, purpose: str) -> FirthError:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
 
-from firth.errors import MAX_SEED, check_choice, check_float, check_int
+from firth.errors import check_choice, check_float, check_int
 
 Keywords = ParamSpec("Keywords")
 Self = TypeVar("Self")
@@ -25,6 +25,7 @@ Check = Callable[[str, Any], Any]
 """Takes an option's name and value. Returns the value to use, or raises FirthError."""
 
 MAX_THREADS = 1024
+MAX_SEED = 2**63 - 1
 
 
 class Option(NamedTuple):

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.corpus.corpus import Corpus
-from firth.errors import FirthError, check_float, check_seed, warn
+from firth.errors import FirthError, check_float, warn
 from firth.options import PathLike
 from firth.storage import atomic_folder, check_output
 
@@ -26,7 +26,6 @@ def write_split(
     With two ratios there is no valid.jsonl. Documents keep their order.
     """
     _check_ratios(ratios)
-    check_seed(seed)
     check_output(folder, corpus.paths, holds=_FILES)
     labels = [batch.select("tags", "group", _PARENT) for batch in corpus.batches()]
     if not labels:

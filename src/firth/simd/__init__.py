@@ -132,15 +132,6 @@ def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", a.type, a, b, c)
 
 
-@on_values(types.float32, lanes_type)
-def total(builder: Any, lanes: Any) -> Any:
-    """Their sum, always added in the same order."""
-    for half in (8, 4, 2, 1):
-        high = shuffled(builder, lanes, range(half, 2 * half))
-        lanes = builder.fadd(shuffled(builder, lanes, range(half)), high)
-    return builder.extract_element(lanes, _INT(0))
-
-
 @operation
 def load_word(_: Any, array: Any, position: Any) -> Any:
     """load_word(array, position): the eight bytes that start there, as one unsigned number."""
