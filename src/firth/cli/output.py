@@ -5,15 +5,10 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-# Control characters, and the marks that reorder a line or break it.
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from firth.printable import printable as printable
+
 _ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
 _LONGEST_LIST = 8
-
-
-def printable(text: str) -> str:
-    """Text on one line, with each control character written as its escape."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:

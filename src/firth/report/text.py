@@ -1,18 +1,18 @@
 """Users' tags and words, written so that pages and Plotly show them and act on none of them."""
 
 import re
-import unicodedata
+
+from firth.printable import printable
 
 AXIS_LETTERS = 31
 _HOVER_LETTERS = 80
 # HTML's signs, MathJax's dollar and the percent sign of Plotly's templates.
 _ACTIVE = re.compile("[&<>\"'$%]")
-_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
 def escaped(text: str) -> str:
     """Numeric entities are the one escape that HTML and Plotly's labels both read."""
-    return _ACTIVE.sub(lambda sign: f"&#{ord(sign[0])};", "".join(map(_visible, text)))
+    return _ACTIVE.sub(lambda sign: f"&#{ord(sign[0])};", printable(text))
 
 
 def label(text: str, letters: int = _HOVER_LETTERS) -> str:
@@ -25,8 +25,3 @@ def label(text: str, letters: int = _HOVER_LETTERS) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _visible(sign: str) -> str:
-    control = unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp")
-    return ascii(sign)[1:-1] if control or unicodedata.bidirectional(sign) in _REORDERING else sign
