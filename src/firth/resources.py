@@ -6,25 +6,25 @@ from dataclasses import dataclass
 
 from firth.cluster import connected
 from firth.options import ClusterOptions
-from firth.parallel import Executor, Pool, thread_count
+from firth.parallel import Executor, Pool
 from firth.storage.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Resources:
-    threads: int
-    """How many this process may use, with a cluster too."""
+    pool: Pool
+    """This process's threads."""
     workspace: Workspace
     executor: Executor
-    """The cluster if one was asked for, and otherwise a pool of the threads."""
+    """The cluster if one was asked for, and otherwise the pool."""
 
     @classmethod
     @contextmanager
     def of(cls, options: ClusterOptions) -> Iterator["Resources"]:
-        threads = thread_count(options.threads)
         workspace = Workspace.of(options.memory, options.tmp)
-        address = options.cluster
-        with (
-            Pool(threads) if address is None else connected(address, threads, workspace.folder)
-        ) as executor:
-            yield cls(threads, workspace, executor)
+        with Pool(options.threads) as pool:
+            if options.cluster is None:
+                yield cls(pool, workspace, pool)
+                return
+            with connected(options.cluster, pool.threads, workspace.folder) as cluster:
+                yield cls(pool, workspace, cluster)

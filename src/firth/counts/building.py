@@ -52,7 +52,7 @@ def token_stream(
     if isinstance(resources.executor, Cluster):
         stream = read_stream(resources.executor, corpus, tokenizer, workspace)
     else:
-        stream = TokenStream.read(corpus, tokenizer, resources.threads, workspace)
+        stream = TokenStream.read(corpus, tokenizer, resources.pool.threads, workspace)
     if settings.phrases:
         stream = with_phrases(stream, settings.min_count, words)
     return stream.limited(settings.min_count, words)
@@ -65,7 +65,7 @@ def counted(stream: TokenStream, settings: CountSettings, resources: Resources) 
     size = _likely_bytes(stream, window, ranges)
     check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")
     if not isinstance(resources.executor, Cluster):
-        yield from count_windows(stream, window, weighting, resources.threads)
+        yield from count_windows(stream, window, weighting, resources.pool.threads)
         return
     for folder, entry in remote.saved_shards(resources.executor, stream, window, weighting, ranges):
         yield stored.load_shard(folder, entry)
@@ -89,7 +89,7 @@ def _saved(
             shutil.move(stored.shard_file(folder, entry), stored.shard_file(work, entry))
             entries.append(entry)
     else:
-        shards = count_windows(stream, window, weighting, resources.threads, left)
+        shards = count_windows(stream, window, weighting, resources.pool.threads, left)
         entries += (stored.save_shard(work, shard) for shard in shards)
     return sorted(entries, key=lambda entry: entry["first"])
 

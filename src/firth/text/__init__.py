@@ -1,16 +1,9 @@
 """Text to words: markup removal, tokenising and vocabularies."""
 
-from firth.text.stop_words import english_stop_words
-from firth.text.tokenizer import Span, Tokenizer
-from firth.text.tokens import Tokens
-from firth.text.vocabulary import Lexicon, Vocabulary, nearest_spellings
-
-__all__ = [
-    "Lexicon",
-    "Span",
-    "Tokenizer",
-    "Tokens",
-    "Vocabulary",
-    "english_stop_words",
-    "nearest_spellings",
-]
+from firth.text.stop_words import english_stop_words as english_stop_words
+from firth.text.tokenizer import Span as Span
+from firth.text.tokenizer import Tokenizer as Tokenizer
+from firth.text.tokens import Tokens as Tokens
+from firth.text.vocabulary import Lexicon as Lexicon
+from firth.text.vocabulary import Vocabulary as Vocabulary
+from firth.text.vocabulary import nearest_spellings as nearest_spellings

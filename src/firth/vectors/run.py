@@ -17,7 +17,6 @@ from firth.counts.stream import TokenStream
 from firth.counts.table import CountTable
 from firth.errors import FirthError
 from firth.options import PathLike
-from firth.parallel import Pool
 from firth.resources import Resources
 from firth.vectors.options import DIM, TrainOptions
 from firth.vectors.pretrained import Pretrained
@@ -38,16 +37,15 @@ class Run:
         given: Documents | Counts,
         options: TrainOptions,
         resources: Resources,
-        pool: Pool,
     ) -> None:
-        self.kind, self.options, self.pool, self._resources = kind, options, pool, resources
+        self.kind, self.options, self._resources = kind, options, resources
         self._data, self.counting = _read(given, options, resources)
         self.from_counts = isinstance(self._data, CountTable)
         self.vocabulary, self.tokens = self._data.vocabulary, self._data.tokens
         self.words, self.dim = len(self.vocabulary), options.dim or DIM
         # Tuned. GloVe's paper has 100, which suits billions of tokens.
         self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
-        self.workspace = resources.workspace
+        self.pool, self.workspace = resources.pool, resources.workspace
         self.pretrained: Pretrained | None = None
         self.paired = np.zeros(self.words, bool)
         """Which words stand in a pair. `tiles` fills it in."""

@@ -8,7 +8,6 @@ import numpy as np
 from firth.corpus import Documents
 from firth.counts import Counts
 from firth.errors import FirthError, warn
-from firth.parallel import Pool
 from firth.resources import Resources
 from firth.vectors.options import HOLD, TrainOptions
 from firth.vectors.pretrained import Pretrained
@@ -30,8 +29,8 @@ def train(kind: type[Kind], given: Documents | Counts, options: TrainOptions) ->
                 f"--dim is {options.dim}, but the vectors of --init have {init.dim} dimensions. "
                 "Leave --dim out."
             )
-    with Resources.of(options) as resources, Pool(resources.threads) as pool:
-        run = Run(kind, given, options, resources, pool)
+    with Resources.of(options) as resources:
+        run = Run(kind, given, options, resources)
         run.settings |= {"method": name, "tokens": run.tokens}
         if init is not None:
             hold = HOLD if options.hold is None else options.hold

@@ -178,10 +178,8 @@ def _to_steps(dots: Floats, negatives: Floats, cs: Rows, rate: np.float32) -> No
 @inlined
 def _update(words: Floats, contexts: Floats, ws: Rows, cs: Rows, width: int, steps: Floats) -> None:
     for k in range(0, width, LANES):
-        old_words, old_contexts = (
-            _load_rows(words, ws, width, k),
-            _load_rows(contexts, cs, width, k),
-        )
+        old_words = _load_rows(words, ws, width, k)
+        old_contexts = _load_rows(contexts, cs, width, k)
         for n in range(BATCH):
             # Read again, since a word may come twice in one batch.
             word, context = load(words, ws[n] * width + k), load(contexts, cs[n] * width + k)

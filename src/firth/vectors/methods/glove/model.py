@@ -35,11 +35,8 @@ class Model:
         self, tiles: Tiles, dim: int, seed: int, pool: Pool, pretrained: Pretrained | None = None
     ) -> None:
         self.tiles, self.dim, self.pretrained, self._pool = tiles, dim, pretrained, pool
-        self.rows, size, block_rows = (
-            tiles.layout.rows(),
-            tiles.layout.size,
-            tiles.layout.block_rows,
-        )
+        self.rows = tiles.layout.rows()
+        size, block_rows = tiles.layout.size, tiles.layout.block_rows
         vectors, state = aligned_zeros(size, 2, padded(dim)), aligned_zeros(size, STATE)
         self._parameters, random = Parameters(vectors, state), np.random.default_rng(seed)
         state[:, SUMS] = 1

@@ -21,10 +21,8 @@ class Watch:
     def __init__(
         self, asked: Iterable[str], vocabulary: Vocabulary, tokenizer: Tokenizer, dim: int
     ) -> None:
-        self._all, missing = (
-            vocabulary.words,
-            "is not in the vocabulary, so --watch can't follow it",
-        )
+        self._all = vocabulary.words
+        missing = "is not in the vocabulary, so --watch can't follow it"
         own = list(map(WordIndex(self._all, tokenizer, missing).row, asked)) if asked else []
         common = range(min(len(vocabulary), _VALUES_PER_FRAME // dim) if own else 0)
         self.words = [self._all[word] for word in dict.fromkeys(own)]
