@@ -20,12 +20,12 @@ from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.storage.workspace import Workspace
 from firth.vectors.methods.glove.cuda.device import find_gpu
-from firth.vectors.methods.glove.model import Model
-from firth.vectors.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.model import GloveModel
+from firth.vectors.tiles import Layout, LossWeights, make_tiles
 from harness import table
 
 WINDOW, MIN_COUNT, RATE, TORCH_BATCH = 10, 5, 0.05, 2**16
-WEIGHTING = Weighting(scale_of(WINDOW, "harmonic"), 10, 0.75)
+WEIGHTING = LossWeights(scale_of(WINDOW, "harmonic"), 10, 0.75)
 
 
 def word_ids(text, tokens):
@@ -123,7 +123,7 @@ def main() -> None:
             "firth, simulator" if simulated else "firth, GPU": CudaModel(
                 tiles, dim, 0, pool, workspace
             ),
-            "firth, 2 CPU threads": Model(tiles, dim, 0, pool),
+            "firth, 2 CPU threads": GloveModel(tiles, dim, 0, pool),
         }
         runs = {name: timed(firth_epoch(each), epochs) for name, each in models.items()}
     if find_spec("torch"):

@@ -19,8 +19,8 @@ from firth.parallel import Pool
 from firth.simd import LANES, aligned_zeros, load, muladd, padded, splat, store
 from firth.simd.quads import item, totals
 from firth.storage.workspace import Workspace
-from firth.vectors.methods.glove.model import Model
-from firth.vectors.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.model import GloveModel
+from firth.vectors.tiles import Layout, LossWeights, make_tiles
 from harness import table, unpacked
 
 WINDOW, CACHE_LINE = 15, 64
@@ -73,14 +73,14 @@ def stages(text):
     cells = sum(len(shard.columns) for shard in shards)
     windows = tokens * (CACHE_LINE + 8 * WINDOW)
     yield "counting", seconds, 0, windows + 12 * (tokens + cells), 0
-    weighting = Weighting(scale_of(WINDOW, "harmonic"), 10, 0.75)
+    weighting = LossWeights(scale_of(WINDOW, "harmonic"), 10, 0.75)
     for dim in (50, 100, 256):
         layout = Layout.of(len(stream.vocabulary), dim)
         with Pool(1) as pool:
             seconds, tiles = timed(make_tiles, shards, layout, weighting, 0, pool, Workspace.of())
             # Three passes read and write each pair: by tile, by round, and the shuffle.
             yield f"tiling, {dim}", seconds, 0, 3 * 2 * 12 * cells, 0
-            model, order = Model(tiles, dim, 0, pool), list(range(layout.blocks))
+            model, order = GloveModel(tiles, dim, 0, pool), list(range(layout.blocks))
             seconds = best(model.epoch, order, model.rates(0.05), lambda _: None)
         # A pair and its mirror: two dot products and four updates, on four vectors.
         yield f"an epoch, {dim}", seconds, 12 * dim * cells, 12 * cells, 32 * padded(dim) * cells

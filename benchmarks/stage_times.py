@@ -29,7 +29,7 @@ def clock(owner, name, stage):
 if __name__ == "__main__":
     clock(run, "token_stream", "reading")
     clock(run, "make_tiles", "counting and tiling")
-    clock(model.Model, "epoch", "training")
+    clock(model.GloveModel, "epoch", "training")
     clock(Vectors, "save", "saving")
     status = cli.run(sys.argv[1:])
     print(json.dumps({stage: round(figure, 2) for stage, figure in figures.items()}))

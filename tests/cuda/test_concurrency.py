@@ -14,8 +14,8 @@ from firth.parallel import Pool
 from firth.storage.workspace import Workspace
 from firth.vectors.methods.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
 from firth.vectors.methods.glove.kernel import STATE
-from firth.vectors.methods.glove.model import Model
-from firth.vectors.tiles import Layout, Weighting, make_tiles
+from firth.vectors.methods.glove.model import GloveModel
+from firth.vectors.tiles import Layout, LossWeights, make_tiles
 
 
 @numba.njit(fastmath=True, error_model="numpy")
@@ -85,7 +85,7 @@ def interleaved(starts, pairs, rows, rates, warps, adding):
 
 
 def tiled(counts, dim, pool):
-    weighting = Weighting(counts.settings.scale, 10, 0.75)
+    weighting = LossWeights(counts.settings.scale, 10, 0.75)
     layout = Layout.of(len(counts.words), dim)
     tiles = make_tiles(counts.shards(), layout, weighting, 0, pool, Workspace.of())
     return tiles, list(batches(tiles, 0, pool, lambda _: None))
@@ -96,12 +96,12 @@ def orders(tiles, epochs):
 
 
 def on_cpu(tiles, dim, epochs, pool, rate=0.05):
-    model = Model(tiles, dim, 0, pool)
+    model = GloveModel(tiles, dim, 0, pool)
     return [model.epoch(o, model.rates(rate), lambda _: None) for o in orders(tiles, epochs)]
 
 
 def emulated(tiles, arranged, dim, epochs, warps, rate=0.05, adding=True):
-    model = Model(tiles, dim, 0, pool=None)
+    model = GloveModel(tiles, dim, 0, pool=None)
     vectors, state = model.parameters()
     rows = np.hstack([vectors.reshape(len(state), -1), state])
     rates = tuple(map(np.float32, model.rates(rate)))

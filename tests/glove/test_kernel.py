@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from firth import Counts
+from firth.counts.shard import Shard
 from firth.parallel import Pool
 from firth.ragged import Ragged
 from firth.simd import aligned_zeros, padded
@@ -18,7 +19,7 @@ from firth.vectors.methods.glove.kernel import (
     plain_step,
     trainer,
 )
-from firth.vectors.tiles import PAIR, Layout, Weighting, make_tiles
+from firth.vectors.tiles import PAIR, Layout, LossWeights, make_tiles
 from samples import zipf_lines
 
 WORDS, RATE = 6, 0.05
@@ -104,9 +105,12 @@ def test_rows_within_a_block_fit_in_sixteen_bits():
 
 def test_tiles_hold_each_cell_once_with_its_weight():
     counts = Counts.build(zipf_lines(2000, 500))
-    layout, weighting = Layout.of(len(counts.words), 8), Weighting(counts.settings.scale, 10, 0.75)
+    layout, weighting = (
+        Layout.of(len(counts.words), 8),
+        LossWeights(counts.settings.scale, 10, 0.75),
+    )
     [whole] = counts.shards()
-    shards = [whole.part(first, first + 100) for first in range(0, whole.stop, 100)]
+    shards = [Shard(at, *whole.cells.part(slice(at, at + 100))) for at in range(0, whole.stop, 100)]
     with Pool(2) as pool:
         tiles = make_tiles(shards, layout, weighting, 0, pool, Workspace.of("1MB"))
     word_at = dict(zip(layout.rows().tolist(), range(layout.words), strict=True))

@@ -11,7 +11,7 @@ from firth.vectors.marginals import Marginals
 from firth.vectors.methods import negative_sampling
 from firth.vectors.methods.blend import joined
 from firth.vectors.methods.svd import plain_svd, randomised_svd
-from firth.vectors.tiles import PAIR, Layout, Tile, Weighting, make_tiles
+from firth.vectors.tiles import PAIR, Layout, LossWeights, Tile, make_tiles
 from samples import zipf_lines
 
 
@@ -22,7 +22,7 @@ def test_the_svd_agrees_with_a_dense_one(blocks):
     table = counts.matrix().toarray() * np.outer(kept, kept)
     totals, expected = table.sum(1), plain_svd(table, 20_000, 8)
 
-    weighting = Weighting(counts.settings.scale, 10, 0.75)
+    weighting = LossWeights(counts.settings.scale, 10, 0.75)
     with Pool(2) as pool:
         tiles = make_tiles(counts.shards(), Layout(30, blocks), weighting, 0, pool, Workspace.of())
         marginals = Marginals.of(tiles, kept, 20_000, pool)
@@ -43,10 +43,10 @@ def test_negative_sampling_agrees_with_its_plain_twin():
         (drawn[:16] + np.array([0, 6])).reshape(4, 4, 2).swapaxes(1, 2)
     ):
         w, c = (i, j) if number < 2 else (j, i)
-        negative_sampling.plain_step(negative_sampling.Model(*expected, negatives), w, c, 0.05)
+        negative_sampling.plain_step(negative_sampling.SkipGram(*expected, negatives), w, c, 0.05)
 
     assert np.abs(expected - vectors).max() > 0.1
-    model = negative_sampling.Model(*vectors, negatives)
+    model = negative_sampling.SkipGram(*vectors, negatives)
     negative_sampling.trainer(16)(Tile(drawn, 0, 6), model, 0.05)
     assert vectors == pytest.approx(expected, abs=2e-3)
 

@@ -13,7 +13,7 @@ from firth.cli.output import print_json, print_settings, say
 from firth.cli.reading import open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
-from firth.vectors.options import TrainOptions
+from firth.vectors.options import VectorOptions
 
 
 @with_flags
@@ -24,7 +24,7 @@ def train(
     ],
     output: Output,
     reading: ReadOptions,
-    options: TrainOptions,
+    options: VectorOptions,
     words: TokenizerFlags,
     json: Json = False,
 ) -> None:

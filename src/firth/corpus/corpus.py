@@ -170,7 +170,7 @@ def latest_pass(corpus: Corpus) -> list[ReadContext]:
     return corpus._contexts
 
 
-class _Read(Protocol[Keywords]):
+class _ReadFunction(Protocol[Keywords]):
     """The type of `read`. Python can type shared keywords only after a fixed number of sources."""
 
     @overload
@@ -181,7 +181,9 @@ class _Read(Protocol[Keywords]):
     def __call__(self, a: Documents, b: Documents, /, *more: Documents, **_: Any) -> Corpus: ...
 
 
-def _with_keywords(kind: Callable[Keywords, ReadOptions]) -> Callable[[Any], _Read[Keywords]]:
+def _with_keywords(
+    kind: Callable[Keywords, ReadOptions],
+) -> Callable[[Any], _ReadFunction[Keywords]]:
     return cast(Any, keywords(kind))  # type: ignore[no-any-return]
 
 

@@ -19,7 +19,7 @@ from firth.counts.shard import Shard, row_ranges
 from firth.counts.shared_stream import read_stream
 from firth.counts.stream import TokenStream
 from firth.counts.table import CountTable
-from firth.counts.windows import Rows, count_windows, likely_cells
+from firth.counts.windows import RowRange, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
 from firth.errors import FirthError, warn
 from firth.options import PathLike
@@ -94,7 +94,7 @@ def _saved(
     return sorted(entries, key=lambda entry: entry["first"])
 
 
-def _likely_bytes(stream: TokenStream, window: int, ranges: list[Rows]) -> int:
+def _likely_bytes(stream: TokenStream, window: int, ranges: list[RowRange]) -> int:
     return _BYTES_PER_CELL * sum(likely_cells(stream.vocabulary.counts, window, ranges))
 
 

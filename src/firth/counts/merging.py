@@ -8,7 +8,7 @@ import numpy as np
 from firth.counts import stored
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountTable
-from firth.counts.windows import Rows, total_of
+from firth.counts.windows import RowRange, total_of
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.progress import progress
@@ -50,7 +50,7 @@ def _check_alike(first_name: str, first: CountTable, name: str, other: CountTabl
         )
 
 
-def _summed(tables: Sequence[CountTable], ranges: Sequence[Rows]) -> Iterator[Shard]:
+def _summed(tables: Sequence[CountTable], ranges: Sequence[RowRange]) -> Iterator[Shard]:
     with progress("Merging", len(ranges), "shards") as advance:
         for rows in ranges:
             yield total_of(_rows_of(table, *rows) for table in tables)

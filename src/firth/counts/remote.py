@@ -21,7 +21,7 @@ from firth.counts.shard import Shard, distance_weights
 from firth.counts.shared_stream import SharedBlock
 from firth.counts.stream import TokenBlock, TokenStream
 from firth.counts.windows import (
-    Rows,
+    RowRange,
     Segment,
     grouped,
     likely_cells,
@@ -41,7 +41,7 @@ _VISITS_PER_CELL = 10
 @dataclass(frozen=True)
 class _Task:
     blocks: Sequence[TokenBlock]
-    wave: Sequence[Rows]
+    wave: Sequence[RowRange]
     words: int
     weights: NDArray[np.int64]
 
@@ -64,7 +64,7 @@ class _ShardPiece:
 
 
 def saved_shards(
-    cluster: Cluster, stream: TokenStream, window: int, weighting: str, ranges: Sequence[Rows]
+    cluster: Cluster, stream: TokenStream, window: int, weighting: str, ranges: Sequence[RowRange]
 ) -> Iterator[tuple[Path, stored.ShardEntry]]:
     """Yield each shard's folder and entry, in order. The caller takes the file away."""
     require_pairs(stream)
@@ -95,7 +95,7 @@ def _plan(
     folder: Path,
     stream: TokenStream,
     weights: NDArray[np.int64],
-    ranges: Sequence[Rows],
+    ranges: Sequence[RowRange],
 ) -> list[_Task]:
     """Enough tasks to keep the workers busy, one for each segment and wave."""
     blocks = [
@@ -112,8 +112,8 @@ def _plan(
 
 
 def _even_waves(
-    ranges: Sequence[Rows], word_counts: NDArray[np.int64], window: int, number: int
-) -> list[Sequence[Rows]]:
+    ranges: Sequence[RowRange], word_counts: NDArray[np.int64], window: int, number: int
+) -> list[Sequence[RowRange]]:
     """At most `number` runs of shards that take about as long as each other."""
     visits = np.array([2 * window * word_counts[first:stop].sum() for first, stop in ranges])
     costs = visits + _VISITS_PER_CELL * np.array(likely_cells(word_counts, window, ranges))

@@ -22,7 +22,7 @@ from firth.progress import progress
 from firth.ragged import Ragged, Sparse, starts_of
 from firth.storage.workspace import Workspace
 
-Rows = tuple[int, int]
+RowRange = tuple[int, int]
 
 # A token takes four bytes, and its position four more. Positions must fit in 32 bits.
 _BYTES_PER_TOKEN = 8
@@ -39,7 +39,7 @@ def count_windows(
     window: int,
     weighting: str,
     threads: int | None = None,
-    ranges: Sequence[Rows] | None = None,
+    ranges: Sequence[RowRange] | None = None,
 ) -> Iterator[Shard]:
     """Yield the shards in order: all of them, or those of `ranges`.
 
@@ -64,20 +64,20 @@ def count_windows(
 def _count_wave(
     stream: TokenStream,
     segments: Sequence[Sequence[TokenBlock]],
-    wave: Sequence[Rows],
+    wave: Sequence[RowRange],
     weights: NDArray[np.int64],
     pool: Pool,
     ahead: int,
 ) -> Iterator[Shard]:
     """Each segment but the last leaves a piece of every shard, to be added to the last one's."""
     words, file = len(stream.vocabulary), stream.workspace.spill_file(_PIECES_SHARE)
-    pieces: dict[Rows, list[LazyShard]] = {rows: [] for rows in wave}
+    pieces: dict[RowRange, list[LazyShard]] = {rows: [] for rows in wave}
     for blocks in segments[:-1]:
         for shard in pool.map(Segment.of(blocks, words, wave, weights).count, wave, ahead):
             pieces[shard.first, shard.stop].append(LazyShard.spilled(shard, file))
     last = Segment.of(segments[-1], words, wave, weights)
 
-    def total(rows: Rows) -> Shard:
+    def total(rows: RowRange) -> Shard:
         return total_of(chain((piece.get() for piece in pieces[rows]), [last.count(rows)]))
 
     return pool.map(total, wave, ahead)
@@ -93,7 +93,9 @@ def require_pairs(stream: TokenStream) -> None:
         )
 
 
-def likely_cells(word_counts: NDArray[np.int64], window: int, ranges: Iterable[Rows]) -> list[int]:
+def likely_cells(
+    word_counts: NDArray[np.int64], window: int, ranges: Iterable[RowRange]
+) -> list[int]:
     """How many cells each range would have if words fell at random. Real text has fewer."""
     counts = word_counts.astype(np.float64)
     # Words of about the same count stand in for each other, which keeps the table small.
@@ -136,7 +138,7 @@ class Segment:
         cls,
         blocks: Sequence[TokenBlock],
         words: int,
-        ranges: Sequence[Rows],
+        ranges: Sequence[RowRange],
         weights: NDArray[np.int64],
     ) -> "Segment":
         ids, counts = np.empty(1 + sum(map(len, blocks)), np.int32), np.zeros(words, np.int64)
@@ -152,7 +154,7 @@ class Segment:
             index_positions(ids, start, min(start + _TOKENS_PER_CALL, size), first, ends, positions)
         return cls(ids, first, Ragged(starts, positions), weights)
 
-    def count(self, rows: Rows) -> Shard:
+    def count(self, rows: RowRange) -> Shard:
         first, stop = rows
         starts = self.places.starts[first - self.first : stop - self.first + 1]
         places = Ragged(starts, self.places.values)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Self
 
 from firth.options import keywords
-from firth.vectors.options import TrainOptions
+from firth.vectors.options import VectorOptions
 from firth.vectors.queries import VectorQueries
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ class Vectors(VectorQueries):
     """
 
     @classmethod
-    @keywords(TrainOptions)
-    def train(cls, documents: "Documents | Counts", options: TrainOptions) -> Self:
+    @keywords(VectorOptions)
+    def train(cls, documents: "Documents | Counts", options: VectorOptions) -> Self:
         """Learn vectors from which words stand near each other.
 
         Args:

@@ -35,7 +35,7 @@ class Epoch:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions(ClusterOptions, CountOptions):
+class VectorOptions(ClusterOptions, CountOptions):
     """The keywords of `Vectors.train`, and the flags of `firth vectors train`."""
 
     method: Method | None = _option(

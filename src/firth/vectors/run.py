@@ -18,11 +18,11 @@ from firth.counts.table import CountTable
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.resources import Resources
-from firth.vectors.options import DIM, TrainOptions
+from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.queries import VectorQueries
 from firth.vectors.table import Snapshots
-from firth.vectors.tiles import Layout, Tiles, Weighting, make_tiles
+from firth.vectors.tiles import Layout, LossWeights, Tiles, make_tiles
 
 # The size of the corpus that the defaults were tuned on; see `methods`.
 _TUNED_TOKENS = 17e6
@@ -35,7 +35,7 @@ class Run:
         self,
         kind: type[VectorQueries],
         given: Documents | Counts,
-        options: TrainOptions,
+        options: VectorOptions,
         resources: Resources,
     ) -> None:
         self.kind, self.options, self._resources = kind, options, resources
@@ -76,7 +76,7 @@ class Run:
         for name in ("min_count", "phrases", "window", "weighting", "subsample"):
             self.settings[name] = getattr(self.counting, name)
         shards = map(self._note_paired, self._shards())
-        weighting = Weighting(self.counting.scale, self.x_max, options.alpha)
+        weighting = LossWeights(self.counting.scale, self.x_max, options.alpha)
         return make_tiles(shards, layout, weighting, options.seed, self.pool, self.workspace)
 
     def _shards(self) -> Iterator[Shard]:
@@ -100,7 +100,7 @@ def holds_counts(path: PathLike) -> bool:
 
 
 def _read(
-    given: Documents | CountTable, options: TrainOptions, resources: Resources
+    given: Documents | CountTable, options: VectorOptions, resources: Resources
 ) -> tuple[CountTable | TokenStream, CountSettings]:
     """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
     if isinstance(given, str | os.PathLike) and holds_counts(given):

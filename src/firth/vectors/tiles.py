@@ -122,7 +122,7 @@ class Tiles(NamedTuple):
     """Of the counts, which are integers, and so the same on every machine."""
 
 
-class Weighting(NamedTuple):
+class LossWeights(NamedTuple):
     """f(x) = min(1, (x / x_max)^alpha), where x is a shard's sum divided by `scale`."""
 
     scale: int
@@ -140,7 +140,7 @@ class Weighting(NamedTuple):
 def make_tiles(
     shards: Iterable[Shard],
     layout: Layout,
-    weighting: Weighting,
+    weighting: LossWeights,
     seed: int,
     pool: Pool,
     workspace: Workspace,
@@ -173,7 +173,7 @@ def make_tiles(
 
 
 def _sorter(
-    layout: Layout, weighting: Weighting, spill_file: SpillFile
+    layout: Layout, weighting: LossWeights, spill_file: SpillFile
 ) -> Callable[[Shard], tuple[TileSet, int, int]]:
     """It gives a shard's pairs in order of tile, its number of cells, and its checksum."""
     blocks = np.concatenate(layout.rounds())

@@ -9,7 +9,7 @@ from firth.corpus import Documents
 from firth.counts import Counts
 from firth.errors import FirthError, warn
 from firth.resources import Resources
-from firth.vectors.options import HOLD, TrainOptions
+from firth.vectors.options import HOLD, VectorOptions
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.queries import VectorQueries
 from firth.vectors.run import Run
@@ -18,7 +18,7 @@ from firth.vectors.search import Floats
 Kind = TypeVar("Kind", bound=VectorQueries)
 
 
-def train(kind: type[Kind], given: Documents | Counts, options: TrainOptions) -> Kind:
+def train(kind: type[Kind], given: Documents | Counts, options: VectorOptions) -> Kind:
     name = options.method or ("blend" if options.init is None else "glove")
     method, init = import_module(f"firth.vectors.methods.{name}"), options.init
     method.check(options)

@@ -15,7 +15,7 @@ MEDIA_TYPE = "application/problem+json"
 _LONGEST_DETAIL = 600
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     type: str = "about:blank"
     title: str
     status: int
@@ -47,7 +47,7 @@ HANDLERS: dict[Any, Any] = dict.fromkeys(
 
 def documented(reasons: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
     """The OpenAPI entries of these errors."""
-    as_problem = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    as_problem = {MEDIA_TYPE: {"schema": ProblemDetails.model_json_schema()}}
     as_text = {"text/plain": {"schema": {"type": "string"}}}
     return {
         status: {"description": reason, "content": as_text if status == 413 else as_problem}

@@ -7,7 +7,7 @@ import polars as pl
 from firth.corpus.context import ReadContext
 from firth.corpus.document import JOINER, NUL_IN_TAG, Batches, make_batch, without_bad_rows
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.formats.csv import best_layout
+from firth.corpus.formats.csv import best_dialect
 from firth.corpus.lines import line_tables
 
 _URIS = re.compile(r"(?:\s*+(?:<[^\s<>:]*+:[^\s<>]*+>|[a-z]++://\S++|urn:\S++))++\s*+")
@@ -18,7 +18,7 @@ def _sniff(head: Head) -> str | None:
     with_uris = sum(bool(_URIS.fullmatch(cell)) for cell in subjects)
     if 2 * with_uris <= max(len(subjects), len(head.filled_lines) // 4):
         return None
-    header = best_layout(head.lines, head.options, "\t").header
+    header = best_dialect(head.lines, head.options, "\t").header
     return "tsv" if header and header.known > 1 else "annif"
 
 

@@ -19,7 +19,7 @@ _MAX_CELL_LENGTH = 2**27
 _MAX_ROW_LINES = 10**6
 
 
-class Layout(NamedTuple):
+class Dialect(NamedTuple):
     """A file's first rows and its header, if it has one, as one delimiter cuts them."""
 
     delimiter: str
@@ -34,18 +34,18 @@ class Layout(NamedTuple):
         return 0 if self.header else -1, widths[len(widths) // 4]
 
 
-def best_layout(lines: list[str], options: ReadOptions, preferred: str = ",") -> Layout:
-    def layout(delimiter: str) -> Layout:
+def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -> Dialect:
+    def dialect(delimiter: str) -> Dialect:
         rows = list(islice(_reader(lines, delimiter), HEAD_ROWS))
-        return Layout(delimiter, rows, find_header(rows, options))
+        return Dialect(delimiter, rows, find_header(rows, options))
 
-    return max(map(layout, options.delimiter or preferred + ",;\t|"), key=Layout.rank)
+    return max(map(dialect, options.delimiter or preferred + ",;\t|"), key=Dialect.rank)
 
 
 def _sniff(head: Head) -> str | None:
     if head.named:
         return None
-    delimiter, _, header = best_layout(head.lines, head.options)
+    delimiter, _, header = best_dialect(head.lines, head.options)
     is_table = header and header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
     if is_table or head.options.delimiter or (header and head.options.text_field):
         return "tsv" if delimiter == "\t" else "csv"
@@ -56,7 +56,7 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     lines = head_lines(context)
     if not any(map(str.strip, lines)):
         return
-    delimiter, head, header = best_layout(lines, context.options, preferred)
+    delimiter, head, header = best_dialect(lines, context.options, preferred)
     context.detected.delimiter = describe(delimiter)
     if header is None:
         refuse_header(context, head)

@@ -6,10 +6,10 @@ import numpy as np
 
 from firth.errors import FirthError
 from firth.options import PathLike
-from firth.vectors.formats.text import Rows
+from firth.vectors.formats.text import VectorRows
 
 
-def binary_rows(path: PathLike, pieces: Iterable[bytes], dim: int) -> Iterator[Rows]:
+def binary_rows(path: PathLike, pieces: Iterable[bytes], dim: int) -> Iterator[VectorRows]:
     unfinished, done = b"", 0
     for piece in pieces:
         data, start = unfinished + piece, 0
@@ -20,7 +20,7 @@ def binary_rows(path: PathLike, pieces: Iterable[bytes], dim: int) -> Iterator[R
             vectors.append(data[space + 1 : end])
             start = end
         values = np.frombuffer(b"".join(vectors), "<f4").reshape(-1, dim)
-        yield Rows(keys, values, list(range(done + 1, done + len(keys) + 1)))
+        yield VectorRows(keys, values, list(range(done + 1, done + len(keys) + 1)))
         unfinished, done = data[start:], done + len(keys)
     if unfinished.strip():
         raise FirthError(

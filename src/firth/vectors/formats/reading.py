@@ -11,7 +11,7 @@ from firth.options import PathLike
 from firth.progress import progress
 from firth.vectors.formats.binary import binary_rows
 from firth.vectors.formats.source import pieces
-from firth.vectors.formats.text import Rows, is_number, shown, text_rows
+from firth.vectors.formats.text import VectorRows, is_number, shown, text_rows
 from firth.vectors.formats.writing import metadata_path
 from firth.vectors.search import Floats
 
@@ -67,7 +67,7 @@ def _is_binary(body: bytes, dim: int) -> bool:
 
 def _headless_rows(
     path: PathLike, opening: bytes, rest: Iterator[bytes], format: str | None
-) -> Iterable[Rows]:
+) -> Iterable[VectorRows]:
     fields = _first_fields(opening)
     tabs_and_numbers = b" " not in opening and all(map(is_number, fields))
     # A first field such as 0 or 1e-7 could also be a word, so the file of words settles it.
@@ -83,7 +83,7 @@ def _headless_rows(
     return text_rows(path, chain([opening], rest), dim, 1)
 
 
-def _projector_rows(path: PathLike, table: bytes, dim: int) -> Rows:
+def _projector_rows(path: PathLike, table: bytes, dim: int) -> VectorRows:
     metadata = metadata_path(path)
     if not metadata.is_file():
         raise FirthError(f"{path} holds numbers but no words. Put those in {metadata}, one a line.")
@@ -102,7 +102,7 @@ def _projector_rows(path: PathLike, table: bytes, dim: int) -> Rows:
 
 
 def _collected(
-    path: PathLike, parts: Iterable[Rows], count: int | None, unit: str
+    path: PathLike, parts: Iterable[VectorRows], count: int | None, unit: str
 ) -> tuple[list[str], Floats]:
     keys: list[bytes] = []
     places: list[int] = []

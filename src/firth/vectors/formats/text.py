@@ -10,7 +10,7 @@ from firth.options import PathLike
 from firth.vectors.search import Floats
 
 
-class Rows(NamedTuple):
+class VectorRows(NamedTuple):
     """Some of a file's rows; `places` holds their line numbers, or in a binary file their own."""
 
     keys: list[bytes]
@@ -18,7 +18,9 @@ class Rows(NamedTuple):
     places: list[int]
 
 
-def text_rows(path: PathLike, pieces: Iterable[bytes], dim: int, first_line: int) -> Iterator[Rows]:
+def text_rows(
+    path: PathLike, pieces: Iterable[bytes], dim: int, first_line: int
+) -> Iterator[VectorRows]:
     unfinished = b""
     for piece in pieces:
         *lines, unfinished = (unfinished + piece).split(b"\n")
@@ -41,7 +43,7 @@ def shown(field: bytes) -> str:
     return repr(field[:40].decode(errors="replace"))
 
 
-def _parsed(path: PathLike, lines: list[bytes], dim: int, first_line: int) -> Rows:
+def _parsed(path: PathLike, lines: list[bytes], dim: int, first_line: int) -> VectorRows:
     places = [number for number, line in enumerate(lines, first_line) if line.strip()]
     lines = [lines[number - first_line].strip() for number in places]
     halves = [line.partition(b" ") for line in lines]
@@ -52,7 +54,7 @@ def _parsed(path: PathLike, lines: list[bytes], dim: int, first_line: int) -> Ro
         keys = [key for key, _ in rows]
         with np.errstate(over="ignore"):
             values = np.array([row for _, row in rows], np.float32).reshape(-1, dim)
-    return Rows(keys, values, places)
+    return VectorRows(keys, values, places)
 
 
 def _plain_table(lines: list[bytes], dim: int) -> Floats | None:

@@ -12,7 +12,7 @@ from firth.vectors.marginals import Marginals
 from firth.vectors.methods import glove, negative_sampling
 from firth.vectors.methods.glove.fitting import Trainer
 from firth.vectors.methods.svd import randomised_svd
-from firth.vectors.options import TrainOptions
+from firth.vectors.options import VectorOptions
 from firth.vectors.run import Run
 from firth.vectors.search import Floats, unit_rows
 
@@ -28,7 +28,7 @@ _RARE_COUNT, _FEWEST_DIM_FOR_RARITY = 8, 32
 _MATRICES = 7
 
 
-def check(options: TrainOptions) -> None:
+def check(options: VectorOptions) -> None:
     options.refuse_init()
     glove.check(options)
 

@@ -45,14 +45,14 @@ _STEPS, _MIDDLE = 64, 512
 _LOGISTIC = (1 / (1 + np.exp((_MIDDLE - 0.5 - np.arange(2 * _MIDDLE)) / _STEPS))).astype(np.float32)
 
 
-class Model(NamedTuple):
+class SkipGram(NamedTuple):
     words: Floats
     contexts: Floats
     negatives: Floats
     """Each context's weight as a negative."""
 
 
-def plain_step(model: Model, w: Longs, c: Longs, rate: float) -> None:
+def plain_step(model: SkipGram, w: Longs, c: Longs, rate: float) -> None:
     """The formula, for a batch: `w[n]` was seen with `c[n]`, and the other contexts are chance."""
     words, contexts = model.words[w], model.contexts[c]
     chances = 1 / (1 + np.exp(-(words @ contexts.T + OFFSET)))
@@ -70,7 +70,8 @@ def fit(marginals: Marginals, start: Floats, draws: int, seed: int, pool: Pool) 
     # A context comes up as often as it occurs, and should weigh as its smoothed chance.
     boosts = marginals.shares(SMOOTHING) / np.maximum(marginals.shares(1), 1e-30)
     negatives = np.minimum(boosts, _LARGEST_BOOST) * NEGATIVES / (BATCH - 1)
-    model, train = Model(vectors[0], vectors[1], negatives.astype(np.float32)), trainer(padded(dim))
+    model = SkipGram(vectors[0], vectors[1], negatives.astype(np.float32))
+    train = trainer(padded(dim))
     passes = max(PASSES, 2 * draws // (_DRAWS_PER_TILE * tiles.layout.blocks**2))
     # A tile holds each cell once for both of its directions.
     kept = marginals.kept * np.float32(np.sqrt(2 * draws / passes / mass))
@@ -123,7 +124,7 @@ def draw(tile: Tile, counts: Floats, kept: Floats, key: int) -> NDArray[np.uint1
 def trainer(width: int) -> Callable[..., None]:
     """`plain_step` for rows of `width` values. With that a constant, its loops are unrolled."""
 
-    def train_batches(tile: Tile, model: Model, rate: float) -> None:
+    def train_batches(tile: Tile, model: SkipGram, rate: float) -> None:
         """The first half of the batches take i as the word, and the second half take j."""
         drawn, first_i, first_j = tile
         words, contexts, negatives = model

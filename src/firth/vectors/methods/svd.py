@@ -16,7 +16,7 @@ from firth.progress import progress
 from firth.simd import LANES, aligned_zeros, kernel, load, muladd, padded, prefetch, splat, store
 from firth.vectors.algebra import Doubles, orthonormalise, principal_axes, transform
 from firth.vectors.marginals import SMOOTHING, Marginals
-from firth.vectors.options import TrainOptions
+from firth.vectors.options import VectorOptions
 from firth.vectors.run import Run
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Tile
@@ -27,7 +27,7 @@ TRUSTED_COUNT, TRUST_POWER = 2000, 0.2
 _ITERATIONS, _AHEAD = 3, 6
 
 
-def check(options: TrainOptions) -> None:
+def check(options: VectorOptions) -> None:
     options.refuse_init()
     options.refuse_epochs()
 

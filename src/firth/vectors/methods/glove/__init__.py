@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from firth.vectors.methods.glove.checkpoint import check_checkpoint
 from firth.vectors.methods.glove.cuda.device import find_gpu
 from firth.vectors.methods.glove.fitting import Trainer
-from firth.vectors.methods.glove.model import Model
-from firth.vectors.options import TrainOptions
+from firth.vectors.methods.glove.model import GloveModel
+from firth.vectors.options import VectorOptions
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Layout
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # It loads Polars, which the GPU benchmark does without.
 WINDOW = 10  # the paper's
 
 
-def check(options: TrainOptions) -> None:
+def check(options: VectorOptions) -> None:
     if options.checkpoint is not None:
         check_checkpoint(options.checkpoint)
     if options.device == "cuda":
@@ -24,6 +24,6 @@ def check(options: TrainOptions) -> None:
 
 
 def train(run: "Run") -> Floats:
-    run.reserve_vectors(Model.values_per_word(run.dim))
+    run.reserve_vectors(GloveModel.values_per_word(run.dim))
     trainer = Trainer(run, usual_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
     return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW, subsample=0.0))

@@ -9,7 +9,7 @@ import numpy as np
 from firth import storage
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.vectors.methods.glove.model import Model
+from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.methods.glove.watching import Watch
 
 KIND = "checkpoint"
@@ -26,7 +26,7 @@ class Checkpoint:
     """The order of each epoch follows from the seed and its number, so that needs no saving."""
 
     def __init__(
-        self, path: PathLike, settings: dict[str, Any], model: Model, watch: Watch
+        self, path: PathLike, settings: dict[str, Any], model: GloveModel, watch: Watch
     ) -> None:
         self._path, self._model, self._watch, init = path, model, watch, model.pretrained
         self._identity = settings | {

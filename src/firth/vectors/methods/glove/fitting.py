@@ -8,7 +8,7 @@ import numpy as np
 from firth.errors import FirthError, warn
 from firth.progress import progress
 from firth.vectors.methods.glove.checkpoint import Checkpoint
-from firth.vectors.methods.glove.model import Model
+from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.methods.glove.schedules import rate_factor, stops_early
 from firth.vectors.methods.glove.watching import Watch
 from firth.vectors.options import LEARNING_RATE, Epoch
@@ -57,15 +57,15 @@ class Trainer:
         self._report()
         return model.word_vectors()
 
-    def _model(self, tiles: Tiles) -> Model:
+    def _model(self, tiles: Tiles) -> GloveModel:
         run, seed = self._run, self._run.options.seed
         if run.options.device == "cpu":
-            return Model(tiles, run.dim, seed, run.pool, run.pretrained)
+            return GloveModel(tiles, run.dim, seed, run.pool, run.pretrained)
         from firth.vectors.methods.glove.cuda.model import CudaModel
 
         return CudaModel(tiles, run.dim, seed, run.pool, run.workspace, run.pretrained)
 
-    def _train_epoch(self, model: Model, advance: Callable[[int], None]) -> Epoch:
+    def _train_epoch(self, model: GloveModel, advance: Callable[[int], None]) -> Epoch:
         run, losses = self._run, self._run.loss
         number, factor = len(losses) + 1, rate_factor(run.options, losses)
         random = np.random.default_rng([run.options.seed, number])

@@ -28,7 +28,7 @@ _VALUES_PER_CALL = 2**27
 _FROZEN = 1e30
 
 
-class Model:
+class GloveModel:
     """A word's parameters are in its row of `rows`."""
 
     def __init__(

@@ -5,13 +5,13 @@ Nothing else counts: so a checkpoint needs no state for it, and a finished run c
 
 from collections.abc import Sequence
 
-from firth.vectors.options import TrainOptions
+from firth.vectors.options import VectorOptions
 
 # Chosen by hand: the factors of "cyclic", and the fall in loss below which "plateau" slows down.
 _CYCLE, _PLATEAU = (1.0, 1.5, 2.0, 1.5, 1.0, 0.5), 0.01
 
 
-def rate_factor(options: TrainOptions, losses: Sequence[float]) -> float:
+def rate_factor(options: VectorOptions, losses: Sequence[float]) -> float:
     """What the next epoch's steps are multiplied by."""
     if options.schedule == "cyclic":
         return _CYCLE[len(losses) % len(_CYCLE)]
@@ -21,7 +21,7 @@ def rate_factor(options: TrainOptions, losses: Sequence[float]) -> float:
     return 1.0
 
 
-def stops_early(options: TrainOptions, losses: Sequence[float]) -> bool:
+def stops_early(options: VectorOptions, losses: Sequence[float]) -> bool:
     share = options.early_stop
     return share is not None and options.patience in _stalls(losses, share)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from firth.text import Tokenizer, Vocabulary
 from firth.text.lookup import WordIndex
-from firth.vectors.methods.glove.model import Model
+from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.search import Floats, best_rows, unit_rows
 from firth.vectors.table import Snapshots
 
@@ -29,7 +29,7 @@ class Watch:
         self.ids = np.array(list(dict.fromkeys([*own, *common])), np.int64)
         self.frames: list[Floats] = []
 
-    def record(self, model: Model) -> None:
+    def record(self, model: GloveModel) -> None:
         self.frames.append(model.word_vectors(self.ids))
 
     def snapshots(self) -> Snapshots:

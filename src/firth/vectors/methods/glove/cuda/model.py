@@ -18,7 +18,7 @@ from firth.vectors.methods.glove.cuda.kernel import find_overflow, trainer
 from firth.vectors.methods.glove.cuda.pairs import batch_sizes, batches, most_warps
 from firth.vectors.methods.glove.cuda.warp import real_warp, simulated_warp
 from firth.vectors.methods.glove.kernel import Parameters, Rates
-from firth.vectors.methods.glove.model import Model
+from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.tiles import Tiles
 
@@ -28,7 +28,7 @@ _USABLE_SHARE = 0.85
 _STREAMED_SHARE = 0.15
 
 
-class CudaModel(Model):
+class CudaModel(GloveModel):
     """The parameters stay on the GPU from one epoch to the next.
 
     `parameters` brings them to the host, where they may be changed; the next epoch takes them back.
