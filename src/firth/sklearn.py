@@ -46,8 +46,20 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
     """A `Tagger` as a classifier. After `fit`, the tagger itself is `tagger_`.
 
     `y` is one label a text, a 0/1 matrix, or a list of tags (strings) for each text, and
-    `predict` answers in the same form. With several labels a text, it gives those that reach
-    `threshold`. A text with no known word gets each label's share of the training texts.
+    `predict` answers in the same form. A text with no known word gets each label's share of the
+    training texts. `X` is always a list, an array or a column of strings.
+
+    Args:
+        threshold: With several labels a text, the score from which `predict` gives one.
+        method, vocab_size, vectors, tokenizer, seed, threads: As in `Tagger.train`.
+
+    Raises:
+        FirthError: In `fit` and later calls, an argument, `X` or `y` is not valid.
+
+    Example:
+        >>> texts, labels = ["steep the leaves", "knead the dough"] * 5, ["tea", "bread"] * 5
+        >>> TagClassifier().fit(texts, labels).predict(["sticky dough"]).tolist()
+        ['bread']
     """
 
     def __init__(
@@ -70,6 +82,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Learn the labels `y` of the texts `X`, and return this classifier."""
         check_float("threshold", self.threshold, 0, 1)
         given = {name: value for name, value in self.get_params().items() if name != "threshold"}
         setup = setup_of(ModelOptions(**given))
@@ -89,6 +102,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
+        """Return the labels of each text of `X`, in the form that `y` had in `fit`."""
         scores = self._scores(X)
         if self._form == "single":
             return self.classes_[scores.argmax(axis=1)]
@@ -98,19 +112,19 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         return reached.astype(np.int64)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Texts × `classes_`. With one label a text, each row adds up to 1."""
+        """Return texts of `X` × `classes_`. With one label a text, each row adds up to 1."""
         scores = self._scores(X)
         return scores / scores.sum(axis=1, keepdims=True) if self._form == "single" else scores
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of each class; for two exclusive classes, those of the second alone."""
+        """Return log-odds, texts of `X` × `classes_`; of two exclusive classes, the second's."""
         scores = self._scores(X)
         two = self._form == "single" and len(self.classes_) == 2
         odds: Floats = np.log(scores[:, 1] / scores[:, 0] if two else scores / (1 - scores))
         return odds
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose labels are exactly right."""
+        """Return the share of `X`, by `sample_weight`, whose labels are exactly those in `y`."""
         predicted = self.predict(X)
         if self._form != "lists":
             return float(accuracy_score(y, predicted, sample_weight=sample_weight))
@@ -144,7 +158,16 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
 class TextVectorizer(TransformerMixin, _OnTexts):  # type: ignore[misc]
     """Turns each text into one unit vector; zeros where no word is known.
 
-    `fit` trains word vectors on the texts, unless `vectors` gives them. They are `vectors_`.
+    Args:
+        vectors: Word vectors or their file. With none, `fit` trains them. They become `vectors_`.
+        method, dim, min_count, seed, threads: As in `Vectors.train`.
+
+    Raises:
+        FirthError: In `fit` and later calls, an argument is not valid, or `X` is not texts.
+
+    Example:
+        >>> TextVectorizer(dim=2).fit_transform(["hot tea", "cold stone"] * 5).shape
+        (10, 2)
     """
 
     def __init__(
@@ -165,6 +188,7 @@ class TextVectorizer(TransformerMixin, _OnTexts):  # type: ignore[misc]
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Train word vectors on the texts `X` unless given, and return self. `y` is ignored."""
         if self.vectors is not None:
             self.vectors_ = opened_vectors(self.vectors)
         else:
@@ -179,10 +203,12 @@ class TextVectorizer(TransformerMixin, _OnTexts):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> NDArray[np.float32]:
+        """Return a row for each text of `X`."""
         check_is_fitted(self)
         return self.vectors_.embed(_texts(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Return a name for each column of `transform`. `input_features` is ignored."""
         check_is_fitted(self)
         return np.array([f"textvectorizer{at}" for at in range(self.vectors_.dim)], object)
 

@@ -35,6 +35,12 @@ class Counts(CountTable):
         settings: The options that it was counted with.
         tokens: How many tokens were read, those outside the vocabulary included.
         pairs: How many cells of X are not zero.
+
+    Example:
+        >>> Counts.build(["cold ice"], min_count=1).save("counts")
+        >>> Counts.load("counts").export("for-stanford")
+        >>> Counts.load("for-stanford").matrix().toarray().tolist()
+        [[0.0, 1.0], [1.0, 0.0]]
     """
 
     @classmethod

@@ -7,8 +7,6 @@ Example:
     >>> import firth.report
     >>> posts = [{"text": "green tea", "tags": "drink"}, {"text": "rye loaf", "tags": "food"}] * 9
     >>> tagger = firth.Tagger.train(posts, method="pmi")
-    >>> firth.report.tag_words(tagger, "drink", k=2).layout.yaxis.ticktext
-    ('green', 'tea')
     >>> firth.report.tag_accuracy(tagger.evaluate(posts)).data[0].x
     (1.0, 1.0)
 """

@@ -16,6 +16,11 @@ def probability_ratios(
     """Draw `counts.ratios(a, b, probes, k=k)`: log ratios beside differences in probability.
 
     With no `probes`, it shows the `k` words that best tell `a` from `b`, for each side.
+    Returns a Plotly figure. Raises FirthError for a word that `counts` lacks.
+
+    >>> counts = Counts.build(["ice is cold", "steam is hot"], min_count=1)
+    >>> probability_ratios(counts, "ice", "steam").layout.title.text
+    'Words near ice or near steam'
     """
     asked = None if probes is None else check_strings("probes", probes)
     sides = counts.ratios(a, b, [a, b])

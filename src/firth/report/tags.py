@@ -13,7 +13,14 @@ from firth.tagging import Tagger
 
 
 def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
-    """Draw bars for the `k` words of highest PMI with `tag`, and the `k` of most negative."""
+    """Draw bars for the `k` words of highest PMI with `tag`, and the `k` of most negative.
+
+    Returns a Plotly figure. Raises FirthError for a tag that `tagger` lacks.
+
+    >>> tagger = Tagger.train([{"text": "tea", "tag": "drink"}, {"text": "rye", "tag": "food"}])
+    >>> tag_words(tagger, "drink").layout.yaxis.ticktext
+    ('tea',)
+    """
     tag = tagger.id_of(tag)
     name = display_names(tagger.labels, [tag])[tag]
     words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
@@ -38,7 +45,14 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
 def pmi_heatmap(
     tagger: Tagger, words: Iterable[str] | None = None, tags: Iterable[str] | None = None
 ) -> go.Figure:
-    """Draw the PMI of `words` with `tags`. Whichever is left out is chosen to suit the other."""
+    """Draw the PMI of `words` with `tags`. Whichever is left out is chosen to suit the other.
+
+    Returns a Plotly figure. Raises FirthError for a word or tag that `tagger` lacks.
+
+    >>> tagger = Tagger.train([{"text": "tea", "tag": "drink"}, {"text": "rye", "tag": "food"}])
+    >>> pmi_heatmap(tagger, ["tea"], ["drink", "food"]).data[0].z
+    ([0.6931, 0.0],)
+    """
     rows = None if words is None else check_strings("words", words)
     if tags is not None:
         columns = list(dict.fromkeys(map(tagger.id_of, check_strings("tags", tags))))

@@ -21,7 +21,13 @@ _MILLISECONDS = 350
 
 
 def cosine_timeline(vectors: Vectors) -> go.Figure:
-    """Draw `cosine_heatmap` epoch by epoch. Raises FirthError unless trained with `watch`."""
+    """Draw `cosine_heatmap` epoch by epoch, as a Plotly figure with a slider.
+
+    Raises FirthError unless `vectors` were trained with `watch`.
+
+    >>> len(cosine_timeline(Vectors.train(["hot tea"] * 9, epochs=3, watch=["tea"])).frames)
+    3
+    """
     groups, epochs, frames = _watched(vectors)
     each = max(1, _HEATMAP_WORDS // len(groups.members))
     rows = [at for members in groups.members for at in members[:each]]
@@ -36,10 +42,13 @@ def cosine_timeline(vectors: Vectors) -> go.Figure:
 def map_timeline(
     vectors: Vectors, *, method: Projection = "pca", dimensions: Literal[2, 3] = 2
 ) -> go.Figure:
-    """Draw the watched words and their neighbours, with a slider over the epochs.
+    """Draw the watched words and their neighbours epoch by epoch, as a Plotly figure with a slider.
 
-    `method` and `dimensions` are as in `word_map`. Raises FirthError unless the vectors were
+    `method` and `dimensions` are as in `word_map`. Raises FirthError unless `vectors` were
     trained with `watch`.
+
+    >>> len(map_timeline(Vectors.train(["hot tea"] * 9, epochs=3, watch=["tea"])).frames)
+    3
     """
     check_projection(method, dimensions)
     groups, epochs, frames = _watched(vectors)

@@ -17,7 +17,13 @@ _HEATMAP_NEIGHBOURS = 2
 
 
 def cosine_heatmap(vectors: Vectors, words: Iterable[str] | None = None) -> go.Figure:
-    """Draw the cosine of each of `words` with each. Default: telling words and their neighbours."""
+    """Draw the cosine of each of `words` with each. Default: telling words and their neighbours.
+
+    Returns a Plotly figure. Raises FirthError for a word that `vectors` lack.
+
+    >>> cosine_heatmap(Vectors(["hot", "cold"], [[1], [-1]]), ["hot", "cold"]).data[0].z
+    ([1.0, -1.0], [-1.0, 1.0])
+    """
     if words is None:
         words = neighbourhoods_of(vectors, None, _HEATMAP_NEIGHBOURS).grouped
     chosen = spelled(vectors, "words", words)
@@ -58,7 +64,13 @@ def word_map(
 
 
 def loss_curve(vectors: Vectors) -> go.Figure:
-    """Draw the training loss in each epoch. Raises FirthError if `vectors` record none."""
+    """Draw the training loss in each epoch, as a Plotly figure.
+
+    Raises FirthError if `vectors` record none.
+
+    >>> loss_curve(Vectors.train(["hot tea", "cold stone"] * 9, epochs=3)).data[0].x
+    (1, 2, 3)
+    """
     loss = vectors.loss
     if not loss:
         raise FirthError(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from firth import twins
 from firth.errors import FirthError, check_choice, check_int
@@ -22,7 +22,7 @@ from firth.text.tokens import Tokens, distinct
 if TYPE_CHECKING:
     import polars as pl
 
-RULES = ("words", "whitespace")
+Rules = Literal["words", "whitespace"]
 # Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
 _FEW_TEXTS = 4
 _FEW_CHARACTERS = 20_000
@@ -41,20 +41,32 @@ class Span(NamedTuple):
 class Tokenizer:
     """Splits text into words.
 
-    `rules="words"` removes HTML, folds letter case and splits Unicode words. `"whitespace"` is for
-    text that is already tokenised, and changes nothing. `latex=False` removes formulas and
-    commands, and `symbols=True` keeps signs and emoji. Words with fewer than `min_letters`
-    letters are left out, and so are `stop_words`, which are tokenised like any text.
+    Args:
+        rules: "words" removes HTML, folds letter case and splits Unicode words. "whitespace" is
+            for text that is already tokenised, and changes nothing.
+        latex: Keep formulas and commands as words. False removes them.
+        symbols: Keep signs and emoji as words.
+        stop_words: Words to leave out. They are tokenised like any text.
+        min_letters: Leave out words with fewer letters.
+
+    Raises:
+        FirthError: An argument is not valid.
+
+    Example:
+        >>> Tokenizer(stop_words=frozenset({"the"})).words("<p>The C++ loop</p>")
+        ['c++', 'loop']
+        >>> Tokenizer().spans("<b>Tea</b>")
+        [Span(word='tea', start=3, end=6)]
     """
 
-    rules: str = "words"
+    rules: Rules = "words"
     latex: bool = True
     symbols: bool = False
     stop_words: frozenset[str] = frozenset()
     min_letters: int = 0
 
     def __post_init__(self) -> None:
-        check_choice("tokenizer", self.rules, RULES)
+        check_choice("tokenizer", self.rules, get_args(Rules))
         check_int("min_letters", self.min_letters, 0)
         if isinstance(self.stop_words, str):
             raise FirthError("stop_words is one string; it must be a collection of words.")
@@ -63,6 +75,7 @@ class Tokenizer:
         object.__setattr__(self, "stop_words", frozenset(words))
 
     def words(self, text: str) -> list[str]:
+        """Return the words of `text`, in order."""
         if self.rules == "words":
             text = markup.without_html(text)
         if not self.latex:
@@ -72,7 +85,7 @@ class Tokenizer:
         return [word for token in self._raw_tokens(text) for word in self._words_of(token)]
 
     def spans(self, text: str) -> list[Span]:
-        """The same words as `words`, each with its place."""
+        """Return the same words as `words`, each with its place in `text`."""
         plain = markup.without_html(text) if self.rules == "words" else text
         places = markup.Places.of(text) if plain != text else None
         if not self.latex:

@@ -130,11 +130,10 @@ class VectorQueries(VectorTable):
         `method` is as for `analogy`. As in gensim, only the first `top_words` words are known, and
         a question with any other is left out. A file with no question raises FirthError.
 
-        >>> import firth, pathlib, tempfile
+        >>> import firth, pathlib
         >>> vectors = firth.Vectors(list("abcd"), [[1], [2], [3], [4]])
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     _ = pathlib.Path(folder, "questions").write_text("a b c d\\na b c unknown")
-        ...     scores = vectors.evaluate_analogies(f"{folder}/questions")
+        >>> _ = pathlib.Path("questions").write_text("a b c d\\na b c unknown")
+        >>> scores = vectors.evaluate_analogies("questions")
         >>> scores.accuracy, scores.coverage
         (1.0, 0.5)
         """
@@ -148,11 +147,10 @@ class VectorQueries(VectorTable):
         Only the first `top_words` words are known. Raises FirthError unless at least two pairs
         are known, and differ in rating and in cosine.
 
-        >>> import firth, pathlib, tempfile
+        >>> import firth, pathlib
         >>> vectors = firth.Vectors(["tea", "chai", "stone"], [[1, 0], [2, 1], [0, 1]])
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     _ = pathlib.Path(folder, "pairs").write_text("tea chai 9\\ntea stone 1")
-        ...     round(vectors.evaluate_pairs(f"{folder}/pairs").spearman, 2)
+        >>> _ = pathlib.Path("pairs").write_text("tea chai 9\\ntea stone 1")
+        >>> round(vectors.evaluate_pairs("pairs").spearman, 2)
         1.0
         """
         return evaluation.score_pairs(self, evaluation.read_pairs(path), top_words)

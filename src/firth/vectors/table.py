@@ -101,10 +101,9 @@ class VectorTable:
     def save(self, path: PathLike) -> None:
         """Write firth's own file, which keeps every attribute, at `path`; or raise FirthError.
 
-        >>> import firth, tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     firth.Vectors(["tea"], [[1, 0]]).save(f"{folder}/vectors.firth")
-        ...     firth.Vectors.load(f"{folder}/vectors.firth")
+        >>> from firth import Vectors
+        >>> Vectors(["tea"], [[1, 0]]).save("vectors.firth")
+        >>> Vectors.load("vectors.firth")
         <Vectors: 1 words, 2 dimensions>
         """
         tensors: dict[str, Any] = {"words": storage.pack_strings(self.words), "matrix": self.matrix}
@@ -127,10 +126,9 @@ class VectorTable:
 
         Raises FirthError if the format can't hold one of the words, such as one with a space.
 
-        >>> import firth, pathlib, tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     firth.Vectors(["tea"], [[1, 0]]).export(f"{folder}/out.txt", format="glove")
-        ...     pathlib.Path(folder, "out.txt").read_text().split()
+        >>> import firth, pathlib
+        >>> firth.Vectors(["tea"], [[1, 0]]).export("out.txt", format="glove")
+        >>> pathlib.Path("out.txt").read_text().split()
         ['tea', '1.0', '0.0']
         """
         formats.write_vectors(path, format, self.words, self.matrix, self.counts)

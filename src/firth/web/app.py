@@ -20,7 +20,10 @@ from firth.web.schemas import Health
 
 
 def create_app(catalogue: Catalogue, options: ServeOptions) -> ASGIApp:
-    """Return the ASGI application that serves the catalogue's models to those `options` allow."""
+    """Return the ASGI application that serves the catalogue's models to those `options` allow.
+
+    Models are reloaded only inside `catalogue.watched()`. `firth.cli.serve` shows the whole use.
+    """
     api = FastAPI(
         title="firth",
         version=version("firth"),
