@@ -47,6 +47,8 @@ def describe(path: PathLike) -> dict[str, Any]:
     )
     if isinstance(model, Tagger):
         facts |= {"method": model.method, "documents": model.documents, "tags": len(model.tags)}
+        if unused := list(model.tags.values()).count(0):
+            facts["unused_tags"] = unused
     elif isinstance(model, Vectors):
         facts |= {"words": len(model), "dim": model.dim}
     elif isinstance(model, Counts):

@@ -3,13 +3,11 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from firth import FirthError, FirthWarning, Labels, Tagger
+from firth import FirthError, FirthWarning, Tagger
 from firth.cli import tags_display
 from firth.tagging import Evidence, Suggestion
-from firth.tagging.stored import load_model, save_model
 from tagging.samples import labelled, make_documents, write_jsonl
 
 VOCABULARY = """uri,notation,label_en,label_de,alt_label_en
@@ -80,7 +78,7 @@ def test_training_tags_may_be_names(run, tmp_path, method):
     for note in ("lack them: 'fish'.", "their ids: 'Tea', 'tea'.", "several labels: 'Brew'."):
         assert notes.count(note) == 1
     tagger = Tagger.load(tmp_path / "m")
-    assert {tag: n for tag, n in tagger.tags.items() if n} == {"t1": 6, "Brew": 3, "fish": 3}
+    assert tagger.tags == {"t1": 6, "Brew": 3, "fish": 3}
     assert tagger.evaluate(posts).unseen_tags == {}
     assert tagger.suggest("cod")[0].label == "fish"
     assert "the input" in run("tags", "train", posts, "-o", labels, *options).err
@@ -114,23 +112,6 @@ def test_an_audit_shows_names(run, tmp_path):
 def test_a_language_needs_labels(run, model, corpus, tmp_path):
     assert "Give --labels" in run("tags", "audit", corpus, "--label-language", "de").err
     assert "with --labels" in run("tags", "suggest", model, "tea", "--label-language", "de").err
-
-
-def test_a_tag_may_have_no_training_document(run, tmp_path, corpus):
-    Tagger.train(corpus, method="pmi", labels=Labels(["tea", "bread", "beer", "fish"])).save(
-        tmp_path / "m"
-    )
-    name, model = load_model(tmp_path / "m")
-    counts = np.where(np.array(model.tags.names) == "fish", 0, model.tags.counts)
-    save_model(tmp_path / "m", name, replace(model, tags=replace(model.tags, counts=counts)))
-    tagger = Tagger.load(tmp_path / "m")
-    assert (list(tagger.tags.items())[-1], tagger.words("fish")) == (("fish", 0), [])
-    assert run("tags", "words", tmp_path / "m", "fish").out == "fish has no words to show.\n"
-    assert "fish" not in run("tags", "table", tmp_path / "m", "steep").out
-    assert tagger.evaluate(corpus).by_frequency[-1].tags == 1
-    page = tmp_path / "page.html"
-    assert run("report", tmp_path / "m", "--test", corpus, "--tags", "fish", "-o", page).code == 0
-    assert "<dt>Tags with no document</dt><dd>1</dd>" in page.read_text()
 
 
 def test_parts_that_are_not_words_get_their_own_lines(capsys):

@@ -211,7 +211,8 @@ def evaluate(
 def _commonest_tags(tags: TagSet, documents: int, depth: int, lowest: float) -> Ranking:
     """The baseline's ranking, in which a tag's score is its share of the training documents."""
     shares = tags.counts / max(tags.documents, 1)
-    order = np.argsort(-shares, kind="stable")[: max(depth, int((shares >= lowest).sum()))]
+    used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    order = used[: max(depth, int((shares >= lowest).sum()))]
     columns = np.tile(order.astype(np.int32), (documents, 1))
     scores = shares[columns]
     return Ranking(columns, scores, scores, np.ones(documents, np.bool_), np.zeros(0))

@@ -74,6 +74,8 @@ class Setup:
     vocab: Sequence[str] | None = None
     vectors: "Vectors | None" = None
     labels: Labels | None = None
+    unused_labels: bool = True
+    """Whether a label that no document has becomes a tag, in a method that can suggest one."""
     forget_documents: bool = False
     cluster: str | None = None
     seed: int = 0

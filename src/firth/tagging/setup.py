@@ -11,8 +11,8 @@ from firth.options import PathLike
 from firth.parallel import thread_count
 from firth.storage import stored_kind
 from firth.storage.workspace import Workspace
-from firth.tagging.method import METHODS, Model, Setup, method_named
-from firth.tagging.options import LabelOptions, ModelOptions
+from firth.tagging.method import METHODS, Model, Setup, TagSet, method_named
+from firth.tagging.options import LabelOptions, ModelOptions, UpdateOptions
 from firth.tagging.stored import load_model
 from firth.text import Tokenizer
 
@@ -43,9 +43,24 @@ def setup_of(options: ModelOptions) -> Setup:
         workspace=Workspace.of(options.memory, options.tmp),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if options.vectors is None else opened_vectors(options.vectors),
-        labels=labels_of(options),
+        labels=_labels_of(options),
+        unused_labels=options.top_tags is None,
         forget_documents=getattr(options, "forget_documents", False),
         cluster=options.cluster,
+    )
+
+
+def update_setup(options: UpdateOptions, earlier: TagSet) -> Setup:
+    # A model that left out some of its labels, as with `top_tags`, must not get them back.
+    has_all = earlier.labels is None or all(id in earlier.index for id in earlier.labels.ids)
+    return Setup(
+        labels=_labels_of(options, earlier.labels),
+        unused_labels=has_all and not options.known_tags,
+        forget_documents=options.forget_documents,
+        cluster=options.cluster,
+        seed=options.seed,
+        threads=thread_count(options.threads),
+        workspace=Workspace.of(options.memory, options.tmp),
     )
 
 
@@ -58,7 +73,7 @@ def train_model(
     return labelled
 
 
-def labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:
+def _labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:
     """New labels replace the `earlier` ones, and keep their language unless one is given."""
     given, language = earlier if options.labels is None else options.labels, options.label_language
     if given is None:

@@ -13,10 +13,9 @@ from firth.features.passages import Texts
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.parallel import thread_count
-from firth.storage.workspace import Workspace
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
-from firth.tagging.method import Model, Setup
+from firth.tagging.method import Model
 from firth.tagging.naming import IdCorpus, id_among
 from firth.tagging.options import (
     AuditOptions,
@@ -28,7 +27,7 @@ from firth.tagging.options import (
 )
 from firth.tagging.ranking import map_slices
 from firth.tagging.selection import side, survey, tagged, with_kept_tags
-from firth.tagging.setup import labels_of, setup_of, train_model
+from firth.tagging.setup import setup_of, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.text import Tokenizer, nearest_spellings
@@ -125,16 +124,8 @@ class Tagger:
             documents: Only the new ones. Their new tags are learned too.
             {options}
         """
-        labels = labels_of(options, self._model.tags.labels)
-        setup = Setup(
-            labels=labels,
-            forget_documents=options.forget_documents,
-            cluster=options.cluster,
-            seed=options.seed,
-            threads=thread_count(options.threads),
-            workspace=Workspace.of(options.memory, options.tmp),
-        )
-        corpus = IdCorpus(firth.read(documents), labels, self._model.tags.index)
+        setup = update_setup(options, self._model.tags)
+        corpus = IdCorpus(firth.read(documents), setup.labels, self._model.tags.index)
         batches = self._tagged(corpus, options.known_tags)
         return type(self)(self.method, train_model(self.method, batches, setup, self._model))
 

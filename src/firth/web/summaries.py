@@ -17,7 +17,9 @@ def summary_of(model: Tagger | Vectors | Counts) -> tuple[str, list[str]]:
         telling = (each.word for tag in islice(tags, _EXAMPLES) for each in model.words(tag, k=50))
         common = set(model.vocabulary[:_COMMON_WORDS])
         words = list(dict.fromkeys(word for word in telling if word in common))
-        return f"{len(tags):,} tags, from {model.documents:,} documents", _spread(words)
+        unused = list(tags.values()).count(0)
+        size = f"{len(tags):,} tags" + f" ({unused:,} known only by name)" * bool(unused)
+        return f"{size}, from {model.documents:,} documents", _spread(words)
     size = f"{model.dim} dimensions" if isinstance(model, Vectors) else f"{model.pairs:,} pairs"
     return f"{len(model.words):,} words, {size}", _spread(model.words[:_COMMON_WORDS])
 

@@ -14,7 +14,6 @@ from firth.features.kind import Features, side_by_side
 from firth.features.passages import Passages, Texts
 from firth.features.selection import MOST_DOCUMENTS, KeyCounts, chosen_keys, document_counts
 from firth.features.store import RowStore
-from firth.labels import Labels
 from firth.parallel import Pool
 from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.storage import pack_strings, unpack_strings
@@ -100,7 +99,7 @@ def read_training_set(
     for frame, found in pool.map(lambda frame: (frame, read(frame)), _slices(batches)):
         reader.add_labels(frame, found.batch)
         reader.add_rows(found)
-    tags, tagged = reader.tags(earlier.tags if earlier else None, setup.labels)
+    tags, tagged = reader.tags(earlier.tags if earlier else None, setup)
     order, new = reader.random_order(setup.seed), tagged.height
     replay = reader.sample(order[: -(-REPLAY_SIZE * new // tags.documents)], tagged)
     if earlier:
@@ -199,10 +198,11 @@ class _Reader:
         no_groups = pl.Series([None] * frame.height, dtype=pl.String)
         self._groups.append(frame.get_column("group", default=no_groups))
 
-    def tags(self, earlier: TagSet | None, labels: Labels | None) -> tuple[TagSet, Ragged]:
+    def tags(self, earlier: TagSet | None, setup: Setup) -> tuple[TagSet, Ragged]:
         tagged, names = Ragged.joined(self._tagged), self._names.words
         new = TagSet(names, np.bincount(tagged.values), tagged.height)
-        ids = labels.ids if labels else []
+        labels = setup.labels
+        ids = labels.ids if labels and setup.unused_labels else []
         unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
         tags = replace(TagSet.total([new, unused, *filter(None, [earlier])]), labels=labels)
         return tags, tagged.mapped(tags.columns_of(names))
