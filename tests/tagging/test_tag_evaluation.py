@@ -1,12 +1,13 @@
 """Evaluation against cases worked by hand, and against scikit-learn."""
 
+import tracemalloc
 from math import log2
 
 import numpy as np
 import pytest
 from sklearn import metrics
 
-from firth import FirthError, FirthWarning, Tagger
+from firth import FirthError, FirthWarning, Tagger, Tokenizer
 from tagging.samples import TOPICS, labelled, make_documents
 
 
@@ -106,3 +107,18 @@ def test_examples_hold_the_true_and_the_suggested_tags(tagger):
 def test_known_tags_that_leave_nothing_are_refused(two_tags):
     with pytest.raises(FirthError, match="no document has a tag that the model knows"):
         two_tags.evaluate(labelled(("apple", "A")), known_tags=True)
+
+
+@pytest.mark.parametrize("threshold", [0, 1e-12])
+def test_a_threshold_that_every_tag_reaches_never_holds_documents_by_tags(threshold):
+    tags, tests = 12_000, 500
+    documents = [{"text": f"word{n % 50}x", "tags": [f"t{n}"]} for n in range(tags)]
+    tagger = Tagger.train(documents, method="pmi", tokenizer=Tokenizer())
+    tagger.evaluate(documents[:tests])  # loads the kernels
+    tracemalloc.start()
+    result = tagger.evaluate(documents[:tests], threshold=threshold, threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert {row.suggested for row in result.per_tag} == {tests}
+    assert result["micro_f1"] == result.baseline["micro_f1"] == pytest.approx(2 / (tags + 1))
+    assert peak < 16 * tags * tests

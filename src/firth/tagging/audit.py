@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from firth.errors import FirthError
-from firth.features.passages import Texts
 from firth.labels import display_names
 from firth.progress import progress
-from firth.tagging.method import Model, Setup
+from firth.ragged import Ragged
+from firth.tagging.method import Ranking, Setup, TagSet
 from firth.tagging.naming import IdCorpus
 from firth.tagging.options import AuditOptions
-from firth.tagging.ranking import map_slices, rank_down_to
+from firth.tagging.ranking import rank_down_to
 from firth.tagging.selection import (
     commonest,
     shuffled_groups,
@@ -27,7 +27,8 @@ from firth.tagging.setup import train_model
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5
-# The lowest scores overstate their case. Undamped, doubts would bury the missing tags.
+# The lowest scores can be 70 times too low, so without this power doubts bury the missing tags.
+# It is set by hand, not fitted. benchmarks/audit.py measures its effect on arxiv.
 _DAMPING = 0.4
 
 
@@ -69,9 +70,9 @@ def audit(corpus: IdCorpus, options: AuditOptions, setup: Setup) -> list[Finding
             held = groups.gather_every(folds, fold)
             others = with_kept_tags(side(documents, held, inside=False), only)
             model = train_model(method, others, setup)
-            judge = partial(_findings, model, options.threshold)
-            for found in map_slices(judge, side(documents, held, inside=True), threads):
-                findings += found
+            judged, given = side(documents, held, inside=True), partial(_given, model.tags)
+            for run in rank_down_to(model, judged, 1, options.threshold, threads, given):
+                findings += _findings(model.tags, options.threshold, *run)
             advance(1)
     return sorted(findings, key=lambda finding: -finding.confidence)
 
@@ -84,11 +85,16 @@ def doubt_of(score: float, share: float) -> float:
     return float(min(against / (against + behind), 1 - score))
 
 
-def _findings(model: Model, threshold: float, batch: pl.DataFrame) -> list[Finding]:
-    tags = model.tags
-    given = tags.of_documents(batch)
-    given = given.where(given.values >= 0)
-    ranking = rank_down_to(model, Texts.of(batch), 1, threshold, given)
+def _given(tags: TagSet, batch: pl.DataFrame) -> Ragged:
+    """The documents' own tags, as far as the model has them."""
+    columns = tags.of_documents(batch)
+    return columns.where(columns.values >= 0)
+
+
+def _findings(
+    tags: TagSet, threshold: float, batch: pl.DataFrame, ranking: Ranking
+) -> list[Finding]:
+    given = _given(tags, batch)
     given_scores = given._replace(values=ranking.asked)
     rows: list[Any] = batch.select(
         "id", "tags", pl.coalesce(pl.col("title").replace("", None), pl.col("text").str.head(200))
@@ -104,7 +110,8 @@ def _findings(model: Model, threshold: float, batch: pl.DataFrame) -> list[Findi
         sure = [column for column in sureness if sureness[column] >= threshold]
         if order := sorted(sure, key=lambda column: -sureness[column]):
             id, names, title = rows[row]
-            scores = {tags.names[column]: (best | has)[column] for column in order}
+            every = best | has
+            scores = {tags.names[column]: every[column] for column in order}
             findings.append(
                 Finding(
                     id,

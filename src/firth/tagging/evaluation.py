@@ -11,10 +11,11 @@ import polars as pl
 
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names
+from firth.ragged import Integers, Ragged
 from firth.tagging.method import Model, Ranking, TagSet
 from firth.tagging.metrics import BINS, Tally
 from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
-from firth.tagging.ranking import map_slices, rank_down_to
+from firth.tagging.ranking import rank_down_to, rows_at_once
 from firth.tagging.selection import commonest
 from firth.tagging.suggestions import Suggestion, suggest_texts
 
@@ -165,14 +166,11 @@ def evaluate(
     confused: Counter[tuple[str, str]] = Counter()
     drawn: list[tuple[float, tuple[Any, ...]]] = []
     random, unanswered = np.random.default_rng(0), 0
-
-    def rank(batch: pl.DataFrame) -> tuple[pl.DataFrame, Ranking]:
-        return batch, rank_down_to(model, Texts.of(batch), depth, lowest)
-
-    for batch, ranking in map_slices(rank, batches, threads, min(depth, len(names))):
+    usual = _commonest_tags(model.tags, depth, lowest)
+    for batch, ranking in rank_down_to(model, batches, depth, lowest, threads):
         truth = model.tags.of_documents(batch)
         tally.add(ranking, truth)
-        baseline.add(_commonest_tags(model.tags, batch.height, depth, lowest), truth)
+        _add_baseline(baseline, model.tags, usual, truth)
         unanswered += int((~ranking.known).sum())
         firsts = zip(ranking.columns[:, 0].tolist(), ranking.known.tolist(), strict=True)
         for tags, (first, known) in zip(batch["tags"].to_list(), firsts, strict=True):
@@ -208,14 +206,19 @@ def evaluate(
     )
 
 
-def _commonest_tags(tags: TagSet, documents: int, depth: int, lowest: float) -> Ranking:
-    """The baseline's ranking, in which a tag's score is its share of the training documents."""
-    shares = tags.counts / max(tags.documents, 1)
-    used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    order = used[: max(depth, int((shares >= lowest).sum()))]
-    columns = np.tile(order.astype(np.int32), (documents, 1))
-    scores = shares[columns]
-    return Ranking(columns, scores, scores, np.ones(documents, np.bool_), np.zeros(0))
+def _commonest_tags(tags: TagSet, depth: int, lowest: float) -> Integers:
+    """At least `depth`, and all whose share reaches `lowest`; but none that no document has."""
+    used = np.argsort(-tags.counts, kind="stable")[: np.count_nonzero(tags.counts)]
+    return used[: max(depth, int((tags.counts / tags.documents >= lowest).sum()))]
+
+
+def _add_baseline(tally: Tally, tags: TagSet, usual: Integers, truth: Ragged) -> None:
+    """Every document gets the `usual` tags, each scored by its share of the training documents."""
+    step = rows_at_once(len(usual))  # they may be many more than the model's ranking needed
+    for rows in np.split(np.arange(truth.height), range(step, truth.height, step)):
+        columns = np.tile(usual.astype(np.int32), (len(rows), 1))
+        scores, known = tags.counts[columns] / tags.documents, np.ones(len(rows), np.bool_)
+        tally.add(Ranking(columns, scores, scores, known, np.zeros(0)), truth.take(rows))
 
 
 def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagResult]:

@@ -37,11 +37,8 @@ class Tally:
     def add(self, ranking: Ranking, truth: Ragged) -> None:
         """The ranking must go down to the lowest threshold. -1 is a tag that the model lacks."""
         best, _, scores, known, _ = ranking
-        true_counts, right = (
-            truth.lengths,
-            truth.find(Ragged.of_rows(best)).reshape(best.shape) >= 0,
-        )
-        right &= known[:, None]
+        true_counts = truth.lengths
+        right = (truth.find(Ragged.of_rows(best)).reshape(best.shape) >= 0) & known[:, None]
         self.documents += len(known)
         self.true_tags += len(truth.values)
         np.add.at(self.support, truth.values[truth.values >= 0], 1)

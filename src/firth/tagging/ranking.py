@@ -1,6 +1,7 @@
 """Rank a bounded number of documents at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from firth.features.passages import Texts
@@ -12,8 +13,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 Result = TypeVar("Result")
+Ranked = tuple["pl.DataFrame", Ranking]
 
-_RESULTS_AT_ONCE = 2_000_000
+_RESULTS_AT_ONCE = 500_000  # each takes up to 100 bytes while it is ranked and counted
 _MOST_ROWS = 512
 _FIRST_DEPTH = 64
 
@@ -35,12 +37,29 @@ def map_slices(
 
 
 def rank_down_to(
-    model: Model, texts: Texts, k: int, score: float, asked: Ragged | None = None
-) -> Ranking:
-    """At least the best `k`, and every tag that reaches `score`."""
-    k = max(k, _FIRST_DEPTH)
-    while True:
-        ranking = model.rank(texts, k, asked)
-        if k >= len(model.tags.names) or not (ranking.scores[ranking.known, -1] >= score).any():
-            return ranking
-        k *= 4
+    model: Model,
+    batches: Iterable["pl.DataFrame"],
+    k: int,
+    score: float,
+    threads: int,
+    asked: Callable[["pl.DataFrame"], Ragged] | None = None,
+) -> Iterator[Ranked]:
+    """Runs of documents in order, each with at least its best `k` and every tag that reaches
+    `score`. The deeper a run must be ranked, the fewer documents it has."""
+    tags = len(model.tags.names)
+
+    def runs(batch: "pl.DataFrame", depth: int) -> Iterator[Ranked]:
+        for run in batch.iter_slices(rows_at_once(depth)):
+            ranking = model.rank(Texts.of(run), depth, asked(run) if asked else None)
+            if depth < tags and (ranking.scores[ranking.known, -1] >= score).any():
+                yield from runs(run, min(4 * depth, tags))
+            else:
+                yield run, ranking
+
+    def started(batch: "pl.DataFrame") -> Iterator[Ranked]:
+        # The first run is usually the only one. Any others are ranked when they are wanted.
+        rest = runs(batch, first_depth)
+        return chain([next(rest)], rest)
+
+    first_depth = min(max(k, _FIRST_DEPTH), tags) if score else tags
+    return chain.from_iterable(map_slices(started, batches, threads, first_depth))
