@@ -3,9 +3,10 @@
 import logging
 import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -37,9 +38,12 @@ class Cluster(Executor):
         return max(1, int(self.client.scheduler_info().get("total_threads", 0)))
 
     def share(self, array: Array) -> Callable[[], Array]:
+        """The file is removed when this process drops the handle."""
         file = self.folder / f"array-{uuid4().hex}.npy"
         np.save(file, np.asarray(array))
-        return partial(_mapped, file)
+        handle = partial(_mapped, file)
+        weakref.finalize(handle, _remove, file)
+        return handle
 
     def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
         # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
@@ -50,6 +54,11 @@ class Cluster(Executor):
 def _mapped(file: Path) -> Any:
     """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
     return np.asarray(np.load(file, mmap_mode="c"))
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):  # It may have gone with the folder, or on Windows still be mapped.
+        file.unlink()
 
 
 def _result(future: Any) -> Any:

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Condition
 from typing import Self, TypeVar
 
 from firth.options import ThreadsOption
@@ -79,3 +81,22 @@ class Pool(Executor):
 
     def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
         return self._executor.submit(function, item).result
+
+
+class MemorySemaphore:
+    """Lets threads work side by side while their needs fit in `room` bytes. One always may."""
+
+    def __init__(self, room: int) -> None:
+        self._room, self._used, self._changed = room, 0, Condition()
+
+    @contextmanager
+    def reserve(self, size: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._used or self._used + size <= self._room)
+            self._used += size
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._used -= size
+                self._changed.notify_all()

@@ -175,6 +175,21 @@ def copy_rows(matrix: Sparse, rows: Array, out: Sparse) -> None:
 
 
 @kernel
+def append_as_columns(matrix: Sparse, rows: Array, first: int, out: Sparse) -> None:
+    """Twin: `Sparse.transposed`. These rows become the columns of `out` from `first` on.
+
+    The starts of `out` say where each of its rows goes on, and are moved along.
+    """
+    last = len(matrix.columns) - 1
+    for turn, row in enumerate(rows):
+        for at in range(matrix.starts[row], matrix.starts[row + 1]):
+            prefetch(out.starts, np.int64(matrix.columns[min(at + _AHEAD, last)]))
+            place = out.starts[matrix.columns[at]]
+            out.columns[place], out.values[place] = first + turn, matrix.values[at]
+            out.starts[matrix.columns[at]] = place + 1
+
+
+@kernel
 def sum_rows(matrix: Sparse, groups: Ragged, width: int, only_count: bool) -> Sparse:
     """Row g is the sum of the rows in group g, or how many of them hold each column."""
     most = 1
@@ -183,7 +198,10 @@ def sum_rows(matrix: Sparse, groups: Ragged, width: int, only_count: bool) -> Sp
     starts, totals = np.zeros(len(groups.starts), np.int64), np.zeros(width, np.int64)
     columns, values, size = np.empty(most, np.int32), np.empty(most, np.int64), 0
     for group in range(len(starts) - 1):
-        for row in groups.values[groups.starts[group] : groups.starts[group + 1]]:
+        for turn in range(groups.starts[group], groups.starts[group + 1]):
+            row, later = groups.values[turn], groups.values[min(turn + 1, len(groups.values) - 1)]
+            for column in matrix.columns[matrix.starts[later] : matrix.starts[later + 1]]:
+                prefetch(totals, np.int64(column))
             for at in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
                 column = np.uint32(matrix.columns[at])
                 columns[size] = column

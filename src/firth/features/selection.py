@@ -47,7 +47,10 @@ class KeyCounts:
         self._parts.append((self._file.keep(counted), cuts))
 
     def frequent(self, documents: int, pool: Pool) -> tuple[Hashes, NDArray[np.int64]]:
-        """The rising keys that enough of the documents hold, and how many hold each."""
+        """The rising keys that enough of the documents hold, and how many hold each.
+
+        This empties the counts.
+        """
         least = LEAST_DOCUMENTS.copy()
         least[Family.PAIR] += min(documents // _DOCUMENTS_PER_EXTRA_PAIR, _MOST_EXTRA_PAIRS)
 
@@ -62,6 +65,7 @@ class KeyCounts:
 
         sizes = np.sum([np.diff(cuts) for _, cuts in self._parts], axis=0)
         keys, counts = zip(*pool.map(add_range, runs_of(sizes, RUN_CELLS // 2)), strict=True)
+        self._parts.clear()
         return np.concatenate(keys), np.concatenate(counts)
 
 

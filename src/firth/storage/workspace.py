@@ -1,7 +1,10 @@
 """A memory allowance, and arrays that go to disk once their share of it is used."""
 
+import ctypes
+import mmap
 import re
 import shutil
+import sys
 import tempfile
 import weakref
 from dataclasses import dataclass
@@ -51,6 +54,13 @@ class Workspace:
                 f"{readable_size(self.memory)} left. Raise --memory, or {advice}."
             )
         return Workspace(self.memory - size, self.folder)
+
+
+def release_freed_memory() -> None:
+    """Give freed arrays back to the system. glibc keeps them otherwise, in a heap for each thread,
+    where they add to the peak of the next step."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def check_disk(folder: Path, size: int, what: str, advice: str) -> None:
@@ -107,7 +117,7 @@ class SpillFile:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
                     weakref.finalize(self, _discard, self._file)
-                place = self._file.seek(0, 2)
+                place = self._file.seek(-self._file.seek(0, 2) % array.itemsize, 2)  # aligned
                 self._file.write(array.view(np.uint8).data)
                 self._file.flush()
             except OSError as error:
@@ -119,6 +129,15 @@ class SpillFile:
             file: Any = self._file
             file.seek(place)
             file.readinto(array.view(np.uint8).data)
+
+    def mapped(self, place: int, size: int) -> memoryview:
+        """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
+        file: Any = self._file
+        before = place % mmap.ALLOCATIONGRANULARITY
+        pages = mmap.mmap(
+            file.fileno(), before + size, access=mmap.ACCESS_COPY, offset=place - before
+        )
+        return memoryview(pages)[before:]
 
 
 def _discard(file: Any) -> None:
@@ -148,6 +167,13 @@ class SpilledArray:
         array = np.empty(stop - start, self._array.dtype)
         self.read_into(array, start)
         return array
+
+    def view(self) -> NDArray[Any]:
+        """The whole array. From disk, only the pages that are touched get read."""
+        if self._file is None:
+            return self._array
+        pages = self._file.mapped(self._place, self.size * self._array.itemsize)
+        return np.frombuffer(pages, self._array.dtype)
 
     def read_into(self, array: NDArray[Any], start: int = 0) -> None:
         if self._file is None:

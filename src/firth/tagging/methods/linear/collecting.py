@@ -1,21 +1,36 @@
 """Collect the blocks' weights into one table, keeping the largest where they are too many."""
 
-import numpy as np
+from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.features.store import RowStore
 from firth.ragged import Integers, Sparse
 from firth.tagging.methods.linear.solver import Solved
 from firth.tagging.methods.linear.weights import weights_table
-from firth.tagging.product import Table
+from firth.tagging.product import Table, column_type
 
 # Smaller weights beyond these make no difference on a part of tibsid's train split.
 MOST_WEIGHTS, MOST_PER_TAG = 24_000_000, 120
+MOST_PER_CELL = 50
+"""Chosen by hand: a few documents with hundreds of tags each would otherwise give a huge model."""
+_SLACK = 1.25  # pruning copies every weight, so it waits until there are this many times too many
+
+
+def most_weights(tags: int, cells: int) -> int:
+    """For a model that learns from a matrix of this many cells."""
+    return max(min(MOST_WEIGHTS, MOST_PER_CELL * cells), MOST_PER_TAG * tags)
 
 
 class WeightCollector:
-    def __init__(self, tags: int) -> None:
-        self._most = max(MOST_WEIGHTS, MOST_PER_TAG * tags)
+    """Keeps the `most` largest weights. Those of one size stay or go together, in any order."""
+
+    def __init__(self, most: int, new_store: Callable[[], RowStore]) -> None:
+        self._most, self._new_store = most, new_store
+        self._steps = new_store()  # a row for each of `_tags`
         self._tags: list[Integers] = []
-        self._parts: list[Solved] = []
+        self._biases: list[NDArray[np.float32]] = []
         self._sizes = np.zeros(2**15, np.int64)  # how many weights of each size there were
         self._held = self._least = 0
 
@@ -23,26 +38,27 @@ class WeightCollector:
         sizes = np.bincount(np.abs(solved.steps.values))
         self._sizes[: len(sizes)] += sizes
         self._tags.append(tags)
-        self._parts.append(self._pruned(solved))
-        self._held += len(self._parts[-1].steps.values)
-        if self._held > 1.25 * self._most:
+        self._biases.append(solved.bias)
+        self._steps.append(self._pruned(solved.steps))
+        self._held += int(sizes[self._least :].sum())
+        if self._held > _SLACK * self._most:
             self._prune()
 
     def table(self, features: int) -> Table:
         """This empties the collector."""
-        self._prune()
-        order, bias = np.argsort(np.concatenate(self._tags)), [part.bias for part in self._parts]
-        by_tag, self._parts = Sparse.joined([part.steps for part in self._parts]), []
-        by_tag = Sparse.of_scipy(by_tag.to_scipy(features)[order])
-        return weights_table(by_tag.transposed(features), np.concatenate(bias)[order])
+        if self._held > self._most:
+            self._prune()
+        order, steps = np.argsort(np.concatenate(self._tags)), self._steps
+        self._steps = self._new_store()
+        by_feature = steps.transposed(order, features, column_type(len(order)))
+        return weights_table(by_feature, np.concatenate(self._biases)[order])
 
     def _prune(self) -> None:
         self._least = int((self._sizes[::-1].cumsum() > self._most).sum())
-        for at, part in enumerate(self._parts):
-            self._parts[at] = self._pruned(part)
+        earlier, self._steps = self._steps, self._new_store()
+        for steps in earlier.chunks(drain=True):
+            self._steps.append(self._pruned(steps))
         self._held = int(self._sizes[self._least :].sum())
 
-    def _pruned(self, solved: Solved) -> Solved:
-        if not self._least:
-            return solved
-        return solved._replace(steps=solved.steps.where(np.abs(solved.steps.values) >= self._least))
+    def _pruned(self, steps: Sparse) -> Sparse:
+        return steps.where(np.abs(steps.values) >= self._least) if self._least else steps

@@ -1,7 +1,10 @@
 """One fit of the linear model: scale the features, deal the tags into blocks, and solve each."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +13,14 @@ from numpy.typing import NDArray
 from firth.features.kind import Features
 from firth.features.ngrams import NGrams
 from firth.features.store import RowSource, RowStore
-from firth.parallel import Executor, Pool
+from firth.parallel import Executor, MemorySemaphore, Pool
 from firth.progress import progress
-from firth.ragged import Integers, Ragged, Sparse, runs_of
+from firth.ragged import Integers, Ragged, Sparse
+from firth.storage.workspace import release_freed_memory
 from firth.tagging.method import Setup
+from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.blocks import deal_blocks
-from firth.tagging.methods.linear.collecting import WeightCollector
+from firth.tagging.methods.linear.collecting import WeightCollector, most_weights
 from firth.tagging.methods.linear.scaling import scale_ngrams
 from firth.tagging.methods.linear.scorer import Scorer
 from firth.tagging.methods.linear.solver import Block, Problem, Solved, solve, working_bytes
@@ -23,7 +28,8 @@ from firth.tagging.methods.linear.start import Start
 from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.reranking import neighbours
 
-_ROWS_PER_TASK = 20_000  # about a tenth of a second, which repays sending it to a worker
+# About a tenth of a second for a thread, and half a second for a worker, which costs more to reach.
+_ROWS_PER_TASK, _ROWS_PER_REMOTE_TASK = 20_000, 100_000
 
 
 class Fit(NamedTuple):
@@ -42,8 +48,33 @@ class _Task(NamedTuple):
         return np.concatenate([block.rows for block in self.blocks])
 
 
-def _solve_task(problem: Problem, source: RowSource, task: _Task) -> list[list[Solved]]:
-    return [solve(problem, source, block) for block in task.blocks]
+def _tasks(blocks: Iterable[Block], most_rows: int) -> Iterator[_Task]:
+    task, rows = _Task([]), 0
+    for block in blocks:
+        if task.blocks and rows + len(block.rows) > most_rows:
+            yield task
+            task, rows = _Task([]), 0
+        task.blocks.append(block)
+        rows += len(block.rows)
+    yield task
+
+
+def _solve_task(
+    problem: Problem,
+    reserve: Callable[[int], AbstractContextManager[object]],
+    source: RowSource,
+    task: _Task,
+) -> list[tuple[Integers, list[Solved]]]:
+    """Each block's tags and its sets of weights. `reserve` waits until there is memory."""
+    # A worker would otherwise open the shared arrays again at every use.
+    problem = problem._replace(
+        lengths=cache(problem.lengths), is_late=cache(problem.is_late), shares=cache(problem.shares)
+    )
+    results = []
+    for block in task.blocks:
+        with reserve(working_bytes(block, problem.lengths(), len(problem.shares()))):
+            results.append((block.tags, solve(problem, source, block)))
+    return results
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,72 +95,89 @@ class Fitter:
         data = self.data
         seen = np.ones(data.tagged.height, np.bool_)
         seen[held] = False
+        release_freed_memory()
         ngrams, documents = scale_ngrams(data, seen, self._by_tag(seen), self.earlier, self.pool)
         dense = np.ones(sum(kind.width for kind in self.extras), np.float32)
         shares = np.append(documents / seen.sum(), dense).astype(np.float32)
-        (matrix, indexed), used = self._matrix(ngrams), seen | late
-        rows, by_tag = np.flatnonzero(used).astype(np.int32), self._by_tag(used)
-        blocks = deal_blocks(
-            matrix, len(shares), by_tag, rows, self.start, self.setup.seed, self.pool
+        release_freed_memory()
+        matrix, indexed = self._matrix(ngrams, is_last=late or not len(held))
+        most = most_weights(len(data.tags.names), int(matrix.lengths.sum()))
+        new_store = partial(self._new_store, memory.WEIGHTS)
+        collectors = [WeightCollector(most, new_store) for _ in range(1 + late)]
+        self._solve(
+            matrix, self._blocks(matrix, len(shares), seen | late), ngrams, shares, seen, collectors
         )
-        collectors = [WeightCollector(len(data.tags.names)) for _ in range(1 + late)]
-        self._solve(matrix, blocks, ngrams, shares, seen, collectors)
-        del matrix, blocks
-        return Fit([Scorer(ngrams, self.extras, c.table(len(shares))) for c in collectors], indexed)
+        del matrix
+        scorers = []
+        for collector in collectors:
+            release_freed_memory()
+            scorers.append(Scorer(ngrams, self.extras, collector.table(len(shares))))
+        release_freed_memory()
+        return Fit(scorers, indexed.take(np.sort(self.indexed).searchsorted(self.indexed)))
+
+    def _blocks(self, matrix: RowStore, width: int, used: NDArray[np.bool_]) -> Iterator[Block]:
+        rows, by_tag = np.flatnonzero(used).astype(np.int32), self._by_tag(used)
+        file = self.setup.workspace.spill_file(memory.RIVALS)
+        release_freed_memory()
+        return deal_blocks(
+            matrix, width, by_tag, rows, self.start, self.setup.seed, file, self.pool
+        )
 
     def _solve(
         self,
         matrix: RowStore,
-        blocks: list[Block],
+        blocks: Iterator[Block],
         ngrams: NGrams,
         shares: NDArray[np.float32],
         seen: NDArray[np.bool_],
         collectors: list[WeightCollector],
     ) -> None:
-        workspace, lengths = self.setup.workspace, matrix.lengths
-        need = max(working_bytes(block, lengths, len(shares)) for block in blocks)
-        threads = int(np.clip(workspace.memory // 4 // need, 1, self.setup.threads))
-        runs = runs_of(np.array([len(block.rows) for block in blocks]), _ROWS_PER_TASK)
-        tasks = [_Task(blocks[run]) for run in runs]
+        release_freed_memory()
+        workspace, threads = self.setup.workspace, 1 if self.cluster else self.setup.threads
+        semaphore = MemorySemaphore(int(workspace.memory * memory.SOLVERS))
+        room_for_rows = int(workspace.memory * memory.SOLVERS_ROWS / threads)
+        tasks = _tasks(blocks, _ROWS_PER_REMOTE_TASK if self.cluster else _ROWS_PER_TASK)
         with Pool(threads) as pool, progress("Learning", len(self.start.bias), "tags") as advance:
             executor = self.cluster or pool
             problem = Problem(
-                lengths=executor.share(lengths),
+                lengths=executor.share(matrix.lengths),
                 is_late=executor.share(~seen),
                 shares=executor.share(shares),
                 ngrams=ngrams.width,
                 first_replayed=self.data.new if self.earlier else len(seen),
                 two_sets=len(collectors) == 2,
                 seed=self.setup.seed,
-                workspace=replace(workspace, memory=workspace.memory // 8 // threads),
+                workspace=replace(workspace, memory=room_for_rows),
             )
-            results = matrix.map(partial(_solve_task, problem), tasks, executor)
-            for block, sets in zip(
-                blocks, (each for task in results for each in task), strict=True
-            ):
+            run = partial(_solve_task, problem, nullcontext if self.cluster else semaphore.reserve)
+            for tags, sets in chain.from_iterable(matrix.map(run, tasks, executor)):
                 for collector, solved in zip(collectors, sets, strict=True):
-                    collector.add(block.tags, solved)
-                advance(len(block.tags))
+                    collector.add(tags, solved)
+                advance(len(tags))
+
+    def _new_store(self, share: float) -> RowStore:
+        return RowStore(self.setup.workspace, share, self.pool)
 
     def _by_tag(self, rows: NDArray[np.bool_]) -> Ragged:
         tagged = self.data.tagged
         kept = Sparse.of_ones(tagged.where(rows[tagged.rows]), np.int8)
         return kept.transposed(len(self.data.tags.names)).pattern
 
-    def _matrix(self, ngrams: NGrams) -> tuple[RowStore, Sparse]:
-        matrix, rising = RowStore(self.setup.workspace, 5 / 16, self.pool), np.sort(self.indexed)
+    def _matrix(self, ngrams: NGrams, is_last: bool) -> tuple[RowStore, RowStore]:
+        """The scaled rows, and `indexed` in rising order. The last fit frees the counts."""
+        matrix, indexed = self._new_store(memory.MATRIX), self._new_store(memory.NEIGHBOURS)
+        rising, first = np.sort(self.indexed), 0
 
         def scale(item: tuple[int, Sparse]) -> tuple[Sparse, Sparse]:
             first, rows = item[0], ngrams.scaled(item[1])
-            chosen = rising[slice(*rising.searchsorted([first, first + rows.height]))]
-            return rows, neighbours.strongest(rows).take(chosen - first)
+            chosen = rising[slice(*rising.searchsorted([first, first + rows.height]))] - first
+            return rows, neighbours.strongest(Sparse.of_scipy(rows.to_scipy(ngrams.width)[chosen]))
 
-        indexed, first = [], 0
-        for rows, kept in self.pool.map(scale, self.data.counts.numbered_chunks()):
+        for rows, kept in self.pool.map(scale, self.data.counts.numbered_chunks(drain=is_last)):
             if self.data.extras:
                 extras = self.data.extras.take(first + np.arange(rows.height))
                 rows = rows.beside(extras, ngrams.width)
             matrix.append(rows)
             indexed.append(kept)
             first += rows.height
-        return matrix, Sparse.joined(indexed).take(rising.searchsorted(self.indexed))
+        return matrix, indexed

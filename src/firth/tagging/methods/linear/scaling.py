@@ -67,19 +67,20 @@ def scale_ngrams(
 
 
 def _expected_pmi(data: TrainingSet, by_tag: Ragged, tag_totals: Floats, pool: Pool) -> Floats:
-    """With r = p(t|w) / p(t), this is Σ_t p(t) r ln r. Only tags that met w need a term each."""
-    priors = by_tag.lengths / len(by_tag.values)
-    unmet = PSEUDO_COUNTS / (tag_totals + PSEUDO_COUNTS)  # r, for a tag that never met w
-    information: Floats = unmet * np.log(unmet)
-    unmet_terms = information.copy()
+    """Σ_t p(t|w) ln(p(t|w) / p(t)), where p(t|w) = (n + K p(t)) / (N + K).
+
+    n documents hold w and have t, N is the sum of those over the tags, and K is `PSEUDO_COUNTS`.
+    With u = K / (N + K), it is ln u + u Σ_t (p(t) + n / K) ln(1 + n / (K p(t))), and so only the
+    tags that met w need a term.
+    """
+    priors, sums = by_tag.lengths / len(by_tag.values), np.zeros(len(tag_totals))
 
     def terms(first: int, together: Sparse) -> tuple[NDArray[np.int32], Floats]:
         prior = np.repeat(priors[first : first + together.height], together.pattern.lengths)
-        ratios = unmet[together.columns] * (1 + together.values / (PSEUDO_COUNTS * prior))
-        return together.columns, prior * (ratios * np.log(ratios) - unmet_terms[together.columns])
+        smoothed = prior + together.values / PSEUDO_COUNTS
+        return together.columns, smoothed * np.log(smoothed / prior)
 
-    for features, found in group_sums(
-        data.counts, by_tag, len(unmet), terms, pool, only_count=True
-    ):
-        np.add.at(information, features, found)
-    return information
+    for features, found in group_sums(data.counts, by_tag, len(sums), terms, pool, only_count=True):
+        np.add.at(sums, features, found)
+    unmet = PSEUDO_COUNTS / (tag_totals + PSEUDO_COUNTS)
+    return np.asarray(np.log(unmet) + unmet * sums)

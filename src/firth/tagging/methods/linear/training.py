@@ -15,6 +15,7 @@ from firth.parallel import Pool
 from firth.progress import progress
 from firth.ragged import Integers
 from firth.tagging.method import Setup
+from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.curves import FormCurves
 from firth.tagging.methods.linear.fitting import Fit, Fitter
 from firth.tagging.methods.linear.held_out import CALIBRATED, HeldOut, folds_of, pieces_of
@@ -51,6 +52,7 @@ def train(
     extras = earlier.scorer.extras if earlier else [make(setup, tokenizer) for make in makers]
     # A model that still holds all of its documents is simply trained again.
     base = earlier if earlier and earlier.tags.documents > earlier.replay.bags.height else None
+    setup = replace(setup, workspace=memory.for_data(setup.workspace))
     workspace, threads = setup.workspace, setup.threads
     with ExitStack() as stack:
         pool = stack.enter_context(Pool(min(threads, 1 + workspace.memory // _BYTES_PER_THREAD)))

@@ -17,8 +17,9 @@ from firth.features.store import RowStore
 from firth.parallel import Pool
 from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.storage import pack_strings, unpack_strings
-from firth.storage.workspace import SpilledArray, Workspace
+from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
+from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
 from firth.tagging.methods.linear.word_table import WordCounter
@@ -60,7 +61,7 @@ class TrainingSet:
 
 class SpilledTexts:
     def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.spill_file(1 / 32)
+        self._file = workspace.spill_file(memory.TEXTS)
         self._chunks: list[SpilledArray] = []
         self._sizes: list[int] = []
 
@@ -109,14 +110,15 @@ def read_training_set(
         reader.add_rows(read(Batch.of_bags(old.bags)))
         tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
 
+    release_freed_memory()
     frequent = reader.key_counts.frequent(tagged.height, pool)
     spellings = (unpack_strings(words.get()) for words in reader.words)
-    words = WordCounter(spellings, *frequent, earlier, RowStore(setup.workspace, 1 / 16, pool))
+    words = WordCounter(spellings, *frequent, earlier, setup.workspace, pool)
     passages = name_passages(tags, tokenizer)
     names, label_keys = Names.of(tags, *passages), _keys_of_unused(tags, *passages)
     known = np.union1d(base.scorer.ngrams.keys, label_keys) if base else label_keys
     keys = chosen_keys(*frequent, known, setup.vocab_size)
-    index, counts, matches = KeyIndex(keys), RowStore(setup.workspace, 1 / 8, pool), []
+    index, counts, matches = KeyIndex(keys), RowStore(setup.workspace, memory.COUNTS, pool), []
 
     def look_up(bags: Sparse) -> tuple[Sparse, Sparse, Ragged]:
         return index.counts(bags), words.index.counts(bags), names.matches(bags)
@@ -125,6 +127,7 @@ def read_training_set(
         counts.append(chunk)
         words.held.append(held)
         matches.append(matched)
+    release_freed_memory()
     return TrainingSet(
         tags=tags,
         new=new,
@@ -139,7 +142,7 @@ def read_training_set(
         order=order,
         texts=reader.texts,
         length=max(reader.length(), (earlier and earlier.length) or 0),
-        word_tags=words.table(tagged, order, tags, pool),
+        word_tags=words.table(tagged, order, tags),
         replay=replay,
     )
 
@@ -169,8 +172,9 @@ class _Reader:
     """Collects what the batches bring."""
 
     def __init__(self, workspace: Workspace, pool: Pool) -> None:
-        self.bags, self.extras = (RowStore(workspace, share, pool) for share in (1 / 4, 1 / 16))
-        self._file = workspace.spill_file(1 / 8)
+        self.bags = RowStore(workspace, memory.BAGS, pool)
+        self.extras = RowStore(workspace, memory.EXTRA_FEATURES, pool)
+        self._file = workspace.spill_file(memory.KEYS_AND_SPELLINGS)
         self.key_counts, self.texts = KeyCounts(self._file), SpilledTexts(workspace)
         self.words: list[SpilledArray] = []
         self._names = Lexicon()
@@ -219,7 +223,4 @@ class _Reader:
         return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
 
     def sample(self, rows: Integers, tagged: Ragged) -> ReplayBuffer:
-        rising = np.sort(rows)
-        return ReplayBuffer(
-            self.bags.take(rising).take(rising.searchsorted(rows)), tagged.take(rows)
-        )
+        return ReplayBuffer(self.bags.take(rows), tagged.take(rows))
