@@ -1,4 +1,4 @@
-"""Keep users' text from acting on the terminal or the page that shows it."""
+"""Text for a terminal or a page: users' text that acts on neither, and counts with their noun."""
 
 import re
 
@@ -9,3 +9,7 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def printable(text: str) -> str:
     """Text on one line, with each control character written as its escape."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

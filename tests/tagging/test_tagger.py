@@ -86,6 +86,11 @@ def test_both_methods_show_the_same_pmi(tagger):
     assert {word.word for word in tagger.words("tea", k=6)} == set(TOPICS["tea"])
 
 
+@pytest.mark.parametrize("typed", ["DOUGH", " dough ", "dough?", "<b>dough</b>"])
+def test_a_word_is_found_as_a_document_would_give_it(tagger, typed):
+    assert tagger.table(typed) == tagger.table("dough")
+
+
 def test_unknown_names_come_with_near_spellings(tagger):
     with pytest.raises(FirthError, match=r"no tag 'bred'.*'bread'"):
         tagger.words("bred")

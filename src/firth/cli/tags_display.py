@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import firth.labels
-from firth.cli.output import print_json, print_json_line, print_table, printable, say
+from firth.cli.output import print_json, print_json_line, print_table, say
+from firth.printable import counted, printable
 
 if TYPE_CHECKING:
     from firth.tagging import Evaluation, Evidence, Finding, Suggested, Suggestion, Tagger, WordPmi
@@ -25,11 +26,11 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
         print_json(summary | ({"holdout": tagger.holdout.to_json()} if tagger.holdout else {}))
         return
     say(
-        f"Saved {path}: a {tagger.method} tagger of {_counted(tags, 'tag')}, "
-        f"from {_counted(tagger.documents, 'document')}."
+        f"Saved {path}: a {tagger.method} tagger of {counted(tags, 'tag')}, "
+        f"from {counted(tagger.documents, 'document')}."
     )
     if unused := list(tagger.tags.values()).count(0):
-        say(f"It knows {_counted(unused, 'tag')} only by name, with no document.")
+        say(f"It knows {counted(unused, 'tag')} only by name, with no document.")
     if tagger.holdout:
         say()
         evaluation(tagger.holdout, kind="held-out document")
@@ -68,9 +69,7 @@ def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
 
 def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "document") -> None:
     ours, usual, names = result.metrics, result.baseline, result.names
-    say(
-        f"On {_counted(result.documents, kind)}; in brackets, always suggesting the commonest tags."
-    )
+    say(f"On {counted(result.documents, kind)}; in brackets, always suggesting the commonest tags.")
     say()
     ranks = [int(name.removeprefix("hit_at_")) for name in ours if name.startswith("hit_at_")]
     measures = ["precision", "hit", "recall", "nDCG", "F1"]
@@ -100,12 +99,12 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
         say()
     if unseen := result.unseen_tags:
         _line(
-            f"Counted as misses: {_counted(sum(unseen.values()), 'use')} of "
-            f"{_counted(len(unseen), 'tag')} that the model lacks, such as "
+            f"Counted as misses: {counted(sum(unseen.values()), 'use')} of "
+            f"{counted(len(unseen), 'tag')} that the model lacks, such as "
             f"{', '.join(names[tag] for tag in list(unseen)[:3])}. --known-tags leaves them out."
         )
     if result.unanswered:
-        say(f"Counted as misses: {_counted(result.unanswered, 'document')} with no known word.")
+        say(f"Counted as misses: {counted(result.unanswered, 'document')} with no known word.")
     if per_tag:
         say()
         headers = ["tag", "documents", "suggested", "precision", "recall", "F1"]
@@ -153,7 +152,7 @@ def findings(found: Sequence["Finding"], limit: int) -> None:
                 _line(f"  {label:10}{', '.join(scored)}")
         say()
     more = f"; these are the surest {limit:,}. Raise --limit for more" if found[limit:] else ""
-    say(f"Tags seem missing or wrong in {_counted(len(found), 'document')}{more}.")
+    say(f"Tags seem missing or wrong in {counted(len(found), 'document')}{more}.")
 
 
 def _explained(found: Sequence["Suggestion"], indent: str) -> None:
@@ -187,10 +186,6 @@ def _scored(found: Sequence["Suggestion"]) -> str:
         ", ".join(f"{each.label or each.tag} {each.score:.2f}" for each in found)
         or "(no suggestions)"
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _shortened(text: str) -> str:

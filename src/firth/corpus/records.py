@@ -18,7 +18,7 @@ from firth.corpus.fields import USUAL, folded, match_fields, require_fields
 Record = Mapping[Any, Any]
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
 """About a batch of records at a time, after the line or row of each."""
-Rows = Iterable[tuple[int, Any]]
+PlacedRows = Iterable[tuple[int, Any]]
 Parse = Callable[[Any], Record | str]
 """Gives a row's record, or the reason why a sound row is left out, or raises BadRow."""
 
@@ -28,7 +28,7 @@ _FIELD_SAMPLE = 100
 _TAG_SAMPLE = 5000
 
 
-def in_blocks(context: ReadContext, rows: Rows, parse: Parse = dict) -> RecordBlocks:
+def in_blocks(context: ReadContext, rows: PlacedRows, parse: Parse = dict) -> RecordBlocks:
     """Parse rows into records, and gather those into blocks of about a batch's size."""
     places, block, size = [], [], 0
     for place, row in rows:
@@ -52,7 +52,7 @@ def in_blocks(context: ReadContext, rows: Rows, parse: Parse = dict) -> RecordBl
         yield places, block
 
 
-def read_rows(context: ReadContext, rows: Rows, parse: Parse) -> Batches:
+def read_rows(context: ReadContext, rows: PlacedRows, parse: Parse) -> Batches:
     """Read a format whose fields are fixed, so that `parse` gives the columns for `make_batch`."""
     for places, records in in_blocks(context, rows, parse):
         columns = {name: [record[name] for record in records] for name in records[0]}

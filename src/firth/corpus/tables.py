@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.fields import folded, match_fields, require_fields
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import Record, RecordBlocks, Rows, in_blocks
+from firth.corpus.records import PlacedRows, Record, RecordBlocks, in_blocks
 
 HEAD_ROWS = 50
 Row = Sequence[str]
@@ -50,7 +50,9 @@ def refuse_header(context: ReadContext, rows: Sequence[Row]) -> NoReturn:
     )
 
 
-def table_blocks(context: ReadContext, header: Header, head: list[Row], rows: Rows) -> RecordBlocks:
+def table_blocks(
+    context: ReadContext, header: Header, head: list[Row], rows: PlacedRows
+) -> RecordBlocks:
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, columns = header.names, _columns(context, header.names)
     context.skip("above the header", sum(_filled(row) > 0 for row in head[: header.skip][:-1]))

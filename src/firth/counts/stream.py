@@ -58,7 +58,7 @@ class TokenStream:
                 min(thread_count(threads), 2),
             )
             blocks: list[TokenBlock] = [file.keep(encoder.block(chunks)) for chunks in found]
-        vocabulary = _counted(encoder.lexicon.words, blocks)
+        vocabulary = _vocabulary_of(encoder.lexicon.words, blocks)
         tokens = require_words(corpus.name, vocabulary)
         return cls(corpus.name, vocabulary, blocks, tokens, workspace)
 
@@ -104,7 +104,7 @@ class TokenStream:
             file.keep(rewrite(block.get(), position))
             for block, position in zip(self.blocks, positions, strict=False)
         ]
-        return replace(self, vocabulary=_counted(words, blocks), blocks=blocks)
+        return replace(self, vocabulary=_vocabulary_of(words, blocks), blocks=blocks)
 
     def __iter__(self) -> Iterator[Ids]:
         return (block.get() for block in self.blocks)
@@ -117,7 +117,7 @@ def require_words(name: str, vocabulary: Vocabulary) -> int:
     return int(vocabulary.counts.sum())
 
 
-def _counted(words: Sequence[str], blocks: Iterable[TokenBlock]) -> Vocabulary:
+def _vocabulary_of(words: Sequence[str], blocks: Iterable[TokenBlock]) -> Vocabulary:
     counts = np.zeros(len(words), np.int64)
     for block in blocks:
         tally(block.get(), counts)

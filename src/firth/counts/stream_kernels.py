@@ -1,22 +1,25 @@
 """Kernels over blocks of word ids, in which END closes each document."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.simd import inlined, kernel
+from firth.splitmix import splitmix64
 
 END = -1
 Ids = NDArray[np.int32]
 
+_splitmix64: Callable[[Any], Any] = inlined(splitmix64)
+
 
 @inlined
-def splitmix64(seed: int, position: int) -> np.uint64:
-    """Random bits that depend on the seed and the position alone (Steele and others, 2014)."""
+def random_bits(seed: int, position: int) -> np.uint64:
+    """Random bits that depend on the seed and the position alone."""
     bits = (np.uint64(position) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    bits += np.uint64(seed) * np.uint64(0xD1342543DE82EF95)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return np.uint64(_splitmix64(bits + np.uint64(seed) * np.uint64(0xD1342543DE82EF95)))
 
 
 @kernel
@@ -43,7 +46,7 @@ def thinned(block: Ids, chances: NDArray[np.float64], seed: int, position: int) 
     kept = np.empty_like(block)
     size = 0
     for place, word in enumerate(block):
-        draw = np.int64(splitmix64(seed, position + place) >> np.uint64(11)) * 2.0**-53
+        draw = np.int64(random_bits(seed, position + place) >> np.uint64(11)) * 2.0**-53
         kept[size] = word
         size += (word == END) | (draw < chances[word])
     return kept[:size].copy()

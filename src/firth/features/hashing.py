@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Integers
+from firth.splitmix import splitmix64
 from firth.text.tokens import code_points
 
 Hashes = NDArray[np.uint64]
@@ -34,13 +35,6 @@ class Family(IntEnum):
     LEAD_WORD = 3
     LEAD_STEM = 4
     LEAD_PART = 5
-
-
-def splitmix64(values: Hashes) -> Hashes:
-    """Each bit of the result depends on every bit of the value (Steele and others, 2014)."""
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))
 
 
 def paired(first: Hashes, second: Hashes) -> Hashes:

@@ -9,13 +9,14 @@ from firth.features import hashing
 from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
 from firth.ragged import Ragged, Sparse
 from firth.simd import helper, inlined, kernel, prefetch
+from firth.splitmix import splitmix64
 
 Array = NDArray[Any]
 
 _SPACE = ord(" ")
 _AHEAD = 16  # look-ups whose cache misses overlap
 
-_splitmix64: Any = inlined(hashing.splitmix64)
+_splitmix64: Any = inlined(splitmix64)
 _paired, _key = inlined(hashing.paired), inlined(hashing.keys_of)
 
 

@@ -14,7 +14,7 @@ _URI_AND_MORE = re.compile(r'"?<[^<>]+:[^<>]+>.*\w|"?[a-z]+://\S+?[\s,;].*\w')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 
 Columns = list[tuple[Kind, str] | None]
-Rows = list[tuple[int, list[str]]]
+NumberedRows = list[tuple[int, list[str]]]
 """Each row that has any text, after the number of its line."""
 
 
@@ -59,7 +59,7 @@ def _header(lines: list[str], suffix: str) -> _Header | None:
     return None
 
 
-def _rows_below(name: str, header: _Header, lines: list[str]) -> Rows:
+def _rows_below(name: str, header: _Header, lines: list[str]) -> NumberedRows:
     below = (line + "\n" for line in lines[header.line :])
     reader = csv.reader(below, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     rows, number = [], header.line + 1
@@ -77,7 +77,7 @@ def _rows_below(name: str, header: _Header, lines: list[str]) -> Rows:
     return rows
 
 
-def _annif_rows(name: str, rows: Rows) -> Rows:
+def _annif_rows(name: str, rows: NumberedRows) -> NumberedRows:
     """The rows of a TSV with no header that firth knows."""
     first, second = (
         sum(bool(_URI.match("".join(cells[at : at + 1]).strip())) for _, cells in rows)
@@ -91,7 +91,7 @@ def _annif_rows(name: str, rows: Rows) -> Rows:
     return rows
 
 
-def _facts(name: str, columns: Columns, rows: Rows) -> Iterator[Fact]:
+def _facts(name: str, columns: Columns, rows: NumberedRows) -> Iterator[Fact]:
     """With no column of names an id is its own name, and with no column of ids the reverse."""
     kinds = [column and column[0] for column in columns]
     key, nameless = kinds.index("id" if "id" in kinds else "name"), []

@@ -7,8 +7,9 @@ import plotly.graph_objects as go
 
 from firth.errors import FirthError, check_int, check_strings
 from firth.labels import display_names
+from firth.printable import counted
 from firth.report import style
-from firth.report.text import counted, label
+from firth.report.text import label
 from firth.tagging.evaluation import Evaluation, TagResult, ThresholdResult
 from firth.tagging.naming import id_among
 
@@ -21,7 +22,16 @@ _HEIGHT = 380
 
 
 def precision_recall(evaluation: Evaluation) -> go.Figure:
-    """Draw `evaluation`'s precision against recall at each threshold, with the best F1 marked."""
+    """Draw `evaluation`'s precision against recall at each threshold, with the best F1 marked.
+
+    Returns a Plotly figure.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> evaluation = Tagger.train(posts).evaluate(posts)
+    >>> precision_recall(evaluation).layout.xaxis.title.text
+    'Recall'
+    """
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked: list[ThresholdResult] = []
@@ -61,7 +71,16 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
 
 
 def threshold_curves(evaluation: Evaluation) -> go.Figure:
-    """Draw `evaluation`'s precision, recall and F1, each against the threshold."""
+    """Draw `evaluation`'s precision, recall and F1, each against the threshold.
+
+    Returns a Plotly figure.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> evaluation = Tagger.train(posts).evaluate(posts)
+    >>> [line.name for line in threshold_curves(evaluation).data]
+    ['Precision', 'Recall', 'F1']
+    """
     rows = _answered(evaluation)
     traces = [
         {
@@ -79,7 +98,16 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
 
 
 def calibration(evaluation: Evaluation) -> go.Figure:
-    """Draw how often `evaluation`'s suggestions are right, against their score."""
+    """Draw how often `evaluation`'s suggestions are right, against their score.
+
+    Returns a Plotly figure.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> evaluation = Tagger.train(posts).evaluate(posts)
+    >>> [line.name for line in calibration(evaluation).data]
+    ['Ideal', 'Measured']
+    """
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
     ideal = {
@@ -119,7 +147,17 @@ def calibration(evaluation: Evaluation) -> go.Figure:
 def tag_accuracy(
     evaluation: Evaluation, tags: Iterable[str] | None = None, *, k: int = 20
 ) -> go.Figure:
-    """Draw precision, recall and F1 of `tags`, or of the `k` commonest in `evaluation`."""
+    """Draw precision, recall and F1 of `tags`, or of the `k` commonest in `evaluation`.
+
+    Returns a Plotly figure. Raises FirthError for a `k` below 1, or a tag that no test document
+    has or was given.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> evaluation = Tagger.train(posts).evaluate(posts)
+    >>> tag_accuracy(evaluation).layout.yaxis.ticktext
+    ('drink', 'food')
+    """
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
     names = display_names(evaluation.labels, (row.tag for row in rows))
@@ -153,7 +191,17 @@ def tag_accuracy(
 
 
 def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -> go.Figure:
-    """Draw `evaluation`'s `k` commonest wrong first suggestions, overall or for a true `tag`."""
+    """Draw `evaluation`'s `k` commonest wrong first suggestions, overall or for a true `tag`.
+
+    Returns a Plotly figure. Raises FirthError for a `k` below 1, or a tag that no test document
+    has or was given.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> evaluation = Tagger.train(posts).evaluate([{"text": "tea", "tag": "food"}])
+    >>> confusions(evaluation).layout.yaxis.ticktext
+    ('food<br>→ drink',)
+    """
     check_int("k", k, 1)
     rows = evaluation.confusions
     if tag is not None:

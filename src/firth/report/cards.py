@@ -21,7 +21,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableCard:
     title: str
     caption: str
     headers: Sequence[str]
@@ -34,5 +34,5 @@ class Section:
     title: str
     name: str
     facts: Mapping[str, str]
-    cards: Sequence[Figures | Table]
+    cards: Sequence[Figures | TableCard]
     notes: Sequence[str] = ()

@@ -9,7 +9,7 @@ from importlib.resources import files
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from firth.report.cards import Cell, Figures, Section, Table
+from firth.report.cards import Cell, Figures, Section, TableCard
 from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Spec
 from firth.report.text import escaped, label
 from firth.report.timeline import SLIDER_HEIGHT
@@ -69,7 +69,7 @@ def _section(number: int, section: Section) -> str:
     cards = (
         f'<article class="card{" wide" * card.wide}">\n<h3>{escaped(card.title)}</h3>\n'
         f"<p>{escaped(card.caption)}</p>\n"
-        f"{_table(card) if isinstance(card, Table) else _figures(card)}\n</article>"
+        f"{_table(card) if isinstance(card, TableCard) else _figures(card)}\n</article>"
         for card in section.cards
     )
     return f"""<section id="section-{number}">
@@ -122,7 +122,7 @@ def _untitled(figure: go.Figure) -> Spec:
     return plain
 
 
-def _table(table: Table) -> str:
+def _table(table: TableCard) -> str:
     long = len(table.rows) > _SHORT_TABLE
     heads = (
         f'<th scope="col"{_alignment(cell)}>'

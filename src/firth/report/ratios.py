@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 
 from firth.counts import Counts
 from firth.errors import check_strings
+from firth.printable import counted
 from firth.report import style
-from firth.report.text import AXIS_LETTERS, counted, label
+from firth.report.text import AXIS_LETTERS, label
 
 
 def probability_ratios(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from firth.labels import display_names
 from firth.report import accuracy
-from firth.report.cards import Figures, Section, Table
+from firth.report.cards import Figures, Section, TableCard
 from firth.report.tags import pmi_heatmap, tag_words
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation
@@ -55,8 +55,8 @@ def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequen
 
 def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Section:
     tested = {row.tag for row in result.per_tag}
-    cards: list[Figures | Table] = [
-        Table(
+    cards: list[Figures | TableCard] = [
+        TableCard(
             "Against the baseline",
             "Of the first k suggestions, precision is the share that is right, recall the share "
             "of the true tags found, and a hit has at least one right. Micro and macro F1 are at "
@@ -92,7 +92,7 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
         caption = "A document's true tag → the wrong tag that was suggested first."
         cards.append(Figures("Commonest confusions", caption, {"": accuracy.confusions(result)}))
     cards.append(
-        Table(
+        TableCard(
             "Common and rare tags",
             "Tags by how many training documents had them. True counts their uses in the test. "
             "The other figures are over each document's first five suggestions.",
@@ -114,12 +114,12 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
     return Section("Accuracy", name, facts, [*cards, _tag_table(result)], notes)
 
 
-def _tag_table(result: Evaluation) -> Table:
+def _tag_table(result: Evaluation) -> TableCard:
     names, confused = result.names, defaultdict(list)
     for true, suggested, documents in result.confusions:
         confused[true].append(f"{names[suggested]}\xa0({documents:,})")
     cut = len(result.per_tag) > _TABLE_ROWS
-    return Table(
+    return TableCard(
         "Each tag, and the tags it is confused with",
         f"At threshold {result.threshold:g}. The last column has the wrong first suggestions "
         "that the tag's documents got most often."

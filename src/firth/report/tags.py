@@ -7,8 +7,9 @@ import plotly.graph_objects as go
 
 from firth.errors import check_strings
 from firth.labels import display_names
+from firth.printable import counted
 from firth.report import choosing, style
-from firth.report.text import counted, label
+from firth.report.text import label
 from firth.tagging import Tagger
 
 

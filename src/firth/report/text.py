@@ -21,7 +21,3 @@ def label(text: str, letters: int = _HOVER_LETTERS) -> str:
         tail = letters // 3
         text = f"{text[: letters - tail - 1]}…{text[-tail:]}"
     return escaped(text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

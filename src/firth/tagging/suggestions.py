@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from firth.features.passages import Texts
 from firth.labels import Labels
 from firth.tagging.method import Evidence, Explanation, Model
@@ -61,17 +63,23 @@ class Suggested(NamedTuple):
 def suggest_texts(
     model: Model, texts: Texts, options: SuggestOptions, labels: Labels | None
 ) -> list[list[Suggestion]]:
-    best, logits, scores, known, _ = model.rank(texts, options.k)
-    counts = ((scores >= (options.threshold or 0)).sum(axis=1) * known).tolist()
-    name = model.tags.names.__getitem__
-    rows = zip(best.tolist(), counts, scores.tolist(), logits.tolist(), strict=True)
+    """Each text's suggestions, best first."""
+    ranking = model.rank(texts, options.k)
+    reached = (ranking.scores >= (options.threshold or 0)).sum(axis=1)
+    counts = np.where(ranking.known, reached, 0).tolist()
+    columns = [row[:count] for row, count in zip(ranking.columns.tolist(), counts, strict=True)]
+
+    # Making the objects is much of a batch's time, and `map` does it fastest.
     make: Callable[..., Suggestion] = partial(_named, labels) if labels else Suggestion
-    lists = [list(map(make, map(name, row[:count]), *rest)) for row, count, *rest in rows]
-    for row, (title, text) in enumerate(zip(*texts, strict=True) if options.explain else ()):
-        if counts[row]:
-            reasons = model.explain(title, text, best[row, : counts[row]].tolist())
-            lists[row] = list(map(_explained, lists[row], reasons))
-    return lists
+    tag_of = model.tags.names.__getitem__
+    rows = zip(columns, ranking.scores.tolist(), ranking.logits.tolist(), strict=True)
+    found = [list(map(make, map(tag_of, own), scores, logits)) for own, scores, logits in rows]
+    if not options.explain:
+        return found
+    return [
+        list(map(_explained, suggestions, model.explain(title, text, own))) if own else []
+        for suggestions, own, title, text in zip(found, columns, *texts, strict=True)
+    ]
 
 
 def _named(labels: Labels, tag: str, score: float, logit: float) -> Suggestion:

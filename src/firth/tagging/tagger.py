@@ -1,8 +1,9 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from firth.parallel import thread_count
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
 from firth.tagging.method import Model
-from firth.tagging.naming import IdCorpus, id_among
+from firth.tagging.naming import IdCorpus, PmiWords, id_among, lacking
 from firth.tagging.options import (
     AuditOptions,
     EvaluateOptions,
@@ -30,7 +31,7 @@ from firth.tagging.selection import side, survey, tagged, with_kept_tags
 from firth.tagging.setup import setup_of, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
-from firth.text import Tokenizer, nearest_spellings
+from firth.text import Tokenizer
 
 if TYPE_CHECKING:
     import polars as pl
@@ -150,7 +151,8 @@ class Tagger:
         index = self._model.tags.index
         if (id := id_among(index, self.labels, str(tag))) is None:
             names = display_names(self.labels, index).values()
-            raise _lacking("tag", tag, dict.fromkeys([*index, *names]))
+            known = dict.fromkeys([*index, *names])
+            raise lacking(f"The model has no tag {tag!r}.", str(tag), known)
         return id
 
     @property
@@ -253,11 +255,8 @@ class Tagger:
 
         Raises FirthError, with the nearest spellings, for a word that is not in `vocabulary`.
         """
-        table, folded = self._model.word_tags, self.tokenizer.words(str(word))
-        row = table.index.get(word, table.index.get(folded[0]) if len(folded) == 1 else None)
-        if row is None:
-            raise _lacking("word", word, table.words)
-        pairs = zip(self._model.tags.names, table.of_word(row)[0].tolist(), strict=True)
+        pmi, _ = self._model.word_tags.of_word(self._words.row(str(word)))
+        pairs = zip(self._model.tags.names, pmi.tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     @classmethod
@@ -276,14 +275,9 @@ class Tagger:
         tags = len(self._model.tags.names)
         return f"<Tagger: {self.method}, {tags:,} tags, from {self.documents:,} documents>"
 
+    @cached_property
+    def _words(self) -> PmiWords:
+        return PmiWords(self._model)
+
     def _tagged(self, corpus: IdCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
         return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)
-
-
-def _lacking(kind: str, name: str, known: Iterable[str]) -> FirthError:
-    near = ", ".join(map(repr, nearest_spellings(str(name), known)))
-    covered = " It has only the commonest words, without stop words." if kind == "word" else ""
-    return FirthError(
-        f"The model's PMI table has no {kind} {name!r}.{covered}"
-        + (f" The nearest spellings: {near}." if near else "")
-    )

@@ -36,13 +36,15 @@ class WordIndex:
 
     def row(self, typed: str) -> int:
         """As `find`, but an unknown word is an error that lists the nearest spellings."""
-        row = self.find(typed)
-        if row < 0:
-            near = ", ".join(nearest_spellings(typed.lower(), self.words))
-            rare = "It was missing from the corpus, or rarer than --min-count."
-            advice = f"Nearest spellings: {near}." if near else rare
-            raise FirthError(f"{typed!r} {self._missing}. {advice}")
+        if (row := self.find(typed)) < 0:
+            raise self.refusal(typed)
         return row
+
+    def refusal(self, typed: str) -> FirthError:
+        near = ", ".join(nearest_spellings(typed.lower(), self.words))
+        rare = "It was missing from the corpus, or rarer than --min-count."
+        advice = f"Nearest spellings: {near}." if near else rare
+        return FirthError(f"{typed!r} {self._missing}. {advice}")
 
     def spelling(self, typed: str) -> str:
         """The word as the model writes it."""

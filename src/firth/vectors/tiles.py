@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.shard import Shard
-from firth.counts.stream_kernels import splitmix64
+from firth.counts.stream_kernels import random_bits
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.ragged import Ragged, starts_of
@@ -242,7 +242,7 @@ def _shuffle(tiles: Ragged, seed: int, first_tile: int, run: int) -> None:
     edges, pairs = tiles
     for tile in range(len(edges) - 1):
         source, place = pairs[edges[tile] : edges[tile + 1]].copy(), edges[tile]
-        key = int(np.int64(splitmix64(seed, first_tile + tile)))
+        key = int(np.int64(random_bits(seed, first_tile + tile)))
         order = np.zeros(-(-len(source) // run), np.int64)
         for count in range(len(order)):
             other = _below(count + 1, key, -1 - count)
@@ -258,5 +258,5 @@ def _shuffle(tiles: Ragged, seed: int, first_tile: int, run: int) -> None:
 
 @inlined
 def _below(limit: int, seed: int, position: int) -> np.int64:
-    bits = splitmix64(seed, position) >> np.uint64(32)
+    bits = random_bits(seed, position) >> np.uint64(32)
     return np.int64(bits * np.uint64(limit) >> np.uint64(32))

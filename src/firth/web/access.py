@@ -35,7 +35,7 @@ class AccessMiddleware:
         if refusal := self._refusal(scope["path"], headers):
             return await refusal(scope, receive, send)
         if b"transfer-encoding" in headers or b"content-length" not in headers:
-            receive = self._counted(receive)
+            receive = self._limited(receive)
         return await self._app(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> Response | None:
@@ -63,11 +63,11 @@ class AccessMiddleware:
         )
         return own or not self._origins.isdisjoint((origin, b"*"))
 
-    def _counted(self, receive: Receive) -> Receive:
+    def _limited(self, receive: Receive) -> Receive:
         """A body that comes in chunks is refused as soon as it passes the limit."""
         room = self._max_body
 
-        async def counted() -> Message:
+        async def limited() -> Message:
             nonlocal room
             message = await receive()
             room -= len(message.get("body", b""))
@@ -75,4 +75,4 @@ class AccessMiddleware:
                 raise HTTPException(413, self._too_large)
             return message
 
-        return counted
+        return limited

@@ -58,25 +58,25 @@ class Projects(BaseModel):
     projects: list[Project]
 
 
-class Options(BaseModel):
+class SuggestParameters(BaseModel):
     limit: int = Field(10, ge=0, le=2**31 - 1, description="The most results to give.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
     language: str = Field("", description="The labels' language: the project's, or its vocab's.")
 
 
-class Form(Options):
+class SuggestForm(SuggestParameters):
     text: str
     metadata_title: str = Field("", description="The title. Other metadata is ignored.")
 
 
-class Document(BaseModel):
+class BatchDocument(BaseModel):
     text: Text
     document_id: Text | None = None
     metadata: Metadata | None = Field(None, description="Only `title` is used.")
 
 
-class Batch(BaseModel):
-    documents: list[Document] = Field(max_length=MOST_DOCUMENTS)
+class SuggestBatch(BaseModel):
+    documents: list[BatchDocument] = Field(max_length=MOST_DOCUMENTS)
 
 
 class Result(BaseModel):
@@ -98,7 +98,7 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["Annif"])
     suggest_errors = documented(BAD_REQUEST | NO_SUCH_MODEL | TOO_LARGE)
 
-    def language_of(model: Suggester, options: Options) -> str | None:
+    def language_of(model: Suggester, options: SuggestParameters) -> str | None:
         asked = options.language
         if asked and asked != _language(model, language) and not model.has_language(asked):
             known = ", ".join(_languages(model, language))
@@ -112,7 +112,7 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
         openapi_extra={
             "requestBody": {
                 "required": True,
-                "content": {_FORM: {"schema": Form.model_json_schema()}},
+                "content": {_FORM: {"schema": SuggestForm.model_json_schema()}},
             }
         },
     )
@@ -130,7 +130,7 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
         responses=suggest_errors,
     )
     async def suggest_batch(
-        project_id: ProjectId, batch: Batch, options: Annotated[Options, Query()]
+        project_id: ProjectId, batch: SuggestBatch, options: Annotated[SuggestParameters, Query()]
     ) -> Response:
         """Suggest tags for up to 32 texts. The replies keep their order."""
         served = catalogue.find("tagger", project_id)
@@ -177,11 +177,11 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
     return router
 
 
-async def _form_of(request: Request) -> Form:
+async def _form_of(request: Request) -> SuggestForm:
     if not request.headers.get("content-type", "").lower().startswith(_FORM):
         raise HTTPException(400, f"The body must be a form with a text field, sent as {_FORM}.")
     try:
-        return Form.model_validate(parse_form(await request.body()))
+        return SuggestForm.model_validate(parse_form(await request.body()))
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Annotated, Any
 
+import numpy as np
 import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
@@ -127,15 +128,19 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
 
 def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> list[dict[str, Any]]:
     """By share, since the highest PMI always goes to the rarest tags."""
-    pmi = suggester.tagger.table(word)
-    table, names = suggester.model.word_tags, suggester.model.tags.names
-    row = table.index[word if word in table.index else suggester.tagger.tokenizer.words(word)[0]]
-    found = zip((table.of_word(row)[1] / table.word_documents[row]).tolist(), names, strict=True)
-    best = sorted((pair for pair in found if pmi[pair[1]] > 0), key=lambda pair: -pair[0])[:k]
-    rows = [{"tag": tag, "share": share, "pmi": pmi[tag]} for share, tag in best]
+    table, row = suggester.model.word_tags, suggester.words.row(word)
+    pmi, together = table.of_word(row)
+    columns = np.flatnonzero(pmi > 0)
+    best = columns[np.argsort(-together[columns], kind="stable")[:k]]
+    tags = [suggester.model.tags.names[column] for column in best]
+    shares = (together[best] / table.word_documents[row]).tolist()
+    rows = [
+        {"tag": tag, "share": share, "pmi": value}
+        for tag, share, value in zip(tags, shares, pmi[best].tolist(), strict=True)
+    ]
     if labels := suggester.tagger_in(language).labels:
-        shown = display_names(labels, (tag for _, tag in best))
-        return [row | {"label": name} for row, name in zip(rows, shown.values(), strict=True)]
+        shown = display_names(labels, tags)
+        return [row | {"label": shown[row["tag"]]} for row in rows]
     return rows
 
 

@@ -14,6 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from firth import twins
 from firth.features.passages import Texts
 from firth.tagging import Tagger
+from firth.tagging.naming import PmiWords
 from firth.tagging.ranking import rows_at_once
 from firth.tagging.stored import load_model
 
@@ -52,6 +53,7 @@ class Suggester:
     def __init__(self, path: Path) -> None:
         name, self.model = load_model(path)
         self.tagger = Tagger(name, self.model)
+        self.words = PmiWords(self.model)
         self._uris = list(map(uri_of, self.model.tags.names))
         labels = self.tagger.labels
         self.vocabulary_size = len({*self.model.tags.names, *(labels.ids if labels else ())})

@@ -63,7 +63,7 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter)
     list(islice(reader, header.skip))
-    rows = _Rows(context, delimiter, len(header.names), skip_lines=reader.line_num)
+    rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
     yield from table_blocks(context, header, head, rows)
 
 
@@ -73,7 +73,7 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> An
     return csv.reader(ended, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
 
 
-class _Rows:
+class _RowReader:
     """A file's rows, each after the number of its first line.
 
     After a stray quote, the lines that it swallowed are read again, so that none is lost.

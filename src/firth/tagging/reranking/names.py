@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from firth import twins
 from firth.features.bags import Batch, KeyIndex, occurrences
-from firth.features.hashing import Family, Hashes, Spellings, splitmix64, word_keys
+from firth.features.hashing import Family, Hashes, Spellings, word_keys
 from firth.features.ngrams import stored_keys
 from firth.features.passages import Passages, Texts
 from firth.ragged import Integers, Ragged, Sparse, ranges
+from firth.splitmix import splitmix64
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import TagSet

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.counts.stream_kernels import splitmix64
+from firth.counts.stream_kernels import random_bits
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.simd import (
@@ -32,7 +32,7 @@ from firth.vectors.marginals import SMOOTHING, Marginals
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Longs, Tile
 
-Rows = tuple[int, int, int, int]
+FourRows = tuple[int, int, int, int]
 BATCH = 4
 # As is usual for word2vec: how many negatives the three of a batch weigh as.
 NEGATIVES = 5.0
@@ -97,7 +97,7 @@ def draw(tile: Tile, counts: Floats, kept: Floats, key: int) -> NDArray[np.uint1
     pairs, first_i, first_j = tile
     copies = np.empty(len(pairs), np.int32)
     for place, pair in enumerate(pairs):
-        bits = splitmix64(key, place)
+        bits = random_bits(key, place)
         chance = np.float32(np.int32(bits >> np.uint64(41))) * np.float32(2.0**-23)
         copies[place] = counts[place] * kept[first_i + pair.i] * kept[first_j + pair.j] + chance
     size = 0
@@ -110,7 +110,7 @@ def draw(tile: Tile, counts: Floats, kept: Floats, key: int) -> NDArray[np.uint1
         size += copies[place]
     drawn = np.empty((size, 2), np.uint16)
     for place in range(size):
-        bits = splitmix64(key, -1 - place)
+        bits = random_bits(key, -1 - place)
         other = (bits >> np.uint64(32)) * np.uint64(place + 1) >> np.uint64(32)
         pair = pairs[order[place]]
         drawn[place, 0], drawn[place, 1] = drawn[other, 0], drawn[other, 1]
@@ -145,14 +145,14 @@ def trainer(width: int) -> Callable[..., None]:
 
 
 @inlined
-def _rows(drawn: Any, at: int, side: int, first: int) -> Rows:
+def _rows(drawn: Any, at: int, side: int, first: int) -> FourRows:
     a, b, c, d = drawn[at, side], drawn[at + 1, side], drawn[at + 2, side], drawn[at + 3, side]
     return first + a, first + b, first + c, first + d
 
 
 @inlined
 def _dot_products(
-    words: Floats, contexts: Floats, ws: Rows, cs: Rows, width: int, dots: Floats
+    words: Floats, contexts: Floats, ws: FourRows, cs: FourRows, width: int, dots: Floats
 ) -> None:
     for w in range(BATCH):
         for c in (0, 2):
@@ -166,7 +166,7 @@ def _dot_products(
 
 
 @inlined
-def _to_steps(dots: Floats, negatives: Floats, cs: Rows, rate: np.float32) -> None:
+def _to_steps(dots: Floats, negatives: Floats, cs: FourRows, rate: np.float32) -> None:
     """Replace each dot product by -rate * gradient."""
     for w in range(BATCH):
         for c in range(BATCH):
@@ -177,7 +177,9 @@ def _to_steps(dots: Floats, negatives: Floats, cs: Rows, rate: np.float32) -> No
 
 
 @inlined
-def _update(words: Floats, contexts: Floats, ws: Rows, cs: Rows, width: int, steps: Floats) -> None:
+def _update(
+    words: Floats, contexts: Floats, ws: FourRows, cs: FourRows, width: int, steps: Floats
+) -> None:
     for k in range(0, width, LANES):
         old_words = _load_rows(words, ws, width, k)
         old_contexts = _load_rows(contexts, cs, width, k)
@@ -192,6 +194,6 @@ def _update(words: Floats, contexts: Floats, ws: Rows, cs: Rows, width: int, ste
 
 
 @inlined
-def _load_rows(array: Floats, rows: Rows, width: int, k: int) -> Any:
+def _load_rows(array: Floats, rows: FourRows, width: int, k: int) -> Any:
     a, b, c, d = rows[0] * width, rows[1] * width, rows[2] * width, rows[3] * width
     return load(array, a + k), load(array, b + k), load(array, c + k), load(array, d + k)

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from firth.features.bags import Batch, KeyIndex, occurrences
-from firth.features.hashing import Family, Hashes, splitmix64
+from firth.features.hashing import Family, Hashes
 from firth.features.kind import Features, side_by_side
 from firth.features.passages import Passages, Texts
 from firth.features.selection import MOST_DOCUMENTS, KeyCounts, chosen_keys, document_counts
 from firth.features.store import RowStore
 from firth.parallel import Pool
 from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
+from firth.splitmix import splitmix64
 from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
