@@ -50,7 +50,7 @@ class Labels:
 
     @classmethod
     def read(cls, path: PathLike, language: str | None = None) -> Self:
-        """Read Annif's TSV or CSV, a list with one tag a line, or SKOS (Turtle or RDF/XML).
+        """Read `path`: Annif's TSV or CSV, a list with one tag a line, or SKOS (Turtle, RDF/XML).
 
         `language` is as for `Labels`. Raises FirthError for a file that is none of these.
         """
@@ -67,37 +67,37 @@ class Labels:
         return shown
 
     def has_language(self, language: str) -> bool:
-        """Whether any preferred name is in this language, or in a variant of it."""
+        """Whether any preferred name is in `language`, or in a variant of it."""
         is_code = _CODE.fullmatch(language) is not None
         return is_code and _base(_code(language)) in map(_base, self.languages)
 
     def shown(self, id: str) -> tuple[str, str | None]:
-        """The name, or the id if it has none, and the notation. They are remembered."""
+        """The name of `id`, or `id` if it has none, and its notation. They are remembered."""
         if id not in self._shown:
             self._shown[id] = self.name_of(id) or id, self.notation_of(id)
         return self._shown[id]
 
     def name_of(self, id: str) -> str | None:
-        """The preferred name, in another language if it has none in the one shown."""
+        """The preferred name of `id`, in another language if it has none in the one shown."""
         return next(iter(self._values(self._entries(id), "name")), None)
 
     def names_of(self, id: str) -> list[str]:
-        """The preferred name, the alternative ones in its language, then other languages' names."""
+        """The preferred name of `id`, its alternatives in that language, then other languages'."""
         entries = self._entries(id)
         names = self._values(entries, "name")
         own = [entry for entry in entries if self._distance(entry[1]) <= _NO_LANGUAGE]
         return list(dict.fromkeys([*names[:1], *self._values(own, "alternative"), *names[1:]]))
 
     def notation_of(self, id: str) -> str | None:
-        """Its code in a classification, such as 510."""
+        """The code of `id` in a classification, such as 510."""
         return next(iter(self._values(self._entries(id), "notation")), None)
 
     def broader_of(self, id: str) -> list[str]:
-        """The ids directly above it, all of which are in `ids`."""
+        """The ids directly above `id`, all of which are in `ids`."""
         return [above for above in self._values(self._entries(id), "broader") if above in self]
 
     def description_of(self, id: str) -> str | None:
-        """Its definition or scope note."""
+        """The definition or scope note of `id`."""
         return next(iter(self._values(self._entries(id), "description")), None)
 
     def ids_named(self, name: str) -> list[str]:
@@ -139,7 +139,7 @@ class Labels:
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        """Undo `contents`."""
+        """Undo `contents`, whose settings and tensors are in `stored`."""
         labels, settings = cls.__new__(cls), stored.settings["labels"]
         labels.ids, labels._shown = stored.strings("labels.ids"), {}
         labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
