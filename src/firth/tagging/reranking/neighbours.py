@@ -18,7 +18,7 @@ from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 
 # These were tuned on a part of tibsid's train split.
 NEAREST = 30
-FEATURES = 80
+FEATURES = 200
 """Of each document, in the index and in a query."""
 DOCUMENTS_PER_FEATURE = 200
 POWER = 3

@@ -12,7 +12,7 @@ from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.methods.linear.weights import WEIGHT_STEPS
 
-NAME_WEIGHTS = np.array([1.0, 1, 1, 1, 1, 0])
+NAME_WEIGHTS = np.array([1.0, 1, 1, 1, 1, 2])
 """What a name's features of each `Family` share; tuned on parts of cooking and tibsid."""
 
 
