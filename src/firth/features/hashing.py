@@ -37,6 +37,10 @@ class Family(IntEnum):
     LEAD_PART = 5
 
 
+FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4])
+"""Multiplies a feature's value; tuned on parts of the train splits of cooking, arxiv and mathse."""
+
+
 def paired(first: Hashes, second: Hashes) -> Hashes:
     return first * GOLDEN + second
 

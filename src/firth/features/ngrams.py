@@ -31,6 +31,11 @@ class NGrams:
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
 
+    def idf(self, documents: NDArray[Any]) -> NDArray[np.float32]:
+        """For these counts of documents. The commonest n-gram's stands in for all documents."""
+        most = np.float32(self.documents.max(initial=0)) + 2
+        return np.asarray(np.maximum(np.log(most / (documents.astype(np.float32) + 1)), 0))
+
     def rows(self, batch: Batch) -> Rows:
         counts = self.index.counts(batch.bags)
         words = self.keys.searchsorted(np.uint64(Family.STEM) << HASH_BITS)  # they come first

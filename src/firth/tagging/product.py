@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from firth import twins
 from firth.ragged import Integers, Ragged, Sparse, starts_of
-from firth.storage import Stored
+from firth.storage import Stored, narrowed
 
 # Sorting this many columns in NumPy takes about as long as the twins take for one character.
 _COLUMNS_PER_CHARACTER = 30
@@ -48,16 +48,17 @@ class Table:
 
     def tensors(self, name: str) -> dict[str, NDArray[Any]]:
         """All but the bias."""
-        lengths: NDArray[Any] = self.rows.pattern.lengths.astype(column_type(self.width + 1))
-        arrays = {"lengths": lengths, "columns": self.rows.columns, "steps": self.rows.values}
+        lengths, (_, columns, steps) = narrowed(self.rows.pattern.lengths), self.rows
+        steps = narrowed(steps) if steps.min(initial=0) >= 0 else steps
+        arrays = {"lengths": lengths, "columns": columns, "steps": steps}
         return {f"{name}.{part}": array for part, array in arrays.items()}
 
     @classmethod
     def restore(cls, stored: Stored, name: str, height: int, width: int, unit: float) -> "Table":
-        starts = starts_of(stored.tensor(f"{name}.lengths", column_type(width + 1), height))
+        starts = starts_of(stored.tensor(f"{name}.lengths", np.unsignedinteger, height))
         columns = stored.tensor(f"{name}.columns", column_type(width), int(starts[-1]))
         stored.require(not len(columns) or columns.max() < width, f"{name}.columns is out of range")
-        steps = stored.tensor(f"{name}.steps", np.int16, len(columns))
+        steps = stored.tensor(f"{name}.steps", np.integer, len(columns))
         return cls.of(Sparse(starts, columns, steps), width, unit)
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth import twins
 from firth.tagging.calibration import Floats
 from firth.tagging.reranking.source import Inputs
 
@@ -14,24 +15,6 @@ KNOTS = 7
 Term = tuple[str, str]
 
 
-class Design(NamedTuple):
-    """Terms × candidates: the first of the four cells around a point, and how far past it lies."""
-
-    cells: NDArray[np.intp]
-    down: Floats
-    across: Floats
-
-    @classmethod
-    def of(cls, terms: list[Term], inputs: Inputs) -> "Design":
-        names = {name: at for at, name in enumerate(inputs)}
-        places = np.array(list(inputs.values())) * (KNOTS - 1)
-        knots = np.minimum(places.astype(np.intp), KNOTS - 2)
-        places -= knots
-        first, second = ([names[term[side]] for term in terms] for side in (0, 1))
-        cells = (knots[first] + KNOTS * np.arange(len(terms))[:, None]) * KNOTS + knots[second]
-        return cls(cells, places[first], places[second])
-
-
 class Additive(NamedTuple):
     terms: list[Term]
     tables: Floats
@@ -39,10 +22,30 @@ class Additive(NamedTuple):
 
     def __call__(self, inputs: Inputs) -> Floats:
         """What all terms add to each candidate's logit."""
-        cells, down, across = Design.of(self.terms, inputs)
-        flat = self.tables.ravel()
-        steps = np.append(flat[1:] - flat[:-1], 0)
-        upper = flat[cells] + steps[cells] * across
-        lower = flat[KNOTS:][cells] + steps[KNOTS:][cells] * across
-        # Term by term, so that a sum doesn't depend on how many candidates there are.
-        return np.asarray(sum(upper + (lower - upper) * down))
+        interpolate = plain_interpolate
+        if twins.use_kernels():
+            from firth.tagging.reranking.kernels import interpolate
+        return interpolate(*stacked(self.terms, inputs), self.tables)
+
+
+def stacked(terms: list[Term], inputs: Inputs) -> tuple[Floats, NDArray[np.intp]]:
+    """Inputs × candidates, and each term's two rows there."""
+    rows = {name: at for at, name in enumerate(inputs)}
+    return np.array(list(inputs.values())), np.array([(rows[a], rows[b]) for a, b in terms])
+
+
+def cells_of(inputs: Floats, pairs: NDArray[np.intp]) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Terms × candidates: the first of the four cells around a point, and how far down and
+    across from it the point lies."""
+    places, (first, second) = inputs * (KNOTS - 1), pairs.T
+    knots = np.minimum(places.astype(np.intp), KNOTS - 2)
+    places -= knots
+    cells = (knots[first] + KNOTS * np.arange(len(pairs))[:, None]) * KNOTS + knots[second]
+    return cells, places[first], places[second]
+
+
+def plain_interpolate(inputs: Floats, pairs: NDArray[np.intp], tables: Floats) -> Floats:
+    (cells, down, across), flat = cells_of(inputs, pairs), tables.ravel()
+    upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (cells, cells + KNOTS))
+    # Term by term, so that a sum doesn't depend on how many candidates there are.
+    return np.asarray(sum(upper + (lower - upper) * down))

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from firth.ragged import Integers, Sparse
 from firth.tagging.calibration import Floats, sigmoid
-from firth.tagging.reranking.additive import KNOTS, Additive, Design, Term
+from firth.tagging.reranking.additive import KNOTS, Additive, Term, cells_of, stacked
 from firth.tagging.reranking.kernels import weighted_gram_matrix
 from firth.tagging.reranking.source import Inputs
 from firth.tagging.reranking.stage import BASE_TERMS, SOURCES
@@ -83,7 +83,7 @@ def _terms(kinds: list[str]) -> list[Term]:
 
 def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: int) -> Additive:
     """Penalised logistic regression by Newton's method, on top of the first stage's logits."""
-    columns, values = _rows(Design.of(terms, cases.inputs))
+    columns, values = _rows(terms, cases.inputs)
     size = len(terms) * KNOTS**2
     matrix = Sparse.of_rows(columns, values).to_scipy(size)
     penalty = np.kron(np.eye(len(terms)), _penalty())
@@ -106,9 +106,9 @@ def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: i
     return Additive(terms, found.reshape(len(terms), KNOTS, KNOTS))
 
 
-def _rows(design: Design) -> tuple[NDArray[np.int32], Floats]:
+def _rows(terms: list[Term], inputs: Inputs) -> tuple[NDArray[np.int32], Floats]:
     """Each candidate's four cells in every table, and their weights."""
-    cells, down, across = (each.T[:, :, None] for each in design)
+    cells, down, across = (each.T[:, :, None] for each in cells_of(*stacked(terms, inputs)))
     columns = (cells + np.array([0, 1, KNOTS, KNOTS + 1])).astype(np.int32)
     values = np.where([0, 0, 1, 1], down, 1 - down) * np.where([0, 1, 0, 1], across, 1 - across)
     return columns.reshape(len(cells), -1), values.reshape(len(cells), -1)

@@ -7,38 +7,83 @@ from numpy.typing import NDArray
 
 from firth.ragged import Ragged
 from firth.simd import helper, kernel
+from firth.tagging.reranking.letters import EARLY_WORDS, GRAMS, MOST_REPEATS, SpeltNames
 
 Array = NDArray[Any]
 
+# What is known of a run of letters: two marks, and above them its count.
+_IN_LEAD, _EARLY, _ONCE = 1, 2, 4
+
 
 @kernel
-def gram_shares(
-    ids: Ragged, leads: Array, grams: Ragged, tags: Ragged, firsts: Array, names: Ragged, size: int
-) -> Array:
-    """Twin: `names.plain_gram_shares`. Grams are numbers below `size`."""
-    shares, held = np.zeros((2, len(tags.values))), np.zeros(size, np.uint8)
+def gram_sums(ids: Ragged, leads: Array, grams: Ragged, tags: Ragged, names: SpeltNames) -> Array:
+    """Twin: `letters.plain_gram_sums`."""
+    sums, held = np.zeros((5, len(tags.values)), np.int64), np.zeros(GRAMS, np.uint8)
     for row in range(len(leads)):
-        words = ids.values[ids.starts[row] : ids.starts[row + 1]]
-        _mark(words[leads[row] :], grams, held, 1)
-        _mark(words[: leads[row]], grams, held, 3)
+        words, lead = ids.values[ids.starts[row] : ids.starts[row + 1]], leads[row]
+        _count(words[:lead], grams, held, _IN_LEAD | _EARLY)
+        _count(words[lead : lead + EARLY_WORDS], grams, held, _EARLY)
+        _count(words[lead + EARLY_WORDS :], grams, held, 0)
         for at in range(tags.starts[row], tags.starts[row + 1]):
-            for name in range(firsts[tags.values[at]], firsts[tags.values[at] + 1]):
-                in_text = in_lead = np.int64(0)
-                for place in range(names.starts[name], names.starts[name + 1]):
-                    mark = np.int64(held[names.values[place]])
-                    in_text, in_lead = in_text + (mark & 1), in_lead + (mark >> 1)
-                length = max(names.starts[name + 1] - names.starts[name], 1)
-                shares[0, at] = max(shares[0, at], in_text / length)
-                shares[1, at] = max(shares[1, at], in_lead / length)
-        _mark(words, grams, held, 0)
-    return shares
+            _sum_best_name(names, tags.values[at], held, sums, at)
+        _forget(words, grams, held)
+    return sums
 
 
 @helper
-def _mark(words: Array, grams: Ragged, held: Array, mark: int) -> None:
+def _count(words: Array, grams: Ragged, held: Array, marks: int) -> None:
     for word in words:
         for at in range(np.uint64(grams.starts[word]), np.uint64(grams.starts[word + 1])):
-            held[np.uint32(grams.values[at])] = mark
+            gram = np.uint32(grams.values[at])
+            held[gram] = (held[gram] | marks) + _ONCE * (held[gram] < _ONCE * MOST_REPEATS)
+
+
+@helper
+def _forget(words: Array, grams: Ragged, held: Array) -> None:
+    for word in words:
+        for at in range(np.uint64(grams.starts[word]), np.uint64(grams.starts[word + 1])):
+            held[np.uint32(grams.values[at])] = 0
+
+
+@helper
+def _sum_best_name(names: SpeltNames, tag: int, held: Array, sums: Array, at: int) -> None:
+    (starts, grams), best = names.grams, 0.0
+    for name in range(names.firsts[tag], names.firsts[tag + 1]):
+        total = in_text = in_lead = early = repeated = np.int64(0)
+        for place in range(np.uint64(starts[name]), np.uint64(starts[name + 1])):
+            mark, weight = np.int64(held[np.uint32(grams[place])]), np.int64(names.weights[place])
+            total += weight
+            in_text += weight * (mark > 0)
+            in_lead += weight * (mark & _IN_LEAD)
+            early += weight * (mark // _EARLY & 1)
+            repeated += weight * (mark // _ONCE)
+        share = (in_text + in_lead) / max(int(total), 1)
+        if share > best:
+            best, sums[0, at], sums[1, at], sums[2, at] = share, total, in_text, in_lead
+            sums[3, at], sums[4, at] = early, repeated
+
+
+@kernel
+def interpolate(inputs: Array, pairs: Array, tables: Array) -> Array:
+    """Twin: `additive.plain_interpolate`."""
+    knots, sums = tables.shape[1], np.empty(inputs.shape[1])
+    cells, past, flat = np.empty(len(inputs), np.uint64), np.empty(len(inputs)), tables.ravel()
+    one, row = np.uint64(1), np.uint64(knots)
+    for case in range(len(sums)):
+        for at in range(len(inputs)):
+            place = inputs[at, case] * (knots - 1)
+            knot = max(min(np.int64(place), knots - 2), 0)
+            cells[at], past[at] = knot, place - knot
+        total = 0.0
+        for term in range(len(pairs)):
+            first, second = np.uint64(pairs[term, 0]), np.uint64(pairs[term, 1])
+            cell = (np.uint64(term) * row + cells[first]) * row + cells[second]
+            upper = flat[cell] + (flat[cell + one] - flat[cell]) * past[second]
+            cell += row
+            lower = flat[cell] + (flat[cell + one] - flat[cell]) * past[second]
+            total += upper + (lower - upper) * past[first]
+        sums[case] = total
+    return sums
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.features.bags import Batch
+from firth.features.ngrams import NGrams
 from firth.features.pruning import largest
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
@@ -26,7 +27,12 @@ _STEPS = 2**15 - 1
 @dataclass(frozen=True, eq=False)
 class OtherTags:
     KIND: ClassVar = "tags"
-    TERMS: ClassVar = [("together", "logit"), ("together", "frequency"), ("behind", "others")]
+    TERMS: ClassVar = [
+        ("together", "logit"),
+        ("together", "frequency"),
+        ("implying", "logit"),
+        ("behind", "others"),
+    ]
 
     table: Table
     """Row s has p(t | s) for the other tags t."""
@@ -66,12 +72,23 @@ class OtherTags:
         scores = np.rint(sigmoid(candidates.best_logits[:, :VOTERS]) * _STEPS).astype(np.int32)
         votes = Sparse.of_rows(voters, scores)
         together = self.table.best(votes, 0, candidates.tags).asked
+        # Bayes' rule turns p(t | s) into p(s | t).
+        sizes = candidates.tag_counts + _PSEUDO_COUNTS
+        weighted = Sparse.of_rows(
+            voters, np.minimum(scores * sizes[voters] >> 8, 2**31 - 1).astype(np.int32)
+        )
+        implying = (
+            self.table.best(weighted, 0, candidates.tags).asked
+            * 2**8
+            / sizes[candidates.tags.values]
+        )
         best, second = candidates.best_logits[:, 0], candidates.best_logits[:, :2][:, -1]
         is_best = candidates.tags.values == voters[rows, 0]
         rival = np.where(is_best, second[rows], best[rows])
         others = scores.sum(axis=1)[rows] / _STEPS - sigmoid(candidates.logits)
         return {
             "together": scaled(np.log(together + 1e-3), np.log(1e-3), 0.5),
+            "implying": scaled(np.sqrt(implying), 0, 1),
             "behind": scaled(rival - candidates.logits, -4, 8),
             "others": scaled(np.sqrt(np.maximum(others, 0)), 0, 2),
         }
@@ -83,5 +100,5 @@ class OtherTags:
         return self.table.tensors("other_tags")
 
     @classmethod
-    def restore(cls, stored: Stored, tags: int, features: int) -> Self:
+    def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self:
         return cls(Table.restore(stored, "other_tags", tags, tags, _STEPS**-2))

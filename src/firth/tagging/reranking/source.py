@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.features.bags import Batch
+from firth.features.ngrams import NGrams
 from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
@@ -25,6 +26,8 @@ class Candidates(NamedTuple):
     best_tags: NDArray[np.int32]
     """The first stage's best for each document, best first."""
     best_logits: Floats
+    tag_counts: NDArray[np.int64]
+    """The training documents of each of the model's tags."""
 
 
 class Found(NamedTuple):
@@ -50,7 +53,7 @@ class Source(Protocol):
     def tensors(self) -> dict[str, NDArray[Any]]: ...
 
     @classmethod
-    def restore(cls, stored: Stored, tags: int, features: int) -> Self: ...
+    def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self: ...
 
 
 def scaled(values: NDArray[Any], low: float, high: float) -> Floats:

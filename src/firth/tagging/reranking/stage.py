@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.features.bags import Batch
+from firth.features.ngrams import NGrams
 from firth.features.passages import Form
 from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
@@ -65,7 +66,7 @@ def shortlist(
 
     tags = Ragged.of_lengths(listed.sum(axis=1), columns[listed])
     tops = best.columns[:, :depth], best.values[:, :depth]
-    candidates = Candidates(tags, tags.rows, logits[listed], *tops)
+    candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts)
     inputs = {
         "logit": scaled(candidates.logits, *_LOGITS),
         "frequency": scaled(np.log1p(tag_counts[tags.values]), 0, _LOG_DOCUMENTS),
@@ -168,10 +169,10 @@ class SecondStage:
         return {"second_stage": settings}, tensors
 
     @classmethod
-    def restore(cls, stored: Stored, tags: int, features: int) -> Self | None:
+    def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self | None:
         if (settings := stored.settings.get("second_stage")) is None:
             return None
-        sources = [SOURCES[kind].restore(stored, tags, features) for kind in settings["sources"]]
+        sources = [SOURCES[kind].restore(stored, tags, ngrams) for kind in settings["sources"]]
         terms, depth = terms_of(sources), settings["depth"]
         known = list(map(" × ".join, terms)) == settings["terms"]
         stored.require(

@@ -166,12 +166,12 @@ class Fitter:
     def _matrix(self, ngrams: NGrams, is_last: bool) -> tuple[RowStore, RowStore]:
         """The scaled rows, and `indexed` in rising order. The last fit frees the counts."""
         matrix, indexed = self._new_store(memory.MATRIX), self._new_store(memory.NEIGHBOURS)
-        rising, first = np.sort(self.indexed), 0
+        rising, tf_idf, first = np.sort(self.indexed), neighbours.TfIdf.of(ngrams), 0
 
         def scale(item: tuple[int, Sparse]) -> tuple[Sparse, Sparse]:
             first, rows = item[0], ngrams.scaled(item[1])
             chosen = rising[slice(*rising.searchsorted([first, first + rows.height]))] - first
-            return rows, neighbours.strongest(Sparse.of_scipy(rows.to_scipy(ngrams.width)[chosen]))
+            return rows, tf_idf.indexed(Sparse.of_scipy(rows.to_scipy(ngrams.width)[chosen]))
 
         for rows, kept in self.pool.map(scale, self.data.counts.numbered_chunks(drain=is_last)):
             if self.data.extras:

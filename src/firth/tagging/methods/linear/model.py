@@ -117,5 +117,5 @@ class LinearModel:
         width = ngrams.width + sum(kind.width for kind in extras)
         scorer = Scorer(ngrams, extras, restore_weights(stored, width, len(tags.names)))
         curves, replay = FormCurves.restore(stored), ReplayBuffer.restore(stored, len(tags.names))
-        stage = SecondStage.restore(stored, len(tags.names), width)
+        stage = SecondStage.restore(stored, len(tags.names), ngrams)
         return cls(tokenizer, tags, word_tags, scorer, curves, stage, length, replay, vocab_size)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.features.hashing import families_of
+from firth.features.hashing import FAMILY_WEIGHTS, families_of
 from firth.features.ngrams import NGrams
 from firth.features.selection import LEAST_DOCUMENTS
 from firth.features.store import group_sums
@@ -15,9 +15,7 @@ from firth.tagging.calibration import Floats
 from firth.tagging.methods.linear import kernels
 from firth.tagging.methods.linear.training_set import TrainingSet
 
-# These three were tuned on parts of the train splits of cooking, arxiv and mathse.
-FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4])
-"""Multiplies the scale, in the order of `Family`."""
+# These two were tuned on parts of the train splits of cooking, arxiv and mathse.
 PSEUDO_COUNTS = 10.0
 """How far p(t|w) is smoothed toward p(t)."""
 FAINT = 0.55

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.features.ngrams import NGrams
 from firth.ragged import Integers, Ragged, Sparse
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
@@ -54,7 +55,9 @@ class SourceMaker:
         tags = self.data.tagged.take(self.data.order[held]).values
         return self.data.tags.counts - np.bincount(tags, minlength=len(self.data.tags.names))
 
-    def sources(self, kinds: list[str], held: Integers, index: Neighbours | None) -> list[Source]:
+    def sources(
+        self, kinds: list[str], held: Integers, ngrams: NGrams, index: Neighbours | None
+    ) -> list[Source]:
         data, base = self.data, self.base
         counted = np.ones(data.tagged.height, np.bool_)
         counted[data.order[held]] = False
@@ -62,7 +65,7 @@ class SourceMaker:
         if Names.KIND in kinds:
             rows = self._own_rows(Names, counted)
             matches, tagged = data.name_matches.take(rows), data.tagged.take(rows)
-            made.append(data.names.learned(matches, tagged, self._earlier(Names)))
+            made.append(data.names.learned(matches, tagged, ngrams, self._earlier(Names)))
         if Neighbours.KIND in kinds and index:
             made.append(index.without(held[held < len(self.indexed)]) if len(held) else index)
         if OtherTags.KIND in kinds:
@@ -72,20 +75,16 @@ class SourceMaker:
             made.append(OtherTags.of(tagged, self.counts(held), earlier))
         return made
 
-    def index(self, documents: Sparse, features: int) -> Neighbours:
+    def index(self, documents: Sparse, ngrams: NGrams) -> Neighbours:
         """`documents` are the rows of `indexed`. Earlier neighbours fill the room that is left."""
         tagged = self.data.tagged.take(self.indexed)
         if self.base and (old := self._earlier(Neighbours)):
             room = min(old.tagged.height, neighbours.MOST_DOCUMENTS - documents.height)
             kept = np.linspace(0, old.tagged.height - 1, max(room, 0)).astype(np.intp)
-            rows, moved = (
-                old.documents().take(kept),
-                self.data.keys.searchsorted(self.base.scorer.ngrams.keys),
-            )
-            rows = rows._replace(columns=moved[rows.columns].astype(np.int32))
-            documents = Sparse.joined([documents, rows])
+            places = ngrams.keys.searchsorted(self.base.scorer.ngrams.keys)
+            documents = Sparse.joined([documents, old.documents(kept, places)])
             tagged = Ragged.joined([tagged, old.tagged.take(kept).mapped(self._columns())])
-        return Neighbours.of(documents, tagged, len(self.data.tags.names), features)
+        return Neighbours.of(documents, tagged, len(self.data.tags.names), ngrams)
 
     def _earlier(self, kind: type) -> Any:
         stage = self.base.second_stage if self.base else None

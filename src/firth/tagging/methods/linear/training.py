@@ -112,12 +112,12 @@ def _second_stage(
     maker: SourceMaker, trials: list[_Trial], final: Fit, curves: FormCurves, seed: int, pool: Pool
 ) -> SecondStage | None:
     """An update that brings fewer documents than the model had keeps its tables."""
-    data, features = maker.data, final.scorers[-1].weights.rows.height
+    data, ngrams = maker.data, final.scorers[-1].ngrams
     indexes: dict[int, Neighbours] = {}
 
     def index_of(fit: Fit, kinds: list[str]) -> Neighbours | None:
         if Neighbours.KIND in kinds and id(fit) not in indexes:
-            indexes[id(fit)] = maker.index(fit.documents, features)
+            indexes[id(fit)] = maker.index(fit.documents, fit.scorers[0].ngrams)
         return indexes.get(id(fit))
 
     if maker.base and 2 * data.new < data.tags.documents:
@@ -125,14 +125,16 @@ def _second_stage(
             return None
         kinds = [source.KIND for source in stage.sources if source.KIND in maker.kinds]
         return SecondStage.of(
-            maker.sources(kinds, _NONE, index_of(final, kinds)), stage.depth, stage.additive
+            maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), stage.depth, stage.additive
         )
     parts: list[Cases] = []
     with progress(
         "Weighing the evidence", sum(len(trial.pieces) for trial in trials), "batches"
     ) as advance:
         for fold, fit, pieces in trials:
-            sources = maker.sources(maker.kinds, fold, index_of(fit, maker.kinds))
+            sources = maker.sources(
+                maker.kinds, fold, fit.scorers[0].ngrams, index_of(fit, maker.kinds)
+            )
             given = sources, maker.depth, curves, maker.counts(fold)
             for cases in pool.map(lambda piece, given=given: piece.cases(*given), pieces):  # type: ignore[misc]
                 parts.append(cases)
@@ -141,5 +143,5 @@ def _second_stage(
         return None
     kinds, additive = fitted
     return SecondStage.of(
-        maker.sources(kinds, _NONE, index_of(final, kinds)), maker.depth, additive
+        maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), maker.depth, additive
     )
