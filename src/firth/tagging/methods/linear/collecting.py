@@ -11,8 +11,8 @@ from firth.tagging.methods.linear.solver import Solved
 from firth.tagging.methods.linear.weights import weights_table
 from firth.tagging.product import Table, column_type
 
-# Smaller weights beyond these make no difference on a part of tibsid's train split.
-MOST_WEIGHTS, MOST_PER_TAG = 24_000_000, 120
+# Smaller weights beyond these add nothing to speak of on a part of tibsid's train split.
+MOST_WEIGHTS, MOST_PER_TAG = 20_000_000, 120
 MOST_PER_CELL = 50
 """Chosen by hand: a few documents with hundreds of tags each would otherwise give a huge model."""
 _SLACK = 1.25  # pruning copies every weight, so it waits until there are this many times too many
