@@ -47,11 +47,15 @@ def test_asking_a_model_imports_nothing_heavy(models):
 
 @pytest.mark.parametrize(
     ("kind", "facts"),
-    [("tagger", {"tags": 3, "documents": 150}), ("counts", {"words": 29}), ("vectors", {"dim": 8})],
+    [
+        ("tagger", {"version": 2, "tags": 3, "documents": 150}),
+        ("counts", {"version": 1, "words": 29}),
+        ("vectors", {"version": 1, "dim": 8}),
+    ],
 )
 def test_info(run, models, kind, facts):
     found = run("info", models / kind, "--json").json
-    assert found.items() >= {"kind": kind, "version": 1, **facts}.items() and found["bytes"] > 0
+    assert found.items() >= {"kind": kind, **facts}.items() and found["bytes"] > 0
     assert "tokenizer.rules" in run("info", models / kind).out
 
 

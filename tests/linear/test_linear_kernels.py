@@ -108,8 +108,8 @@ def test_calibration_recovers_each_form_s_odds():
     forms = np.arange(9000) % 2
     odds = np.where(forms[:, None], 4 * margins + 1, np.minimum(5 * margins + 0.9, 2 * margins))
     right = random.random(margins.shape) < sigmoid(odds)
-    trials = Judged(margins, right, forms, np.zeros(9000, np.bool_))
-    curves = FormCurves.fit(trials)
+    judged = Judged(margins, right, forms, np.zeros(9000, np.bool_))
+    curves = FormCurves.fit([judged])
     for form in (0, 1):
         found = curves.of(form)(margins[forms == form])
         errors = sigmoid(found) - sigmoid(odds[forms == form])
@@ -118,6 +118,6 @@ def test_calibration_recovers_each_form_s_odds():
 
 def test_calibration_rises_even_where_the_margins_mislead():
     margins = np.tile(np.float32([-2, 2]), (500, 1))
-    trials = Judged(margins, margins < 0, np.zeros(500, int), np.zeros(500, np.bool_))
-    for curve in map(FormCurves.fit(trials).of, range(3)):
+    judged = Judged(margins, margins < 0, np.zeros(500, int), np.zeros(500, np.bool_))
+    for curve in map(FormCurves.fit([judged]).of, range(3)):
         assert (np.diff(curve(np.linspace(-5, 5, 50))) > 0).all()

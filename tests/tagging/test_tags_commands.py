@@ -44,8 +44,9 @@ def test_suggest_prints_the_documented_keys(run, model):
 
 def test_the_terminal_shows_words_for_and_against(run, model):
     out = run("tags", "suggest", model, "hops malt lager dough", "--explain", "-k", 1).out
-    heading, supporting, opposing = out.splitlines()
+    heading, supporting, opposing, *others = out.splitlines()
     assert heading.startswith("beer") and "hops +" in supporting and "dough -" in opposing
+    assert all(line.split()[0] == "also" for line in others)
 
 
 def test_no_suggestions_is_no_error(run, model):
