@@ -1,4 +1,4 @@
-"""Train and suggest with firth and its peers, each as a whole process, on four tagged sets.
+"""Train and suggest with firth and its peers, each as a whole process, on five tagged sets.
 
 tagging_learning.py measures updates and word vectors, and audit.py measures `tags audit`.
 """
@@ -8,52 +8,83 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import tagging_sets as sets
 from harness import firth, measure, table
 from tagging_peers import PEERS
 
-TIME_LIMIT = 600
+TIME_LIMIT = 1200
 BATCH = 10_000
+SAMPLE = 2_000
+SAMPLED = {"omikuji"}
+"""These suggest so slowly that they get only a sample of the test split."""
+TOO_SLOW = ["mathse:svc", "tibsid:svc", "tibsid:fasttext"]
 HEADERS = [
-    "set", "tool", "precision@1", "hit@3", "recall@5", "train s", "peak MB", "model MB",
-    f"suggest {BATCH:,} s",
+    "set", "tool", *sets.FIGURES, "train s", "train CPU s", "peak MB", "model MB", "documents",
+    "suggest s", "documents/s", "without start-up",
 ]  # fmt: skip
 OWN_HEADERS = [
-    "set", "calibration error", "joined: precision@1", "hit@3", "recall@5", "calibration error",
-    "cold suggest s", "import numpy, polars s", "ratio",
+    "set", "calibration error", f"joined: {sets.FIGURES[0]}", *sets.FIGURES[1:],
+    "calibration error", "cold suggest s", "import numpy, polars s", "ratio",
 ]  # fmt: skip
 
 
-def commands(tool, train, batch, model, threads):
-    """How a tool trains, and how it suggests."""
-    option = ["--threads", threads]
-    if tool == "firth":
-        return (
-            firth("tags", "train", train, "-o", model, *option),
-            firth("tags", "suggest", model, "--input", batch, "--json", *option),
-        )
-    program = [sys.executable, Path(__file__).with_name("tagging_peers.py")]
-    return (
-        [*program, "train", tool, train, model, *option],
-        [*program, "suggest", tool, batch, model, *option],
-    )
+class Tool(NamedTuple):
+    """firth or a peer, and where its model is."""
+
+    name: str
+    model: Path
+    threads: int
+
+    def train(self, documents, label_options):
+        """The cells from "train s" to "model MB"."""
+        own = ["train", documents, "-o", self.model, *label_options]
+        run = self._run(own, "train", documents)
+        files = filter(Path.is_file, (self.model, *self.model.rglob("*")))
+        megabytes = sum(path.stat().st_size for path in files) / 1e6
+        times = f"{run.seconds:.1f}", f"{run.processor_seconds:.1f}"
+        return [*times, f"{run.peak_mb:.0f}", f"{megabytes:.1f}"]
+
+    def suggest(self, documents):
+        """The seconds that it takes, at best in three runs, and each document's tags."""
+        output = self.model.with_name("suggested.jsonl")
+        own = ["suggest", self.model, "--input", documents, "--json"]
+        seconds = min(self._run(own, "suggest", documents, output).seconds for _ in range(3))
+        found = sets.suggestions(output)[0] if self.name == "firth" else sets.documents(output)
+        return seconds, list(found)
+
+    def _run(self, own_arguments, action, documents, output=None):
+        peers = [sys.executable, Path(__file__).with_name("tagging_peers.py")]
+        command = [*peers, action, self.name, documents, self.model]
+        if self.name == "firth":
+            command = firth("tags", *own_arguments)
+        return measure([*command, "--threads", self.threads], stdout=output, timeout=TIME_LIMIT)
 
 
-def compare(tool, train, test, batch, model, threads):
-    output = model.with_name("suggested.jsonl")
-    training, suggesting = commands(tool, train, batch, model, threads)
-    trained = measure(training, timeout=TIME_LIMIT)
-    seconds = min(measure(suggesting, stdout=output, timeout=TIME_LIMIT).seconds for _ in range(3))
-    found = sets.suggestions(output)[0] if tool == "firth" else sets.documents(output)
-    size = sum(path.stat().st_size for path in (model, *model.rglob("*")) if path.is_file())
-    return [
-        *(f"{figure:.3f}" for figure in sets.accuracy(test, found)),
-        f"{trained.seconds:.1f}",
-        f"{trained.peak_mb:.0f}",
-        f"{size / 1e6:.1f}",
-        f"{seconds:.2f}",
-    ]
+def compare(tool, train, test, label_options, scratch):
+    """The rows of one tool. firth takes the sample too, to stand beside those that must."""
+    trained = tool.train(train, label_options)
+    start_up, _ = tool.suggest(sets.sample(test, 1, scratch / "one.jsonl"))
+
+    def cells(truth, documents):
+        seconds, found = tool.suggest(documents)
+        working = seconds - start_up
+        return [
+            *(f"{figure:.3f}" for figure in sets.accuracy(truth, found)),
+            *trained,
+            f"{len(found):,}",
+            f"{seconds:.2f}",
+            f"{len(found) / seconds:,.0f}",
+            f"{len(found) / working:,.0f}" if working > 0 else "",
+        ]
+
+    label = PEERS.get(tool.name, tool.name)
+    if tool.name not in SAMPLED:
+        yield [label, *cells(test, sets.repeated(test, BATCH, scratch / "batch.jsonl"))]
+    if tool.name in {"firth", *SAMPLED}:
+        sample = sets.sample(test, SAMPLE, scratch / "sample.jsonl")
+        yield [f"{label}, on the sample", *cells(sample, sample)]
 
 
 def own_figures(model, test, scratch):
@@ -83,7 +114,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=sets.SETS, default=sets.SETS)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument(
-        "--skip", nargs="+", default=[], metavar="SET:PEER", help="such as mathse:svc"
+        "--skip", nargs="*", default=TOO_SLOW, metavar="SET:PEER", help="default: %(default)s"
     )
     parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
@@ -95,20 +126,19 @@ def main() -> None:
         print_row(["---"] * len(HEADERS))
         for name in arguments.sets:
             train, test = sets.splits(arguments.data, name, scratch)
-            batch = sets.repeated(test, BATCH, scratch / "batch.jsonl")
-            for tool in ("firth", *arguments.peers):
-                label, model = PEERS.get(tool, tool), scratch / f"{name}-{tool}"
-                if f"{name}:{tool}" in arguments.skip:
-                    notes.append(f"{label} was not run on {name}.")
+            label_options = sets.label_options(arguments.data, name, scratch)
+            for each in ("firth", *arguments.peers):
+                if f"{name}:{each}" in arguments.skip:
+                    notes.append(f"{PEERS[each]} was not run on {name}.")
                     continue
+                tool = Tool(each, scratch / f"{name}-{each}", arguments.threads)
                 try:
-                    cells = compare(tool, train, test, batch, model, arguments.threads)
+                    for row in compare(tool, train, test, label_options, scratch):
+                        print_row([name, *row])
                 except subprocess.SubprocessError as error:
-                    if tool == "firth":
+                    if each == "firth":
                         raise
-                    notes.append(f"{label} is left out on {name}: {cause(error)}.")
-                else:
-                    print_row([name, label, *cells])
+                    notes.append(f"{PEERS[each]} is left out on {name}: {cause(error)}.")
             own_rows.append([name, *own_figures(scratch / f"{name}-firth", test, scratch)])
     print("", *notes, "", sep="\n")
     table(OWN_HEADERS, own_rows)

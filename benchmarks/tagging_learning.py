@@ -40,7 +40,7 @@ def main() -> None:
         for name, step in steps.items():
             run = measure(firth("tags", *step, "-o", model, *threads))
             rows.append([name, *sets.judged(model, test, scratch), f"{run.seconds:.1f}"])
-    table(["trained on", "precision@1", "hit@3", "recall@5", "calibration error", "s"], rows)
+    table(["trained on", *sets.FIGURES, "calibration error", "s"], rows)
 
 
 if __name__ == "__main__":

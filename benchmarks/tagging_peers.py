@@ -2,15 +2,18 @@
 
 import argparse
 import json
+import os
 import pickle
 import re
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PEERS = {
     "fasttext": "fastText",
     "napkinxc": "TF-IDF + napkinXC",
+    "omikuji": "TF-IDF + Omikuji",
     "svc": "TF-IDF + LinearSVC",
 }
 LABEL = "__label__"
@@ -53,6 +56,38 @@ def suggest_fasttext(texts, folder):
     return [[label.removeprefix(LABEL) for label in best] for best in labels]
 
 
+def train_omikuji(matrix, truth, folder, threads):
+    """With its defaults, which are Parabel's. It reads only files."""
+    import omikuji
+
+    prepared = folder / "train.txt"
+    with prepared.open("w", encoding="ascii") as lines:
+        print(*matrix.shape, truth.shape[1], file=lines)
+        for row, own in zip(matrix, truth.tolil().rows, strict=True):
+            cells = (f"{column}:{value:.5g}" for column, value in _cells(row))
+            lines.write(" ".join([",".join(map(str, own)), *cells]) + "\n")
+    omikuji.Model.train_on_data(str(prepared), n_threads=threads).save(str(folder / "trees"))
+    prepared.unlink()
+
+
+def suggest_omikuji(matrix, folder, threads):
+    import omikuji
+
+    model = omikuji.Model.load(str(folder / "trees"))
+    model.init_prediction_thread_pool(threads)
+    model.densify_weights()  # as its own command does
+
+    def best(row):
+        return [column for column, _ in model.predict(_cells(row), top_k=SHOWN)]
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(best, matrix))
+
+
+def _cells(row):
+    return sorted(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+
+
 def train_tfidf(peer, texts, tags, folder, threads):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.preprocessing import MultiLabelBinarizer
@@ -64,6 +99,8 @@ def train_tfidf(peer, texts, tags, folder, threads):
         from napkinxc.models import PLT
 
         PLT(str(folder / "tree"), threads=threads).fit(matrix, truth.tolil().rows.tolist())
+    elif peer == "omikuji":
+        train_omikuji(matrix, truth, folder, threads)
     else:
         import numpy as np
         from sklearn.multiclass import OneVsRestClassifier
@@ -84,6 +121,8 @@ def suggest_tfidf(peer, texts, folder, threads):
         tree = PLT(str(folder / "tree"), threads=threads)
         tree.load()
         best = tree.predict(matrix, top_k=SHOWN)
+    elif peer == "omikuji":
+        best = suggest_omikuji(matrix, folder, threads)
     else:
         best = (-(matrix.astype("float32") @ weights[0] + weights[1])).argsort(axis=1)[:, :SHOWN]
     return [names[columns].tolist() for columns in best]
@@ -107,11 +146,15 @@ def main() -> None:
         else:
             train_tfidf(peer, texts, tags, folder, threads)
         return
+    # Omikuji logs to standard output, so the results take a copy of it.
+    results = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if peer == "fasttext":
         found = suggest_fasttext(texts, folder)
     else:
         found = suggest_tfidf(peer, texts, folder, threads)
-    sys.stdout.writelines(json.dumps(best) + "\n" for best in found)
+    with results:
+        results.writelines(json.dumps(best) + "\n" for best in found)
 
 
 if __name__ == "__main__":

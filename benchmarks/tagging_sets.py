@@ -1,13 +1,16 @@
 """The sets of the tagging benchmarks as JSON Lines, and the one scorer that judges every tool."""
 
 import json
+import math
 from collections import Counter
-from itertools import cycle, islice
+from itertools import compress, cycle, islice
 from pathlib import Path
+from random import Random
 
 from harness import firth, measure, unpacked
 
-SETS = ("cooking", "arxiv", "mathse32", "mathse")
+SETS = ("cooking", "arxiv", "mathse32", "mathse", "tibsid")
+FIGURES = ("precision@1", "hit@3", "recall@5", "nDCG@5")
 LABEL = "__label__"
 
 
@@ -40,6 +43,13 @@ def splits(data, name, scratch) -> tuple[Path, Path]:
     return train, test
 
 
+def label_options(data, name, scratch) -> list:
+    """The options that give firth the names of a set's tags."""
+    if name != "tibsid":
+        return []
+    return ["--labels", unpacked(data, "tagging/tibsid-subjects.tsv", scratch)]
+
+
 def _from_fasttext(path):
     for line in path.read_text(encoding="utf-8").splitlines():
         words = line.split()
@@ -61,6 +71,13 @@ def repeated(test, size, path) -> Path:
     return write(path, islice(cycle(held), max(size, len(held))))
 
 
+def sample(test, size, path) -> Path:
+    """At most `size` documents, drawn with a fixed seed."""
+    count = sum(1 for _ in documents(test))
+    drawn = set(Random(0).sample(range(count), min(size, count)))
+    return write(path, (document for at, document in enumerate(documents(test)) if at in drawn))
+
+
 def joined(test, path) -> Path:
     """The same documents with the title and the text as one string."""
     return write(
@@ -79,13 +96,17 @@ def suggestions(path) -> tuple[list, list]:
     return tags, scores
 
 
-def accuracy(test, suggested) -> tuple[float, float, float]:
-    """Precision@1, hit@3 and recall@5 of the first lists of `suggested`."""
-    rows = [
-        (bool(true & {*best[:1]}), bool(true & {*best[:3]}), len(true & {*best[:5]}) / len(true))
-        for true, best in zip(_truths(test), suggested, strict=False)
-    ]
+def accuracy(test, suggested) -> tuple[float, ...]:
+    """The `FIGURES` of the first lists of `suggested`."""
+    rows = [_figures(true, best) for true, best in zip(_truths(test), suggested, strict=False)]
     return tuple(sum(column) / len(rows) for column in zip(*rows, strict=True))
+
+
+def _figures(true, best):
+    right = [tag in true for tag in best[:5]]
+    gains = [1 / math.log2(rank + 2) for rank in range(5)]
+    ndcg = sum(compress(gains, right)) / sum(gains[: len(true)])
+    return any(right[:1]), any(right[:3]), sum(right) / len(true), ndcg
 
 
 def calibration_error(test, suggested, scores) -> float:
@@ -103,7 +124,7 @@ def _truths(test):
 
 
 def judged(model, test, scratch) -> list[str]:
-    """A firth model's precision@1, hit@3, recall@5 and calibration error, as cells of a table."""
+    """A firth model's `FIGURES` and calibration error, as cells of a table."""
     output = Path(scratch, "suggested.jsonl")
     measure(firth("tags", "suggest", model, "--input", test, "--json"), stdout=output)
     tags, scores = suggestions(output)
