@@ -12,8 +12,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.types.containers import StarArgTuple
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,9 +26,34 @@ _CACHE_LINE = 64
 _INT = ir.IntType(32)
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache first imports all that its compiler knows, and SciPy's linear algebra.
+
+    That takes 0.4 s, and compiled code needs only the runtime that makes arrays.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)
+
+
+def constant(make: Function) -> Function:
+    """In a kernel, `make()` is what it gave at compile time, so later processes never run it."""
+
+    @overload(make)  # type: ignore[untyped-decorator]
+    def _() -> Any:
+        value = make()
+        return lambda: value
+
+    return make
 
 
 def inlined(function: Function) -> Function:

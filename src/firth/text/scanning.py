@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Ragged, starts_of
-from firth.simd import helper, inlined, kernel
+from firth.simd import constant, helper, inlined, kernel
 from firth.text.rules import fold, pieces
 from firth.text.tokens import Tokens, code_points
 
@@ -39,10 +39,11 @@ def _described(sign: str) -> tuple[int, int]:
     return _UNKNOWN, 0
 
 
-# The last entry stands for all later characters.
-_CLASSES, _SMALL = np.array(
-    [*(_described(chr(code)) for code in range(_CLASSIFIED)), (_UNKNOWN, 0)], np.uint16
-).T.copy()
+@constant
+def _characters() -> Array:
+    """Each character's class and small form. The last entry stands for all later ones."""
+    described = [_described(chr(code)) for code in range(_CLASSIFIED)]
+    return np.array([*described, (_UNKNOWN, 0)], np.uint16)
 
 
 def scan(texts: Sequence[str]) -> tuple[Tokens, NDArray[np.intp]]:
@@ -59,10 +60,11 @@ def _scan(texts: Ragged) -> tuple[Array, Array, Array, Array]:
     size, count = len(texts.values), len(texts.starts) - 1
     small, classes = np.empty(size, np.uint16), np.empty(size, np.uint8)
     spans, offsets = np.empty((size, 2), np.uint32), np.zeros(count + 1, np.int64)
-    left = np.zeros(count, np.bool_)
+    left, characters = np.zeros(count, np.bool_), _characters()
     for text in range(count):
         start, stop = np.uint64(texts.starts[text]), np.uint64(texts.starts[text + 1])
-        left[text] = _classify(texts.values[start:stop], small[start:stop], classes[start:stop])
+        signs = texts.values[start:stop]
+        left[text] = _classify(signs, characters, small[start:stop], classes[start:stop])
         found = 0 if left[text] else _split(small, classes, start, stop, spans[offsets[text] :])
         offsets[text + 1] = offsets[text] + found
     found, room = offsets[-1], 16
@@ -74,13 +76,13 @@ def _scan(texts: Ragged) -> tuple[Array, Array, Array, Array]:
 
 
 @helper
-def _classify(signs: Array, small: Array, classes: Array) -> bool:
+def _classify(signs: Array, characters: Array, small: Array, classes: Array) -> bool:
     """Says whether a character is unknown."""
     unknown = False
     for at in range(len(signs)):
         sign = min(signs[at], np.uint32(_CLASSIFIED))
-        small[at], classes[at] = _SMALL[sign], _CLASSES[sign]
-        unknown |= _CLASSES[sign] == _UNKNOWN
+        small[at], classes[at] = characters[sign, 1], characters[sign, 0]
+        unknown |= characters[sign, 0] == _UNKNOWN
     return unknown
 
 
