@@ -54,6 +54,8 @@ def read(tmp_path):
         ("windows.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("mac.tsv", TSV.replace("ü", "u\u0308").replace("\n", "\r")),
         ("padded.tsv", TSV.replace("\t", " \t ") + "\t\t\n\n"),
+        ("quoted-tab.tsv", TSV.replace("Grüner Tee", '"Grüner\tTee"')),
+        ("quoted-break.tsv", TSV.replace("Grüner Tee", '"Grüner\nTee"')),
         ("header.tsv", "URI\tLabel\tNotation\n" + TSV),
         ("joined.csv", CSV + "\ufeff" + CSV),
         (
@@ -87,6 +89,39 @@ def test_skos_gives_the_concepts_in_use(read, name, content):
     assert (labels.broader_of(tea), labels.broader_of(drink)) == ([drink], [])
     assert (labels.notation_of(tea), labels.description_of(tea)) == ("663", "Aufguß")
     assert (labels.names_of("other"), labels.broader_of("other")) == ([], [])
+
+
+def test_skos_xl_gives_the_same_labels(read):
+    linked = "@prefix xl: <http://www.w3.org/2008/05/skos-xl#> ." + (
+        TURTLE.replace('skos:prefLabel "Tea"@en, "Tee"@de', "xl:prefLabel :l1, :l2")
+        .replace(
+            'skos:altLabel "Chai"@de,', 'xl:altLabel [xl:literalForm "Chai"@de]; skos:altLabel'
+        )
+        .replace('"Aufguß"@de', '[<http://www.w3.org/1999/02/22-rdf-syntax-ns#value> "Aufguß"@de]')
+    )
+    linked += ':l1 xl:literalForm "Tea"@en . :l2 xl:literalForm "Tee"@de . [] a skos:Concept .'
+    ours, plain = (read("a.ttl", content).contents()[1] for content in (linked, TURTLE))
+    assert all(ours[name].tobytes() == plain[name].tobytes() for name in plain)
+
+
+def test_quotes_in_part_of_a_cell_stay(read):
+    labels = read("a.tsv", '1\t"Weird" Al\n2\t"Tee\n3\tBrot\n')
+    assert list(map(labels.name_of, labels.ids)) == ['"Weird" Al', '"Tee', "Brot"]
+
+
+@pytest.mark.parametrize("cells", [("checked", "to do"), ("x", "x")])
+def test_a_third_column_that_holds_no_codes_gets_a_note(read, cells):
+    content = "1\tTee\t{}\n2\tBrot\t{}\n".format(*cells)
+    with pytest.warns(FirthWarning, match="third column is read as notations.*Add a header"):
+        read("a.tsv", content)
+    assert read("a.tsv", "uri\tlabel\tcomment\n" + content).notation_of("1") is None
+
+
+def test_advice_on_an_encoding_is_what_helps_with_labels(read):
+    with pytest.warns(FirthWarning, match=r"If that is wrong, save it as UTF-8\.$"):
+        read("a.tsv", TSV.encode("cp1252"))
+    with pytest.raises(FirthError, match=r"If it is text, save it as UTF-8\.$"):
+        read("a.tsv", "1\t日本語のテキストです。これはテスト\n".encode("shift_jis"))
 
 
 def test_skos_without_its_extra_gets_one_line(read, monkeypatch):
@@ -130,6 +165,8 @@ def test_the_commonest_language_is_used_with_a_note(read):
         ("a.csv", "uri,label\n1,Tee\n2,Brot, frisch\n", "line 3: it has more cells"),
         ("a.csv", 'uri,label\n1,"Tee\n2,Brot\n', "line 2: unexpected end"),
         ("a.csv", "uri,label\n,Tee\n", "line 2: it has no id"),
+        ("a.tsv", '1\t"Tee\nchai"\n2\tBrot\t7\tmine\n', "line 3: it has more than an id"),
+        ("a.tsv", '1\t"Tee\n2\tVinyl 12"\n', "line 1: a quote opens here"),
         ("a.json", '{"1": "Tee"}', "is JSON"),
         ("a.xlsx", "", "is a workbook"),
         ("a.ttl", TURTLE[:-30], "not valid Turtle: .*line 11"),

@@ -40,6 +40,7 @@ class ReadContext:
     path: Path = Path()
     id_prefix: str = ""
     unit: str = "line"  # What messages call a row.
+    encoding_fix: str = "name its encoding with --encoding"  # What messages advise.
     batch_bytes: int = 4 * 2**20
     keep_blank: bool = False
     keep_records: bool = False

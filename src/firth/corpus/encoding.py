@@ -11,10 +11,7 @@ _SAMPLE_BYTES = 2**16
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _NON_ASCII = re.compile(rb"[\x80-\xff]")
-_UNKNOWN = (
-    "it is not text in UTF-8, UTF-16 or Windows-1252. "
-    "If it is text, name its encoding with --encoding."
-)
+_UNKNOWN = "it is not text in UTF-8, UTF-16 or Windows-1252. If it is text"
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.
 _KEEP = "firth.keep"
@@ -55,10 +52,12 @@ def _narrow_encoding(context: ReadContext, chunk: bytes) -> str:
         return "utf-8"
     # A NUL beside a line end is UTF-16 with no mark, in a script that has few NULs.
     if b"\n\0" in sample or b"\0\n" in sample:
-        raise context.error(None, _UNKNOWN)
+        raise context.error(None, f"{_UNKNOWN}, {context.encoding_fix}.")
     mostly_ascii = 2 * len(_NON_ASCII.findall(sample)) <= len(sample)
     encoding = _best_of(context, sample, ["cp1252"], likely=mostly_ascii)
-    context.warn("it is not UTF-8, so it is read as Windows-1252. --encoding names another.")
+    context.warn(
+        f"it is not UTF-8, so it is read as Windows-1252. If that is wrong, {context.encoding_fix}."
+    )
     return encoding
 
 
@@ -68,7 +67,7 @@ def _best_of(context: ReadContext, sample: bytes, encodings: list[str], *, likel
     # The library takes a few accents in a short text for noise, so it judges only doubtful files.
     match = from_bytes(sample, cp_isolation=encodings, threshold=10 if likely else 0.5).best()
     if match is None:
-        raise context.error(None, _UNKNOWN)
+        raise context.error(None, f"{_UNKNOWN}, {context.encoding_fix}.")
     return codecs.lookup(match.encoding).name
 
 
@@ -85,4 +84,6 @@ def _recoded(context: ReadContext, chunks: Iterator[bytes], encoding: str) -> It
     try:
         yield from chunks if encoding == "utf-8" else recoded
     except UnicodeError as error:
-        raise context.error(None, f"it is not {encoding} ({error}). Check --encoding.") from error
+        raise context.error(
+            None, f"it is not {encoding} ({error}); {context.encoding_fix}."
+        ) from error

@@ -19,7 +19,9 @@ def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
 
     The file may be compressed, and in UTF-8, UTF-16 or Windows-1252.
     """
-    context = ReadContext(os.fspath(path), ReadOptions(), Path(path))
+    # --encoding applies only to documents.
+    fix = "save it as UTF-8"
+    context = ReadContext(os.fspath(path), ReadOptions(), Path(path), encoding_fix=fix)
     for first, lines in line_blocks(context):
         for number, line in enumerate(lines, first):
             try:

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from firth.storage import Stored, pack_strings
 
 _END = b"\xff"  # closes each kind, language and value; UTF-8 never holds it
 _CODE = re.compile("[A-Za-z]{1,8}(?:[-_][A-Za-z0-9]{1,8})*")
-_NO_LANGUAGE = 2  # see `Labels._distance`
+_NO_LANGUAGE = 2  # see `_distance`
 _NAMING = ("name", "alternative", "notation")
 _Entry = tuple[str, str, str]
 """A fact's kind, language and value."""
@@ -83,10 +83,17 @@ class Labels:
 
     def names_of(self, id: str) -> list[str]:
         """The preferred name of `id`, its alternatives in that language, then other languages'."""
-        entries = self._entries(id)
-        names = self._values(entries, "name")
-        own = [entry for entry in entries if self._distance(entry[1]) <= _NO_LANGUAGE]
-        return list(dict.fromkeys([*names[:1], *self._values(own, "alternative"), *names[1:]]))
+        # Training asks this of every id, so it is one pass that sorts only what has a choice.
+        names, others = [], []
+        for entry in self._entries(id):
+            if entry[0] == "name":
+                names.append(entry)
+            elif entry[0] == "alternative" and self._distance(entry[1]) <= _NO_LANGUAGE:
+                others.append(entry)
+        if len(names) == 1 and not others:
+            return [names[0][2]]
+        first, rest = self._values(names, "name"), self._values(others, "alternative")
+        return list(dict.fromkeys(first[:1] + rest + first[1:]))
 
     def notation_of(self, id: str) -> str | None:
         """The code of `id` in a classification, such as 510."""
@@ -199,9 +206,10 @@ class Labels:
     def _entries(self, id: str) -> list[_Entry]:
         if (row := self._row(id)) < 0:
             return []
-        record = self._facts[self._starts[row] : self._starts[row + 1]].tobytes()
-        parts = [part.decode(errors="replace") for part in record.split(_END)]
-        return list(zip(parts[::3], parts[1::3], parts[2::3], strict=False))
+        starts = self._starts.data  # a memoryview is sliced faster than an array
+        record = self._facts.data[starts[row] : starts[row + 1]].tobytes()
+        parts = iter([part.decode("utf-8", "replace") for part in record.split(_END)])
+        return list(zip(parts, parts, parts, strict=False))
 
     def _values(self, entries: list[_Entry], kind: Kind) -> list[str]:
         """Those of one kind, the nearest to the language shown first."""
@@ -211,10 +219,7 @@ class Labels:
         return [value for _, _, value in chosen]
 
     def _distance(self, language: str) -> int:
-        """The language shown, a variant of it, none, the commonest language, then any other."""
-        if _base(language) == _base(self.language):
-            return int(language != self.language)
-        return _NO_LANGUAGE + bool(language) + (language not in ("", *self.languages[:1]))
+        return _distance(language, self.language, self.languages[0] if self.languages else "")
 
 
 def display_names(labels: Labels | None, ids: Iterable[str]) -> dict[str, str]:
@@ -243,6 +248,14 @@ def _code(language: object) -> str:
     if not isinstance(language, str) or not _CODE.fullmatch(language):
         raise FirthError(f"The labels' language is {language!r}; it must be a code such as en.")
     return language.lower().replace("_", "-")
+
+
+@lru_cache
+def _distance(language: str, shown: str, commonest: str) -> int:
+    """The language shown, a variant of it, none, the commonest language, then any other."""
+    if _base(language) == _base(shown):
+        return int(language != shown)
+    return _NO_LANGUAGE + bool(language) + (language not in ("", commonest))
 
 
 def _base(language: str) -> str:

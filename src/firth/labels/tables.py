@@ -12,6 +12,8 @@ _HEADER_LINES = 20  # a title and empty rows may stand above the header
 _URI = re.compile(r'"?<?(?:[a-z]+://|urn:)')
 _URI_AND_MORE = re.compile(r'"?<[^<>]+:[^<>]+>.*\w|"?[a-z]+://\S+?[\s,;].*\w')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
+_CELL = re.compile(r'(?: *"((?:[^"]++|"")*+)" *|([^\t\n]*))([\t\n])')  # quoted or bare; its end
+_WORD = re.compile(r"[a-z]{4}")
 
 Columns = list[tuple[Kind, str] | None]
 NumberedRows = list[tuple[int, list[str]]]
@@ -27,12 +29,11 @@ class _Header(NamedTuple):
 def table_facts(name: str, lines: list[str], suffix: str) -> Iterator[Fact]:
     if header := _header(lines, suffix):
         return _facts(name, header.columns, _rows_below(name, header, lines))
-    rows = [
-        (number, list(map(_unquoted, line.split("\t")))) for number, line in enumerate(lines, 1)
-    ]
-    rows = [(number, cells) for number, cells in rows if "".join(cells).strip()]
+    rows = _tab_rows(name, lines)
     if any("".join(cells[1:]).strip() for _, cells in rows):
-        return _facts(name, [("id", ""), ("name", ""), ("notation", "")], _annif_rows(name, rows))
+        rows = _annif_rows(name, rows)
+        _check_notations(name, rows)
+        return _facts(name, [("id", ""), ("name", ""), ("notation", "")], rows)
     for number, _ in rows:
         line = lines[number - 1].strip()
         several = suffix == ".csv" and re.search("[,;]", line) and not _QUOTED.fullmatch(line)
@@ -77,6 +78,41 @@ def _rows_below(name: str, header: _Header, lines: list[str]) -> NumberedRows:
     return rows
 
 
+def _tab_rows(name: str, lines: list[str]) -> NumberedRows:
+    """Annif's TSV has no quoting, but a spreadsheet that saves it adds some. So only quotes
+    around a whole cell count, which is a rule that `csv` lacks."""
+    rows, cells, number = [], [], 1
+    for quoted, bare, end in _CELL.findall("\n".join([*lines, ""])):
+        if "\t" in quoted and "\n" in quoted:
+            raise FirthError(
+                f"{name}, line {number}: a quote opens here and closes in a later row. If it is "
+                'part of the name, put quotes around the cell, and write the one inside as "".'
+            )
+        cells.append(bare or quoted.replace('""', '"'))
+        if end == "\n":
+            if (text := "".join(cells)).strip():
+                rows.append((number, cells))
+            cells, number = [], number + 1 + text.count("\n")
+    return rows
+
+
+def _check_notations(name: str, rows: NumberedRows) -> None:
+    """With no header, only its place says that a column holds notations."""
+    advice = "Add a header that names each column, such as uri, label, notation and comment."
+    for number, cells in rows:
+        if len(cells) > 3 and "".join(cells[3:]).strip():
+            raise FirthError(
+                f"{name}, line {number}: it has more than an id, a name and a notation. {advice}"
+            )
+    third = [cells[2] for _, cells in rows if len(cells) > 2 and cells[2].strip()]
+    codes = {cell for cell in third if not _WORD.search(cell)}
+    if third and 2 * len(codes) <= len(third):
+        warn(
+            f"{name}: its third column is read as notations, as in Annif, but holds words or "
+            f"repeats, such as {third[0][:40]!r}. {advice}"
+        )
+
+
 def _annif_rows(name: str, rows: NumberedRows) -> NumberedRows:
     """The rows of a TSV with no header that firth knows."""
     first, second = (
@@ -118,6 +154,5 @@ def _facts(name: str, columns: Columns, rows: NumberedRows) -> Iterator[Fact]:
 
 
 def _unquoted(cell: str) -> str:
-    """Annif's TSV has no quoting, but a spreadsheet that saves it adds some."""
     match = _QUOTED.fullmatch(cell)
     return match[1].replace('""', '"') if match else cell
