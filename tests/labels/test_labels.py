@@ -54,6 +54,7 @@ def read(tmp_path):
         ("windows.csv", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("mac.tsv", TSV.replace("ü", "u\u0308").replace("\n", "\r")),
         ("padded.tsv", TSV.replace("\t", " \t ") + "\t\t\n\n"),
+        ("fixed-width.tsv", TSV.replace("Grüner Tee", "Grüner Tee\0")),
         ("quoted-tab.tsv", TSV.replace("Grüner Tee", '"Grüner\tTee"')),
         ("quoted-break.tsv", TSV.replace("Grüner Tee", '"Grüner\nTee"')),
         ("header.tsv", "URI\tLabel\tNotation\n" + TSV),

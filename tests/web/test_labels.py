@@ -46,16 +46,19 @@ def test_the_explorer_shows_names_and_parts_that_are_not_words(named, visit, mon
     with serving(named) as client:
         kind = type(client.catalogue.find("tagger", "named").model.model)
         part = Evidence(f"its name {MARKUP}", 9, (Place("text", 0, 7),), "name")
+        placeless = [Evidence(f"reason {n}", 9 - n / 10, kind=f"kind {n}") for n in range(1, 9)]
 
         def explain(model, title, text, columns, explain=kind.explain):
             found = explain(model, title, text, columns)
-            return [each._replace(evidence=[*each.evidence, part]) for each in found]
+            return [each._replace(evidence=[*each.evidence, part, *placeless]) for each in found]
 
         monkeypatch.setattr(kind, "explain", explain)
         page = visit(f"{client.url}/#text=zzz+zzz+river+delta&word=river".replace("//#", "/#"))
         for place in ("#tags .name", "#legend-tag", "#word-tags .name"):
             expect(page.locator(place).first).to_have_text(f"Flüsse {MARKUP}")
         expect(page.locator("#evidence .reason").first).to_have_text(part.word)
+        expect(page.locator("#evidence .reason").nth(1)).to_have_text("reason 1")
+        expect(page.locator("#evidence li").first.locator(".words")).to_be_visible()
         expect(page.locator(".lights mark").first).to_have_text("zzz zzz")
         page.select_option("#language", "en")
         for place in ("#tags .name", "#legend-tag", "#word-tags .name"):

@@ -49,7 +49,8 @@ def clean_id(text: str) -> str:
 
 
 def clean_name(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """Exports with fields of a fixed width pad them with NULs."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
 
 
 def given_facts(given: Mapping[str, Any] | Iterable[str]) -> Iterator[Fact]:

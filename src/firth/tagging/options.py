@@ -128,7 +128,7 @@ class SuggestOptions(Options):
     threshold: float | None = option(
         None, "Leave out tags that score less.", number(0, 1), metavar="P"
     )
-    explain: bool = option(False, "Show the words that decided.")
+    explain: bool = option(False, "Show the words and other evidence that decided.")
 
 
 @dataclass(frozen=True, kw_only=True)

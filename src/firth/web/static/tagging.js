@@ -1,4 +1,4 @@
-// The text, its tags, and the words that decided the picked tag.
+// The text, its tags, and what decided the picked tag.
 
 import { follower, route } from "./api.js";
 import { barCells, barRow, element, find, label, percent, signed, wordButton } from "./dom.js";
@@ -8,6 +8,7 @@ import { follow, state, update } from "./state.js";
 
 const TAGS = 8;
 const MOST_AGAINST = 3;
+const LEAST_REASON = 0.005; // less would be shown as 0.00
 const NO_TAGS = "No tags: the model knows none of these words.";
 
 function tagRow({ tag, label: name = tag, notation, score }) {
@@ -16,11 +17,18 @@ function tagRow({ tag, label: name = tag, notation, score }) {
   return element("label", { className: "row" }, radio, ...barCells(label(name), score, percent(score)));
 }
 
-/** A pair is shown as two words, each of which can be looked up. Other kinds are plain text. */
+function strongestParts(parts, least) {
+  const against = parts.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
+  const helping = parts.filter(({ weight }) => weight > least).slice(0, TAGS - against.length);
+  return [...helping, ...against];
+}
+
+/** Words come first, and can be looked up. Other kinds follow as plain text, and crowd none out. */
 function evidenceRows(evidence, least) {
-  const against = evidence.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
-  const helping = evidence.filter(({ weight }) => weight > least).slice(0, TAGS - against.length);
-  const shown = [...helping, ...against];
+  const shown = [
+    ...strongestParts(evidence.filter(({ kind }) => kind === "word"), least),
+    ...strongestParts(evidence.filter(({ kind }) => kind !== "word"), LEAST_REASON),
+  ];
   const largest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
   return shown.map(({ word, weight, kind }) => {
     const words =
