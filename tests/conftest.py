@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from firth import cli
 
-pytest_plugins = ["browser"]
+pytest_plugins = ["browser", "workers"]
 
 settings.register_profile(
     "seeded",

@@ -1,11 +1,9 @@
-"""A real scheduler and two worker processes, on loopback."""
+"""Counting on a cluster, and what happens when parts of it are lost."""
 
-import json
 import logging
 import os
 import signal
 import socket
-import subprocess
 import sys
 import time
 from functools import partial
@@ -17,34 +15,7 @@ from firth import Counts, FirthError, Vectors, cluster, read
 from firth.options import ClusterOptions
 from firth.resources import Resources
 from samples import contents, rare_words, write_lines, zipf_lines
-
-
-def dask(*arguments):
-    command = [sys.executable, "-m", "dask", *map(str, arguments), "--host", "127.0.0.1"]
-    return subprocess.Popen([*command, "--no-dashboard"], stderr=subprocess.DEVNULL)
-
-
-@pytest.fixture
-def running(tmp_path):
-    from distributed import Client
-
-    file = tmp_path / "scheduler.json"
-    loopback = "--dashboard-address", "127.0.0.1:0"
-    processes = [dask("scheduler", "--port", 0, "--scheduler-file", file, *loopback)]
-    try:
-        while not (file.exists() and file.read_text().endswith("}")):
-            assert processes[0].poll() is None
-            time.sleep(0.05)
-        address = json.loads(file.read_text())["address"]
-        options = "--no-nanny", "--nthreads", 1, "--local-directory", tmp_path / "dask", *loopback
-        processes += [dask("worker", address, *options) for _ in range(2)]
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+from workers import exit_codes, kill_a_worker_once
 
 
 @pytest.fixture
@@ -55,32 +26,6 @@ def files(tmp_path):
 
 
 WIDE = {"window": 1000, "min_count": 1}
-
-
-def kill_a_worker_once(address, folder, pattern):
-    """The first worker to start a call while `folder` holds such a file dies on the spot."""
-    from distributed import Client, WorkerPlugin
-
-    marker = folder.parent / "a-worker-died"
-
-    class Killer(WorkerPlugin):
-        def transition(self, key, start, finish, **_):
-            if finish == "executing" and any(folder.rglob(pattern)):
-                try:
-                    marker.mkdir()
-                except FileExistsError:
-                    return
-                os._exit(9)
-
-    with Client(address, set_as_default=False) as client:
-        client.register_plugin(Killer())
-
-
-def exit_codes(workers):
-    deadline = time.monotonic() + 10
-    while all(worker.poll() is None for worker in workers) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return {worker.poll() for worker in workers}
 
 
 def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, running):
@@ -156,6 +101,13 @@ def test_local_workers_leave_ctrl_c_to_firth_and_claim_no_fixed_port(tmp_path):
     with cluster.connected("local", 1, tmp_path) as local:
         assert list(local.client.run(signal.getsignal, signal.SIGINT).values()) == [signal.SIG_IGN]
         assert local.client.cluster.scheduler.http_server.port != 8787
+
+
+def test_a_shared_array_is_removed_with_its_handle(tmp_path):
+    handle = cluster.Cluster(None, tmp_path).share(np.arange(3))
+    assert handle().tolist() == [0, 1, 2]
+    del handle
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_blank_address_is_refused_before_dask_sees_it(files, monkeypatch):

@@ -30,6 +30,10 @@ def dense(matrix):
 def test_rows_come_back(store):
     assert np.array_equal(dense(Sparse.joined(list(store.chunks()))), DENSE)
     assert np.array_equal(dense(store.take(np.arange(0, 300, 7))), DENSE[::7])
+    order = RANDOM.permutation(300)
+    assert np.array_equal(dense(store.take(order[:50])), DENSE[order[:50]])
+    by_column = store.transposed(order, 500, np.uint16)
+    assert np.array_equal(by_column.to_scipy(300).toarray(), DENSE[order].T)
     runs = [RANDOM.permutation(300)[:size] for size in (5, 40, 0, 300, 40, 40)]
     for run, (matrix, places) in zip(runs, store.gather(runs), strict=True):
         assert np.array_equal(dense(matrix)[places], DENSE[run])

@@ -1,0 +1,108 @@
+"""Many tags, little memory and a cluster. None of them may change a byte."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from firth import Tagger
+from firth.features.store import RowStore
+from firth.parallel import Pool
+from firth.ragged import Sparse
+from firth.storage.workspace import Workspace
+from firth.tagging.methods.linear import blocks
+from firth.tagging.methods.linear.collecting import WeightCollector, most_weights
+from firth.tagging.methods.linear.solver import Solved
+from workers import exit_codes, kill_a_worker_once
+
+DOCUMENTS, TAGS = 4_500, 4_000
+
+
+def subject_documents(count, tags, seed):
+    """Each has two tags, and words that begin with their numbers. The names give nothing away."""
+    random = np.random.default_rng(seed)
+    for number in range(count):
+        own = [number % tags, int(tags ** random.random()) - 1]
+        words = [f"{tag}x{word}" for tag in own for word in random.choice(3, 2, replace=False)]
+        yield {"text": " ".join(words), "tags": [f"urn:{tag}" for tag in own]}
+
+
+def saved(tagger, folder):
+    tagger.save(folder / "tagger.firth")
+    return (folder / "tagger.firth").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def documents():
+    return list(subject_documents(DOCUMENTS, TAGS, seed=0))
+
+
+@pytest.fixture(scope="module")
+def tagger(documents):
+    return Tagger.train(documents, threads=2)
+
+
+def test_blocks_that_learn_from_their_rivals_find_rare_tags(tagger):
+    assert DOCUMENTS * len(tagger.tags) / 16 > blocks.EVERY_ROW_VISITS
+    assert tagger.evaluate(subject_documents(500, TAGS, seed=1))["recall_at_3"] > 0.9
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_little_memory_gives_the_same_bytes(documents, tagger, tmp_path, threads):
+    small = Tagger.train(documents, memory="2MB", threads=threads, tmp=tmp_path)
+    assert not list(tmp_path.iterdir())
+    assert saved(small, tmp_path) == saved(tagger, tmp_path)
+
+
+def test_workers_give_the_same_bytes_even_if_one_is_killed(documents, tagger, tmp_path, running):
+    address, workers = running
+    (shared := tmp_path / "shared").mkdir()
+    kill_a_worker_once(address, shared, "*.npy")
+    spread = Tagger.train(documents, cluster=address, tmp=shared)
+    assert exit_codes(workers) == {9, None}
+    assert saved(spread, tmp_path) == saved(tagger, tmp_path)
+
+    # With so little memory, the worker reads the matrix in waves.
+    more = list(subject_documents(300, TAGS + 50, seed=2))
+    updated = tagger.update(more, cluster=address, tmp=shared, memory="1MB")
+    assert saved(updated, tmp_path) == saved(tagger.update(more), tmp_path)
+    assert not list(shared.iterdir())
+
+
+@pytest.mark.parametrize("count", [1, 16, 17, 100])
+def test_clusters_hold_each_tag_once_in_the_fewest_blocks(count):
+    random = np.random.default_rng(0)
+    points = random.random((count, 30), np.float32) * (random.random((count, 30)) < 0.1)
+    centroids = Sparse.of_scipy(csr_array(points))
+    groups = list(blocks.balanced_clusters(centroids, 30, np.arange(count), random))
+    assert sorted(np.concatenate(groups)) == list(range(count))
+    assert max(map(len, groups)) <= 16 and len(groups) == -(-count // 16)
+
+
+def test_clusters_bring_similar_tags_together():
+    random = np.random.default_rng(0)
+    topics = random.permutation(32) % 2
+    points = random.random((32, 20), np.float32) + 2 * (np.arange(20) % 2 == topics[:, None])
+    centroids = Sparse.of_scipy(csr_array(points.astype(np.float32)))
+    groups = blocks.balanced_clusters(centroids, 20, np.arange(32), random)
+    assert sorted(topics[group].sum() for group in groups) == [0, 16]
+
+
+@pytest.mark.parametrize("most", [10**6, 1_000, 40])
+@pytest.mark.parametrize("memory", [10**9, 500], ids=["in memory", "on disk"])
+def test_the_largest_weights_are_kept(tmp_path, most, memory):
+    random = np.random.default_rng(0)
+    steps = (random.integers(-300, 300, (70, 90)) * (random.random((70, 90)) < 0.5)).astype("i2")
+    bias = random.random(70, np.float32)
+    with Pool(1) as pool:
+        collector = WeightCollector(most, lambda: RowStore(Workspace(memory, tmp_path), 1, pool))
+        for tags in np.array_split(random.permutation(70), 5):
+            collector.add(tags, Solved(Sparse.of_scipy(csr_array(steps[tags])), bias[tags]))
+        table = collector.table(90)
+    largest_dropped = np.sort(np.abs(steps).ravel())[::-1][min(most, steps.size - 1)]
+    expected = np.where(np.abs(steps) > largest_dropped, steps, 0)
+    assert np.array_equal(table.cells(np.arange(90), np.arange(70)), expected.T)
+    assert np.array_equal(table.bias, bias) and 0 < len(table.rows.values) <= most
+
+
+def test_few_documents_with_many_tags_get_few_weights():
+    assert most_weights(tags=10_000, cells=50_000) < most_weights(tags=10_000, cells=10**7) / 4
