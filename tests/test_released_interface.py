@@ -17,7 +17,7 @@ import firth.report
 import firth.sklearn
 import firth.tagging
 import firth.vectors
-from firth.cli import app
+from firth.cli import command_line
 from samples import topic_documents, write_lines
 from web.served import serving
 
@@ -166,7 +166,7 @@ def routes():
 
 
 def listing(run):
-    commands = flags(typer.main.get_command(app), "firth")
+    commands = flags(typer.main.get_command(command_line()), "firth")
     return {*commands, *python_names(), *members(), *printed_keys(run), *routes()}
 
 

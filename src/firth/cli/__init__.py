@@ -7,11 +7,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from firth.cli import corpus, counts, demo, info, report, serve, tags, vectors
 from firth.cli.output import note
 from firth.errors import FirthError, FirthWarning
 from firth.progress import show_progress
@@ -19,17 +19,29 @@ from firth.progress import show_progress
 BAD_INPUT = 2
 CLOSED_PIPE = 1  # As Typer has it.
 
-app = typer.Typer(
-    name="firth",
-    help="Tag suggestions and word vectors, learned from which words occur together.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (demo.demo, info.info, report.report, serve.serve):
-    app.command()(_command)
-for _group in (corpus, tags, counts, vectors):
-    app.add_typer(_group.app, name=_group.__name__.rpartition(".")[2], no_args_is_help=True)
+# Each is a module here, with a function of its own name or a group of them as `app`.
+_COMMANDS = ("demo", "info", "report", "serve")
+_GROUPS = ("corpus", "tags", "counts", "vectors")
+
+
+def command_line(first_argument: str = "") -> typer.Typer:
+    """With only the command that is named, if one is: the others would slow its start."""
+    app = typer.Typer(
+        name="firth",
+        help="Tag suggestions and word vectors, learned from which words occur together.",
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    names = (*_COMMANDS, *_GROUPS)
+    for name in [first_argument] if first_argument in names else names:
+        module = import_module(f"firth.cli.{name}")
+        if name in _GROUPS:
+            app.add_typer(module.app, name=name, no_args_is_help=True)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -40,7 +52,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[
         bool,
@@ -56,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
         warnings.simplefilter("default", FirthWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
         try:
-            app(list(arguments), prog_name="firth")
+            command_line(*arguments[:1])(list(arguments), prog_name="firth")
         except SystemExit as stop:
             return int(stop.code or 0)
         except FirthError as error:
