@@ -11,8 +11,9 @@ from firth import twins
 from firth.ragged import Integers, Ragged, Sparse, starts_of
 from firth.storage import Stored, narrowed
 
-# Sorting this many columns in NumPy takes about as long as the twins take for one character.
-_COLUMNS_PER_CHARACTER = 30
+# Sorting this many columns in NumPy takes about as long as the twins take for one character,
+# and the calls for one document as long as they take for this many.
+_COLUMNS_PER_CHARACTER, _CHARACTERS_PER_ROW = 30, 50
 
 
 def column_type(width: int) -> type:
@@ -68,7 +69,9 @@ class Table:
     def best(self, documents: Sparse, k: int, asked: Ragged | None = None) -> Best:
         if asked is None:
             asked = Ragged(np.zeros(documents.height + 1, np.int64), np.zeros(0, np.int32))
-        twins.expect(documents.height * self.width // _COLUMNS_PER_CHARACTER)
+        twins.expect(
+            documents.height * (self.width // _COLUMNS_PER_CHARACTER + _CHARACTERS_PER_ROW)
+        )
         if not twins.use_kernels():
             return self.plain_best(documents, min(k, self.width), asked)
         from firth.tagging.product_kernels import best_columns

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
+from firth import twins
 from firth.features.passages import Texts
 from firth.parallel import Pool
 from firth.ragged import Ragged
@@ -31,9 +32,14 @@ def map_slices(
     depth: int = 1,
 ) -> Iterator[Result]:
     """Call `function`, in order, on runs of documents whose `depth` best tags take little room."""
-    rows = rows_at_once(depth)
+
+    def runs() -> Iterator["pl.DataFrame"]:
+        for batch in batches:
+            twins.expect(int(batch.estimated_size()))  # or its first runs would go to the twins
+            yield from batch.iter_slices(rows_at_once(depth))
+
     with Pool(threads) as pool:
-        yield from pool.map(function, (run for batch in batches for run in batch.iter_slices(rows)))
+        yield from pool.map(function, runs())
 
 
 def rank_down_to(
