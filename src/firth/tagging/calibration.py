@@ -18,6 +18,11 @@ def sigmoid(logits: Floats) -> Floats:
     return probabilities
 
 
+def logit(probabilities: Floats) -> Floats:
+    inside = probabilities.clip(1e-300, 1 - 1e-16)
+    return np.asarray(np.log(inside) - np.log1p(-inside))
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     """Linear between its `knots`: Platt's scaling (1999), with a slope for each piece.

@@ -24,6 +24,7 @@ from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
 from firth.tagging.methods.linear.weights import restore_weights, weight_tensors
 from firth.tagging.product import Best
 from firth.tagging.reranking.stage import SecondStage
+from firth.tagging.sections import Sections
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
 
@@ -45,6 +46,33 @@ class LinearModel:
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         batch = Batch.read(self.tokenizer, texts)
+        ranking = self._rank_batch(batch, k, asked)
+        for row in np.flatnonzero(self._are_long(batch)).tolist():
+            cells = slice(*asked.starts[row : row + 2]) if asked else slice(0)
+            wanted = asked.values[cells] if asked else np.zeros(0, np.int32)
+            own = self._sections.ranking(texts.titles[row], texts.bodies[row], k, wanted)
+            for whole, part in zip(ranking[:4], own[:4], strict=True):
+                whole[row] = part[0]
+            ranking.asked[cells] = own.asked
+        return ranking
+
+    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
+        if self._are_long(Batch.read(self.tokenizer, Texts([title], [text])))[0]:
+            return self._sections.explanations(title, text, columns)
+        return self._explain_whole(title, text, columns)
+
+    @property
+    def _sections(self) -> Sections:
+        def rank(texts: Texts, k: int, asked: Ragged | None) -> Ranking:
+            return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
+
+        return Sections(self.tokenizer, self.length or 0, rank, self._explain_whole)
+
+    def _are_long(self, batch: Batch) -> NDArray[np.bool_]:
+        words = batch.passages.ids.lengths - batch.passages.title_lengths
+        return self._sections.are_needed(words) & (self.length is not None)
+
+    def _rank_batch(self, batch: Batch, k: int, asked: Ragged | None) -> Ranking:
         matrix, known = self.scorer.rows(batch)
         first = partial(self._first_stage, batch, matrix)
         if self.second_stage is None:
@@ -55,7 +83,7 @@ class LinearModel:
             )
         return Ranking(columns, logits, sigmoid(logits), known, sigmoid(others))
 
-    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
+    def _explain_whole(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
         document, tags = (
             Batch.read(self.tokenizer, Texts([title], [text])),
             np.array(columns, np.int32),

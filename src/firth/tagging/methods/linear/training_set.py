@@ -54,8 +54,8 @@ class TrainingSet:
     order: Integers
     """The new rows in random order. Copies of a document stand together, and so does a group."""
     texts: "SpilledTexts"
-    length: int
-    """The words of a long document among them."""
+    length: int | None
+    """The words of a long document; None if an earlier model doesn't know that of its own."""
     word_tags: WordTagCounts
     replay: ReplayBuffer
 
@@ -142,7 +142,9 @@ def read_training_set(
         name_matches=Ragged.joined(matches),
         order=order,
         texts=reader.texts,
-        length=max(reader.length(), (earlier and earlier.length) or 0),
+        length=earlier.length and max(earlier.length, reader.length())
+        if earlier
+        else reader.length(),
         word_tags=words.table(tagged, order, tags),
         replay=replay,
     )
