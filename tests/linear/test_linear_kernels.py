@@ -17,6 +17,8 @@ from firth.tagging.calibration import sigmoid
 from firth.tagging.methods.linear import kernels, scaling
 from firth.tagging.methods.linear.curves import FormCurves, Judged
 from firth.tagging.methods.linear.solver import plain_descend
+from firth.tagging.reranking.additive import KNOTS, plain_newton_sums
+from firth.tagging.reranking.kernels import newton_sums
 from samples import topic_documents
 
 
@@ -121,3 +123,12 @@ def test_calibration_rises_even_where_the_margins_mislead():
     judged = Judged(margins, margins < 0, np.zeros(500, int), np.zeros(500, np.bool_))
     for curve in map(FormCurves.fit([judged]).of, range(3)):
         assert (np.diff(curve(np.linspace(-5, 5, 50))) > 0).all()
+
+
+def test_the_sums_of_a_newton_step_equal_their_twin():
+    random = np.random.default_rng(0)
+    inputs, pairs = random.random((4, 200)), random.integers(0, 4, (3, 2))
+    inputs[:, :60] = random.choice(np.linspace(0, 1, KNOTS), (4, 60))
+    errors, variances = random.normal(size=200), random.random(200)
+    found = newton_sums(inputs, pairs, KNOTS, errors, variances)
+    assert all(map(np.allclose, found, plain_newton_sums(inputs, pairs, errors, variances)))

@@ -31,7 +31,8 @@ class Additive(NamedTuple):
 def stacked(terms: list[Term], inputs: Inputs) -> tuple[Floats, NDArray[np.intp]]:
     """Inputs × candidates, and each term's two rows there."""
     rows = {name: at for at, name in enumerate(inputs)}
-    return np.array(list(inputs.values())), np.array([(rows[a], rows[b]) for a, b in terms])
+    values = np.array(list(inputs.values()), np.float64)
+    return values, np.array([(rows[a], rows[b]) for a, b in terms])
 
 
 def cells_of(inputs: Floats, pairs: NDArray[np.intp]) -> tuple[NDArray[np.intp], Floats, Floats]:
@@ -49,3 +50,15 @@ def plain_interpolate(inputs: Floats, pairs: NDArray[np.intp], tables: Floats) -
     upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (cells, cells + KNOTS))
     # Term by term, so that a sum doesn't depend on how many candidates there are.
     return np.asarray(sum(upper + (lower - upper) * down))
+
+
+def plain_newton_sums(
+    inputs: Floats, pairs: NDArray[np.intp], errors: Floats, variances: Floats
+) -> tuple[Floats, Floats]:
+    """Xᵀ · errors, and the upper half of Xᵀ · diag(variances) · X.
+
+    X is candidates × cells, such that interpolating is X · tables.
+    """
+    one_cell = np.eye(len(pairs) * KNOTS**2).reshape(-1, len(pairs), KNOTS, KNOTS)
+    x = np.column_stack([plain_interpolate(inputs, pairs, tables) for tables in one_cell])
+    return x.T @ errors, np.triu(x.T * variances @ x)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firth.ragged import Integers, Sparse
+from firth.ragged import Integers
+from firth.storage.workspace import release_freed_memory
 from firth.tagging.calibration import Floats, sigmoid
-from firth.tagging.reranking.additive import KNOTS, Additive, Term, cells_of, stacked
-from firth.tagging.reranking.kernels import weighted_gram_matrix
+from firth.tagging.reranking.additive import KNOTS, Additive, Term, stacked
+from firth.tagging.reranking.kernels import interpolate, newton_sums
 from firth.tagging.reranking.source import Inputs
 from firth.tagging.reranking.stage import BASE_TERMS, SOURCES
 
@@ -55,6 +56,7 @@ def fit_stage(cases: Cases, kinds: list[str], seed: int) -> tuple[list[str], Add
     """The sources that help and their tables; None if the first stage does as well alone."""
     if cases.right.sum() < _LEAST_RIGHT:
         return None
+    release_freed_memory()
     chances = np.where(cases.right, 1, (_SAMPLING * sigmoid(cases.logits)).clip(_LEAST_CHANCE, 1))
     drawn = np.random.default_rng(seed).random(len(chances)) < chances
     checked = cases.documents % _PARTS == 0
@@ -83,35 +85,29 @@ def _terms(kinds: list[str]) -> list[Term]:
 
 def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: int) -> Additive:
     """Penalised logistic regression by Newton's method, on top of the first stage's logits."""
-    columns, values = _rows(terms, cases.inputs)
-    size = len(terms) * KNOTS**2
-    matrix = Sparse.of_rows(columns, values).to_scipy(size)
-    penalty = np.kron(np.eye(len(terms)), _penalty())
-    found = start.tables[list(map(start.terms.index, terms))].ravel() if start else np.zeros(size)
+    inputs, pairs = stacked(terms, cases.inputs)
+    shape, penalty = (len(terms), KNOTS, KNOTS), np.kron(np.eye(len(terms)), _penalty())
+    found = start.tables[list(map(start.terms.index, terms))] if start else np.zeros(shape)
 
-    def objective(tables: Floats) -> float:
-        logits = cases.logits + matrix @ tables
+    def objective(tables: Floats) -> tuple[float, Floats]:
+        """Its value, and the logits."""
+        logits, flat = cases.logits + interpolate(inputs, pairs, tables), tables.ravel()
         losses = cases.weights * (np.logaddexp(0, logits) - cases.right * logits)
-        return float(losses.sum() + tables @ penalty @ tables / 2)
+        return float(losses.sum() + flat @ penalty @ flat / 2), logits
 
+    loss, logits = objective(found)
     for _ in range(steps):
-        chances = sigmoid(cases.logits + matrix @ found)
-        gradient = matrix.T @ (cases.weights * (chances - cases.right)) + penalty @ found
-        upper = weighted_gram_matrix(columns, values, cases.weights * chances * (1 - chances), size)
-        step = np.linalg.solve(upper + np.triu(upper, 1).T + penalty, gradient)
-        before = objective(found)
-        while objective(found - step) > before and np.abs(step).max() > 1e-6:
+        chances = sigmoid(logits)
+        errors, variances = chances - cases.right, chances * (1 - chances)
+        gradient, upper = newton_sums(
+            inputs, pairs, KNOTS, cases.weights * errors, cases.weights * variances
+        )
+        hessian = upper + np.triu(upper, 1).T + penalty
+        step = np.linalg.solve(hessian, gradient + penalty @ found.ravel()).reshape(shape)
+        while (after := objective(found - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
-        found = found - step
-    return Additive(terms, found.reshape(len(terms), KNOTS, KNOTS))
-
-
-def _rows(terms: list[Term], inputs: Inputs) -> tuple[NDArray[np.int32], Floats]:
-    """Each candidate's four cells in every table, and their weights."""
-    cells, down, across = (each.T[:, :, None] for each in cells_of(*stacked(terms, inputs)))
-    columns = (cells + np.array([0, 1, KNOTS, KNOTS + 1])).astype(np.int32)
-    values = np.where([0, 0, 1, 1], down, 1 - down) * np.where([0, 1, 0, 1], across, 1 - across)
-    return columns.reshape(len(cells), -1), values.reshape(len(cells), -1)
+        found, (loss, logits) = found - step, after
+    return Additive(terms, found)
 
 
 def _penalty() -> Floats:

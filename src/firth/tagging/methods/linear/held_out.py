@@ -82,7 +82,8 @@ class HeldOut(NamedTuple):
         found = shortlist(sources, depth, 0, self.batch, self.matrix, first, counts)
         tags, rows, logits = found.candidates[:3]
         weights = np.full(len(rows), 0.25 if self.recast else 1.0)
-        cases = Cases(found.inputs, logits, self.truth.find(tags) >= 0, weights, self.places[rows])
+        inputs: dict[str, Any] = {name: a.astype(np.float32) for name, a in found.inputs.items()}
+        cases = Cases(inputs, logits, self.truth.find(tags) >= 0, weights, self.places[rows])
         return cases.where(np.isfinite(self.scorer.weights.bias)[tags.values])
 
 
