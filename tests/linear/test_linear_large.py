@@ -105,4 +105,4 @@ def test_the_largest_weights_are_kept(tmp_path, most, memory):
 
 
 def test_few_documents_with_many_tags_get_few_weights():
-    assert most_weights(tags=10_000, cells=50_000) < most_weights(tags=10_000, cells=10**7) / 4
+    assert most_weights(tags=10_000, cells=100_000) < most_weights(tags=10_000, cells=10**7) / 4

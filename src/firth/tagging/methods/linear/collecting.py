@@ -13,14 +13,16 @@ from firth.tagging.product import Table, column_type
 
 # Smaller weights beyond these add nothing to speak of on a part of tibsid's train split.
 MOST_WEIGHTS, MOST_PER_TAG = 20_000_000, 120
-MOST_PER_CELL = 50
-"""Chosen by hand: a few documents with hundreds of tags each would otherwise give a huge model."""
+MOST_PER_CELL = 5
+"""A few documents with hundreds of tags each would otherwise give a huge model. Small parts of
+banking, cooking, mathse and tibsid have 0.5 to 1.3 weights for each cell of their matrix."""
+_FEW_WEIGHTS = 2_000_000  # 8 MB: not worth pruning
 _SLACK = 1.25  # pruning copies every weight, so it waits until there are this many times too many
 
 
 def most_weights(tags: int, cells: int) -> int:
     """For a model that learns from a matrix of this many cells."""
-    return max(min(MOST_WEIGHTS, MOST_PER_CELL * cells), MOST_PER_TAG * tags)
+    return max(min(MOST_WEIGHTS, MOST_PER_CELL * cells), MOST_PER_TAG * tags, _FEW_WEIGHTS)
 
 
 class WeightCollector:

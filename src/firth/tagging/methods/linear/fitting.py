@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +28,8 @@ from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.reranking import neighbours
 
 # About a tenth of a second for a thread, and half a second for a worker, which costs more to reach.
-_ROWS_PER_TASK, _ROWS_PER_REMOTE_TASK = 20_000, 100_000
+_CELLS_PER_TASK, _CELLS_PER_REMOTE_TASK = 5_000_000, 25_000_000
+_LEAST_ROW = 250  # a shorter row costs about as much as one of this many cells
 
 
 class Fit(NamedTuple):
@@ -136,7 +136,8 @@ class Fitter:
         workspace, threads = self.setup.workspace, 1 if self.cluster else self.setup.threads
         semaphore = MemorySemaphore(int(workspace.memory * memory.SOLVERS))
         room_for_rows = int(workspace.memory * memory.SOLVERS_ROWS / threads)
-        tasks = _tasks(blocks, _ROWS_PER_REMOTE_TASK if self.cluster else _ROWS_PER_TASK)
+        cells = _CELLS_PER_REMOTE_TASK if self.cluster else _CELLS_PER_TASK
+        tasks = _tasks(blocks, cells // max(int(matrix.lengths.mean()), _LEAST_ROW))
         with Pool(threads) as pool, progress("Learning", len(self.start.bias), "tags") as advance:
             executor = self.cluster or pool
             problem = Problem(
@@ -150,10 +151,11 @@ class Fitter:
                 workspace=replace(workspace, memory=room_for_rows),
             )
             run = partial(_solve_task, problem, nullcontext if self.cluster else semaphore.reserve)
-            for tags, sets in chain.from_iterable(matrix.map(run, tasks, executor)):
-                for collector, solved in zip(collectors, sets, strict=True):
-                    collector.add(tags, solved)
-                advance(len(tags))
+            for results in matrix.map(run, tasks, executor):
+                for tags, sets in results:
+                    for collector, solved in zip(collectors, sets, strict=True):
+                        collector.add(tags, solved)
+                advance(sum(len(tags) for tags, _ in results))
 
     def _new_store(self, share: float) -> RowStore:
         return RowStore(self.setup.workspace, share, self.pool)

@@ -14,6 +14,7 @@ from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.ragged import Integers
+from firth.storage.workspace import release_freed_memory
 from firth.tagging.method import Setup
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.curves import FormCurves
@@ -135,6 +136,7 @@ def _second_stage(
             sources = maker.sources(
                 maker.kinds, fold, fit.scorers[0].ngrams, index_of(fit, maker.kinds)
             )
+            release_freed_memory()
             given = sources, maker.depth, curves, maker.counts(fold)
             for cases in pool.map(lambda piece, given=given: piece.cases(*given), pieces):  # type: ignore[misc]
                 parts.append(cases)
