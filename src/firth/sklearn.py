@@ -81,8 +81,11 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         self.seed = seed
         self.threads = threads
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the labels `y` of the texts `X`, and return this classifier."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the labels `y` of the texts `X`, and return this classifier.
+
+        `sample_weight` says how much each text counts beside the others; 0 leaves it out.
+        """
         check_float("threshold", self.threshold, 0, 1)
         given = {name: value for name, value in self.get_params().items() if name != "threshold"}
         setup = setup_of(ModelOptions(**given))
@@ -96,7 +99,10 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         names = [str(label) for label in classes]
         # A text with no label teaches what the labels are not, so it gets a tag of its own.
         tags = [[names[column] for column in row] or [_NO_LABEL] for row in rows]
-        batches = _frame(texts).with_columns(tags=pl.Series(tags)).iter_slices(_TEXTS_PER_BATCH)
+        frame = _frame(texts).with_columns(
+            tags=pl.Series(tags), weight=_weights(sample_weight, len(texts))
+        )
+        batches = frame.filter(pl.col("weight") > 0).iter_slices(_TEXTS_PER_BATCH)
         self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, setup))
         self.classes_, self._form = classes, form
         return self
@@ -230,6 +236,21 @@ def _texts(X: Any) -> list[str]:
 
 def _frame(texts: list[str]) -> pl.DataFrame:
     return pl.DataFrame({"title": [""] * len(texts), "text": texts}, {"title": str, "text": str})
+
+
+def _weights(sample_weight: Any, size: int) -> pl.Series:
+    try:
+        weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise FirthError(f"sample_weight must be numbers, but {error}.") from error
+    if weights.shape not in ((), (size,)):
+        raise FirthError(
+            f"sample_weight has the shape {weights.shape}; it must have one number for each of "
+            f"the {size:,} texts."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise FirthError("sample_weight must be finite numbers from 0 up, and not all 0.")
+    return pl.Series(np.broadcast_to(weights / weights.max(), size).astype(np.float32))
 
 
 def _labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:

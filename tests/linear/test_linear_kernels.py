@@ -110,7 +110,7 @@ def test_calibration_recovers_each_form_s_odds():
     forms = np.arange(9000) % 2
     odds = np.where(forms[:, None], 4 * margins + 1, np.minimum(5 * margins + 0.9, 2 * margins))
     right = random.random(margins.shape) < sigmoid(odds)
-    judged = Judged(margins, right, forms, np.zeros(9000, np.bool_))
+    judged = Judged(margins, right, forms, np.zeros(9000, np.bool_), np.ones(9000))
     curves = FormCurves.fit([judged])
     for form in (0, 1):
         found = curves.of(form)(margins[forms == form])
@@ -120,7 +120,7 @@ def test_calibration_recovers_each_form_s_odds():
 
 def test_calibration_rises_even_where_the_margins_mislead():
     margins = np.tile(np.float32([-2, 2]), (500, 1))
-    judged = Judged(margins, margins < 0, np.zeros(500, int), np.zeros(500, np.bool_))
+    judged = Judged(margins, margins < 0, np.zeros(500, int), np.zeros(500, np.bool_), np.ones(500))
     for curve in map(FormCurves.fit([judged]).of, range(3)):
         assert (np.diff(curve(np.linspace(-5, 5, 50))) > 0).all()
 

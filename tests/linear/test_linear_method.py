@@ -158,7 +158,7 @@ def test_an_update_with_only_a_new_tag_forgets_nothing(tagger):
 def test_each_update_keeps_its_share_of_the_remembered_documents(tagger):
     model = tagger.update(noisy_documents(600, seed=5, tags=[22]))
     model = model.update(noisy_documents(1000, seed=6))._model
-    (bags, tags), column = model.replay, model.tags.index["t22"]
+    (bags, tags, _), column = model.replay, model.tags.index["t22"]
     rows = tags.rows[tags.values == column]
     assert len(rows) == pytest.approx(1000 * 600 / 4000, abs=2)
     # Their features moved with their tags.

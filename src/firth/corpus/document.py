@@ -13,7 +13,7 @@ SCHEMA: dict[str, pl.DataType] = {
     "text": pl.String(),
     "tags": pl.List(pl.String),
     "group": pl.String(),  # Documents that share it stay on one side of a split.
-    "weight": pl.Float32(),  # How much the document counts.
+    "weight": pl.Float32(),  # How much the document counts; above 0.
 }
 """The columns of a batch, none of which holds a null. `record` follows them on request."""
 
@@ -85,7 +85,7 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
         text=given("text").fill_null(""),
         tags=tags.fill_null([]),
         group=pl.coalesce(given("group"), own_id),
-        weight=pl.lit(1, SCHEMA["weight"]),
+        weight=pl.col("weight") if "weight" in rows else pl.lit(1, SCHEMA["weight"]),
     ).select(*SCHEMA)
     if not context.keep_records:
         return batch

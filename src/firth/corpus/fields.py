@@ -1,4 +1,4 @@
-"""Which field of a record holds the text, the title, the tags, the id and the group."""
+"""Which field of a record holds the text, the title, the tags, the id, the group and the weight."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,6 +15,7 @@ USUAL = {
              "topics", "topic", "class"),
     "id": ("id", "doc_id", "document_id", "post_id", "_id"),
     "group": ("parent_id", "parentid"),
+    "weight": (),  # Only on request: a column of this name is as likely to hold kilograms.
 }  # fmt: skip
 FLAGS = {role: f"--{role.removesuffix('s')}-field" for role in USUAL}
 

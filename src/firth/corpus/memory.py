@@ -1,5 +1,6 @@
 """Documents that are already in Python: data frames, lists and generators."""
 
+import math
 import os
 import tempfile
 import weakref
@@ -105,7 +106,10 @@ class CachedIterator:
         return self._count > start
 
     def _written(self, item: Any) -> bytes:
-        if isinstance(item, str | dict | list | Document):
+        # JSON has no NaN or infinity, and an empty cell in their place would pass as a weight.
+        cells = item.values() if isinstance(item, dict) else ()
+        finite = all(math.isfinite(cell) for cell in cells if isinstance(cell, float))
+        if finite and isinstance(item, str | dict | list | Document):
             with suppress(TypeError):
                 return orjson.dumps(item, option=orjson.OPT_PASSTHROUGH_DATETIME)
         self._unwritable[self._count] = dict(item) if isinstance(item, dict) else item

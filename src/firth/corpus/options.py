@@ -82,6 +82,9 @@ class ReadOptions(Options):
     tag_field: str | None = _option("The tags' field.")
     id_field: str | None = _option("The id's field.")
     group_field: str | None = _option("Rows that agree in it stay on one side of a split.")
+    weight_field: str | None = _option(
+        "The field that says how much a row counts in training a tagger; 0 leaves it out."
+    )
     tag_separator: str | None = _option(
         "What joins tags: any text, or space, tab or none.", _sign, "TEXT"
     )

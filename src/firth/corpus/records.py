@@ -12,8 +12,16 @@ import polars as pl
 
 from firth.corpus import tag_strings
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG, Batches, join_tags, make_batch
+from firth.corpus.document import (
+    MAX_DOCUMENT_BYTES,
+    SCHEMA,
+    TOO_LONG,
+    Batches,
+    join_tags,
+    make_batch,
+)
 from firth.corpus.fields import USUAL, folded, match_fields, require_fields
+from firth.corpus.weights import weight_of
 
 Record = Mapping[Any, Any]
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
@@ -21,6 +29,8 @@ RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
 PlacedRows = Iterable[tuple[int, Any]]
 Parse = Callable[[Any], Record | str]
 """Gives a row's record, or the reason why a sound row is left out, or raises BadRow."""
+Faults = dict[int, tuple[str, ...]]
+"""The arguments of a BadRow for each row of a batch that can't be read."""
 
 _MOST_ROWS = 20_000
 # How many records settle the fields, and how many cells the tags' separator. Chosen by hand.
@@ -92,18 +102,26 @@ class _RecordReader:
         self._warn_of_other_tags(places, records)
         cells = {role: self._column(records, role) for role in self.fields}
         bad = self._lacking_text(records, cells)
-        columns = {
-            role: self._tags(column, places, bad) if role == "tags" else _texts(role, column, bad)
-            for role, column in cells.items()
-        }
+        columns = {role: self._series(role, column, places, bad) for role, column in cells.items()}
         if self.context.keep_records:
             columns["record"] = pl.Series(records, dtype=pl.Object)
         rows = pl.DataFrame({"place": places, **columns}).with_row_index("number", self.count + 1)
         self.count += len(records)
         for row in sorted(bad):
-            self.context.bad_row(places[row], bad[row])
-        is_bad = pl.int_range(pl.len()).is_in(list(bad))
-        return make_batch(self.context, rows.remove(is_bad) if bad else rows)
+            self.context.bad_row(places[row], *bad[row])
+        if bad:
+            rows = rows.remove(pl.int_range(pl.len()).is_in(list(bad)))
+        if "weight" in rows:
+            self.context.skip("weight of 0", int((rows["weight"] == 0).sum()))
+            rows = rows.filter(pl.col("weight") > 0)
+        return make_batch(self.context, rows)
+
+    def _series(self, role: str, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
+        if role == "weight":
+            # Spreadsheets put semicolons between cells where a comma is the decimal sign.
+            comma = self.context.detected.delimiter == tag_strings.describe(";")
+            return _converted(cells, lambda _, cell: weight_of(cell, comma), bad, SCHEMA[role])
+        return self._tags(cells, places, bad) if role == "tags" else _texts(role, cells, bad)
 
     def _learn_fields(self, records: Sequence[Record]) -> None:
         """The first records settle the fields; one that they all lack is taken when it comes."""
@@ -130,17 +148,17 @@ class _RecordReader:
             return [record.get(name) for record in records]
         return [next((r[n] for n in (name, *others) if n in r), None) for r in records]
 
-    def _lacking_text(self, records: list[Record], cells: dict[str, list[Any]]) -> dict[int, str]:
+    def _lacking_text(self, records: list[Record], cells: dict[str, list[Any]]) -> Faults:
         """A record may lack its text if it has a title, unless the text has another name there."""
         role = "text" if "text" in cells else "title"
         own, titles = self._spellings(role), self._spellings("title") if "title" in cells else []
-        reason, bad = f"it has no field {str(own[0])!r}", {}
+        bad: Faults = {}
         for row in [row for row, cell in enumerate(cells[role]) if cell is None]:
             names = records[row].keys()
             if names.isdisjoint(own) and (
                 names.isdisjoint(titles) or "text" in match_fields(names, self.context.options)
             ):
-                bad[row] = reason
+                bad[row] = (f"it has no field {str(own[0])!r}",)
         return bad
 
     def _warn_of_other_tags(self, places: list[int], records: list[Record]) -> None:
@@ -158,7 +176,7 @@ class _RecordReader:
                     )
                     return
 
-    def _tags(self, cells: list[Any], places: list[int], bad: dict[int, str]) -> pl.Series:
+    def _tags(self, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
         def joined(row: int, cell: Any) -> str:
             if type(cell) is list:
                 try:
@@ -205,7 +223,7 @@ class _RecordReader:
         return [*several, *singles]
 
 
-def _texts(role: str, cells: list[Any], bad: dict[int, str]) -> pl.Series:
+def _texts(role: str, cells: list[Any], bad: Faults) -> pl.Series:
     column = None
     if set(map(type, cells)) <= {str, type(None)}:
         with suppress(TypeError, UnicodeError):
@@ -216,16 +234,19 @@ def _texts(role: str, cells: list[Any], bad: dict[int, str]) -> pl.Series:
 
 
 def _converted(
-    cells: list[Any], convert: Callable[[int, Any], str], bad: dict[int, str]
+    cells: list[Any],
+    convert: Callable[[int, Any], Any],
+    bad: Faults,
+    dtype: pl.DataType = SCHEMA["text"],
 ) -> pl.Series:
     """Convert each cell, given with its row, and note in `bad` why any can't be."""
-    texts = [""] * len(cells)
+    values = [None] * len(cells)
     for row, cell in enumerate(cells):
         try:
-            texts[row] = convert(row, cell)
+            values[row] = convert(row, cell)
         except BadRow as problem:
-            bad.setdefault(row, str(problem))
-    return pl.Series(texts, dtype=pl.String)
+            bad.setdefault(row, problem.args)
+    return pl.Series(values, dtype=dtype)
 
 
 def _as_text(role: str, value: Any) -> str:

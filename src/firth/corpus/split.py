@@ -27,15 +27,16 @@ def write_split(
     """
     _check_ratios(ratios)
     check_output(folder, corpus.paths, holds=_FILES)
-    labels = [batch.select("tags", "group", _PARENT) for batch in corpus.batches()]
+    labels = [batch.select("tags", "group", "weight", _PARENT) for batch in corpus.batches()]
     if not labels:
         raise FirthError(f"{corpus.name} holds no documents.")
     table = pl.concat(labels)
     parts = assign_parts(table["tags"], table["group"], ratios, seed=seed)
     files = _FILES if len(ratios) == 3 else _FILES[::2]
-    parent = [_PARENT] if table["parent_id"].count() else []
+    extra = [_PARENT] if table["parent_id"].count() else []
+    extra += [pl.col("weight")] if (table["weight"] != 1).any() else []
     with atomic_folder(folder, _FILES) as temporary:
-        _write_parts(corpus, parts, [temporary / name for name in files], parent)
+        _write_parts(corpus, parts, [temporary / name for name in files], extra)
     sizes = np.bincount(parts, minlength=len(files)).tolist()
     for name, size, ratio in zip(files, sizes, ratios, strict=True):
         if ratio and not size:

@@ -169,7 +169,8 @@ class Method(Protocol):
         """Learn afresh, or on top of one of its own models, whose words and vectors then stay.
 
         The batches can be iterated once and hold at least one document. They have `title`, `text`
-        and `tags` (one or more, none repeated). Documents that share a `group` are related.
+        and `tags` (one or more, none repeated). They may have a positive `weight`, and a `group`
+        that related documents share.
         """
 
     def restore(

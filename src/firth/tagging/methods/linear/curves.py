@@ -35,6 +35,7 @@ class Judged(NamedTuple):
     forms: Integers
     recast: NDArray[np.bool_]
     """True for a document that was put into another form than its own."""
+    weights: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,5 +102,6 @@ def _fitted(start: Curve, judged: Judged, used: NDArray[np.bool_], firmness: flo
     margins = judged.margins[used].clip(-_FARTHEST, _FARTHEST)
     weights = np.full(margins.shape, _UNSHOWN_WEIGHT)
     weights[:, :SHOWN] = 1
+    weights *= judged.weights[used, None]
     right = judged.right[used].astype(np.float64)
     return start.fitted(margins.ravel(), right.ravel(), weights.ravel(), firmness)

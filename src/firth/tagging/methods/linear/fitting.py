@@ -68,7 +68,10 @@ def _solve_task(
     """Each block's tags and its sets of weights. `reserve` waits until there is memory."""
     # A worker would otherwise open the shared arrays again at every use.
     problem = problem._replace(
-        lengths=cache(problem.lengths), is_late=cache(problem.is_late), shares=cache(problem.shares)
+        lengths=cache(problem.lengths),
+        weights=cache(problem.weights),
+        is_late=cache(problem.is_late),
+        shares=cache(problem.shares),
     )
     results = []
     for block in task.blocks:
@@ -142,6 +145,7 @@ class Fitter:
             executor = self.cluster or pool
             problem = Problem(
                 lengths=executor.share(matrix.lengths),
+                weights=executor.share(self.data.weights),
                 is_late=executor.share(~seen),
                 shares=executor.share(shares),
                 ngrams=ngrams.width,

@@ -50,6 +50,7 @@ class HeldOut(NamedTuple):
     """Each one's place in the training set's `order`."""
     recast: bool
     truth: Ragged
+    weights: NDArray[np.float32]
 
     @classmethod
     def of(
@@ -64,12 +65,13 @@ class HeldOut(NamedTuple):
             texts, places = texts.take(np.flatnonzero(changed).tolist()), places[changed]
         batch, truth = Batch.read(tokenizer, texts), data.tagged.take(data.order[places])
         truth = truth.where(np.isfinite(scorer.weights.bias)[truth.values])
-        return cls(batch, scorer.rows(batch).matrix, scorer, places, form is not None, truth)
+        matrix, weights = scorer.rows(batch).matrix, data.weights[data.order[places]]
+        return cls(batch, matrix, scorer, places, form is not None, truth, weights)
 
     def judged(self) -> Judged:
         best, forms = self.scorer.weights.best(self.matrix, DEPTH), self.batch.passages.forms
         right = self.truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
-        return Judged(best.values, right, forms, np.full(len(forms), self.recast))
+        return Judged(best.values, right, forms, np.full(len(forms), self.recast), self.weights)
 
     def cases(
         self, sources: list[Source], depth: int, curves: FormCurves, counts: NDArray[np.int64]
@@ -81,7 +83,7 @@ class HeldOut(NamedTuple):
 
         found = shortlist(sources, depth, 0, self.batch, self.matrix, first, counts)
         tags, rows, logits = found.candidates[:3]
-        weights = np.full(len(rows), 0.25 if self.recast else 1.0)
+        weights = self.weights[rows] * np.float64(0.25 if self.recast else 1)
         inputs: dict[str, Any] = {name: a.astype(np.float32) for name, a in found.inputs.items()}
         cases = Cases(inputs, logits, self.truth.find(tags) >= 0, weights, self.places[rows])
         return cases.where(np.isfinite(self.scorer.weights.bias)[tags.values])

@@ -19,9 +19,12 @@ class ReplayBuffer(NamedTuple):
 
     bags: Sparse
     tags: Ragged
+    weights: NDArray[np.float32]
 
     def take(self, documents: Integers) -> "ReplayBuffer":
-        return ReplayBuffer(self.bags.take(documents), self.tags.take(documents))
+        return ReplayBuffer(
+            self.bags.take(documents), self.tags.take(documents), self.weights[documents]
+        )
 
     def mixed_with(self, new: "ReplayBuffer") -> "ReplayBuffer":
         """`new` and what else fits, each spread evenly so that the next update drops of both."""
@@ -29,14 +32,17 @@ class ReplayBuffer(NamedTuple):
         sizes = old.bags.height, new.bags.height
         turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
         both = ReplayBuffer(
-            Sparse.joined([old.bags, new.bags]), Ragged.joined([old.tags, new.tags])
+            Sparse.joined([old.bags, new.bags]),
+            Ragged.joined([old.tags, new.tags]),
+            np.append(old.weights, new.weights),
         )
         return both.take(np.argsort(turns, kind="stable"))
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         cells = self.bags.columns << _DOCUMENT_BITS | self.bags.pattern.rows.astype(np.uint64)
         order = np.argsort(cells)
-        return {
+        weights = {"memory.weights": self.weights} if (self.weights != 1).any() else {}
+        return weights | {
             "memory.cells": cells[order],
             "memory.counts": self.bags.values[order],
             "memory.tag_starts": self.tags.starts,
@@ -55,6 +61,10 @@ class ReplayBuffer(NamedTuple):
             and (documents < tags.height).all(),
             "its sample of documents is out of order",
         )
+        weights = np.ones(tags.height, np.float32)
+        if "memory.weights" in stored.tensors:
+            weights = stored.tensor("memory.weights", np.float32, tags.height)
+        stored.require((weights > 0).all(), "a document's weight is out of range")
         order = np.argsort(documents, kind="stable")
         starts = starts_of(np.bincount(documents, minlength=tags.height))
-        return cls(Sparse(starts, cells[order] >> _DOCUMENT_BITS, counts[order]), tags)
+        return cls(Sparse(starts, cells[order] >> _DOCUMENT_BITS, counts[order]), tags, weights)

@@ -54,6 +54,8 @@ class Problem(NamedTuple):
 
     lengths: Callable[[], Integers]
     """Each row's cells."""
+    weights: Callable[[], NDArray[np.float32]]
+    """Multiplies each row's cost."""
     is_late: Callable[[], NDArray[np.bool_]]
     """The rows that are learned only after a first set of weights has been taken."""
     shares: Callable[[], NDArray[np.float32]]
@@ -159,7 +161,8 @@ class _Solver:
             matrix = kernels.cut_out(*found, bits, before, 1 / VALUE_STEPS, self.state.ridges[run])
             self._runs.append((run, list(map(file.keep, matrix))))
         # A feature that is left out would have taken up some of its row's error.
-        self.state.ridges[:] = 0.5 / COST + LEAST_GAIN * self.state.ridges
+        costs = COST * self._problem.weights()[rows]
+        self.state.ridges[:] = 0.5 / costs + LEAST_GAIN * self.state.ridges
 
     def _first_model(self) -> Lanes:
         start, size = self._block.start, len(self._features)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firth.features.bags import Batch, KeyIndex, occurrences
 from firth.features.hashing import Family, Hashes
@@ -21,6 +22,7 @@ from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
+from firth.tagging.methods.linear.importance import relative_weights
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
 from firth.tagging.methods.linear.word_table import WordCounter
@@ -39,6 +41,8 @@ class TrainingSet:
     new: int
     tagged: Ragged
     """Each row's columns of `tags`."""
+    weights: NDArray[np.float32]
+    """How much each row counts; 1 on average."""
     keys: Hashes
     label_features: Integers
     """The places in `keys` of the names of tags that no document has."""
@@ -103,13 +107,16 @@ def read_training_set(
         reader.add_rows(found)
     tags, tagged = reader.tags(earlier.tags if earlier else None, setup)
     order, new = reader.random_order(setup.seed), tagged.height
-    replay = reader.sample(order[: -(-REPLAY_SIZE * new // tags.documents)], tagged)
+    weights = relative_weights(np.concatenate(reader.weights))
+    kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
+    replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
     if earlier:
         old = earlier.replay._replace(
             tags=earlier.replay.tags.mapped(tags.columns_of(earlier.tags.names))
         )
         reader.add_rows(read(Batch.of_bags(old.bags)))
         tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
+        weights = np.append(weights, old.weights)
 
     release_freed_memory()
     frequent = reader.key_counts.frequent(tagged.height, pool)
@@ -133,6 +140,7 @@ def read_training_set(
         tags=tags,
         new=new,
         tagged=tagged,
+        weights=weights,
         keys=keys,
         label_features=keys.searchsorted(label_keys),
         counts=counts,
@@ -180,6 +188,7 @@ class _Reader:
         self._file = workspace.spill_file(memory.KEYS_AND_SPELLINGS)
         self.key_counts, self.texts = KeyCounts(self._file), SpilledTexts(workspace)
         self.words: list[SpilledArray] = []
+        self.weights: list[NDArray[np.float32]] = []
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
         self._hashes: list[Hashes] = []
@@ -196,6 +205,8 @@ class _Reader:
         ids = self._names.add(frame["tags"].explode().to_list())
         self._tagged.append(Ragged.of_lengths(frame["tags"].list.len().to_numpy(), ids))
         self.texts.append(batch.texts)
+        ones = pl.Series(np.ones(frame.height, np.float32))
+        self.weights.append(frame.get_column("weight", default=ones).to_numpy())
         self._lengths.append(batch.passages.ids.lengths.astype(np.int32))
         self.words.append(self._file.keep(pack_strings(batch.passages.words)))
         starts, hashes = batch.bags.starts[:-1], np.zeros(frame.height, np.uint64)
@@ -224,6 +235,3 @@ class _Reader:
 
     def length(self) -> int:
         return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
-
-    def sample(self, rows: Integers, tagged: Ragged) -> ReplayBuffer:
-        return ReplayBuffer(self.bags.take(rows), tagged.take(rows))

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.errors import FirthError
 from firth.features.passages import Texts
 from firth.parallel import Pool
 from firth.ragged import Ragged
@@ -75,7 +76,7 @@ def count_corpus(
     totals = Totals(vocab_size, setup.workspace)
     sampled: list[dict[str, Any]] = []
     with Pool(min(setup.threads, 1 + setup.workspace.memory // _BYTES_PER_THREAD)) as pool:
-        for part, hashed in pool.map(partial(_count_batch, tokenizer, index), batches):
+        for part, hashed in pool.map(partial(_count_batch, tokenizer, index), _unweighted(batches)):
             totals.add(part)
             sampled = _lowest(sampled, hashed)
     return totals.result(), pl.DataFrame(sampled, hashed.schema)
@@ -94,6 +95,18 @@ def distinct_words(
     keys = keys[np.diff(keys, prepend=-1) != 0]
     starts = np.searchsorted(keys, np.arange(len(texts.titles) + 1) << 32)
     return tokens.words, Ragged(starts, keys.astype(np.int32))
+
+
+def _unweighted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    weights: set[float] = set()
+    for batch in batches:
+        weights.update(batch["weight"].unique() if "weight" in batch else [1])
+        if len(weights) > 1:
+            raise FirthError(
+                "The pmi method counts every document once, but these have different weights. "
+                "Use the linear method, or leave out the weights."
+            )
+        yield batch
 
 
 def _count_batch(
