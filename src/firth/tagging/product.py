@@ -55,12 +55,18 @@ class Table:
         return {f"{name}.{part}": array for part, array in arrays.items()}
 
     @classmethod
-    def restore(cls, stored: Stored, name: str, height: int, width: int, unit: float) -> "Table":
-        starts = starts_of(stored.tensor(f"{name}.lengths", np.unsignedinteger, height))
+    def restore(
+        cls, stored: Stored, name: str, height: int, width: int, unit: float, signed: bool = False
+    ) -> "Table":
+        lengths = stored.tensor(f"{name}.lengths", np.unsignedinteger, height)
+        stored.require(width and lengths.max(initial=0) <= width, f"{name}.lengths is out of range")
+        starts = starts_of(lengths)
         columns = stored.tensor(f"{name}.columns", column_type(width), int(starts[-1]))
         stored.require(not len(columns) or columns.max() < width, f"{name}.columns is out of range")
         steps = stored.tensor(f"{name}.steps", np.integer, len(columns))
-        return cls.of(Sparse(starts, columns, steps), width, unit)
+        table = cls.of(Sparse(starts, columns, steps), width, unit)
+        stored.require(signed or table.rows.values.min(initial=0) >= 0, f"{name}.steps is negative")
+        return table
 
     @property
     def width(self) -> int:

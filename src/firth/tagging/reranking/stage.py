@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.errors import FirthError
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form
@@ -172,6 +173,9 @@ class SecondStage:
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self | None:
         if (settings := stored.settings.get("second_stage")) is None:
             return None
+        for kind in settings["sources"]:
+            if kind not in SOURCES:
+                raise FirthError(f"this firth has no source {kind!r}. Upgrade firth to open it.")
         sources = [SOURCES[kind].restore(stored, tags, ngrams) for kind in settings["sources"]]
         terms, depth = terms_of(sources), settings["depth"]
         known = list(map(" × ".join, terms)) == settings["terms"]
@@ -179,6 +183,7 @@ class SecondStage:
             known and isinstance(depth, int) and depth > 0, "its second stage is unknown"
         )
         tables = stored.tensor("second_stage.tables", np.float64, len(terms), KNOTS, KNOTS)
+        stored.require(np.abs(tables).max() < 100, "its second stage is out of range")
         return cls(sources, depth, Additive(terms, tables))
 
 

@@ -24,5 +24,5 @@ def weight_tensors(weights: Table) -> dict[str, NDArray[Any]]:
 
 
 def restore_weights(stored: Stored, features: int, tags: int) -> Table:
-    steps = Table.restore(stored, "weights", features, tags, _UNIT).rows
+    steps = Table.restore(stored, "weights", features, tags, _UNIT, signed=True).rows
     return weights_table(steps, stored.tensor("weights.bias", np.float32, tags))
