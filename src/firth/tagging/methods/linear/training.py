@@ -82,7 +82,8 @@ def train(
         curves = FormCurves.fit(
             pool.run(HeldOut.judged, first), earlier.curves if earlier else None, new_share
         )
-        stage = _second_stage(maker, trials, final, curves, setup.seed, pool)
+        old_stage = earlier.second_stage if earlier else None
+        stage = _second_stage(maker, trials, final, curves, old_stage, setup.seed, pool)
     replay = data.replay.take(_NONE) if setup.forget_documents else data.replay
     return LinearModel(
         tokenizer, data.tags, data.word_tags, final.scorers[-1], curves, stage, data.length, replay,
@@ -110,9 +111,10 @@ def _trial(
 
 
 def _second_stage(
-    maker: SourceMaker, trials: list[_Trial], final: Fit, curves: FormCurves, seed: int, pool: Pool
-) -> SecondStage | None:
-    """An update that brings fewer documents than the model had keeps its tables."""
+    maker: SourceMaker, trials: list[_Trial], final: Fit, curves: FormCurves,
+    old: SecondStage | None, seed: int, pool: Pool,
+) -> SecondStage | None:  # fmt: skip
+    """An update that brings fewer documents than the model had keeps the `old` tables."""
     data, ngrams = maker.data, final.scorers[-1].ngrams
     indexes: dict[int, Neighbours] = {}
 
@@ -121,12 +123,12 @@ def _second_stage(
             indexes[id(fit)] = maker.index(fit.documents, fit.scorers[0].ngrams)
         return indexes.get(id(fit))
 
-    if maker.base and 2 * data.new < data.tags.documents:
-        if (stage := maker.base.second_stage) is None:
+    if (old or maker.base) and 2 * data.new < data.tags.documents:
+        if old is None:
             return None
-        kinds = [source.KIND for source in stage.sources if source.KIND in maker.kinds]
+        kinds = [source.KIND for source in old.sources if source.KIND in maker.kinds]
         return SecondStage.of(
-            maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), stage.depth, stage.additive
+            maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), old.depth, old.additive
         )
     parts: list[Cases] = []
     with progress(
