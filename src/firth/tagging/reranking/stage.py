@@ -114,8 +114,8 @@ class SecondStage:
     def explain(
         self, document: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, columns: Ragged,
         biases: Floats,
-    ) -> tuple[Floats, list[list[Evidence]]]:  # fmt: skip
-        """For each tag, what its words add to its bias in all, and the other parts of its logit.
+    ) -> tuple[Floats, Floats, list[list[Evidence]]]:  # fmt: skip
+        """For each tag: its bias, what its words add in all, and the other parts of its logit.
 
         A source's part is what the logit loses when that source has nothing to say.
         """
@@ -125,8 +125,12 @@ class SecondStage:
         silent = {name: values * (name in _BASE_INPUTS) for name, values in inputs.items()}
         rest, words = self.additive(silent), first(0, columns).asked - biases
         # The tables stretch the words' part too, unless that would turn it round.
-        stretch = rest - self.additive(silent | {"logit": scaled(biases, *_LOGITS)})
+        wordless = silent | {"logit": scaled(biases, *_LOGITS)}
+        stretch = rest - self.additive(wordless)
         stretch *= words * (words + stretch) > 0
+        # What a tag gets with no words and no training documents belongs to its bias.
+        offsets = self.additive(wordless | {"frequency": np.zeros(len(biases))})
+        frequency = rest - stretch - offsets
         parts = [
             self.additive(silent | {name: inputs[name] for term in source.TERMS for name in term})
             - rest
@@ -146,9 +150,9 @@ class SecondStage:
                 for source, each, part in zip(self.sources, found.found, parts, strict=True)
             ]
             common = f"on {tags.counts[tag]:,} of {tags.documents:,} training documents"
-            evidence.append(Evidence(common, float(rest[at] - stretch[at]), kind="frequency"))
+            evidence.append(Evidence(common, float(frequency[at]), kind="frequency"))
             results.append(evidence)
-        return words + stretch * (places >= 0), results
+        return biases + offsets * (places >= 0), words + stretch * (places >= 0), results
 
     def _logits(self, found: Shortlist) -> tuple[Floats, Floats]:
         """The candidates' logits, and how far each document's other tags are lowered."""

@@ -96,7 +96,7 @@ class LinearModel:
         totals = first(0, asked).asked - biases
         others: list[list[Evidence]] = [[] for _ in columns]
         if self.second_stage:
-            totals, others = self.second_stage.explain(
+            biases, totals, others = self.second_stage.explain(
                 document, matrix, first, self.tags, asked, biases
             )
         places = word_places(self.tokenizer, title, text)
