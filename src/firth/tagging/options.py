@@ -67,7 +67,7 @@ class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
 @dataclass(frozen=True, kw_only=True)
 class _Forgetting(Options):
     forget_documents: bool = option(
-        False, "Keep no training document's words in the model. It may then be less accurate."
+        False, "Keep no document's own list of words in the model. It may be less accurate."
     )
 
 
