@@ -148,6 +148,12 @@ def test_a_source_that_cannot_help_is_dropped(stored):
     assert not [name for name in found.tensors if name.startswith("names.")]
 
 
+def test_no_source_stays_where_there_is_nothing_to_gain(stored):
+    with pytest.warns(match="the only tag"):
+        tagger = Tagger.train([each | {"tags": ["only"]} for each in TEST])
+    assert sources(stored(tagger)) == []
+
+
 def test_a_few_documents_get_no_second_stage(stored):
     assert "second_stage" not in stored(Tagger.train(records(60), labels=LABELS)).settings
 

@@ -20,6 +20,7 @@ RIDGE, SMOOTHNESS = 0.5, 8.0
 """Penalties on a table's values, and on the differences between neighbouring ones."""
 LEAST_GAIN = 0.006
 """A source stays if, without it, the loss rises this much on documents kept from the tables."""
+_LEAST_NATS = 2.0  # chosen by hand: where the loss is near 0, any share of it means nothing
 _LEAST_RIGHT = 500
 # An unlikely wrong candidate is drawn with a chance of this many times its score, and weighs more.
 _SAMPLING, _LEAST_CHANCE = 15, 0.05
@@ -71,12 +72,16 @@ def fit_stage(cases: Cases, kinds: list[str], seed: int) -> tuple[list[str], Add
             fewer = [[kind for kind in kinds if kind != dropped] for dropped in kinds]
             models = [fit_tables(learn, _terms(each), model, 2) for each in fewer]
             losses = list(map(check.loss, models))
-            if min(losses) > check.loss(model) * (1 + LEAST_GAIN):
+            if _beats(check.loss(model), min(losses)):
                 break
             kinds, model = fewer[np.argmin(losses)], models[np.argmin(losses)]
-        if check.loss(None) <= check.loss(model) * (1 + LEAST_GAIN):
+        if not _beats(check.loss(model), check.loss(None)):
             return None
         return kinds, fit_tables(cases, model.terms, model, 2)
+
+
+def _beats(loss: float, other: float) -> bool:
+    return other - loss > max(LEAST_GAIN * loss, _LEAST_NATS)
 
 
 def _terms(kinds: list[str]) -> list[Term]:
