@@ -51,8 +51,8 @@ class LinearModel:
             cells = slice(*asked.starts[row : row + 2]) if asked else slice(0)
             wanted = asked.values[cells] if asked else np.zeros(0, np.int32)
             own = self._sections.ranking(texts.titles[row], texts.bodies[row], k, wanted)
-            for whole, part in zip(ranking[:4], own[:4], strict=True):
-                whole[row] = part[0]
+            ranking.columns[row], ranking.logits[row] = own.columns[0], own.logits[0]
+            ranking.scores[row], ranking.known[row] = own.scores[0], own.known[0]
             ranking.asked[cells] = own.asked
         return ranking
 
