@@ -9,7 +9,7 @@ from firth.ragged import Ragged, Sparse
 from firth.tagging.product import Table
 
 
-@pytest.mark.parametrize("k", [0, 1, 5, 60, 300])
+@pytest.mark.parametrize("k", [0, 1, 5, 60, 64, 300])
 @pytest.mark.parametrize("largest", [3, 9000], ids=["many ties", "exact sums"])
 def test_every_route_agrees_with_a_stable_sort(k, largest):
     random = np.random.default_rng(1)
@@ -31,3 +31,17 @@ def test_every_route_agrees_with_a_stable_sort(k, largest):
     assert np.array_equal(
         table.cells(np.array([29, 9]), np.array([7, 2])), steps[[29, 9]][:, [7, 2]]
     )
+
+
+@pytest.mark.parametrize("k", [0, 1, 30, 63, 500])
+@pytest.mark.parametrize("largest", [2, 9000], ids=["many ties", "few ties"])
+def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest):
+    random = np.random.default_rng(2)
+    steps = random.integers(-largest, largest, (40, 2000)) * (random.random((40, 2000)) < 0.01)
+    bias = random.choice([0, 0, -1, -np.inf], 2000).astype(np.float32)
+    table = Table(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias)
+    documents = Sparse.of_scipy(csr_array(np.tri(41, 40, -1, np.int32)))
+    asked = Ragged.of_rows(random.integers(0, 2000, (41, 3)).astype(np.int32))
+    twins.expect()
+    found, expected = table.best(documents, k, asked), table.plain_best(documents, k, asked)
+    assert all(map(np.array_equal, found, expected))
