@@ -65,3 +65,19 @@ def test_new_labels_become_tags_unless_only_known_ones_are_asked_for(path):
     tagger, more, labels = Tagger.load(path), labelled(("gouda", "c1")), NAMES | {"c3": "Cider"}
     assert tagger.update(more, labels=labels).tags == tagger.tags | {"c1": 1, "c3": 0}
     assert tagger.update(more, labels=labels, known_tags=True).tags == tagger.tags | {"c1": 1}
+
+
+def test_an_update_keeps_what_was_learned_of_a_name_until_the_name_changes():
+    """Most documents that held a name without its tag are not among those kept for updates."""
+    names = {f"n{number}": f"{number}name" for number in range(40)}
+    passing = labelled(*((name, "tea") for name in names.values()))
+    tagger = Tagger.train(make_documents(4000) + passing, labels=NAMES | names)
+    renamed = NAMES | names | {"c1": "Gouda"}
+    updated = tagger.update(make_documents(20, seed=1), labels=renamed)
+
+    def mean_logit(model):
+        found = [(id, model.suggest(name, k=50)) for id, name in names.items()]
+        return sum(each.logit for id, own in found for each in own if each.tag == id) / len(names)
+
+    assert mean_logit(updated) < mean_logit(tagger) + 0.1
+    assert updated.suggest("gouda")[0].tag == "c1"

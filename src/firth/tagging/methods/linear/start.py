@@ -11,6 +11,7 @@ from firth.ragged import Integers, Sparse, starts_of
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.methods.linear.weights import WEIGHT_STEPS
+from firth.tagging.reranking.names import names_of
 
 NAME_WEIGHTS = np.array([1.0, 1, 1, 1, 1, 2])
 """What a name's features of each `Family` share; tuned on parts of cooking and tibsid."""
@@ -36,7 +37,11 @@ def start_of(data: TrainingSet, earlier: LinearModel | None) -> Start:
     if earlier is None:
         return Start(named, bias, novelty)
     columns, old = tags.columns_of(earlier.tags.names), earlier.scorer.weights
-    bias[columns] = np.where(earlier.tags.counts, old.bias, -1)
+    # A tag that is known only by its name starts afresh if that has changed.
+    names = names_of(tags)
+    same = [own == names[at] for own, at in zip(names_of(earlier.tags), columns, strict=True)]
+    learned = np.flatnonzero((earlier.tags.counts > 0) | same)
+    bias[columns[learned]] = old.bias[learned]
     novelty[columns] = 1 - earlier.tags.counts / np.maximum(tags.counts[columns], 1)
     old_keys = earlier.scorer.ngrams.keys
     extras = len(keys) + np.arange(old.rows.height - len(old_keys))
@@ -44,8 +49,6 @@ def start_of(data: TrainingSet, earlier: LinearModel | None) -> Start:
     starts, rows, steps = old.rows.transposed(old.width)
     kept = Sparse(starts, features[rows], steps / np.float32(WEIGHT_STEPS))
     order = np.arange(len(bias))
-    # A tag that is still known only by its name starts from that again.
-    learned = np.flatnonzero(earlier.tags.counts)
     order[columns[learned]] = len(bias) + learned
     return Start(Sparse.joined([named, kept]).take(order), bias, novelty)
 
