@@ -37,12 +37,12 @@ class Ragged(NamedTuple):
 
     @property
     def lengths(self) -> NDArray[np.int64]:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @property
     def rows(self) -> NDArray[np.int32]:
         """The row of each value."""
-        return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
+        return np.arange(self.height, dtype=np.int32).repeat(self.lengths)
 
     def row(self, row: int) -> NDArray[Any]:
         return self.values[self.starts[row] : self.starts[row + 1]]
@@ -72,7 +72,7 @@ def starts_of(lengths: ArrayLike) -> NDArray[np.int64]:
     """Where rows of these lengths start when laid end to end, and where the last one ends."""
     lengths = np.asarray(lengths)
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=starts[1:])
+    lengths.cumsum(dtype=np.int64, out=starts[1:])
     return starts
 
 

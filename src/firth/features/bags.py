@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from firth import twins
 from firth.features.hashing import Family, Hashes, Spellings, keys_of, paired
 from firth.features.passages import Passages, Texts
-from firth.ragged import Integers, Sparse, ranges, starts_of
+from firth.ragged import Integers, Ragged, Sparse, ranges, starts_of
 from firth.text import Tokenizer
 from firth.text.tokens import code_points
 
@@ -83,6 +83,22 @@ def plain_bags(passages: Passages) -> Sparse:
     cells, counts = np.unique(documents.astype(np.int64) << 32 | numbers, return_counts=True)
     starts = starts_of(np.bincount(cells >> 32, minlength=passages.ids.height))
     return Sparse(starts, distinct[cells & 0xFFFFFFFF], np.minimum(counts, 255).astype(np.uint8))
+
+
+def part_keys(words: list[str]) -> Ragged:
+    """The keys of each word's runs of letters."""
+    if not twins.use_kernels():
+        return plain_part_keys(words)
+    from firth.features.kernels import list_parts
+
+    return list_parts(code_points(" ".join([*words, ""])))
+
+
+def plain_part_keys(words: list[str]) -> Ragged:
+    spellings = Spellings(words)
+    offsets = ranges(0, spellings.part_counts())
+    hashes = spellings.parts(offsets.rows, offsets.values)
+    return offsets._replace(values=keys_of(Family.LEAD_PART, hashes))
 
 
 class KeyIndex:

@@ -53,6 +53,20 @@ def _part_starts(spaces: Array, word: int) -> range:
 
 
 @kernel
+def list_parts(letters: Array) -> Ragged:
+    """Twin: `bags.plain_part_keys`."""
+    mixed, spaces, hashes = spell(letters)
+    starts, keys = np.zeros(len(hashes) + 1, np.int64), np.empty(len(letters), np.uint64)
+    for word in range(len(hashes)):
+        size = starts[word]
+        for at in _part_starts(spaces, word):
+            keys[size] = _key(Family.LEAD_PART, _hashed(mixed, at, at + PART_LETTERS))
+            size += 1
+        starts[word + 1] = size
+    return Ragged(starts, keys[: starts[-1]])
+
+
+@kernel
 def count_ngrams(letters: Array, ids: Ragged, titles: Array, leads: Array) -> Sparse:
     """Twin: `bags.plain_bags`, whose rows are sorted. These are in order of first occurrence."""
     mixed, spaces, hashes = spell(letters)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import twins
-from firth.features.hashing import Family, Hashes, Spellings, families_of, keys_of
+from firth.features.bags import part_keys
+from firth.features.hashing import Family, Hashes, families_of
 from firth.features.ngrams import NGrams
 from firth.features.passages import Passages
-from firth.ragged import Integers, Ragged, ranges
+from firth.ragged import Integers, Ragged
 
 GRAMS = 1 << 18
 """Runs of letters are numbered below this, by their hashes."""
@@ -59,14 +60,12 @@ class SpeltNames(NamedTuple):
 
 
 def word_grams(words: list[str]) -> Ragged:
-    spellings = Spellings(words)
-    offsets = ranges(0, spellings.part_counts())
-    hashes = spellings.parts(offsets.rows, offsets.values)
-    return offsets._replace(values=_numbered(keys_of(Family.LEAD_PART, hashes)))
+    starts, keys = part_keys(words)
+    return Ragged(starts, _numbered(keys))
 
 
 def _numbered(keys: Hashes) -> NDArray[np.int32]:
-    return (keys % np.uint64(GRAMS)).astype(np.int32)
+    return (keys & np.uint64(GRAMS - 1)).astype(np.int32)
 
 
 def plain_gram_sums(

@@ -122,8 +122,9 @@ class Names:
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
         (passages, reliability), tags = found.details, candidates.tags
-        hits = found.proposed[candidates.rows] == tags.values[:, None]
-        matched = (reliability[candidates.rows] * hits).max(axis=1, initial=0)
+        hits, ranks = (found.proposed.take(candidates.rows, 0) == tags.values[:, None]).nonzero()
+        matched = np.zeros(len(tags.values))
+        np.maximum.at(matched, hits, reliability[candidates.rows[hits], ranks])
         sums = self.spelt.sums(passages, tags)
         shares, rows = sums / np.maximum(sums[Sum.ALL], 1), candidates.rows
         in_lead, any_found = shares[Sum.IN_LEAD], sums[Sum.IN_TEXT] > 0

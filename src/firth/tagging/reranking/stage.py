@@ -53,17 +53,19 @@ def shortlist(
     found = [source.search(batch, matrix) for source in sources]
     proposed = np.hstack([np.zeros((matrix.height, 0), np.int32), *(f.proposed for f in found)])
     proposed.sort(axis=1)
-    new = np.diff(proposed, prepend=-1) > 0
-    best = first(max(depth, k), Ragged.of_lengths(new.sum(axis=1), proposed[new]))
-    own_logits = np.full(proposed.shape, -np.inf)
-    own_logits[new] = best.asked
-    twice = best.columns[:, :, None] == proposed[:, None, :]
-    new &= ~twice[:, :depth].any(axis=1)
-    top = np.zeros(best.columns.shape, np.bool_)
-    top[:, :depth] = True
-    columns, listed = np.hstack([best.columns, proposed]), np.hstack([top, new])
-    unlisted = np.where(twice.any(axis=2) & ~top, -np.inf, best.values)
-    logits = np.hstack([unlisted, np.where(new, own_logits, -np.inf)])
+    new = proposed >= 0
+    new[:, 1:] &= proposed[:, 1:] != proposed[:, :-1]
+    rows, slots = new.nonzero()
+    asked = Ragged.of_lengths(new.sum(axis=1), proposed[new])
+    best = first(max(depth, k), asked)
+    columns, width = np.hstack([best.columns, proposed]), best.columns.shape[1]
+    logits, listed = np.full(columns.shape, -np.inf), np.zeros(columns.shape, np.bool_)
+    logits[:, :width], listed[:, : min(depth, width)] = best.values, True
+    logits[rows, width + slots], listed[rows, width + slots] = best.asked, True
+    # A tag that stands twice keeps its first place if that is a candidate's, or else its second.
+    twice, ranks = (best.columns[rows] == asked.values[:, None]).nonzero()
+    dropped = rows[twice], np.where(ranks < depth, width + slots[twice], ranks)
+    logits[dropped], listed[dropped] = -np.inf, False
 
     tags = Ragged.of_lengths(listed.sum(axis=1), columns[listed])
     tops = best.columns[:, :depth], best.values[:, :depth]
