@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
 from firth.features.bags import part_keys
 from firth.features.hashing import Family, Hashes, families_of
 from firth.features.ngrams import NGrams
-from firth.features.passages import Passages
 from firth.ragged import Integers, Ragged
 
 GRAMS = 1 << 18
@@ -51,13 +49,6 @@ class SpeltNames(NamedTuple):
         weights = 1 + _IDF_STEPS * ngrams.idf(documents[grams.values])
         return cls(firsts, grams, weights.astype(np.uint8))
 
-    def sums(self, passages: Passages, tags: Ragged) -> NDArray[np.int64]:
-        """Each `Sum` × each document's tags, for the tag's name that is found best."""
-        find = plain_gram_sums
-        if twins.use_kernels():
-            from firth.tagging.reranking.kernels import gram_sums as find
-        return find(passages.ids, passages.lead_lengths, word_grams(passages.words), tags, self)
-
 
 def word_grams(words: list[str]) -> Ragged:
     starts, keys = part_keys(words)
@@ -71,6 +62,7 @@ def _numbered(keys: Hashes) -> NDArray[np.int32]:
 def plain_gram_sums(
     ids: Ragged, leads: Integers, grams: Ragged, tags: Ragged, names: SpeltNames
 ) -> NDArray[np.int64]:
+    """Each `Sum` × each document's tags, for the tag's name that is found best."""
     sums = np.zeros((len(Sum), len(tags.values)), np.int64)
     for row in range(ids.height):
         words, lead = ids.row(row), leads[row]

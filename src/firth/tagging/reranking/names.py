@@ -18,7 +18,14 @@ from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import TagSet
 from firth.tagging.product import Table
-from firth.tagging.reranking.letters import GRAMS, MOST_REPEATS, SpeltNames, Sum, word_grams
+from firth.tagging.reranking.letters import (
+    GRAMS,
+    MOST_REPEATS,
+    SpeltNames,
+    Sum,
+    plain_gram_sums,
+    word_grams,
+)
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 from firth.text import Tokenizer
 
@@ -120,12 +127,19 @@ class Names:
         proposed = np.where(reliability > 0, self._owners[names], np.int32(-1))
         return Found(proposed, (batch.passages, reliability))
 
+    def _gram_sums(self, passages: Passages, tags: Ragged) -> NDArray[np.int64]:
+        find = plain_gram_sums
+        if twins.use_kernels():
+            from firth.tagging.reranking.kernels import gram_sums as find
+        grams = word_grams(passages.words)
+        return find(passages.ids, passages.lead_lengths, grams, tags, self.spelt)
+
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
         (passages, reliability), tags = found.details, candidates.tags
         hits, ranks = (found.proposed.take(candidates.rows, 0) == tags.values[:, None]).nonzero()
         matched = np.zeros(len(tags.values))
         np.maximum.at(matched, hits, reliability[candidates.rows[hits], ranks])
-        sums = self.spelt.sums(passages, tags)
+        sums = self._gram_sums(passages, tags)
         shares, rows = sums / np.maximum(sums[Sum.ALL], 1), candidates.rows
         in_lead, any_found = shares[Sum.IN_LEAD], sums[Sum.IN_TEXT] > 0
         rivals = np.bincount(rows, in_lead > _WHOLE, tags.height)
@@ -143,7 +157,7 @@ class Names:
     def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
         if tag in found.proposed:
             return "its name is in the text"
-        sums = self.spelt.sums(found.details[0], Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
+        sums = self._gram_sums(found.details[0], Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
         return f"{sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1):.0%} of its name is in the text"
 
     def tensors(self) -> dict[str, NDArray[Any]]:
