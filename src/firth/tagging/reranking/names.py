@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth import twins
 from firth.features.bags import Batch, KeyIndex, occurrences
 from firth.features.hashing import Family, Hashes, word_keys
 from firth.features.ngrams import NGrams, stored_keys
