@@ -51,7 +51,8 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
 
     Args:
         threshold: With several labels a text, the score from which `predict` gives one.
-        method, vocab_size, vectors, tokenizer, seed, threads: As in `Tagger.train`.
+        method, vocab_size, vectors, encoder, balance, tokenizer, seed, threads: As in
+            `Tagger.train`.
 
     Raises:
         FirthError: In `fit` and later calls, an argument, `X` or `y` is not valid.
@@ -69,6 +70,8 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         threshold: float = 0.5,
         vocab_size: int | None = None,
         vectors: Vectors | PathLike | None = None,
+        encoder: PathLike | None = None,
+        balance: bool = False,
         tokenizer: Tokenizer | None = None,
         seed: int = 0,
         threads: int | None = None,
@@ -77,6 +80,8 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         self.threshold = threshold
         self.vocab_size = vocab_size
         self.vectors = vectors
+        self.encoder = encoder
+        self.balance = balance
         self.tokenizer = tokenizer
         self.seed = seed
         self.threads = threads
@@ -146,7 +151,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         check_is_fitted(self)
         model = self.tagger_._model
         columns = model.tags.columns_of(str(label) for label in self.classes_)
-        shares, learned = (model.tags.counts / model.tags.documents)[columns], columns.clip(0)
+        shares, learned = model.tags.shares[columns], columns.clip(0)
 
         def score(batch: pl.DataFrame) -> Floats:
             asked = Ragged.of_lengths([len(columns)] * batch.height, np.tile(learned, batch.height))

@@ -17,12 +17,14 @@ from firth.tagging.calibration import sigmoid
 from firth.tagging.methods.linear import kernels, scaling
 from firth.tagging.methods.linear.curves import FormCurves, Judged
 from firth.tagging.methods.linear.solver import plain_descend
+from firth.tagging.methods.linear.tuning import Tuning
 from firth.tagging.reranking.additive import KNOTS, plain_newton_sums
 from firth.tagging.reranking.kernels import newton_sums
 from samples import topic_documents
 
 
-def test_rows_are_scaled_by_expected_pmi():
+def test_rows_are_scaled_by_expected_pmi(monkeypatch):
+    monkeypatch.setattr(scaling, "tuning_for", lambda tags: Tuning())
     documents, truth = topic_documents(60), np.eye(3)[np.arange(60) % 3]
     truth[:7, 0] = 1
     texts = [document["text"] for document in documents]
@@ -40,7 +42,7 @@ def test_rows_are_scaled_by_expected_pmi():
     prior, together = truth.sum(axis=0) / truth.sum(), (counts > 0).T @ truth
     given_word = (together + 10 * prior) / (together.sum(axis=1, keepdims=True) + 10)
     expected = np.sqrt((given_word * np.log(given_word / prior)).sum(axis=1).clip(0))
-    expected *= scaling.FAMILY_WEIGHTS[families_of(keys)]
+    expected *= Tuning().family_weights[families_of(keys)]
     expected[expected < 0.55 * np.average(expected, weights=holding)] = 0
     assert np.allclose(ngrams.scales, expected, rtol=2e-3)
     assert not expected[np.searchsorted(keys, word_keys(["the"]))]

@@ -89,10 +89,11 @@ def test_interpolation_is_bilinear_and_equals_its_twin_to_the_bit(random):
 def test_tables_recover_what_the_first_logits_lack():
     random = np.random.default_rng(0)
     first, second, logits = random.random((3, 40_000))
-    lacking, inputs = 3 * first * second - 1, {"first": first, "second": second}
+    lacking = 3 * first * second - 1
+    inputs = {"logit": first, "frequency": second, "form": np.zeros(40_000)}
     right = random.random(40_000) < sigmoid(logits + lacking)
     cases = Cases(inputs, logits, right, np.ones(40_000), np.arange(40_000))
-    model = fit_tables(cases, [("first", "second")], None, 4)
+    model = fit_tables(cases, [], None, 4)
     assert np.abs(model(inputs) - lacking).mean() < 0.08
 
 

@@ -20,6 +20,7 @@ from firth.errors import FirthError, check_int
 from firth.options import PathLike
 from firth.progress import show_progress
 from firth.tagging.options import (
+    NOT_CALIBRATED,
     AuditOptions,
     EvaluateOptions,
     ModelOptions,
@@ -40,19 +41,27 @@ Language = Annotated[
 @app.command()
 @with_flags
 def train(
-    inputs: Inputs,
     output: Output,
     options: TrainOptions,
     reading: ReadOptions,
     words: TokenizerFlags,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="INPUT...",
+            help="Files, folders, or - for standard input. With --labels and --encoder, optional.",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Learn from tagged documents, and save the tagger."""
-    corpus = open_corpus(inputs, reading)
-    _check_output(output, corpus.paths, options, words)
+    corpus = open_corpus(inputs, reading) if inputs else None
+    _check_output(output, corpus.paths if corpus is not None else [], options, words)
     tagger = firth.Tagger.train(corpus, **_keywords(options, words))
     tagger.save(output)
     display.trained(tagger, output, as_json)
+    if options.encoder is None and options.method == "linear":
+        display.recommend_encoder(tagger)
 
 
 @app.command()
@@ -83,6 +92,8 @@ def suggest(
             "INPUT. For several files, repeat --input."
         )
     tagger = _loaded(model, language)
+    if not tagger.documents:
+        note(f"Note: {NOT_CALIBRATED}")
     if inputs:
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results

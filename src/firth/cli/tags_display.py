@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING
 
 import firth.labels
-from firth.cli.output import print_json, print_json_line, print_table, say
+from firth.cli.output import note, print_json, print_json_line, print_table, say
 from firth.printable import counted, printable
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ _WORDS_AGAINST = 3
 _LEAST_WEIGHT = 0.005  # less would print as 0.00
 _CONFUSIONS = 10
 _LINE = 88
+# Where the encoder gained several points, on parts of banking, cooking, arxiv and mathse.
+_FEW_EXAMPLES, _QUICK_TO_ENCODE = 50, 10_000
 
 
 def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
@@ -36,6 +39,17 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
         evaluation(tagger.holdout, kind="held-out document")
         say()
     say(f'Try: firth tags suggest {shlex.quote(str(path))} "your text" --explain')
+
+
+def recommend_encoder(tagger: "Tagger") -> None:
+    from firth.encoder.faults import EXAMPLE
+
+    typical = median_low(count for count in tagger.tags.values() if count)
+    if typical < _FEW_EXAMPLES and tagger.documents <= _QUICK_TO_ENCODE:
+        note(
+            f"Note: a typical tag has {counted(typical, 'example')}. With so few, a pretrained "
+            f"encoder usually helps. For English, add --encoder {EXAMPLE}"
+        )
 
 
 def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | None) -> None:

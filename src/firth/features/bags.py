@@ -24,6 +24,8 @@ class Batch(NamedTuple):
     texts: Texts
     passages: Passages
     bags: Sparse
+    vectors: NDArray[np.int16] = np.zeros((0, 0), np.int16)
+    """By the model's encoder, if it has one."""
 
     @classmethod
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Batch":

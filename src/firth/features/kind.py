@@ -32,6 +32,10 @@ class Parts(NamedTuple):
     sizes: Integers
     margins: NDArray[np.float64]
 
+    @classmethod
+    def joined(cls, parts: Sequence["Parts"]) -> "Parts":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 class Features(Protocol):
     @property

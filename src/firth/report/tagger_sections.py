@@ -29,6 +29,9 @@ _METRICS = {
 
 def tagger_section(name: str, tagger: Tagger, words: Sequence[str], tags: Sequence[str]) -> Section:
     sizes = tagger.tags
+    if not tagger.documents:
+        facts = {"Tags": f"{len(sizes):,}", "Documents": "none, so no words to show"}
+        return Section("Tagger", name, facts, [])
     used = list(filter(sizes.get, sizes))
     listed = display_names(tagger.labels, tags or used[:_LISTED_TAGS])
     cut = not tags and len(listed) < len(used)

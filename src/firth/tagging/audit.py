@@ -1,7 +1,7 @@
 """Find the tags that seem missing or wrong, by models that did not see the document."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -65,6 +65,8 @@ def audit(corpus: IdCorpus, options: AuditOptions, setup: Setup) -> list[Finding
     everyone = pl.concat([batch["group"] for batch in documents])
     groups = pl.concat([groups, everyone]).unique(maintain_order=True)
     findings: list[Finding] = []
+    if setup.encoder:
+        setup = replace(setup, encoder=replace(setup.encoder, remembered={}))
     with progress("Auditing", folds, "folds") as advance:
         for fold in range(folds):
             held = groups.gather_every(folds, fold)

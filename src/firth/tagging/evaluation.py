@@ -209,7 +209,7 @@ def evaluate(
 def _commonest_tags(tags: TagSet, depth: int, lowest: float) -> Integers:
     """At least `depth`, and all whose share reaches `lowest`; but none that no document has."""
     used = np.argsort(-tags.counts, kind="stable")[: np.count_nonzero(tags.counts)]
-    return used[: max(depth, int((tags.counts / tags.documents >= lowest).sum()))]
+    return used[: max(depth, int((tags.shares >= lowest).sum()))]
 
 
 def _add_baseline(tally: Tally, tags: TagSet, usual: Integers, truth: Ragged) -> None:
@@ -217,7 +217,7 @@ def _add_baseline(tally: Tally, tags: TagSet, usual: Integers, truth: Ragged) ->
     step = rows_at_once(len(usual))  # they may be many more than the model's ranking needed
     for rows in np.split(np.arange(truth.height), range(step, truth.height, step)):
         columns = np.tile(usual.astype(np.int32), (len(rows), 1))
-        scores, known = tags.counts[columns] / tags.documents, np.ones(len(rows), np.bool_)
+        scores, known = tags.shares[columns], np.ones(len(rows), np.bool_)
         tally.add(Ranking(columns, scores, scores, known, np.zeros(0)), truth.take(rows))
 
 
@@ -231,7 +231,7 @@ def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagRe
 def _by_frequency(tally: Tally, tags: TagSet, unseen: Counter[str]) -> list[FrequencyResult]:
     rows = []
     for group, fewest, most in _FREQUENCIES:
-        inside = (tags.counts >= fewest) & (tags.counts <= (most or tags.documents))
+        inside = (tags.counts >= fewest) & (tags.counts <= (most or np.inf))
         lacking = Counter() if fewest else unseen
         size, figures = int(inside.sum()) + len(lacking), tally.of_group(inside, lacking.total())
         rows.append(FrequencyResult(group, fewest, most, size, *figures))

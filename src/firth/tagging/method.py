@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from firth.errors import check_choice
 from firth.features.passages import Texts
+from firth.features.sentence_vectors import DocumentEncoder
 from firth.labels import Labels
 from firth.ragged import Ragged
 from firth.storage import Stored
@@ -73,9 +74,11 @@ class Setup:
     vocab_size: int | None = None
     vocab: Sequence[str] | None = None
     vectors: "Vectors | None" = None
+    encoder: DocumentEncoder | None = None
     labels: Labels | None = None
     unused_labels: bool = True
     """Whether a label that no document has becomes a tag, in a method that can suggest one."""
+    balance: bool = False
     forget_documents: bool = False
     cluster: str | None = None
     seed: int = 0
@@ -110,6 +113,16 @@ class TagSet:
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
+
+    @property
+    def shares(self) -> Floats:
+        """The share of the documents that has each tag."""
+        return self.counts / max(self.documents, 1)
+
+    @property
+    def one_each(self) -> bool:
+        """Whether the documents have one tag each, apart from a stray one in a hundred."""
+        return 0 < int(self.counts.sum()) <= 1.01 * self.documents
 
     def columns_of(self, names: Iterable[str]) -> NDArray[np.int32]:
         """The column of each name; -1 for one that is not here."""
@@ -168,9 +181,9 @@ class Method(Protocol):
     def train(self, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Any = None) -> Model:
         """Learn afresh, or on top of one of its own models, whose words and vectors then stay.
 
-        The batches can be iterated once and hold at least one document. They have `title`, `text`
-        and `tags` (one or more, none repeated). They may have a positive `weight`, and a `group`
-        that related documents share.
+        The batches can be iterated once. They have `title`, `text` and `tags` (one or more, none
+        repeated). They may have an `id`, a positive `weight`, and a `group` that related
+        documents share. Only with an encoder and labels may they be `()`.
         """
 
     def restore(

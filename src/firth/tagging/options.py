@@ -28,6 +28,10 @@ MethodName = Literal["linear", "pmi"]
 SHOWN = 5
 """How many tags are suggested by default, and so how many calibration is judged on."""
 THRESHOLD = 0.5
+NOT_CALIBRATED = (
+    "This tagger has seen no document, so its scores are not calibrated: trust only their order. "
+    "Teach it with `tags update`."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,16 @@ class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
         None,
         "For linear, word vectors to add as features: for much text and few tagged documents.",
         flag=Path | None,
+    )
+    encoder: PathLike | None = option(
+        None,
+        "For linear, a pretrained sentence encoder, by its Hugging Face name or its folder, such "
+        "as Xenova/all-MiniLM-L6-v2: for few examples of each tag, or none.",
+        flag=str | None,
+        metavar="MODEL",
+    )
+    balance: bool = option(
+        False, "For linear, let every tag count alike, however few documents it has."
     )
     tokenizer: "Tokenizer | None" = option(
         None, "How text is split into words.", flag=None, shown="the method's own"

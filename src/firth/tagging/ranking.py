@@ -22,7 +22,7 @@ _FIRST_DEPTH = 64
 
 
 def rows_at_once(depth: int) -> int:
-    return max(1, min(_MOST_ROWS, _RESULTS_AT_ONCE // depth))
+    return max(1, min(_MOST_ROWS, _RESULTS_AT_ONCE // max(depth, 1)))
 
 
 def map_slices(

@@ -5,14 +5,23 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from firth.errors import FirthError
+from firth.encoder import Encoder
+from firth.encoder.faults import EXAMPLE
+from firth.errors import FirthError, warn
+from firth.features.sentence_vectors import DocumentEncoder
 from firth.labels import Labels
 from firth.options import PathLike
 from firth.parallel import thread_count
 from firth.storage import stored_kind
 from firth.storage.workspace import Workspace
 from firth.tagging.method import METHODS, Model, Setup, TagSet, method_named
-from firth.tagging.options import LabelOptions, ModelOptions, UpdateOptions
+from firth.tagging.options import (
+    NOT_CALIBRATED,
+    LabelOptions,
+    ModelOptions,
+    TrainOptions,
+    UpdateOptions,
+)
 from firth.tagging.stored import load_model
 from firth.text import Tokenizer
 
@@ -28,7 +37,7 @@ def setup_of(options: ModelOptions) -> Setup:
         raise FirthError(f"tokenizer is {options.tokenizer!r}; it must be a firth.Tokenizer.")
     for other in METHODS:
         for name in sorted(method_named(other).OPTIONS - method.OPTIONS):
-            if getattr(options, name, None) is not None:
+            if (value := getattr(options, name, None)) is not None and value is not False:
                 raise FirthError(
                     f"Only the {other} method uses {name}. Leave out one of the two options."
                 )
@@ -44,7 +53,9 @@ def setup_of(options: ModelOptions) -> Setup:
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if options.vectors is None else opened_vectors(options.vectors),
         labels=_labels_of(options),
+        encoder=None if options.encoder is None else DocumentEncoder(Encoder.open(options.encoder)),
         unused_labels=options.top_tags is None,
+        balance=options.balance,
         forget_documents=getattr(options, "forget_documents", False),
         cluster=options.cluster,
     )
@@ -71,6 +82,20 @@ def train_model(
     model: Any = method_named(method).train(batches, setup, earlier)
     labelled: Model = replace(model, tags=replace(model.tags, labels=setup.labels))
     return labelled
+
+
+def train_from_names(options: TrainOptions) -> Model:
+    if options.labels is None or options.encoder is None:
+        raise FirthError(
+            "Give tagged documents to learn from. To start with none, give both the tags' names "
+            f"and an encoder: --labels FILE --encoder {EXAMPLE}."
+        )
+    for name in ("holdout", "top_tags"):
+        if getattr(options, name) is not None:
+            raise FirthError(f"{name} needs documents. Give some, or leave it out.")
+    model = train_model(options.method, (), setup_of(options))
+    warn(NOT_CALIBRATED)
+    return model
 
 
 def _labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:

@@ -28,7 +28,7 @@ from firth.tagging.options import (
 )
 from firth.tagging.ranking import map_slices
 from firth.tagging.selection import side, survey, tagged, with_kept_tags
-from firth.tagging.setup import setup_of, train_model, update_setup
+from firth.tagging.setup import setup_of, train_from_names, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.text import Tokenizer
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from firth.corpus import Documents
 
 _EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
+_DEFAULTS = TrainOptions()
 
 
 class WordPmi(NamedTuple):
@@ -86,13 +87,18 @@ class Tagger:
 
     @classmethod
     @keywords(TrainOptions)
-    def train(cls, documents: "Documents", options: TrainOptions) -> "Tagger":
+    def train(
+        cls, documents: "Documents | None" = None, options: TrainOptions = _DEFAULTS
+    ) -> "Tagger":
         """Return a tagger that has learned from these documents.
 
         Args:
-            documents: Those without tags are left out, with a warning.
+            documents: Those without tags are left out, with a warning. With none at all, the
+                tagger is made from `labels` by an `encoder`, and its scores are not calibrated.
             {options}
         """
+        if documents is None:
+            return cls(options.method, train_from_names(options))
         setup = setup_of(options)
         corpus = IdCorpus(firth.read(documents), setup.labels)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)

@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 from firth.ragged import Integers
 from firth.storage.workspace import release_freed_memory
 from firth.tagging.calibration import Floats, sigmoid
-from firth.tagging.reranking.additive import KNOTS, Additive, Term, stacked
+from firth.tagging.reranking.additive import KNOTS, Additive, stacked
 from firth.tagging.reranking.kernels import interpolate, newton_sums
+from firth.tagging.reranking.prior import ENCODER_KINDS, mix_directions, prior_tables
 from firth.tagging.reranking.source import Inputs
-from firth.tagging.reranking.stage import BASE_TERMS, SOURCES
 
 # These were tuned on parts of the train splits of tibsid, mathse, cooking and banking.
 RIDGE, SMOOTHNESS = 0.5, 8.0
@@ -21,7 +21,10 @@ RIDGE, SMOOTHNESS = 0.5, 8.0
 LEAST_GAIN = 0.006
 """A source stays if, without it, the loss rises this much on documents kept from the tables."""
 _LEAST_NATS = 2.0  # chosen by hand: where the loss is near 0, any share of it means nothing
-_LEAST_RIGHT = 500
+MIX_DEVIATION = 2.0
+"""How far a corpus is expected to move each slope of an encoder's fixed mix."""
+# The right candidates that it takes to choose among the sources, and to learn an encoder's mix.
+_RIGHT_TO_CHOOSE, _RIGHT_TO_MIX = 500, 100
 # An unlikely wrong candidate is drawn with a chance of this many times its score, and weighs more.
 _SAMPLING, _LEAST_CHANCE = 15, 0.05
 _PARTS = 3
@@ -53,50 +56,62 @@ class Cases(NamedTuple):
         return float((self.weights * (np.logaddexp(0, logits) - self.right * logits)).sum())
 
 
-def fit_stage(cases: Cases, kinds: list[str], seed: int) -> tuple[list[str], Additive] | None:
-    """The sources that help and their tables; None if the first stage does as well alone."""
-    if cases.right.sum() < _LEAST_RIGHT:
-        return None
+def fit_stage(parts: list[Cases], kinds: list[str], seed: int) -> tuple[list[str], Additive] | None:
+    """The sources that help and their tables; None if the first stage does as well alone.
+
+    An encoder's sources always stay, since the user asked for them. They may get no weight.
+    """
+    right = sum(int(part.right.sum()) for part in parts)
+    required = [kind for kind in kinds if kind in ENCODER_KINDS]
+    if right < (_RIGHT_TO_MIX if required else _RIGHT_TO_CHOOSE):
+        return (required, prior_tables(required)) if required else None
+    cases = Cases.joined(parts)
+    parts.clear()
     release_freed_memory()
     chances = np.where(cases.right, 1, (_SAMPLING * sigmoid(cases.logits)).clip(_LEAST_CHANCE, 1))
     drawn = np.random.default_rng(seed).random(len(chances)) < chances
     checked = cases.documents % _PARTS == 0
-    check, cases = (
-        cases.where(checked),
-        cases._replace(weights=cases.weights / chances).where(drawn),
-    )
-    learn = cases.where(~checked[drawn])
+    check = cases.where(checked)
+    cases = cases._replace(weights=cases.weights / chances).where(drawn)
     with threadpool_limits(1):  # so that no result depends on the threads
-        model = fit_tables(learn, _terms(kinds), None, 4)
-        while kinds:
-            fewer = [[kind for kind in kinds if kind != dropped] for dropped in kinds]
-            models = [fit_tables(learn, _terms(each), model, 2) for each in fewer]
-            losses = list(map(check.loss, models))
-            if _beats(check.loss(model), min(losses)):
-                break
-            kinds, model = fewer[np.argmin(losses)], models[np.argmin(losses)]
-        if not _beats(check.loss(model), check.loss(None)):
+        if right < _RIGHT_TO_CHOOSE:
+            return required, fit_tables(cases, required, None, 6)
+        kinds, model = _chosen(cases.where(~checked[drawn]), check, kinds, required)
+        if not required and not _beats(check.loss(model), check.loss(None)):
             return None
-        return kinds, fit_tables(cases, model.terms, model, 2)
+        return kinds, fit_tables(cases, kinds, model, 2)
+
+
+def _chosen(
+    learn: Cases, check: Cases, kinds: list[str], required: list[str]
+) -> tuple[list[str], Additive]:
+    """Drop the source that is missed least, until each one is missed."""
+    model = fit_tables(learn, kinds, None, 4)
+    while kinds != required:
+        optional = [kind for kind in kinds if kind not in required]
+        fewer = [[kind for kind in kinds if kind != dropped] for dropped in optional]
+        models = [fit_tables(learn, each, model, 2) for each in fewer]
+        losses = list(map(check.loss, models))
+        if _beats(check.loss(model), min(losses)):
+            break
+        kinds, model = fewer[np.argmin(losses)], models[np.argmin(losses)]
+    return kinds, model
 
 
 def _beats(loss: float, other: float) -> bool:
     return other - loss > max(LEAST_GAIN * loss, _LEAST_NATS)
 
 
-def _terms(kinds: list[str]) -> list[Term]:
-    return BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]
-
-
-def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: int) -> Additive:
+def fit_tables(cases: Cases, kinds: list[str], start: Additive | None, steps: int) -> Additive:
     """Penalised logistic regression by Newton's method, on top of the first stage's logits."""
-    inputs, pairs = stacked(terms, cases.inputs)
-    shape, penalty = (len(terms), KNOTS, KNOTS), np.kron(np.eye(len(terms)), _penalty())
-    found = start.tables[list(map(start.terms.index, terms))] if start else np.zeros(shape)
+    terms, prior = prior_tables(kinds)
+    (inputs, pairs), shape = stacked(terms, cases.inputs), prior.shape
+    penalty = _loosened(_penalty(len(terms)), mix_directions(kinds))
+    found: Floats = start.tables[list(map(start.terms.index, terms))] if start else prior
 
     def objective(tables: Floats) -> tuple[float, Floats]:
         """Its value, and the logits."""
-        logits, flat = cases.logits + interpolate(inputs, pairs, tables), tables.ravel()
+        logits, flat = cases.logits + interpolate(inputs, pairs, tables), (tables - prior).ravel()
         losses = cases.weights * (np.logaddexp(0, logits) - cases.right * logits)
         return float(losses.sum() + flat @ penalty @ flat / 2), logits
 
@@ -108,14 +123,21 @@ def fit_tables(cases: Cases, terms: list[Term], start: Additive | None, steps: i
             inputs, pairs, KNOTS, cases.weights * errors, cases.weights * variances
         )
         hessian = upper + np.triu(upper, 1).T + penalty
-        step = np.linalg.solve(hessian, gradient + penalty @ found.ravel()).reshape(shape)
+        step = np.linalg.solve(hessian, gradient + penalty @ (found - prior).ravel()).reshape(shape)
         while (after := objective(found - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
         found, (loss, logits) = found - step, after
     return Additive(terms, found)
 
 
-def _penalty() -> Floats:
+def _penalty(terms: int) -> Floats:
     steps, same = np.diff(np.eye(KNOTS), axis=0), np.eye(KNOTS)
     rough = np.kron(steps.T @ steps, same) + np.kron(same, steps.T @ steps)
-    return np.asarray(RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough)
+    return np.asarray(np.kron(np.eye(terms), RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough))
+
+
+def _loosened(penalty: Floats, directions: Floats) -> Floats:
+    """With `MIX_DEVIATION`² more variance along each direction, by Woodbury's identity."""
+    pulled = directions @ penalty
+    inner = np.eye(len(directions)) / MIX_DEVIATION**2 + pulled @ directions.T
+    return np.asarray(penalty - pulled.T @ np.linalg.solve(inner, pulled))

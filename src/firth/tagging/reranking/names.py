@@ -17,7 +17,7 @@ from firth.ragged import Ragged, Sparse
 from firth.splitmix import splitmix64
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
-from firth.tagging.method import TagSet
+from firth.tagging.method import Evidence, TagSet
 from firth.tagging.product import Table
 from firth.tagging.reranking.letters import (
     GRAMS,
@@ -44,7 +44,7 @@ def names_of(tags: TagSet) -> list[list[str]]:
     """Each tag's names as a text would have them. A tag with no label is its own name."""
     labelled = (tags.labels.names_of(tag) if tags.labels else [] for tag in tags.names)
     return [
-        [_QUALIFIER.sub("", name) for name in names] or [tag.replace("_", " ")] * (not _IS_URI(tag))
+        [_QUALIFIER.sub("", name) for name in names] or [tag] * (not _IS_URI(tag))
         for tag, names in zip(tags.names, labelled, strict=True)
     ]
 
@@ -52,7 +52,7 @@ def names_of(tags: TagSet) -> list[list[str]]:
 def name_passages(tags: TagSet, tokenizer: Tokenizer) -> tuple[Passages, Ragged]:
     """All names as titles, and each tag's among them."""
     names = names_of(tags)
-    titles = [name.replace("-", " ") for own in names for name in own]
+    titles = [name.replace("-", " ").replace("_", " ") for own in names for name in own]
     passages = Passages.read(tokenizer, Texts(titles, [""] * len(titles)))
     return passages, Ragged.of_lengths(list(map(len, names)), np.arange(len(titles)))
 
@@ -155,11 +155,14 @@ class Names:
             "words": scaled(np.log1p(passages.ids.lengths), 1, 6.5)[rows] * any_found,
         }
 
-    def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
+    def evidence(
+        self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
+    ) -> list[Evidence]:
         if tag in found.proposed:
-            return "its name is in the text"
+            return [Evidence("its name is in the text", weight, kind=self.KIND)]
         sums = self._gram_sums(found.details[0], Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
-        return f"{sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1):.0%} of its name is in the text"
+        share = sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1)
+        return [Evidence(f"{share:.0%} of its name is in the text", weight, kind=self.KIND)]
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return self._table.tensors("names") | {

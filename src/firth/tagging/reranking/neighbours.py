@@ -17,7 +17,7 @@ from firth.features.pruning import largest, unit_rows
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
-from firth.tagging.method import TagSet
+from firth.tagging.method import Evidence, TagSet
 from firth.tagging.product import Table
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 
@@ -137,10 +137,13 @@ class Neighbours:
             "nearest_lead": scaled(np.sqrt(lead.cosines[:, 0]), 0.1, 1)[candidates.rows],
         }
 
-    def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
+    def evidence(
+        self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
+    ) -> list[Evidence]:
         near = np.union1d(*(each.documents[each.cosines > 0] for each in found.details[:2]))
         having = np.count_nonzero(self.tagged.take(near).values == tag)
-        return f"on {having} of the {len(near)} nearest training documents"
+        words = f"on {having} of the {len(near)} nearest training documents"
+        return [Evidence(words, weight, kind=self.KIND)]
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         starts, tags = self.tagged

@@ -12,7 +12,7 @@ from firth.features.pruning import largest
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
-from firth.tagging.method import TagSet
+from firth.tagging.method import Evidence, TagSet
 from firth.tagging.product import Table
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 
@@ -93,8 +93,10 @@ class OtherTags:
             "others": scaled(np.sqrt(np.maximum(others, 0)), 0, 2),
         }
 
-    def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
-        return "the other suggested tags"
+    def evidence(
+        self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
+    ) -> list[Evidence]:
+        return [Evidence("the other suggested tags", weight, kind=self.KIND)]
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return self.table.tensors("other_tags")

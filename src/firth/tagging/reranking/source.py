@@ -10,7 +10,7 @@ from firth.features.ngrams import NGrams
 from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
-from firth.tagging.method import TagSet
+from firth.tagging.method import Evidence, TagSet
 
 Inputs = dict[str, Floats]
 """A value from 0 to 1 for each candidate, under each name."""
@@ -47,8 +47,10 @@ class Source(Protocol):
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
         """An input is 0 where it has nothing to say."""
 
-    def describe(self, found: Found, candidates: Candidates, tag: int, tags: TagSet) -> str:
-        """What it found for one tag of a single document, for an explanation."""
+    def evidence(
+        self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
+    ) -> list[Evidence]:
+        """What it found for one tag of a single document, in parts that add up to `weight`."""
 
     def tensors(self) -> dict[str, NDArray[Any]]: ...
 

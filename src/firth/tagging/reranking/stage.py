@@ -1,8 +1,8 @@
 """Rank candidates by their first logit plus one term for each pair of inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +16,23 @@ from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
 from firth.tagging.product import Best
-from firth.tagging.reranking.additive import KNOTS, Additive
+from firth.tagging.reranking.additive import KNOTS, Additive, Term
+from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.names import Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import OtherTags
 from firth.tagging.reranking.source import Candidates, Found, Inputs, Source, scaled
 
-SOURCES: dict[str, type[Source]] = {kind.KIND: kind for kind in (Names, Neighbours, OtherTags)}
+SOURCES: dict[str, type[Source]] = {
+    kind.KIND: kind for kind in (Names, Neighbours, OtherTags, Centroids, Examples)
+}
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
 _BASE_INPUTS = {name for term in BASE_TERMS for name in term}
 _LOGITS = -9.0, 3.0
 _LOG_DOCUMENTS = 9.0
 
+AnySource = TypeVar("AnySource", bound=Source)
 FirstStage = Callable[[int, Ragged], Best]
 """Gives the best k tags of some documents, and the logits of those and of the ones asked for."""
 
@@ -91,10 +96,13 @@ class SecondStage:
     @classmethod
     def of(cls, sources: list[Source], depth: int, additive: Additive) -> Self:
         """With only these sources' tables."""
-        terms = terms_of(sources)
+        terms = terms_of(source.KIND for source in sources)
         return cls(
             sources, depth, Additive(terms, additive.tables[list(map(additive.terms.index, terms))])
         )
+
+    def source(self, kind: type[AnySource]) -> AnySource | None:
+        return next((each for each in self.sources if isinstance(each, kind)), None)
 
     def best(
         self, batch: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, k: int,
@@ -143,14 +151,9 @@ class SecondStage:
             if places[at] < 0:
                 results.append([Evidence("not a candidate", lowering, kind="tags")])
                 continue
-            evidence = [
-                Evidence(
-                    source.describe(each, found.candidates, tag, tags),
-                    float(part[at]),
-                    kind=source.KIND,
-                )
-                for source, each, part in zip(self.sources, found.found, parts, strict=True)
-            ]
+            evidence = []
+            for source, each, part in zip(self.sources, found.found, parts, strict=True):
+                evidence += source.evidence(each, found.candidates, tag, tags, float(part[at]))
             common = f"on {tags.counts[tag]:,} of {tags.documents:,} training documents"
             evidence.append(Evidence(common, float(frequency[at]), kind="frequency"))
             results.append(evidence)
@@ -183,7 +186,7 @@ class SecondStage:
             if kind not in SOURCES:
                 raise FirthError(f"this firth has no source {kind!r}. Upgrade firth to open it.")
         sources = [SOURCES[kind].restore(stored, tags, ngrams) for kind in settings["sources"]]
-        terms, depth = terms_of(sources), settings["depth"]
+        terms, depth = terms_of(settings["sources"]), settings["depth"]
         known = list(map(" × ".join, terms)) == settings["terms"]
         stored.require(
             known and isinstance(depth, int) and depth > 0, "its second stage is unknown"
@@ -193,5 +196,5 @@ class SecondStage:
         return cls(sources, depth, Additive(terms, tables))
 
 
-def terms_of(sources: list[Source]) -> list[tuple[str, str]]:
-    return BASE_TERMS + [term for source in sources for term in source.TERMS]
+def terms_of(kinds: Iterable[str]) -> list[Term]:
+    return BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]

@@ -10,7 +10,7 @@ from firth.text import Tokenizer
 if TYPE_CHECKING:
     import polars as pl
 
-OPTIONS = frozenset({"vectors", "cluster"})
+OPTIONS = frozenset({"vectors", "cluster", "encoder", "balance"})
 restore = LinearModel.restore
 
 
@@ -21,7 +21,9 @@ def default_tokenizer() -> Tokenizer:
 def train(
     batches: Iterable["pl.DataFrame"], setup: Setup, earlier: LinearModel | None = None
 ) -> LinearModel:
-    from firth.tagging.methods.linear import training  # Numba takes long to import
+    from firth.tagging.methods.linear import from_names, training  # Numba takes long to import
 
     tokenizer = earlier.tokenizer if earlier else setup.tokenizer or default_tokenizer()
+    if batches == () and setup.labels and setup.encoder:
+        return from_names.model_from_names(setup.labels, setup.encoder, tokenizer, setup)
     return training.train(batches, tokenizer, setup, earlier)

@@ -25,6 +25,7 @@ from firth.tagging.methods.linear.scorer import Scorer
 from firth.tagging.methods.linear.solver import Block, Problem, Solved, solve, working_bytes
 from firth.tagging.methods.linear.start import Start
 from firth.tagging.methods.linear.training_set import TrainingSet
+from firth.tagging.methods.linear.tuning import tuning_for
 from firth.tagging.reranking import neighbours
 
 # About a tenth of a second for a thread, and half a second for a worker, which costs more to reach.
@@ -151,6 +152,7 @@ class Fitter:
                 ngrams=ngrams.width,
                 first_replayed=self.data.new if self.earlier else len(seen),
                 two_sets=len(collectors) == 2,
+                tuning=tuning_for(self.data.tags),
                 seed=self.setup.seed,
                 workspace=replace(workspace, memory=room_for_rows),
             )

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from firth.features.bags import Batch
 from firth.features.passages import Form, Passages, Texts
+from firth.features.sentence_vectors import Steps
 from firth.ragged import Integers, Ragged, Sparse
 from firth.tagging.methods.linear.curves import FormCurves, Judged
 from firth.tagging.methods.linear.scorer import Scorer
@@ -72,6 +73,14 @@ class HeldOut(NamedTuple):
         best, forms = self.scorer.weights.best(self.matrix, DEPTH), self.batch.passages.forms
         right = self.truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
         return Judged(best.values, right, forms, np.full(len(forms), self.recast), self.weights)
+
+    def encoded(self, vectors: Steps) -> "HeldOut":
+        return self._replace(batch=self.batch._replace(vectors=vectors))
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether only the documents' leads are left."""
+        return self.recast and bool((self.batch.passages.forms == Form.SHORT).all())
 
     def cases(
         self, sources: list[Source], depth: int, curves: FormCurves, counts: NDArray[np.int64]

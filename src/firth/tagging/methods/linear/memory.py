@@ -13,6 +13,7 @@ _PROGRAM_BYTES = 300_000_000  # Python, with Polars, SciPy and Numba's compiler 
 TEXTS = 1 / 32
 COUNTS = 1 / 4
 EXTRA_FEATURES = 1 / 16
+ENCODED = 1 / 16
 
 # While reading.
 BAGS = 1 / 4

@@ -8,21 +8,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.encoder import Encoder
 from firth.errors import FirthError
 from firth.features.bags import Batch
 from firth.features.hashing import FEATURES_VERSION
+from firth.features.kind import Parts
 from firth.features.ngrams import NGrams
 from firth.features.passages import Texts
+from firth.features.sentence_vectors import DocumentEncoder
 from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.method import Evidence, Explanation, Ranking, TagSet, word_places
 from firth.tagging.methods.linear.curves import FormCurves
-from firth.tagging.methods.linear.explanation import word_evidence
+from firth.tagging.methods.linear.explanation import share_encoder_parts, stretched, word_evidence
 from firth.tagging.methods.linear.replay import ReplayBuffer
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
 from firth.tagging.methods.linear.weights import restore_weights, weight_tensors
 from firth.tagging.product import Best
+from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.sections import Sections
 from firth.tagging.word_tags import WordTagCounts
@@ -43,11 +47,19 @@ class LinearModel:
     """The words of a long training document; None in a file of version 1."""
     replay: ReplayBuffer
     vocab_size: int | None
+    encoder: DocumentEncoder | None
+    balance: bool
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         batch = Batch.read(self.tokenizer, texts)
-        ranking = self._rank_batch(batch, k, asked)
-        for row in np.flatnonzero(self._are_long(batch)).tolist():
+        if not (are_long := self._are_long(batch)).any():
+            return self._rank_batch(batch, k, asked)
+        short = (
+            [text * (not long) for text, long in zip(field, are_long, strict=True)]
+            for field in texts
+        )
+        ranking = self._rank_whole(Texts(*short), k, asked)
+        for row in np.flatnonzero(are_long).tolist():
             cells = slice(*asked.starts[row : row + 2]) if asked else slice(0)
             wanted = asked.values[cells] if asked else np.zeros(0, np.int32)
             own = self._sections.ranking(texts.titles[row], texts.bodies[row], k, wanted)
@@ -63,17 +75,20 @@ class LinearModel:
 
     @property
     def _sections(self) -> Sections:
-        def rank(texts: Texts, k: int, asked: Ragged | None) -> Ranking:
-            return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
-
-        return Sections(self.tokenizer, self.length or 0, rank, self._explain_whole)
+        return Sections(self.tokenizer, self.length or 0, self._rank_whole, self._explain_whole)
 
     def _are_long(self, batch: Batch) -> NDArray[np.bool_]:
         words = batch.passages.ids.lengths - batch.passages.title_lengths
         return self._sections.are_needed(words) & (self.length is not None)
 
+    def _rank_whole(self, texts: Texts, k: int, asked: Ragged | None) -> Ranking:
+        return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
+
     def _rank_batch(self, batch: Batch, k: int, asked: Ragged | None) -> Ranking:
         matrix, known = self.scorer.rows(batch)
+        if self.encoder:  # it knows every word
+            batch = batch._replace(vectors=self.encoder.vectors(batch.texts))
+            known = batch.passages.ids.lengths > 0
         first = partial(self._first_stage, batch, matrix)
         if self.second_stage is None:
             columns, logits, others = first(k, asked)
@@ -84,10 +99,10 @@ class LinearModel:
         return Ranking(columns, logits, sigmoid(logits), known, sigmoid(others))
 
     def _explain_whole(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
-        document, tags = (
-            Batch.read(self.tokenizer, Texts([title], [text])),
-            np.array(columns, np.int32),
-        )
+        document = Batch.read(self.tokenizer, Texts([title], [text]))
+        if self.encoder:
+            document = document._replace(vectors=self.encoder.vectors(document.texts))
+        tags = np.array(columns, np.int32)
         asked, matrix = Ragged.of_rows(tags[None]), self.scorer.rows(document).matrix
         first = partial(self._first_stage, document, matrix)
         biases = self.curves.of(document.passages.forms[0])(
@@ -100,7 +115,14 @@ class LinearModel:
                 document, matrix, first, self.tags, asked, biases
             )
         places = word_places(self.tokenizer, title, text)
-        words = word_evidence(self.scorer.parts(document, tags), places, totals)
+        parts = stretched(self.scorer.parts(document, tags), totals)
+        centroids = self.second_stage.source(Centroids) if self.second_stage else None
+        if self.encoder and centroids:
+            tokens, vectors = self.encoder.tokens(title, text)
+            cosines = centroids.token_parts(vectors, tags)
+            shared, others = share_encoder_parts(others, tokens, cosines, places)
+            parts = Parts.joined([parts, shared])
+        words = word_evidence(parts, places)
         return [
             Explanation(bias, own + [part for part in rest if part.weight])
             for bias, own, rest in zip(biases.tolist(), words, others, strict=True)
@@ -118,14 +140,15 @@ class LinearModel:
             "vector_dim": sum(kind.width for kind in extras),
             "vocab_size": self.vocab_size,
             "document_length": self.length,
+            "balance": self.balance,
         }
         tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
         for kind in (ngrams, *extras):
             tensors |= kind.tensors()
-        stage_settings, stage_tensors = (
-            self.second_stage.contents() if self.second_stage else ({}, {})
-        )
-        return settings | stage_settings, tensors | stage_tensors
+        for part in (self.second_stage, self.encoder.encoder if self.encoder else None):
+            own_settings, own_tensors = part.contents() if part else ({}, {})
+            settings, tensors = settings | own_settings, tensors | own_tensors
+        return settings, tensors
 
     @classmethod
     def restore(
@@ -146,4 +169,10 @@ class LinearModel:
         scorer = Scorer(ngrams, extras, restore_weights(stored, width, len(tags.names)))
         curves, replay = FormCurves.restore(stored), ReplayBuffer.restore(stored, len(tags.names))
         stage = SecondStage.restore(stored, len(tags.names), ngrams)
-        return cls(tokenizer, tags, word_tags, scorer, curves, stage, length, replay, vocab_size)
+        encoder, centroids = Encoder.restore(stored), stage.source(Centroids) if stage else None
+        widths = encoder and encoder.width, centroids and centroids.names.shape[1]
+        stored.require(widths[0] == widths[1], "its encoder and its centroids differ")
+        return cls(
+            tokenizer, tags, word_tags, scorer, curves, stage, length, replay, vocab_size,
+            DocumentEncoder(encoder) if encoder else None, bool(stored.settings.get("balance")),
+        )  # fmt: skip

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.features.hashing import FAMILY_WEIGHTS, families_of
+from firth.features.hashing import families_of
 from firth.features.ngrams import NGrams
 from firth.features.selection import LEAST_DOCUMENTS
 from firth.features.store import group_sums
@@ -14,12 +14,7 @@ from firth.ragged import Ragged, Sparse
 from firth.tagging.calibration import Floats
 from firth.tagging.methods.linear import kernels
 from firth.tagging.methods.linear.training_set import TrainingSet
-
-# These two were tuned on parts of the train splits of cooking, arxiv and mathse.
-PSEUDO_COUNTS = 10.0
-"""How far p(t|w) is smoothed toward p(t)."""
-FAINT = 0.55
-"""Features under this share of the mean scale are left out: a quarter of the work, for nothing."""
+from firth.tagging.methods.linear.tuning import tuning_for
 
 
 class Scaled(NamedTuple):
@@ -39,11 +34,11 @@ def scale_ngrams(
         kernels.add_to_columns(chunk.pattern, amounts[first:], sums)
     documents, tag_totals, new_documents = sums.T.astype(np.float64)
 
-    families = families_of(data.keys)
-    scales = FAMILY_WEIGHTS[families] * (documents >= LEAST_DOCUMENTS[families])
+    families, tuning = families_of(data.keys), tuning_for(data.tags)
+    scales = tuning.family_weights[families] * (documents >= LEAST_DOCUMENTS[families])
     scales *= np.sqrt(np.maximum(_expected_pmi(data, by_tag, tag_totals, pool), 0))
     mean = (scales * documents).sum() / max(documents.sum(), 1)
-    faint = (scales < FAINT * mean) | (scales == 0)
+    faint = (scales < tuning.faint * mean) | (scales == 0)
     if earlier is not None:
         old, before = data.keys.searchsorted(earlier.keys), earlier.documents.astype(np.float64)
         now = np.where(scales[old] > 0, new_documents[old], 0)
@@ -57,7 +52,7 @@ def scale_ngrams(
     unseen = data.label_features[
         (documents_ever[data.label_features] < 2) & faint[data.label_features]
     ]
-    scales[unseen] = FAMILY_WEIGHTS[families[unseen]] * max(mean, 0.1)
+    scales[unseen] = tuning.family_weights[families[unseen]] * max(mean, 0.1)
     capped = np.minimum(documents_ever, np.iinfo(np.uint16).max).astype(np.uint16)
     return Scaled(
         NGrams(data.keys, scales.astype(np.float16), capped), documents.astype(np.float32)
@@ -67,18 +62,19 @@ def scale_ngrams(
 def _expected_pmi(data: TrainingSet, by_tag: Ragged, tag_totals: Floats, pool: Pool) -> Floats:
     """Σ_t p(t|w) ln(p(t|w) / p(t)), where p(t|w) = (n + K p(t)) / (N + K).
 
-    n documents hold w and have t, N is the sum of those over the tags, and K is `PSEUDO_COUNTS`.
+    n documents hold w and have t, N is the sum of those over the tags, and K is the pseudo-counts.
     With u = K / (N + K), it is ln u + u Σ_t (p(t) + n / K) ln(1 + n / (K p(t))), and so only the
     tags that met w need a term.
     """
+    pseudo_counts = tuning_for(data.tags).pseudo_counts
     priors, sums = by_tag.lengths / len(by_tag.values), np.zeros(len(tag_totals))
 
     def terms(first: int, together: Sparse) -> tuple[NDArray[np.int32], Floats]:
         prior = np.repeat(priors[first : first + together.height], together.pattern.lengths)
-        smoothed = prior + together.values / PSEUDO_COUNTS
+        smoothed = prior + together.values / pseudo_counts
         return together.columns, smoothed * np.log(smoothed / prior)
 
     for features, found in group_sums(data.counts, by_tag, len(sums), terms, pool, only_count=True):
         np.add.at(sums, features, found)
-    unmet = PSEUDO_COUNTS / (tag_totals + PSEUDO_COUNTS)
+    unmet = pseudo_counts / (tag_totals + pseudo_counts)
     return np.asarray(np.log(unmet) + unmet * sums)

@@ -45,4 +45,4 @@ class Scorer(NamedTuple):
 
             found.append(kind.parts(document, weights_of))
             first += kind.width
-        return Parts(*map(np.concatenate, zip(*found, strict=True)))
+        return Parts.joined(found)

@@ -1,24 +1,32 @@
 """Make the second stage's sources from a training set, with or without its held-out documents."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.features.ngrams import NGrams
 from firth.ragged import Integers, Ragged, Sparse
+from firth.tagging.method import TagSet
+from firth.tagging.methods.linear.encoded import Encoded
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.reranking import neighbours
+from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.names import Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import OtherTags
 from firth.tagging.reranking.source import Source
-from firth.tagging.reranking.stage import SOURCES
+from firth.tagging.reranking.stage import SOURCES, AnySource
 
 # On parts of the train splits of tibsid and mathse, deeper lists changed nothing that is shown.
 _FEW_TAGS, _DEPTHS = 5_000, (16, 48)
+
+
+def depth_for(tags: TagSet) -> int:
+    """How many of the first stage's best become candidates."""
+    return _DEPTHS[len(tags.names) > _FEW_TAGS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,18 +35,21 @@ class SourceMaker:
     base: LinearModel | None
     """A model whose sources are added to."""
     keeps_documents: bool
+    encoded: Encoded | None
 
     @property
     def kinds(self) -> list[str]:
         useless = {
             Names.KIND: not len(self.data.names.keys),
             Neighbours.KIND: not self.keeps_documents,
+            Centroids.KIND: not self.encoded,
+            Examples.KIND: not (self.encoded and self.keeps_documents),
         }
         return [kind for kind in SOURCES if not useless.get(kind)]
 
     @property
     def depth(self) -> int:
-        return _DEPTHS[len(self.data.tags.names) > _FEW_TAGS]
+        return depth_for(self.data.tags)
 
     @property
     def indexed(self) -> Integers:
@@ -73,6 +84,10 @@ class SourceMaker:
             earlier = (old, self._columns(), base.tags.counts) if base and old else None
             tagged = data.tagged.take(self._own_rows(OtherTags, counted))
             made.append(OtherTags.of(tagged, self.counts(held), earlier))
+        if self.encoded:
+            made.append(centroids := self.encoded.centroids(data.order[held]))
+            if Examples.KIND in kinds:
+                made.append(self.encoded.examples(data.order[held], centroids))
         return made
 
     def index(self, documents: Sparse, ngrams: NGrams) -> Neighbours:
@@ -86,11 +101,11 @@ class SourceMaker:
             tagged = Ragged.joined([tagged, old.tagged.take(kept).mapped(self._columns())])
         return Neighbours.of(documents, tagged, len(self.data.tags.names), ngrams)
 
-    def _earlier(self, kind: type) -> Any:
+    def _earlier(self, kind: type[AnySource]) -> AnySource | None:
         stage = self.base.second_stage if self.base else None
-        return next((each for each in stage.sources if type(each) is kind), None) if stage else None
+        return stage.source(kind) if stage else None
 
-    def _own_rows(self, kind: type, counted: NDArray[np.bool_]) -> Integers:
+    def _own_rows(self, kind: type[Source], counted: NDArray[np.bool_]) -> Integers:
         """An earlier source has already counted the replayed rows."""
         return np.flatnonzero(counted[: self.data.new] if self._earlier(kind) else counted)
 

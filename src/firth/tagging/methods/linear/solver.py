@@ -17,15 +17,10 @@ from firth.storage.workspace import SpilledArray, Workspace
 from firth.tagging.methods.linear import kernels
 from firth.tagging.methods.linear.kernels import Duals, Lanes
 from firth.tagging.methods.linear.start import Start
+from firth.tagging.methods.linear.tuning import Tuning
 from firth.tagging.methods.linear.weights import WEIGHT_STEPS
 
-COST = 0.5
-"""The SVM's C."""
 TOLERANCE = 0.05
-LATER_PASSES = 2
-"""After the first pass, only over the rows that were inside a margin when last met."""
-LEAST_GAIN, GAIN_PER_PMI, BIAS_GAIN = 0.3, 0.7, 0.1
-"""A weight's penalty is divided by its gain, which grows with its feature's PMI with the tag."""
 WEIGHT_PER_PMI = 0.04
 """The hinge is blind outside its margin. A little PMI in each weight ranks the later tags."""
 LEAST_WEIGHT = 0.03
@@ -65,6 +60,7 @@ class Problem(NamedTuple):
     first_replayed: int
     """The start's weights have already seen the rows from here on."""
     two_sets: bool
+    tuning: Tuning
     seed: int
     workspace: Workspace
 
@@ -99,7 +95,7 @@ def solve(problem: Problem, source: RowSource, block: Block) -> list[Solved]:
     """With `two_sets`, the weights without the late rows. Then those with all rows."""
     solver = _Solver(problem, source, block)
     solver.learn(~solver.is_late)
-    for _ in range(LATER_PASSES):
+    for _ in range(problem.tuning.later_passes):
         solver.learn(solver.state.active)
     found = [solver.result()]
     if problem.two_sets:
@@ -113,7 +109,7 @@ class _Solver:
     """Works on a copy of the block's rows, in random order and with only the block's features."""
 
     def __init__(self, problem: Problem, source: RowSource, block: Block) -> None:
-        self._problem, self._block = problem, block
+        self._problem, self._block, self._tuning = problem, block, problem.tuning
         self._random = np.random.default_rng([problem.seed, block.tags[0]])
         order = self._random.permutation(len(block.rows))
         rows, marks = block.rows[order], np.zeros(len(order), np.uint16)
@@ -161,8 +157,8 @@ class _Solver:
             matrix = kernels.cut_out(*found, bits, before, 1 / VALUE_STEPS, self.state.ridges[run])
             self._runs.append((run, list(map(file.keep, matrix))))
         # A feature that is left out would have taken up some of its row's error.
-        costs = COST * self._problem.weights()[rows]
-        self.state.ridges[:] = 0.5 / costs + LEAST_GAIN * self.state.ridges
+        costs = self._tuning.cost * self._problem.weights()[rows]
+        self.state.ridges[:] = 0.5 / costs + self._tuning.least_gain * self.state.ridges
 
     def _first_model(self) -> Lanes:
         start, size = self._block.start, len(self._features)
@@ -171,9 +167,8 @@ class _Solver:
         weights[cells], bias[: len(start.bias)] = start.weights.values, start.bias
         self._novelty = np.append(start.novelty, np.ones(LANES - len(start.bias)))
         self._ease = np.clip(3 * self._novelty, 1 / MOST_STIFFNESS, 1).astype(np.float32)
-        return Lanes(
-            weights, aligned_zeros(size, LANES), bias, BIAS_GAIN * float(self._ease.min()) ** 2
-        )
+        bias_gain = self._tuning.bias_gain * float(self._ease.min()) ** 2
+        return Lanes(weights, aligned_zeros(size, LANES), bias, bias_gain)
 
     def _add_pmi_to_gains(self) -> None:
         """Also set aside the PMI's own part in the weights."""
@@ -188,9 +183,9 @@ class _Solver:
             * positives.astype(np.float32)[lanes]
         )
         pmi = np.maximum(np.log((together + 1) / (expected + 1)), 0)
-        gains[:] = LEAST_GAIN
+        gains[:] = self._tuning.least_gain
         gains[self._features.searchsorted(self._problem.ngrams) :] = 1
-        gains.ravel()[places] += GAIN_PER_PMI * pmi
+        gains.ravel()[places] += self._tuning.gain_per_pmi * pmi
         if self._ease.min() < 1:
             gains *= self._ease
         repeated = (together > 1) & (pmi > 0)

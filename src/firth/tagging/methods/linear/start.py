@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from firth.features.bags import KeyIndex, occurrences
-from firth.ragged import Integers, Sparse, starts_of
+from firth.features.hashing import Hashes
+from firth.features.passages import Passages
+from firth.ragged import Integers, Ragged, Sparse, starts_of
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.methods.linear.weights import WEIGHT_STEPS
@@ -33,7 +35,7 @@ def start_of(data: TrainingSet, earlier: LinearModel | None) -> Start:
     keys, tags = data.keys, data.tags
     # Most documents lack any one tag, and a bias of -1 puts them on the margin from the first.
     bias, novelty = np.full(len(tags.names), -1, np.float32), np.ones(len(tags.names))
-    named = _name_weights(data)
+    named = name_weights(keys, *data.name_passages)
     if earlier is None:
         return Start(named, bias, novelty)
     columns, old = tags.columns_of(earlier.tags.names), earlier.scorer.weights
@@ -53,16 +55,15 @@ def start_of(data: TrainingSet, earlier: LinearModel | None) -> Start:
     return Start(Sparse.joined([named, kept]).take(order), bias, novelty)
 
 
-def _name_weights(data: TrainingSet) -> Sparse:
+def name_weights(keys: Hashes, passages: Passages, by_tag: Ragged) -> Sparse:
     """A tag's name is the first thing known of it, which counts most for a rare tag."""
-    passages, by_tag = data.name_passages
-    index, cells = KeyIndex(data.keys), []
+    index, cells = KeyIndex(keys), []
     for family, found, places in occurrences(passages):
         features, names = index.find(found), passages.ids.rows[places]
         shares = (NAME_WEIGHTS[family] / np.bincount(names)[names]).astype(np.float32)
         cells.append([array[(features >= 0) & (shares > 0)] for array in (shares, names, features)])
     shares, names, features = map(np.concatenate, zip(*cells, strict=True))
-    by_name = coo_array((shares, (names, features)), (passages.ids.height, len(data.keys))).tocsr()
+    by_name = coo_array((shares, (names, features)), (passages.ids.height, len(keys))).tocsr()
     # Where several of a tag's names share a feature, the highest weight stands.
     shares, tags, features = (
         by_name.data,

@@ -18,6 +18,7 @@ from firth.storage.workspace import release_freed_memory
 from firth.tagging.method import Setup
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.curves import FormCurves
+from firth.tagging.methods.linear.encoded import Encoded
 from firth.tagging.methods.linear.fitting import Fit, Fitter
 from firth.tagging.methods.linear.held_out import CALIBRATED, HeldOut, folds_of, pieces_of
 from firth.tagging.methods.linear.model import LinearModel
@@ -25,8 +26,10 @@ from firth.tagging.methods.linear.scorer import EXTRA_FEATURES
 from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
+from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.fitting import Cases, fit_stage
 from firth.tagging.reranking.neighbours import Neighbours
+from firth.tagging.reranking.source import Source
 from firth.tagging.reranking.stage import SecondStage
 from firth.text import Tokenizer
 
@@ -47,8 +50,14 @@ def train(
 ) -> LinearModel:
     twins.expect()
     if earlier:
-        forget = setup.forget_documents or not earlier.replay.bags.height
-        setup = replace(setup, vocab_size=earlier.vocab_size, forget_documents=forget)
+        forgot = earlier.tags.documents > 0 and not earlier.replay.bags.height
+        setup = replace(
+            setup,
+            vocab_size=earlier.vocab_size,
+            forget_documents=setup.forget_documents or forgot,
+            encoder=earlier.encoder,
+            balance=earlier.balance,
+        )
     makers = EXTRA_FEATURES.values()
     extras = earlier.scorer.extras if earlier else [make(setup, tokenizer) for make in makers]
     # A model that still holds all of its documents is simply trained again.
@@ -69,7 +78,8 @@ def train(
                 "No tagged document holds a word to learn from. Check the text field and any "
                 "stop words."
             )
-        maker = SourceMaker(data, base, not setup.forget_documents)
+        encoded = Encoded.of(data, setup.encoder, earlier, setup, pool) if setup.encoder else None
+        maker = SourceMaker(data, base, not setup.forget_documents, encoded)
         start, ngrams = start_of(data, base), base.scorer.ngrams if base else None
         fitter = Fitter(data, extras, start, ngrams, maker.indexed, setup, pool, cluster)
         folds, one_fit = folds_of(data)
@@ -87,7 +97,7 @@ def train(
     replay = data.replay.take(_NONE) if setup.forget_documents else data.replay
     return LinearModel(
         tokenizer, data.tags, data.word_tags, final.scorers[-1], curves, stage, data.length, replay,
-        setup.vocab_size,
+        setup.vocab_size, setup.encoder, setup.balance,
     )  # fmt: skip
 
 
@@ -115,37 +125,39 @@ def _second_stage(
     old: SecondStage | None, seed: int, pool: Pool,
 ) -> SecondStage | None:  # fmt: skip
     """An update that brings fewer documents than the model had keeps the `old` tables."""
-    data, ngrams = maker.data, final.scorers[-1].ngrams
-    indexes: dict[int, Neighbours] = {}
+    indexes: dict[int, Neighbours] = {}  # where one fit serves, so does one index
 
-    def index_of(fit: Fit, kinds: list[str]) -> Neighbours | None:
+    def sources(kinds: list[str], fit: Fit, held: Integers) -> list[Source]:
+        ngrams = fit.scorers[0].ngrams
         if Neighbours.KIND in kinds and id(fit) not in indexes:
-            indexes[id(fit)] = maker.index(fit.documents, fit.scorers[0].ngrams)
-        return indexes.get(id(fit))
+            indexes[id(fit)] = maker.index(fit.documents, ngrams)
+        return maker.sources(kinds, held, ngrams, indexes.get(id(fit)))
 
-    if (old or maker.base) and 2 * data.new < data.tags.documents:
+    loses_examples = old and old.source(Examples) and Examples.KIND not in maker.kinds
+    is_small = 2 * maker.data.new < maker.data.tags.documents
+    if (old or maker.base) and is_small and not loses_examples:
         if old is None:
             return None
         kinds = [source.KIND for source in old.sources if source.KIND in maker.kinds]
-        return SecondStage.of(
-            maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), old.depth, old.additive
-        )
+        return SecondStage.of(sources(kinds, final, _NONE), old.depth, old.additive)
     parts: list[Cases] = []
-    with progress(
-        "Weighing the evidence", sum(len(trial.pieces) for trial in trials), "batches"
-    ) as advance:
-        for fold, fit, pieces in trials:
-            sources = maker.sources(
-                maker.kinds, fold, fit.scorers[0].ngrams, index_of(fit, maker.kinds)
-            )
-            release_freed_memory()
-            given = sources, maker.depth, curves, maker.counts(fold)
-            for cases in pool.map(lambda piece, given=given: piece.cases(*given), pieces):  # type: ignore[misc]
-                parts.append(cases)
-                advance(1)
-    if not parts or (fitted := fit_stage(Cases.joined(parts), maker.kinds, seed)) is None:
+    with progress("Weighing the evidence", len(trials), "folds") as advance:
+        for trial in trials:
+            parts += _cases(maker, trial, sources(maker.kinds, trial.fit, trial.fold), curves, pool)
+            advance(1)
+    if (fitted := fit_stage(parts, maker.kinds, seed)) is None:
         return None
     kinds, additive = fitted
-    return SecondStage.of(
-        maker.sources(kinds, _NONE, ngrams, index_of(final, kinds)), maker.depth, additive
-    )
+    return SecondStage.of(sources(kinds, final, _NONE), maker.depth, additive)
+
+
+def _cases(
+    maker: SourceMaker, trial: _Trial, sources: list[Source], curves: FormCurves, pool: Pool
+) -> list[Cases]:
+    pieces, counts = trial.pieces, maker.counts(trial.fold)
+    if encoded := maker.encoded:
+        # A document is encoded once, and its vector would give away what was cut from it.
+        whole = (piece for piece in pieces if not piece.is_cut)
+        pieces = [each.encoded(encoded.vectors(maker.data.order[each.places])) for each in whole]
+    release_freed_memory()
+    return pool.run(lambda piece: piece.cases(sources, maker.depth, curves, counts), pieces)

@@ -1,6 +1,6 @@
 """One pass over tagged batches, which leaves their counts of n-grams in a store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
-from firth.tagging.methods.linear.importance import relative_weights
+from firth.tagging.methods.linear.importance import balanced, relative_weights
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
 from firth.tagging.methods.linear.word_table import WordCounter
@@ -58,6 +58,8 @@ class TrainingSet:
     order: Integers
     """The new rows in random order. Copies of a document stand together, and so does a group."""
     texts: "SpilledTexts"
+    ids: pl.Series
+    """Of the new rows; null where they came without."""
     length: int | None
     """The words of a long document; None if an earlier model doesn't know that of its own."""
     word_tags: WordTagCounts
@@ -73,6 +75,15 @@ class SpilledTexts:
     def append(self, texts: Texts) -> None:
         self._chunks.append(self._file.keep(pack_strings([*texts.titles, *texts.bodies])))
         self._sizes.append(len(texts.titles))
+
+    def runs(self, size: int) -> Iterator[Texts]:
+        """All in order, at most `size` at a time."""
+        for chunk, count in zip(self._chunks, self._sizes, strict=True):
+            fields = unpack_strings(chunk.get())
+            for first in range(0, count, size):
+                yield Texts(fields[:count], fields[count:]).take(
+                    range(first, min(first + size, count))
+                )
 
     def take(self, rows: Integers) -> Texts:
         firsts, found = starts_of(self._sizes), {}
@@ -117,13 +128,15 @@ def read_training_set(
         reader.add_rows(read(Batch.of_bags(old.bags)))
         tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
         weights = np.append(weights, old.weights)
+    if setup.balance:
+        weights = balanced(weights, tagged, tags.counts)
 
     release_freed_memory()
     frequent = reader.key_counts.frequent(tagged.height, pool)
     spellings = (unpack_strings(words.get()) for words in reader.words)
     words = WordCounter(spellings, *frequent, earlier, setup.workspace, pool)
     passages = name_passages(tags, tokenizer)
-    names, label_keys = Names.of(tags, *passages), _keys_of_unused(tags, *passages)
+    names, label_keys = Names.of(tags, *passages), keys_of_unused(tags, *passages)
     known = np.union1d(base.scorer.ngrams.keys, label_keys) if base else label_keys
     keys = chosen_keys(*frequent, known, setup.vocab_size)
     index, counts, matches = KeyIndex(keys), RowStore(setup.workspace, memory.COUNTS, pool), []
@@ -150,15 +163,14 @@ def read_training_set(
         name_matches=Ragged.joined(matches),
         order=order,
         texts=reader.texts,
-        length=earlier.length and max(earlier.length, reader.length())
-        if earlier
-        else reader.length(),
+        ids=pl.concat(reader.ids),
+        length=reader.length(earlier),
         word_tags=words.table(tagged, order, tags),
         replay=replay,
     )
 
 
-def _keys_of_unused(tags: TagSet, passages: Passages, by_tag: Ragged) -> Hashes:
+def keys_of_unused(tags: TagSet, passages: Passages, by_tag: Ragged) -> Hashes:
     """The features of the names of tags that no document has."""
     unused = (tags.counts == 0)[by_tag.rows][passages.ids.rows]
     found = (each for each in occurrences(passages) if each.family != Family.LEAD_PART)
@@ -189,6 +201,7 @@ class _Reader:
         self.key_counts, self.texts = KeyCounts(self._file), SpilledTexts(workspace)
         self.words: list[SpilledArray] = []
         self.weights: list[NDArray[np.float32]] = []
+        self.ids: list[pl.Series] = []
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
         self._hashes: list[Hashes] = []
@@ -213,8 +226,9 @@ class _Reader:
         worded = batch.bags.pattern.lengths > 0
         hashes[worded] = np.add.reduceat(batch.bags.columns, starts[worded])
         self._hashes.append(hashes)
-        no_groups = pl.Series([None] * frame.height, dtype=pl.String)
-        self._groups.append(frame.get_column("group", default=no_groups))
+        nulls = pl.Series([None] * frame.height, dtype=pl.String)
+        self._groups.append(frame.get_column("group", default=nulls))
+        self.ids.append(frame.get_column("id", default=nulls))
 
     def tags(self, earlier: TagSet | None, setup: Setup) -> tuple[TagSet, Ragged]:
         tagged, names = Ragged.joined(self._tagged), self._names.words
@@ -233,5 +247,8 @@ class _Reader:
         leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
         return np.lexsort((hashes, hashes[leaders.to_series().to_numpy()]))
 
-    def length(self) -> int:
-        return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
+    def length(self, earlier: LinearModel | None) -> int | None:
+        own = int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
+        if earlier is None or not earlier.tags.documents:
+            return own
+        return earlier.length and max(earlier.length, own)
