@@ -101,11 +101,11 @@ def own_figures(model, test, scratch):
     ]
 
 
-def warm_up(scratch):
+def warm_up(scratch, *options):
     """Numba compiles once after an install; that is no part of a training's time."""
     few = [{"text": f"word{n % 3} and more", "tags": [f"tag{n % 3}"]} for n in range(30)]
     path = sets.write(scratch / "few.jsonl", few)
-    measure(firth("tags", "train", path, "-o", scratch / "few.firth"))
+    measure(firth("tags", "train", path, "-o", scratch / "few.firth", *options))
 
 
 def main() -> None:

@@ -16,6 +16,13 @@ PEERS = {
     "omikuji": "TF-IDF + Omikuji",
     "svc": "TF-IDF + LinearSVC",
 }
+ONE_LABEL_PEERS = {
+    "letters": "TF-IDF of words and letters + LinearSVC",
+    "balanced": "the same, balanced",
+    "sentences": "sentence-transformers + logistic regression",
+}
+"""For few_examples.py. They learn each document's first tag."""
+SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 LABEL = "__label__"
 SHOWN = 5
 _SIGNS = re.compile(r"([.!?,'/()])")
@@ -128,10 +135,42 @@ def suggest_tfidf(peer, texts, folder, threads):
     return [names[columns].tolist() for columns in best]
 
 
+def sentence_vectors(texts, threads):
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    torch.set_num_threads(threads)
+    return SentenceTransformer(SENTENCE_MODEL, device="cpu").encode(texts)
+
+
+def train_one_label(peer, texts, tags, folder, threads):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.pipeline import make_pipeline, make_union
+    from sklearn.svm import LinearSVC
+
+    if peer == "sentences":
+        # Unit vectors need a far weaker penalty than the default.
+        model, inputs = LogisticRegression(C=100, max_iter=1000), sentence_vectors(texts, threads)
+    else:
+        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+        letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+        svc = LinearSVC(class_weight="balanced" if peer == "balanced" else None, random_state=0)
+        model, inputs = make_pipeline(make_union(words, letters), svc), texts
+    model.fit(inputs, [own[0] for own in tags])
+    (folder / "model.pickle").write_bytes(pickle.dumps(model))
+
+
+def suggest_one_label(peer, texts, folder, threads):
+    model = pickle.loads((folder / "model.pickle").read_bytes())
+    inputs = sentence_vectors(texts, threads) if peer == "sentences" else texts
+    return model.classes_[(-model.decision_function(inputs)).argsort(axis=1)[:, :SHOWN]].tolist()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["train", "suggest"])
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=PEERS | ONE_LABEL_PEERS)
     parser.add_argument("documents", type=Path, help="JSON Lines")
     parser.add_argument("model", type=Path, help="a folder")
     parser.add_argument("--threads", type=int, default=2)
@@ -143,6 +182,8 @@ def main() -> None:
         folder.mkdir(exist_ok=True)
         if peer == "fasttext":
             train_fasttext(texts, tags, folder, threads)
+        elif peer in ONE_LABEL_PEERS:
+            train_one_label(peer, texts, tags, folder, threads)
         else:
             train_tfidf(peer, texts, tags, folder, threads)
         return
@@ -151,6 +192,8 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if peer == "fasttext":
         found = suggest_fasttext(texts, folder)
+    elif peer in ONE_LABEL_PEERS:
+        found = suggest_one_label(peer, texts, folder, threads)
     else:
         found = suggest_tfidf(peer, texts, folder, threads)
     with results:
