@@ -111,6 +111,6 @@ def test_the_kernels_give_the_twins_rows(title, text):
 @pytest.mark.parametrize("form", Form)
 def test_a_recast_document_has_the_form_and_keeps_its_lead(form):
     passages = passages_of(["a title"], ["and many words " * 20], "words")
-    recast = passages_of(*passages.recast(form), "words")
+    recast = passages_of(*passages.recast(form)[:2], "words")
     assert recast.forms.tolist() == [form]
     assert [recast.words[word] for word in recast.ids.values[:2]] == ["a", "title"]

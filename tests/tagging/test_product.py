@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from firth import twins
 from firth.ragged import Ragged, Sparse
 from firth.tagging.product import Table
+from firth.tagging.product_kernels import cells_at
 
 
 @pytest.mark.parametrize("k", [0, 1, 5, 60, 64, 300])
@@ -45,3 +46,13 @@ def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest
     twins.expect()
     found, expected = table.best(documents, k, asked), table.plain_best(documents, k, asked)
     assert all(map(np.array_equal, found, expected))
+
+
+def test_single_cells_are_found_as_in_the_dense_table():
+    random = np.random.default_rng(0)
+    dense = random.integers(-9, 9, (40, 30)) * (random.random((40, 30)) < random.random((40, 1)))
+    dense[0] = 0
+    table = Table.of(Sparse.of_scipy(csr_array(dense)), 30)
+    features, columns = np.indices(dense.shape, np.int32).reshape(2, -1)
+    assert np.array_equal(table.plain_at(features, columns), dense.ravel())
+    assert np.array_equal(cells_at(table.rows, features, columns), dense.ravel())

@@ -146,8 +146,8 @@ def test_audit_finds_planted_faults(method):
     assert found["0-20"] == ([], ["tea"])
     assert found["0-30"] == (["beer"], [])
     assert found["0-10"][0] == ["bread"]
-    confidences = [finding.confidence for finding in findings]
-    assert confidences == sorted(confidences, reverse=True) and len(findings) < 100
+    ranks = [(not each.tags, -each.confidence) for each in findings]
+    assert ranks == sorted(ranks) and len(findings) < 100
 
 
 @pytest.mark.parametrize(

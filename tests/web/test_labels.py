@@ -48,8 +48,8 @@ def test_the_explorer_shows_names_and_parts_that_are_not_words(named, visit, mon
         part = Evidence(f"its name {MARKUP}", 9, (Place("text", 0, 7),), "name")
         placeless = [Evidence(f"reason {n}", 9 - n / 10, kind=f"kind {n}") for n in range(1, 9)]
 
-        def explain(model, title, text, columns, explain=kind.explain):
-            found = explain(model, title, text, columns)
+        def explain(model, title, text, columns, fields, explain=kind.explain):
+            found = explain(model, title, text, columns, fields)
             return [each._replace(evidence=[*each.evidence, part, *placeless]) for each in found]
 
         monkeypatch.setattr(kind, "explain", explain)

@@ -16,5 +16,15 @@ Inputs = Annotated[
 ]
 
 
-def open_corpus(inputs: Sequence[PathLike], reading: ReadOptions) -> "firth.Corpus":
-    return firth.read(*inputs, **asdict(reading))
+OptionalInputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...", help="Files, folders, or - for standard input. --decisions needs none."
+    ),
+]
+
+
+def open_corpus(inputs: Sequence[PathLike] | None, reading: ReadOptions) -> "firth.Corpus":
+    if not inputs and reading.decisions:
+        return firth.read([], **asdict(reading))
+    return firth.read(*inputs or (), **asdict(reading))

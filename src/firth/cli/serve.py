@@ -2,10 +2,7 @@
 
 import gc
 import logging
-import os
 import sys
-from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +10,7 @@ import typer
 
 from firth.cli.flags import with_flags
 from firth.cli.output import note, print_table, say
-from firth.errors import missing_extra, warn
+from firth.cli.server import listen
 from firth.web.options import ServeOptions
 
 
@@ -31,24 +28,12 @@ def serve(
     options: ServeOptions,
 ) -> None:
     """Serve models over HTTP: Annif's API, and a page to explore them."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise missing_extra("serve", "firth serve")
-    if options.token is None:
-        options = replace(options, token=os.environ.get("FIRTH_TOKEN"))
+    listener, options = listen(options, "serve", "use these models")
 
     from firth.web.app import create_app
     from firth.web.catalogue import Catalogue, log
-    from firth.web.server import Listener
 
-    listener = Listener(options.host, options.port)
     with listener.socket:
-        if listener.is_local or options.allow_host:
-            options = replace(options, allow_host=[*options.allow_host, *listener.own_names])
-        if not (listener.is_local or options.token):
-            warn(
-                f"Anyone who can reach {options.host} can use these models. "
-                "Set --token or FIRTH_TOKEN."
-            )
         catalogue = Catalogue(paths)
         server = listener.server(create_app(catalogue, options), log_requests=options.log_requests)
         log.addHandler(_Notes())

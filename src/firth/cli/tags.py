@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,16 +15,18 @@ from firth.cli import tags_display as display
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import note, print_json
-from firth.cli.reading import Inputs, open_corpus
+from firth.cli.reading import Inputs, OptionalInputs, open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
 from firth.progress import show_progress
 from firth.tagging.options import (
     NOT_CALIBRATED,
+    ApplyOptions,
     AuditOptions,
     EvaluateOptions,
     ModelOptions,
+    NextOptions,
     SuggestManyOptions,
     TrainOptions,
     UpdateOptions,
@@ -45,18 +48,12 @@ def train(
     options: TrainOptions,
     reading: ReadOptions,
     words: TokenizerFlags,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="INPUT...",
-            help="Files, folders, or - for standard input. With --labels and --encoder, optional.",
-        ),
-    ] = None,
+    inputs: OptionalInputs = None,
     as_json: Json = False,
 ) -> None:
     """Learn from tagged documents, and save the tagger."""
-    corpus = open_corpus(inputs, reading) if inputs else None
-    _check_output(output, corpus.paths if corpus is not None else [], options, words)
+    corpus = open_corpus(inputs, reading) if inputs or reading.decisions else None
+    _check_output(output, corpus.paths if corpus is not None else [], options, words, reading)
     tagger = firth.Tagger.train(corpus, **_keywords(options, words))
     tagger.save(output)
     display.trained(tagger, output, as_json)
@@ -81,11 +78,15 @@ def suggest(
     file: Annotated[
         str | None, typer.Option(metavar="PATH", help="Take this whole file as one text.")
     ] = None,
+    fields: Annotated[
+        list[str] | None,
+        typer.Option("--field", metavar="NAME=VALUE", help="The text's value in a feature field."),
+    ] = None,
     language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Suggest tags for one text, or for each document of a file."""
-    single = (text, title, file) != (None, None, None)
+    single = (text, title, file, fields) != (None, None, None, None)
     if bool(inputs) == single or None not in (text, file):
         raise FirthError(
             "Give either TEXT in quotes or --file PATH, with an optional --title; or --input "
@@ -102,19 +103,62 @@ def suggest(
         return
     source = "-" if text == "-" else file
     text = (text or "") if source is None else _whole_text(source, reading)
-    found = tagger.suggest(
-        text, title=title, k=options.k, threshold=options.threshold, explain=options.explain
-    )
+    ask = partial(tagger.suggest, text, title=title, fields=fields)
+    found = ask(k=options.k, threshold=options.threshold, explain=options.explain)
     if as_json:
         print_json({"suggestions": [suggestion.to_json() for suggestion in found]})
     else:
-        display.suggestions(found, None if found else tagger.suggest(text, title=title, k=1))
+        display.suggestions(found, None if found else ask(k=1))
     # Path.is_file raises for a long text.
     if source is None and "." in text and os.path.isfile(text):  # noqa: PTH113
         note(
             f"Note: {text} was taken as the text itself. To read that file, use --file, "
             "or --input if it holds many documents."
         )
+
+
+@app.command()
+@with_flags
+def apply(
+    model: Model,
+    inputs: Inputs,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "-o", "--output", help="The tagged file: .csv, .tsv, .xlsx, .parquet, .jsonl."
+        ),
+    ],
+    options: ApplyOptions,
+    reading: ReadOptions,
+    language: Language = None,
+    as_json: Json = False,
+) -> None:
+    """Write a file's rows again, with tags that are accepted or marked for review."""
+    corpus = open_corpus(inputs, reading)
+    _check_output(output, [model, *corpus.paths], reading)
+    tagger = _loaded(model, language)
+    result = tagger.apply(corpus, **vars(replace(options, output=output)))
+    if as_json:
+        print_json(result.to_json())
+    else:
+        display.applied(result, tagger, output)
+
+
+@app.command("next")
+@with_flags
+def next_to_tag(
+    model: Model,
+    inputs: Inputs,
+    options: NextOptions,
+    reading: ReadOptions,
+    language: Language = None,
+    as_json: Json = False,
+) -> None:
+    """List the untagged rows most worth tagging: unsure, and unlike one another."""
+    found = _loaded(model, language).next(open_corpus(inputs, reading), **vars(options))
+    if not found:
+        note("Note: every document with text has tags. --tag-field none ignores them.")
+    display.unsure(found, as_json)
 
 
 @app.command()
@@ -180,15 +224,15 @@ def table(
 @with_flags
 def update(
     model: Model,
-    inputs: Inputs,
     output: Output,
     options: UpdateOptions,
     reading: ReadOptions,
+    inputs: OptionalInputs = None,
     as_json: Json = False,
 ) -> None:
     """Learn from new documents, new tags included, without the old ones."""
     corpus = open_corpus(inputs, reading)
-    _check_output(output, corpus.paths, options)
+    _check_output(output, corpus.paths, options, reading)
     tagger = firth.Tagger.load(model).update(corpus, **vars(options))
     tagger.save(output)
     display.trained(tagger, output, as_json)

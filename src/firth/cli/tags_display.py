@@ -11,12 +11,23 @@ from firth.cli.output import note, print_json, print_json_line, print_table, say
 from firth.printable import counted, printable
 
 if TYPE_CHECKING:
-    from firth.tagging import Evaluation, Evidence, Finding, Suggested, Suggestion, Tagger, WordPmi
+    from firth.tagging import (
+        Applied,
+        Evaluation,
+        Evidence,
+        Finding,
+        Suggested,
+        Suggestion,
+        Tagger,
+        Unsure,
+        WordPmi,
+    )
 
 _WORDS_FOR = 5
 _WORDS_AGAINST = 3
 _LEAST_WEIGHT = 0.005  # less would print as 0.00
 _CONFUSIONS = 10
+_ACCEPTED_TAGS = 100
 _LINE = 88
 # Where the encoder gained several points, on parts of banking, cooking, arxiv and mathse.
 _FEW_EXAMPLES, _QUICK_TO_ENCODE = 50, 10_000
@@ -81,6 +92,40 @@ def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
             _line(f"{result.id}  {_scored(found)}")
 
 
+def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
+    judged = result.accept + result.review
+    say(f"Saved {path}: {counted(judged + result.kept, 'row')}.")
+    print_table(
+        ["decision", "rows", ""],
+        [
+            (
+                "accept",
+                result.accept,
+                f"{result.accept / max(judged, 1):.0%} of those with no tags",
+            ),
+            ("review", result.review, f"not sure enough to be {100 * result.precision:g}% right"),
+            ("kept", result.kept, "they had tags"),
+        ],
+    )
+    if not judged:
+        note("Note: every row had tags. --tag-field none ignores them.")
+    if commonest := result.per_tag.most_common(_ACCEPTED_TAGS):
+        names = firth.labels.display_names(tagger.labels, dict(commonest))
+        say()
+        print_table(["tag", "accepted"], [(names[tag], count) for tag, count in commonest])
+    if (more := len(result.per_tag) - _ACCEPTED_TAGS) > 0:
+        say(f"and {counted(more, 'more tag')}, which --json lists.")
+
+
+def unsure(found: Sequence["Unsure"], as_json: bool) -> None:
+    for each in found:
+        if as_json:
+            print_json_line(each.to_json())
+        else:
+            _line(f"{each.id}  {_shortened(each.title or each.text)}")
+            _line(f"  {_scored(each.suggestions)}")
+
+
 def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "document") -> None:
     ours, usual, names = result.metrics, result.baseline, result.names
     say(f"On {counted(result.documents, kind)}; in brackets, always suggesting the commonest tags.")
@@ -109,6 +154,13 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
         [(row.title, *row[3:]) for row in result.by_frequency if row.tags],
         "Tags by how common they are, among the top 5",
     )
+    if result.acceptance:
+        say()
+        print_table(
+            ["--precision", "documents accepted", "right"],
+            [(asked, share, right if share else None) for asked, share, right in result.acceptance],
+            "What `tags apply` would accept",
+        )
     if result.unseen_tags or result.unanswered:
         say()
     if unseen := result.unseen_tags:
@@ -156,6 +208,13 @@ def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
 
 
 def findings(found: Sequence["Finding"], limit: int) -> None:
+    _findings([each for each in found if each.tags], limit, "Tags seem missing or wrong in")
+    if untagged := [each for each in found if not each.tags]:
+        say()
+        _findings(untagged, limit, "Among the documents with no tags, some seem to fit")
+
+
+def _findings(found: Sequence["Finding"], limit: int, summary: str) -> None:
     for finding in found[:limit]:
         _line(f"{finding.id}  {_shortened(finding.title)}")
         names = {tag: tag for tag in (*finding.tags, *finding.scores)} | finding.labels
@@ -166,7 +225,7 @@ def findings(found: Sequence["Finding"], limit: int) -> None:
                 _line(f"  {label:10}{', '.join(scored)}")
         say()
     more = f"; these are the surest {limit:,}. Raise --limit for more" if found[limit:] else ""
-    say(f"Tags seem missing or wrong in {counted(len(found), 'document')}{more}.")
+    say(f"{summary} {counted(len(found), 'document')}{more}.")
 
 
 def _explained(found: Sequence["Suggestion"], indent: str) -> None:

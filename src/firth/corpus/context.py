@@ -1,11 +1,11 @@
 """One pass over one input: its bytes, what was detected, and the rows that were left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
 
@@ -32,6 +32,20 @@ class Detected:
 
 
 @dataclass
+class Layout:
+    """Where a table's rows lie in its file, for writing it again."""
+
+    names: list[Any] = field(default_factory=list)
+    """Of all its columns."""
+    header_end: int = 0
+    """The header's last line, or its row; 0 if it has none."""
+    delimiter: str = ""
+    sheet: str = ""
+    uneven_rows: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """The lines and cells of a row that has several lines, or not the header's cells."""
+
+
+@dataclass
 class ReadContext:
     """What every reader is given. `replace` makes a copy that starts with fresh counts."""
 
@@ -44,11 +58,14 @@ class ReadContext:
     batch_bytes: int = 4 * 2**20
     keep_blank: bool = False
     keep_records: bool = False
+    keep_places: bool = False
+    feature_fields: Sequence[str] = ()  # The option's, or those that a tagger would like.
     warned: set[str] | None = field(default_factory=set)  # Shared by all passes. None silences.
     advance: Callable[[int], None] = lambda amount: None
 
     def __post_init__(self) -> None:
-        self.detected = Detected()
+        self.detected, self.layout = Detected(), Layout()
+        self.has_ids = False
         self.skipped: Counter[str] = Counter()
         self._bad_rows, self._first_bad_row = 0, ""
 

@@ -21,6 +21,7 @@ from firth.corpus.folder import read_folder
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
 from firth.corpus.records import reader_of
+from firth.corpus.revisions import Revisions
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
 from firth.progress import progress
@@ -66,7 +67,7 @@ class _MemoryInput:
     """A data frame or an iterable."""
 
     def __init__(self, items: Any, options: ReadOptions) -> None:
-        self.path, self.options = None, options
+        self.path, self.options, self.items = None, options, items
         if is_frame(items):
             self.name, self._blocks = "the data frame", partial(frame_blocks, frame=items)
         elif isinstance(items, Iterable) and not isinstance(items, Mapping | bytes | set):
@@ -94,8 +95,10 @@ class Corpus:
         [('1', 'Green tea'), ('2', 'Rye loaf')]
     """
 
-    def __init__(self, inputs: list[_FileInput | _MemoryInput]) -> None:
-        self._inputs = inputs
+    def __init__(
+        self, inputs: list[_FileInput | _MemoryInput], wanted_fields: Sequence[str] = ()
+    ) -> None:
+        self._inputs, self._wanted_fields = inputs, wanted_fields
         self._warned: set[str] = set()
         self._contexts: list[ReadContext] = []
 
@@ -110,7 +113,9 @@ class Corpus:
         """The files and folders that it reads."""
         return [each.path for each in self._inputs if each.path]
 
-    def batches(self, *, keep_blank: bool = False, keep_records: bool = False) -> Batches:
+    def batches(
+        self, *, keep_blank: bool = False, keep_records: bool = False, keep_places: bool = False
+    ) -> Batches:
         """Read the documents from the start, about 4 MB at a time.
 
         Args:
@@ -118,6 +123,7 @@ class Corpus:
                 up with the file's lines.
             keep_records: Add the column `record`: a dict of all of the row's fields, as they
                 came. It is empty in a format that has no fields.
+            keep_places: Add the column `place`: the document's line or row, counted from 1.
 
         Yields:
             Polars frames with the columns id, title, text, tags, group and weight.
@@ -131,6 +137,7 @@ class Corpus:
             ('1', '', 'Rye loaf', [], '1', 1.0, {'text': 'Rye loaf', 'price': 3})
         """
         self._contexts = contexts = []
+        revisions: dict[ReadOptions, Revisions] = {}
         for position, each in enumerate(self._inputs, 1):
             label = each.name if isinstance(each, _FileInput) else position
             context = ReadContext(
@@ -139,11 +146,20 @@ class Corpus:
                 id_prefix=f"{label}:" if len(self._inputs) > 1 else "",
                 keep_blank=keep_blank,
                 keep_records=keep_records,
+                keep_places=keep_places,
+                feature_fields=self._wanted_fields or each.options.feature_field or (),
                 warned=self._warned,
             )
             contexts.append(context)
-            yield from (batch for batch in each.batches(context) if batch.height)
+            if each.options not in revisions:
+                revisions[each.options] = Revisions(each.options)
+            revise = revisions[each.options].applied
+            yield from (revise(batch, context) for batch in each.batches(context) if batch.height)
             context.warn_of_bad_rows()
+        for own in revisions.values():
+            if not (keep_blank or keep_places):  # results must then line up with the input
+                yield from own.unmet(context)
+            own.warn_of_unused(context)
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
@@ -168,6 +184,24 @@ Documents: TypeAlias = (
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def options_of(corpus: Corpus) -> ReadOptions:
+    """Those of its first input."""
+    return corpus._inputs[0].options
+
+
+def only_input(corpus: Corpus) -> object:
+    """The file, or the frame or iterable, if it is all that the corpus reads; otherwise None."""
+    first, *others = corpus._inputs
+    if others:
+        return None
+    return first.items if isinstance(first, _MemoryInput) else first
+
+
+def with_fields(corpus: Corpus, names: Sequence[str]) -> Corpus:
+    """The same documents, with these fields as features as far as they have them."""
+    return Corpus(corpus._inputs, names) if names else corpus
 
 
 class _ReadFunction(Protocol[Keywords]):

@@ -15,7 +15,8 @@ SCHEMA: dict[str, pl.DataType] = {
     "group": pl.String(),  # Documents that share it stay on one side of a split.
     "weight": pl.Float32(),  # How much the document counts; above 0.
 }
-"""The columns of a batch, none of which holds a null. `record` follows them on request."""
+"""The columns of a batch, none of which holds a null. These follow them on request:
+`fields` (NAME=VALUE for each feature, joined by JOINER), `place`, `record` and `decided`."""
 
 Batches = Iterator[pl.DataFrame]
 # Polars builds a list column far faster from joined strings than from Python lists.
@@ -86,7 +87,9 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
         tags=tags.fill_null([]),
         group=pl.coalesce(given("group"), own_id),
         weight=pl.col("weight") if "weight" in rows else pl.lit(1, SCHEMA["weight"]),
-    ).select(*SCHEMA)
+        fields=given("fields").fill_null(""),
+    ).select(*SCHEMA, *["fields"] * bool(context.feature_fields), *["place"] * context.keep_places)
+    context.has_ids = context.has_ids or ("id" in rows and (rows["id"] != "").any())
     if not context.keep_records:
         return batch
     records: Iterable[object] = (

@@ -46,6 +46,21 @@ def match_fields(names: Iterable[Any], options: ReadOptions) -> dict[str, Any]:
     return found
 
 
+def further_fields(context: ReadContext, names: Iterable[Any]) -> dict[str, Any]:
+    """The input's name for each field that picks rows or is a feature, if it has that field."""
+    by_fold = {folded(name): name for name in reversed(list(names))}
+    wanted = [*conditions(context.options), *context.feature_fields]
+    return {name: by_fold[folded(name)] for name in wanted if folded(name) in by_fold}
+
+
+def conditions(options: ReadOptions) -> dict[str, set[str]]:
+    """The values, in lower case, of which each field of `where` must have one."""
+    found: dict[str, set[str]] = {}
+    for name, _, value in (pair.partition("=") for pair in options.where or ()):
+        found.setdefault(folded(name), set()).add(value.strip().casefold())
+    return found
+
+
 def require_fields(context: ReadContext, found: dict[str, Any], names: Iterable[Any]) -> None:
     """Refuse an input that lacks a field that the user named, or anything to read."""
     names = list(names)
@@ -55,6 +70,18 @@ def require_fields(context: ReadContext, found: dict[str, Any], names: Iterable[
             raise context.error(
                 None, f"it has no field {name!r}. Its fields are {listed}; check {FLAGS[role]}."
             )
+    further = further_fields(context, names)
+    asked = {
+        "--where": conditions(context.options),
+        "--feature-field": context.options.feature_field,
+    }
+    for flag, wanted in asked.items():
+        if lacking := [name for name in wanted or () if name not in further]:
+            raise context.error(
+                None, f"it has no field {lacking[0]!r}. Its fields are {listed}; check {flag}."
+            )
+    if lacking := [name for name in context.feature_fields if name not in further]:
+        context.warn(f"it lacks the field {lacking[0]!r}, so the tagger must do without.")
     advice = f"Its fields are {listed}; name the text's with --text-field."
     if "text" not in found and "title" not in found:
         raise context.error(None, f"no field is named as text usually is. {advice}")

@@ -15,7 +15,7 @@ import polars as pl
 
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Document
-from firth.corpus.fields import match_fields, require_fields
+from firth.corpus.fields import further_fields, match_fields, require_fields
 from firth.corpus.records import Record, RecordBlocks, in_blocks
 from firth.errors import FirthError
 
@@ -36,7 +36,11 @@ def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
     names = frame.collect_schema().names() if is_polars else list(frame.columns)
     fields = match_fields(names, context.options)
     require_fields(context, fields, names)
-    wanted = [n for n in dict.fromkeys(names) if context.keep_records or n in fields.values()]
+    context.layout.names, needed = (
+        names,
+        [*fields.values(), *further_fields(context, names).values()],
+    )
+    wanted = [name for name in dict.fromkeys(names) if context.keep_records or name in needed]
     # By position, since Polars takes some names for patterns.
     columns = [names.index(name) for name in wanted]
     if is_polars:

@@ -1,11 +1,13 @@
 """What a user can say about how input is read. `firth --help` loads this, so it imports little."""
 
 import codecs
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, get_args
 
-from firth.errors import FirthError, check_choice
-from firth.options import Check, Options, option, whole
+from firth.errors import FirthError, check_choice, check_strings
+from firth.options import Check, Options, PathLike, option, whole
 
 # Each is the name of a module in `formats/`. A file's first lines are sniffed in this order.
 Format = Literal[
@@ -64,8 +66,28 @@ def _encoding(name: str, value: object) -> str:
     return codecs.lookup(encoding).name
 
 
-def _option(help: str, check: Check = _text, metavar: str = "NAME") -> Any:
-    return option(None, help, check, metavar=metavar, panel="Reading")
+def assignments(name: str, value: Any) -> tuple[str, ...]:
+    """FIELD=VALUE for each of one string, several, or a dict whose values may be lists."""
+    if isinstance(value, Mapping):
+        lists = {k: v if isinstance(v, list | tuple | set) else [v] for k, v in value.items()}
+        value = [f"{k}={'' if v is None else v}" for k, own in lists.items() for v in own]
+    pairs = check_strings(name, value) if value else []
+    for pair in pairs:
+        if pair.find("=") < 1:
+            raise FirthError(f"{name} is {pair!r}; it must be FIELD=VALUE, such as product=cards.")
+    return tuple(pairs)
+
+
+def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
+    return tuple(_text(name, each.strip()) for each in check_strings(name, value)) if value else ()
+
+
+def _path(name: str, value: object) -> Path:
+    return Path(value if isinstance(value, Path) else _text(name, value))
+
+
+def _option(help: str, check: Check = _text, metavar: str = "NAME", flag: Any = ...) -> Any:
+    return option(None, help, check, flag=flag, metavar=metavar, panel="Reading")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +106,26 @@ class ReadOptions(Options):
     group_field: str | None = _option("Rows that agree in it stay on one side of a split.")
     weight_field: str | None = _option(
         "The field that says how much a row counts in training a tagger; 0 leaves it out."
+    )
+    feature_field: str | Sequence[str] | None = _option(
+        "A field, such as a product, whose value helps to choose the tags. Repeat for more.",
+        _names,
+        flag=list[str] | None,
+    )
+    where: str | Sequence[str] | Mapping[str, Any] | None = _option(
+        "Read only the rows with this value. Repeat for other values, or for more fields.",
+        assignments,
+        "FIELD=VALUE",
+        list[str] | None,
+    )
+    tag_map: PathLike | None = _option(
+        "Rename, merge or drop tags: lines of OLD,NEW.", _path, "FILE", Path | None
+    )
+    decisions: PathLike | None = _option(
+        "Take tags from this file of `firth review` or `serve --feedback`.",
+        _path,
+        "FILE",
+        Path | None,
     )
     tag_separator: str | None = _option(
         "What joins tags: any text, or space, tab or none.", _sign, "TEXT"

@@ -13,6 +13,7 @@ import polars as pl
 from firth.corpus import tag_strings
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import (
+    JOINER,
     MAX_DOCUMENT_BYTES,
     SCHEMA,
     TOO_LONG,
@@ -20,7 +21,14 @@ from firth.corpus.document import (
     join_tags,
     make_batch,
 )
-from firth.corpus.fields import USUAL, folded, match_fields, require_fields
+from firth.corpus.fields import (
+    USUAL,
+    conditions,
+    folded,
+    further_fields,
+    match_fields,
+    require_fields,
+)
 from firth.corpus.weights import weight_of
 
 Record = Mapping[Any, Any]
@@ -103,18 +111,42 @@ class _RecordReader:
         cells = {role: self._column(records, role) for role in self.fields}
         bad = self._lacking_text(records, cells)
         columns = {role: self._series(role, column, places, bad) for role, column in cells.items()}
+        if self.context.feature_fields:
+            columns["fields"] = self._feature_values(records)
         if self.context.keep_records:
             columns["record"] = pl.Series(records, dtype=pl.Object)
         rows = pl.DataFrame({"place": places, **columns}).with_row_index("number", self.count + 1)
         self.count += len(records)
-        for row in sorted(bad):
+        unpicked = self._unpicked(records)
+        self.context.skip("not picked by --where", len(unpicked))
+        for row in sorted(bad.keys() - unpicked):
             self.context.bad_row(places[row], *bad[row])
-        if bad:
-            rows = rows.remove(pl.int_range(pl.len()).is_in(list(bad)))
+        if bad or unpicked:
+            rows = rows.remove(pl.int_range(pl.len()).is_in([*bad, *unpicked]))
         if "weight" in rows:
             self.context.skip("weight of 0", int((rows["weight"] == 0).sum()))
             rows = rows.filter(pl.col("weight") > 0)
         return make_batch(self.context, rows)
+
+    def _further(self, records: list[Record], name: str) -> Iterator[list[str]]:
+        """Each record's values in a field that picks rows or is a feature."""
+        own = further_fields(self.context, self.names).get(name)
+        return (_values(record.get(own)) for record in records)
+
+    def _unpicked(self, records: list[Record]) -> set[int]:
+        return {
+            row
+            for name, wanted in conditions(self.context.options).items()
+            for row, values in enumerate(self._further(records, name))
+            if wanted.isdisjoint(map(str.casefold, values or [""]))
+        }
+
+    def _feature_values(self, records: list[Record]) -> pl.Series:
+        columns = [
+            [[f"{name}={value}" for value in values] for values in self._further(records, name)]
+            for name in self.context.feature_fields
+        ]
+        return pl.Series([JOINER.join(chain(*row)) for row in zip(*columns, strict=True)])
 
     def _series(self, role: str, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
         if role == "weight":
@@ -135,6 +167,8 @@ class _RecordReader:
             if name not in self.names:
                 self.names[name] = None
                 self.fields = match_fields([name], options) | self.fields
+        if len(self.names) > len(self.context.layout.names):
+            self.context.layout.names = list(self.names)
         found = {role: str(self.fields[role]).strip() for role in USUAL if role in self.fields}
         self.context.detected.fields = found
 
@@ -221,6 +255,15 @@ class _RecordReader:
                 elif cell and len(singles) < _TAG_SAMPLE:
                     singles.add(cell)
         return [*several, *singles]
+
+
+def _values(cell: Any) -> list[str]:
+    """A cell, or each item of a list, as text. Empty and nested values are left out."""
+    values = []
+    for item in cell if isinstance(cell, list | tuple) else [cell]:
+        with suppress(BadRow):
+            values.append(_as_text("field", item).replace(JOINER, " ").strip())
+    return list(filter(None, values))
 
 
 def _texts(role: str, cells: list[Any], bad: Faults) -> pl.Series:

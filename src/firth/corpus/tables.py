@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.fields import folded, match_fields, require_fields
+from firth.corpus.fields import folded, further_fields, match_fields, require_fields
 from firth.corpus.options import ReadOptions
 from firth.corpus.records import PlacedRows, Record, RecordBlocks, in_blocks
 
@@ -56,6 +56,7 @@ def table_blocks(
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, columns = header.names, _columns(context, header.names)
     context.skip("above the header", sum(_filled(row) > 0 for row in head[: header.skip][:-1]))
+    context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
     last = folded(names[least - 1])
 
@@ -80,7 +81,8 @@ def _columns(context: ReadContext, names: list[str]) -> list[tuple[str | int, in
     for name in fields.values():
         if names.count(name) > 1:
             raise context.error(None, f"two columns are named {name!r}. Rename one of them.")
-    kept = [i for i, name in enumerate(names) if context.keep_records or name in fields.values()]
+    wanted = [*fields.values(), *further_fields(context, names).values()]
+    kept = [i for i, name in enumerate(names) if context.keep_records or name in wanted]
     return [(names[i] if names[i] and names[i] not in names[:i] else i + 1, i) for i in kept]
 
 

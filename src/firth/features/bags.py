@@ -1,6 +1,6 @@
 """Bags of n-grams: a row for each document, with its keys as columns and their counts as values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import twins
-from firth.features.hashing import Family, Hashes, Spellings, keys_of, paired
-from firth.features.passages import Passages, Texts
+from firth.features.hashing import Family, Hashes, Spellings, field_keys, keys_of, paired
+from firth.features.passages import Passages, Texts, split_fields
 from firth.ragged import Integers, Ragged, Sparse, ranges, starts_of
 from firth.text import Tokenizer
 from firth.text.tokens import code_points
@@ -30,7 +30,10 @@ class Batch(NamedTuple):
     @classmethod
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Batch":
         passages = Passages.read(tokenizer, texts)
-        return cls(texts, passages, bags_of(passages))
+        bags = bags_of(passages)
+        if any(texts.fields):
+            bags = bags.beside(_field_bags(texts.fields), 0)
+        return cls(texts, passages, bags)
 
     @classmethod
     def of_bags(cls, bags: Sparse) -> "Batch":
@@ -75,6 +78,12 @@ def bags_of(passages: Passages) -> Sparse:
 
     letters = code_points(" ".join([*passages.words, ""]))
     return count_ngrams(letters, passages.ids, passages.title_lengths, passages.lead_lengths)
+
+
+def _field_bags(fields: Sequence[str]) -> Sparse:
+    rows = [dict.fromkeys(split_fields(each.casefold())) for each in fields]
+    keys = field_keys([pair for row in rows for pair in row])
+    return Sparse.of_ones(Ragged.of_lengths(list(map(len, rows)), keys), np.uint8)
 
 
 def plain_bags(passages: Passages) -> Sparse:

@@ -35,10 +35,13 @@ class Family(IntEnum):
     LEAD_WORD = 3
     LEAD_STEM = 4
     LEAD_PART = 5
+    FIELD = 6
+    """The whole value of another column."""
 
 
-FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4])
-"""Multiplies a feature's value; tuned on parts of the train splits of cooking, arxiv and mathse."""
+FAMILY_WEIGHTS = np.array([1.0, 0.7, 0.6, 1.0, 0.7, 0.4, 2.0])
+"""Multiplies a feature's value; tuned on parts of the train splits of cooking, arxiv and mathse.
+The last was chosen by hand."""
 
 
 def paired(first: Hashes, second: Hashes) -> Hashes:
@@ -56,6 +59,11 @@ def families_of(keys: Hashes) -> NDArray[np.uint8]:
 
 def word_keys(words: Sequence[str]) -> Hashes:
     return keys_of(Family.WORD, Spellings(words).whole())
+
+
+def field_keys(pairs: Sequence[str]) -> Hashes:
+    """Of NAME=VALUE, in any letter case."""
+    return keys_of(Family.FIELD, Spellings([pair.casefold() for pair in pairs]).whole())
 
 
 class Spellings:

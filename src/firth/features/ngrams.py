@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import twins
-from firth.features.bags import COUNT_VALUES, Batch, KeyIndex, occurrences
-from firth.features.hashing import HASH_BITS, KEY_BITS, Family, Hashes
+from firth.features.bags import COUNT_VALUES, Batch, KeyIndex, Occurrences, occurrences
+from firth.features.hashing import HASH_BITS, KEY_BITS, Family, Hashes, field_keys
 from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
+from firth.features.passages import split_fields
 from firth.ragged import Sparse
 from firth.storage import Stored
 
@@ -58,11 +59,16 @@ class NGrams:
         return counts._replace(values=steps).where(values != 0)
 
     def parts(self, document: Batch, weights_of: WeightsOf) -> Parts:
-        """A word answers for its stem and its parts too. A pair answers for itself."""
+        """A word answers for its stem and its parts too. A pair answers for itself.
+
+        The document's fields count as further words, after its last.
+        """
         _, columns, values = self.rows(document).matrix
         order = np.argsort(columns)
         margins = weights_of(columns[order]) * (values[order, None] / VALUE_STEPS)
-        found = list(occurrences(document.passages))
+        fields = field_keys(split_fields("".join(document.texts.fields)))
+        after = len(document.passages.ids.values) + np.arange(len(fields))
+        found = [*occurrences(document.passages), Occurrences(Family.FIELD, fields, after)]
         cells = KeyIndex(self.keys[columns[order]]).find(np.concatenate([f.keys for f in found]))
         firsts = np.concatenate([each.places for each in found])
         sizes = np.concatenate([np.full(len(f.keys), 1 + (f.family == Family.PAIR)) for f in found])

@@ -1,6 +1,6 @@
 """Documents as words, with their lead: the title, or the words that stand in for one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,13 +24,31 @@ class Texts(NamedTuple):
 
     titles: Sequence[str]
     bodies: Sequence[str]
+    fields: Sequence[str] = ()
+    """Each document's NAME=VALUE features, with NUL between them; or empty if none has any."""
 
     @classmethod
     def of(cls, batch: "pl.DataFrame") -> "Texts":
-        return cls(batch["title"].to_list(), batch["text"].to_list())
+        fields = batch["fields"].to_list() if "fields" in batch else ()
+        return cls(batch["title"].to_list(), batch["text"].to_list(), fields)
+
+    def rows(self) -> Iterator[tuple[str, str, str]]:
+        return zip(self.titles, self.bodies, self.fields or [""] * len(self.titles), strict=True)
 
     def take(self, documents: Sequence[int]) -> "Texts":
-        return Texts(*([field[at] for at in documents] for field in self))
+        return Texts(*([part[at] for at in documents] if part else [] for part in self))
+
+
+def split_fields(fields: str) -> list[str]:
+    return fields.split("\0") if fields else []
+
+
+def joined_fields(names: Iterable[str], pairs: Iterable[str]) -> str:
+    """Those of the NAME=VALUE `pairs` that have one of these names, and a value."""
+    own = {name.casefold(): name for name in names}
+    parts = (pair.encode(errors="replace").decode().partition("=") for pair in pairs)
+    found = ((own.get(name.casefold()), value.strip()) for name, _, value in parts)
+    return "\0".join(f"{name}={value}" for name, value in found if name and value)
 
 
 class Form(IntEnum):
@@ -52,8 +70,8 @@ class Passages(NamedTuple):
 
     @classmethod
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Passages":
-        fields = [field for pair in zip(*texts, strict=True) for field in pair]
-        lines = ["" if title else _first_line(body) for title, body in zip(*texts, strict=True)]
+        fields = [field for pair in zip(*texts[:2], strict=True) for field in pair]
+        lines = ["" if title else _first_line(body) for title, body, _ in texts.rows()]
         twins.expect(sum(map(len, fields)))
         tokens = tokenizer.encode(fields + lines)
         starts = tokens.offsets[: len(fields) + 1 : 2].copy()

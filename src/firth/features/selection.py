@@ -11,7 +11,7 @@ from firth.ragged import Integers, Sparse, runs_of
 from firth.storage.workspace import SpilledArray, SpillFile
 
 # By family. A word seen once still names its document; a pair or a part seen once adds nothing.
-LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2])
+LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2, 1])
 # In a large corpus, rare pairs are most of the features and make no difference (on mathse).
 _DOCUMENTS_PER_EXTRA_PAIR, _MOST_EXTRA_PAIRS = 30_000, 3
 _MOST_FEATURES = 2_000_000

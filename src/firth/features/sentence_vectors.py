@@ -33,7 +33,7 @@ class DocumentEncoder:
 
     def vectors(self, texts: Texts) -> Steps:
         """Documents × width; zeros for a document with no text."""
-        return self.of_strings([_joined(*_plain(*fields)) for fields in zip(*texts, strict=True)])
+        return self.of_strings([_joined(*_plain(title, text)) for title, text, _ in texts.rows()])
 
     def of_strings(self, texts: Sequence[str]) -> Steps:
         known = {} if self.remembered is None else self.remembered

@@ -1,3 +1,4 @@
+from .accuracy import acceptance as acceptance
 from .accuracy import calibration as calibration
 from .accuracy import confusions as confusions
 from .accuracy import precision_recall as precision_recall

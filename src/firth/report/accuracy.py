@@ -70,6 +70,41 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
     )
 
 
+def acceptance(evaluation: Evaluation) -> go.Figure:
+    """Draw the share of `evaluation`'s documents that `apply` accepts, at each precision asked.
+
+    Returns a Plotly figure.
+
+    >>> from firth import Tagger
+    >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
+    >>> acceptance(Tagger.train(posts).evaluate(posts)).layout.xaxis.title.text
+    'Precision asked for'
+    """
+    rows = evaluation.acceptance
+    answered = [row for row in rows if row.accepted]
+    lines = [
+        {
+            "name": name,
+            "x": style.numbers([row.asked for row in shown]),
+            "y": style.numbers([getattr(row, figure) for row in shown]),
+            "mode": "lines+markers",
+            "line": {"color": colour},
+            "hovertext": [
+                f"Asked for {row.asked:.0%}<br>{row.accepted:.1%} accepted"
+                + f"<br>{row.precision:.1%} of those right" * bool(row.accepted)
+                for row in shown
+            ],
+        }
+        for name, figure, shown, colour in (
+            ("Documents accepted", "accepted", rows, style.BLUE),
+            ("Accepted tags that are right", "precision", answered, style.ORANGE),
+        )
+    ]
+    asked = _SHARE | {"range": [0.48, 1.01], "dtick": 0.1} | style.titled("Precision asked for")
+    axes = {"xaxis": asked, "yaxis": _SHARE, "showlegend": True}
+    return style.figure("What can be accepted unread", lines, _HEIGHT, axes)
+
+
 def threshold_curves(evaluation: Evaluation) -> go.Figure:
     """Draw `evaluation`'s precision, recall and F1, each against the threshold.
 

@@ -91,6 +91,11 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
             {"": accuracy.tag_accuracy(result, [tag for tag in tags if tag in tested] or None)},
         ),
     ]
+    if result.acceptance:
+        caption = "What firth tags apply would accept of these documents, at each --precision."
+        cards.append(
+            Figures("What can be accepted unread", caption, {"": accuracy.acceptance(result)})
+        )
     if result.confusions:
         caption = "A document's true tag → the wrong tag that was suggested first."
         cards.append(Figures("Commonest confusions", caption, {"": accuracy.confusions(result)}))

@@ -1,3 +1,5 @@
+from .active import Unsure as Unsure
+from .applying import Applied as Applied
 from .audit import Finding as Finding
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence

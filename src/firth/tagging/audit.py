@@ -76,7 +76,7 @@ def audit(corpus: IdCorpus, options: AuditOptions, setup: Setup) -> list[Finding
             for run in rank_down_to(model, judged, 1, options.threshold, threads, given):
                 findings += _findings(model.tags, options.threshold, *run)
             advance(1)
-    return sorted(findings, key=lambda finding: -finding.confidence)
+    return sorted(findings, key=lambda finding: (not finding.tags, -finding.confidence))
 
 
 def doubt_of(score: float, share: float) -> float:

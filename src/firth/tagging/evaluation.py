@@ -12,7 +12,8 @@ import polars as pl
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names
 from firth.ragged import Integers, Ragged
-from firth.tagging.method import Model, Ranking, TagSet
+from firth.tagging.acceptance import Rule
+from firth.tagging.method import Model, Ranking, Summary, TagSet
 from firth.tagging.metrics import BINS, Tally
 from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
 from firth.tagging.ranking import rank_down_to, rows_at_once
@@ -21,6 +22,7 @@ from firth.tagging.suggestions import Suggestion, suggest_texts
 
 RANKS = (1, 3, 5)
 _CONFUSIONS = 50
+_PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 # Each group of tags, with the fewest and the most training documents that one of them has.
 _FREQUENCIES = (("common", 100, None), ("middling", 10, 99), ("rare", 0, 9))
 
@@ -63,6 +65,15 @@ class ThresholdResult(NamedTuple):
     precision: float
     recall: float
     f1: float
+
+
+class AcceptanceResult(NamedTuple):
+    """At the precision `asked`, the share of the documents that `apply` would accept, and the
+    share of their accepted tags that is right."""
+
+    asked: float
+    accepted: float
+    precision: float
 
 
 class ScoreBin(NamedTuple):
@@ -110,6 +121,7 @@ class Evaluation:
     examples: list[Example] = field(repr=False)
     by_frequency: list[FrequencyResult] = field(repr=False, default_factory=list)
     """Common, middling and rare tags apart. Those that the model lacks count as rare."""
+    acceptance: list[AcceptanceResult] = field(repr=False, default_factory=list)
     labels: Labels | None = field(repr=False, compare=False, default=None)
     """The tagger's, which name the tags above."""
 
@@ -132,6 +144,7 @@ class Evaluation:
             "unseen_tags": self.unseen_tags,
             "thresholds": [row._asdict() for row in self.thresholds],
             "reliability": [row._asdict() for row in self.reliability],
+            "acceptance": [row._asdict() for row in self.acceptance],
             "by_frequency": [row._asdict() for row in self.by_frequency],
         }
         if per_tag:
@@ -167,10 +180,13 @@ def evaluate(
     drawn: list[tuple[float, tuple[Any, ...]]] = []
     random, unanswered = np.random.default_rng(0), 0
     usual = _commonest_tags(model.tags, depth, lowest)
+    rules = [model.track_record.rule(each, model.tags.one_each) for each in _PRECISIONS]
+    accepted = np.zeros((len(rules), 3), np.int64)
     for batch, ranking in rank_down_to(model, batches, depth, lowest, threads):
         truth = model.tags.of_documents(batch)
         tally.add(ranking, truth)
         _add_baseline(baseline, model.tags, usual, truth)
+        accepted += _accepted(rules, ranking, model.summarise(Texts.of(batch), None), truth)
         unanswered += int((~ranking.known).sum())
         firsts = zip(ranking.columns[:, 0].tolist(), ranking.known.tolist(), strict=True)
         for tags, (first, known) in zip(batch["tags"].to_list(), firsts, strict=True):
@@ -178,7 +194,7 @@ def evaluate(
             if known and names[first] not in tags:
                 confused.update((tag, names[first]) for tag in tags)
         if examples:
-            rows = batch.select("id", "title", "text", "tags").iter_rows()
+            rows = zip(batch["id"], batch["tags"].to_list(), Texts.of(batch).rows(), strict=True)
             lots = zip(random.random(batch.height).tolist(), rows, strict=True)
             drawn = heapq.nsmallest(examples, [*drawn, *lots])
     curve = np.column_stack([tally.thresholds, *tally.by_threshold()])
@@ -202,8 +218,23 @@ def evaluate(
         ),
         examples=_examples(model, labels, [row for _, row in drawn]),
         by_frequency=_by_frequency(tally, model.tags, unseen),
+        acceptance=[
+            AcceptanceResult(rule.precision, documents / tally.documents, right / max(tags, 1))
+            for rule, (documents, tags, right) in zip(rules, accepted.tolist(), strict=True)
+            if rule.documents
+        ],
         labels=labels,
     )
+
+
+def _accepted(
+    rules: list[Rule], ranking: Ranking, summary: Summary, truth: Ragged
+) -> list[list[int]]:
+    """For each rule: the documents that it accepts, their accepted tags, and the right ones."""
+    best = ranking.columns[:, :SHOWN]
+    right = truth.find(Ragged.of_rows(best)).reshape(best.shape) >= 0
+    masks = (r.accepts(ranking.logits, summary.familiarity) & ranking.known[:, None] for r in rules)
+    return [[m[:, 0].sum(), m.sum(), (m & right[:, : m.shape[1]]).sum()] for m in masks]
 
 
 def _commonest_tags(tags: TagSet, depth: int, lowest: float) -> Integers:
@@ -239,6 +270,8 @@ def _by_frequency(tally: Tally, tags: TagSet, unseen: Counter[str]) -> list[Freq
 
 
 def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) -> list[Example]:
-    texts = (Texts([title], [text]) for _, title, text, _ in rows)
-    found = (suggest_texts(model, each, SuggestOptions(), labels)[0] for each in texts)
-    return [Example._make((*row, each)) for row, each in zip(rows, found, strict=True)]
+    examples = []
+    for id, tags, (title, text, fields) in rows:
+        [found] = suggest_texts(model, Texts([title], [text], [fields]), SuggestOptions(), labels)
+        examples.append(Example(id, title, text, tags, found))
+    return examples

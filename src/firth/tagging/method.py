@@ -13,9 +13,10 @@ from firth.errors import check_choice
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.labels import Labels
-from firth.ragged import Ragged
+from firth.ragged import Integers, Ragged
 from firth.storage import Stored
 from firth.storage.workspace import Workspace
+from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import Floats
 from firth.tagging.options import MethodName
 from firth.tagging.word_tags import WordTagCounts
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from firth.vectors import Vectors
 
 METHODS: tuple[str, ...] = get_args(MethodName)
+SUMMARY_WORDS = 3
 
 
 class Place(NamedTuple):
@@ -79,6 +81,7 @@ class Setup:
     unused_labels: bool = True
     """Whether a label that no document has becomes a tag, in a method that can suggest one."""
     balance: bool = False
+    fields: Sequence[str] = ()
     forget_documents: bool = False
     cluster: str | None = None
     seed: int = 0
@@ -147,6 +150,13 @@ class Ranking(NamedTuple):
     """The score of each tag that was asked for."""
 
 
+class Summary(NamedTuple):
+    familiarity: NDArray[np.float32]
+    """From 0 to 1, how much of each document training met; -1 if its scores can't be trusted."""
+    words: list[str]
+    """The few that speak most for its tag, with commas between them."""
+
+
 class Model(Protocol):
     """A trained model. It never changes, and any thread may call it."""
 
@@ -160,11 +170,23 @@ class Model(Protocol):
     def word_tags(self) -> WordTagCounts:
         """The counts behind `Tagger.words` and `Tagger.table`, with the columns of `tags`."""
 
+    @property
+    def fields(self) -> Sequence[str]:
+        """The names of the columns that are features."""
+
+    @property
+    def track_record(self) -> TrackRecord: ...
+
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         """The best `k` tags of each text, and the scores of its row of `asked`."""
 
-    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
+    def explain(
+        self, title: str, text: str, columns: Sequence[int], fields: str = ""
+    ) -> list[Explanation]:
         """One explanation for each of these tags."""
+
+    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
+        """Far quicker than `explain`. With a tag for each text, it also gives the words."""
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings and tensors to store, apart from `tokenizer`, `tags` and `word_tags`."""

@@ -8,7 +8,8 @@ import polars as pl
 
 from firth.errors import FirthError, warn
 from firth.labels import Labels
-from firth.tagging.method import Model
+from firth.ragged import Integers
+from firth.tagging.method import Model, TagSet
 from firth.text import nearest_spellings
 from firth.text.lookup import WordIndex
 
@@ -21,6 +22,7 @@ _EXAMPLES = 3
 class IdCorpus:
     """A corpus in which each tag that names one label, and is not in `kept`, is that label's id.
 
+    A row that a later one with its id replaces is left out.
     Unless `quiet`, its first reading notes the tags that were not ids.
     """
 
@@ -32,12 +34,35 @@ class IdCorpus:
         *,
         quiet: bool = False,
     ) -> None:
+        from firth.corpus.corpus import options_of  # a single suggestion needs no reader
+
+        self._options = options_of(corpus)
+        self._replaced: Integers | None = None
         self.name, self._corpus, self._labels = corpus.name, corpus, labels
         self._kept, self._quiet = kept, quiet
         self._matches: dict[str, list[str]] = {}
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(self._options.feature_field or ())
+
+    def warn_of_mapped(self, learned: TagSet) -> None:
+        from firth.corpus.tag_map import TagMap
+
+        if self._options.tag_map:
+            new_tags = TagMap(self._options.tag_map)
+            if old := [tag for tag in learned.names if tag not in new_tags(tag)]:
+                warn(
+                    f"An update can't unlearn {len(old):,} of the tags that --tag-map replaces, "
+                    f"such as {old[0]!r}. Train again on all the documents."
+                )
+
     def batches(self) -> Iterator[pl.DataFrame]:
-        for batch in self._corpus.batches():
+        from firth.corpus.repeats import replaced_rows, without_rows
+
+        if self._replaced is None:
+            self._replaced = replaced_rows(self._corpus)
+        for batch in without_rows(self._corpus.batches(), self._replaced):
             yield batch if self._labels is None else self._with_ids(batch, self._labels)
         if not self._quiet:
             self._quiet = True

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from firth.corpus.options import assignments
 from firth.errors import check_int
 from firth.options import (
     ClusterOptions,
@@ -28,6 +29,7 @@ MethodName = Literal["linear", "pmi"]
 SHOWN = 5
 """How many tags are suggested by default, and so how many calibration is judged on."""
 THRESHOLD = 0.5
+PRECISION = 0.95
 NOT_CALIBRATED = (
     "This tagger has seen no document, so its scores are not calibrated: trust only their order. "
     "Teach it with `tags update`."
@@ -148,8 +150,33 @@ class SuggestOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class SuggestOneOptions(SuggestOptions):
     title: str | None = option(None, "The text's title.")
+    fields: Mapping[str, Any] | Sequence[str] | None = option(
+        None, "The text's values in the tagger's feature fields, by their names.", assignments
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class SuggestManyOptions(ThreadsOption, SuggestOptions):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrecisionOption(Options):
+    precision: float = option(
+        PRECISION,
+        "Accept only as much as was right this often on held-out documents.",
+        number(0, 1, above=True),
+        metavar="P",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(ThreadsOption, PrecisionOption):
+    output: PathLike | None = option(
+        None, "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl.", flag=None
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NextOptions(ThreadsOption):
+    n: int = option(100, "How many documents to list.", whole(1, 1_000))

@@ -97,6 +97,21 @@ class Table:
             best.asked[asked.starts[row] : asked.starts[row + 1]] = values[asked.row(row)]
         return best
 
+    def at(self, features: Integers, columns: Integers) -> NDArray[Any]:
+        """The cell of `rows` at each pair of a feature and a column."""
+        if not twins.use_kernels():
+            return self.plain_at(features, columns)
+        from firth.tagging.product_kernels import cells_at
+
+        return cells_at(self.rows, features.astype(np.int32), columns.astype(np.int32))
+
+    def plain_at(self, features: Integers, columns: Integers) -> NDArray[Any]:
+        found = self.rows.take(features)
+        wanted = found.columns == columns[found.pattern.rows]
+        values = np.zeros(len(features), found.values.dtype)
+        values[found.pattern.rows[wanted]] = found.values[wanted]
+        return values
+
     def cells(self, features: Integers, columns: Integers) -> NDArray[np.float64]:
         """These rows and (distinct) columns of `rows`, as a dense array."""
         places = np.full(self.width, len(columns))

@@ -1,4 +1,4 @@
-"""The kernel behind `product.Table.best`. Its twin is `Table.plain_best`."""
+"""The kernels behind `product.Table`. Their twins are `Table.plain_best` and `plain_at`."""
 
 from typing import Any, NamedTuple
 
@@ -244,3 +244,19 @@ def _sort_heap(columns: Array, values: Array) -> None:
         column, value = np.int64(columns[size]), values[size]
         columns[size], values[size] = columns[0], values[0]
         _sink(columns, values, size, column, value)
+
+
+@kernel
+def cells_at(rows: Sparse, features: Array, columns: Array) -> Array:
+    """By bisection, since each row's columns rise."""
+    values = np.zeros(len(features), rows.values.dtype)
+    for at, feature in enumerate(features):
+        low, stop = rows.starts[feature], rows.starts[feature + 1]
+        size = stop - low
+        while size > 1:
+            half = size // 2
+            low += half * (rows.columns[low + half] <= columns[at])
+            size -= half
+        if size and rows.columns[low] == columns[at]:
+            values[at] = rows.values[low]
+    return values

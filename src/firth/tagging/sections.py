@@ -137,7 +137,7 @@ def _mean(found: list[Explanation], sections: list[Section], shares: list[float]
     merged: dict[tuple[str, str], Evidence] = {}
     for (_, evidence), section, share in zip(found, sections, shares, strict=True):
         for part in evidence:
-            key = part.kind, part.word if part.kind == "word" else ""
+            key = part.kind, part.word if part.kind in ("word", "field") else ""
             so_far = merged.get(key, replace(part, weight=0, places=()))
             places = {*so_far.places, *(_in_document(place, section) for place in part.places)}
             weight = so_far.weight + share * part.weight

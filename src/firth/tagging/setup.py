@@ -52,7 +52,7 @@ def setup_of(options: ModelOptions) -> Setup:
         workspace=Workspace.of(options.memory, options.tmp),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         vectors=None if options.vectors is None else opened_vectors(options.vectors),
-        labels=_labels_of(options),
+        labels=labels_of(options),
         encoder=None if options.encoder is None else DocumentEncoder(Encoder.open(options.encoder)),
         unused_labels=options.top_tags is None,
         balance=options.balance,
@@ -65,7 +65,7 @@ def update_setup(options: UpdateOptions, earlier: TagSet) -> Setup:
     # A model that left out some of its labels, as with `top_tags`, must not get them back.
     has_all = earlier.labels is None or all(id in earlier.index for id in earlier.labels.ids)
     return Setup(
-        labels=_labels_of(options, earlier.labels),
+        labels=labels_of(options, earlier.labels),
         unused_labels=has_all and not options.known_tags,
         forget_documents=options.forget_documents,
         cluster=options.cluster,
@@ -98,7 +98,7 @@ def train_from_names(options: TrainOptions) -> Model:
     return model
 
 
-def _labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:
+def labels_of(options: LabelOptions, earlier: Labels | None = None) -> Labels | None:
     """New labels replace the `earlier` ones, and keep their language unless one is given."""
     given, language = earlier if options.labels is None else options.labels, options.label_language
     if given is None:

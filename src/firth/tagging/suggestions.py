@@ -77,8 +77,8 @@ def suggest_texts(
     if not options.explain:
         return found
     return [
-        list(map(_explained, suggestions, model.explain(title, text, own))) if own else []
-        for suggestions, own, title, text in zip(found, columns, *texts, strict=True)
+        list(map(_explained, each, model.explain(title, text, own, fields))) if own else []
+        for each, own, (title, text, fields) in zip(found, columns, texts.rows(), strict=True)
     ]
 
 

@@ -1,28 +1,33 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import firth
 from firth.errors import FirthError, check_int, warn
-from firth.features.passages import Texts
+from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.parallel import thread_count
+from firth.tagging.active import Unsure, most_useful
+from firth.tagging.applying import Applier
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
 from firth.tagging.method import Model
 from firth.tagging.naming import IdCorpus, PmiWords, id_among, lacking
 from firth.tagging.options import (
+    ApplyOptions,
     AuditOptions,
     EvaluateOptions,
+    NextOptions,
     SuggestManyOptions,
     SuggestOneOptions,
+    SuggestOptions,
     TrainOptions,
     UpdateOptions,
 )
@@ -75,6 +80,10 @@ class Tagger:
         ('leaves', ['bread', 'tea'])
         >>> Tagger.audit([tea, bread] * 10 + [{"text": "knead the dough"}])[0].missing
         ['bread']
+        >>> tagger.apply([tea, {"text": "sticky dough"}], precision=0.8)["decision"].to_list()
+        ['kept', 'review']
+        >>> [each.text for each in tagger.next([tea, {"text": "hops and malt"}])]
+        ['hops and malt']
     """
 
     def __init__(self, method: str, model: Model, holdout: Evaluation | None = None) -> None:
@@ -101,6 +110,7 @@ class Tagger:
             return cls(options.method, train_from_names(options))
         setup = setup_of(options)
         corpus = IdCorpus(firth.read(documents), setup.labels)
+        setup = replace(setup, fields=corpus.fields)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
@@ -131,8 +141,9 @@ class Tagger:
             documents: Only the new ones. Their new tags are learned too.
             {options}
         """
-        setup = update_setup(options, self._model.tags)
-        corpus = IdCorpus(firth.read(documents), setup.labels, self._model.tags.index)
+        setup = replace(update_setup(options, self._model.tags), fields=self._model.fields)
+        corpus = IdCorpus(self._read(documents), setup.labels, self._model.tags.index)
+        corpus.warn_of_mapped(self._model.tags)
         batches = self._tagged(corpus, options.known_tags)
         return type(self)(self.method, train_model(self.method, batches, setup, self._model))
 
@@ -196,8 +207,12 @@ class Tagger:
         if not isinstance(text, str) or not isinstance(options.title, str | None):
             raise FirthError("The text and the title must be strings. For many, use suggest_many.")
         # A lone surrogate becomes one question mark, so places in the text still hold.
-        fields = ([each.encode(errors="replace").decode()] for each in (options.title or "", text))
-        return suggest_texts(self._model, Texts(*fields), options, self.labels)[0]
+        title, text = (
+            each.encode(errors="replace").decode() for each in (options.title or "", text)
+        )
+        self._check_fields(pair.partition("=")[0] for pair in options.fields or ())
+        texts = Texts([title], [text], [joined_fields(self._model.fields, options.fields or ())])
+        return suggest_texts(self._model, texts, options, self.labels)[0]
 
     @keywords(SuggestManyOptions)
     def suggest_many(
@@ -214,12 +229,50 @@ class Tagger:
             found = suggest_texts(self._model, Texts.of(batch), options, self.labels)
             return list(map(Suggested, batch["id"].to_list(), found))
 
-        batches = firth.read(documents).batches(keep_blank=True)
+        batches = self._read(documents).batches(keep_blank=True)
         if options.explain:
             batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
         depth = min(options.k, len(self._model.tags.names))
         runs = map_slices(suggest, batches, thread_count(options.threads), depth)
         return (each for run in runs for each in run)
+
+    @keywords(ApplyOptions)
+    def apply(self, documents: "Documents", options: ApplyOptions) -> Any:
+        """Return the documents' rows with `suggested_tags`, `score`, `decision` and `why`.
+
+        A pandas frame gives a pandas frame, and anything else a Polars frame. With `output`, the
+        rows are written there, and the result is an `Applied`, which counts the decisions.
+
+        Args:
+            documents: Those that have tags keep them.
+            {options}
+        """
+        from firth.corpus.writing import extended_frame, write_extended
+
+        corpus, threads = self._read(documents), thread_count(options.threads)
+        applier = Applier(self._model, self.labels, options.precision, threads)
+        result: object = applier.result
+        if options.output is None:
+            result = extended_frame(corpus, applier.extend, applier.columns)
+        else:
+            write_extended(corpus, applier.extend, applier.columns, options.output)
+        applier.warn_of_doubts()
+        return result
+
+    @keywords(NextOptions)
+    def next(self, documents: "Documents", options: NextOptions) -> list[Unsure]:
+        """Return the untagged documents most worth tagging: unsure, and unlike one another.
+
+        Args:
+            documents: Those that have tags are passed over.
+            {options}
+        """
+        batches, threads = self._read(documents).batches(), thread_count(options.threads)
+        rows = most_useful(self._model, batches, options.n, threads)
+        if rows.is_empty():
+            return []
+        found = suggest_texts(self._model, Texts.of(rows), SuggestOptions(k=3), self.labels)
+        return list(map(Unsure, rows["id"], rows["title"], rows["text"], found))
 
     @keywords(EvaluateOptions)
     def evaluate(self, documents: "Documents", options: EvaluateOptions) -> Evaluation:
@@ -229,7 +282,7 @@ class Tagger:
             documents: Tagged documents that the tagger has not learned from.
             {options}
         """
-        corpus = IdCorpus(firth.read(documents), self.labels, self._model.tags.index, quiet=True)
+        corpus = IdCorpus(self._read(documents), self.labels, self._model.tags.index, quiet=True)
         return evaluate(
             self._model,
             self._tagged(corpus, options.known_tags),
@@ -270,12 +323,15 @@ class Tagger:
     def audit(cls, documents: "Documents", options: AuditOptions) -> list[Finding]:
         """Cross-validate, and return the documents whose tags seem missing or wrong, surest first.
 
+        Documents that have no tags follow all that have.
+
         Args:
             documents: They are held in memory. Those without tags are judged too.
             {options}
         """
         setup = setup_of(options)
-        return audit(IdCorpus(firth.read(documents), setup.labels), options, setup)
+        corpus = IdCorpus(firth.read(documents), setup.labels)
+        return audit(corpus, options, replace(setup, fields=corpus.fields))
 
     def __repr__(self) -> str:
         tags = len(self._model.tags.names)
@@ -284,6 +340,21 @@ class Tagger:
     @cached_property
     def _words(self) -> PmiWords:
         return PmiWords(self._model)
+
+    def _read(self, documents: "Documents") -> "firth.Corpus":
+        from firth.corpus.corpus import options_of, with_fields
+
+        corpus = firth.read(documents)
+        self._check_fields(options_of(corpus).feature_field or ())
+        return with_fields(corpus, self._model.fields)
+
+    def _check_fields(self, names: Iterable[str]) -> None:
+        own = [name.casefold() for name in self._model.fields]
+        if others := [name for name in names if name.casefold() not in own]:
+            raise FirthError(
+                f"The tagger has no feature field {others[0]!r}. Leave it out, or train again with "
+                "--feature-field."
+            )
 
     def _tagged(self, corpus: IdCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
         return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)

@@ -4,10 +4,11 @@ import re
 from hmac import compare_digest
 
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from firth.web.options import ServeOptions
+from firth.web.options import ServerOptions
 from firth.web.problems import problem
 
 # These hold nothing of any model, and the page must load before it can ask for the token.
@@ -17,10 +18,24 @@ _PORT = re.compile(rb":\d*$")
 Headers = dict[bytes, bytes]
 
 
+def guarded(app: ASGIApp, options: ServerOptions) -> ASGIApp:
+    checked = AccessMiddleware(app, options)
+    if not options.allow_origin:
+        return checked
+    # Outermost, since a preflight carries no token and a page must be able to read a refusal.
+    return CORSMiddleware(
+        checked,
+        allow_origins=options.allow_origin,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+        allow_private_network=True,
+    )
+
+
 class AccessMiddleware:
     """Checks the Host name, the calling site, the token and the body's size."""
 
-    def __init__(self, app: ASGIApp, options: ServeOptions) -> None:
+    def __init__(self, app: ASGIApp, options: ServerOptions) -> None:
         self._app = app
         self._hosts = {name.encode() for name in options.allow_host}
         self._origins = {site.encode() for site in options.allow_origin}

@@ -5,18 +5,22 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import orjson
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
+from firth.corpus.decisions import Decision, DecisionLog
+from firth.corpus.document import MAX_TAG_LENGTH
+from firth.features.passages import split_fields
 from firth.web.catalogue import Catalogue, Served
-from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, Text
+from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, WHOLE, Text
 from firth.web.forms import MOST_FIELDS, parse_form
 from firth.web.problems import documented
-from firth.web.suggester import Question, Suggester
+from firth.web.suggester import Question, Suggester, tag_of
 
 MOST_DOCUMENTS = 32
+_METADATA = "metadata_"
 _FORM = "application/x-www-form-urlencoded"
 
 ProjectId = Annotated[str, Path(description="A tagger's name.")]
@@ -66,17 +70,31 @@ class SuggestParameters(BaseModel):
 
 class SuggestForm(SuggestParameters):
     text: str
-    metadata_title: str = Field("", description="The title. Other metadata is ignored.")
+    metadata_title: str = Field(
+        "", description="The title. A tagger's feature field NAME is sent as metadata_NAME."
+    )
 
 
 class BatchDocument(BaseModel):
     text: Text
     document_id: Text | None = None
-    metadata: Metadata | None = Field(None, description="Only `title` is used.")
+    metadata: Metadata | None = Field(None, description="`title`, and any feature fields.")
 
 
 class SuggestBatch(BaseModel):
     documents: list[BatchDocument] = Field(max_length=MOST_DOCUMENTS)
+
+
+class Subject(BaseModel):
+    uri: Annotated[str, Field(min_length=1, max_length=MAX_TAG_LENGTH), WHOLE]
+    label: Text | None = None
+
+
+class LearnDocument(BaseModel):
+    text: Text | None = None
+    subjects: list[Subject] | None = None
+    document_id: Text | None = None
+    metadata: Metadata | None = None
 
 
 class Result(BaseModel):
@@ -94,7 +112,9 @@ class DocumentResults(Results):
     document_id: str | None
 
 
-def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
+def annif_routes(
+    catalogue: Catalogue, language: str | None, feedback: DecisionLog | None
+) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["Annif"])
     suggest_errors = documented(BAD_REQUEST | NO_SUCH_MODEL | TOO_LARGE)
 
@@ -119,9 +139,9 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
     async def suggest(project_id: ProjectId, request: Request) -> Response:
         """Suggest tags for one text."""
         served = catalogue.find("tagger", project_id)
-        form = await _form_of(request)
-        shown = language_of(served.model, form)
-        question = Question(form.metadata_title, form.text, form.limit, form.threshold, shown)
+        form, metadata = await _form_of(request)
+        asked = form.limit, form.threshold, language_of(served.model, form)
+        question = _question(served.model, form.text, metadata, asked)
         return _json({"results": await served.model.ask(question)})
 
     @router.post(
@@ -136,7 +156,7 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
         served = catalogue.find("tagger", project_id)
         asked = options.limit, options.threshold, language_of(served.model, options)
         questions = [
-            Question((d.metadata or {}).get("title", ""), d.text, *asked) for d in batch.documents
+            _question(served.model, d.text, d.metadata or {}, asked) for d in batch.documents
         ]
         answers = zip(await served.model.ask_many(questions), batch.documents, strict=True)
         return _json([{"results": found, "document_id": d.document_id} for found, d in answers])
@@ -161,27 +181,61 @@ def annif_routes(catalogue: Catalogue, language: str | None) -> APIRouter:
         """One tagger."""
         return _project(catalogue.find("tagger", project_id), language)
 
+    def stores_feedback(project_id: ProjectId) -> DecisionLog:
+        catalogue.find("tagger", project_id)
+        if feedback is None:
+            raise HTTPException(
+                403,
+                "This server doesn't learn. With --feedback it stores what it is sent. "
+                "Run firth tags update, and it reloads the model.",
+            )
+        return feedback
+
     @router.post(
         "/projects/{project_id}/learn",
-        status_code=403,
+        status_code=204,
         response_class=Response,
-        responses=documented({403: "Always."} | NO_SUCH_MODEL | TOO_LARGE),
+        responses=suggest_errors | documented({403: "The server has no --feedback."}),
     )
-    async def learn(project_id: ProjectId) -> None:
-        """Refused: the server never changes a model."""
-        catalogue.find("tagger", project_id)
-        raise HTTPException(
-            403, "This server doesn't learn. Run firth tags update, and it reloads the model."
-        )
+    def learn(
+        project_id: ProjectId,
+        log: Annotated[DecisionLog, Depends(stores_feedback)],
+        documents: list[LearnDocument],
+    ) -> None:
+        """Store tagged documents for a later `--decisions`. The served model doesn't change."""
+        model = catalogue.find("tagger", project_id).model
+        log.add(_decision(model, each) for each in documents if each.text and each.subjects)
 
     return router
 
 
-async def _form_of(request: Request) -> SuggestForm:
+def _question(
+    model: Suggester, text: str, metadata: dict[str, str], asked: tuple[int, float, str | None]
+) -> Question:
+    return Question(metadata.get("title", ""), text, *asked, model.fields_in(metadata))
+
+
+def _decision(model: Suggester, document: LearnDocument) -> Decision:
+    metadata = document.metadata or {}
+    tags = (tag_of(each.uri).replace("\0", "").strip() for each in document.subjects or ())
+    return Decision(
+        "tag",
+        document.document_id or None,
+        metadata.get("title", ""),
+        document.text or "",
+        tuple(split_fields(model.fields_in(metadata))),
+        tuple(dict.fromkeys(filter(None, tags))),
+    )
+
+
+async def _form_of(request: Request) -> tuple[SuggestForm, dict[str, str]]:
+    """The form, and its metadata."""
     if not request.headers.get("content-type", "").lower().startswith(_FORM):
         raise HTTPException(400, f"The body must be a form with a text field, sent as {_FORM}.")
+    fields = parse_form(await request.body())
+    metadata = {k.removeprefix(_METADATA): v for k, v in fields.items() if k.startswith(_METADATA)}
     try:
-        return SuggestForm.model_validate(parse_form(await request.body()))
+        return SuggestForm.model_validate(fields), metadata
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
 

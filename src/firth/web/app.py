@@ -5,10 +5,10 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
-from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from firth.web.access import AccessMiddleware
+from firth.corpus.decisions import DecisionLog
+from firth.web.access import guarded
 from firth.web.annif import annif_routes
 from firth.web.catalogue import Catalogue
 from firth.web.direct_route import DirectRouteMiddleware
@@ -33,10 +33,11 @@ def create_app(catalogue: Catalogue, options: ServeOptions) -> ASGIApp:
         exception_handlers=HANDLERS,
         generate_unique_id_function=lambda route: route.name,
     )
-    annif = annif_routes(catalogue, options.language)
+    feedback = DecisionLog(options.feedback, create=True) if options.feedback else None
+    annif = annif_routes(catalogue, options.language, feedback)
     api.include_router(annif)
     api.include_router(own_routes(catalogue, options.language))
-    api.include_router(page_routes())
+    api.include_router(page_routes({"/": "index.html", "/docs": "docs.html"}))
 
     @api.head("/health", include_in_schema=False)
     @api.get("/health", tags=["firth"])
@@ -46,17 +47,7 @@ def create_app(catalogue: Catalogue, options: ServeOptions) -> ASGIApp:
 
     _amend(api.openapi(), options)
     (suggest,) = (r for r in annif.routes if isinstance(r, APIRoute) and r.name == "suggest")
-    guarded = AccessMiddleware(DirectRouteMiddleware(api, suggest), options)
-    if not options.allow_origin:
-        return guarded
-    # Outermost, since a preflight carries no token and a page must be able to read a refusal.
-    return CORSMiddleware(
-        guarded,
-        allow_origins=options.allow_origin,
-        allow_methods=["GET", "POST"],
-        allow_headers=["Authorization"],
-        allow_private_network=True,
-    )
+    return guarded(DirectRouteMiddleware(api, suggest), options)
 
 
 def _amend(schema: dict[str, Any], options: ServeOptions) -> None:

@@ -1,12 +1,14 @@
-"""The options of `firth serve`. `firth --help` loads this, so it imports little."""
+"""The options of `firth serve` and `firth review`. `firth --help` loads this: import little."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from firth.errors import FirthError, check_int
-from firth.options import Options, option
+from firth.options import Options, ThreadsOption, option
+from firth.tagging.options import LabelOptions, PrecisionOption
 
 _HOST = r"(?:[a-z0-9_.-]+|\[[0-9a-f:.]+\])"
 _ORIGIN = re.compile(rf"\*|[a-z][a-z0-9+.-]*://{_HOST}(?::\d{{1,5}})?")
@@ -52,18 +54,12 @@ _access = partial(option, panel="Who may call")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServeOptions(Options):
+class ServerOptions(Options):
     """With no `allow_host`, the application answers any Host name."""
 
     host: str = option("127.0.0.1", "The address to listen on.")
     port: int = option(
         8000, "The port; 0 takes any free one.", lambda _, n: check_int("--port", n, 0, 65_535)
-    )
-    language: str | None = option(
-        None,
-        "The language that Annif clients see, and that tags are named in.",
-        _language,
-        shown="that of a tagger's labels, or en",
     )
     log_requests: bool = option(False, "Print a line for each request.")
     token: str | None = _access(
@@ -91,3 +87,24 @@ class ServeOptions(Options):
         lambda _, size: check_int("--max-body", size, 1),
         metavar="BYTES",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(ServerOptions):
+    language: str | None = option(
+        None,
+        "The language that Annif clients see, and that tags are named in.",
+        _language,
+        shown="that of a tagger's labels, or en",
+    )
+    feedback: Path | None = option(
+        None, "Store what Annif's learn is sent here, for a later --decisions.", metavar="FILE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewOptions(ServerOptions, ThreadsOption, PrecisionOption, LabelOptions):
+    encoder: str | None = option(
+        None, "A pretrained sentence encoder to learn with, as in `tags train`.", metavar="MODEL"
+    )
+    no_browser: bool = option(False, "Don't open the page in a browser.")

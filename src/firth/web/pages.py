@@ -1,8 +1,8 @@
-"""The explorer, the API's reference page and their files."""
+"""The pages, and their scripts and styles."""
 
 from pathlib import Path
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
 _FOLDER = Path(__file__).parent / "static"
@@ -22,7 +22,8 @@ _HEADERS = {
 }
 
 
-def page_routes() -> APIRouter:
+def page_routes(pages: dict[str, str]) -> APIRouter:
+    """`pages` has the file for each path."""
     router = APIRouter(include_in_schema=False)
     files = {file.name: file for file in _FOLDER.iterdir() if file.suffix in _TYPES}
 
@@ -32,12 +33,9 @@ def page_routes() -> APIRouter:
             raise HTTPException(404)
         return Response(files[name].read_bytes(), 200, _HEADERS, _TYPES[files[name].suffix])
 
-    @router.api_route("/", methods=["GET", "HEAD"])
-    def explorer() -> Response:
-        return static("index.html")
+    def page(request: Request) -> Response:
+        return static(pages[request.scope["route"].path])
 
-    @router.api_route("/docs", methods=["GET", "HEAD"])
-    def reference() -> Response:
-        return static("docs.html")
-
+    for path in pages:
+        router.add_api_route(path, page, methods=["GET", "HEAD"])
     return router

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
 from firth.errors import FirthError
+from firth.features.passages import split_fields
 from firth.labels import display_names
 from firth.tagging.suggestions import Suggestion
 from firth.vectors import Vectors
@@ -49,9 +50,15 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
     )
     def explain(id: Name, asked: schemas.ToExplain) -> Response:
         """Suggest tags, each with the words that decided and where they stand."""
-        tagger = catalogue.find("tagger", id).model.tagger_in(asked.language or usual_language)
+        suggester = catalogue.find("tagger", id).model
+        tagger = suggester.tagger_in(asked.language or usual_language)
         found = tagger.suggest(
-            asked.text, title=asked.title, k=asked.k, threshold=asked.threshold, explain=True
+            asked.text,
+            title=asked.title,
+            fields=split_fields(suggester.fields_in(asked.fields)),
+            k=asked.k,
+            threshold=asked.threshold,
+            explain=True,
         )
         reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
         return Response(reply, media_type="application/json")

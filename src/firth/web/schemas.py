@@ -40,6 +40,9 @@ class Models(BaseModel):
 class ToExplain(BaseModel):
     text: Annotated[str, Field(max_length=LONGEST_EXPLAINED), WHOLE]
     title: Annotated[str, Field(max_length=LONGEST_TITLE), WHOLE] = ""
+    fields: dict[str, Annotated[str, WHOLE]] = Field(
+        {}, max_length=100, description="The text's values in the tagger's feature fields."
+    )
     k: int = Field(5, ge=1, le=MOST_EXPLAINED, description="How many tags.")
     threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
     language: Annotated[Language, WHOLE] = ""

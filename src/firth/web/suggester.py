@@ -2,17 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
 from firth import twins
-from firth.features.passages import Texts
+from firth.features.passages import Texts, joined_fields
 from firth.tagging import Tagger
 from firth.tagging.naming import PmiWords
 from firth.tagging.ranking import rows_at_once
@@ -25,6 +25,7 @@ _FEW_RESULTS = 48
 _MOST_GATHERED = 16
 _PASSES_AT_ONCE = 2
 _LONG_TEXTS_AT_ONCE = 2
+_URN = "urn:firth:tag:"
 _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
 
 Results = list[dict[str, Any]]
@@ -36,11 +37,16 @@ class Question(NamedTuple):
     limit: int
     threshold: float
     language: str | None = None
+    fields: str = ""
 
 
 def uri_of(tag: str) -> str:
     """A tag that is a URI, as in Annif's own corpora, stands for itself."""
-    return tag if _IS_URI(tag) else f"urn:firth:tag:{quote(tag, safe='')}"
+    return tag if _IS_URI(tag) else _URN + quote(tag, safe="")
+
+
+def tag_of(uri: str) -> str:
+    return unquote(uri.removeprefix(_URN)) if uri.startswith(_URN) else uri
 
 
 def _is_small(question: Question) -> bool:
@@ -64,6 +70,10 @@ class Suggester:
         # Kernels and tables are made on first use, which no client should wait for.
         twins.expect()
         self._answers([Question("", "first use", 1, 0)])
+
+    def fields_in(self, metadata: Mapping[str, str]) -> str:
+        """The tagger's feature fields among these."""
+        return joined_fields(self.model.fields, map("=".join, metadata.items()))
 
     def has_language(self, language: str) -> bool:
         return self.tagger.labels is not None and self.tagger.labels.has_language(language)
@@ -114,8 +124,8 @@ class Suggester:
         return [results for run in runs for results in self._ranked(run)]
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
-        titles, texts, limits, thresholds, languages = zip(*questions, strict=True)
-        best, _, scores, known, _ = self.model.rank(Texts(titles, texts), max(1, *limits))
+        titles, texts, limits, thresholds, languages, fields = zip(*questions, strict=True)
+        best, _, scores, known, _ = self.model.rank(Texts(titles, texts, fields), max(1, *limits))
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
         rows = zip(best.tolist(), counts, scores.tolist(), languages, strict=True)

@@ -12,7 +12,7 @@ from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches
 from firth.corpus.options import FORMATS, ReadOptions
 
-FIELD_OPTIONS = (*(name for name in vars(ReadOptions()) if "_field" in name), "tag_separator")
+FIELD_OPTIONS = (*(n for n in vars(ReadOptions()) if "_field" in n), "tag_separator", "where")
 
 
 class Head(NamedTuple):

@@ -63,6 +63,7 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter)
     list(islice(reader, header.skip))
+    context.layout.delimiter, context.layout.header_end = delimiter, reader.line_num
     rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
     yield from table_blocks(context, header, head, rows)
 
@@ -95,11 +96,17 @@ class _RowReader:
                     if len(taken) > 1 and self._are_whole_rows(taken):
                         raise csv.Error
                     if not self._undecodable or self._decodes():
+                        if len(taken) > 1 or len(row) != self.width:
+                            self._note_uneven(row)
                         yield taken[0][0], row
                     taken.clear()
                 return
             except csv.Error as error:
                 yield from self._recover(error)
+
+    def _note_uneven(self, row: Row) -> None:
+        if self.context.keep_places and not self.context.keep_records and any(row):
+            self.context.layout.uneven_rows[self._taken[0][0]] = len(self._taken), len(row)
 
     def _feed(self) -> Iterator[str]:
         while line := self._again.popleft() if self._again else next(self._lines, None):

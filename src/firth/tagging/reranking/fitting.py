@@ -39,17 +39,30 @@ class Cases(NamedTuple):
     weights: Floats
     documents: Integers
     """Each one's document, by a number that all its forms share."""
+    recast: bool = False
+    """Whether all of the documents were put into another form than their own."""
 
     @classmethod
     def joined(cls, parts: Sequence["Cases"]) -> "Cases":
         inputs = {
             name: np.concatenate([part.inputs[name] for part in parts]) for name in parts[0].inputs
         }
-        return cls(inputs, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+        arrays = zip(*(part[1:-1] for part in parts), strict=True)
+        return cls(inputs, *map(np.concatenate, arrays))  # type: ignore[arg-type]
 
     def where(self, kept: NDArray[np.bool_]) -> "Cases":
         inputs = {name: values[kept] for name, values in self.inputs.items()}
-        return Cases(inputs, *(array[kept] for array in self[1:]))  # type: ignore[arg-type]
+        arrays = self.logits[kept], self.right[kept], self.weights[kept], self.documents[kept]
+        return Cases(inputs, *arrays, self.recast)
+
+    def sampled(self, seed: int) -> "Cases":
+        """With fewer of the unlikely wrong ones, which weigh more for it."""
+        chances = np.where(self.right, 1, (_SAMPLING * sigmoid(self.logits)).clip(_LEAST_CHANCE, 1))
+        drawn = np.random.default_rng(seed).random(len(chances)) < chances
+        return self._replace(weights=self.weights / chances).where(drawn)
+
+    def in_part(self, part: int) -> NDArray[np.bool_]:
+        return np.asarray(self.documents % _PARTS == part)
 
     def loss(self, model: Additive | None) -> float:
         logits = self.logits + (model(self.inputs) if model else 0)
@@ -68,18 +81,29 @@ def fit_stage(parts: list[Cases], kinds: list[str], seed: int) -> tuple[list[str
     cases = Cases.joined(parts)
     parts.clear()
     release_freed_memory()
-    chances = np.where(cases.right, 1, (_SAMPLING * sigmoid(cases.logits)).clip(_LEAST_CHANCE, 1))
-    drawn = np.random.default_rng(seed).random(len(chances)) < chances
-    checked = cases.documents % _PARTS == 0
-    check = cases.where(checked)
-    cases = cases._replace(weights=cases.weights / chances).where(drawn)
+    check, cases = cases.where(cases.in_part(0)), cases.sampled(seed)
     with threadpool_limits(1):  # so that no result depends on the threads
         if right < _RIGHT_TO_CHOOSE:
             return required, fit_tables(cases, required, None, 6)
-        kinds, model = _chosen(cases.where(~checked[drawn]), check, kinds, required)
+        kinds, model = _chosen(cases.where(~cases.in_part(0)), check, kinds, required)
         if not required and not _beats(check.loss(model), check.loss(None)):
             return None
         return kinds, fit_tables(cases, kinds, model, 2)
+
+
+def cross_fitted(cases: Cases, kinds: list[str], model: Additive, seed: int) -> Floats:
+    """Each candidate's logit by tables that did not see its document.
+
+    One of Newton's steps on the other documents takes `model` very near to such tables.
+    """
+    if cases.right.sum() < _RIGHT_TO_MIX:  # the mix is the fixed one
+        return cases.logits + model(cases.inputs)
+    logits, sample = cases.logits.copy(), cases.sampled(seed)
+    for part in range(_PARTS):
+        with threadpool_limits(1):
+            tables = fit_tables(sample.where(~sample.in_part(part)), kinds, model, 1)
+        logits[cases.in_part(part)] += tables(cases.where(cases.in_part(part)).inputs)
+    return logits
 
 
 def _chosen(

@@ -1,13 +1,22 @@
 // Calls to the server. Addresses are relative, so the page also works under a proxy's prefix.
 
-import { find } from "./dom.js";
+import { element, find } from "./dom.js";
 
 const PAUSE = 90;
 const TOKEN = "firth-token";
 
 class Refusal extends Error {}
 
-export async function call(path, { query, body } = {}) {
+export const call = async (path, options) => (await request(path, options)).json();
+
+/** By a request and not a link, since a link can't carry the token. */
+export async function download(path) {
+  const response = await request(path);
+  const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
+  element("a", { href: URL.createObjectURL(await response.blob()), download: name }).click();
+}
+
+async function request(path, { query, body } = {}) {
   const token = sessionStorage.getItem(TOKEN);
   const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
     method: body ? "POST" : "GET",
@@ -17,17 +26,17 @@ export async function call(path, { query, body } = {}) {
       ...(token && { Authorization: `Bearer ${token}` }),
     },
   });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   if (response.status === 401) {
     await signIn("The server refused that token. Try again.");
-    return call(path, { query, body });
+    return request(path, { query, body });
   }
   const described = response.headers.get("Content-Type") === "application/problem+json";
   throw new Refusal(described ? (await response.json()).detail : await response.text());
 }
 
 export const reasonOf = (error) =>
-  error instanceof Refusal ? error.message : "The server doesn't answer. Is firth serve running?";
+  error instanceof Refusal ? error.message : "The server doesn't answer. Is firth still running?";
 
 export async function signInIfNeeded() {
   if (!sessionStorage.getItem(TOKEN) && (await call("health")).token_required) await signIn();

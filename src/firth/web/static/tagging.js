@@ -1,42 +1,20 @@
 // The text, its tags, and what decided the picked tag.
 
 import { follower, route } from "./api.js";
-import { barCells, barRow, element, find, label, percent, signed, wordButton } from "./dom.js";
-import { Editor, FAINTEST, lightsOf, strongestOf } from "./editor.js";
+import { barCells, element, find, label, percent, wordButton } from "./dom.js";
+import { Editor } from "./editor.js";
+import { evidenceRows } from "./evidence.js";
+import { FAINTEST, lightsOf, strongestOf } from "./lights.js";
 import { chosen } from "./models.js";
 import { follow, state, update } from "./state.js";
 
 const TAGS = 8;
-const MOST_AGAINST = 3;
-const LEAST_REASON = 0.005; // less would be shown as 0.00
 const NO_TAGS = "No tags: the model knows none of these words.";
 
 function tagRow({ tag, label: name = tag, notation, score }) {
   const radio = element("input", { type: "radio", name: "tag", value: tag });
   radio.title = [...new Set([name, notation, tag])].filter(Boolean).join("\n");
   return element("label", { className: "row" }, radio, ...barCells(label(name), score, percent(score)));
-}
-
-function strongestParts(parts, least) {
-  const against = parts.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
-  const helping = parts.filter(({ weight }) => weight > least).slice(0, TAGS - against.length);
-  return [...helping, ...against];
-}
-
-/** Words come first, and can be looked up. Other kinds follow as plain text, and crowd none out. */
-function evidenceRows(evidence, least) {
-  const shown = [
-    ...strongestParts(evidence.filter(({ kind }) => kind === "word"), least),
-    ...strongestParts(evidence.filter(({ kind }) => kind !== "word"), LEAST_REASON),
-  ];
-  const largest = Math.max(...shown.map(({ weight }) => Math.abs(weight)));
-  return shown.map(({ word, weight, kind }) => {
-    const words =
-      kind === "word"
-        ? element("span", { className: "words" }, ...word.split(" ").map(wordButton))
-        : element("span", { className: "reason", dir: "auto" }, word);
-    return barRow(words, Math.abs(weight) / largest, signed(weight), weight > 0 ? "for" : "against");
-  });
 }
 
 export function startTagging() {
@@ -53,7 +31,7 @@ export function startTagging() {
     const strongest = Math.max(...lights.map(strongestOf));
     editors.forEach(([, editor], at) => editor.light(lights[at], strongest));
     for (const radio of tags.querySelectorAll("input")) radio.checked = radio.value === picked.tag;
-    find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest));
+    find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest, wordButton));
     find("#legend-tag").textContent = picked?.label ?? picked?.tag ?? "";
     find("#legend").hidden = find("#suggested").hidden = !picked;
   }

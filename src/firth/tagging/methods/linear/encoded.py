@@ -68,7 +68,7 @@ class Encoded(NamedTuple):
         captions = [
             _caption(*fields)
             for run in runs
-            for fields in zip(data.ids.gather(run), *data.texts.take(run), strict=True)
+            for fields in zip(data.ids.gather(run), *data.texts.take(run)[:2], strict=True)
         ]
         return cls(store, data.tagged.take(np.arange(data.new)), *names, sample, captions, earlier)
 

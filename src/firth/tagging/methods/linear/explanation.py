@@ -63,8 +63,20 @@ def _owners(tokens: list[Token | None], words: Words) -> NDArray[np.intp]:
     return np.array(owners, np.intp)
 
 
+def field_evidence(parts: Parts, fields: list[str], words: int) -> list[list[Evidence]]:
+    """For each tag, the parts that lie beyond the document's `words`."""
+    sums, beyond = np.zeros((len(fields), parts.margins.shape[1])), parts.firsts >= words
+    np.add.at(sums, parts.firsts[beyond] - words, parts.margins[beyond])
+    return [
+        [Evidence(field, weight, kind="field") for field, weight in zip(fields, row, strict=True)]
+        for row in sums.T.tolist()
+    ]
+
+
 def word_evidence(parts: Parts, words: Words) -> list[list[Evidence]]:
     """For each tag, its parts added up by word or pair."""
+    inside = parts.firsts < len(words)
+    parts = Parts(parts.firsts[inside], parts.sizes[inside], parts.margins[inside])
     rows: dict[str, int] = {}
     places: list[dict[Place, None]] = []
     owners = []

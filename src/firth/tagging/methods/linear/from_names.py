@@ -51,6 +51,7 @@ def model_from_names(
         vocab_size=setup.vocab_size,
         encoder=encoder,
         balance=setup.balance,
+        fields=setup.fields,
     )
 
 

@@ -61,7 +61,7 @@ class HeldOut(NamedTuple):
         """With a `form`, only those documents that it changes."""
         if form is not None:
             passages = Passages.read(tokenizer, texts)
-            texts = passages.recast(form)
+            texts = passages.recast(form)._replace(fields=texts.fields)
             changed = (Passages.read(tokenizer, texts).forms == form) & (passages.forms != form)
             texts, places = texts.take(np.flatnonzero(changed).tolist()), places[changed]
         batch, truth = Batch.read(tokenizer, texts), data.tagged.take(data.order[places])
@@ -94,7 +94,8 @@ class HeldOut(NamedTuple):
         tags, rows, logits = found.candidates[:3]
         weights = self.weights[rows] * np.float64(0.25 if self.recast else 1)
         inputs: dict[str, Any] = {name: a.astype(np.float32) for name, a in found.inputs.items()}
-        cases = Cases(inputs, logits, self.truth.find(tags) >= 0, weights, self.places[rows])
+        right = self.truth.find(tags) >= 0
+        cases = Cases(inputs, logits, right, weights, self.places[rows], self.recast)
         return cases.where(np.isfinite(self.scorer.weights.bias)[tags.values])
 
 

@@ -1,8 +1,9 @@
 """The trained linear model: ranking, explaining and storing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,16 +15,24 @@ from firth.features.bags import Batch
 from firth.features.hashing import FEATURES_VERSION
 from firth.features.kind import Parts
 from firth.features.ngrams import NGrams
-from firth.features.passages import Texts
+from firth.features.passages import Passages, Texts, split_fields
 from firth.features.sentence_vectors import DocumentEncoder
-from firth.ragged import Ragged, Sparse
+from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
+from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import sigmoid
-from firth.tagging.method import Evidence, Explanation, Ranking, TagSet, word_places
+from firth.tagging.method import Evidence, Explanation, Ranking, Summary, TagSet, word_places
 from firth.tagging.methods.linear.curves import FormCurves
-from firth.tagging.methods.linear.explanation import share_encoder_parts, stretched, word_evidence
+from firth.tagging.methods.linear.explanation import (
+    field_evidence,
+    share_encoder_parts,
+    stretched,
+    word_evidence,
+)
+from firth.tagging.methods.linear.fingerprints import Fingerprints
 from firth.tagging.methods.linear.replay import ReplayBuffer
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
+from firth.tagging.methods.linear.summary import familiarity, strongest_words
 from firth.tagging.methods.linear.weights import restore_weights, weight_tensors
 from firth.tagging.product import Best
 from firth.tagging.reranking.centroids import Centroids
@@ -49,39 +58,52 @@ class LinearModel:
     vocab_size: int | None
     encoder: DocumentEncoder | None
     balance: bool
+    fields: Sequence[str] = ()
+    track_record: TrackRecord = field(default_factory=TrackRecord)
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         batch = Batch.read(self.tokenizer, texts)
-        if not (are_long := self._are_long(batch)).any():
+        if not (are_long := self._are_long(batch.passages)).any():
             return self._rank_batch(batch, k, asked)
-        short = (
-            [text * (not long) for text, long in zip(field, are_long, strict=True)]
-            for field in texts
-        )
-        ranking = self._rank_whole(Texts(*short), k, asked)
+        short = [text * (not long) for text, long in zip(texts.bodies, are_long, strict=True)]
+        ranking = self._rank_whole("", texts._replace(bodies=short), k, asked)
         for row in np.flatnonzero(are_long).tolist():
+            [(title, text, fields)] = texts.take([row]).rows()
             cells = slice(*asked.starts[row : row + 2]) if asked else slice(0)
             wanted = asked.values[cells] if asked else np.zeros(0, np.int32)
-            own = self._sections.ranking(texts.titles[row], texts.bodies[row], k, wanted)
+            own = self._sections(fields).ranking(title, text, k, wanted)
             ranking.columns[row], ranking.logits[row] = own.columns[0], own.logits[0]
             ranking.scores[row], ranking.known[row] = own.scores[0], own.known[0]
             ranking.asked[cells] = own.asked
         return ranking
 
-    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
-        if self._are_long(Batch.read(self.tokenizer, Texts([title], [text])))[0]:
-            return self._sections.explanations(title, text, columns)
-        return self._explain_whole(title, text, columns)
+    def explain(
+        self, title: str, text: str, columns: Sequence[int], fields: str = ""
+    ) -> list[Explanation]:
+        if self._are_long(Passages.read(self.tokenizer, Texts([title], [text])))[0]:
+            return self._sections(fields).explanations(title, text, columns)
+        return self._explain_whole(fields, title, text, columns)
 
-    @property
-    def _sections(self) -> Sections:
-        return Sections(self.tokenizer, self.length or 0, self._rank_whole, self._explain_whole)
+    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
+        passages = Passages.read(self.tokenizer, texts)
+        familiar = familiarity(self.scorer.ngrams, passages)
+        familiar[self._are_long(passages)] = -1
+        words = [] if columns is None else strongest_words(self.scorer, passages, columns)
+        return Summary(familiar, words)
 
-    def _are_long(self, batch: Batch) -> NDArray[np.bool_]:
-        words = batch.passages.ids.lengths - batch.passages.title_lengths
-        return self._sections.are_needed(words) & (self.length is not None)
+    def _sections(self, fields: str) -> Sections:
+        rank, explain = partial(self._rank_whole, fields), partial(self._explain_whole, fields)
+        return Sections(self.tokenizer, self.length or 0, rank, explain)
 
-    def _rank_whole(self, texts: Texts, k: int, asked: Ragged | None) -> Ranking:
+    def _are_long(self, passages: Passages) -> NDArray[np.bool_]:
+        words = passages.ids.lengths - passages.title_lengths
+        return self._sections("").are_needed(words) & (self.length is not None)
+
+    def _rank_whole(self, fields: str, texts: Texts, k: int, asked: Ragged | None) -> Ranking:
+        """Any `fields` are those of all the texts."""
+        if fields:
+            texts = texts._replace(fields=[fields] * len(texts.titles))
         return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
 
     def _rank_batch(self, batch: Batch, k: int, asked: Ragged | None) -> Ranking:
@@ -98,8 +120,10 @@ class LinearModel:
             )
         return Ranking(columns, logits, sigmoid(logits), known, sigmoid(others))
 
-    def _explain_whole(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
-        document = Batch.read(self.tokenizer, Texts([title], [text]))
+    def _explain_whole(
+        self, fields: str, title: str, text: str, columns: Sequence[int]
+    ) -> list[Explanation]:
+        document = Batch.read(self.tokenizer, Texts([title], [text], [fields]))
         if self.encoder:
             document = document._replace(vectors=self.encoder.vectors(document.texts))
         tags = np.array(columns, np.int32)
@@ -123,9 +147,10 @@ class LinearModel:
             shared, others = share_encoder_parts(others, tokens, cosines, places)
             parts = Parts.joined([parts, shared])
         words = word_evidence(parts, places)
+        of_fields = field_evidence(parts, split_fields(fields), len(places))
         return [
-            Explanation(bias, own + [part for part in rest if part.weight])
-            for bias, own, rest in zip(biases.tolist(), words, others, strict=True)
+            Explanation(bias, [part for part in chain(*lists) if part.weight])
+            for bias, *lists in zip(biases.tolist(), words, of_fields, others, strict=True)
         ]
 
     def _first_stage(self, batch: Batch, matrix: Sparse, k: int, asked: Ragged | None) -> Best:
@@ -141,8 +166,10 @@ class LinearModel:
             "vocab_size": self.vocab_size,
             "document_length": self.length,
             "balance": self.balance,
+            "feature_fields": list(self.fields),
         }
         tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
+        tensors |= self.track_record.tensors() | self.fingerprints.tensors()
         for kind in (ngrams, *extras):
             tensors |= kind.tensors()
         for part in (self.second_stage, self.encoder.encoder if self.encoder else None):
@@ -172,7 +199,21 @@ class LinearModel:
         encoder, centroids = Encoder.restore(stored), stage.source(Centroids) if stage else None
         widths = encoder and encoder.width, centroids and centroids.names.shape[1]
         stored.require(widths[0] == widths[1], "its encoder and its centroids differ")
+        fields = stored.settings.get("feature_fields", [])
+        stored.require(all(isinstance(name, str) for name in fields), "a field has no name")
         return cls(
-            tokenizer, tags, word_tags, scorer, curves, stage, length, replay, vocab_size,
-            DocumentEncoder(encoder) if encoder else None, bool(stored.settings.get("balance")),
-        )  # fmt: skip
+            tokenizer=tokenizer,
+            tags=tags,
+            word_tags=word_tags,
+            scorer=scorer,
+            curves=curves,
+            second_stage=stage,
+            length=length,
+            replay=replay,
+            vocab_size=vocab_size,
+            encoder=DocumentEncoder(encoder) if encoder else None,
+            balance=bool(stored.settings.get("balance")),
+            fields=tuple(fields),
+            track_record=TrackRecord.restore(stored),
+            fingerprints=Fingerprints.restore(stored),
+        )

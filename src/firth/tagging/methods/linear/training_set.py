@@ -1,6 +1,6 @@
 """One pass over tagged batches, which leaves their counts of n-grams in a store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -16,15 +16,17 @@ from firth.features.passages import Passages, Texts
 from firth.features.selection import MOST_DOCUMENTS, KeyCounts, chosen_keys, document_counts
 from firth.features.store import RowStore
 from firth.parallel import Pool
-from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
+from firth.ragged import Integers, Ragged, Sparse, runs_of
 from firth.splitmix import splitmix64
 from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
+from firth.tagging.methods.linear.fingerprints import Fingerprints
 from firth.tagging.methods.linear.importance import balanced, relative_weights
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
+from firth.tagging.methods.linear.spilled_texts import SpilledTexts
 from firth.tagging.methods.linear.word_table import WordCounter
 from firth.tagging.reranking.names import Names, name_passages
 from firth.tagging.word_tags import WordTagCounts
@@ -57,42 +59,14 @@ class TrainingSet:
     """The `names` that each row holds."""
     order: Integers
     """The new rows in random order. Copies of a document stand together, and so does a group."""
-    texts: "SpilledTexts"
+    texts: SpilledTexts
     ids: pl.Series
     """Of the new rows; null where they came without."""
     length: int | None
     """The words of a long document; None if an earlier model doesn't know that of its own."""
     word_tags: WordTagCounts
     replay: ReplayBuffer
-
-
-class SpilledTexts:
-    def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.spill_file(memory.TEXTS)
-        self._chunks: list[SpilledArray] = []
-        self._sizes: list[int] = []
-
-    def append(self, texts: Texts) -> None:
-        self._chunks.append(self._file.keep(pack_strings([*texts.titles, *texts.bodies])))
-        self._sizes.append(len(texts.titles))
-
-    def runs(self, size: int) -> Iterator[Texts]:
-        """All in order, at most `size` at a time."""
-        for chunk, count in zip(self._chunks, self._sizes, strict=True):
-            fields = unpack_strings(chunk.get())
-            for first in range(0, count, size):
-                yield Texts(fields[:count], fields[count:]).take(
-                    range(first, min(first + size, count))
-                )
-
-    def take(self, rows: Integers) -> Texts:
-        firsts, found = starts_of(self._sizes), {}
-        numbers = firsts.searchsorted(rows, side="right") - 1
-        for number in np.unique(numbers).tolist():
-            fields = unpack_strings(self._chunks[number].get())
-            for row in rows[numbers == number].tolist():
-                found[row] = fields[row - firsts[number] :: self._sizes[number]]
-        return Texts(*([found[row][field] for row in rows.tolist()] for field in (0, 1)))
+    fingerprints: Fingerprints
 
 
 class _Read(NamedTuple):
@@ -118,6 +92,7 @@ def read_training_set(
         reader.add_rows(found)
     tags, tagged = reader.tags(earlier.tags if earlier else None, setup)
     order, new = reader.random_order(setup.seed), tagged.height
+    fingerprints = Fingerprints.of(np.concatenate(reader.hashes), tagged, tags.names)
     weights = relative_weights(np.concatenate(reader.weights))
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
@@ -167,6 +142,7 @@ def read_training_set(
         length=reader.length(earlier),
         word_tags=words.table(tagged, order, tags),
         replay=replay,
+        fingerprints=fingerprints,
     )
 
 
@@ -204,7 +180,7 @@ class _Reader:
         self.ids: list[pl.Series] = []
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
-        self._hashes: list[Hashes] = []
+        self.hashes: list[Hashes] = []
         self._lengths: list[Integers] = []
         self._groups: list[pl.Series] = []
 
@@ -225,7 +201,7 @@ class _Reader:
         starts, hashes = batch.bags.starts[:-1], np.zeros(frame.height, np.uint64)
         worded = batch.bags.pattern.lengths > 0
         hashes[worded] = np.add.reduceat(batch.bags.columns, starts[worded])
-        self._hashes.append(hashes)
+        self.hashes.append(hashes)
         nulls = pl.Series([None] * frame.height, dtype=pl.String)
         self._groups.append(frame.get_column("group", default=nulls))
         self.ids.append(frame.get_column("id", default=nulls))
@@ -241,7 +217,7 @@ class _Reader:
 
     def random_order(self, seed: int) -> Integers:
         """By a hash of each group's first document, so the order of the input hardly matters."""
-        hashes = splitmix64(np.concatenate(self._hashes) + splitmix64(np.array([seed], np.uint64)))
+        hashes = splitmix64(np.concatenate(self.hashes) + splitmix64(np.array([seed], np.uint64)))
         groups = pl.concat(self._groups).to_frame("group").with_row_index("row")
         first = pl.col("row").min().over("group")
         leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))

@@ -33,7 +33,7 @@ class Tuning(NamedTuple):
 _FEW = Tuning(pseudo_counts=2, faint=0)
 """With few documents, a rare word is much of what is known of a tag."""
 _FEW_WITH_ONE_TAG = _FEW._replace(
-    family_weights=np.array([1, 1, 1, 1, 0.7, 0.9]),
+    family_weights=np.array([1, 1, 1, 1, 0.7, 0.9, 2]),
     cost=1.5,
     later_passes=12,
     least_gain=1,

@@ -11,15 +11,18 @@ from numpy.typing import NDArray
 
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.ragged import Ragged, Sparse
+from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
+from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import Curve, Floats, sigmoid
 from firth.tagging.method import (
+    SUMMARY_WORDS,
     Evidence,
     Explanation,
     Place,
     Ranking,
     Setup,
+    Summary,
     TagSet,
     word_places,
 )
@@ -44,11 +47,15 @@ class PmiModel:
     word_tags: WordTagCounts
     sample: Sample
     curve: Curve
+    fields = ()
+    track_record = TrackRecord()
 
     @classmethod
     def train(
         cls, batches: Iterable[pl.DataFrame], setup: Setup, earlier: Self | None = None
     ) -> Self:
+        if setup.fields:
+            raise FirthError("Only the linear method uses --feature-field. Leave out one of them.")
         tokenizer = earlier.tokenizer if earlier else setup.tokenizer or pmi_tokenizer()
         vocab = earlier.word_tags.words if earlier else setup.vocab
         index = None if vocab is None else {word: at for at, word in enumerate(vocab)}
@@ -84,7 +91,9 @@ class PmiModel:
             columns, logits, self._scores(logits), held.lengths > 0, self._scores(others)
         )
 
-    def explain(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
+    def explain(
+        self, title: str, text: str, columns: Sequence[int], fields: str = ""
+    ) -> list[Explanation]:
         places: dict[str, list[Place]] = {}
         for word, place in word_places(self.tokenizer, title, text):
             if word in self._seen:
@@ -94,6 +103,14 @@ class PmiModel:
             Explanation(0.0, list(map(Evidence, places, pmi, map(tuple, places.values()))))
             for pmi in (self._table.cells(rows, np.array(columns)).T * _STEP).tolist()
         ]
+
+    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
+        words = []
+        for at, column in enumerate([] if columns is None else columns.tolist()):
+            [(_, evidence)] = self.explain(texts.titles[at], texts.bodies[at], [column])
+            best = sorted(evidence, key=lambda part: -part.weight)[:SUMMARY_WORDS]
+            words.append(", ".join(part.word for part in best if part.weight > 0))
+        return Summary(np.ones(len(texts.titles), np.float32), words)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return {}, self.sample.tensors() | {

@@ -1,0 +1,67 @@
+"""`firth review`: tag documents on a page, while a tagger learns."""
+
+import sys
+import webbrowser
+from dataclasses import replace
+from pathlib import Path
+from threading import Thread
+from typing import Annotated
+
+import typer
+
+import firth
+from firth.cli.flags import with_flags
+from firth.cli.output import say
+from firth.cli.reading import Inputs, open_corpus
+from firth.cli.server import listen
+from firth.corpus.options import ReadOptions
+from firth.errors import FirthError
+from firth.web.options import ReviewOptions
+
+
+@with_flags
+def review(
+    inputs: Inputs,
+    options: ReviewOptions,
+    reading: ReadOptions,
+    model: Annotated[
+        Path | None, typer.Option(help="A tagger to start from. Its file is not changed.")
+    ] = None,
+) -> None:
+    """Tag documents one at a time on a page, while a tagger learns from each decision."""
+    if reading.decisions is None:
+        raise FirthError("Name the file that keeps the decisions: --decisions decisions.sqlite")
+    if "-" in inputs:
+        raise FirthError("A review reads its input many times, so it can't be -. Name a file.")
+    if model and options.encoder:
+        raise FirthError("A tagger keeps the encoder that it has. Leave out --encoder or --model.")
+    listener, options = listen(options, "review", "read and tag these documents")
+
+    from firth.encoder import Encoder
+    from firth.parallel import thread_count
+    from firth.storage import check_output
+    from firth.tagging.setup import labels_of
+    from firth.web.review.app import create_review_app
+    from firth.web.review.learner import Job
+    from firth.web.review.session import Session
+
+    with listener.socket:
+        corpus = open_corpus(inputs, replace(reading, decisions=None))
+        decisions = check_output(reading.decisions, [*corpus.paths, *filter(None, [model])])
+        if not sum(batch.height for batch in corpus.batches()):
+            raise FirthError(f"{corpus.name} holds no documents.")
+        labels = labels_of(options, firth.Tagger.load(model).labels if model else None)
+        if options.encoder:
+            Encoder.open(options.encoder)
+        threads = options.threads or max(1, thread_count(None) - 1)
+        encoder, precision = options.encoder, options.precision
+        session = Session(
+            Job(inputs, reading, decisions, model, labels, encoder, precision, threads)
+        )
+        app = create_review_app(session, options)
+        say(f"Review on {listener.url} (decisions go to {reading.decisions}). Ctrl-C stops.")
+        sys.stdout.flush()
+        if sys.stdout.isatty() and not options.no_browser:
+            Thread(target=webbrowser.open, args=[listener.url], daemon=True).start()
+        with session.learning():
+            listener.server(app, log_requests=options.log_requests).run([listener.socket])

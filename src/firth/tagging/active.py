@@ -1,0 +1,86 @@
+"""Active learning: choose the documents that are most worth a person's tags."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from firth.features.bags import Batch
+from firth.features.passages import Texts
+from firth.features.pruning import unit_rows
+from firth.ragged import Sparse
+from firth.tagging.acceptance import confidences
+from firth.tagging.applying import is_tagged
+from firth.tagging.method import Model
+from firth.tagging.ranking import map_slices
+from firth.tagging.suggestions import Suggestion
+
+# Tuned on banking's train split.
+POOL = 5
+"""The choice is among this many times as many of the least sure documents."""
+SURENESS_COST = 0.7
+"""The surest of those is worth this share less than the least sure."""
+_MOST_HOLDING = 500  # a commoner feature adds little to a cosine, and most of the work
+
+
+class Unsure(NamedTuple):
+    """An untagged document, and what the tagger makes of it so far."""
+
+    id: str
+    title: str
+    text: str
+    suggestions: list[Suggestion]
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"suggestions": [each.to_json() for each in self.suggestions]}
+
+
+def most_useful(
+    model: Model, batches: Iterable[pl.DataFrame], count: int, threads: int
+) -> pl.DataFrame:
+    """Up to `count` untagged rows, the most useful first. Of copies, only one is taken."""
+
+    def judged(batch: pl.DataFrame) -> pl.DataFrame:
+        ranking = model.rank(Texts.of(batch), 2)
+        return batch.with_columns(confidence=confidences(ranking.logits, model.tags.one_each)[:, 0])
+
+    has_word = (pl.col("title") + pl.col("text")).str.contains(r"\w")
+    untagged = (batch.filter(~is_tagged(batch), has_word) for batch in batches)
+    parts: list[pl.DataFrame] = []
+    for part in map_slices(judged, untagged, threads):
+        parts.append(part)
+        if sum(map(len, parts)) > 2 * POOL * count:
+            parts = [_least_sure(parts, POOL * count)]
+    if not parts:
+        return pl.DataFrame()
+    pool = _least_sure(parts, POOL * count)
+    return pool[_covering(Batch.read(model.tokenizer, Texts.of(pool)).bags, count)]
+
+
+def _least_sure(parts: list[pl.DataFrame], count: int) -> pl.DataFrame:
+    rows = pl.concat(parts).sort("confidence", maintain_order=True)
+    return rows.unique(["title", "text"], keep="first", maintain_order=True).head(count)
+
+
+def _covering(bags: Sparse, count: int) -> list[int]:
+    """Each next row is the one that adds most to Σ worth × a row's cosine with the nearest taken.
+
+    This is facility location, by lazy greedy choice (Wei, Iyer and Bilmes, 2015). It passes over
+    both near copies of what is taken, and oddities that teach nothing of other rows.
+    """
+    _, columns, holding = np.unique(bags.columns, return_inverse=True, return_counts=True)
+    idf = np.log((1 + bags.height) / holding)[columns].astype(np.float32)
+    telling = Sparse(bags.starts, columns, idf).where(holding[columns] <= _MOST_HOLDING)
+    rows = unit_rows(telling).to_scipy(len(holding))
+    cosines = (rows @ rows.T).toarray()
+    worth, nearest = 1 - np.linspace(0, SURENESS_COST, bags.height), np.zeros(bags.height)
+    # A gain only ever falls, so an old one is a bound.
+    gains, taken = np.full(bags.height, np.inf), list[int]()
+    while len(taken) < min(count, bags.height):
+        row = int(gains.argmax())
+        gains[row] = (np.maximum(cosines[row] - nearest, 0) * worth).sum()
+        if gains.argmax() == row:
+            taken.append(row)
+            nearest, gains[row] = np.maximum(nearest, cosines[row]), -1
+    return taken

@@ -1,0 +1,108 @@
+"""The review page's routes. They serve that page alone, and are no public interface."""
+
+import tempfile
+import unicodedata
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from fastapi import FastAPI, Query, Response
+from pydantic import AfterValidator, BaseModel, Field
+from starlette.background import BackgroundTask
+from starlette.exceptions import HTTPException
+from starlette.responses import FileResponse
+from starlette.types import ASGIApp
+
+from firth.corpus.document import MAX_TAG_LENGTH
+from firth.corpus.writing import output_format
+from firth.errors import FirthError
+from firth.web.access import guarded
+from firth.web.fields import WHOLE
+from firth.web.options import ServerOptions
+from firth.web.pages import page_routes
+from firth.web.problems import HANDLERS
+from firth.web.review.session import Queue, Session
+from firth.web.schemas import Health
+
+_MOST_TAGS = 1_000
+
+
+def _as_tag(typed: str) -> str:
+    if not (tag := unicodedata.normalize("NFC", typed).strip()) or "\0" in tag:
+        raise ValueError("a tag must have a sign, and no NUL")
+    return tag
+
+
+Tag = Annotated[str, Field(max_length=MAX_TAG_LENGTH), WHOLE, AfterValidator(_as_tag)]
+
+
+class FromTab(BaseModel):
+    tab: str = Field(max_length=64)
+    queue: Queue = "untagged"
+
+
+class Decided(FromTab):
+    token: str
+    tags: Annotated[list[Tag], Field(max_length=_MOST_TAGS)] | None
+    """None skips the document."""
+
+
+class Undone(FromTab):
+    number: int
+
+
+def create_review_app(session: Session, options: ServerOptions) -> ASGIApp:
+    api = FastAPI(openapi_url=None, exception_handlers=HANDLERS)
+    api.include_router(page_routes({"/": "review.html"}))
+
+    @api.get("/health")
+    def health() -> Health:
+        return Health(status="ok", token_required=options.token is not None)
+
+    @api.get("/api/status")
+    def status() -> Any:
+        return session.status()
+
+    @api.post("/api/next")
+    def next_card(asked: FromTab) -> Any:
+        # In this order, so that no card and no work under way means that the queue is done.
+        return {"status": session.status(), "card": session.next_card(asked.queue, asked.tab)}
+
+    @api.post("/api/decide")
+    def decide(asked: Decided) -> Any:
+        return {"number": session.decide(asked.token, asked.tags), **next_card(asked)}
+
+    @api.post("/api/undo")
+    def undo(asked: Undone) -> Any:
+        return {"card": session.undo(asked.number, asked.tab), "status": session.status()}
+
+    @api.get("/api/tags")
+    def search(typed: Annotated[str, Query(max_length=MAX_TAG_LENGTH)]) -> Any:
+        return {"results": session.search(typed)}
+
+    @api.get("/api/download/{kind}")
+    def download(kind: Literal["tagged", "model"]) -> Response:
+        folder, name = tempfile.TemporaryDirectory(prefix="firth-"), _file_name(session, kind)
+        try:
+            session.write(kind, Path(folder.name, name))
+        except FirthError as error:
+            folder.cleanup()
+            raise HTTPException(409, str(error)) from error
+        headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}
+        removal = BackgroundTask(folder.cleanup)
+        return FileResponse(
+            Path(folder.name, name), 200, headers, "application/octet-stream", removal
+        )
+
+    return guarded(api, options)
+
+
+def _file_name(session: Session, kind: str) -> str:
+    source = Path(session.job.inputs[0].encode(errors="replace").decode())
+    if kind == "model":
+        return f"{source.stem[:50]}.firth"
+    try:
+        output_format(source)
+    except FirthError:
+        return f"{source.stem[:50]}-tagged.csv"
+    return f"{source.stem[:50]}-tagged{source.suffix}"
