@@ -1,0 +1,50 @@
+"""Taggers of format version 2, and decisions, must open and answer the same in every later release.
+
+Never make these files again.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from firth import Tagger, read
+from reranking.samples import records
+from samples import topic_documents
+
+FOLDER = Path(__file__).parents[1] / "fixtures" / "version-2"
+NAMES = ["second-stage", "encoder", "names-only", "pmi"]
+TEXT = "Steep the <b>oolong</b> leaves, then knead the dough. "
+pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+
+
+def answers():
+    found = {}
+    for name in NAMES:
+        tagger = Tagger.load(FOLDER / f"{name}.firth")
+        text = records(1, 5)[0]["text"] + " " if name == "second-stage" else TEXT
+        fields = {"desk": "a"} if name == "encoder" else None
+        for repeats in (1, 40):
+            for each in tagger.suggest(text * repeats, title="A comet", fields=fields, k=3):
+                found[f"{name}, {repeats} times: {each.label}"] = each.score
+        test = records(50, 1) if name == "second-stage" else topic_documents(50, 1)
+        found[f"{name}: accepted"] = (
+            tagger.apply(read(test, tag_field="none"), precision=0.8)["decision"] == "accept"
+        ).mean()
+    return found
+
+
+def test_stored_taggers_answer_as_they_did():
+    assert answers() == pytest.approx(json.loads((FOLDER / "answers.json").read_text()), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_stored_taggers_can_be_updated(name):
+    tagger = Tagger.load(FOLDER / f"{name}.firth")
+    assert tagger.update(topic_documents(30, 1)).documents == tagger.documents + 30
+
+
+def test_stored_decisions_are_read():
+    corpus = read([], decisions=FOLDER / "decisions.sqlite")
+    found = [(each.title, each.text, each.tags) for each in corpus]
+    assert found == [("A title", "steep", ("tea",)), ("", "knead", ("bread", "oven"))]
