@@ -120,7 +120,7 @@ def test_json_as_python_writes_it(load):
         ('{"text": "open', "not valid JSON"),
         ("[1, 2]", "not an object"),
         ('{"text": {"en": "x"}}', "text must be a string"),
-        ('{"text": "x", "tags": [{"name": "y"}]}', "tags must be strings"),
+        ('{"text": "x", "tags": [["y"]]}', "tags must be strings"),
         ('{"other": "x"}', "no field 'text'"),
         ('{"title": "t", "body": "x"}', "no field 'text'"),
     ],
@@ -267,7 +267,8 @@ def test_a_record_has_every_cell_as_it_came_and_stays_with_its_row(write):
 
 
 def test_the_formats_are_the_modules_of_their_folder():
-    assert {module.name for module in pkgutil.iter_modules(formats.__path__)} == set(FORMATS)
+    modules = pkgutil.iter_modules(formats.__path__)
+    assert {module.name.replace("_", "-") for module in modules} == set(FORMATS)
 
 
 def test_one_file_and_one_line_add_a_format(write, tmp_path):

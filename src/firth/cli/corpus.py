@@ -62,12 +62,13 @@ def split(
 
 
 def _show(summary: dict[str, Any]) -> None:
-    counts = ("documents", "untagged", "tokens", "words", "tags")
-    print_table(["", ""], [(name, summary[name]) for name in counts])
+    counts = ("documents", "untagged", "copies", "near_copies", "tokens", "words", "tags")
+    print_table(["", ""], [(name.replace("_", " "), summary[name]) for name in counts])
     for found in summary["inputs"]:
         rows = [(key, found[key]) for key in ("format", "encoding", "delimiter")]
         rows += [(f"{role} field", name) for role, name in found["fields"].items()]
-        rows.append(("tag separator", found["tag_separator"]))
+        rows.append(("unused fields", ", ".join(found["unused"])))
+        rows += [("tags as", found["tag_form"]), ("tag separator", found["tag_separator"])]
         _section(found["name"], ["", ""], [row for row in rows if row[1]])
     _section(None, ["commonest tags", "documents"], list(summary["top_tags"].items()))
     _section(None, ["skipped", "rows"], list(summary["skipped_reasons"].items()))

@@ -1,7 +1,7 @@
 """One pass over one input: its bytes, what was detected, and the rows that were left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,7 +28,9 @@ class Detected:
     encoding: str | None = None
     delimiter: str | None = None
     fields: dict[str, str] = field(default_factory=dict)
+    unused: list[str] = field(default_factory=list)
     tag_separator: str | None = None
+    tag_form: str | None = None  # Where the tags are not simply written out.
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Layout:
     header_end: int = 0
     """The header's last line, or its row; 0 if it has none."""
     delimiter: str = ""
+    quote: str = '"'
     sheet: str = ""
     uneven_rows: dict[int, tuple[int, int]] = field(default_factory=dict)
     """The lines and cells of a row that has several lines, or not the header's cells."""
@@ -60,12 +63,19 @@ class ReadContext:
     keep_records: bool = False
     keep_places: bool = False
     feature_fields: Sequence[str] = ()  # The option's, or those that a tagger would like.
+    known_tags: Collection[str] = ()  # Those of the tagger that the input is read for.
     warned: set[str] | None = field(default_factory=set)  # Shared by all passes. None silences.
     advance: Callable[[int], None] = lambda amount: None
 
     def __post_init__(self) -> None:
         self.detected, self.layout = Detected(), Layout()
         self.has_ids = False
+        self.keys: list[Any] = []  # Those of the first records, which are the `sample`.
+        self.sample: Sequence[Mapping[Any, Any]] = ()
+        self.fields: dict[str, list[Any]] = {}  # The keys of each role, such as "text".
+        self.filled_paths: set[Any] = set()  # The nested fields that some record has.
+        self.class_names: dict[Any, dict[str, str]] = {}  # What a field's numbers stand for.
+        self.likeliest_tags = ""  # The unused field to suggest, if no tags are found.
         self.skipped: Counter[str] = Counter()
         self._bad_rows, self._first_bad_row = 0, ""
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,7 +16,7 @@ import polars as pl
 
 from firth.corpus.context import ReadContext
 from firth.corpus.detection import format_of_suffix, read_file, suffix_of
-from firth.corpus.document import Batches, Document
+from firth.corpus.document import SCHEMA, Batches, Document
 from firth.corpus.folder import read_folder
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
@@ -96,9 +96,12 @@ class Corpus:
     """
 
     def __init__(
-        self, inputs: list[_FileInput | _MemoryInput], wanted_fields: Sequence[str] = ()
+        self,
+        inputs: list[_FileInput | _MemoryInput],
+        wanted_fields: Sequence[str] = (),
+        known_tags: Collection[str] = (),
     ) -> None:
-        self._inputs, self._wanted_fields = inputs, wanted_fields
+        self._inputs, self._wanted_fields, self._known_tags = inputs, wanted_fields, known_tags
         self._warned: set[str] = set()
         self._contexts: list[ReadContext] = []
 
@@ -148,6 +151,7 @@ class Corpus:
                 keep_records=keep_records,
                 keep_places=keep_places,
                 feature_fields=self._wanted_fields or each.options.feature_field or (),
+                known_tags=self._known_tags,
                 warned=self._warned,
             )
             contexts.append(context)
@@ -163,7 +167,8 @@ class Corpus:
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
-            yield from (Document(*row) for row in batch.select(Document.__slots__).iter_rows())
+            for id, title, text, tags, group, weight in batch.select(*SCHEMA).iter_rows():
+                yield Document(id, title, text, tags, group=group * (group != id), weight=weight)
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.name}>"
@@ -199,9 +204,11 @@ def only_input(corpus: Corpus) -> object:
     return first.items if isinstance(first, _MemoryInput) else first
 
 
-def with_fields(corpus: Corpus, names: Sequence[str]) -> Corpus:
-    """The same documents, with these fields as features as far as they have them."""
-    return Corpus(corpus._inputs, names) if names else corpus
+def with_fields(corpus: Corpus, names: Sequence[str], known_tags: Collection[str] = ()) -> Corpus:
+    """The same documents for a tagger: with its fields as features, as far as they have them."""
+    own = Corpus(corpus._inputs, names, known_tags)
+    own._warned = corpus._warned
+    return own
 
 
 class _ReadFunction(Protocol[Keywords]):

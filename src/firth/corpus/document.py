@@ -1,7 +1,8 @@
 """A document, and the table in which a batch of them travels."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import Any
 
 import polars as pl
 
@@ -30,7 +31,7 @@ TAG_TOO_LONG = f"a tag is over the limit of {MAX_TAG_LENGTH:,} characters"
 NUL_IN_TAG = "a tag holds a NUL character"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Document:
     """One text as it was read, markup included.
 
@@ -39,6 +40,8 @@ class Document:
         title: Its heading, if it has one.
         text: Its body.
         tags: Its tags. A list becomes a tuple.
+        group: Documents that share it stay on one side of a split.
+        weight: How much it counts in training a tagger.
 
     Example:
         >>> Document(text="Steep for three minutes", tags=["tea"])
@@ -49,10 +52,27 @@ class Document:
     title: str = ""
     text: str = ""
     tags: tuple[str, ...] = ()
+    # Not fields, so that equality, `astuple` and `asdict` are of the four above.
+    _: KW_ONLY
+    group: InitVar[str] = ""
+    weight: InitVar[float] = 1.0
 
-    def __post_init__(self) -> None:
-        if isinstance(self.tags, list):
-            object.__setattr__(self, "tags", tuple(self.tags))
+    def __post_init__(self, group: str, weight: float) -> None:
+        tags = tuple(self.tags) if isinstance(self.tags, list) else self.tags
+        vars(self).update(tags=tags, group=group, weight=weight)
+
+    def __setstate__(self, state: Any) -> None:
+        """A pickle of an earlier release holds a list of the fields' values."""
+        names = ("id", "title", "text", "tags")
+        vars(self).update(state if isinstance(state, dict) else zip(names, state, strict=True))
+
+
+def record_of(document: Document) -> dict[str, Any]:
+    record = dict(vars(document))
+    group, weight = record.pop("group", ""), record.pop("weight", 1)
+    return (
+        record | ({"_group": group} if group else {}) | ({"_weight": weight} if weight != 1 else {})
+    )
 
 
 def join_tags(tags: Iterable[str]) -> str:

@@ -23,10 +23,11 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     chunks, encoding = context.chunks(), context.options.encoding
     context.detected.encoding = encoding or "utf-8"
     for index, chunk in enumerate(chunks):
-        wide = index == 0 and (chunk.startswith(_MARKS) or _many_nuls(chunk[:4096]))
-        if encoding or wide or not chunk.isascii():
+        many_nuls = chunk.count(0, 0, 4096) > max(1, min(len(chunk), 4096) // 16)
+        is_wide = index == 0 and (chunk.startswith(_MARKS) or many_nuls)
+        if encoding or is_wide or not chunk.isascii():
             chunk += next(chunks, b"")
-            encoding = encoding or (_wide_encoding if wide else _narrow_encoding)(context, chunk)
+            encoding = context.detected.encoding = encoding or _guessed(context, chunk, is_wide)
             rest = _recoded(context, chain([chunk], chunks), encoding)
             yield next(rest, b"").removeprefix(b"" if index else codecs.BOM_UTF8)
             yield from rest
@@ -34,40 +35,27 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
             yield chunk
 
 
-def _many_nuls(head: bytes) -> bool:
-    return head.count(0) > max(1, len(head) // 16)
-
-
-def _wide_encoding(context: ReadContext, chunk: bytes) -> str:
-    # The sample must not end inside a surrogate pair, in either byte order.
-    in_pair = any(0xD8 <= byte <= 0xDB for byte in chunk[_SAMPLE_BYTES - 2 : _SAMPLE_BYTES])
-    sample = chunk[: _SAMPLE_BYTES + 2 * in_pair]
-    return _best_of(context, sample, _WIDE, likely=sample.startswith(_MARKS))
-
-
-def _narrow_encoding(context: ReadContext, chunk: bytes) -> str:
-    start = next(_NON_ASCII.finditer(chunk)).start()
+def _guessed(context: ReadContext, chunk: bytes, is_wide: bool) -> str:
+    start = 0 if is_wide else next(_NON_ASCII.finditer(chunk)).start()
     sample = chunk[max(0, start - 1000) : start + _SAMPLE_BYTES]
-    if _is_mostly_utf8(sample):
+    if not is_wide and _is_mostly_utf8(sample):
         return "utf-8"
-    # A NUL beside a line end is UTF-16 with no mark, in a script that has few NULs.
-    if b"\n\0" in sample or b"\0\n" in sample:
-        raise context.error(None, f"{_UNKNOWN}, {context.encoding_fix}.")
-    mostly_ascii = 2 * len(_NON_ASCII.findall(sample)) <= len(sample)
-    encoding = _best_of(context, sample, ["cp1252"], likely=mostly_ascii)
-    context.warn(
-        f"it is not UTF-8, so it is read as Windows-1252. If that is wrong, {context.encoding_fix}."
-    )
-    return encoding
-
-
-def _best_of(context: ReadContext, sample: bytes, encodings: list[str], *, likely: bool) -> str:
     from charset_normalizer import from_bytes
 
+    if is_wide and any(0xD8 <= byte <= 0xDB for byte in sample[_SAMPLE_BYTES - 2 :]):
+        sample = chunk[: _SAMPLE_BYTES + 2]  # or it would end inside a surrogate pair
     # The library takes a few accents in a short text for noise, so it judges only doubtful files.
-    match = from_bytes(sample, cp_isolation=encodings, threshold=10 if likely else 0.5).best()
-    if match is None:
+    mostly_ascii = 2 * len(_NON_ASCII.findall(sample)) <= len(sample)
+    noise = 10 if (sample.startswith(_MARKS) if is_wide else mostly_ascii) else 0.5
+    match = from_bytes(
+        sample, cp_isolation=_WIDE if is_wide else ["cp1252"], threshold=noise
+    ).best()
+    # A NUL beside a line end is UTF-16 with no mark, in a script that has few NULs.
+    if match is None or (not is_wide and re.search(b"\n\0|\0\n", sample)):
         raise context.error(None, f"{_UNKNOWN}, {context.encoding_fix}.")
+    if not is_wide:
+        fix = context.encoding_fix
+        context.warn(f"it is not UTF-8, so it is read as Windows-1252. If that is wrong, {fix}.")
     return codecs.lookup(match.encoding).name
 
 
@@ -79,7 +67,6 @@ def _is_mostly_utf8(sample: bytes) -> bool:
 
 
 def _recoded(context: ReadContext, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    context.detected.encoding = encoding
     recoded = (t.encode(errors="surrogatepass") for t in codecs.iterdecode(chunks, encoding, _KEEP))
     try:
         yield from chunks if encoding == "utf-8" else recoded

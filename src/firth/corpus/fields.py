@@ -1,56 +1,99 @@
-"""Which field of a record holds the text, the title, the tags, the id, the group and the weight."""
+"""The names of the fields that hold the text, the title, the tags, the id, group and weight."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
 
 from firth.corpus.context import ReadContext
+from firth.corpus.keys import Key, Numbered, folded, key_named, name_of
 from firth.corpus.options import ReadOptions
+
+Fields = dict[str, list[Key]]
+"""The keys of each role. Only the text and the tags have several."""
 
 # In order of preference.
 USUAL = {
     "text": ("text", "body", "abstract", "content", "contents", "description", "summary",
-             "document", "sentence", "review", "message", "question", "texts"),
-    "title": ("title", "headline"),
+             "document", "sentence", "review", "message", "question", "texts", "comment", "tweet",
+             "utterance", "query"),
+    "title": ("title", "headline", "subject", "summary"),
     "tags": ("tags", "labels", "label", "categories", "tag", "category", "keywords", "subjects",
-             "topics", "topic", "class"),
-    "id": ("id", "doc_id", "document_id", "post_id", "_id"),
-    "group": ("parent_id", "parentid"),
-    "weight": (),  # Only on request: a column of this name is as likely to hold kilograms.
+             "topics", "topic", "class", "subject_uris", "classes", "cats", "intent", "intents"),
+    "id": ("id", "doc_id", "document_id", "post_id", "_id", "ticket_id", "issue_key", "issue_id",
+           "case_id", "record_id"),
+    "group": ("parent_id", "parentid", "_group"),
+    "weight": ("_weight",),  # A column named weight is as likely to hold kilograms.
 }  # fmt: skip
 FLAGS = {role: f"--{role.removesuffix('s')}-field" for role in USUAL}
 
+# The last word of a name such as comment_text or Ticket Subject.
+_ENDINGS = {
+    "text": ("text", "body", "description", "content", "abstract", "narrative"),
+    "title": ("subject", "headline"),
+}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|[^\W_]+")
+_LONGEST_NAME = 40
+# As in tag1, Label 2, tags/0, tags[0], and the names that pandas and Polars give to repeats.
+_SERIAL = re.compile(r"(?:_duplicated_|[_./\[-]?)\d+\]?$")
+_MOST_LISTED = 20
 
-def folded(name: object) -> str:
-    return str(name).strip().strip("\ufeff").casefold().replace(" ", "_")
+
+def named_fields(options: ReadOptions) -> dict[str, list[str]]:
+    """The names that the user gave for each role; none at all where that was "none"."""
+    given = {role: getattr(options, f"{role.removesuffix('s')}_field") for role in USUAL}
+    names = {role: [own] if isinstance(own, str) else own for role, own in given.items() if own}
+    return {role: [n for n in own if n.lower() != "none"] for role, own in names.items()}
 
 
-def named_fields(options: ReadOptions) -> dict[str, str]:
-    names = {role: getattr(options, f"{role.removesuffix('s')}_field") for role in USUAL}
-    return {role: name for role, name in names.items() if name}
+def text_key(options: ReadOptions) -> str:
+    """The field under which a bare string is read."""
+    return next(iter(named_fields(options).get("text", ())), "text")
 
 
-def match_fields(names: Iterable[Any], options: ReadOptions) -> dict[str, Any]:
-    """Give each role the name that the user chose for it, or else the most usual one."""
-    names = list(names)
-    by_fold = {folded(name): name for name in reversed(names)}
-    chosen = named_fields(options)
+def match_fields(keys: Iterable[Key], options: ReadOptions) -> Fields:
+    """Give each role the fields that the user named for it, or else the most usual one."""
+    keys, chosen = list(keys), named_fields(options)
     found = {
-        role: name if name in names else by_fold[folded(name)]
-        for role, name in chosen.items()
-        if folded(name) in by_fold
+        role: [key for name in names if (key := key_named(name, keys)) is not None]
+        for role, names in chosen.items()
     }
-    for role, usual in USUAL.items():
-        free = [by_fold[n] for n in usual if n in by_fold and by_fold[n] not in found.values()]
-        if free and role not in chosen:
-            found[role] = free[0]
-    return found
+    taken = {key for own in found.values() for key in own}
+    for role in USUAL:
+        if role not in chosen:
+            found[role] = usual_keys(role, [key for key in keys if key not in taken])
+            taken.update(found[role])
+    if tags := found["tags"]:
+        names = set(map(folded, tags))
+        repeats = [key for key in keys if isinstance(key, Numbered) and folded(key) in names]
+        found["tags"] = list(dict.fromkeys(tags + repeats))
+    return {role: own for role, own in found.items() if own}
 
 
-def further_fields(context: ReadContext, names: Iterable[Any]) -> dict[str, Any]:
-    """The input's name for each field that picks rows or is a feature, if it has that field."""
-    by_fold = {folded(name): name for name in reversed(list(names))}
-    wanted = [*conditions(context.options), *context.feature_fields]
-    return {name: by_fold[folded(name)] for name in wanted if folded(name) in by_fold}
+def usual_keys(role: str, keys: list[Key]) -> list[Key]:
+    by_fold = {folded(key): key for key in reversed(keys)}
+    for name in USUAL[role]:
+        if role == "tags":
+            if own := [by_fold[n] for n in reversed(by_fold) if _SERIAL.sub("", n) == name]:
+                return own
+        elif name in by_fold:
+            return [by_fold[name]]
+    return [key for key in keys if last_word(key) in _ENDINGS.get(role, ())][:1]
+
+
+def words_of(key: Key) -> list[str]:
+    name = name_of(key)
+    return [word.lower() for word in _WORD.findall(name)] if len(name) <= _LONGEST_NAME else []
+
+
+def last_word(key: Key) -> str:
+    """Empty for a name of over three words, which is more likely a row's text."""
+    words = words_of(key)
+    return words[-1] if 0 < len(words) <= 3 else ""
+
+
+def further_fields(context: ReadContext, keys: Iterable[Key]) -> dict[str, Key]:
+    """The key of each field that picks rows or is a feature, if the input has that field."""
+    keys, wanted = list(keys), [*conditions(context.options), *context.feature_fields]
+    return {name: key for name in wanted if (key := key_named(name, keys)) is not None}
 
 
 def conditions(options: ReadOptions) -> dict[str, set[str]]:
@@ -61,29 +104,7 @@ def conditions(options: ReadOptions) -> dict[str, set[str]]:
     return found
 
 
-def require_fields(context: ReadContext, found: dict[str, Any], names: Iterable[Any]) -> None:
-    """Refuse an input that lacks a field that the user named, or anything to read."""
-    names = list(names)
-    listed = ", ".join(repr(str(name)[:40]) for name in names[:20]) or "none"
-    for role, name in named_fields(context.options).items():
-        if role not in found and name.lower() != "none":
-            raise context.error(
-                None, f"it has no field {name!r}. Its fields are {listed}; check {FLAGS[role]}."
-            )
-    further = further_fields(context, names)
-    asked = {
-        "--where": conditions(context.options),
-        "--feature-field": context.options.feature_field,
-    }
-    for flag, wanted in asked.items():
-        if lacking := [name for name in wanted or () if name not in further]:
-            raise context.error(
-                None, f"it has no field {lacking[0]!r}. Its fields are {listed}; check {flag}."
-            )
-    if lacking := [name for name in context.feature_fields if name not in further]:
-        context.warn(f"it lacks the field {lacking[0]!r}, so the tagger must do without.")
-    advice = f"Its fields are {listed}; name the text's with --text-field."
-    if "text" not in found and "title" not in found:
-        raise context.error(None, f"no field is named as text usually is. {advice}")
-    if "text" not in found and len(names) > len(found) and not context.options.text_field:
-        context.warn(f"only titles are read, as no field is named as text is. {advice}")
+def listed(keys: Iterable[Key]) -> str:
+    names = list(dict.fromkeys(repr(name_of(key)[:_LONGEST_NAME]) for key in keys))
+    more = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0) or "none"

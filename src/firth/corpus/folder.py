@@ -1,20 +1,36 @@
-"""A folder: each file is one document, tagged by its subfolders, unless they are tables."""
+"""A folder: each file is one document, unless they are tables."""
 
 import os
+import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from firth.corpus.cells import texts_of
 from firth.corpus.context import ReadContext
 from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import Batches, join_tags
-from firth.corpus.formats.document import whole_text
+from firth.corpus.fields import text_key, usual_keys
+from firth.corpus.formats.document import split_front_matter, whole_text
 from firth.corpus.formats.fasttext import PREFIX
-from firth.corpus.records import Record, read_rows
+from firth.corpus.keys import Record
+from firth.corpus.records import in_blocks, read_rows, reader_of
+from firth.corpus.sidecars import fields_in, sidecars_of
 from firth.errors import FirthError
 from firth.storage import MANIFEST
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".rst", ".tex")
+_ABOUT_DATA = re.compile(
+    r"(?:readme|licen[cs]e|copying|notice|citation|changelog|contributing|dataset_infos?)(?![a-z0-9])",
+    re.IGNORECASE,
+)
+_FOLDERS = "folders"  # the field that lists the subfolders above a file
+_FEW_TEXTS, _PROBED = 10, 50
+
+ReadFile = Callable[[ReadContext, Path], dict[str, Any]]
 
 
 def read_folder(context: ReadContext) -> Batches:
@@ -22,13 +38,49 @@ def read_folder(context: ReadContext) -> Batches:
     if Path(MANIFEST) in files:
         raise context.error(None, "it is a folder that firth stored, not documents.")
     context.detected.format = "folder"
-    texts, tables = list(filter(_is_text, files)), list(filter(_is_table, files))
-    if format == "document" or (not format and len(texts) > len(tables)):
+    if not format and (sidecars := sidecars_of(context.path, files)):
+        beside = set(chain(*sidecars.values()))
+        texts = [f for f in files if f.suffix.lower() in (".txt", ".json") and f not in beside]
+        _note_left_out(context, set(files) - set(texts) - beside, "texts and their subjects")
+        return _read_records(context, texts, lambda own, f: _with_sidecars(own, f, sidecars))
+    texts = list(filter(_is_text, files))
+    tables = [file for file in files if _is_table(file) and not _ABOUT_DATA.match(file.name)]
+    if format == "document" or (not format and _are_documents(context, texts, tables)):
         _note_left_out(context, set(files) - set(texts), "text, Markdown and HTML files")
-        return read_rows(context, enumerate(texts), partial(_document, context))
+        return _read_texts(context, texts)
     if not format:
         _note_left_out(context, set(files) - set(tables), "files of records")
     return _read_each(context, files if format else tables)
+
+
+def _are_documents(context: ReadContext, texts: list[Path], tables: list[Path]) -> bool:
+    """Or else the texts only come with the tables, as a README or a list of the classes does."""
+
+    def size(files: list[Path]) -> int:
+        return sum(path.stat().st_size for f in files if (path := context.path / f).is_file())
+
+    if not tables:
+        return bool(texts)
+    own = [file for file in texts if not _ABOUT_DATA.match(file.name)]
+    return len(own) > len(tables) and (len(own) > _FEW_TEXTS or 10 * size(own) > size(tables))
+
+
+def _read_texts(context: ReadContext, files: list[Path]) -> Batches:
+    """Subfolders are the tags, unless front matter gives them."""
+    probe = context.preview()
+    sample = [_guarded(probe, _post, file) for file in files[:: len(files) // _PROBED + 1]]
+    names = {name for record in sample if not isinstance(record, str) for name in record}
+    if names <= {"id", text_key(context.options), _FOLDERS}:
+        return read_rows(context, enumerate(files), partial(_guarded, context, _plain))
+    if context.options.tag_field or usual_keys("tags", sorted(names)):
+        return _read_records(context, files, _post)
+    return _read_records(context, files, lambda *a: (own := _post(*a)) | {"tags": own[_FOLDERS]})
+
+
+def _read_records(context: ReadContext, files: list[Path], read: ReadFile) -> Batches:
+    context.unit = "file"
+    rows = list(enumerate(files, 1))
+    return reader_of(lambda own: in_blocks(own, rows, partial(_guarded, own, read)))(context)
 
 
 def _files(folder: Path) -> list[Path]:
@@ -87,24 +139,54 @@ def _read_each(context: ReadContext, files: list[Path]) -> Batches:
         yield from read_file(child)
         child.warn_of_bad_rows()
         context.skipped += child.skipped
+        context.likeliest_tags = child.likeliest_tags
         context.detected = replace(child.detected, format="folder", encoding=None, delimiter=None)
 
 
-def _document(context: ReadContext, file: Path) -> Record | str:
-    """A file's columns, or why it is left out."""
-    name = _printable(file.as_posix())
+def _guarded(context: ReadContext, read: ReadFile, file: Path) -> Record | str:
+    """A file's record, or why it is left out."""
     try:
-        child = replace(_child(context, file), warned=None)
-        text = whole_text(child)
+        return read(context, file)
     except FirthError as error:
         if not context.options.skip_bad_rows:
             raise FirthError(f"{error} --skip-bad-rows leaves such files out.") from error
         context.warn(f"skipped files that can't be read, such as {error}", kind="unreadable")
         return "file that can't be read"
+
+
+def _plain(context: ReadContext, file: Path) -> dict[str, Any]:
+    post = _post(context, file)
+    title, text = " ".join(texts_of(post.get("title"))), post[text_key(context.options)]
+    return {"id": post["id"], "title": title, "text": text, "tags": join_tags(post[_FOLDERS])}
+
+
+def _post(context: ReadContext, file: Path) -> dict[str, Any]:
+    name = _printable(file.as_posix())
+    fields, text = split_front_matter(context, _text(context, file))
+    own = {"id": context.id_prefix + name, text_key(context.options): text}
+    return fields | own | {_FOLDERS: name.split("/")[:-1]}
+
+
+def _with_sidecars(
+    context: ReadContext, file: Path, sidecars: dict[Path, list[Path]]
+) -> dict[str, Any]:
+    is_json, record = file.suffix.lower() == ".json", dict[str, Any]()
+    for each in [file] if is_json else sidecars.get(file, [])[::-1]:
+        record |= fields_in(replace(_child(context, each), warned=None))
+    if not is_json:
+        record[text_key(context.options)] = _text(context, file)
+    return {
+        "id": record.pop("document_id", context.id_prefix + _printable(file.as_posix()))
+    } | record
+
+
+def _text(context: ReadContext, file: Path) -> str:
+    child = replace(_child(context, file), warned=None)
+    text, name = whole_text(child), _printable(file.as_posix())
     if child.detected.encoding == "cp1252" and not context.options.encoding:
         message = f"files such as {name} are not UTF-8, so they are read as Windows-1252."
         context.warn(f"{message} --encoding names another.", kind="encoding")
     if text.startswith(PREFIX):
         message = f"{name} is read as one document. For a line each, pass --format fasttext."
         context.warn(message, kind="labels")
-    return {"id": context.id_prefix + name, "text": text, "tags": join_tags(name.split("/")[:-1])}
+    return text

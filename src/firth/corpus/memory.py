@@ -2,22 +2,27 @@
 
 import math
 import os
+import re
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, Protocol
 
 import orjson
 import polars as pl
 
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.document import Document
-from firth.corpus.fields import further_fields, match_fields, require_fields
-from firth.corpus.records import Record, RecordBlocks, in_blocks
+from firth.corpus.document import Document, record_of
+from firth.corpus.field_choice import SAMPLE, require_fields
+from firth.corpus.fields import match_fields, text_key
+from firth.corpus.keys import Key, Record, keys_of, root_of
+from firth.corpus.records import RecordBlocks, in_blocks, settle_fields
 from firth.errors import FirthError
+
+_OPAQUE = re.compile(r"\b(?:Binary|Object|Datetime|Duration)\b")
 
 
 class PandasFrame(Protocol):
@@ -34,23 +39,33 @@ def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
     """Take the columns that are needed out of a Polars or pandas frame."""
     is_polars = isinstance(frame, pl.DataFrame | pl.LazyFrame)
     names = frame.collect_schema().names() if is_polars else list(frame.columns)
-    fields = match_fields(names, context.options)
-    require_fields(context, fields, names)
-    context.layout.names, needed = (
-        names,
-        [*fields.values(), *further_fields(context, names).values()],
-    )
-    wanted = [name for name in dict.fromkeys(names) if context.keep_records or name in needed]
-    # By position, since Polars takes some names for patterns.
-    columns = [names.index(name) for name in wanted]
+    context.layout.names, keys = names, keys_of(names)
+    named = set(map(root_of, chain(*match_fields(keys, context.options).values())))
     if is_polars:
         # Some older writers of Parquet don't mark their text as UTF-8.
-        unmarked = pl.selectors.binary() & pl.selectors.by_index(*map(names.index, fields.values()))
-        table = frame.lazy().with_columns(unmarked.cast(pl.String)).select(pl.nth(columns))
-        rows = (row for part in table.collect_batches(chunk_size=2000) for row in part.iter_rows())
-    else:
-        rows = frame.iloc[:, columns].itertuples(index=False, name=None)
-    return in_blocks(context, enumerate(map(partial(zip, wanted), rows), 1), dict)
+        unmarked = pl.selectors.binary() & pl.selectors.by_index(*map(keys.index, named))
+        frame = frame.lazy().with_columns(unmarked.cast(pl.String))
+
+    def records(rows: Any, wanted: list[Key]) -> Iterator[Record]:
+        # By position, since Polars takes some names for patterns.
+        columns = [at for at, key in enumerate(keys) if key in wanted]
+        if is_polars:
+            parts = rows.select(pl.nth(columns)).collect_batches(chunk_size=2000)
+            tuples = (row for part in parts for row in part.iter_rows())
+        else:
+            tuples = rows.iloc[:, columns].itertuples(index=False, name=None)
+        return (dict(zip(wanted, row, strict=True)) for row in tuples)
+
+    # Pictures, sound and times are no text or tags, and can be slow or fail to convert.
+    types = frame.collect_schema().dtypes() if is_polars else [None] * len(keys)
+    plain = [
+        k for k, t in zip(keys, types, strict=True) if k in named or not _OPAQUE.search(str(t))
+    ]
+    sample = list(records(frame.head(SAMPLE), plain)) if plain else []
+    wanted = settle_fields(context, keys, sample)
+    if not sample or not context.fields:
+        require_fields(context, keys, sample)
+    return in_blocks(context, enumerate(records(frame, wanted), 1), dict)
 
 
 def item_blocks(context: ReadContext, items: Iterable[Any]) -> RecordBlocks:
@@ -61,9 +76,9 @@ def _as_record(context: ReadContext, item: Any) -> Record:
     if isinstance(item, Mapping):
         return dict(item)
     if isinstance(item, Document):
-        return {name: getattr(item, name) for name in item.__slots__}
+        return record_of(item)
     if isinstance(item, str) or (isinstance(item, list) and _all_words(item)):
-        return {context.options.text_field or "text": item}
+        return {text_key(context.options): item}
     if isinstance(item, os.PathLike):
         raise context.error(None, "it holds paths. To read files, write firth.read(*paths).")
     raise BadRow(f"it must be a string, a dict or a Document, not {type(item).__name__}")
@@ -110,10 +125,11 @@ class CachedIterator:
         return self._count > start
 
     def _written(self, item: Any) -> bytes:
+        item = record_of(item) if isinstance(item, Document) else item
         # JSON has no NaN or infinity, and an empty cell in their place would pass as a weight.
         cells = item.values() if isinstance(item, dict) else ()
         finite = all(math.isfinite(cell) for cell in cells if isinstance(cell, float))
-        if finite and isinstance(item, str | dict | list | Document):
+        if finite and isinstance(item, str | dict | list):
             with suppress(TypeError):
                 return orjson.dumps(item, option=orjson.OPT_PASSTHROUGH_DATETIME)
         self._unwritable[self._count] = dict(item) if isinstance(item, dict) else item

@@ -13,12 +13,15 @@ from firth.options import Check, Options, PathLike, option, whole
 Format = Literal[
     "jsonl",
     "json",
+    "mediawiki",
     "stackexchange",
+    "ris",
     "fasttext",
     "annif",
     "csv",
     "tsv",
     "text",
+    "first-word",
     "parquet",
     "xlsx",
     "document",
@@ -54,6 +57,11 @@ def _delimiter(name: str, value: object) -> str:
     return sign
 
 
+def _quote(name: str, value: object) -> str:
+    text = _text(name, value)
+    return check_choice(name, {"double": '"', "single": "'"}.get(text, text), ['"', "'", "none"])
+
+
 def _encoding(name: str, value: object) -> str:
     encoding = _text(name, value)
     try:
@@ -79,7 +87,8 @@ def assignments(name: str, value: Any) -> tuple[str, ...]:
 
 
 def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
-    return tuple(_text(name, each.strip()) for each in check_strings(name, value)) if value else ()
+    names = check_strings(name, value) if value or value == "" else []
+    return tuple(_text(name, each.strip()) for each in names)
 
 
 def _path(name: str, value: object) -> Path:
@@ -99,9 +108,17 @@ class ReadOptions(Options):
         "By default, it follows the file's name and first lines.",
         _format,
     )
-    text_field: str | None = _option("The text's field.")
+    text_field: str | Sequence[str] | None = _option(
+        "The text's field: a name, a column's number or a path such as data.text. Repeat for more.",
+        _names,
+        flag=list[str] | None,
+    )
     title_field: str | None = _option("The title's field.")
-    tag_field: str | None = _option("The tags' field.")
+    tag_field: str | Sequence[str] | None = _option(
+        "The tags' field. Repeat for more; a column of marks, such as 0 and 1, is then one tag.",
+        _names,
+        flag=list[str] | None,
+    )
     id_field: str | None = _option("The id's field.")
     group_field: str | None = _option("Rows that agree in it stay on one side of a split.")
     weight_field: str | None = _option(
@@ -121,6 +138,9 @@ class ReadOptions(Options):
     tag_map: PathLike | None = _option(
         "Rename, merge or drop tags: lines of OLD,NEW.", _path, "FILE", Path | None
     )
+    tag_file: PathLike | None = _option(
+        "For plain text: a file with the tags of each line.", _path, "FILE", Path | None
+    )
     decisions: PathLike | None = _option(
         "Take tags from this file of `firth review` or `serve --feedback`.",
         _path,
@@ -131,7 +151,8 @@ class ReadOptions(Options):
         "What joins tags: any text, or space, tab or none.", _sign, "TEXT"
     )
     delimiter: str | None = _option("What separates a CSV file's columns.", _delimiter, "SIGN")
-    sheet: str | None = _option("The worksheet to read.")
+    quote: str | None = _option("What encloses a CSV file's cells: \", ' or none.", _quote, "SIGN")
+    sheet: str | None = _option("The worksheet to read, or the list in a JSON object.")
     encoding: str | None = _option("Needed for any but UTF-8, UTF-16 and Windows-1252.", _encoding)
     skip_bad_rows: bool = option(
         False, "Count and report broken rows, and carry on.", panel="Reading"

@@ -1,49 +1,32 @@
 """Records with named fields, from any format, turned into batches of documents."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import date, time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from numbers import Number
 from typing import Any
 
 import polars as pl
 
 from firth.corpus import tag_strings
+from firth.corpus.advice import likeliest_tags
+from firth.corpus.cells import Faults, converted, is_blank, joined_series, text_series, texts_of
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.document import (
-    JOINER,
-    MAX_DOCUMENT_BYTES,
-    SCHEMA,
-    TOO_LONG,
-    Batches,
-    join_tags,
-    make_batch,
-)
-from firth.corpus.fields import (
-    USUAL,
-    conditions,
-    folded,
-    further_fields,
-    match_fields,
-    require_fields,
-)
+from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
+from firth.corpus.field_choice import SAMPLE, choose_fields, columns_of, require_fields, unused
+from firth.corpus.fields import USUAL, conditions, further_fields, match_fields
+from firth.corpus.keys import Key, Nested, Numbered, Record, cells_of, folded, name_of, root_of
+from firth.corpus.tag_column import TagColumn
+from firth.corpus.verdicts import accepted_only
 from firth.corpus.weights import weight_of
 
-Record = Mapping[Any, Any]
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
 """About a batch of records at a time, after the line or row of each."""
 PlacedRows = Iterable[tuple[int, Any]]
 Parse = Callable[[Any], Record | str]
 """Gives a row's record, or the reason why a sound row is left out, or raises BadRow."""
-Faults = dict[int, tuple[str, ...]]
-"""The arguments of a BadRow for each row of a batch that can't be read."""
 
 _MOST_ROWS = 20_000
-# How many records settle the fields, and how many cells the tags' separator. Chosen by hand.
-_FIELD_SAMPLE = 100
-_TAG_SAMPLE = 5000
+_FEWEST_TO_SETTLE = 100  # records; fewer than SAMPLE, since they may be large
+_NO_PARENT = ["0", "0.0", "-1", "-1.0"]
 
 
 def in_blocks(context: ReadContext, rows: PlacedRows, parse: Parse = dict) -> RecordBlocks:
@@ -83,34 +66,55 @@ def reader_of(blocks: Callable[[ReadContext], RecordBlocks]) -> Callable[[ReadCo
     return lambda context: _RecordReader(context, blocks).batches()
 
 
+def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record]) -> list[Key]:
+    """Choose the fields, and return the keys that later records need to have.
+
+    A table calls this before it gives any record, so that it can leave out the other columns.
+    """
+    context.fields = fields = choose_fields(context, keys, sample)
+    context.keys, context.sample = keys, sample
+    used = [*chain(*fields.values()), *further_fields(context, keys).values()]
+    needed = set(map(root_of, used))
+    return [key for key in keys if context.keep_records or key in needed]
+
+
 class _RecordReader:
     def __init__(self, context: ReadContext, blocks: Callable[[ReadContext], RecordBlocks]) -> None:
         self.context, self.blocks = context, blocks
-        self.names: dict[Any, None] = {}  # Every name seen so far, in order.
-        self.fields: dict[str, Any] = {}  # The name of each role's field.
-        self.separator = context.options.tag_separator
+        self.names: dict[Key, None] = {}  # Every key seen so far, in order.
+        self.tag_columns: dict[Key, TagColumn] = {}
         self.count = 0
 
     def batches(self) -> Batches:
+        parts = self.parts()
+        if (first := next(parts, None)) is None:
+            return
+        parts = chain([first], parts)
+        if "verdict" in first and "tags" in first:
+            again = _RecordReader(self.context.preview(), self.blocks).parts()
+            parts = accepted_only(self.context, parts, again)
+        yield from (make_batch(self.context, rows) for rows in parts)
+
+    def parts(self) -> Iterator[pl.DataFrame]:
         places: list[int] = []
         records: list[Record] = []
         for more_places, more_records in self.blocks(self.context):
             places += more_places
             records += more_records
-            if records and (self.fields or len(records) >= _FIELD_SAMPLE):
-                yield self._batch(places, records)
+            if records and (self.names or len(records) >= _FEWEST_TO_SETTLE):
+                yield self._rows(places, records)
                 places, records = [], []
         if records:
-            yield self._batch(places, records)
+            yield self._rows(places, records)
         if self.names:
-            require_fields(self.context, self.fields, self.names)
+            self._require_fields()
 
-    def _batch(self, places: list[int], records: list[Record]) -> pl.DataFrame:
+    def _rows(self, places: list[int], records: list[Record]) -> pl.DataFrame:
         self._learn_fields(records)
         self._warn_of_other_tags(places, records)
-        cells = {role: self._column(records, role) for role in self.fields}
-        bad = self._lacking_text(records, cells)
-        columns = {role: self._series(role, column, places, bad) for role, column in cells.items()}
+        bad = self._lacking_text(records)
+        roles = (role for role in self.context.fields if role != "marks")
+        columns = {role: self._series(role, places, records, bad) for role in roles}
         if self.context.feature_fields:
             columns["fields"] = self._feature_values(records)
         if self.context.keep_records:
@@ -126,12 +130,47 @@ class _RecordReader:
         if "weight" in rows:
             self.context.skip("weight of 0", int((rows["weight"] == 0).sum()))
             rows = rows.filter(pl.col("weight") > 0)
-        return make_batch(self.context, rows)
+        return rows
+
+    def _series(
+        self, role: str, places: list[int], records: list[Record], bad: Faults
+    ) -> pl.Series:
+        keys = self.context.fields[role]
+        if role == "tags":
+            parts = [self._tags(k).joined(self._cells(records, k), places, bad) for k in keys]
+            return joined_series(parts, JOINER)
+        if role == "weight":
+            # Spreadsheets put semicolons between cells where a comma is the decimal sign.
+            comma = self.context.detected.delimiter == tag_strings.describe(";")
+            cells = self._cells(records, keys[0])
+            return converted(cells, lambda _, cell: weight_of(cell, comma), bad, SCHEMA[role])
+        texts = joined_series(
+            [text_series(role, self._cells(records, k), bad) for k in keys], "\n\n"
+        )
+        if role == "group" and folded(keys[0]).startswith("parent") and not self._counts_from_0():
+            return texts.replace(_NO_PARENT, None)
+        return texts
+
+    def _counts_from_0(self) -> bool:
+        """Whether 0 is a document's id, and an empty cell stands for no parent."""
+        fields, sample = self.context.fields, self.context.sample
+        ids, parents = (cells_of(sample, fields.get(role, [None])[0]) for role in ("id", "group"))
+        return ["0"] in map(texts_of, ids) and any(map(is_blank, parents))
+
+    def _tags(self, key: Key) -> TagColumn:
+        def look_ahead() -> Iterator[Any]:
+            for _, records in self.blocks(self.context.preview()):
+                yield from self._cells(records, key)
+
+        if key not in self.tag_columns:
+            self.tag_columns[key] = TagColumn(self.context, key, look_ahead)
+        return self.tag_columns[key]
 
     def _further(self, records: list[Record], name: str) -> Iterator[list[str]]:
         """Each record's values in a field that picks rows or is a feature."""
-        own = further_fields(self.context, self.names).get(name)
-        return (_values(record.get(own)) for record in records)
+        return map(
+            texts_of, self._cells(records, further_fields(self.context, self.names).get(name))
+        )
 
     def _unpicked(self, records: list[Record]) -> set[int]:
         return {
@@ -148,169 +187,111 @@ class _RecordReader:
         ]
         return pl.Series([JOINER.join(chain(*row)) for row in zip(*columns, strict=True)])
 
-    def _series(self, role: str, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
-        if role == "weight":
-            # Spreadsheets put semicolons between cells where a comma is the decimal sign.
-            comma = self.context.detected.delimiter == tag_strings.describe(";")
-            return _converted(cells, lambda _, cell: weight_of(cell, comma), bad, SCHEMA[role])
-        return self._tags(cells, places, bad) if role == "tags" else _texts(role, cells, bad)
-
     def _learn_fields(self, records: Sequence[Record]) -> None:
         """The first records settle the fields; one that they all lack is taken when it comes."""
-        options = self.context.options
-        if not self.names:
-            self.names = dict.fromkeys(chain.from_iterable(records[:_FIELD_SAMPLE]))
-            self.fields = match_fields(self.names, options)
-            if "text" not in self.fields and (options.text_field or "title" not in self.fields):
-                require_fields(self.context, self.fields, self.names)
-        for name in dict.fromkeys(chain.from_iterable(records)):
-            if name not in self.names:
-                self.names[name] = None
-                self.fields = match_fields([name], options) | self.fields
-        if len(self.names) > len(self.context.layout.names):
-            self.context.layout.names = list(self.names)
-        found = {role: str(self.fields[role]).strip() for role in USUAL if role in self.fields}
-        self.context.detected.fields = found
+        context, is_first = self.context, not self.names
+        if is_first:
+            if not context.keys:
+                sample = records[:SAMPLE]
+                settle_fields(context, list(dict.fromkeys(chain.from_iterable(sample))), sample)
+            self.names = dict.fromkeys(context.keys)
+        new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in self.names]
+        if new:
+            self.names |= dict.fromkeys(new)
+            having = [record for record in records if not record.keys().isdisjoint(new)]
+            late = choose_fields(context, list(self.names), having[:SAMPLE])
+            taken = set(chain(*context.fields.values()))
+            context.fields |= {
+                role: keys
+                for role, keys in late.items()
+                if role not in context.fields and taken.isdisjoint(keys)
+            }
+        if is_first or new:
+            self._describe_fields()
+        if is_first:
+            for key in context.fields.get("text", ()):
+                self._cells(records, key)
+            if not self._has_text():
+                self._require_fields()
 
-    def _spellings(self, role: str) -> list[Any]:
-        wanted = self.fields[role]
-        return [wanted, *(n for n in self.names if n != wanted and folded(n) == folded(wanted))]
+    def _has_text(self) -> bool:
+        fields, named = self.context.fields, self.context.options.text_field
+        texts = [
+            k for k in fields.get("text", ()) if root_of(k) is k or k in self.context.filled_paths
+        ]
+        return bool(texts) or ("title" in fields and not named)
 
-    def _column(self, records: Sequence[Record], role: str) -> list[Any]:
-        name, *others = self._spellings(role)
-        if not others:
-            return [record.get(name) for record in records]
-        return [next((r[n] for n in (name, *others) if n in r), None) for r in records]
+    def _require_fields(self) -> None:
+        require_fields(self.context, list(self.names), self.context.sample)
 
-    def _lacking_text(self, records: list[Record], cells: dict[str, list[Any]]) -> Faults:
+    def _describe_fields(self) -> None:
+        context, fields = self.context, self.context.fields
+        if len(self.names) > len(context.layout.names):
+            context.layout.names = list(self.names)
+        context.detected.fields = {
+            role: ", ".join(dict.fromkeys(map(name_of, fields[role])))
+            for role in (*USUAL, "verdict")
+            if role in fields
+        }
+        columns = columns_of(self.names, context.sample)
+        further = further_fields(context, self.names).values()
+        holders = {key.root for key in columns if isinstance(key, Nested)}
+        left = [key for key in unused(columns, fields) if key not in further and key not in holders]
+        spelled = {folded(key) for own in fields.values() for key in own}
+        left = [
+            key
+            for key in left
+            if folded(key) not in spelled and (columns[key] or type(key) is not Numbered)
+        ]
+        context.detected.unused = list(dict.fromkeys(map(name_of, left)))
+        if (
+            "tags" not in fields
+            and (key := likeliest_tags({k: columns[k] for k in left})) is not None
+        ):
+            context.likeliest_tags = name_of(key)
+
+    def _spellings(self, key: Key) -> list[Key]:
+        """Files that were joined may write one field's name in several letter cases."""
+        if type(key) is not str:
+            return [key]
+        others = (n for n in self.names if type(n) is str and n != key)
+        return [key, *(name for name in others if folded(name) == folded(key))]
+
+    def _cells(self, records: Sequence[Record], key: Key) -> list[Any]:
+        if len(names := self._spellings(key)) > 1:
+            return [next((r[n] for n in names if n in r), None) for r in records]
+        cells = cells_of(records, key)
+        if isinstance(key, Nested) and any(cell is not None for cell in cells):
+            self.context.filled_paths.add(key)
+        return cells
+
+    def _lacking_text(self, records: list[Record]) -> Faults:
         """A record may lack its text if it has a title, unless the text has another name there."""
-        role = "text" if "text" in cells else "title"
-        own, titles = self._spellings(role), self._spellings("title") if "title" in cells else []
+        fields, options = self.context.fields, self.context.options
+        own, titles = (
+            [name for key in keys for name in self._spellings(root_of(key))]
+            for keys in (fields.get("text") or fields["title"], fields.get("title", ()))
+        )
         bad: Faults = {}
-        for row in [row for row, cell in enumerate(cells[role]) if cell is None]:
+        for row in [row for row, record in enumerate(records) if own[0] not in record]:
             names = records[row].keys()
             if names.isdisjoint(own) and (
-                names.isdisjoint(titles) or "text" in match_fields(names, self.context.options)
+                names.isdisjoint(titles) or "text" in match_fields(names, options)
             ):
-                bad[row] = (f"it has no field {str(own[0])!r}",)
+                bad[row] = (f"it has no field {name_of(own[0])!r}",)
         return bad
 
     def _warn_of_other_tags(self, places: list[int], records: list[Record]) -> None:
         """Files that were joined may call the tags by two names, of which one is read."""
-        if "tags" not in self.fields or self.context.options.tag_field:
+        if "tags" not in self.context.fields or self.context.options.tag_field:
             return
-        own = self._spellings("tags")
+        own = [n for key in self.context.fields["tags"] for n in self._spellings(root_of(key))]
         for name in [n for n in self.names if folded(n) in USUAL["tags"] and n not in own]:
             for place, record in zip(places, records, strict=True):
                 if name in record and record.keys().isdisjoint(own):
                     self.context.warn(
                         f"tags are read from {own[0]!r}, so {self.context.unit} {place}, which has "
-                        f"only {name!r}, gets none. Rename the field, or pass --tag-field.",
+                        f"only {name!r}, gets none. To read both, give --tag-field for each.",
                         kind="other tags",
                     )
                     return
-
-    def _tags(self, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
-        def joined(row: int, cell: Any) -> str:
-            if type(cell) is list:
-                try:
-                    tags = join_tags(cell)
-                    return tags if tags.isascii() else whole_characters(tags)
-                except TypeError:
-                    pass  # Some of its items are not strings.
-            return join_tags(self._split(cell, places[row]))
-
-        if folded(self.fields["tags"]) == "categories":
-            cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
-        return _converted(cells, joined, bad)
-
-    def _split(self, cell: Any, place: int) -> list[str]:
-        if isinstance(cell, set | frozenset):
-            return sorted(_as_text("tags", tag) for tag in cell)
-        if isinstance(cell, list | tuple | pl.Series) or getattr(cell, "ndim", 0) == 1:
-            return [_as_text("tags", tag) for tag in cell]
-        text, context = _as_text("tags", cell).strip(), self.context
-        if text == tag_strings.EMPTY:
-            return []
-        if self.separator is None:
-            if not tag_strings.may_hold_several(text):
-                return [text]
-            sample = self._tag_sample()
-            self.separator = tag_strings.choose_separator(context, self.fields["tags"], sample)
-        context.detected.tag_separator = tag_strings.describe(self.separator)
-        if not context.options.tag_separator:
-            tag_strings.warn_of_rival(context, place, text, self.separator)
-        return tag_strings.split_tags(text, self.separator)
-
-    def _tag_sample(self) -> list[str]:
-        """Read ahead, so that the rows of one batch don't decide for the file."""
-        several: list[str] = []
-        singles: set[str] = set()
-        for _, records in self.blocks(self.context.preview()):
-            for cell in [c.strip() for c in self._column(records, "tags") if isinstance(c, str)]:
-                if tag_strings.may_hold_several(cell):
-                    several.append(cell)
-                    if len(several) == _TAG_SAMPLE:
-                        return [*several, *singles]
-                elif cell and len(singles) < _TAG_SAMPLE:
-                    singles.add(cell)
-        return [*several, *singles]
-
-
-def _values(cell: Any) -> list[str]:
-    """A cell, or each item of a list, as text. Empty and nested values are left out."""
-    values = []
-    for item in cell if isinstance(cell, list | tuple) else [cell]:
-        with suppress(BadRow):
-            values.append(_as_text("field", item).replace(JOINER, " ").strip())
-    return list(filter(None, values))
-
-
-def _texts(role: str, cells: list[Any], bad: Faults) -> pl.Series:
-    column = None
-    if set(map(type, cells)) <= {str, type(None)}:
-        with suppress(TypeError, UnicodeError):
-            column = pl.Series(cells, dtype=pl.String)
-    if column is None or column.estimated_size() > MAX_DOCUMENT_BYTES:
-        column = _converted(cells, lambda _, cell: _as_text(role, cell), bad)
-    return column.str.strip_chars() if role in ("id", "group") else column
-
-
-def _converted(
-    cells: list[Any],
-    convert: Callable[[int, Any], Any],
-    bad: Faults,
-    dtype: pl.DataType = SCHEMA["text"],
-) -> pl.Series:
-    """Convert each cell, given with its row, and note in `bad` why any can't be."""
-    values = [None] * len(cells)
-    for row, cell in enumerate(cells):
-        try:
-            values[row] = convert(row, cell)
-        except BadRow as problem:
-            bad.setdefault(row, problem.args)
-    return pl.Series(values, dtype=dtype)
-
-
-def _as_text(role: str, value: Any) -> str:
-    if isinstance(value, str):
-        if len(value) > MAX_DOCUMENT_BYTES:
-            raise BadRow(TOO_LONG)
-        return str(value) if value.isascii() else whole_characters(value)
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return ""
-    if isinstance(value, float):
-        if abs(value) > 2**53:
-            raise BadRow(f"its {role} is a number too large to keep exactly, unless it is quoted")
-        return "" if math.isnan(value) else str(int(value) if value.is_integer() else value)
-    if isinstance(value, Number | date | time) or type(value).__name__ in ("UUID", "bool"):
-        return str(value)
-    if role == "text" and isinstance(value, list | tuple) and set(map(type, value)) <= {str}:
-        return _as_text(role, " ".join(value))
-    wanted = "strings or a list of them" if role == "tags" else "a string"
-    raise BadRow(f"its {role} must be {wanted}, not {type(value).__name__}")
-
-
-def whole_characters(text: str) -> str:
-    """Join surrogate pairs. Half of one, as in a tweet that was cut short, becomes U+FFFD."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.corpus.copies import CopyFinder
 from firth.corpus.corpus import Corpus
 from firth.errors import FirthError, check_float, warn
 from firth.options import PathLike
@@ -27,11 +28,14 @@ def write_split(
     """
     _check_ratios(ratios)
     check_output(folder, corpus.paths, holds=_FILES)
-    labels = [batch.select("tags", "group", "weight", _PARENT) for batch in corpus.batches()]
+    labels, finder = [], CopyFinder()
+    for batch in corpus.batches():
+        labels.append(batch.select("tags", "weight", _PARENT))
+        finder.add(batch)
     if not labels:
         raise FirthError(f"{corpus.name} holds no documents.")
     table = pl.concat(labels)
-    parts = assign_parts(table["tags"], table["group"], ratios, seed=seed)
+    parts = assign_parts(table["tags"], pl.Series(finder.found().groups), ratios, seed=seed)
     files = _FILES if len(ratios) == 3 else _FILES[::2]
     extra = [_PARENT] if table["parent_id"].count() else []
     extra += [pl.col("weight")] if (table["weight"] != 1).any() else []

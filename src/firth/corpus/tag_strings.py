@@ -1,25 +1,23 @@
 """Tags that are written as one string, and the convention that a file follows for them."""
 
-import ast
-import json
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
+from firth.corpus.cells import whole_characters
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.fields import folded
+from firth.corpus.keys import folded, literal
 from firth.corpus.options import SIGNS
 
 WHOLE, ANGLES, LIST, LINES = "none", "<a><b>", "['a', 'b']", "\n"
-EMPTY = "[]"
+EMPTY = ("[]", "{}")
 _NAMES = {sign: name for name, sign in SIGNS.items()} | {LINES: "line break"}
 # With the full-width comma and semicolon, and the enumeration comma, of Chinese and Japanese.
 _MARKS = "|;,\uff0c\uff1b\u3001"
 _PUNCTUATION = (*_MARKS, LINES, "\t")
-_ANY_SIGN = re.compile(rf"""[\s{_MARKS}<\[]|^[{{"']|^\(["')]""")
+_ANY_SIGN = re.compile(rf"""[\s{_MARKS}<\[]|^[{{"']|^\(["')]|\w#\w""")
+_URIS = re.compile(r"(?:\s*+(?:[a-z]++://|urn:)\S++)++")
 _PHRASE = re.compile(r" (?:&|and|of|the) |^[A-Z][a-z]++ [A-Z][a-z]")
 _ARXIV_CATEGORIES = re.compile(r"[a-z]++[-.][\w.-]++(?: [a-z]++[-.][\w.-]++)++")
 _QUOTED = r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
@@ -28,7 +26,7 @@ _ITEM = re.compile(rf"""\s*+(?:({_QUOTED})\s*+,?|([^,]++),?|,)""", re.DOTALL)
 
 def may_hold_several(cell: str) -> bool:
     cell = cell.strip()
-    return cell != EMPTY and _ANY_SIGN.search(cell) is not None
+    return cell not in EMPTY and _ANY_SIGN.search(cell) is not None
 
 
 def describe(separator: str) -> str:
@@ -67,20 +65,47 @@ def choose_separator(context: ReadContext, field: object, cells: Sequence[str]) 
     best = max(counts, key=counts.__getitem__)
     spaced = [c for c in several if len(c.split()) > 1 and not any(s in c for s in _PUNCTUATION)]
     shared = _shared_words(cells, spaced)
-    if counts[best] and not (len(spaced) > 20 * counts[best] and shared > 2 / 3):
-        return best
-    if not spaced:
-        return WHOLE
     # "machine learning" is one tag, and "tea brewing" two: the field's name is evidence too.
     plural = folded(field).endswith("s") and folded(field) != "class"
+    if counts[best] and not (len(spaced) > 20 * counts[best] and shared > 2 / 3):
+        return _comma_or_none(context, cells, plural) if best == "," else best
+    if _shared_parts(cells, "#") > 1 / 2:  # as doccano joins them
+        return "#"
+    if not spaced:
+        return WHOLE
+    if all(map(_URIS.fullmatch, spaced)):
+        return " "
     if shared > (1 / 3 if plural else 2 / 3) and _free_words(cells, spaced) > 1 / 4:
         return " "
     apart = plural and 2 * sum(bool(_PHRASE.search(cell)) for cell in spaced) <= len(spaced)
     reading, other = ("several tags", "none") if apart else ("one tag", "space")
-    context.warn(
-        f"{spaced[0][:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
-    )
+    context.warn(_doubt(spaced[0], reading, other))
     return " " if apart else WHOLE
+
+
+def _comma_or_none(context: ReadContext, cells: Sequence[str], plural: bool) -> str:
+    """A comma may stand inside one tag, as in "Cards, lost or stolen"."""
+    own = [cell for cell in cells if "," in cell]
+    has_conjunctions = 2 * sum(bool(re.search(", (?:and|or) ", cell)) for cell in own) >= len(own)
+    is_prose = all(cell.count(",") == cell.count(", ") for cell in own)
+    if not is_prose or (_shared_parts(cells, ",") >= 1 / 2 and not has_conjunctions):
+        return ","
+    if not plural or has_conjunctions or len(own) >= 2 * len(set(own)):
+        reading, other = ("several tags", "none") if plural else ("one tag", "comma")
+        context.warn(_doubt(own[0], reading, other), kind="rival separator")
+    return "," if plural else WHOLE
+
+
+def _doubt(cell: str, reading: str, other: str) -> str:
+    return f"{cell[:60]!r} is read as {reading}. If that is wrong, pass --tag-separator {other}."
+
+
+def _shared_parts(cells: Sequence[str], sign: str) -> float:
+    """The share of the distinct parts around `sign` that also turn up in other company."""
+    rows = [set(filter(None, map(str.strip, cell.split(sign)))) for cell in set(cells)]
+    company = Counter(part for row in rows for part in row)
+    parts = {part for row in rows if len(row) > 1 for part in row}
+    return sum(company[part] > 1 for part in parts) / max(1, len(parts))
 
 
 def warn_of_rival(context: ReadContext, place: int, cell: str, separator: str) -> None:
@@ -129,8 +154,5 @@ def _list_items(inside: str) -> list[str]:
 
 
 def _unquoted(quoted: str) -> str:
-    if "\\" in quoted:
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
-                return str(parse(quoted)).encode().decode()
-    return quoted[1:-1]
+    value = literal(quoted) if "\\" in quoted else quoted
+    return quoted[1:-1] if value == quoted else whole_characters(str(value))

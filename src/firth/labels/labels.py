@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,26 @@ class Labels:
         shown = copy.copy(self)
         shown.language, shown._shown = self._known(_code(language), "labels"), {}
         return shown
+
+    def _numbered(self, tags: list[str]) -> Self:
+        """If all of `tags` are numbers that name no label, they are places in the labels' list.
+
+        Each label then has its number as its notation, so that a stored tagger knows it too.
+        """
+        listed = self._listed
+        if not (listed and tags and all(t.isascii() and t.isdecimal() for t in tags)):
+            return self
+        numbers = list(map(int, tags))
+        first = int(max(numbers) == len(listed) and min(numbers) > 0)
+        if max(numbers) - first >= len(listed) or any(map(self.ids_named, tags)):
+            return self
+        warn(f"The tags are numbers, so they are places in the labels: {first} is {listed[0]!r}.")
+        facts = [Fact(id, "notation", str(number)) for number, id in enumerate(listed, first)]
+        for id in listed:
+            facts += [Fact(id, cast(Kind, k), value, code) for k, code, value in self._entries(id)]
+        labels = type(self).__new__(type(self))
+        labels._pack(facts, self.language or None, "labels")
+        return labels
 
     def has_language(self, language: str) -> bool:
         """Whether any preferred name is in `language`, or in a variant of it."""
@@ -149,6 +169,7 @@ class Labels:
         """Undo `contents`, whose settings and tensors are in `stored`."""
         labels, settings = cls.__new__(cls), stored.settings["labels"]
         labels.ids, labels._shown = stored.strings("labels.ids"), {}
+        labels._listed = []
         labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
         labels._facts = stored.tensor("labels.facts", np.uint8, None)
         labels.languages = [code.lower() for code in settings["languages"]]
@@ -161,6 +182,7 @@ class Labels:
         if not entries:
             raise FirthError(f"{source} holds no labels.")
         self.ids: list[str] = sorted(entries)
+        self._listed = list(entries)  # in the order given, which is not stored
         texts = ([part for entry in entries[id] for part in entry] for id in self.ids)
         records = [_END.join([*(p.encode(errors="replace") for p in own), b""]) for own in texts]
         self._starts = starts_of(list(map(len, records)))

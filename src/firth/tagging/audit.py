@@ -13,7 +13,6 @@ from firth.labels import display_names
 from firth.progress import progress
 from firth.ragged import Ragged
 from firth.tagging.method import Ranking, Setup, TagSet
-from firth.tagging.naming import IdCorpus
 from firth.tagging.options import AuditOptions
 from firth.tagging.ranking import rank_down_to
 from firth.tagging.selection import (
@@ -24,6 +23,7 @@ from firth.tagging.selection import (
     with_kept_tags,
 )
 from firth.tagging.setup import train_model
+from firth.tagging.tagged_corpus import TaggedCorpus
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5
@@ -50,7 +50,7 @@ class Finding:
     """The name of each tag above, where the audit was given labels."""
 
 
-def audit(corpus: IdCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
+def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
     method, top_tags = options.method, options.top_tags
     documents, name, threads = list(corpus.batches()), corpus.name, setup.threads
     labels = pl.concat(

@@ -10,7 +10,7 @@ import polars as pl
 from firth.errors import FirthError, warn
 
 if TYPE_CHECKING:
-    from firth.tagging.naming import IdCorpus
+    from firth.tagging.tagged_corpus import TaggedCorpus
 
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
@@ -34,11 +34,6 @@ def tagged(
             yield batch
     if not read:
         raise FirthError(f"{name} holds no documents.")
-    if not with_tags:
-        raise FirthError(
-            f"{name}: no labelled document was found among the {read:,} read. Name the field that "
-            "holds the tags with --tag-field; in fastText's format each tag starts with __label__."
-        )
     if not kept:
         raise FirthError(
             f"{name}: no document has a tag that the model knows, such as {min(only or [''])!r}. "
@@ -67,7 +62,7 @@ def _keep_tags(batch: pl.DataFrame, only: Collection[str] | None) -> pl.DataFram
 
 
 def survey(
-    corpus: "IdCorpus", top_tags: int | None, holdout: float, seed: int
+    corpus: "TaggedCorpus", top_tags: int | None, holdout: float, seed: int
 ) -> tuple[list[str] | None, pl.Series | None]:
     """The commonest tags and the groups to hold out. Only these options cost a first reading."""
     if top_tags is None and not holdout:
@@ -100,7 +95,7 @@ def commonest(counts: Counter[str], size: int) -> list[str]:
 
 
 def shuffled_groups(groups: pl.Series, seed: int) -> pl.Series:
-    """Each group once. A question and its answers are one group, and are never parted."""
+    """Each group once. A question and its answers are one group, and so are copies."""
     distinct = groups.unique(maintain_order=True)
     return distinct.gather(np.random.default_rng(seed).permutation(len(distinct)))
 

@@ -19,7 +19,7 @@ from firth.tagging.applying import Applier
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
 from firth.tagging.method import Model
-from firth.tagging.naming import IdCorpus, PmiWords, id_among, lacking
+from firth.tagging.naming import PmiWords, id_among, lacking
 from firth.tagging.options import (
     ApplyOptions,
     AuditOptions,
@@ -36,6 +36,7 @@ from firth.tagging.selection import side, survey, tagged, with_kept_tags
 from firth.tagging.setup import setup_of, train_from_names, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
+from firth.tagging.tagged_corpus import TaggedCorpus
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -109,8 +110,8 @@ class Tagger:
         if documents is None:
             return cls(options.method, train_from_names(options))
         setup = setup_of(options)
-        corpus = IdCorpus(firth.read(documents), setup.labels)
-        setup = replace(setup, fields=corpus.fields)
+        corpus = TaggedCorpus(firth.read(documents), setup.labels)
+        setup = replace(setup, fields=corpus.fields, labels=corpus.labels)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
@@ -142,8 +143,9 @@ class Tagger:
             {options}
         """
         setup = replace(update_setup(options, self._model.tags), fields=self._model.fields)
-        corpus = IdCorpus(self._read(documents), setup.labels, self._model.tags.index)
+        corpus = TaggedCorpus(self._read(documents), setup.labels, self._model.tags.index)
         corpus.warn_of_mapped(self._model.tags)
+        setup = replace(setup, labels=corpus.labels)
         batches = self._tagged(corpus, options.known_tags)
         return type(self)(self.method, train_model(self.method, batches, setup, self._model))
 
@@ -282,7 +284,9 @@ class Tagger:
             documents: Tagged documents that the tagger has not learned from.
             {options}
         """
-        corpus = IdCorpus(self._read(documents), self.labels, self._model.tags.index, quiet=True)
+        corpus = TaggedCorpus(
+            self._read(documents), self.labels, self._model.tags.index, for_test=True
+        )
         return evaluate(
             self._model,
             self._tagged(corpus, options.known_tags),
@@ -330,8 +334,8 @@ class Tagger:
             {options}
         """
         setup = setup_of(options)
-        corpus = IdCorpus(firth.read(documents), setup.labels)
-        return audit(corpus, options, replace(setup, fields=corpus.fields))
+        corpus = TaggedCorpus(firth.read(documents), setup.labels)
+        return audit(corpus, options, replace(setup, fields=corpus.fields, labels=corpus.labels))
 
     def __repr__(self) -> str:
         tags = len(self._model.tags.names)
@@ -346,7 +350,7 @@ class Tagger:
 
         corpus = firth.read(documents)
         self._check_fields(options_of(corpus).feature_field or ())
-        return with_fields(corpus, self._model.fields)
+        return with_fields(corpus, self._model.fields, self._model.tags.index)
 
     def _check_fields(self, names: Iterable[str]) -> None:
         own = [name.casefold() for name in self._model.fields]
@@ -356,5 +360,5 @@ class Tagger:
                 "--feature-field."
             )
 
-    def _tagged(self, corpus: IdCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
+    def _tagged(self, corpus: TaggedCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
         return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)

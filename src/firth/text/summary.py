@@ -8,7 +8,10 @@ from typing import Any
 import polars as pl
 
 from firth.corpus import Corpus
+from firth.corpus.advice import tag_advice
+from firth.corpus.copies import CopyFinder
 from firth.corpus.corpus import latest_pass
+from firth.corpus.doubts import Tally
 from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.text.tokenizer import Tokenizer
@@ -20,11 +23,10 @@ _SAMPLE_LENGTH = 300
 def summarize(
     corpus: Corpus, tokenizer: Tokenizer | None = None, threads: int | None = None
 ) -> dict[str, Any]:
-    """Count documents, tokens (titles' too), distinct words and tags, as JSON values."""
+    """Count documents, tokens (titles' too), distinct words, tags and copies, as JSON values."""
     encode = (tokenizer or Tokenizer()).encode
-    documents = untagged = tokens = 0
+    tally, finder, tokens = Tally(), CopyFinder(), 0
     words: set[str] = set()
-    tags: Counter[str] = Counter()
     sample = None
     with Pool(threads) as pool:
         for batch, encoded in pool.map(
@@ -32,24 +34,29 @@ def summarize(
             corpus.batches(),
         ):
             sample = sample or _sample(batch)
-            documents += batch.height
-            untagged += int((batch["tags"].list.len() == 0).sum())
-            tags.update(dict(batch["tags"].explode().drop_nulls().value_counts().iter_rows()))
+            tally.add(batch)
+            finder.add(batch)
             for part in encoded:
                 tokens += len(part.ids)
                 words.update(part.words)
-    contexts = latest_pass(corpus)
+    contexts, documents, tags = latest_pass(corpus), tally.documents, tally.tags
     skipped = sum((context.skipped for context in contexts), Counter[str]())
     if not documents:
         reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
         raise FirthError(f"{corpus.name} holds no documents.{reasons}")
     _note_lookalikes(tags)
+    for doubt in tally.doubts(copies := finder.found()):
+        warn(f"{corpus.name}: {doubt}")
+    if not tags and "Try: " in (advice := tag_advice(contexts[0])):
+        warn(f"{corpus.name}: no tags were found. {advice}")
     return {
         "documents": documents,
         "tokens": tokens,
         "tags": len(tags),
         "words": len(words),
-        "untagged": untagged,
+        "untagged": documents - tally.tagged,
+        "copies": copies.exact,
+        "near_copies": copies.near,
         "top_tags": dict(sorted(tags.items(), key=lambda item: (-item[1], item[0]))[:_TOP_TAGS]),
         "skipped": sum(skipped.values()),
         "skipped_reasons": dict(skipped),

@@ -40,4 +40,4 @@ class FileFormat(NamedTuple):
 
 @cache
 def file_formats() -> dict[str, FileFormat]:
-    return {name: import_module(f"{__name__}.{name}").FORMAT for name in FORMATS}
+    return {name: import_module(f"{__name__}.{name.replace('-', '_')}").FORMAT for name in FORMATS}

@@ -1,13 +1,13 @@
 """CSV and TSV, with the delimiter that makes sense of the header."""
 
-import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
 from firth.corpus.context import ReadContext
-from firth.corpus.formats import FileFormat, Head
+from firth.corpus.formats import FIELD_OPTIONS, FileFormat, Head
 from firth.corpus.lines import decoded, head_lines, line_blocks
 from firth.corpus.options import ReadOptions
 from firth.corpus.records import RecordBlocks, reader_of
@@ -17,27 +17,55 @@ from firth.corpus.tag_strings import describe
 # The parser takes four bytes for each character of a cell.
 _MAX_CELL_LENGTH = 2**27
 _MAX_ROW_LINES = 10**6
+OPTIONS = (*FIELD_OPTIONS, "quote")
+
+
+def _own_parser() -> Any:
+    """A second instance of the module behind `csv`, since its limit on cells is a global one."""
+    spec: Any = find_spec("_csv")
+    module: Any = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(_MAX_CELL_LENGTH)
+    return module
+
+
+csv = _own_parser()
 
 
 class Dialect(NamedTuple):
     """A file's first rows and its header, if it has one, as one delimiter cuts them."""
 
     delimiter: str
+    quote: str
     rows: list[Row]
     header: Header | None
 
-    def rank(self) -> tuple[int, int]:
-        """More known names are better, and then more columns."""
+    def rank(self) -> tuple[int, bool, int]:
+        """More known names are better, then rows of one width, and then more columns."""
         widths = sorted(len(row) for row in self.rows if row) or [0]
         if self.header and self.header.skip:
-            return self.header.known, len(self.header.names)
-        return 0 if self.header else -1, widths[len(widths) // 4]
+            return self.header.known, len(self.header.names) > 1, len(self.header.names)
+        width = widths[len(widths) // 4]
+        return 0 if self.header else -1, 1 < width == widths[3 * len(widths) // 4], width
+
+    def uneven_rows(self) -> int:
+        rows = [row for row in self.rows[self.header.skip if self.header else 0 : -1] if row]
+        return sum(len(row) != len(self.header.names if self.header else rows[0]) for row in rows)
 
 
 def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -> Dialect:
+    def quoted(delimiter: str, quote: str) -> Dialect:
+        rows = list(islice(_reader(lines, delimiter, quote), HEAD_ROWS))
+        return Dialect(delimiter, quote, rows, find_header(rows, options))
+
     def dialect(delimiter: str) -> Dialect:
-        rows = list(islice(_reader(lines, delimiter), HEAD_ROWS))
-        return Dialect(delimiter, rows, find_header(rows, options))
+        usual = quoted(delimiter, options.quote or '"')
+        if options.quote or not any(cell.startswith("'") for row in usual.rows for cell in row):
+            return usual
+        single = quoted(delimiter, "'")
+        enclosed = sum(len(c) > 1 and c[0] == c[-1] == "'" for row in usual.rows for c in row)
+        fits_better = usual.uneven_rows() or 4 * enclosed > len(usual.rows)
+        return single if fits_better and not single.uneven_rows() else usual
 
     return max(map(dialect, options.delimiter or preferred + ",;\t|"), key=Dialect.rank)
 
@@ -45,7 +73,7 @@ def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -
 def _sniff(head: Head) -> str | None:
     if head.named:
         return None
-    delimiter, _, header = best_dialect(head.lines, head.options)
+    delimiter, _, _, header = best_dialect(head.lines, head.options)
     is_table = header and header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
     if is_table or head.options.delimiter or (header and head.options.text_field):
         return "tsv" if delimiter == "\t" else "csv"
@@ -56,22 +84,24 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     lines = head_lines(context)
     if not any(map(str.strip, lines)):
         return
-    delimiter, head, header = best_dialect(lines, context.options, preferred)
+    delimiter, quote, head, header = best_dialect(lines, context.options, preferred)
     context.detected.delimiter = describe(delimiter)
     if header is None:
         refuse_header(context, head)
     # What stands above the data is skipped by lines, since a title's quotes need not match.
-    reader = _reader(lines, delimiter)
+    reader = _reader(lines, delimiter, quote)
     list(islice(reader, header.skip))
     context.layout.delimiter, context.layout.header_end = delimiter, reader.line_num
+    context.layout.quote = quote
     rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
     yield from table_blocks(context, header, head, rows)
 
 
-def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
-    csv.field_size_limit(max(_MAX_CELL_LENGTH, csv.field_size_limit()))
+def _reader(lines: Iterable[str], delimiter: str, quote: str, *, strict: bool = False) -> Any:
     ended = (line.replace("\r", " ") + "\n" for line in lines)
-    return csv.reader(ended, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
+    quoting = {"quoting": csv.QUOTE_NONE} if quote == "none" else {"quotechar": quote}
+    spaces = delimiter != " "
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=spaces, strict=strict, **quoting)
 
 
 class _RowReader:
@@ -89,10 +119,10 @@ class _RowReader:
         self._reread, self._undecodable = 0, False
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
-        taken = self._taken
+        taken, quote = self._taken, self.context.layout.quote
         while True:
             try:
-                for row in _reader(self._feed(), self.delimiter, strict=True):
+                for row in _reader(self._feed(), self.delimiter, quote, strict=True):
                     if len(taken) > 1 and self._are_whole_rows(taken):
                         raise csv.Error
                     if not self._undecodable or self._decodes():
@@ -128,7 +158,7 @@ class _RowReader:
         widths = (line.count(b"\t") + 1 for _, line in lines)
         return self.delimiter == "\t" and all(1 < width == self.width for width in widths)
 
-    def _recover(self, error: csv.Error) -> Iterator[tuple[int, Row]]:
+    def _recover(self, error: Exception) -> Iterator[tuple[int, Row]]:
         (number, line), *swallowed = self._taken
         self._reread += len(swallowed)
         if self._reread > 10 * self._taken[-1][0] + 10_000:
@@ -141,9 +171,11 @@ class _RowReader:
             self.context.bad_row(number, f"it is over the limit of {limit}", fix=fix)
         elif not self._are_whole_rows([(number, line)]):
             reason = "a quote is left open, or text follows a closing one"
-            self.context.bad_row(number, reason, fix='Write a quote inside a cell as ""')
+            self.context.bad_row(
+                number, reason, fix='Write a quote inside a cell as "", check --quote'
+            )
         elif (text := decoded(self.context, number, line)) is not None:
             yield number, text.split("\t")
 
 
-FORMAT = FileFormat(reader_of(blocks), (".csv",), _sniff)
+FORMAT = FileFormat(reader_of(blocks), (".csv",), _sniff, options=OPTIONS)

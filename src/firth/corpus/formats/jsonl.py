@@ -9,9 +9,11 @@ from typing import Any
 import orjson
 
 from firth.corpus.context import BadRow, ReadContext
+from firth.corpus.fields import text_key
 from firth.corpus.formats import FileFormat, Head
+from firth.corpus.keys import Record
 from firth.corpus.lines import decoded, line_blocks
-from firth.corpus.records import Record, RecordBlocks, in_blocks, reader_of
+from firth.corpus.records import RecordBlocks, in_blocks, reader_of
 
 TOO_DEEP = "its nesting is over the limit of about 1,000 levels"
 _OPENS_JSON = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
@@ -63,7 +65,7 @@ def _parse(context: ReadContext, line: str) -> Record | str:
 def as_record(context: ReadContext, value: Any) -> Record:
     if not isinstance(value, dict | str):
         raise BadRow('it is not an object such as {"text": "…"}')
-    return value if isinstance(value, dict) else {context.options.text_field or "text": value}
+    return value if isinstance(value, dict) else {text_key(context.options): value}
 
 
 FORMAT = FileFormat(reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False)

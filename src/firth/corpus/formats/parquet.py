@@ -1,5 +1,9 @@
 """Parquet files, of which only the columns that are needed are read."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
 import polars as pl
 
 from firth.corpus.context import ReadContext
@@ -15,7 +19,20 @@ def _magic(start: bytes, member: str) -> bool:
 def _blocks(context: ReadContext) -> RecordBlocks:
     context.unit = "row"
     with context.file_errors(), context.path.open("rb") as file:
+        with context.path.open("rb") as own:  # Polars takes the file that it is given
+            metadata = pl.read_parquet_metadata(own)
+        with suppress(KeyError, ValueError, TypeError, AttributeError):
+            features = json.loads(metadata["huggingface"])["info"]["features"]
+            context.class_names = {k: n for k, own in features.items() if (n := _class_names(own))}
         yield from frame_blocks(context, pl.scan_parquet(file))
+
+
+def _class_names(feature: Any) -> dict[str, str]:
+    """Of one of Hugging Face's features, if it is a ClassLabel or a list of them."""
+    if isinstance(feature, list) or "feature" in feature:
+        return _class_names(feature[0] if isinstance(feature, list) else feature["feature"])
+    names = feature["names"] if feature.get("_type") == "ClassLabel" else []
+    return {str(number): str(name) for number, name in enumerate(names)}
 
 
 FORMAT = FileFormat(reader_of(_blocks), (".parquet",), magic=_magic)

@@ -10,14 +10,17 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from firth.corpus.cells import whole_characters
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Batches, join_tags
 from firth.corpus.formats import FileFormat, Head
+from firth.corpus.keys import Record
 from firth.corpus.lines import decoded, newline_chunks
-from firth.corpus.records import Record, read_rows, whole_characters
+from firth.corpus.records import read_rows
 
 QUESTION, ANSWER = "1", "2"
 _MAX_ROW_BYTES = 10**7
+_FABRICATED = ("1000000001", "1000000010")  # posts that recent dumps add, and no site has
 _ORPHAN = "answer whose question is missing"
 _REFERENCES = re.compile(r"(?:&#(?:x[0-9a-fA-F]{1,8}|[0-9]{1,8});)++")
 _FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -44,6 +47,8 @@ def _post(context: ReadContext, parents: dict[str, str], row: Mapping[str, str])
     kind, parent = row.get("PostTypeId", "").strip(), row.get("ParentId", "").strip()
     if not kind:
         raise BadRow("it has no PostTypeId")
+    if row.get("Id", "").strip() in _FABRICATED:
+        return "post that the dump's makers added"
     if kind not in (QUESTION, ANSWER):
         return "neither a question nor an answer"
     if kind == ANSWER and not options.answers:
@@ -131,7 +136,9 @@ def _check_opening(context: ReadContext, opening: bytes, parse: Callable[[bytes]
             return
         cause = "it is not <posts> with a <row> for each post"
     raise context.error(
-        None, f"it is not Stack Exchange's Posts.xml ({cause}), the only XML that firth reads."
+        None,
+        f"it is not Stack Exchange's Posts.xml ({cause}), nor a MediaWiki export. "
+        "Save any other XML as CSV or JSON.",
     )
 
 
@@ -151,4 +158,4 @@ def _without_forbidden(text: str) -> str:
     return _FORBIDDEN.sub(" ", _REFERENCES.sub(mended, text))
 
 
-FORMAT = FileFormat(_read, (".xml",), _sniff, options=("min_score", "answers"))
+FORMAT = FileFormat(_read, (".xml",), _sniff, trust_suffix=False, options=("min_score", "answers"))

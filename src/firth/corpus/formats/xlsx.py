@@ -1,8 +1,9 @@
-"""Excel workbooks: the first sheet that has a column of text."""
+"""Excel workbooks: the first visible sheet that has a column of text."""
 
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
 from firth.corpus.compression import WORKBOOK
@@ -46,10 +47,13 @@ def _sheets(context: ReadContext) -> Iterator[tuple[str, list[Row]]]:
         if wanted and wanted not in names:
             listed = ", ".join(map(repr, names))
             raise context.error(None, f"it has no sheet {wanted!r}. --sheet takes one of {listed}.")
-        for name in [wanted] if wanted else names:
-            sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        load = partial(workbook.load_sheet, header_row=None, skip_rows=0, dtypes="string")
+        for sheet in map(load, [wanted] if wanted else names):
+            if sheet.visible != "visible" and not wanted:
+                context.warn(f"the hidden sheet {sheet.name!r} is not read. --sheet chooses.")
+                continue
             rows = sheet.to_polars().iter_rows() if sheet.height else ()
-            yield name, [[cell or "" for cell in row] for row in rows]
+            yield sheet.name, [[cell or "" for cell in row] for row in rows]
 
 
 def _check_size(context: ReadContext) -> None:

@@ -9,7 +9,7 @@ import polars as pl
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, latest_pass, only_input
 from firth.corpus.document import Batches
-from firth.corpus.fields import folded
+from firth.corpus.keys import folded
 from firth.corpus.memory import is_frame
 from firth.corpus.writing import converted, frames, lines, workbook
 from firth.errors import FirthError

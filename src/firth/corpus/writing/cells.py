@@ -10,17 +10,17 @@ def with_joined_lists(columns: pl.DataFrame) -> pl.DataFrame:
     return columns.with_columns(pl.selectors.by_dtype(pl.List(pl.String)).list.join("; "))
 
 
-def csv_cells(columns: pl.DataFrame, delimiter: str) -> list[str]:
+def csv_cells(columns: pl.DataFrame, delimiter: str, quote: str) -> list[str]:
     """For each row, its cells, each after a delimiter."""
     columns = with_joined_lists(columns)
-    cells = []
+    cells, quote = [], quote if len(quote) == 1 else '"'
     for name, dtype in columns.schema.items():
         cell = pl.col(name).cast(pl.String).fill_null("")
         if dtype == pl.String:
             cell = pl.when(cell.str.contains(FORMULA_START)).then("'" + cell).otherwise(cell)
         elif delimiter == ";":  # where spreadsheets write that, a comma is the decimal sign
             cell = cell.str.replace(".", ",", literal=True)
-        quoted = '"' + cell.str.replace_all('"', '""', literal=True) + '"'
-        needs_quotes = cell.str.contains_any([delimiter, '"', "\n", "\r", ";", "\t"])
+        quoted = quote + cell.str.replace_all(quote, 2 * quote, literal=True) + quote
+        needs_quotes = cell.str.contains_any([delimiter, quote, "\n", "\r", ";", "\t"])
         cells += [pl.lit(delimiter), pl.when(needs_quotes).then(quoted).otherwise(cell)]
     return columns.select(pl.concat_str(cells)).to_series().to_list()

@@ -12,6 +12,7 @@ import polars as pl
 
 from firth.corpus.context import ReadContext
 from firth.corpus.encoding import utf8_chunks
+from firth.corpus.fields import text_key
 from firth.corpus.lines import ends_lines_with_cr
 from firth.corpus.writing.cells import csv_cells
 
@@ -25,7 +26,7 @@ def copy_table(
         if layout.header_end:
             copy.extend(layout.header_end, "".join(delimiter + name for name in added).encode())
         for batch in batches:
-            tails = csv_cells(batch.select(added.names()), delimiter)
+            tails = csv_cells(batch.select(added.names()), delimiter, layout.quote)
             for place, tail in zip(batch["place"].to_list(), tails, strict=True):
                 lines, cells = layout.uneven_rows.pop(place, (1, width))
                 body, end = copy.line(place + lines - 1)
@@ -37,7 +38,7 @@ def copy_table(
 def copy_json_lines(
     context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, path: Path
 ) -> None:
-    key = "{" + json.dumps(context.options.text_field or "text") + ":"
+    key = "{" + json.dumps(text_key(context.options)) + ":"
     with _copying(context, path, for_excel=False) as copy:
         for batch in batches:
             tails = batch.select(pl.struct(added.names()).struct.json_encode()).to_series()

@@ -37,7 +37,11 @@ def folds_of(data: TrainingSet) -> tuple[list[Integers], bool]:
     wanted = CALIBRATED + int(_HELD_PER_TAG * np.count_nonzero(data.tags.counts))
     held = min(data.new, _MOST_HELD, wanted, max(CALIBRATED, rows // _ROWS_FOR_ONE_FIT))
     size = min(held, -(-rows // _FOLDS))
-    folds: list[Any] = np.split(np.arange(held), range(size, held, size)) if rows > 1 else []
+    # Each fold runs on to the end of its last group, unless that would double it.
+    ends, starts = np.append(np.arange(size, held, size), held), data.group_starts
+    later = np.append(starts, data.new)[starts.searchsorted(ends)]
+    ends = np.unique(np.where(later - ends < size, later, ends))
+    folds: list[Any] = np.split(np.arange(ends[-1]), ends[:-1]) if rows > 1 else []
     return folds, held >= CALIBRATED and rows >= _ROWS_FOR_ONE_FIT * held
 
 

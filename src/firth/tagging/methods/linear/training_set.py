@@ -59,6 +59,8 @@ class TrainingSet:
     """The `names` that each row holds."""
     order: Integers
     """The new rows in random order. Copies of a document stand together, and so does a group."""
+    group_starts: Integers
+    """The places in `order` at which a group starts."""
     texts: SpilledTexts
     ids: pl.Series
     """Of the new rows; null where they came without."""
@@ -91,7 +93,7 @@ def read_training_set(
         reader.add_labels(frame, found.batch)
         reader.add_rows(found)
     tags, tagged = reader.tags(earlier.tags if earlier else None, setup)
-    order, new = reader.random_order(setup.seed), tagged.height
+    (order, group_starts), new = reader.random_order(setup.seed), tagged.height
     fingerprints = Fingerprints.of(np.concatenate(reader.hashes), tagged, tags.names)
     weights = relative_weights(np.concatenate(reader.weights))
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
@@ -137,6 +139,7 @@ def read_training_set(
         names=names,
         name_matches=Ragged.joined(matches),
         order=order,
+        group_starts=group_starts,
         texts=reader.texts,
         ids=pl.concat(reader.ids),
         length=reader.length(earlier),
@@ -215,13 +218,18 @@ class _Reader:
         tags = replace(TagSet.total([new, unused, *filter(None, [earlier])]), labels=labels)
         return tags, tagged.mapped(tags.columns_of(names))
 
-    def random_order(self, seed: int) -> Integers:
-        """By a hash of each group's first document, so the order of the input hardly matters."""
+    def random_order(self, seed: int) -> tuple[Integers, Integers]:
+        """By a hash of each group's first document, so the order of the input hardly matters.
+
+        Also returns the places in it at which a group starts.
+        """
         hashes = splitmix64(np.concatenate(self.hashes) + splitmix64(np.array([seed], np.uint64)))
         groups = pl.concat(self._groups).to_frame("group").with_row_index("row")
         first = pl.col("row").min().over("group")
         leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
-        return np.lexsort((hashes, hashes[leaders.to_series().to_numpy()]))
+        of_group = leaders.to_series().to_numpy().astype(np.intp)
+        order = np.lexsort((hashes, of_group, hashes[of_group]))
+        return order, np.flatnonzero(np.diff(of_group[order], prepend=-1))
 
     def length(self, earlier: LinearModel | None) -> int | None:
         own = int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1

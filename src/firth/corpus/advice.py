@@ -1,0 +1,150 @@
+"""Advice on the flags that would read an input, from what its columns or lines hold."""
+
+import os
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from firth.corpus.cells import texts_of
+from firth.corpus.context import ReadContext
+from firth.corpus.fields import Fields, last_word, listed
+from firth.corpus.keys import Key, name_of
+from firth.corpus.lines import head_lines, line_blocks
+from firth.errors import FirthError
+
+_LIKELY_TAGS = ("sentiment", "target", "type", "emotion", "genre", "queue", "department", "index")
+_LABEL_FILE = re.compile(r"label|tag|class|target|(?:^|[_.-])y(?:[_.-]|$)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\d\s.,:/]+")
+
+
+def prose_length(cells: list[Any]) -> int:
+    """How many words a column holds, if it is of sentences; else 0."""
+    texts = [cell for cell in cells if isinstance(cell, str) and not cell.startswith(("{", "["))]
+    # Chinese and Japanese have no spaces, and about two characters to a word.
+    words = sum(len(t.split()) + len(re.findall("[\u3040-\u9fff]", t)) // 2 for t in texts)
+    return words if words >= 2.5 * len(cells) and 2 * len(set(texts)) > len(cells) else 0
+
+
+def repeats_itself(cells: list[Any]) -> bool:
+    """As tags do, and ids and sentences don't."""
+    values = [
+        value for cell in cells for text in texts_of(cell) for value in re.split("[,;|]", text)
+    ]
+    return len(set(values)) <= 0.6 * len(values)
+
+
+def field_advice(columns: Mapping[Key, list[Any]], fields: Fields) -> str:
+    """Flags for the text and the tags, where `fields` lacks them."""
+    used = {key for own in fields.values() for key in own}
+    free = {key: cells for key, cells in columns.items() if key not in used and cells}
+    flags = []
+    if "text" not in fields:
+        texts = [key for key in free if isinstance(free[key][0], str)]
+        if not texts:
+            return "Name the text's with --text-field."
+        text = max(texts, key=lambda k: (prose_length(free[k]), sum(len(str(c)) for c in free[k])))
+        flags += ["--text-field", name_of(text)]
+        del free[text]
+    if "tags" not in fields and (tags := likeliest_tags(free)) is not None:
+        flags += ["--tag-field", name_of(tags)]
+    return f"Try: {command_line(flags)}" if flags else ""
+
+
+def likeliest_tags(columns: Mapping[Key, list[Any]]) -> Key | None:
+    def rank(key: Key) -> tuple[bool, ...]:
+        values = {text for cell in columns[key] for text in texts_of(cell)}
+        are_words = not all(map(_NUMBER.fullmatch, values))
+        return (
+            len(values) > 1,
+            repeats_itself(columns[key]),
+            last_word(key) in _LIKELY_TAGS,
+            are_words,
+        )
+
+    short = [
+        k
+        for k, cells in columns.items()
+        if cells and texts_of(cells[0]) and not prose_length(cells)
+    ]
+    best = max(short, key=rank, default=None)
+    return best if best is not None and (len(short) == 1 or rank(best)[1]) else None
+
+
+def tag_advice(context: ReadContext) -> str:
+    """For an input in which no document had a tag."""
+    detected = context.detected
+    if detected.format == "text":
+        return _advice_on_lines(context)
+    if detected.format in ("folder", "document") and not detected.fields:
+        return "Put each file into a subfolder that is named after its tag."
+    if "tags" in detected.fields:
+        return f"Its field {detected.fields['tags']!r} holds none; --tag-field names another."
+    if not detected.unused:
+        return "It has no field for them. Add one that is named tags."
+    advice = f"Try: {command_line(['--tag-field', context.likeliest_tags])}"
+    return f"It uses {listed(detected.fields.values())}, and not {listed(detected.unused)}. " + (
+        advice if context.likeliest_tags else "Name the tags' field with --tag-field."
+    )
+
+
+def command_line(arguments: list[str]) -> str:
+    return (
+        subprocess.list2cmdline(arguments) if os.name == "nt" else " ".join(map(quote, arguments))
+    )
+
+
+def _advice_on_lines(context: ReadContext) -> str:
+    lines = [line for line in head_lines(context)[:-1] if line.strip()]
+    for sign, name in (("\t", "tab"), ("|", "bar"), (";", "semicolon"), (",", "comma")):
+        rows = [line.split(sign) for line in lines]
+        if rows and len(rows[0]) > 1 and _are_nearly_all([len(r) == len(rows[0]) for r in rows]):
+            columns = {str(n): list(cells) for n, cells in enumerate(zip(*rows, strict=False), 1)}
+            flags = field_advice(columns, {})
+            return f"It looks like a table with no header. {flags} --delimiter {name}"
+    if file := _file_of_tags(context):
+        flags = command_line(["--tag-file", str(file)])
+        return (
+            f"If {file.name} has the tags of each line, name only the file of texts. Try: {flags}"
+        )
+    first_words = Counter(line.split()[0] for line in lines)
+    # Among the first words of real sentences, most occur once.
+    once = sum(count == 1 for count in first_words.values())
+    if 1 < len(first_words) <= 0.4 * len(lines) and 3 * once <= len(first_words):
+        example = next(iter(first_words))[:40]
+        return (
+            f"Each line's first word, such as {example!r}, may be its tag. Try: --format first-word"
+        )
+    return (
+        "It is read as one text on each line. Give a file with each line's tags as --tag-file, or "
+        "save a table with the columns text and tags."
+    )
+
+
+def _file_of_tags(context: ReadContext) -> Path | None:
+    """A file beside this one that is named as labels are, and has as many lines, but short ones."""
+
+    def lines_and_bytes(path: Path) -> tuple[int, int]:
+        blocks = line_blocks(replace(context.preview(), path=path))
+        sizes = [len(line) for _, lines in blocks for line in lines if line.strip()]
+        return len(sizes), sum(sizes)
+
+    with suppress(OSError, FirthError):
+        own, size = context.path, context.path.stat().st_size
+        others = (p for p in own.parent.iterdir() if _LABEL_FILE.search(p.name) and p.is_file())
+        by_name = {path.name: path for path in others if path.stat().st_size < size}
+        for name in get_close_matches(own.name, by_name, 3, 0.4):
+            (lines, length), (tags, tag_length) = map(lines_and_bytes, (own, by_name[name]))
+            if lines == tags and 2 * tag_length < length:
+                return by_name[name]
+    return None
+
+
+def _are_nearly_all(cases: list[bool]) -> bool:
+    return sum(cases) >= 0.95 * len(cases)

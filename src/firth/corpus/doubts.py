@@ -1,0 +1,78 @@
+"""What looks wrong in a corpus's tags and texts, and most often means that it was misread."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from firth.corpus.advice import command_line
+from firth.corpus.copies import Copies
+
+# All were set by hand.
+_NEARLY_ALL, _MANY_COPIES, _MANY_SCRAPS = 0.95, 0.2, 0.05
+_FEWEST_DOCUMENTS, _FEWEST_FOR_SHARES = 5, 50
+# Brackets and quotes at a tag's ends, a key and its value, or a word for a missing value.
+_SCRAP = re.compile(
+    r"""^[\[{"]|["}]$|^'.*'$|^[^\[]*\]$|^\([^)]*$|^[^(]*\)$|["']\s*:|^[,;:|=']+$"""
+    r"|^(?:nan|NaN|null|NULL|#N/A|<NA>|\\N)$"
+)
+_RARE_SEPARATORS = ("#", "/", "::", "+", "&", "~", "^", "@", "$", ":", "_", "\\")
+
+
+class Tally:
+    """Counts of the batches that it is given."""
+
+    def __init__(self) -> None:
+        self.documents = self.tagged = self.empty = 0
+        self.tags: Counter[str] = Counter()
+
+    def add(self, batch: pl.DataFrame) -> None:
+        self.documents += batch.height
+        self.tagged += int((batch["tags"].list.len() > 0).sum())
+        self.tags.update(dict(batch["tags"].explode().drop_nulls().value_counts().iter_rows()))
+        has_text = batch["title"].str.contains(r"\S") | batch["text"].str.contains(r"\S")
+        self.empty += int((~has_text).sum())
+
+    def doubts(self, copies: Copies) -> Iterator[str]:
+        if 2 * self.empty > self.documents:
+            yield (
+                f"{self.empty:,} of {self.documents:,} documents have no text. `firth corpus info` "
+                "lists the fields, and --text-field chooses."
+            )
+        count = copies.exact + copies.near
+        if self.documents >= _FEWEST_FOR_SHARES and count >= _MANY_COPIES * self.documents:
+            yield (
+                f"{count:,} of {self.documents:,} documents are copies or near copies of others. "
+                "They stay together in every split, but each counts in training."
+            )
+        yield from self._doubts_of_tags()
+
+    def _doubts_of_tags(self) -> Iterator[str]:
+        tags, check = self.tags, "Check --tag-field and --tag-separator."
+        common = sorted(tag for tag, count in tags.items() if count >= _NEARLY_ALL * self.tagged)
+        if common and len(tags) > 1 and self.tagged >= _FEWEST_DOCUMENTS:
+            yield (
+                f"nearly every tagged document has {_examples(common)}, so a tagger scores well "
+                f"without learning anything. {check}"
+            )
+        scraps = sorted(filter(_SCRAP.search, tags))
+        if scraps and sum(tags[tag] for tag in scraps) >= _MANY_SCRAPS * tags.total():
+            yield (
+                f"tags such as {_examples(scraps)} look like scraps of a file's syntax. {check} "
+                "--tag-map can drop a tag."
+            )
+        once = sum(count == 1 for count in tags.values())
+        if self.tagged >= _FEWEST_FOR_SHARES and once >= _NEARLY_ALL * tags.total():
+            yield f"nearly every tag is on one document only, as an id would be. {check}"
+        for sign in _RARE_SEPARATORS:
+            own = [tag for tag in tags if sign in tag]
+            lists = [tag for tag in own if all(part.strip() in tags for part in tag.split(sign))]
+            if 2 * len(lists) > len(own) and 20 * len(lists) >= len(tags):
+                flags = command_line(["--tag-separator", sign])
+                yield f"{min(lists)[:60]!r} may be several tags. If it is, pass {flags}"
+                break
+
+
+def _examples(tags: list[str]) -> str:
+    return " and ".join(repr(tag[:40]) for tag in tags[:3])

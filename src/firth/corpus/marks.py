@@ -1,0 +1,41 @@
+"""Marks, which say of one tag whether a document has it: 0 and 1, yes and no, or a probability."""
+
+import re
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+from firth.corpus.cells import is_blank, is_list
+
+LEAST = 0.5
+"""A mark of at least this gives the tag."""
+
+_WORDS = dict.fromkeys(["true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1.0)
+_WORDS |= dict.fromkeys(["false", "no", "n", "-", "falsch", "faux", "nein", "non"], 0.0)
+_FRACTION = re.compile(r"0(?:[.,]\d*)?|1(?:[.,]0*)?|\d(?:\.\d+)?e-\d+")
+_ITEM = re.compile(r"[^\s,;|\[\](){}]+")
+_BITS = re.compile("[01]{5,}")  # shorter ones are as likely to be codes
+
+
+def mark_of(cell: Any) -> float | None:
+    """From 0 to 1, or None if the cell is no mark. An empty one is 0."""
+    if is_blank(cell):
+        return 0.0
+    if isinstance(cell, str):
+        text = cell.strip().lower()
+        return float(text.replace(",", ".")) if _FRACTION.fullmatch(text) else _WORDS.get(text)
+    is_number = isinstance(cell, Real) or type(cell).__name__ == "bool"
+    return float(cell) if is_number and 0 <= cell <= 1 else None
+
+
+def are_marks(cells: Iterable[Any]) -> bool:
+    return all(mark_of(cell) is not None for cell in cells)
+
+
+def marks_in_a_row(cell: Any) -> list[float] | None:
+    """One for each position, from a list or from text such as [1, 0, 0], 1 0 0 or 00100."""
+    if isinstance(cell, str):
+        cell = list(cell.strip()) if _BITS.fullmatch(cell.strip()) else _ITEM.findall(cell)
+    if not is_list(cell) or not are_marks(cell):
+        return None
+    return [mark_of(item) or 0.0 for item in cell]

@@ -1,0 +1,170 @@
+"""The one place where a field's cells, in whatever form, become lists of tags."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from firth.corpus import tag_strings
+from firth.corpus.cells import Faults, as_text, converted, is_blank, is_list, whole_characters
+from firth.corpus.context import BadRow, ReadContext
+from firth.corpus.document import join_tags
+from firth.corpus.keys import Key, folded, name_of, parsed
+from firth.corpus.marks import LEAST, are_marks, mark_of, marks_in_a_row
+from firth.corpus.tag_objects import tags_in
+
+# How many cells settle the form, and how many the separator. Chosen by hand.
+_FORM_SAMPLE, _SEPARATOR_SAMPLE = 1000, 5000
+_MOST_LEVELS = 5  # up to this many numbers from 0 to 1 may be the steps of a scale
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:\.0*)?")
+
+Split = Callable[[Any, int], Iterable[str]]
+"""Takes a cell and its place in the file."""
+
+
+class TagColumn:
+    """A field's first cells that are not empty settle its form, which holds for the whole input."""
+
+    def __init__(
+        self, context: ReadContext, key: Key, look_ahead: Callable[[], Iterable[Any]]
+    ) -> None:
+        """`look_ahead` reads all of the field's cells, from the input's start."""
+        self._context, self._key, self._name = context, key, name_of(key)
+        self._look_ahead, self._separator = look_ahead, context.options.tag_separator
+        self._split: Split | None = None
+        self._positions = 0
+
+    def joined(self, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
+        """Each cell's tags, packed for `make_batch`."""
+        split = self._split = self._split or self._settled(cells)
+        takes_lists = split == self._names
+
+        def join(row: int, cell: Any) -> str:
+            if takes_lists and type(cell) is list:
+                try:
+                    tags = join_tags(cell)
+                    return tags if tags.isascii() else whole_characters(tags)
+                except TypeError:
+                    pass  # Some of its items are not strings.
+            return join_tags(split(cell, places[row])) if split else ""
+
+        if folded(self._key) == "categories":
+            cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
+        return converted(cells, join, bad)
+
+    def _settled(self, cells: list[Any]) -> Split | None:
+        context, detected = self._context, self._context.detected
+        if self._key in context.fields.get("marks", ()):
+            detected.tag_form = "a column of marks for each tag"
+            return self._marked
+        if self._key in context.class_names:
+            detected.tag_form = "numbers, named by the file"
+            return self._classes
+        sample = list(islice((cell for cell in cells if not _is_empty(cell)), _FORM_SAMPLE))
+        if not sample:
+            return None
+        if not self._separator and (positions := _positions(sample)):
+            self._positions, detected.tag_form = positions, "a mark for each position"
+            context.warn(
+                f"{self._name!r} holds rows of {positions:,} marks, so each position is a tag, "
+                "counted from 0. To name them, give a list in that order with --labels."
+            )
+            return self._by_position
+        if all(isinstance(c, str) and _WHOLE_NUMBER.fullmatch(c.strip()) for c in sample):
+            return self._numbers
+        if are_marks(sample) and len(set(map(mark_of, sample))) > _MOST_LEVELS:
+            detected.tag_form = "shares, rounded to 0 and 1"
+            context.warn(f"{self._name!r} holds shares, which are rounded to the tags 0 and 1.")
+            return self._rounded
+        if any(map(_holds_objects, sample)):
+            detected.tag_form = "objects"
+        return self._names
+
+    def _marked(self, cell: Any, place: int) -> list[str]:
+        if (mark := mark_of(cell)) is None:
+            self._context.warn(
+                f"{self._name!r} is read as marks, such as 0 and 1, so {str(cell)[:40]!r} "
+                f"({self._context.unit} {place}) gives no tag. To choose the tags' columns, "
+                "repeat --tag-field.",
+                kind="no mark",
+            )
+        return [self._name] * ((mark or 0) >= LEAST)
+
+    def _rounded(self, cell: Any, place: int) -> list[str]:
+        if (mark := mark_of(cell)) is None:
+            raise BadRow("its tag is not a share from 0 to 1, as the file's others are")
+        return [] if is_blank(cell) else [str(int(mark >= LEAST))]
+
+    def _by_position(self, cell: Any, place: int) -> list[str]:
+        marks = [] if is_blank(cell) else marks_in_a_row(cell)
+        if marks is None or len(marks) not in (0, self._positions):
+            raise BadRow(f"its tags are not {self._positions:,} marks, as the file's others are")
+        return [str(position) for position, mark in enumerate(marks) if mark >= LEAST]
+
+    def _classes(self, cell: Any, place: int) -> list[str]:
+        """Hugging Face's ClassLabel, in which -1 stands for no label."""
+        names, tags = self._context.class_names[self._key], tags_in(cell)
+        return [names.get(tag, tag) for tag in tags if tag != "-1"]
+
+    def _numbers(self, cell: Any, place: int) -> list[str]:
+        """pandas writes 3 as 3.0 in a column that has an empty cell."""
+        return [m[1] if (m := _WHOLE_NUMBER.fullmatch(t)) else t for t in self._names(cell, place)]
+
+    def _names(self, cell: Any, place: int) -> list[str]:
+        if not isinstance(cell, str):
+            return tags_in(cell)
+        text, context = as_text("tags", cell).strip(), self._context
+        if text.startswith(("[", "{")):
+            if text in tag_strings.EMPTY:
+                return []
+            if not isinstance(objects := parsed(text), str):
+                return tags_in(objects)
+        if self._separator is None:
+            if not tag_strings.may_hold_several(text):
+                return [text]
+            self._separator = tag_strings.choose_separator(context, self._key, self._strings())
+        context.detected.tag_separator = tag_strings.describe(self._separator)
+        if not context.options.tag_separator:
+            tag_strings.warn_of_rival(context, place, text, self._separator)
+        return tag_strings.split_tags(text, self._separator)
+
+    def _strings(self) -> list[str]:
+        """Read ahead, so that the rows of one batch don't decide for the file."""
+        several: list[str] = []
+        singles: set[str] = set()
+        for cell in self._look_ahead():
+            if not isinstance(parsed(cell), str):
+                continue
+            if tag_strings.may_hold_several(cell := cell.strip()):
+                several.append(cell)
+                if len(several) == _SEPARATOR_SAMPLE:
+                    break
+            elif cell and len(singles) < _SEPARATOR_SAMPLE:
+                singles.add(cell)
+        return [*several, *singles]
+
+
+def _is_empty(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.strip() in ("", *tag_strings.EMPTY)
+    return len(cell) == 0 if is_list(cell) else is_blank(cell)
+
+
+def _positions(cells: list[Any]) -> int:
+    """How many marks each cell holds, if that is the same for all, and more than one."""
+    if len(marks_in_a_row(cells[0]) or ()) < 2:
+        return 0
+    # A list of words such as x and y is a list of tags.
+    if any(
+        re.search("[a-z✓✔]", re.sub("true|false|e-|np.[a-z]+", "", str(c).lower())) for c in cells
+    ):
+        return 0
+    lengths = {len(marks_in_a_row(cell) or ()) for cell in cells}
+    return lengths.pop() if len(lengths) == 1 else 0
+
+
+def _holds_objects(cell: Any) -> bool:
+    cell = parsed(cell)
+    return isinstance(cell[0] if type(cell) is list else cell, Mapping)

@@ -1,0 +1,116 @@
+"""A corpus as a tagger learns from it or is tested on it."""
+
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from firth.errors import FirthError, warn
+from firth.labels import Labels
+from firth.tagging.method import TagSet
+
+if TYPE_CHECKING:
+    from firth.corpus import Corpus
+
+_EXAMPLES = 3
+
+
+class TaggedCorpus:
+    """Making one reads the corpus once, and says what looks wrong in it. In its batches:
+
+    - each tag that names one label, and is not in `kept`, is that label's id;
+    - a row that a later one with its id replaces is left out;
+    - copies and near copies share a `group`.
+
+    One that is `for_test` has no notes on its tags, and keeps its groups.
+    """
+
+    def __init__(
+        self,
+        corpus: "Corpus",
+        labels: Labels | None,
+        kept: Container[str] = (),
+        *,
+        for_test: bool = False,
+    ) -> None:
+        # A single suggestion needs no reader.
+        from firth.corpus.advice import tag_advice
+        from firth.corpus.copies import CopyFinder
+        from firth.corpus.corpus import latest_pass, options_of
+        from firth.corpus.doubts import Tally
+        from firth.corpus.repeats import hashed_ids, replaced_rows
+
+        self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
+        tally, finder, ids = Tally(), CopyFinder(), []
+        for batch in corpus.batches():
+            tally.add(batch)
+            ids.append(hashed_ids(batch))
+            if not for_test:
+                finder.add(batch)
+        if tally.documents and not tally.tagged:
+            raise FirthError(
+                f"{self.name}: no labelled document was found among the {tally.documents:,} read. "
+                + tag_advice(latest_pass(corpus)[0])
+            )
+        self._replaced, copies = replaced_rows(self.name, ids), finder.found()
+        self._groups = None if for_test else copies.groups
+        tags = sorted(tally.tags)
+        self.labels = labels and labels._numbered([tag for tag in tags if tag not in kept])
+        matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
+        self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
+        if not for_test:
+            for doubt in tally.doubts(copies):
+                warn(f"{self.name}: {doubt}")
+            if labels:
+                self._note(matches)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(self._options.feature_field or ())
+
+    def warn_of_mapped(self, learned: TagSet) -> None:
+        from firth.corpus.tag_map import TagMap
+
+        if self._options.tag_map:
+            new_tags = TagMap(self._options.tag_map)
+            if old := [tag for tag in learned.names if tag not in new_tags(tag)]:
+                warn(
+                    f"An update can't unlearn {len(old):,} of the tags that --tag-map replaces, "
+                    f"such as {old[0]!r}. Train again on all the documents."
+                )
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        done = 0
+        for batch in self._corpus.batches():
+            rows, done = np.arange(done, done + batch.height), done + batch.height
+            if self._groups is not None:
+                if done > len(self._groups):
+                    raise FirthError(f"{self.name} changed while it was being read. Try again.")
+                batch = batch.with_columns(group=pl.Series(self._groups[rows]).cast(pl.String))
+            if self._ids:
+                ids = pl.col("tags").list.eval(pl.element().replace(self._ids))
+                batch = batch.with_columns(ids.list.unique(maintain_order=True))
+            if len(self._replaced):
+                batch = batch.filter(~np.isin(rows, self._replaced))
+            if batch.height:
+                yield batch
+
+    def _matches(self, tag: str, kept: Container[str]) -> list[str]:
+        if tag in kept:
+            return []
+        if f"{tag}.0" in kept:  # as a tagger of format version 1 may have read a number
+            return [f"{tag}.0"]
+        return self.labels.ids_named(tag) if self.labels else []
+
+    def _note(self, matches: dict[str, list[str]]) -> None:
+        notes = [
+            "kept as they are, since the labels lack them",
+            "taken as names of labels, and replaced by their ids",
+            "kept as they are, since each is the name of several labels",
+        ]
+        for count, note in enumerate(notes):
+            if tags := [tag for tag, ids in matches.items() if min(len(ids), 2) == count]:
+                examples = ", ".join(map(repr, tags[:_EXAMPLES]))
+                more = f" and {len(tags) - _EXAMPLES:,} more" * (len(tags) > _EXAMPLES)
+                warn(f"{self.name}: these tags are {note}: {examples}{more}.")
