@@ -78,6 +78,21 @@ def test_a_column_for_each_tag(write, signs):
     assert tags_of(path, tag_field=["tea", "Beer"]) == [("tea",), (), ("beer",), ()]
 
 
+def test_one_slip_does_not_change_how_a_column_is_read():
+    rows = [{"text": "x", **dict(zip(NAMES, own, strict=True))} for own in MARKS * 2]
+    rows[3]["tea"] = "n/a"
+    with pytest.warns(FirthWarning) as notes:
+        assert tags_of(rows) == TAGS * 2
+    assert "'n/a' (item 4) gives no tag" in str(notes[-1].message)
+    lists = rows_with("labels", MARKS) * 2 + [{"text": "x", "labels": [1, "n/a", 0]}]
+    with pytest.warns(FirthWarning), pytest.raises(FirthError, match="item 9"):
+        tags_of(lists)
+    answers = ["Accept ", "reject", "reject", "accept", "unsure"]
+    verdicts = [{"text": str(n), "label": "a", "answer": a} for n, a in enumerate(answers)]
+    with pytest.warns(FirthWarning, match="only accepted"):
+        assert tags_of(verdicts) == [("a",), (), (), ("a",), ()]
+
+
 def test_one_column_of_marks_is_two_classes():
     rows = rows_with("spam", [1, 0, 0, 1])
     assert tags_of(rows) == [()] * 4

@@ -12,7 +12,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Any
 
-from firth.corpus.cells import texts_of
+from firth.corpus.cells import mostly, texts_of
 from firth.corpus.context import ReadContext
 from firth.corpus.fields import Fields, last_word, listed
 from firth.corpus.keys import Key, name_of
@@ -104,7 +104,7 @@ def _advice_on_lines(context: ReadContext) -> str:
     lines = [line for line in head_lines(context)[:-1] if line.strip()]
     for sign, name in (("\t", "tab"), ("|", "bar"), (";", "semicolon"), (",", "comma")):
         rows = [line.split(sign) for line in lines]
-        if rows and len(rows[0]) > 1 and _are_nearly_all([len(r) == len(rows[0]) for r in rows]):
+        if rows and len(rows[0]) > 1 and mostly(len(r) == len(rows[0]) for r in rows):
             columns = {str(n): list(cells) for n, cells in enumerate(zip(*rows, strict=False), 1)}
             flags = field_advice(columns, {})
             return f"It looks like a table with no header. {flags} --delimiter {name}"
@@ -144,7 +144,3 @@ def _file_of_tags(context: ReadContext) -> Path | None:
             if lines == tags and 2 * tag_length < length:
                 return by_name[name]
     return None
-
-
-def _are_nearly_all(cases: list[bool]) -> bool:
-    return sum(cases) >= 0.95 * len(cases)

@@ -1,7 +1,7 @@
 """A cell of any type as text, and a column of them as a series."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, time
 from numbers import Number
@@ -76,6 +76,12 @@ def texts_of(cell: Any) -> list[str]:
         with suppress(BadRow):
             values.append(as_text("field", item).replace(JOINER, " ").strip())
     return list(filter(None, values))
+
+
+def mostly(cases: Iterable[object]) -> bool:
+    """A slip or two must not change how a whole column is read."""
+    found = list(map(bool, cases))
+    return len(found) - sum(found) <= max(len(found) >= 5, len(found) // 50)
 
 
 def is_blank(cell: Any) -> bool:

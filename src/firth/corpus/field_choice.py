@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from firth.corpus.advice import field_advice, prose_length, repeats_itself
-from firth.corpus.cells import is_blank, texts_of
+from firth.corpus.cells import is_blank, mostly, texts_of
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.fields import (
     FLAGS,
@@ -21,7 +21,7 @@ from firth.corpus.fields import (
     words_of,
 )
 from firth.corpus.keys import Key, Nested, Record, cells_of, folded, key_named, name_of, parsed
-from firth.corpus.marks import are_marks, mark_of
+from firth.corpus.marks import mark_of, mostly_marks
 from firth.corpus.tag_objects import tags_in
 
 SAMPLE = 500
@@ -50,18 +50,15 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
         if role in fields and role not in named and fields[role][0] in holders:
             del fields[role]
     fields |= _nested_fields(columns, fields, named)
-    if (
-        "answer" in columns
-        and (answers := set(map(str, columns["answer"])))
-        and answers <= _VERDICTS
-    ):
-        fields["verdict"] = ["answer"]
-        if "accept" in columns and "tags" not in named:
-            fields["tags"] = ["accept"]
+    answers = columns.get(verdict := key_named("answer", own))
+    if answers and mostly(str(answer).strip().lower() in _VERDICTS for answer in answers):
+        fields["verdict"] = [verdict]
+        if "tags" not in named and (accepted := key_named("accept", own)):
+            fields["tags"] = [accepted]
     if "tags" not in fields and "tags" not in named:
         fields |= _guessed_tags(context, columns, fields, named)
     if len(tags := fields.get("tags", ())) > 1 and "marks" not in fields:
-        marks = [key for key in tags if are_marks(columns.get(key) or cells_of(sample, key))]
+        marks = [key for key in tags if mostly_marks(columns.get(key) or cells_of(sample, key))]
         if any(map(columns.get, marks)) and ("tags" in named or marks == tags):
             fields["marks"] = marks
     return {role: own for role, own in fields.items() if own}
@@ -145,7 +142,9 @@ def _mark_columns(context: ReadContext, columns: Columns, height: int) -> list[K
     marks = [
         key
         for key, cells in named.items()
-        if cells and are_marks(cells) and 2 * sum(mark_of(c) in (0, 1) for c in cells) >= len(cells)
+        if cells
+        and mostly_marks(cells)
+        and 2 * sum(mark_of(c) in (0, 1) for c in cells) >= len(cells)
     ]
     if len(marks) < 2:
         return []

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from firth.corpus.cells import is_blank, is_list
+from firth.corpus.cells import is_blank, is_list, mostly
 
 LEAST = 0.5
 """A mark of at least this gives the tag."""
 
 _WORDS = dict.fromkeys(["true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1.0)
 _WORDS |= dict.fromkeys(["false", "no", "n", "-", "falsch", "faux", "nein", "non"], 0.0)
-_FRACTION = re.compile(r"0(?:[.,]\d*)?|1(?:[.,]0*)?|\d(?:\.\d+)?e-\d+")
+_WORDS |= {"0": 0.0, "1": 1.0, "": 0.0}
+_SIGNS = _WORDS.keys() - {"true", "false", "0", "1"}
 _ITEM = re.compile(r"[^\s,;|\[\](){}]+")
 _BITS = re.compile("[01]{5,}")  # shorter ones are as likely to be codes
 
@@ -23,7 +24,12 @@ def mark_of(cell: Any) -> float | None:
         return 0.0
     if isinstance(cell, str):
         text = cell.strip().lower()
-        return float(text.replace(",", ".")) if _FRACTION.fullmatch(text) else _WORDS.get(text)
+        if text in _WORDS:
+            return _WORDS[text]
+        try:
+            cell = float(text.replace(",", "."))
+        except ValueError:
+            return None
     is_number = isinstance(cell, Real) or type(cell).__name__ == "bool"
     return float(cell) if is_number and 0 <= cell <= 1 else None
 
@@ -32,10 +38,17 @@ def are_marks(cells: Iterable[Any]) -> bool:
     return all(mark_of(cell) is not None for cell in cells)
 
 
+def mostly_marks(cells: Iterable[Any]) -> bool:
+    return mostly(mark_of(cell) is not None for cell in cells)
+
+
 def marks_in_a_row(cell: Any) -> list[float] | None:
     """One for each position, from a list or from text such as [1, 0, 0], 1 0 0 or 00100."""
     if isinstance(cell, str):
         cell = list(cell.strip()) if _BITS.fullmatch(cell.strip()) else _ITEM.findall(cell)
     if not is_list(cell) or not are_marks(cell):
+        return None
+    # Only a column says with a word such as x or no whether it has a tag. In a list, it is the tag.
+    if any(isinstance(item, str) and item.lower() in _SIGNS for item in cell):
         return None
     return [mark_of(item) or 0.0 for item in cell]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import chain, islice
+from statistics import median_low
 from typing import NamedTuple, NoReturn
 
 from firth.corpus.advice import field_advice, prose_length
@@ -23,6 +24,7 @@ class Header(NamedTuple):
     names: list[str]
     skip: int  # How many rows come before the first of data.
     known: int  # How many of the names were recognised.
+    is_written: bool = True  # If not, the names are the columns' numbers.
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
@@ -48,9 +50,9 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
 
 
 def _by_numbers(rows: Sequence[Row], named: dict[str, list[str]]) -> Header | None:
-    first = next((index for index, row in enumerate(rows) if _filled(row)), None)
-    if first is None:
+    if not any(map(_filled, rows)):
         return None
+    first = _below_title(rows)
     cells, given = [cell.strip() for cell in rows[first]], list(chain(*named.values()))
     # pandas names the columns of a plain table 0, 1, 2.
     is_numbered = set(given) <= set(cells) and all(len(cell.split()) < 2 for cell in cells)
@@ -59,7 +61,14 @@ def _by_numbers(rows: Sequence[Row], named: dict[str, list[str]]) -> Header | No
         return Header(cells, first + 1, 0)
     filled = max(number for number, cell in enumerate(cells, 1) if cell)
     least = max(filled, *(int(name) for name in given if name.isdecimal()))
-    return Header([str(n) if n <= least else "" for n in range(1, len(cells) + 1)], 0, 0)
+    return Header([str(n) if n <= least else "" for n in range(1, len(cells) + 1)], first, 0, False)
+
+
+def _below_title(rows: Sequence[Row]) -> int:
+    """The first row that is about as wide as most."""
+    usual = median_low([len(row) for row in rows if _filled(row)] or [0])
+    is_title = [len(row) < usual or not _filled(row) or row[0] == "sep=" for row in rows]
+    return is_title.index(False) if False in is_title else 0
 
 
 def _is_header(rows: Sequence[Row]) -> bool:
@@ -74,8 +83,7 @@ def _is_header(rows: Sequence[Row]) -> bool:
 
 
 def refuse_header(context: ReadContext, rows: Sequence[Row]) -> NoReturn:
-    widest = max(map(_filled, rows[:10]))
-    rows = rows[next(at for at, row in enumerate(rows) if 2 * _filled(row) > widest) :]
+    rows = rows[_below_title(rows) :]
     names = [cell.strip() for cell in rows[0]]
     wanted = named_fields(context.options).get("text")
     lacking = f"named {wanted[0]!r}" if wanted else "named as text usually is"
@@ -95,11 +103,13 @@ def table_blocks(
 ) -> RecordBlocks:
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, keys, rows = header.names, keys_of(header.names), iter(rows)
-    context.skip("above the header", sum(_filled(row) > 0 for row in head[: header.skip][:-1]))
+    context.skip(
+        "above the header", sum(_filled(row) > 0 for row in head[: header.skip - header.is_written])
+    )
     context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
     last = folded(names[least - 1])
-    if header.skip and not header.known:
+    if header.is_written and not header.known:
         context.warn(f"its first row is taken as the header: {listed(filter(None, names))}.")
 
     def parse(row: Row) -> Record | str:
@@ -109,7 +119,7 @@ def table_blocks(
             reason = "it has more or fewer cells than the header"
             fix = "Put quotes around cells that hold the delimiter, check --delimiter and --quote"
             raise BadRow(reason, f"{len(row)}, not {len(names)}", fix)
-        if header.skip and folded(row[least - 1]) == last and _same(row[:least], names):
+        if header.is_written and folded(row[least - 1]) == last and _same(row[:least], names):
             return "repeated header"
         return {key: row[index] for key, index in columns if index < len(row)}
 

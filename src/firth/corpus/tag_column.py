@@ -8,7 +8,15 @@ from typing import Any
 import polars as pl
 
 from firth.corpus import tag_strings
-from firth.corpus.cells import Faults, as_text, converted, is_blank, is_list, whole_characters
+from firth.corpus.cells import (
+    Faults,
+    as_text,
+    converted,
+    is_blank,
+    is_list,
+    mostly,
+    whole_characters,
+)
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import join_tags
 from firth.corpus.keys import Key, folded, name_of, parsed
@@ -72,7 +80,7 @@ class TagColumn:
                 "counted from 0. To name them, give a list in that order with --labels."
             )
             return self._by_position
-        if all(isinstance(c, str) and _WHOLE_NUMBER.fullmatch(c.strip()) for c in sample):
+        if mostly(isinstance(c, str) and _WHOLE_NUMBER.fullmatch(c.strip()) for c in sample):
             return self._numbers
         if are_marks(sample) and len(set(map(mark_of, sample))) > _MOST_LEVELS:
             detected.tag_form = "shares, rounded to 0 and 1"
@@ -153,16 +161,10 @@ def _is_empty(cell: Any) -> bool:
 
 
 def _positions(cells: list[Any]) -> int:
-    """How many marks each cell holds, if that is the same for all, and more than one."""
-    if len(marks_in_a_row(cells[0]) or ()) < 2:
-        return 0
-    # A list of words such as x and y is a list of tags.
-    if any(
-        re.search("[a-z✓✔]", re.sub("true|false|e-|np.[a-z]+", "", str(c).lower())) for c in cells
-    ):
-        return 0
-    lengths = {len(marks_in_a_row(cell) or ()) for cell in cells}
-    return lengths.pop() if len(lengths) == 1 else 0
+    """How many marks each cell holds, if that is the same for nearly all, and more than one."""
+    usual = max(len(marks_in_a_row(cell) or ()) for cell in cells[:3])
+    is_usual = usual > 1 and mostly(len(marks_in_a_row(cell) or ()) == usual for cell in cells)
+    return usual * is_usual
 
 
 def _holds_objects(cell: Any) -> bool:

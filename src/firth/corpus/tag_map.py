@@ -49,7 +49,9 @@ def _pairs(path: PathLike) -> list[tuple[str, str]]:
     except csv.Error as error:
         raise FirthError(f"{path} is not a table of old and new tags: {error}.") from error
     heads = [tuple(cell.casefold().replace("_", " ") for cell in row[:2]) for row in rows]
-    first = next((at + 1 for at, head in enumerate(heads) if head in _HEADERS), 0)
+    first = next((at + 1 for at, head in enumerate(heads) if {head, head[::-1]} & _HEADERS), 0)
+    if first and heads[first - 1] not in _HEADERS:
+        rows = [row[1::-1] + row[2:] for row in rows]
     pairs = []
     for number, row in enumerate(rows[first:], first + 1):
         if not any(row):

@@ -8,6 +8,7 @@ from firth.corpus.context import ReadContext
 from firth.corpus.document import JOINER
 
 _TEXT = pl.struct(pl.selectors.by_name("title", "text", require_all=False)).hash()
+_VERDICT = pl.col("verdict").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
 
 
 def accepted_only(
@@ -17,10 +18,10 @@ def accepted_only(
     verdicts: dict[int, dict[str, bool]] = {}
     refused = 0
     for rows in again:
-        for text, tags, verdict in rows.select(_TEXT, "tags", "verdict").iter_rows():
+        for text, tags, verdict in rows.select(_TEXT, "tags", _VERDICT).iter_rows():
             refused += verdict != "accept"
             own = verdicts.setdefault(text, {})
-            if verdict != "ignore":
+            if verdict in ("accept", "reject"):
                 own.update(
                     dict.fromkeys(filter(None, (tags or "").split(JOINER)), verdict == "accept")
                 )

@@ -9,7 +9,7 @@ from firth.errors import FirthError, warn
 from firth.labels.facts import Fact, Kind, column_of
 
 _HEADER_LINES = 20  # a title and empty rows may stand above the header
-_URI = re.compile(r'"?<?(?:[a-z]+://|urn:)')
+_URI = re.compile(r'"?<?(?:[a-z]+://|urn:)', re.IGNORECASE)
 _URI_AND_MORE = re.compile(r'"?<[^<>]+:[^<>]+>.*\w|"?[a-z]+://\S+?[\s,;].*\w')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 _CELL = re.compile(r'(?: *"((?:[^"]++|"")*+)" *|([^\t\n]*))([\t\n])')  # quoted or bare; its end

@@ -40,13 +40,14 @@ class Dialect(NamedTuple):
     rows: list[Row]
     header: Header | None
 
-    def rank(self) -> tuple[int, bool, int]:
-        """More known names are better, then rows of one width, and then more columns."""
+    def rank(self) -> tuple[int, bool, bool, int]:
+        """More known names are better, then rows of one width, quotes that fit, more columns."""
         widths = sorted(len(row) for row in self.rows if row) or [0]
-        if self.header and self.header.skip:
-            return self.header.known, len(self.header.names) > 1, len(self.header.names)
+        if self.header and self.header.is_written:
+            return self.header.known, len(self.header.names) > 1, False, len(self.header.names)
         width = widths[len(widths) // 4]
-        return 0 if self.header else -1, 1 < width == widths[3 * len(widths) // 4], width
+        is_even = 1 < width == widths[3 * len(widths) // 4]
+        return 0 if self.header else -1, is_even, self.quote == "'", width
 
     def uneven_rows(self) -> int:
         rows = [row for row in self.rows[self.header.skip if self.header else 0 : -1] if row]
@@ -91,7 +92,10 @@ def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter, quote)
     list(islice(reader, header.skip))
-    context.layout.delimiter, context.layout.header_end = delimiter, reader.line_num
+    context.layout.delimiter, context.layout.header_end = (
+        delimiter,
+        reader.line_num * header.is_written,
+    )
     context.layout.quote = quote
     rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
     yield from table_blocks(context, header, head, rows)

@@ -10,7 +10,7 @@ from firth.corpus.keys import Record
 from firth.corpus.lines import line_tables
 from firth.corpus.records import RecordBlocks, in_blocks, reader_of
 
-_ENTRY = re.compile(r"([A-Z][A-Z0-9]) {1,2}-(?: (.*))?$", re.DOTALL)
+_ENTRY = re.compile(r"([A-Z][A-Z0-9])\s{1,2}[-–](?:\s(.*))?$", re.DOTALL)
 # Each has a newer code and an older. All other fields keep their codes as names.
 _NAMES = {"title": ("TI", "T1"), "abstract": ("AB", "N2")}
 

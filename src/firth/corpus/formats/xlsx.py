@@ -32,7 +32,7 @@ def _blocks(context: ReadContext) -> RecordBlocks:
     if others := [repr(other) for other in sheets if other != name]:
         context.warn(f"the sheet {name!r} is read, not {', '.join(others)}. --sheet chooses.")
     header, rows = headers[name], sheets[name]
-    context.layout.sheet, context.layout.header_end = name, header.skip
+    context.layout.sheet, context.layout.header_end = name, header.skip * header.is_written
     below = enumerate(rows[header.skip :], header.skip + 1)
     yield from table_blocks(context, header, rows, below)
 
