@@ -105,6 +105,20 @@ def test_skos_xl_gives_the_same_labels(read):
     assert all(ours[name].tobytes() == plain[name].tobytes() for name in plain)
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["id,title,x", "id,tag,x", "Id,TagName,Count", "label,label_text,x", "id,name,name_old"],
+)
+def test_other_headings_of_names(read, header):
+    labels = read("a.csv", f"{header}\n1,Tee,alt\n")
+    assert (labels.ids, labels.names_of("1")) == (["1"], ["Tee"])
+
+
+def test_a_table_whose_names_are_not_found_gets_a_note(read):
+    with pytest.warns(FirthWarning, match="'wording' is not read"):
+        read("a.csv", "id,wording\n1,Tee\n")
+
+
 def test_quotes_in_part_of_a_cell_stay(read):
     labels = read("a.tsv", '1\t"Weird" Al\n2\t"Tee\n3\tBrot\n')
     assert list(map(labels.name_of, labels.ids)) == ['"Weird" Al', '"Tee', "Brot"]

@@ -247,3 +247,54 @@ def test_next_lists_unsure_rows_that_differ(tagger, run, tmp_path):
     lines = "\n".join(map(json.dumps, rows))
     listed = run("tags", "next", tmp_path / "model", "-", "-n", 3, "--json", stdin=lines).out
     assert [json.loads(line)["text"] for line in listed.splitlines()] == found
+
+
+def test_the_precision_counts_the_documents_that_top_tags_left_out():
+    tagger, test = Tagger.train(overlapping(3000, 0), top_tags=5), overlapping(4000, 1)
+    frame = tagger.apply([{"text": each["text"]} for each in test], precision=0.85)
+    rows = zip(frame["suggested_tags"].to_list(), frame["decision"], test, strict=True)
+    right = [tags == each["tags"] for tags, kind, each in rows if kind == "accept"]
+    assert sum(right) / len(right) == pytest.approx(0.85, abs=0.04)
+
+
+def test_a_lower_precision_can_be_promised_from_fewer_rows(tmp_path):
+    tagger, output = Tagger.train(topic_documents(15)), tmp_path / "out.csv"
+    assert [tagger.apply([TEA], output=output, precision=p).promised for p in (0.93, 0.6)] == [
+        False,
+        True,
+    ]
+
+
+def test_a_tag_map_holds_for_suggestions_too(tagger, tmp_path):
+    (tmp_path / "map").write_text("new,old\ndrink,tea\n,bread\n")
+    frame = tagger.apply(read([TEA, BREAD], tag_map=tmp_path / "map"))
+    assert frame.select("suggested_tags", "decision").rows() == [
+        (["drink"], "accept"),
+        ([], "review"),
+    ]
+
+
+def test_pandas_missing_values_are_written_as_empty(tagger, tmp_path):
+    days, counts = pd.to_datetime(["2024-02-01", None]), pd.array([None, 3], "Int64")
+    frame = pd.DataFrame({"text": [TEA, BREAD], "tags": ["tea", None], "day": days, "n": counts})
+    tagger.apply(frame, output=tmp_path / "out.parquet")
+    found = pl.read_parquet(tmp_path / "out.parquet").select("tags", "day", "n").rows()
+    assert found == [("tea", datetime(2024, 2, 1), None), (None, None, 3)]
+
+
+@pytest.mark.parametrize("kind", ["table", "filter"])
+def test_a_sheets_table_or_filter_takes_in_the_new_columns(apply, tmp_path, kind):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        if kind == "table":
+            sheet.add_table("A1:B2", {"columns": [{"header": "id"}, {"header": "text"}]})
+        else:
+            sheet.write_row("A1", ["id", "text"])
+            sheet.autofilter("A1:B2")
+        sheet.write_row("A2", ["1", TEA])
+        sheet.set_column("C:XFD", None, None, {"hidden": True})
+    with zipfile.ZipFile(apply(None, "in.xlsx")) as book:
+        own = book.read("xl/worksheets/sheet1.xml").decode()
+        owner = book.read("xl/tables/table1.xml").decode() if kind == "table" else own
+    assert '<autoFilter ref="A1:F2"' in owner and '<col min="7" max="16384"' in own
+    assert (kind == "table") == ('count="6"' in owner and 'id="6" name="why"' in owner)

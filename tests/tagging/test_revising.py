@@ -106,7 +106,7 @@ def test_train_update_and_apply_take_decisions(run, tmp_path):
     rows.write_text("\n".join(map(json.dumps, ROWS)))
     options = "--decisions", path, "--json", "-o"
     assert run("tags", "train", *options, model).json["documents"] == 1
-    assert run("tags", "update", model, *options, model).json["documents"] == 2
+    assert run("tags", "update", model, *options, model).json["documents"] == 1
     assert run("tags", "train", rows, *options, model).json["tags"] == 3
     assert run("tags", "apply", model, rows, *options, tmp_path / "out.jsonl").json["kept"] == 3
     found = tags_of(read(tmp_path / "out.jsonl", tag_field="suggested_tags"))
@@ -121,7 +121,7 @@ def test_an_update_says_what_it_cannot_unlearn(tmp_path, recwarn):
     Tagger.train(rows).save(tmp_path / "model")
     tagger = Tagger.load(tmp_path / "model")
     tagger.update(rows[:5])
-    assert not recwarn
+    assert not any("other tags" in str(note.message) for note in recwarn)
     with pytest.warns(match="had learned 1 of these documents with other tags.*Train again"):
         tagger.update([rows[0] | {"tags": ["bread"]}, rows[1]])
     (tmp_path / "map").write_text("tea,drink")
@@ -178,3 +178,33 @@ def test_an_audit_lists_wrong_tags_before_untagged_rows(run):
     assert {finding.id for finding in Tagger.audit(rows)[:3]} == {"0", "3", "6"}
     shown = run("tags", "audit", "-", stdin="\n".join(map(json.dumps, rows))).out
     assert shown.index("wrong in 3 documents") < shown.index("(no tags)")
+
+
+def test_a_decision_is_not_applied_to_another_text_with_its_id(tmp_path):
+    log = DecisionLog(path := tmp_path / "decisions", create=True)
+    log.add([Decision("tag", "a", text="an older ticket", tags=("x",))])
+    log.add([Decision("tag", "b", "Re:", "two, edited", tags=("y",))])
+    with pytest.warns(match="1 of the decisions have the id .* 'a', but another text"):
+        found = tags_of(read(ROWS, decisions=path))
+    assert found == {"one": ["Tea", "green"], "two": ["y"], "three": [], "an older ticket": ["x"]}
+
+
+def test_with_no_ids_a_decision_is_for_one_value_of_a_feature_field(tmp_path):
+    decision = Decision("tag", None, text="late", fields=("product=loan",), tags=("x",))
+    DecisionLog(path := tmp_path / "decisions", create=True).add([decision])
+    rows = [{"text": "late", "product": each, "tags": [each]} for each in ("card", "loan")]
+    corpus = read(rows, feature_field="product", decisions=path)
+    assert [each.tags for each in corpus] == [("card",), ("x",)]
+
+
+def test_a_row_with_no_id_does_not_take_anothers():
+    rows = [{"id": id, "text": "x"} for id in (1, None, 2)]
+    assert [each.id for each in read(rows)] == ["1", "#2", "2"]
+
+
+def test_an_update_leaves_out_what_the_tagger_has_learned():
+    tagger, grown = Tagger.train(topic_documents(60)), topic_documents(90)
+    with pytest.warns(match="Left out 60 documents"):
+        assert tagger.update(grown).documents == 90
+    with pytest.warns(match="Left out 30 documents"):
+        assert tagger.update(grown[:30]).documents == 60

@@ -15,7 +15,7 @@ from firth.cli.output import say
 from firth.cli.reading import Inputs, open_corpus
 from firth.cli.server import listen
 from firth.corpus.options import ReadOptions
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.web.options import ReviewOptions
 
 
@@ -37,9 +37,13 @@ def review(
         raise FirthError("A tagger keeps the encoder that it has. Leave out --encoder or --model.")
     listener, options = listen(options, "review", "read and tag these documents")
 
+    from firth.corpus.corpus import latest_pass, no_documents
+    from firth.corpus.keys import folded
+    from firth.corpus.tag_map import TagMap
     from firth.encoder import Encoder
     from firth.parallel import thread_count
     from firth.storage import check_output
+    from firth.tagging.applying import ADDED
     from firth.tagging.setup import labels_of
     from firth.web.review.app import create_review_app
     from firth.web.review.learner import Job
@@ -49,7 +53,16 @@ def review(
         corpus = open_corpus(inputs, replace(reading, decisions=None))
         decisions = check_output(reading.decisions, [*corpus.paths, *filter(None, [model])])
         if not sum(batch.height for batch in corpus.batches()):
-            raise FirthError(f"{corpus.name} holds no documents.")
+            raise no_documents(corpus)
+        if taken := [
+            n for each in latest_pass(corpus) for n in each.layout.names if folded(n) in ADDED
+        ]:
+            warn(f"The tagged file can't be downloaded until the column {taken[0]!r} is renamed.")
+        if reading.tag_map and not TagMap(reading.tag_map).is_final:
+            raise FirthError(
+                f"{reading.tag_map} renames a tag to one that it also renames, which would change "
+                "the decisions too. Make those changes in the file itself."
+            )
         labels = labels_of(options, firth.Tagger.load(model).labels if model else None)
         if options.encoder:
             Encoder.open(options.encoder)

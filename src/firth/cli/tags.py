@@ -157,7 +157,7 @@ def next_to_tag(
     """List the untagged rows most worth tagging: unsure, and unlike one another."""
     found = _loaded(model, language).next(open_corpus(inputs, reading), **vars(options))
     if not found:
-        note("Note: every document with text has tags. --tag-field none ignores them.")
+        note("Note: no untagged document with text was read. --tag-field none ignores tags.")
     display.unsure(found, as_json)
 
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property, partial
@@ -189,6 +190,13 @@ Documents: TypeAlias = (
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def no_documents(corpus: Corpus) -> FirthError:
+    """The error for a pass that gave none, with what it skipped."""
+    skipped = sum((context.skipped for context in corpus._contexts), Counter[str]())
+    reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
+    return FirthError(f"{corpus.name} holds no documents.{reasons}")
 
 
 def options_of(corpus: Corpus) -> ReadOptions:

@@ -24,8 +24,8 @@ _SCHEMA = """CREATE TABLE decisions (
 )"""
 _COLUMNS = "action, id, title, text, fields, tags, undoes"
 
-Key = str | tuple[str, str]
-"""What a document is known by: its id, or else its title and text. Row numbers would shift."""
+Key = tuple[str | None, str, str, tuple[str, ...]]
+"""A document's id, title, text and feature fields. An id alone may stand for several texts."""
 
 
 class Decision(NamedTuple):
@@ -39,7 +39,7 @@ class Decision(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return (self.title, self.text) if self.id is None else self.id
+        return self.id, self.title, self.text, self.fields
 
 
 class DecisionLog:
@@ -86,6 +86,7 @@ class DecisionLog:
         for number, each in decisions.items():
             replaces = each.action == "tag" or (each.action == "skip" and each.key not in found)
             if replaces and number not in undone:
+                found.pop(each.key, None)  # so that they stand in the order of their making
                 found[each.key] = each
         return found
 

@@ -98,6 +98,9 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
         lengths = pl.col("tags").str.split(JOINER).list.eval(pl.element().str.len_chars())
         rows = without_bad_rows(context, rows, lengths.list.max() > MAX_TAG_LENGTH, TAG_TOO_LONG)
     number = pl.col("number" if "number" in rows else "place").cast(pl.String)
+    # Beside ids that are numbers, a row's number could be another row's id.
+    may_clash = number.cast(pl.Int64) <= given("id").cast(pl.Int64, strict=False).max()
+    number = pl.when(may_clash).then("#" + number).otherwise(number)
     own_id = pl.coalesce(given("id"), context.id_prefix + number)
     tags = given("tags").str.normalize("NFC").str.split(JOINER).list.unique(maintain_order=True)
     batch = rows.with_columns(

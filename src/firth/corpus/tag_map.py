@@ -32,6 +32,11 @@ class TagMap:
         self.unused.pop(old, None)
         return self._new[old]
 
+    @property
+    def is_final(self) -> bool:
+        """Whether applying it a second time changes nothing."""
+        return all(self(tag) == [tag] for tags in self._new.values() for tag in tags)
+
     def applied(self, tags: pl.Series) -> pl.Series:
         rows = [list(dict.fromkeys(n for tag in row for n in self(tag))) for row in tags.to_list()]
         return pl.Series(tags.name, rows, tags.dtype)

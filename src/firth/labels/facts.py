@@ -28,7 +28,7 @@ _HEADINGS: dict[Kind, str] = {
     "broader": "broader|parent",
     "description": "description|definition",
 }
-_LANGUAGE = "(?:_(?!id$|uri$|url$)([a-z]{2,3}(?:_[a-z0-9]{2,8})*))?"
+_LANGUAGE = "(?:_(?!(?:id|uri|url|old|new|raw|key|num|txt)$)([a-z]{2,3}(?:_[a-z0-9]{2,8})*))?"
 _BRACKETED = re.compile(r"<[^<>\s]+>")
 
 

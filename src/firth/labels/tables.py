@@ -13,6 +13,10 @@ _URI = re.compile(r'"?<?(?:[a-z]+://|urn:)', re.IGNORECASE)
 _URI_AND_MORE = re.compile(r'"?<[^<>]+:[^<>]+>.*\w|"?[a-z]+://\S+?[\s,;].*\w')
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*)"\s*')
 _CELL = re.compile(r'(?: *"((?:[^"]++|"")*+)" *|([^\t\n]*))([\t\n])')  # quoted or bare; its end
+_ALSO_NAMES = re.compile(
+    "tag(?:[ _]?name)?|label[ _](?:text|name)|title|term|category|class|topic|subject",
+    re.IGNORECASE,
+)
 _WORD = re.compile(r"[a-z]{4}")
 
 Columns = list[tuple[Kind, str] | None]
@@ -28,6 +32,13 @@ class _Header(NamedTuple):
 
 def table_facts(name: str, lines: list[str], suffix: str) -> Iterator[Fact]:
     if header := _header(lines, suffix):
+        headings = lines[header.line - 1].split(header.delimiter)
+        unused = [
+            h.strip() for h, column in zip(headings, header.columns, strict=True) if not column
+        ]
+        if any(unused) and not any(column and column[0] == "name" for column in header.columns):
+            listed = ", ".join(map(repr, filter(None, unused)))
+            warn(f"{name}: {listed} is not read. Put the heading label above the tags' names.")
         return _facts(name, header.columns, _rows_below(name, header, lines))
     rows = _tab_rows(name, lines)
     if any("".join(cells[1:]).strip() for _, cells in rows):
@@ -53,11 +64,31 @@ def _header(lines: list[str], suffix: str) -> _Header | None:
     for least, candidates in ((2, filled), (1, filled[:1] if suffix == ".csv" else [])):
         for number, line in candidates:
             for delimiter in ",\t;|":
-                columns = [column_of(_unquoted(cell)) for cell in line.split(delimiter)]
+                columns = _columns_of(list(map(_unquoted, line.split(delimiter))))
                 kinds = {column[0] for column in columns if column}
                 if kinds & {"id", "name"} and len(set(filter(None, columns))) >= least:
                     return _Header(number, delimiter, columns)
     return None
+
+
+def _columns_of(headings: list[str]) -> Columns:
+    """A heading such as title holds the names only if no plainer one does."""
+    columns = list(map(column_of, headings))
+    kinds = [column and column[0] for column in columns]
+    for at, heading in enumerate(headings):
+        is_first_id = kinds[at] == "id" and "id" not in kinds[:at]
+        if _ALSO_NAMES.fullmatch(heading.strip()) and not is_first_id:
+            if (
+                "id" not in kinds
+                and "name" in kinds
+                and heading.strip().lower().startswith("label")
+            ):
+                columns[kinds.index("name")] = "id", ""  # as in label,label_text
+            elif "name" in kinds:
+                break
+            columns[at] = "name", ""
+            break
+    return columns
 
 
 def _rows_below(name: str, header: _Header, lines: list[str]) -> NumberedRows:

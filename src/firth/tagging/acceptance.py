@@ -28,13 +28,15 @@ class Rule(NamedTuple):
     least_familiarity: float
     documents: int
     accepted: int
+    right: float = 0
+    """The share of their accepted tags that was right."""
 
     @property
     def is_promised(self) -> bool:
         """By the lower end of Wilson's interval (1927)."""
-        n, p = self.accepted, self.precision
+        n, p = self.accepted, self.right
         spread = _Z * math.sqrt(n * p * (1 - p) + _Z**2 / 4)
-        return n > 0 and (n * p + _Z**2 / 2 - spread) / (n + _Z**2) >= p - _TOLERANCE
+        return n > 0 and (n * p + _Z**2 / 2 - spread) / (n + _Z**2) >= self.precision - _TOLERANCE
 
     def is_familiar(self, familiarity: NDArray[Any]) -> NDArray[np.bool_]:
         return (familiarity >= self.least_familiarity) & (familiarity >= 0)
@@ -79,8 +81,11 @@ class TrackRecord(NamedTuple):
         levels, right = sure.ravel()[order], self.right[familiar, : sure.shape[1]].ravel()[order]
         is_last_of_level = np.diff(levels, append=-np.inf) < 0
         met = is_last_of_level & (right.cumsum() >= precision * (np.arange(len(right)) + 2))
-        least = float(levels[met][-1]) if met.any() else math.inf
-        return rule._replace(least_confidence=least, accepted=int((sure[:, 0] >= least).sum()))
+        if not met.any():
+            return rule
+        last = np.flatnonzero(met)[-1]
+        accepted, share = int((sure[:, 0] >= levels[last]).sum()), float(right[: last + 1].mean())
+        return rule._replace(least_confidence=float(levels[last]), accepted=accepted, right=share)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {f"track_record.{name}": array for name, array in self._asdict().items()}

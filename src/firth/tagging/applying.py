@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,10 +14,15 @@ from firth.errors import warn
 from firth.features.passages import Texts
 from firth.labels import Labels
 from firth.printable import counted
+from firth.tagging.acceptance import NO_TAG, TrackRecord
 from firth.tagging.method import Model
 from firth.tagging.options import SHOWN, THRESHOLD
 from firth.tagging.ranking import map_slices
 
+if TYPE_CHECKING:
+    from firth.corpus.tag_map import TagMap
+
+ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why")
 _TAGS = pl.List(pl.String)
 _SHIFT = 0.15  # between the shares accepted of the file and of the held-out documents; by hand
 
@@ -45,9 +50,38 @@ def is_tagged(batch: pl.DataFrame) -> pl.Series:
     return has_tags | batch["decided"] if "decided" in batch else has_tags
 
 
+def with_left_out(model: Model, batches: Iterable[pl.DataFrame], kept: Collection[str]) -> Model:
+    """Add to the model's record its share of the documents that have none of the `kept` tags.
+
+    A file will hold such documents too, and whatever is suggested for them is wrong.
+    """
+    record, sample, count = model.track_record, [], 0
+    if not len(record.logits):
+        return model
+    for batch in batches:
+        tags = batch["tags"]
+        has_none = ~tags.list.eval(pl.element().is_in(list(kept))).list.any()
+        others = batch.filter(has_none & (tags.list.len() > 0))
+        count += others.height
+        sample.append(others.gather_every(max(1, model.tags.documents // len(record.logits))))
+    if not count:
+        return model
+    texts = Texts.of(pl.concat(sample, how="diagonal"))
+    found = model.rank(texts, SHOWN).logits
+    logits = np.full((len(found), SHOWN), NO_TAG, np.float32)
+    logits[:, : found.shape[1]] = np.maximum(found, NO_TAG)
+    familiarity = model.summarise(texts, None).familiarity.astype(np.float32)
+    parts: Any = zip(record, (logits, np.zeros(logits.shape, np.uint8), familiarity), strict=True)
+    longer: Model = replace(cast(Any, model), track_record=TrackRecord(*map(np.concatenate, parts)))
+    return longer
+
+
 class Applier:
-    def __init__(self, model: Model, labels: Labels | None, precision: float, threads: int) -> None:
-        self._model, self._threads = model, threads
+    def __init__(
+        self, model: Model, labels: Labels | None, precision: float, threads: int,
+        tag_map: "TagMap | None" = None,
+    ) -> None:  # fmt: skip
+        self._model, self._threads, self._map = model, threads, tag_map
         self._rule = model.track_record.rule(precision, model.tags.one_each)
         self._tags = pl.Series(model.tags.names)
         names = {id: labels.shown(id)[0] for id in model.tags.names} if labels else {}
@@ -108,6 +142,9 @@ class Applier:
         chosen[~accepted] = ranking.scores[~accepted, : chosen.shape[1]] >= THRESHOLD
         chosen[:, 0] = True
         own = self._listed(ranking.columns, chosen & ranking.known[:, None])
+        if self._map:
+            mapped = self._map.applied(pl.select(own).to_series())
+            own, accepted = pl.lit(mapped), accepted & (mapped.list.len() > 0).to_numpy()
         known, familiar = map(
             pl.Series, (ranking.known, self._rule.is_familiar(summary.familiarity))
         )

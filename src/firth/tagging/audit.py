@@ -109,6 +109,9 @@ def _findings(
         for column, score in has.items():
             if tags.counts[column] >= _FEWEST_TO_DOUBT:
                 sureness[column] = doubt_of(score, int(tags.counts[column]) / tags.documents)
+        # Where a document has one tag, another can be missing only as far as its own is doubted.
+        if tags.one_each and (doubts := [sureness[column] for column in has if column in sureness]):
+            sureness = {c: s if c in has else min(s, max(doubts)) for c, s in sureness.items()}
         sure = [column for column in sureness if sureness[column] >= threshold]
         if order := sorted(sure, key=lambda column: -sureness[column]):
             id, names, title = rows[row]

@@ -32,8 +32,6 @@ def tagged(
         kept += batch.height
         if batch.height:
             yield batch
-    if not read:
-        raise FirthError(f"{name} holds no documents.")
     if not kept:
         raise FirthError(
             f"{name}: no document has a tag that the model knows, such as {min(only or [''])!r}. "

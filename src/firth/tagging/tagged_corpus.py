@@ -37,7 +37,7 @@ class TaggedCorpus:
         # A single suggestion needs no reader.
         from firth.corpus.advice import tag_advice
         from firth.corpus.copies import CopyFinder
-        from firth.corpus.corpus import latest_pass, options_of
+        from firth.corpus.corpus import latest_pass, no_documents, options_of
         from firth.corpus.doubts import Tally
         from firth.corpus.repeats import hashed_ids, replaced_rows
 
@@ -48,7 +48,9 @@ class TaggedCorpus:
             ids.append(hashed_ids(batch))
             if not for_test:
                 finder.add(batch)
-        if tally.documents and not tally.tagged:
+        if not tally.documents:
+            raise no_documents(corpus)
+        if not tally.tagged:
             raise FirthError(
                 f"{self.name}: no labelled document was found among the {tally.documents:,} read. "
                 + tag_advice(latest_pass(corpus)[0])

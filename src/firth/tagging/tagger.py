@@ -15,7 +15,7 @@ from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.parallel import thread_count
 from firth.tagging.active import Unsure, most_useful
-from firth.tagging.applying import Applier
+from firth.tagging.applying import Applier, with_left_out
 from firth.tagging.audit import Finding, audit
 from firth.tagging.evaluation import RANKS, Evaluation, evaluate
 from firth.tagging.method import Model
@@ -117,6 +117,8 @@ class Tagger:
         if held is not None:
             batches = side(batches, held, inside=False)
         model = train_model(options.method, batches, setup)
+        if only is not None:
+            model = with_left_out(model, corpus.batches(), only)
         if len(model.tags.names) == 1:
             warn(f"{corpus.name}: the only tag is {model.tags.names[0]!r}, so every text gets it.")
         if held is None:
@@ -249,10 +251,13 @@ class Tagger:
             documents: Those that have tags keep them.
             {options}
         """
+        from firth.corpus.corpus import options_of
+        from firth.corpus.tag_map import TagMap
         from firth.corpus.writing import extended_frame, write_extended
 
         corpus, threads = self._read(documents), thread_count(options.threads)
-        applier = Applier(self._model, self.labels, options.precision, threads)
+        tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
+        applier = Applier(self._model, self.labels, options.precision, threads, tag_map)
         result: object = applier.result
         if options.output is None:
             result = extended_frame(corpus, applier.extend, applier.columns)

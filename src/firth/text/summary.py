@@ -10,9 +10,9 @@ import polars as pl
 from firth.corpus import Corpus
 from firth.corpus.advice import tag_advice
 from firth.corpus.copies import CopyFinder
-from firth.corpus.corpus import latest_pass
+from firth.corpus.corpus import latest_pass, no_documents
 from firth.corpus.doubts import Tally
-from firth.errors import FirthError, warn
+from firth.errors import warn
 from firth.parallel import Pool
 from firth.text.tokenizer import Tokenizer
 
@@ -42,8 +42,7 @@ def summarize(
     contexts, documents, tags = latest_pass(corpus), tally.documents, tally.tags
     skipped = sum((context.skipped for context in contexts), Counter[str]())
     if not documents:
-        reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
-        raise FirthError(f"{corpus.name} holds no documents.{reasons}")
+        raise no_documents(corpus)
     _note_lookalikes(tags)
     for doubt in tally.doubts(copies := finder.found()):
         warn(f"{corpus.name}: {doubt}")

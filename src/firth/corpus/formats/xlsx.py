@@ -17,6 +17,7 @@ _MAX_BYTES = 2**30
 _MAX_CELLS = 30_000_000
 # A cell that is only formatted closes its own tag.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,10})"[^<>/]*+>')
+_MERGED_DOWN = re.compile(rb'<mergeCell ref="(([A-Z]+)[0-9]+:\2[0-9]+)"')
 
 
 def _blocks(context: ReadContext) -> RecordBlocks:
@@ -63,7 +64,10 @@ def _check_size(context: ReadContext) -> None:
             limit = f"{_MAX_BYTES // 2**30} GB"
             raise context.error(None, f"it unpacks to over the limit of {limit}. Save it as CSV.")
         for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and _cells(archive.open(name)) > _MAX_CELLS:
+            if (
+                name.startswith("xl/worksheets/")
+                and _cells(context, archive.open(name)) > _MAX_CELLS
+            ):
                 raise context.error(
                     None,
                     f"a sheet spans over the limit of {_MAX_CELLS:,} cells. "
@@ -71,7 +75,7 @@ def _check_size(context: ReadContext) -> None:
                 )
 
 
-def _cells(sheet: IO[bytes]) -> int:
+def _cells(context: ReadContext, sheet: IO[bytes]) -> int:
     height, columns, chunk = 0, set(), b""
     with sheet:
         while more := sheet.read(CHUNK_BYTES):
@@ -79,6 +83,12 @@ def _cells(sheet: IO[bytes]) -> int:
             for column, row in _FILLED_CELL.findall(chunk):
                 height = max(height, int(row))
                 columns.add(column)
+            if merged := _MERGED_DOWN.search(chunk):
+                context.warn(
+                    f"a cell that is merged over several rows, as {merged[1].decode()} is, counts "
+                    "only for the first. If it holds tags, unmerge it and fill it down.",
+                    kind="merged",
+                )
     widths = (sum((letter - 64) * 26**n for n, letter in enumerate(c[::-1])) for c in columns)
     return height * max(widths, default=0)
 

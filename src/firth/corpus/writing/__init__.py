@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import Corpus, latest_pass, only_input
+from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
 from firth.corpus.keys import folded
 from firth.corpus.memory import is_frame
@@ -71,7 +71,7 @@ def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:
 
 def _check_first_batch(corpus: Corpus) -> None:
     if next(corpus.batches(keep_blank=True, keep_places=True), None) is None:
-        raise FirthError(f"{corpus.name} holds no documents.")
+        raise no_documents(corpus)
 
 
 def _is_copy(context: ReadContext, format: str, path: PathLike) -> bool:

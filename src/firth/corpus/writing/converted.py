@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from firth.corpus.cells import is_blank
 from firth.corpus.writing.cells import FORMULA_START
 from firth.corpus.writing.frames import write_parquet
 from firth.errors import FirthError, warn
@@ -78,9 +79,20 @@ def _rows(batch: pl.DataFrame, added: list[str]) -> list[Row]:
     plain = batch.select("id", "title", "text", "tags").iter_rows(named=True)
     more = batch.select(added).iter_rows(named=True)
     return [
-        {str(name): value for name, value in (record or own).items()} | extra
+        {str(name): _plain(value) for name, value in (record or own).items()} | extra
         for record, own, extra in zip(batch["record"].to_list(), plain, more, strict=True)
     ]
+
+
+def _plain(value: Any) -> Any:
+    """Python's own type for one of pandas' or NumPy's, and None for a missing value."""
+    if type(value) is str:
+        return value
+    if is_blank(value):
+        return None
+    if hasattr(value, "to_pydatetime"):
+        return value.to_pydatetime(warn=False)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _type_of(values: list[Any]) -> pl.DataType:

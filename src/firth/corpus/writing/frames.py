@@ -29,11 +29,17 @@ def copy_parquet(
     waiting = path.with_suffix(".columns")
     try:
         with context.path.open("rb") as file:
+            metadata = pl.read_parquet_metadata(file)
+        # Those that list the columns' types would no longer be true.
+        metadata = {
+            key: own for key, own in metadata.items() if key not in ("ARROW:schema", "pandas")
+        }
+        with context.path.open("rb") as file:
             source = pl.scan_parquet(file)
             height = source.select(pl.len()).collect().item()
             write_parquet(_filled(_placed(batches, added), added, height), added, waiting)
             both = pl.concat([source, pl.scan_parquet(waiting, glob=False)], how="horizontal")
-            both.sink_parquet(path)
+            both.sink_parquet(path, metadata=metadata or None)
     finally:
         waiting.unlink(missing_ok=True)
 

@@ -18,6 +18,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import ReadContext
 from firth.corpus.writing.cells import with_joined_lists
+from firth.corpus.writing.sheet_ranges import merged_ranges, show_columns, widen
 
 _MOST_COLUMNS, _MOST_CHARACTERS = 16_384, 32_767  # Excel's limits
 # ECMA-376, 22.9.2.19: what XML can't hold is written _xHHHH_, and so is an underscore before that.
@@ -37,12 +38,21 @@ def copy_workbook(
     with zipfile.ZipFile(context.path) as source:
         name = _part_of(source, context.layout.sheet)
         sheet = _parsed(source, name)
-        _add_cells(context, sheet, rows, len(added))
+        first, header = _add_cells(context, sheet, rows, len(added)), context.layout.header_end
+        show_columns(sheet, first, len(added))
+        changed = {name: sheet} | {part: _parsed(source, part) for part in _tables_of(source, name)}
+        for part in list(changed):
+            if not widen(changed[part], header, first, added.names()) and part != name:
+                del changed[part]
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
             for entry in source.infolist():
                 with source.open(entry) as old, target.open(entry.filename, "w") as new:
-                    if entry.filename == name:
-                        new.write(etree.tostring(sheet, encoding="UTF-8", standalone=True))
+                    if entry.filename in changed:
+                        new.write(
+                            etree.tostring(
+                                changed[entry.filename], encoding="UTF-8", standalone=True
+                            )
+                        )
                     else:
                         shutil.copyfileobj(old, new)
 
@@ -60,10 +70,20 @@ def _part_of(archive: zipfile.ZipFile, sheet_name: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).removeprefix("/")
 
 
+def _tables_of(archive: zipfile.ZipFile, sheet: str) -> list[str]:
+    folder, name = posixpath.split(sheet)
+    if (links := f"{folder}/_rels/{name}.rels") not in archive.namelist():
+        return []
+    own = (link for link in _parsed(archive, links) if link.get("Type").endswith("/table"))
+    return [posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:] for link in own]
+
+
 def _add_cells(
     context: ReadContext, sheet: Element, values: dict[int, Sequence[Any]], width: int
-) -> None:
-    rows, number, first = {}, 0, 0
+) -> int:
+    """Returns the first of the new columns."""
+    rows, number = {}, 0
+    first = max((r[3] + 1 for r in merged_ranges(sheet) if r[2] + 1 in values), default=0)
     for row in sheet.find("{*}sheetData"):
         number = int(row.get("r", number + 1))
         rows[number] = row, _cells_of(row)
@@ -75,6 +95,7 @@ def _add_cells(
             _add_to_row(*rows[place], place, first, own, place == context.layout.header_end)
     if (size := sheet.find("{*}dimension")) is not None:
         size.set("ref", f"A1:{xl_col_to_name(first + width - 1)}{max(rows)}")
+    return first
 
 
 def _cells_of(row: Element) -> dict[int, Element]:

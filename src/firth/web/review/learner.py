@@ -153,7 +153,9 @@ class Learner:
     def _unskipped(self, rows: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
         """Skipped rows come back only when no others are left."""
         skipped = {key for key, each in self._log.standing().items() if each.action == "skip"}
-        keys = rows["id"].to_list() if has_ids else rows.select("title", "text").rows()
+        if not skipped:
+            return rows
+        keys = (document_of(row, has_ids).key for row in rows.iter_rows(named=True))
         others = rows.filter(pl.Series([key not in skipped for key in keys], dtype=pl.Boolean))
         return others if others.height else rows
 

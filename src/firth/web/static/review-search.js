@@ -36,10 +36,13 @@ export function startSearch(pick) {
     if (answered !== box.value.trim()) return;
     options = reply?.results ?? [];
     const exists = options.some(({ tag, label }) => [tag, label].some((name) => name.toLowerCase() === answered.toLowerCase()));
-    if (answered && !exists && !reply.unknown) options.push({ tag: answered, label: answered, isNew: true });
-    current = 0;
+    // Enter adds "tea" rather than take "steak", in which it is only part of a word.
+    const starts = ({ tag, label }) => ` ${label} ${tag}`.toLowerCase().replace(/[_/-]/g, " ").includes(` ${answered.toLowerCase().replace(/[_/-]/g, " ")}`);
+    const isNew = answered && !exists && !reply.unknown;
+    current = isNew && !options.some(starts) ? options.length : 0;
+    if (isNew) options.push({ tag: answered, label: answered, isNew: true });
     draw();
-    if (pickWhenAnswered) take(0);
+    if (pickWhenAnswered) take(current);
   });
 
   const refresh = () => ask(box.value.trim() && "api/tags", { query: { typed: box.value.trim() } });
