@@ -1,3 +1,11 @@
+from . import corpus as corpus
+from . import counts as counts
+from . import labels as labels
+from . import report as report
+from . import sklearn as sklearn
+from . import tagging as tagging
+from . import text as text
+from . import vectors as vectors
 from .corpus import Corpus as Corpus
 from .corpus import Document as Document
 from .corpus import Documents as Documents

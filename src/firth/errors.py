@@ -1,13 +1,55 @@
-"""The errors and warnings that users see, and the checks of options that raise them."""
+"""The errors and warnings that users see, and the checks of options that raise them.
+
+A message names an option by its flag, as in "pass --tag-separator space". In Python it then reads
+"pass `tag_separator="space"`". What stands in quotes or backticks is left as it is, so put users'
+text there.
+"""
 
 import math
+import os
+import re
+import reprlib
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_NUMBER = r"-?\d++(?:\.\d++)?(?:e-?\d++)?"
+# A flag's value is told from the next word of the sentence by its form, or as one of the choices.
+_CHOICES = (
+    "none|space|tab|comma|semicolon|bar|fasttext|jsonl|json|csv|tsv|text|annif|whitespace|flat|"
+    "blend|glove|svd|plateau|cpu|cuda|local|linear|pmi"
+)
+_VALUE = rf"{_QUOTED}|{_NUMBER}|[A-Z]{{2,}}|[\w-]++(?:[/.][\w-]++)+|[a-z]++_\w++|{_CHOICES}"
+_END = r"(?=[.,;:)]*+(?:\s|$))"
+_FLAG = (
+    rf"(?<!\w)(?:{_QUOTED}|`[^`]*+`)"
+    rf"|(?<![^\s(])--(?P<name>[a-z]++(?:-[a-z]++)*+)(?: (?P<value>{_VALUE}))?{_END}"
+    r"(?P<more> (?=--))?"
+)
+# Where Python has more than the flag's name with underscores.
+_IN_PYTHON = {
+    "answers": "answers=True",
+    "skip_bad_rows": "skip_bad_rows=True",
+    "stop_words": "Tokenizer(stop_words=...)",
+    'tokenizer="whitespace"': 'tokenizer=Tokenizer(rules="whitespace")',
+}
+
+_names_flags = False
 
 
 class FirthError(ValueError):
     """Bad input or a bad option. The message names the cause and the fix."""
+
+    def __str__(self) -> str:
+        return _worded(super().__str__())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 class FirthWarning(UserWarning):
@@ -15,7 +57,33 @@ class FirthWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, FirthWarning, stacklevel=3)
+    warnings.warn(_worded(message), FirthWarning, stacklevel=3)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """While a command runs, messages on every thread name flags, as they are written."""
+    global _names_flags
+    before, _names_flags = _names_flags, True
+    try:
+        yield
+    finally:
+        _names_flags = before
+
+
+def _worded(message: str) -> str:
+    return message if _names_flags or "--" not in message else re.sub(_FLAG, _keyword, message)
+
+
+def _keyword(match: re.Match[str]) -> str:
+    if not match["name"]:
+        return match[0]
+    keyword, value = match["name"].replace("-", "_"), match["value"]
+    if value:
+        # A field is a string even where it is a column's number.
+        bare = _QUOTED if keyword.endswith("_field") else f"{_QUOTED}|{_NUMBER}"
+        keyword += f"={value}" if re.fullmatch(f"{bare}|[A-Z]+", value) else f'="{value}"'
+    return f"`{_IN_PYTHON.get(keyword, keyword)}`" + (", " if match["more"] else "")
 
 
 def check_int(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -48,12 +116,53 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     raise FirthError(f"{name} is {value!r}; it must be one of {', '.join(choices)}.")
 
 
+def check_bool(name: str, value: object) -> bool:
+    """0, 1, None and NumPy's booleans pass. A string doesn't: "no" would count as true."""
+    if value is None or (getattr(value, "shape", ()) == () and value in (False, True)):
+        return bool(value)
+    raise wrong_type(name, value, "True or False")
+
+
+def check_string(name: str, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    raise wrong_type(name, value, "a string")
+
+
+def check_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise wrong_type(name, value, f"firth's {kind.__name__}")
+
+
+def check_path(name: str, value: object) -> str | os.PathLike[str]:
+    if isinstance(value, str | os.PathLike) and "\0" not in str(value):
+        return value
+    raise wrong_type(name, value, "a path")
+
+
+def check_iterable(name: str, value: Iterable[Item]) -> Iterable[Item]:
+    if isinstance(value, Iterable) or hasattr(value, "__getitem__"):
+        return value
+    raise wrong_type(name, value, "a list or another iterable")
+
+
 def check_strings(name: str, given: Iterable[str]) -> list[str]:
     """Return the strings that a caller chose, each once. A lone string is one of them."""
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not items or not all(isinstance(item, str) for item in items):
         raise FirthError(f"{name} is {given!r}; it must be one or more strings, or None.")
     return list(dict.fromkeys(map(str, items)))
+
+
+def converted(name: str, value: object, convert: Callable[[Any], Item], wanted: str) -> Item:
+    try:
+        return convert(value)
+    except (TypeError, ValueError):
+        raise wrong_type(name, value, wanted) from None
+
+
+def wrong_type(name: str, value: object, wanted: str) -> FirthError:
+    return FirthError(f"{name} is {reprlib.repr(value)}; it must be {wanted}.")
 
 
 def missing_extra(extra: str, purpose: str) -> FirthError:

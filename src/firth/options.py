@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
 
-from firth.errors import check_choice, check_float, check_int
+from firth.errors import check_bool, check_choice, check_float, check_int, check_path, check_string
 
 Keywords = ParamSpec("Keywords")
 Self = TypeVar("Self")
@@ -26,6 +26,13 @@ Check = Callable[[str, Any], Any]
 
 MAX_THREADS = 1024
 MAX_SEED = 2**63 - 1
+# For an option that names no check of its own.
+_CHECK_OF_TYPE: dict[Any, Check] = {
+    bool: check_bool,
+    str: check_string,
+    str | None: check_string,
+    PathLike | None: check_path,
+}
 
 
 class Option(NamedTuple):
@@ -91,6 +98,8 @@ class Options:
                 object.__setattr__(self, each.name, check(each.name, value))
             elif choices := choices_of(each.type):
                 check_choice(each.name, value, choices)
+            elif check := _CHECK_OF_TYPE.get(each.type):
+                object.__setattr__(self, each.name, check(each.name, value))
 
 
 @dataclass(frozen=True, kw_only=True)

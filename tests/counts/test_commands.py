@@ -180,5 +180,5 @@ def test_stanfords_counts_keep_to_the_memory_and_folder_given(run, exported, tmp
 
 
 def test_subsampling_that_leaves_no_pair_is_named():
-    with pytest.raises(FirthError, match="--subsample 0"):
+    with pytest.raises(FirthError, match="subsample=0"):
         Counts.build(["a b"] * 5, subsample=1e-12)

@@ -71,7 +71,7 @@ def test_settings_that_learn_nothing_are_refused_before_reading(option):
 
 
 def test_a_model_too_large_for_the_memory_is_refused_with_the_figure():
-    with pytest.raises(FirthError, match=r"would take 1\.4 MB.*lower --dim"):
+    with pytest.raises(FirthError, match=r"would take 1\.4 MB.*lower `dim`"):
         train(dim=4000, memory="1MB")
 
 
@@ -81,7 +81,7 @@ def test_unk_is_an_ordinary_word(tmp_path):
 
 
 def test_counting_options_cannot_change_saved_counts():
-    with pytest.raises(FirthError, match="--window applies when text is counted"):
+    with pytest.raises(FirthError, match="`window` applies when text is counted"):
         train(Counts.build(topic_lines()), window=3)
 
 
@@ -222,9 +222,9 @@ def test_a_pretrained_word_of_zeros_is_learned_as_a_new_one():
 
 def test_pretrained_vectors_and_frames_count_against_the_memory():
     old = Vectors(["tea", *map(str, range(19_999))], np.ones((20_000, 8)))
-    with pytest.raises(FirthError, match=r"--init would take 1\.3 MB"):
+    with pytest.raises(FirthError, match=r"`init` would take 1\.3 MB"):
         train(init=old, memory="1MB")
-    with pytest.raises(FirthError, match=r"--watch would take 1\.9 MB"):
+    with pytest.raises(FirthError, match=r"`watch` would take 1\.9 MB"):
         train(watch=["tea"], epochs=2000, memory="1MB")
 
 

@@ -75,7 +75,7 @@ def test_a_disk_that_fills_during_a_save_leaves_the_earlier_file(tmp_path, file)
     try:
         with pytest.raises(FirthError, match="can't be written"):
             storage.save(file, "vectors", {}, {"large": np.zeros(10**6)})
-        with pytest.raises(FirthError, match="--tmp"):
+        with pytest.raises(FirthError, match="`tmp`"):
             Workspace.of("1MB", tmp_path).spill_file(1).keep(np.zeros(10**6))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -69,7 +69,7 @@ def test_where_picks_rows_in_any_format(tmp_path, where, texts):
 def test_where_refuses_what_it_cannot_follow():
     with pytest.raises(FirthError, match="must be FIELD=VALUE"):
         read(ROWS, where="lang")
-    with pytest.raises(FirthError, match=r"no field 'language'.*check --where"):
+    with pytest.raises(FirthError, match=r"no field 'language'.*check `where`"):
         list(read(ROWS, where="language=de"))
 
 
@@ -125,7 +125,7 @@ def test_an_update_says_what_it_cannot_unlearn(tmp_path, recwarn):
     with pytest.warns(match="had learned 1 of these documents with other tags.*Train again"):
         tagger.update([rows[0] | {"tags": ["bread"]}, rows[1]])
     (tmp_path / "map").write_text("tea,drink")
-    with pytest.warns(match="can't unlearn 1 of the tags that --tag-map replaces"):
+    with pytest.warns(match="can't unlearn 1 of the tags that `tag_map` replaces"):
         tagger.update(read(topic_documents(9, 1), tag_map=tmp_path / "map"))
 
 
@@ -164,7 +164,7 @@ def test_a_field_is_a_feature_wherever_the_tagger_reads(run, tmp_path):
 
 
 def test_a_feature_field_must_exist_and_needs_the_linear_method():
-    with pytest.raises(FirthError, match="check --feature-field"):
+    with pytest.raises(FirthError, match="check `feature_field`"):
         Tagger.train(read(tickets(9), feature_field="colour"))
     with pytest.raises(FirthError, match="Only the linear method"):
         Tagger.train(read(tickets(9), feature_field="product"), method="pmi")

@@ -64,8 +64,14 @@ def test_the_smallest_corpora_give_finite_vectors(method, lines, dim):
 def test_svd_says_what_it_cannot_use():
     with pytest.raises(FirthError, match="nothing to factorise"):
         Vectors.train(["a a"] * 9, method="svd", dim=8)
-    with pytest.warns(FirthWarning, match="epochs .* no effect on svd"):
-        Vectors.train(topic_lines(), method="svd", dim=8, epochs=3)
+    for name, value in {"epochs": 3, "alpha": 0.5, "schedule": "cyclic", "patience": 1}.items():
+        with pytest.warns(FirthWarning, match=f"`{name}` .* no effect on svd"):
+            Vectors.train(topic_lines(), method="svd", dim=8, **{name: value})
+
+
+def test_patience_alone_has_no_effect():
+    with pytest.warns(FirthWarning, match="`patience` has no effect without `early_stop`"):
+        Vectors.train(topic_lines(), method="glove", dim=8, patience=1)
 
 
 def test_a_resumed_blend_has_the_same_bytes(tmp_path):

@@ -11,7 +11,7 @@ from firth import corpus, storage
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountTable
-from firth.errors import FirthError, warn
+from firth.errors import FirthError, check_path, warn
 from firth.options import PathLike
 from firth.progress import progress
 from firth.ragged import runs_of
@@ -28,7 +28,7 @@ _SETTINGS = CountSettings(
 
 def holds_counts(path: PathLike) -> bool:
     """True of a cooccurrence.bin or its shuffled form, and of a folder with either."""
-    file = _records_file(path)
+    file = _records_file(check_path("path", path))
     return file.match(_ANY_RECORDS) and file.is_file() and storage.stored_kind(path) is None
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.errors import FirthError, warn
+from firth.errors import FirthError, check_string, warn
 from firth.labels.facts import Fact, Kind, clean_id, clean_name, given_facts
 from firth.options import PathLike
 from firth.ragged import starts_of
@@ -68,12 +68,12 @@ class Labels:
 
     def has_language(self, language: str) -> bool:
         """Whether any preferred name is in `language`, or in a variant of it."""
-        is_code = _CODE.fullmatch(language) is not None
+        is_code = _CODE.fullmatch(check_string("language", language)) is not None
         return is_code and _base(_code(language)) in map(_base, self.languages)
 
     def shown(self, id: str) -> tuple[str, str | None]:
         """The name of `id`, or `id` if it has none, and its notation. They are remembered."""
-        if id not in self._shown:
+        if check_string("id", id) not in self._shown:
             self._shown[id] = self.name_of(id) or id, self.notation_of(id)
         return self._shown[id]
 
@@ -112,7 +112,7 @@ class Labels:
 
         An id wins over a preferred name, that over an alternative, and that over a notation.
         """
-        if clean_id(name) in self:
+        if clean_id(check_string("name", name)) in self:
             return [clean_id(name)]
         name, (hashes, rows) = clean_name(name), self._value_hashes
         key = hash(name.casefold())
@@ -200,7 +200,7 @@ class Labels:
         return {name: value for name, value in vars(self).items() if name != "_value_hashes"}
 
     def _row(self, id: str) -> int:
-        row = bisect_left(self.ids, id)
+        row = bisect_left(self.ids, check_string("id", id))
         return row if row < len(self.ids) and self.ids[row] == id else -1
 
     def _entries(self, id: str) -> list[_Entry]:

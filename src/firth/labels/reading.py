@@ -7,7 +7,7 @@ from pathlib import Path
 
 from firth.corpus.compression import SUFFIXES
 from firth.corpus.lines import text_lines
-from firth.errors import FirthError
+from firth.errors import FirthError, check_path
 from firth.labels.facts import Fact
 from firth.labels.skos import skos_facts
 from firth.labels.tables import table_facts
@@ -23,7 +23,7 @@ _JSON = re.compile(r'\s*(?:\{\s*"|\[\s*["{])')
 
 
 def file_facts(path: PathLike) -> Iterable[Fact]:
-    if Path(path).is_dir() or not Path(path).exists():
+    if Path(check_path("path", path)).is_dir() or not Path(path).exists():
         raise FirthError(f"{path}: no such file. Labels are one TSV, CSV, text or SKOS file.")
     suffixes = [each for each in map(str.lower, Path(path).suffixes) if each not in SUFFIXES]
     suffix = suffixes[-1] if suffixes else ""

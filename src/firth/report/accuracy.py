@@ -5,7 +5,7 @@ from math import hypot
 
 import plotly.graph_objects as go
 
-from firth.errors import FirthError, check_int, check_strings
+from firth.errors import FirthError, check_int, check_strings, check_type
 from firth.labels import display_names
 from firth.printable import counted
 from firth.report import style
@@ -32,6 +32,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
     >>> precision_recall(evaluation).layout.xaxis.title.text
     'Recall'
     """
+    check_type("evaluation", evaluation, Evaluation)
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked: list[ThresholdResult] = []
@@ -80,6 +81,7 @@ def acceptance(evaluation: Evaluation) -> go.Figure:
     >>> acceptance(Tagger.train(posts).evaluate(posts)).layout.xaxis.title.text
     'Precision asked for'
     """
+    check_type("evaluation", evaluation, Evaluation)
     rows = evaluation.acceptance
     answered = [row for row in rows if row.accepted]
     lines = [
@@ -116,6 +118,7 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
     >>> [line.name for line in threshold_curves(evaluation).data]
     ['Precision', 'Recall', 'F1']
     """
+    check_type("evaluation", evaluation, Evaluation)
     rows = _answered(evaluation)
     traces = [
         {
@@ -143,6 +146,7 @@ def calibration(evaluation: Evaluation) -> go.Figure:
     >>> [line.name for line in calibration(evaluation).data]
     ['Ideal', 'Measured']
     """
+    check_type("evaluation", evaluation, Evaluation)
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
     ideal = {
@@ -193,6 +197,7 @@ def tag_accuracy(
     >>> tag_accuracy(evaluation).layout.yaxis.ticktext
     ('drink', 'food')
     """
+    check_type("evaluation", evaluation, Evaluation)
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
     names = display_names(evaluation.labels, (row.tag for row in rows))
@@ -237,6 +242,7 @@ def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -
     >>> confusions(evaluation).layout.yaxis.ticktext
     ('food<br>→ drink',)
     """
+    check_type("evaluation", evaluation, Evaluation)
     check_int("k", k, 1)
     rows = evaluation.confusions
     if tag is not None:

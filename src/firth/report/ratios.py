@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import plotly.graph_objects as go
 
 from firth.counts import Counts
-from firth.errors import check_strings
+from firth.errors import check_strings, check_type
 from firth.printable import counted
 from firth.report import style
 from firth.report.text import AXIS_LETTERS, label
@@ -23,6 +23,7 @@ def probability_ratios(
     >>> probability_ratios(counts, "ice", "steam").layout.title.text
     'Words near ice or near steam'
     """
+    check_type("counts", counts, Counts)
     asked = None if probes is None else check_strings("probes", probes)
     sides = counts.ratios(a, b, [a, b])
     # In a tiny corpus, no third word may tell the two apart.

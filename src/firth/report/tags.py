@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import plotly.graph_objects as go
 
-from firth.errors import check_strings
+from firth.errors import check_strings, check_type
 from firth.labels import display_names
 from firth.printable import counted
 from firth.report import choosing, style
@@ -22,6 +22,7 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     >>> tag_words(tagger, "drink").layout.yaxis.ticktext
     ('tea',)
     """
+    check_type("tagger", tagger, Tagger)
     tag = tagger.id_of(tag)
     name = display_names(tagger.labels, [tag])[tag]
     words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
@@ -54,6 +55,7 @@ def pmi_heatmap(
     >>> pmi_heatmap(tagger, ["tea"], ["drink", "food"]).data[0].z
     ([0.6931, 0.0],)
     """
+    check_type("tagger", tagger, Tagger)
     rows = None if words is None else check_strings("words", words)
     if tags is not None:
         columns = list(dict.fromkeys(map(tagger.id_of, check_strings("tags", tags))))

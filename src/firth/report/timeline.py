@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from threadpoolctl import threadpool_limits
 
-from firth.errors import FirthError
+from firth.errors import FirthError, check_type
 from firth.report import style
 from firth.report.maps import Neighbourhoods, map_figure, positions
 from firth.report.projection import METHODS, Projection, check_projection, project
@@ -28,6 +28,7 @@ def cosine_timeline(vectors: Vectors) -> go.Figure:
     >>> len(cosine_timeline(Vectors.train(["hot tea"] * 9, epochs=3, watch=["tea"])).frames)
     3
     """
+    check_type("vectors", vectors, Vectors)
     groups, epochs, frames = _watched(vectors)
     each = max(1, _HEATMAP_WORDS // len(groups.members))
     rows = [at for members in groups.members for at in members[:each]]
@@ -50,6 +51,7 @@ def map_timeline(
     >>> len(map_timeline(Vectors.train(["hot tea"] * 9, epochs=3, watch=["tea"])).frames)
     3
     """
+    check_type("vectors", vectors, Vectors)
     check_projection(method, dimensions)
     groups, epochs, frames = _watched(vectors)
     points = project(frames, method, dimensions)
@@ -65,9 +67,7 @@ def has_timeline(vectors: Vectors) -> bool:
 def _watched(vectors: Vectors) -> tuple[Neighbourhoods, list[int], Floats]:
     """The words, the epochs to show, and the words' vectors in each of those."""
     if vectors.snapshots is None or not has_timeline(vectors):
-        raise FirthError(
-            "These vectors hold no snapshots. Train them with --watch WORD,… or watch=[…]."
-        )
+        raise FirthError("These vectors hold no snapshots. Train them with --watch and some words.")
     words, matrices = vectors.snapshots.words, vectors.snapshots.matrices
     seeds = [word for word in vectors.settings.get("watch") or () if word in words] or words
     # Blending changes the saved vectors, so only the last frame tells who ends up near whom.

@@ -7,7 +7,7 @@ from typing import Literal
 import plotly.graph_objects as go
 from threadpoolctl import threadpool_limits
 
-from firth.errors import FirthError, check_int, check_strings
+from firth.errors import FirthError, check_int, check_strings, check_type
 from firth.report import choosing, style
 from firth.report.maps import Neighbourhoods, map_figure
 from firth.report.projection import METHODS, Projection, check_projection, project
@@ -24,6 +24,7 @@ def cosine_heatmap(vectors: Vectors, words: Iterable[str] | None = None) -> go.F
     >>> cosine_heatmap(Vectors(["hot", "cold"], [[1], [-1]]), ["hot", "cold"]).data[0].z
     ([1.0, -1.0], [-1.0, 1.0])
     """
+    check_type("vectors", vectors, Vectors)
     if words is None:
         words = neighbourhoods_of(vectors, None, _HEATMAP_NEIGHBOURS).grouped
     chosen = spelled(vectors, "words", words)
@@ -57,6 +58,7 @@ def word_map(
         >>> word_map(vectors, ["cat"], k=1).data[-1].hovertext
         ('cat', 'dog<br>near cat')
     """
+    check_type("vectors", vectors, Vectors)
     check_projection(method, dimensions)
     groups = neighbourhoods_of(vectors, seeds, check_int("k", k, 0))
     points = project(vectors.unit[vectors.rows(groups.words)][None], method, dimensions)
@@ -71,6 +73,7 @@ def loss_curve(vectors: Vectors) -> go.Figure:
     >>> loss_curve(Vectors.train(["hot tea", "cold stone"] * 9, epochs=3)).data[0].x
     (1, 2, 3)
     """
+    check_type("vectors", vectors, Vectors)
     loss = vectors.loss
     if not loss:
         raise FirthError(

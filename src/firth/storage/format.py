@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from firth.errors import FirthError
+from firth.errors import FirthError, check_path
 from firth.options import PathLike
 from firth.ragged import Ragged
 from firth.storage.atomic import atomic_file
@@ -129,7 +129,7 @@ def load(path: PathLike, kind: str) -> Stored:
 
 def read_header(path: PathLike) -> dict[str, Any]:
     """The `kind`, `version` and `settings` of a stored file, not yet verified."""
-    if not Path(path).exists():
+    if not Path(check_path("path", path)).exists():
         raise FirthError(f"{path}: no such file or folder.")
     file = _file_of(path)
     if not _is_ours(file):
@@ -167,7 +167,7 @@ def unpack_strings(packed: NDArray[np.uint8]) -> list[str]:
 
 
 def _file_of(path: PathLike) -> Path:
-    return Path(path, MANIFEST) if Path(path).is_dir() else Path(path)
+    return Path(path, MANIFEST) if Path(check_path("path", path)).is_dir() else Path(path)
 
 
 def _is_ours(file: Path) -> bool:

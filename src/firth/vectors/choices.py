@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, TypeVar
 
+from firth.errors import check_iterable
+
 Item = TypeVar("Item")
 
 # Each is the name of a module in `methods/`.
@@ -13,6 +15,6 @@ AnalogyMethod = Literal["3cosadd", "3cosmul"]
 TOP_WORDS = 300_000
 
 
-def listed(items: Iterable[Item]) -> Iterable[Item | str]:
+def listed(name: str, items: Iterable[Item]) -> Iterable[Item | str]:
     """A lone string is one item, not its letters."""
-    return [items] if isinstance(items, str) else items
+    return [items] if isinstance(items, str) else check_iterable(name, items)

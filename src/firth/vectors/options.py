@@ -83,7 +83,7 @@ class VectorOptions(ClusterOptions, CountOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "watch", tuple(listed(self.watch)))
+        object.__setattr__(self, "watch", tuple(listed("watch", self.watch)))
         if self.callback is not None and not callable(self.callback):
             raise FirthError(f"callback is {self.callback!r}; it must be a function of one epoch.")
         if self.init is None and self.hold is not None:
@@ -103,8 +103,9 @@ class VectorOptions(ClusterOptions, CountOptions):
         for name in ("watch", "checkpoint", "early_stop", "callback"):
             if getattr(self, name) not in (None, ()):
                 raise FirthError(f"{name} works on epochs, {none}. Use method blend or glove.")
-        for name in ("epochs", "x_max", "learning_rate"):
-            if getattr(self, name) is not None:
-                warn(f"{name} is a setting of GloVe, and has no effect on {self.method}.")
+        for name in ("epochs", "x_max", "alpha", "learning_rate", "schedule", "patience"):
+            if getattr(self, name) != getattr(VectorOptions, name):
+                flag = "--" + name.replace("_", "-")
+                warn(f"{flag} is a setting of GloVe, and has no effect on {self.method}.")
         if self.device == "cuda":
             raise FirthError(f"--device cuda trains GloVe, {none}. Leave it out.")

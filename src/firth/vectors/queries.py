@@ -1,12 +1,12 @@
 """What can be asked of vectors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firth.errors import FirthError, check_choice, check_int
+from firth.errors import FirthError, check_choice, check_int, check_iterable, converted
 from firth.options import PathLike
 from firth.vectors import evaluation
 from firth.vectors.choices import TOP_WORDS, AnalogyMethod, listed
@@ -47,7 +47,8 @@ class VectorQueries(VectorTable):
         >>> Vectors(["hot", "cold"], [[1], [-1]]).similar_many(["hot", "cold"])
         [[Neighbour(word='cold', cosine=-1.0)], [Neighbour(word='hot', cosine=-1.0)]]
         """
-        return self._answers([self._query(terms_of(query, self)) for query in listed(queries)], k)
+        asked = listed("queries", queries)
+        return self._answers([self._query(terms_of(query, self)) for query in asked], k)
 
     def nearest(self, vector: ArrayLike, k: int = 10) -> list[Neighbour]:
         """Return the `k` words nearest to any `vector`, such as a text's. Zeros are near to none.
@@ -58,7 +59,7 @@ class VectorQueries(VectorTable):
         >>> Vectors(["tea", "stone"], [[1, 0], [0, 1]]).nearest([0, 5], k=1)
         [Neighbour(word='stone', cosine=1.0)]
         """
-        point = np.asarray(vector, np.float32)
+        point = converted("vector", vector, lambda given: np.asarray(given, np.float32), "numbers")
         if point.shape != (self.dim,) or not np.isfinite(point).all():
             raise FirthError(f"The vector must be {self.dim} finite numbers in one row.")
         return self._answers([Query(point[None], left_out=())], k)[0]
@@ -90,8 +91,8 @@ class VectorQueries(VectorTable):
         """
         check_choice("method", method, get_args(AnalogyMethod))
         queries = []
-        for question in questions:
-            if isinstance(question, str) or len(question) != 3:
+        for question in check_iterable("questions", questions):
+            if isinstance(question, str) or not isinstance(question, Sized) or len(question) != 3:
                 raise FirthError(f"An analogy takes three words, not {question!r}.")
             queries.append(self._query(list(zip(question, (-1, 1, 1), strict=True))))
         return self._answers(queries, k, method)
@@ -105,8 +106,8 @@ class VectorQueries(VectorTable):
         >>> Vectors(["hot", "cold"], [[1, 0], [-2, 0]]).cosines(["hot"], ["hot", "cold"]).tolist()
         [[1.0, -1.0]]
         """
-        rows = [self.index.row(word) for word in listed(words)]
-        columns = rows if others is None else [self.index.row(word) for word in listed(others)]
+        rows = [self.index.row(word) for word in listed("words", words)]
+        columns = rows if others is None else list(map(self.index.row, listed("others", others)))
         table: Floats = np.clip(self.unit[rows] @ self.unit[columns].T, -1, 1)
         return table
 
@@ -119,7 +120,7 @@ class VectorQueries(VectorTable):
         >>> Vectors(["tea", "stone"], [[3, 0], [0, 1]]).embed(["Some tea?", "No."]).tolist()
         [[1.0, 0.0], [0.0, 0.0]]
         """
-        matrix = embed_texts(self, listed(texts))
+        matrix = embed_texts(self, listed("texts", texts))
         return matrix[0] if isinstance(texts, str) else matrix
 
     def evaluate_analogies(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Sequence
 
-from firth.errors import FirthError
+from firth.errors import FirthError, check_iterable
 
 _SIGNS = {"+": 1, "-": -1, "−": -1}
 
@@ -16,7 +16,7 @@ def terms_of(query: str | Sequence[str], known: Container[str]) -> Terms:
     if isinstance(query, str):
         terms = [(query, 1)] if query in known else _spaced_sum(query, known)
     else:
-        terms = [(word, 1) for word in query]
+        terms = [(word, 1) for word in check_iterable("query", query)]
     if not terms:
         raise FirthError(f"The query {query!r} holds no word. Give a word or a sum of words.")
     return terms

@@ -2,14 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firth import storage
-from firth.errors import FirthError, check_choice
+from firth.errors import (
+    FirthError,
+    check_choice,
+    check_iterable,
+    check_string,
+    check_type,
+    converted,
+)
 from firth.options import PathLike
 from firth.text import Tokenizer
 from firth.text.lookup import WordIndex
@@ -56,12 +63,16 @@ class VectorTable:
         Raises:
             FirthError: The words, matrix and counts don't fit together.
         """
-        self.words = list(words)
+        self.words = list(check_iterable("words", words))
         self.matrix = _checked_matrix(self.words, matrix)
         self.counts = None if counts is None else _checked_counts(self.words, counts)
         self.tokenizer, self.snapshots = tokenizer, snapshots
-        self.settings = dict(settings or {})
-        self.loss = [float(value) for value in loss]
+        if tokenizer is not None:
+            check_type("tokenizer", tokenizer, Tokenizer)
+        if snapshots is not None:
+            check_type("snapshots", snapshots, Snapshots)
+        self.settings = converted("settings", settings or {}, dict, "a dict")
+        self.loss = converted("loss", loss, lambda values: list(map(float, values)), "numbers")
         self.index = WordIndex(self.words, tokenizer, "has no vector")
         if len(rows := self.index.exact) < len(self.words):
             repeated = next(word for row, word in enumerate(self.words) if rows[word] != row)
@@ -166,7 +177,8 @@ class VectorTable:
         >>> Vectors(["tea", "stone"], [[1], [2]]).rows(["Stone", "chai"]).tolist()
         [1, -1]
         """
-        return np.array([self.index.token_row(word) for word in listed(words)], np.int64)
+        strings = (check_string("A word", word) for word in listed("words", words))
+        return np.array(list(map(self.index.token_row, strings)), np.int64)
 
 
 def _read_only(array: Floats) -> Floats:
@@ -195,7 +207,7 @@ def _checked_matrix(words: list[str], matrix: ArrayLike) -> Floats:
 
 
 def _checked_counts(words: list[str], counts: ArrayLike) -> NDArray[np.int64]:
-    array = np.asarray(counts, np.int64)
+    array = converted("counts", counts, partial(np.asarray, dtype=np.int64), "numbers")
     if array.shape != (len(words),) or array.min() < 0:
         raise FirthError(f"counts needs a number, 0 or more, for each of the {len(words):,} words.")
     return array

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from firth.corpus.compression import decompressed
-from firth.errors import FirthError
+from firth.errors import FirthError, check_path
 from firth.options import PathLike
 
 PIECE_BYTES = 2**23
@@ -14,7 +14,7 @@ PIECE_BYTES = 2**23
 
 def pieces(path: PathLike) -> Iterator[bytes]:
     """Yield the contents with no byte order mark; UTF-16 comes as UTF-8."""
-    if Path(path).is_dir():
+    if Path(check_path("path", path)).is_dir():
         raise FirthError(f"{path} is a folder. Name a file.")
     try:
         with Path(path).open("rb") as file:

@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from firth.errors import FirthError
+from firth.errors import FirthError, naming_flags
 from firth.web.review.learner import Job, Learner
 
 _NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes of priority
@@ -56,7 +56,7 @@ def _serve(job: Job, pipe: Connection) -> None:
     with suppress(psutil.AccessDenied):
         psutil.Process().nice(_NICENESS)
     learner = None
-    with suppress(EOFError, BrokenPipeError, ConnectionResetError):
+    with suppress(EOFError, BrokenPipeError, ConnectionResetError), naming_flags():
         while True:
             method, arguments = pipe.recv()
             try:
