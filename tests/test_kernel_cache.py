@@ -1,12 +1,21 @@
-"""What a process must do to run kernels that an earlier one compiled."""
+"""The cache of compiled kernels saves time, and no state of it changes a result."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
+
+import firth
 
 PROGRAM = """
 import json, sys
 import numpy as np
+from firth.features.hashing import STEM_LETTERS
+{before}
 from firth.simd import constant, kernel
 
 made = []
@@ -18,25 +27,108 @@ def squares():
 
 @kernel
 def times_squares(values):
-    return values * squares()[: len(values)]
+    return values * squares()[: len(values)] + STEM_LETTERS - 5
 
 found = times_squares(np.full(4, 2, sys.argv[1])).tolist()
 loaded = sum(times_squares.stats.cache_hits.values())
 compiler = "numba.np.linalg" in sys.modules
 later = times_squares(np.full(3, 2, sys.argv[2])).tolist()
-print(json.dumps([found, later, loaded, compiler, bool(made)]))
+assert later == found[:3]
+print(json.dumps(dict(found=found, loaded=loaded, compiler=compiler, constant_made=bool(made))))
 """
+WIDTHS = """
+import sys
+from firth.simd import kernel
+
+def adder(width):
+    def add(value):
+        return value + width
+    return kernel(add)
+
+kernels = [adder(int(width)) for width in sys.argv[1:]]
+print([each(0) for each in kernels])
+"""
+RIGHT, UPGRADED = [0, 2, 8, 18], [1, 3, 9, 19]
+COMPILED = {"found": RIGHT, "loaded": 0, "compiler": True, "constant_made": True}
+LOADED = {"found": RIGHT, "loaded": 1, "compiler": False, "constant_made": False}
 
 
-def test_a_kept_kernel_runs_without_the_compiler_and_others_still_compile(tmp_path):
-    (program := tmp_path / "program.py").write_text(PROGRAM)
+class Install:
+    """A copy of firth, and a program beside it that has a kernel."""
 
-    def run(*types):
-        output = subprocess.check_output([sys.executable, program, *types])
-        found, later, *rest = json.loads(output)
-        assert (found, later) == ([0, 2, 8, 18], [0, 2, 8])
-        return dict(zip(["loaded", "compiler", "constant made"], rest, strict=True))
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(firth.__file__).parent, folder / "firth", ignore=ignore)
+        self.constants = folder / "firth/features/hashing.py"
 
-    assert run("int64", "int64") == {"loaded": 0, "compiler": True, "constant made": True}
-    assert run("int64", "int64") == {"loaded": 1, "compiler": False, "constant made": False}
-    assert run("int64", "float64") == {"loaded": 1, "compiler": False, "constant made": True}
+    def run(self, *arguments, program=PROGRAM, before="", **variables):
+        (file := self.folder / "program.py").write_text(program.replace("{before}", before))
+        home = {"HOME": str(self.home), "XDG_CACHE_HOME": str(self.home), "NUMBA_CACHE_DIR": ""}
+        command = [sys.executable, file, *(arguments or ("int64", "int64"))]
+        return json.loads(subprocess.check_output(command, env=os.environ | home | variables))
+
+    def kept(self):
+        (file,) = self.folder.rglob("*.kernel")
+        return file
+
+
+@pytest.fixture
+def install(tmp_path):
+    return Install(tmp_path)
+
+
+def test_a_kept_kernel_runs_without_the_compiler_and_others_still_compile(install):
+    assert install.run() == COMPILED
+    assert install.run() == LOADED
+    assert install.run("int64", "float64") == LOADED | {"constant_made": True}
+
+
+def test_a_damaged_file_is_compiled_again_and_replaced(install):
+    install.run()
+    whole = install.kept().read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:2000] + bytes(500) + whole[2500:]):
+        install.kept().write_bytes(damaged)
+        assert install.run() == COMPILED
+    assert install.run() == LOADED
+
+
+def test_a_read_only_install_with_and_without_a_home(install):
+    """A file stands in each folder's way, since root may write in any folder."""
+    (install.folder / "__pycache__").touch()
+    install.home.touch()
+    assert install.run() == COMPILED
+    install.home.unlink()
+    assert install.run() == COMPILED
+    assert install.kept().is_relative_to(install.home) and install.run() == LOADED
+
+
+def test_a_disk_that_fills_while_the_kernel_is_written(install):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+    assert install.run(before=full, PYTHONDONTWRITEBYTECODE="1") == COMPILED
+    assert {file.stat().st_size for file in install.folder.rglob("*.kernel")} == {1000}
+    assert install.run() == COMPILED
+
+
+def test_numbas_variable_chooses_the_folder(install):
+    install.run(NUMBA_CACHE_DIR=str(install.folder / "chosen"))
+    assert install.kept().is_relative_to(install.folder / "chosen")
+
+
+def test_a_change_in_another_file_reaches_the_kernel(install):
+    install.run()
+    with install.constants.open("a") as file:
+        file.write("STEM_LETTERS = 6\n")
+    assert install.run() == COMPILED | {"found": UPGRADED}
+    assert install.run() == LOADED | {"found": UPGRADED}
+
+
+def test_a_process_that_outlives_an_upgrade_keeps_no_kernel(install):
+    upgrade = f"with open({str(install.constants)!r}, 'a') as f: f.write('STEM_LETTERS = 6')"
+    assert install.run(before=upgrade) == COMPILED
+    assert install.run()["found"] == UPGRADED
+
+
+def test_kernels_for_two_widths_from_two_processes_load_side_by_side(install):
+    for widths in (["16"], ["32"], ["16", "32"]):
+        assert install.run(*widths, program=WIDTHS) == list(map(int, widths))

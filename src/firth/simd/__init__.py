@@ -12,11 +12,11 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.core.types.containers import StarArgTuple
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
+
+from firth.simd.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Operation = Callable[..., Any]
@@ -26,22 +26,13 @@ _CACHE_LINE = 64
 _INT = ir.IntType(32)
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own cache first imports all that its compiler knows, and SciPy's linear algebra.
-
-    That takes 0.4 s, and compiled code needs only the runtime that makes arrays.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
+    # Kernels that one function makes for several widths need names of their own, or one would
+    # replace the other when both are loaded.
+    function.__qualname__ += "".join(f"_{c.cell_contents}" for c in function.__closure__ or ())
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    compiled._cache = _QuickCache(function)
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
