@@ -1,6 +1,5 @@
 """Run calls on many threads or workers. Results come in order, so the number changes nothing."""
 
-import os
 import sys
 from abc import ABC, abstractmethod
 from collections import deque
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from threading import Condition
 from typing import Self, TypeVar
 
+from firth.limits import usable_cores
 from firth.options import ThreadsOption
 
 Item = TypeVar("Item")
@@ -19,11 +19,7 @@ Array = TypeVar("Array")
 
 def thread_count(threads: int | None) -> int:
     """Check a `threads` option; None stands for every core that this process may use."""
-    if asked := ThreadsOption(threads=threads).threads:
-        return asked
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return ThreadsOption(threads=threads).threads or usable_cores()
 
 
 class Executor(ABC):

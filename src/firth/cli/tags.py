@@ -231,10 +231,13 @@ def update(
     as_json: Json = False,
 ) -> None:
     """Learn from new documents, new tags included, without the old ones."""
+    from firth.storage import locked
+
     corpus = open_corpus(inputs, reading)
     _check_output(output, corpus.paths, options, reading)
-    tagger = firth.Tagger.load(model).update(corpus, **vars(options))
-    tagger.save(output)
+    with locked(output):
+        tagger = firth.Tagger.load(model).update(corpus, **vars(options))
+        tagger.save(output)
     display.trained(tagger, output, as_json)
 
 

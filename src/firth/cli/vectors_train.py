@@ -1,5 +1,6 @@
 """`firth vectors train`"""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +30,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Train word vectors from text or from saved counts."""
-    from firth.storage import check_output, stored_kind
+    from firth.storage import check_output, locked, stored_kind
     from firth.vectors.run import holds_counts
 
     init, checkpoint = options.init, options.checkpoint
@@ -48,8 +49,10 @@ def train(
         )
     watch = [word.strip() for word in ",".join(options.watch).split(",") if word.strip()]
     given = vars(replace(options, watch=watch, tokenizer=words.applied_to()))
-    vectors = firth.Vectors.train(counted[0] if counted else open_corpus(inputs, reading), **given)
-    vectors.save(output)
+    source = counted[0] if counted else open_corpus(inputs, reading)
+    with nullcontext() if init is None else locked(output):
+        vectors = firth.Vectors.train(source, **given)
+        vectors.save(output)
     size, loss, settings = len(vectors), vectors.loss, vectors.settings
     if json:
         print_json({"words": size, "dim": vectors.dim, "loss": loss, "settings": settings})

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from firth.counts import stanford, stored
 from firth.counts.options import BuildOptions
 from firth.counts.ratios import Ratio, ratios_of, telling_probes
 from firth.counts.table import CountTable
-from firth.errors import FirthError, check_int
+from firth.errors import FirthError, check_int, check_iterable
 from firth.options import PathLike, keywords
 from firth.storage.workspace import Workspace
 from firth.text.lookup import WordIndex
@@ -102,9 +103,10 @@ class Counts(CountTable):
             raise FirthError("Merging needs at least two sets of counts.")
         if output is not None:
             storage.check_output(output, holds=stored.HOLDS)
-        tables = [each if isinstance(each, Counts) else cls.load(each) for each in given]
         names = [f"counts {n}" if isinstance(c, Counts) else str(c) for n, c in enumerate(given, 1)]
-        return cls(**vars(merge(tables, names, output)))
+        with nullcontext() if output is None else storage.locked(output):
+            tables = [each if isinstance(each, Counts) else cls.load(each) for each in given]
+            return cls(**vars(merge(tables, names, output)))
 
     def save(self, path: PathLike) -> None:
         """Write a folder at `path` for `load`. Raises FirthError if other things are there."""
@@ -163,7 +165,11 @@ class Counts(CountTable):
         if pair[0] == pair[1]:
             raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
         probes = [probes] if isinstance(probes, str) else probes
-        asked = [] if probes is None else [self.index.row(word) for word in probes]
+        asked = (
+            []
+            if probes is None
+            else [self.index.row(word) for word in check_iterable("probes", probes)]
+        )
         row_a, row_b = rows = self._rows(pair)
         for word, row in zip((a, b), rows, strict=True):
             if not row.any():

@@ -3,6 +3,7 @@
 from firth.storage.atomic import atomic_file as atomic_file
 from firth.storage.atomic import atomic_folder as atomic_folder
 from firth.storage.atomic import check_output as check_output
+from firth.storage.atomic import locked as locked
 from firth.storage.format import ANY_WHOLE as ANY_WHOLE
 from firth.storage.format import MANIFEST as MANIFEST
 from firth.storage.format import Stored as Stored

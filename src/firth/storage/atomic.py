@@ -4,13 +4,12 @@ import errno
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from firth.errors import FirthError
+from firth.errors import FirthError, check_path, warn
 from firth.options import PathLike
 
 
@@ -21,7 +20,7 @@ def check_output(
 
     For a folder, `holds` has the patterns of the names that an earlier output consists of.
     """
-    if str(path) == "-":
+    if str(check_path("The output", path)) == "-":
         raise FirthError("The output can't be -, for standard output. Give a path.")
     target = Path(os.path.realpath(path))
     for source in (Path(os.path.realpath(name)) for name in inputs if str(name) != "-"):
@@ -34,8 +33,38 @@ def check_output(
             kind = "a folder" if target.is_dir() else "a device or pipe"
             raise FirthError(f"{path} is {kind}, and the output is a file. Choose another path.")
         nearest = next(parent for parent in target.parents if parent.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        try_writing(nearest)
     return target
+
+
+def try_writing(folder: Path) -> None:
+    """Raise OSError if it can't be. On Windows, `tempfile` would try two billion other names."""
+    probe = _beside(folder / "firth", "partial")
+    probe.touch(exist_ok=False)
+    probe.unlink()
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Hold this from reading a model to replacing it, so that two such runs take turns."""
+    from filelock import FileLock, Timeout
+
+    target = Path(os.path.realpath(path))
+    file = target.with_name(f".{target.name[:40]}.lock")
+    lock = FileLock(file)
+    with _explained(path):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            warn(f"{path} is being changed by another run. Waiting for that to end.")
+            lock.acquire()
+    try:
+        yield
+    finally:
+        # While it is held: a run that then locks the removed file sees that, and tries again.
+        with suppress(OSError):
+            file.unlink()
+        lock.release()
 
 
 def _check_replaceable(path: PathLike, folder: Path, holds: Collection[str]) -> None:

@@ -16,7 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError
+from firth.limits import free_memory
 from firth.options import PathLike
+from firth.storage.atomic import try_writing
 
 _SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
 _SMALLEST_ALLOWANCE = 10**6
@@ -32,16 +34,14 @@ class Workspace:
     @classmethod
     def of(cls, memory: int | str | None = None, tmp: PathLike | None = None) -> "Workspace":
         """Check the `memory` and `tmp` options. The default is half of the memory that is free."""
-        import psutil
-
         folder = Path(tempfile.gettempdir() if tmp is None else tmp)
         try:
-            tempfile.TemporaryFile(dir=folder).close()
+            try_writing(folder)
         except OSError as error:
             raise _no_room(folder, error) from error
-        return cls(
-            psutil.virtual_memory().available // 2 if memory is None else _bytes(memory), folder
-        )
+        if memory is None:
+            return cls(max(free_memory() // 2, _SMALLEST_ALLOWANCE), folder)
+        return cls(_bytes(memory), folder)
 
     def spill_file(self, share: float) -> "SpillFile":
         return SpillFile(int(self.memory * share), self.folder)
