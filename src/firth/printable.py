@@ -1,6 +1,8 @@
 """Text for a terminal or a page: users' text that acts on neither, and counts with their noun."""
 
 import re
+import shlex
+import sys
 
 # Control characters, the marks that reorder a line or break it, and halves of characters.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -9,6 +11,13 @@ _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def printable(text: str) -> str:
     """Text on one line, with each control character written as its escape."""
     return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shell_quoted(text: str) -> str:
+    """An argument of a suggested command, as this system's shell needs it."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else '"' + text.replace('"', '""') + '"'
 
 
 def counted(number: int, noun: str) -> str:

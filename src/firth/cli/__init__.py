@@ -12,8 +12,10 @@ from typing import Annotated
 
 import typer
 
+from firth.cli import windows
+from firth.cli.command import Command
 from firth.cli.output import note
-from firth.errors import FirthError, FirthWarning
+from firth.errors import FirthError, FirthWarning, naming_flags
 from firth.progress import show_progress
 
 BAD_INPUT = 2
@@ -38,9 +40,11 @@ def command_line(first_argument: str = "") -> typer.Typer:
     for name in [first_argument] if first_argument in names else names:
         module = import_module(f"firth.cli.{name}")
         if name in _GROUPS:
+            for command in module.app.registered_commands:
+                command.cls = Command
             app.add_typer(module.app, name=name, no_args_is_help=True)
         else:
-            app.command()(getattr(module, name))
+            app.command(cls=Command)(getattr(module, name))
     return app
 
 
@@ -63,7 +67,7 @@ def _options(
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), naming_flags():
         warnings.simplefilter("default", FirthWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
         try:
@@ -91,6 +95,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Threads come from firth's own pool, and BLAS's idle ones would spin beside them.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    if sys.platform == "win32":
+        windows.reopen_redirected_output()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])

@@ -1,7 +1,6 @@
 """`firth demo`"""
 
 import json
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from firth.cli.flags import with_flags
 from firth.cli.output import note, print_table, say
 from firth.errors import FirthError
 from firth.options import ThreadsOption
+from firth.printable import shell_quoted
 
 _FILES = CORPUS, TAGGER, VECTORS, REPORT = (
     "scipy.jsonl",
@@ -67,7 +67,7 @@ def demo(
         models = {"SciPy's subpackages": tagger, "SciPy's words": vectors}
         write_report(folder / REPORT, models, test=tagger.holdout, title="SciPy's docstrings")
 
-    tagger_path, vectors_path = (shlex.quote(str(output / name)) for name in (TAGGER, VECTORS))
+    tagger_path, vectors_path = (shell_quoted(str(output / name)) for name in (TAGGER, VECTORS))
     say(f"\nSaved in {output}. Open {output / REPORT} in a browser, or try next:")
     say(f'  firth tags suggest {tagger_path} "solve a banded system of equations" --explain')
     say(f"  firth vectors similar {vectors_path} eigenvalues")

@@ -16,7 +16,7 @@ Options = TypeVar("Options", bound=ServerOptions)
 
 def listen(options: Options, command: str, at_stake: str) -> tuple["Listener", Options]:
     """Open the port. The options gain the token from the environment, and the server's names."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    if not all(map(find_spec, ("fastapi", "httptools", "uvicorn"))):
         raise missing_extra("serve", f"firth {command}")
     if options.token is None:
         options = replace(options, token=os.environ.get("FIRTH_TOKEN"))

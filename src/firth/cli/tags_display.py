@@ -1,6 +1,5 @@
 """The readable output of `firth tags`."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import median_low
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import firth.labels
 from firth.cli.output import note, print_json, print_json_line, print_table, say
-from firth.printable import counted, printable
+from firth.printable import counted, printable, shell_quoted
 
 if TYPE_CHECKING:
     from firth.tagging import (
@@ -49,7 +48,7 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
         say()
         evaluation(tagger.holdout, kind="held-out document")
         say()
-    say(f'Try: firth tags suggest {shlex.quote(str(path))} "your text" --explain')
+    say(f'Try: firth tags suggest {shell_quoted(str(path))} "your text" --explain')
 
 
 def recommend_encoder(tagger: "Tagger") -> None:
