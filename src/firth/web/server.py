@@ -1,13 +1,16 @@
 """Open the port and run uvicorn on it."""
 
+import logging
 import os
 import socket
+from asyncio import CancelledError
 from ipaddress import ip_address
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from firth.errors import FirthError
+from firth.web.connection import Connection
 
 _GRACE_SECONDS = 5  # how long requests under way may take once the server is told to stop
 
@@ -46,6 +49,7 @@ class Listener:
     def server(self, app: ASGIApp, *, log_requests: bool = False) -> uvicorn.Server:
         config = uvicorn.Config(
             app,
+            http=Connection,
             ws="none",
             lifespan="off",
             log_level="info" if log_requests else "warning",
@@ -54,4 +58,10 @@ class Listener:
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
         return uvicorn.Server(config)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """uvicorn says how many requests a stop cut off, and would add a traceback for each."""
+    return not (record.exc_info and isinstance(record.exc_info[1], CancelledError))
