@@ -1,6 +1,6 @@
 """Documents as words, with their lead: the title, or the words that stand in for one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,6 +34,9 @@ class Texts(NamedTuple):
 
     def rows(self) -> Iterator[tuple[str, str, str]]:
         return zip(self.titles, self.bodies, self.fields or [""] * len(self.titles), strict=True)
+
+    def mapped(self, change: Callable[[str], str]) -> "Texts":
+        return Texts(list(map(change, self.titles)), list(map(change, self.bodies)), self.fields)
 
     def take(self, documents: Sequence[int]) -> "Texts":
         return Texts(*([part[at] for at in documents] if part else [] for part in self))

@@ -188,6 +188,9 @@ class Model(Protocol):
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
         """Far quicker than `explain`. With a tag for each text, it also gives the words."""
 
+    def learned(self, texts: Texts) -> NDArray[np.bool_]:
+        """Whether it was trained on each text, for as many of them as it can tell."""
+
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings and tensors to store, apart from `tokenizer`, `tags` and `word_tags`."""
 

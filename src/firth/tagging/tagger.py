@@ -31,6 +31,7 @@ from firth.tagging.options import (
     TrainOptions,
     UpdateOptions,
 )
+from firth.tagging.overlap import noting_overlap
 from firth.tagging.ranking import map_slices
 from firth.tagging.selection import side, survey, tagged, with_kept_tags
 from firth.tagging.setup import setup_of, train_from_names, train_model, update_setup
@@ -285,7 +286,7 @@ class Tagger:
         corpus = IdCorpus(self._read(documents), self.labels, self._model.tags.index, quiet=True)
         return evaluate(
             self._model,
-            self._tagged(corpus, options.known_tags),
+            noting_overlap(self._model, self._tagged(corpus, options.known_tags), corpus.name),
             self.labels,
             ranks=np.union1d(RANKS, np.array(options.k, int)).tolist(),
             threshold=options.threshold,

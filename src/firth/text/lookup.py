@@ -25,7 +25,11 @@ class WordIndex:
     def token_row(self, token: str) -> int:
         """The row of a token in any letter case, or -1."""
         row = self.exact.get(token)
-        return self._caseless.get(_folded(token), -1) if row is None else row
+        if row is None:
+            row = self._caseless.get(_folded(token))
+        if row is None and "I" in token:  # the capital of Turkish ı too
+            row = self._caseless.get(_folded(token.replace("İ", "i").replace("I", "ı")))
+        return -1 if row is None else row
 
     def find(self, typed: str) -> int:
         """The row of a typed word or phrase, or -1."""

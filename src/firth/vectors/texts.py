@@ -1,6 +1,7 @@
 """One vector for a whole text: its words' unit vectors, common words counting for less."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from firth.errors import FirthError
 from firth.text import Tokenizer
 from firth.text.lookup import PHRASE_JOINER, WordIndex
+from firth.text.turkish import respelled
 from firth.vectors.search import Floats, unit_rows
 from firth.vectors.table import VectorTable
 
@@ -26,8 +28,6 @@ def word_weights(vectors: VectorTable) -> Floats:
 
 
 def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
-    import polars as pl
-
     tokenizer, index = vectors.tokenizer or Tokenizer(), vectors.index
     weights, unit = word_weights(vectors), vectors.unit
     sums = []
@@ -38,7 +38,9 @@ def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
                 raise FirthError(f"A text must be a string, not {text!r}.")
         # A lone surrogate, which a stray byte in an argument becomes, is no character.
         batch = [text.encode(errors="replace").decode() for text in batch]
-        tokens = tokenizer.encode(pl.Series(batch, dtype=pl.String))
+        if vectors.settings.get("dotless_i"):
+            batch = [respelled(text, partial(_frequencies, vectors)) for text in batch]
+        tokens = tokenizer.encode(batch)
         known = np.array([index.token_row(word) for word in tokens.words], np.int64)
         for start, end in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
             ids = tokens.ids[start:end]
@@ -48,6 +50,11 @@ def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
             rows, repeats = np.unique(rows[rows >= 0], return_counts=True)
             sums.append(np.einsum("i,ij->j", weights[rows] * repeats, unit[rows]))
     return unit_rows(np.array(sums, np.float32).reshape(-1, vectors.dim))
+
+
+def _frequencies(vectors: VectorTable, words: list[str]) -> list[int]:
+    """Only their order counts, and the words are sorted commonest first."""
+    return [len(vectors) - vectors.index.exact.get(word, len(vectors)) for word in words]
 
 
 def _join_phrases(rows: NDArray[np.int64], words: list[str], index: WordIndex) -> None:

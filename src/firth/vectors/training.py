@@ -7,8 +7,9 @@ import numpy as np
 
 from firth.corpus import Documents
 from firth.counts import Counts
-from firth.errors import FirthError, warn
+from firth.errors import FirthError, check_path, warn
 from firth.resources import Resources
+from firth.text.turkish import is_turkish
 from firth.vectors.options import HOLD, VectorOptions
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.queries import VectorQueries
@@ -23,7 +24,7 @@ def train(kind: type[Kind], given: Documents | Counts, options: VectorOptions) -
     method, init = import_module(f"firth.vectors.methods.{name}"), options.init
     method.check(options)
     if init is not None:
-        init = init if isinstance(init, VectorQueries) else kind.load(init)
+        init = init if isinstance(init, VectorQueries) else kind.load(check_path("init", init))
         if options.dim not in (None, init.dim):
             raise FirthError(
                 f"--dim is {options.dim}, but the vectors of --init have {init.dim} dimensions. "
@@ -55,6 +56,8 @@ def _finished(kind: type[Kind], run: Run, matrix: Floats) -> Kind:
     if run.pretrained:
         run.settings["hold"] = run.pretrained.hold
         words, matrix = run.pretrained.joined(words, matrix)
+    if is_turkish(run.counting.tokenizer, words):
+        run.settings["dotless_i"] = True
     return kind(
         words,
         matrix,

@@ -6,8 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.features.hashing import Hashes, word_keys
-from firth.ragged import Ragged
+from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
+
+
+def document_hashes(bags: Sparse) -> Hashes:
+    hashes, worded = np.zeros(bags.height, np.uint64), bags.pattern.lengths > 0
+    hashes[worded] = np.add.reduceat(bags.columns, bags.starts[:-1][worded])
+    return hashes
 
 
 class Fingerprints(NamedTuple):

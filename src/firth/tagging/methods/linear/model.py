@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from firth.encoder import Encoder
 from firth.errors import FirthError
 from firth.features.bags import Batch
-from firth.features.hashing import FEATURES_VERSION
+from firth.features.hashing import FEATURES_VERSION, word_keys
 from firth.features.kind import Parts
 from firth.features.ngrams import NGrams
 from firth.features.passages import Passages, Texts, split_fields
@@ -29,7 +29,7 @@ from firth.tagging.methods.linear.explanation import (
     stretched,
     word_evidence,
 )
-from firth.tagging.methods.linear.fingerprints import Fingerprints
+from firth.tagging.methods.linear.fingerprints import Fingerprints, document_hashes
 from firth.tagging.methods.linear.replay import ReplayBuffer
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
 from firth.tagging.methods.linear.summary import familiarity, strongest_words
@@ -40,6 +40,7 @@ from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.sections import Sections
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
+from firth.text.turkish import respelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,11 @@ class LinearModel:
     fields: Sequence[str] = ()
     track_record: TrackRecord = field(default_factory=TrackRecord)
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    dotless_i: bool = False
+    """Whether it has met Turkish ı, which a capital I may then stand for."""
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        texts = texts.mapped(self._respelled) if self.dotless_i else texts
         batch = Batch.read(self.tokenizer, texts)
         if not (are_long := self._are_long(batch.passages)).any():
             return self._rank_batch(batch, k, asked)
@@ -81,16 +85,31 @@ class LinearModel:
     def explain(
         self, title: str, text: str, columns: Sequence[int], fields: str = ""
     ) -> list[Explanation]:
+        if self.dotless_i:
+            title, text = self._respelled(title), self._respelled(text)
         if self._are_long(Passages.read(self.tokenizer, Texts([title], [text])))[0]:
             return self._sections(fields).explanations(title, text, columns)
         return self._explain_whole(fields, title, text, columns)
 
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
+        texts = texts.mapped(self._respelled) if self.dotless_i else texts
         passages = Passages.read(self.tokenizer, texts)
         familiar = familiarity(self.scorer.ngrams, passages)
         familiar[self._are_long(passages)] = -1
         words = [] if columns is None else strongest_words(self.scorer, passages, columns)
         return Summary(familiar, words)
+
+    def learned(self, texts: Texts) -> NDArray[np.bool_]:
+        hashes = document_hashes(Batch.read(self.tokenizer, texts).bags)
+        return np.isin(hashes[hashes != 0], self.fingerprints.documents)
+
+    def _respelled(self, text: str) -> str:
+        def frequencies(words: list[str]) -> list[int]:
+            places = ngrams.index.find(word_keys(words)).tolist()
+            return [int(ngrams.documents[at]) if at >= 0 else 0 for at in places]
+
+        ngrams = self.scorer.ngrams
+        return respelled(text, frequencies)
 
     def _sections(self, fields: str) -> Sections:
         rank, explain = partial(self._rank_whole, fields), partial(self._explain_whole, fields)
@@ -167,7 +186,7 @@ class LinearModel:
             "document_length": self.length,
             "balance": self.balance,
             "feature_fields": list(self.fields),
-        }
+        } | ({"dotless_i": True} if self.dotless_i else {})
         tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
         tensors |= self.track_record.tensors() | self.fingerprints.tensors()
         for kind in (ngrams, *extras):
@@ -216,4 +235,5 @@ class LinearModel:
             fields=tuple(fields),
             track_record=TrackRecord.restore(stored),
             fingerprints=Fingerprints.restore(stored),
+            dotless_i=bool(stored.settings.get("dotless_i")),
         )

@@ -26,6 +26,7 @@ from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
 from firth.tagging.methods.linear.weighing import NO_ROWS, Trial, weigh_evidence
 from firth.text import Tokenizer
+from firth.text.turkish import is_turkish
 
 _BYTES_PER_THREAD = 250_000_000  # a few times what a thread holds while it reads
 
@@ -101,6 +102,7 @@ def train(
         fields=setup.fields,
         track_record=record.followed_by(earlier.track_record) if earlier else record,
         fingerprints=Fingerprints() if setup.forget_documents else fingerprints,
+        dotless_i=is_turkish(tokenizer, data.word_tags.words),
     )
 
 

@@ -22,7 +22,7 @@ from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
-from firth.tagging.methods.linear.fingerprints import Fingerprints
+from firth.tagging.methods.linear.fingerprints import Fingerprints, document_hashes
 from firth.tagging.methods.linear.importance import balanced, relative_weights
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
@@ -198,10 +198,7 @@ class _Reader:
         self.weights.append(frame.get_column("weight", default=ones).to_numpy())
         self._lengths.append(batch.passages.ids.lengths.astype(np.int32))
         self.words.append(self._file.keep(pack_strings(batch.passages.words)))
-        starts, hashes = batch.bags.starts[:-1], np.zeros(frame.height, np.uint64)
-        worded = batch.bags.pattern.lengths > 0
-        hashes[worded] = np.add.reduceat(batch.bags.columns, starts[worded])
-        self.hashes.append(hashes)
+        self.hashes.append(document_hashes(batch.bags))
         nulls = pl.Series([None] * frame.height, dtype=pl.String)
         self._groups.append(frame.get_column("group", default=nulls))
         self.ids.append(frame.get_column("id", default=nulls))

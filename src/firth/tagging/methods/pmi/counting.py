@@ -97,6 +97,11 @@ def distinct_words(
     return tokens.words, Ragged(starts, keys.astype(np.int32))
 
 
+def sample_hashes(texts: Texts) -> NDArray[np.uint32]:
+    openings = (title + text[:_HASHED_CHARACTERS] for title, text, _ in texts.rows())
+    return np.array([zlib.crc32(text.encode()) for text in openings], np.uint32)
+
+
 def _unweighted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     weights: set[float] = set()
     for batch in batches:
@@ -112,12 +117,12 @@ def _unweighted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 def _count_batch(
     tokenizer: Tokenizer, index: Mapping[str, int] | None, batch: pl.DataFrame
 ) -> tuple[Counted, pl.DataFrame]:
-    words, held = distinct_words(tokenizer, Texts.of(batch), index)
+    texts = Texts.of(batch)
+    words, held = distinct_words(tokenizer, texts, index)
     tags = TagSet.of(Counter(batch["tags"].explode().to_list()), batch.height)
     words = words if index is None else list(index)
     table = WordTagCounts.count(words, held, tags.of_documents(batch), len(tags.names))
-    openings = batch["title"] + batch["text"].str.head(_HASHED_CHARACTERS)
-    hashes = pl.Series([zlib.crc32(text.encode()) for text in openings.to_list()], dtype=pl.UInt32)
+    hashes = pl.Series(sample_hashes(texts))
     return Counted(table, tags), batch.select("title", "text", "tags", hash=hashes)
 
 

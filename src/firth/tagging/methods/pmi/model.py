@@ -26,12 +26,13 @@ from firth.tagging.method import (
     TagSet,
     word_places,
 )
-from firth.tagging.methods.pmi.counting import Sample, count_corpus, distinct_words
+from firth.tagging.methods.pmi.counting import Sample, count_corpus, distinct_words, sample_hashes
 from firth.tagging.methods.pmi.totals import Counted, total
 from firth.tagging.options import SHOWN
 from firth.tagging.product import Table
 from firth.tagging.word_tags import WordTagCounts, pmi_tokenizer
 from firth.text import Tokenizer
+from firth.text.turkish import is_turkish, respelled
 
 # The curve's pieces, and how firmly their slopes are held near 1; chosen by hand.
 _MOST_PIECES, _CASES_PER_PIECE, _FIRMNESS = 8, 200, 0.2
@@ -47,6 +48,8 @@ class PmiModel:
     word_tags: WordTagCounts
     sample: Sample
     curve: Curve
+    dotless_i: bool
+    """Whether it has met Turkish ı, which a capital I may then stand for."""
     fields = ()
     track_record = TrackRecord()
 
@@ -82,9 +85,10 @@ class PmiModel:
         if setup.forget_documents or (earlier and not len(earlier.sample.hashes)):
             none = np.zeros(0, np.intp)
             sample = Sample(sample.hashes[none], sample.words.take(none), sample.tags.take(none))
-        return cls(tokenizer, tags, table, sample, curve)
+        return cls(tokenizer, tags, table, sample, curve, is_turkish(tokenizer, table.words))
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        texts = texts.mapped(self._respelled) if self.dotless_i else texts
         _, held = distinct_words(self.tokenizer, texts, self._seen)
         columns, logits, others = self._table.best(Sparse.of_ones(held), k, asked)
         return Ranking(
@@ -94,6 +98,8 @@ class PmiModel:
     def explain(
         self, title: str, text: str, columns: Sequence[int], fields: str = ""
     ) -> list[Explanation]:
+        if self.dotless_i:
+            title, text = self._respelled(title), self._respelled(text)
         places: dict[str, list[Place]] = {}
         for word, place in word_places(self.tokenizer, title, text):
             if word in self._seen:
@@ -112,8 +118,15 @@ class PmiModel:
             words.append(", ".join(part.word for part in best if part.weight > 0))
         return Summary(np.ones(len(texts.titles), np.float32), words)
 
+    def learned(self, texts: Texts) -> NDArray[np.bool_]:
+        """Its sample has every training document up to some hash, and none above."""
+        hashes, kept = sample_hashes(texts), self.sample.hashes
+        if len(kept) < self.tags.documents:
+            hashes = hashes[hashes <= kept.max(initial=0)]
+        return np.isin(hashes, kept)
+
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        return {}, self.sample.tensors() | {
+        return {"dotless_i": True} if self.dotless_i else {}, self.sample.tensors() | {
             "curve.knots": self.curve.knots,
             "curve.slopes": np.exp(self.curve.parameters[1:]),
             "curve.intercept": self.curve.parameters[:1],
@@ -128,7 +141,12 @@ class PmiModel:
         stored.require(slopes.min() > 0, "its curve doesn't rise")
         parameters = np.append(stored.tensor("curve.intercept", np.float64, 1), np.log(slopes))
         sample = Sample.restore(stored, word_tags)
-        return cls(tokenizer, tags, word_tags, sample, Curve(knots, parameters))
+        dotless_i = bool(stored.settings.get("dotless_i"))
+        return cls(tokenizer, tags, word_tags, sample, Curve(knots, parameters), dotless_i)
+
+    def _respelled(self, text: str) -> str:
+        seen, documents = self._seen, self.word_tags.word_documents
+        return respelled(text, lambda words: [int(w in seen and documents[seen[w]]) for w in words])
 
     def _scores(self, logits: Floats) -> Floats:
         return sigmoid(self.curve(np.arcsinh(logits)))
