@@ -1,11 +1,13 @@
-"""A real Dask scheduler and two worker processes, on loopback."""
+"""A real Dask scheduler and two worker processes, on loopback; and a forked worker."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import time
 
+import polars as pl
 import pytest
 
 
@@ -15,12 +17,14 @@ def dask(*arguments):
 
 
 @pytest.fixture
-def running(tmp_path):
+def running(tmp_path, request):
+    """A test's parameter, if it gives one, is code for the scheduler to run first."""
     from distributed import Client
 
     file = tmp_path / "scheduler.json"
     loopback = "--dashboard-address", "127.0.0.1:0"
-    processes = [dask("scheduler", "--port", 0, "--scheduler-file", file, *loopback)]
+    preload = ("--preload", request.param) if hasattr(request, "param") else ()
+    processes = [dask("scheduler", "--port", 0, "--scheduler-file", file, *loopback, *preload)]
     try:
         while not (file.exists() and file.read_text().endswith("}")):
             assert processes[0].poll() is None
@@ -61,3 +65,24 @@ def exit_codes(workers):
     while all(worker.poll() is None for worker in workers) and time.monotonic() < deadline:
         time.sleep(0.05)
     return {worker.poll() for worker in workers}
+
+
+def forked(call):
+    """What `call` returns or raises in a forked process, whose parent has used Polars."""
+
+    def work():
+        try:
+            theirs.send(call())
+        except Exception as error:
+            theirs.send(error)
+
+    pl.Series(["a b"]).str.extract_all("a")
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    (child := context.Process(target=work)).start()
+    try:
+        assert ours.poll(120), "it hangs"
+        return ours.recv()
+    finally:
+        child.kill()
+        child.join()

@@ -13,16 +13,18 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from firth import twins
 from firth.errors import FirthError, check_float
 from firth.features.passages import Texts
 from firth.options import PathLike
-from firth.parallel import thread_count
+from firth.parallel import Pool
+from firth.process import require_polars
 from firth.ragged import Ragged
 from firth.tagging import Tagger
 from firth.tagging.calibration import Floats
 from firth.tagging.method import method_named
 from firth.tagging.options import MethodName, ModelOptions
-from firth.tagging.ranking import map_slices
+from firth.tagging.ranking import rows_at_once
 from firth.tagging.setup import opened_vectors, setup_of
 from firth.text import Tokenizer
 from firth.vectors import Vectors
@@ -91,6 +93,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
 
         `sample_weight` says how much each text counts beside the others; 0 leaves it out.
         """
+        require_polars()
         check_float("threshold", self.threshold, 0, 1)
         given = {name: value for name, value in self.get_params().items() if name != "threshold"}
         setup = setup_of(ModelOptions(**given))
@@ -153,15 +156,17 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         columns = model.tags.columns_of(str(label) for label in self.classes_)
         shares, learned = model.tags.shares[columns], columns.clip(0)
 
-        def score(batch: pl.DataFrame) -> Floats:
-            asked = Ragged.of_lengths([len(columns)] * batch.height, np.tile(learned, batch.height))
-            ranking = model.rank(Texts.of(batch), 1, asked)
-            scores = np.where(
-                ranking.known[:, None], ranking.asked.reshape(batch.height, -1), shares
-            )
+        def score(run: list[str]) -> Floats:
+            asked = Ragged.of_lengths([len(columns)] * len(run), np.tile(learned, len(run)))
+            ranking = model.rank(Texts([""] * len(run), run), 1, asked)
+            scores = np.where(ranking.known[:, None], ranking.asked.reshape(len(run), -1), shares)
             return np.asarray((scores * (columns >= 0)).clip(_LEAST, 1 - _LEAST))
 
-        parts = map_slices(score, [_frame(_texts(X))], thread_count(self.threads), len(columns))
+        # Lists and not frames, so that a forked worker can predict.
+        texts, size = _texts(X), rows_at_once(len(columns))
+        twins.expect(sum(map(len, texts)))
+        with Pool(self.threads) as pool:
+            parts = pool.run(score, (texts[at : at + size] for at in range(0, len(texts), size)))
         scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])
         return scores
 

@@ -15,6 +15,7 @@ from firth import FirthError, Tagger, storage
 from firth.encoder import Encoder
 from firth.sklearn import TagClassifier
 from samples import COMMON, TOPICS, topic_documents
+from workers import forked
 
 # The documents never hold a topic's last three words, so only the encoder knows those.
 UNSEEN = {tag: words[5:] for tag, words in TOPICS.items()}
@@ -193,3 +194,12 @@ def test_a_file_whose_parts_do_not_fit_is_refused(tagger, tmp_path):
     storage.save(path, "tagger", stored.settings | {"encoder": None}, stored.tensors)
     with pytest.raises(FirthError, match="its encoder and its centroids differ"):
         Tagger.load(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_suggesting_in_a_forked_worker(tagger):
+    def ask():
+        return [tagger.suggest(text, explain=True) for text in ("teapot", "thé brew " * 3000)]
+
+    expected = ask()
+    assert all(expected) and forked(ask) == expected

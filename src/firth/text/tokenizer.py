@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from firth import twins
-from firth.errors import FirthError, check_choice, check_int
+from firth.errors import (
+    FirthError,
+    check_bool,
+    check_choice,
+    check_int,
+    check_iterable,
+    check_string,
+)
+from firth.process import polars_works
 from firth.text import markup
 from firth.text.rules import (
     RULES_VERSION,
@@ -70,12 +78,16 @@ class Tokenizer:
         check_int("min_letters", self.min_letters, 0)
         if isinstance(self.stop_words, str):
             raise FirthError("stop_words is one string; it must be a collection of words.")
-        listed = " ".join(self.stop_words)
+        for name in ("latex", "symbols"):
+            object.__setattr__(self, name, check_bool(name, getattr(self, name)))
+        given = check_iterable("stop_words", self.stop_words)
+        listed = " ".join(check_string("A stop word", word) for word in given)
         words = Tokenizer(rules=self.rules, symbols=self.symbols).words(listed) if listed else ()
         object.__setattr__(self, "stop_words", frozenset(words))
 
     def words(self, text: str) -> list[str]:
         """Return the words of `text`, in order."""
+        check_string("text", text)
         if self.rules == "words":
             text = markup.without_html(text)
         if not self.latex:
@@ -86,6 +98,7 @@ class Tokenizer:
 
     def spans(self, text: str) -> list[Span]:
         """Return the same words as `words`, each with its place in `text`."""
+        check_string("text", text)
         plain = markup.without_html(text) if self.rules == "words" else text
         places = markup.Places.of(text) if plain != text else None
         if not self.latex:
@@ -125,7 +138,8 @@ class Tokenizer:
         return replace(cls(**settings), stop_words=frozenset(stop_words))
 
     def _encode_by_pattern(self, texts: "Sequence[str] | pl.Series") -> Tokens:
-        if len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS:
+        few = len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS
+        if few or not polars_works():
             return Tokens.of_lists([self.words(text) for text in texts])
         import polars as pl
 
@@ -137,12 +151,15 @@ class Tokenizer:
     def _raw_tokens(self, text: str) -> list[str]:
         if text.isascii():
             return ascii_token_pattern(self.rules, self.symbols).findall(text)
+        # A lone surrogate is no character, and Polars refuses it.
+        whole, pattern = _SURROGATE.sub(" ", text), token_pattern(self.rules, self.symbols)
+        if not polars_works():
+            import regex  # It reads the same syntax, but may know a newer version of Unicode.
+
+            return regex.findall(pattern, whole, regex.VERSION1)
         import polars as pl
 
-        # A lone surrogate is no character, and Polars refuses it.
-        whole = _SURROGATE.sub(" ", text)
-        found = pl.Series([whole]).str.extract_all(token_pattern(self.rules, self.symbols))
-        tokens: list[str] = found.to_list()[0]
+        tokens: list[str] = pl.Series([whole]).str.extract_all(pattern).to_list()[0]
         return tokens
 
     def _words_of(self, token: str) -> list[str]:

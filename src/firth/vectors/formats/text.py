@@ -7,6 +7,7 @@ import numpy as np
 
 from firth.errors import FirthError, warn
 from firth.options import PathLike
+from firth.process import polars_works
 from firth.vectors.search import Floats
 
 
@@ -61,7 +62,7 @@ def _plain_table(lines: list[bytes], dim: int) -> Floats | None:
     """The fast path, for when every line is `dim` numbers with single spaces between."""
     import polars as pl
 
-    if not lines or any(line.count(b" ") != dim - 1 for line in lines):
+    if not (lines and polars_works()) or any(line.count(b" ") != dim - 1 for line in lines):
         return None
     try:
         table = pl.read_csv(

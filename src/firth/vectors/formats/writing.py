@@ -9,8 +9,9 @@ from typing import IO, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.errors import FirthError, check_choice, warn
+from firth.errors import FirthError, check_choice, check_path, warn
 from firth.options import PathLike
+from firth.process import require_polars
 from firth.progress import progress
 from firth.storage.atomic import atomic_file
 from firth.vectors.choices import Format
@@ -36,6 +37,7 @@ def write_vectors(
     path: PathLike, format: str, words: list[str], matrix: Floats, counts: NDArray[np.int64] | None
 ) -> None:
     check_choice("format", format, FORMATS)
+    check_path("path", path)
     unfit = _BREAKS_A_LABEL if format == "projector" else _BREAKS_A_ROW
     if (word := next(filter(unfit.search, words), None)) is not None:
         raise FirthError(
@@ -74,6 +76,7 @@ def _rows(format: str, words: list[str], matrix: Floats) -> bytes:
     if format == "word2vec-binary":
         rows = [row.tobytes() for row in matrix.astype("<f4")]
     else:
+        require_polars()
         table = pl.from_numpy(matrix, orient="row")
         if format == "projector":
             return table.write_csv(include_header=False, separator="\t").encode()
