@@ -94,12 +94,18 @@ def connected(address: str, workers: int, tmp: Path, timeout: float = 10) -> Ite
         scheduler = stack.enter_context(_local(workers, folder)) if address == "local" else address
         try:
             client = stack.enter_context(Client(scheduler, timeout=timeout, set_as_default=False))
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            if address.startswith("tls://") and not _has_certificates():
+                raise FirthError(
+                    f"{address} needs TLS certificates, and none can be read. Name them in Dask's "
+                    "settings, under distributed.comm.tls, or use a tcp:// address."
+                ) from error
             raise FirthError(
                 f"No Dask scheduler answers at {address!r}. Give the address that "
                 "`dask scheduler` prints, such as tcp://127.0.0.1:8786, or --cluster local."
             ) from error
         try:
+            _check_scheduler(client, address)
             _check_workers(client, address, folder)
             yield Cluster(client, folder)
         except (CancelledError, ClosedClientError, CommClosedError) as error:
@@ -123,6 +129,23 @@ def _local(workers: int, folder: Path) -> Any:
         local_directory=folder,
         silence_logs=logging.CRITICAL,
     )
+
+
+def _has_certificates() -> bool:
+    from distributed import Security
+
+    try:
+        return Security().get_connection_args("client")["ssl_context"] is not None
+    except (OSError, ValueError):
+        return False
+
+
+def _check_scheduler(client: Any, address: str) -> None:
+    """It unpickles every task on its way to a worker."""
+    with suppress(ImportError):
+        if client.run_on_scheduler(_inspect, Path())[0] == version("firth"):
+            return
+    raise FirthError(f"The scheduler {address} lacks firth {version('firth')}. Install it there.")
 
 
 def _check_workers(client: Any, address: str, folder: Path) -> None:

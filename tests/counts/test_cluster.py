@@ -91,6 +91,25 @@ def test_an_address_with_no_scheduler(run, tmp_path, files):
     assert result.code == 2 and "No Dask scheduler answers" in result.err
 
 
+@pytest.mark.parametrize("running", ["import sys; sys.modules['firth'] = None"], indirect=True)
+def test_a_scheduler_without_firth(run, tmp_path, running, files):
+    result = run("counts", "build", *files, "-o", tmp_path / "counts", "--cluster", running[0])
+    (line,) = result.err.splitlines()
+    assert result.code == 2 and f"The scheduler {running[0]} lacks firth" in line
+
+
+@pytest.mark.parametrize("certificate", [None, "absent.pem"])
+def test_tls_with_no_certificates(run, tmp_path, files, certificate):
+    import dask
+
+    with socket.socket() as ours, dask.config.set({"distributed.comm.tls.ca-file": certificate}):
+        ours.bind(("127.0.0.1", 0))
+        address = f"tls://127.0.0.1:{ours.getsockname()[1]}"
+        result = run("counts", "build", *files, "-o", tmp_path / "counts", "--cluster", address)
+    (line,) = result.err.splitlines()
+    assert result.code == 2 and "needs TLS certificates" in line
+
+
 def test_the_missing_extra_is_named(files, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(FirthError, match=r"pip install .*\[cluster\]"):

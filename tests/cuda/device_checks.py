@@ -164,3 +164,12 @@ def test_a_model_that_does_not_fit_is_refused_with_both_figures(counts, monkeypa
     monkeypatch.setattr(cuda_model, "find_gpu", lambda: GPU._replace(free_bytes=2000))
     with pytest.raises(FirthError, match=r"at least \d.* kB of the GPU's memory, and 2.0 kB is"):
         train(counts)
+
+
+def test_a_kernel_that_cannot_be_compiled_is_reported_before_the_data_is_read(monkeypatch):
+    def fail(*_):
+        raise AttributeError("module 'numpy' has no attribute 'row_stack'")
+
+    monkeypatch.setattr(cuda_model, "trainer", fail)
+    with pytest.raises(FirthError, match=r"can't compile its kernel.*row_stack.*\[cuda\]"):
+        train([])

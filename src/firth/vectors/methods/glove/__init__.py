@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from firth.errors import warn
 from firth.vectors.methods.glove.checkpoint import check_checkpoint
-from firth.vectors.methods.glove.cuda.device import find_gpu
+from firth.vectors.methods.glove.cuda.device import compiling, find_gpu
 from firth.vectors.methods.glove.fitting import Trainer
 from firth.vectors.methods.glove.model import GloveModel
-from firth.vectors.options import VectorOptions
+from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Layout
 
@@ -19,8 +20,16 @@ WINDOW = 10  # the paper's
 def check(options: VectorOptions) -> None:
     if options.checkpoint is not None:
         check_checkpoint(options.checkpoint)
+    if options.patience != VectorOptions.patience and not (
+        options.early_stop is not None or options.schedule == "plateau"
+    ):
+        warn("--patience has no effect without --early-stop or --schedule plateau.")
     if options.device == "cuda":
-        find_gpu()
+        gpu = find_gpu()
+        with compiling():
+            from firth.vectors.methods.glove.cuda.model import compile_kernels
+
+            compile_kernels(gpu, options.dim or DIM)
 
 
 def train(run: "Run") -> Floats:

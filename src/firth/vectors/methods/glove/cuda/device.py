@@ -1,5 +1,7 @@
 """Find the GPU, or say what is missing. This module imports without the `cuda` extra."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -17,10 +19,24 @@ class Gpu(NamedTuple):
     free_bytes: float
 
 
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Report a compiler that doesn't fit the other libraries. It can fail in any way."""
+    try:
+        yield
+    except Exception as error:
+        cause = (str(error) or type(error).__name__).strip().partition("\n")[0]
+        raise FirthError(
+            f"--device cuda can't compile its kernel ({cause}). To get versions that work "
+            'together, run in firth\'s folder: pip install ".[cuda]". Otherwise use --device cpu.'
+        ) from error
+
+
 def find_gpu() -> Gpu:
     if find_spec("numba_cuda") is None:
         raise missing_extra("cuda", "--device cuda")
-    from numba import cuda
+    with compiling():
+        from numba import cuda
 
     if not cuda.is_available():
         raise FirthError(

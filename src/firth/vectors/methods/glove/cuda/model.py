@@ -12,11 +12,11 @@ from firth.parallel import Pool
 from firth.progress import progress
 from firth.simd import padded
 from firth.storage.workspace import Workspace, readable_size
-from firth.vectors.methods.glove.cuda.device import find_gpu
+from firth.vectors.methods.glove.cuda.device import Gpu, find_gpu
 from firth.vectors.methods.glove.cuda.feed import Feed
 from firth.vectors.methods.glove.cuda.kernel import find_overflow, trainer
-from firth.vectors.methods.glove.cuda.pairs import batch_sizes, batches, most_warps
-from firth.vectors.methods.glove.cuda.warp import real_warp, simulated_warp
+from firth.vectors.methods.glove.cuda.pairs import PAIR, batch_sizes, batches, most_warps
+from firth.vectors.methods.glove.cuda.warp import Warp, real_warp, simulated_warp
 from firth.vectors.methods.glove.kernel import Parameters, Rates
 from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.pretrained import Pretrained
@@ -53,7 +53,7 @@ class CudaModel(GloveModel):
                 f"{readable_size(gpu.free_bytes)} is free. Lower --dim, raise --min-count, or use "
                 "--device cpu."
             )
-        warp = real_warp(gpu.capability) if gpu.capability else simulated_warp()
+        warp = _warp_of(gpu)
         self._train, self._lanes = trainer(padded(dim), warp), warp.lanes
         self._warps, self._all_warps = min(gpu.warps, most_warps(tiles)), gpu.warps
         self._device = [cuda.device_array(array.size, np.float32) for array in self._parameters]
@@ -95,6 +95,23 @@ class CudaModel(GloveModel):
                 device.copy_to_device(host.reshape(-1))
             self._on_gpu = True
         return self._device
+
+
+def compile_kernels(gpu: Gpu, dim: int) -> None:
+    """Launch each with nothing to do, so that a fault shows before the corpus is counted."""
+    warp, rates = _warp_of(gpu), (np.float32(0),) * len(Rates._fields)
+    pairs, starts, floats, taken, losses = (
+        cuda.to_device(np.zeros(1, dtype))
+        for dtype in (PAIR, np.int64, np.float32, np.int32, np.float64)
+    )
+    arguments = pairs, starts, floats, floats, rates, taken, losses
+    _launch(trainer(padded(dim), warp), 1, warp.lanes, 0, *arguments)
+    _launch(find_overflow, 1, warp.lanes, 0, floats, taken)
+    cuda.synchronize()
+
+
+def _warp_of(gpu: Gpu) -> Warp:
+    return real_warp(gpu.capability) if gpu.capability else simulated_warp()
 
 
 def _launch(kernel: Any, blocks: int, threads: int, stream: Any, *arguments: Any) -> None:
