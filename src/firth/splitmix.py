@@ -3,6 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+GOLDEN = 0x9E3779B97F4A7C15
+"""2 ** 64 over the golden ratio: an odd number that spreads what it multiplies."""
+
 
 def splitmix64(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Each bit of the result depends on every bit of the value (Steele and others, 2014)."""

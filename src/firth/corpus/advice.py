@@ -1,15 +1,12 @@
 """Advice on the flags that would read an input, from what its columns or lines hold."""
 
-import os
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from shlex import quote
 from typing import Any
 
 from firth.corpus.cells import mostly, texts_of
@@ -18,6 +15,7 @@ from firth.corpus.fields import Fields, last_word, listed
 from firth.corpus.keys import Key, name_of
 from firth.corpus.lines import head_lines, line_blocks
 from firth.errors import FirthError
+from firth.printable import shell_quoted
 
 _LIKELY_TAGS = ("sentiment", "target", "type", "emotion", "genre", "queue", "department", "index")
 _LABEL_FILE = re.compile(r"label|tag|class|target|(?:^|[_.-])y(?:[_.-]|$)", re.IGNORECASE)
@@ -95,9 +93,7 @@ def tag_advice(context: ReadContext) -> str:
 
 
 def command_line(arguments: list[str]) -> str:
-    return (
-        subprocess.list2cmdline(arguments) if os.name == "nt" else " ".join(map(quote, arguments))
-    )
+    return " ".join(map(shell_quoted, arguments))
 
 
 def _advice_on_lines(context: ReadContext) -> str:

@@ -12,14 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth import twins
-from firth.splitmix import splitmix64
+from firth.splitmix import GOLDEN, splitmix64
 
 PLACES = 64
 MULTIPLIERS = (splitmix64(np.arange(1, PLACES + 1, dtype=np.uint64)) | np.uint64(1)).astype(
     np.uint32
 )
-MIXER = 0x9E3779B97F4A7C15
-"""Hashes are polynomials in this, modulo 2 ** 64."""
 
 # In UTF-8, what starts with E2 is a sign or punctuation. From E3 on are the scripts of China, Japan
 # and Korea, and emoji, in which each character counts as a word.
@@ -51,7 +49,7 @@ def signatures(batch: pl.DataFrame) -> Signatures:
 def plain_signature(text: bytes) -> tuple[np.uint64, NDArray[np.uint8]]:
     """The twin of the kernel."""
     words = np.array([_hash(word) for _, word in _WORD.findall(text.lower()) if word], np.uint64)
-    pairs = (words[:-1] * np.uint64(3) + words[1:]) * np.uint64(MIXER)
+    pairs = (words[:-1] * np.uint64(3) + words[1:]) * np.uint64(GOLDEN)
     features = (np.concatenate([words, pairs]) >> np.uint64(32)).astype(np.uint32)
     minima = (features[:, None] * MULTIPLIERS).min(axis=0, initial=2**32 - 1)
     return words.sum(), (minima * MULTIPLIERS >> 24).astype(np.uint8)
@@ -60,5 +58,5 @@ def plain_signature(text: bytes) -> tuple[np.uint64, NDArray[np.uint8]]:
 def _hash(word: bytes) -> int:
     hashed = 0
     for byte in word:
-        hashed = (hashed + byte) * MIXER % 2**64
-    return (hashed ^ hashed >> 32) * MIXER % 2**64
+        hashed = (hashed + byte) * GOLDEN % 2**64
+    return (hashed ^ hashed >> 32) * GOLDEN % 2**64

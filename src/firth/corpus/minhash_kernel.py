@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.corpus.minhash import MIXER
 from firth.simd import helper, kernel
+from firth.splitmix import GOLDEN
 
 Array = NDArray[Any]
 
-_MIXER, _HALF = np.uint64(MIXER), np.uint64(32)
+_MIXER, _HALF = np.uint64(GOLDEN), np.uint64(32)
 _PUNCTUATION, _FIRST_OF_ITS_OWN = 0xE2, 0xE3
 # Each byte of a word in lower case, and 0 for any other.
 _LOWER = np.array(

@@ -36,7 +36,7 @@ class Revisions:
             tags, decided = batch["tags"].to_list(), [False] * batch.height
             fields = pl.col("fields") if "fields" in batch else pl.lit("")
             for row, own in enumerate(batch.select("id", "title", "text", fields).rows()):
-                if places := self._places_of(*own, has_id=context.has_ids):
+                if places := self._places_of(context.has_ids, *own):
                     tags[row], decided[row] = list(self._decisions[max(places)].tags), True
                     self._met.update(places)
             batch = batch.with_columns(
@@ -44,7 +44,7 @@ class Revisions:
             )
         return self._mapped(batch)
 
-    def _places_of(self, id: str, title: str, text: str, fields: str, has_id: bool) -> list[int]:
+    def _places_of(self, has_id: bool, id: str, title: str, text: str, fields: str) -> list[int]:
         places = [
             place
             for place in self._places.get((title, text), ())
@@ -94,7 +94,7 @@ class Revisions:
         if others := self._other_texts - self._met:
             context.warn(
                 f"{len(others):,} of the decisions have the id of one of its documents, such as "
-                f"{self._decisions[min(others)].id!r}, but another text. They don't change its tags."
+                f"{self._decisions[min(others)].id!r}, but another text. They change no tags."
             )
         if self._map and (unused := list(self._map.unused)):
             context.warn(

@@ -33,8 +33,11 @@ class Fingerprints(NamedTuple):
 
     def corrections(self, earlier: Self) -> int:
         """How many of these documents the `earlier` ones hold only with other tags."""
-        same = np.isin(self.documents + self.tags, earlier.documents + earlier.tags)
-        return int((np.isin(self.documents, earlier.documents) & ~same).sum())
+        return int((np.isin(self.documents, earlier.documents) & ~self.among(earlier)).sum())
+
+    def among(self, earlier: Self) -> NDArray[np.bool_]:
+        """Which of these documents the `earlier` ones hold with the same tags."""
+        return np.isin(self.documents + self.tags, earlier.documents + earlier.tags)
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {"fingerprints.documents": self.documents, "fingerprints.tags": self.tags}

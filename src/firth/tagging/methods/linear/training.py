@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,7 @@ from firth.tagging.methods.linear.scorer import EXTRA_FEATURES
 from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
+from firth.tagging.methods.linear.unlearned import unlearned
 from firth.tagging.methods.linear.weighing import NO_ROWS, Trial, weigh_evidence
 from firth.text import Tokenizer
 from firth.text.turkish import is_turkish
@@ -35,6 +37,11 @@ def train(
     batches: Iterable[pl.DataFrame], tokenizer: Tokenizer, setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
     twins.expect()
+    if earlier and not setup.forget_documents:
+        batches = unlearned(batches, earlier)
+        if (first_batch := next(batches, None)) is None:
+            return earlier
+        batches = chain([first_batch], batches)
     if earlier:
         forgot = earlier.tags.documents > 0 and not earlier.replay.bags.height
         setup = replace(
