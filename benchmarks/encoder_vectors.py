@@ -18,7 +18,7 @@ import numpy as np
 
 from harness import measure
 
-LEAST_COSINE = 0.95  # 8-bit graphs have stayed above this, and plain ones above 0.9999
+LEAST_COSINE = 0.95  # the 8-bit graphs of three models stayed above this
 AWKWARD = [
     "MY CARD STILL HASN'T ARRIVED!!!",
     "  spaces,\ttabs\nand   lines  ",

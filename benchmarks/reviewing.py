@@ -53,7 +53,7 @@ def kills(data, scratch):
                 while card:
                     reply = decide(client, card, tags := [f"tag {len(saved) % 7}"])
                     saved[card["id"]], card = tags, reply["card"]
-    standing = DecisionLog(path).standing()
+    standing = {each.id: each for each in DecisionLog(path).standing().values()}
     lost = sum(id not in standing or list(standing[id].tags) != tags for id, tags in saved.items())
     table(["kills", "decisions shown as saved", "lost"], [[KILLS, len(saved), lost]])
 

@@ -101,11 +101,11 @@ def test_posts_that_a_dump_adds_are_left_out(load):
 def test_references(load, name):
     content = (
         "TY  - JOUR\nTI  - Green\ntea\nAB  - steep\nKW  - tea\nhot drinks\nER  - \n\n"
-        "TY  - BOOK\nT1  - Rye\nN2  - knead\nKW  - bread\nKW  - rye, dark\nID  - 7\nER  -\n"
+        "TY  - BOOK\nT1  - Rye\nN2  - knead\nKW  - bread\nKW  - rye, dark\nID  - r7\nER  -\n"
     )
     assert load(name, content) == [
         ("1", "Green tea", "steep", ("tea", "hot drinks")),
-        ("7", "Rye", "knead", ("bread", "rye, dark")),
+        ("r7", "Rye", "knead", ("bread", "rye, dark")),
     ]
 
 

@@ -127,7 +127,7 @@ def test_json_as_python_writes_it(load):
 )
 def test_a_broken_row_stops_the_run_or_is_counted(load, line, cause):
     content = f"{jsonl(POSTS[:2])}\n{line}\n{jsonl(POSTS[2:])}"
-    with pytest.raises(FirthError, match=rf"a\.jsonl, line 4: .*{cause}.*--skip-bad-rows"):
+    with pytest.raises(FirthError, match=rf"a\.jsonl, line 4: .*{cause}.*skip_bad_rows=True"):
         load("a.jsonl", content)
     with pytest.warns(FirthWarning, match="skipped 1 bad row, at line 4"):
         assert load("a.jsonl", content, skip_bad_rows=True) == POSTS
@@ -181,7 +181,7 @@ def test_tsv_with_no_quoting(load):
 
 def test_a_table_with_no_header_takes_column_numbers(load):
     content = "spam\tWin a prize\nreview\tSee you soon\n"
-    with pytest.raises(FirthError, match="--text-field 2"):
+    with pytest.raises(FirthError, match='text_field="2"'):
         load("a.tsv", content)
     assert load("a.tsv", content, text_field="2", tag_field="1") == [
         ("1", "", "Win a prize", ("spam",)),
@@ -232,7 +232,7 @@ def test_a_folder_of_shards_is_read_in_order(write, tmp_path):
 
 
 def test_a_flag_with_no_effect_is_announced(load):
-    with pytest.warns(FirthWarning, match="--min-score has no effect"):
+    with pytest.warns(FirthWarning, match="`min_score` has no effect"):
         load("a.txt", "x\n", min_score=0)
 
 

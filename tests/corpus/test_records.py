@@ -80,9 +80,9 @@ def test_named_fields():
     rows = [{"text": "unused", "Post": "a", "title": "t", "kind": "k"}]
     corpus = firth.read(rows, text_field="post", tag_field="kind", title_field="none")
     assert list(corpus) == [Document("1", "", "a", ("k",))]
-    with pytest.raises(FirthError, match=r"no field 'knd'.*'kind'.*--tag-field"):
+    with pytest.raises(FirthError, match=r"no field 'knd'.*'kind'.*`tag_field`"):
         list(firth.read(rows, tag_field="knd"))
-    with pytest.raises(FirthError, match=r"'post'.*--text-field"):
+    with pytest.raises(FirthError, match=r"'post'.*text_field"):
         list(firth.read([{"post": "a"}]))
     with pytest.warns(FirthWarning, match="only titles"):
         list(firth.read([{"post": "a", "title": "t"}]))
@@ -116,9 +116,9 @@ def test_spaces_separate_words_that_recombine():
 
 
 def test_a_doubt_about_spaces_names_the_flag():
-    with pytest.warns(FirthWarning, match="--tag-separator space"):
+    with pytest.warns(FirthWarning, match='tag_separator="space"'):
         assert tags_of(["World news", "Sport"], "label") == [("World news",), ("Sport",)]
-    with pytest.warns(FirthWarning, match="--tag-separator none"):
+    with pytest.warns(FirthWarning, match='tag_separator="none"'):
         assert tags_of(["tea brewing"]) == [("tea", "brewing")]
 
 
@@ -143,10 +143,10 @@ def test_an_empty_list_is_no_tag_in_any_convention():
 
 
 def test_phrases_that_share_a_word_are_not_split_silently():
-    with pytest.warns(FirthWarning, match="--tag-separator none"):
+    with pytest.warns(FirthWarning, match='tag_separator="none"'):
         tags_of(["machine learning", "deep learning", "cooking"])
     for cells in (["Computer Science", "Political Science", "Computer Art"], ["food and drink"]):
-        with pytest.warns(FirthWarning, match="--tag-separator space"):
+        with pytest.warns(FirthWarning, match='tag_separator="space"'):
             assert tags_of(cells, "categories") == [(cell,) for cell in cells]
 
 

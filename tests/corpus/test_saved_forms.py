@@ -119,7 +119,7 @@ def test_any_other_encoding_is_named(load):
 
 def test_one_damaged_byte_costs_only_its_row(load):
     content = b"bad \xe9 byte\n" + "naïve café\n".encode()
-    with pytest.raises(FirthError, match=r"line 1: it is not valid utf-8.*--encoding"):
+    with pytest.raises(FirthError, match=r"line 1: it is not valid utf-8.*`encoding`"):
         load("a.txt", content)
     with pytest.warns(FirthWarning, match="skipped 1 bad row, at line 1"):
         assert load("a.txt", content, skip_bad_rows=True) == [("2", "", "naïve café", ())]
@@ -157,6 +157,6 @@ def test_an_error_page_is_not_taken_for_the_archive(load, name):
 def test_unmarked_utf16_is_not_taken_for_windows_1252(load, encoding):
     text = "日本語のテキストです。これはテスト"
     content = f"{text}\n".encode(encoding)
-    with pytest.raises(FirthError, match="--encoding"):
+    with pytest.raises(FirthError, match="`encoding`"):
         load("a.txt", content)
     assert load("a.txt", content, encoding=encoding)[0][2] == text

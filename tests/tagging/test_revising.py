@@ -202,9 +202,16 @@ def test_a_row_with_no_id_does_not_take_anothers():
     assert [each.id for each in read(rows)] == ["1", "#2", "2"]
 
 
-def test_an_update_leaves_out_what_the_tagger_has_learned():
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+def test_an_update_is_not_tested_on_what_the_tagger_has_learned(tmp_path):
     tagger, grown = Tagger.train(topic_documents(60)), topic_documents(90)
-    with pytest.warns(match="Left out 60 documents"):
-        assert tagger.update(grown).documents == 90
-    with pytest.warns(match="Left out 30 documents"):
-        assert tagger.update(grown[:30]).documents == 60
+    decisions = [Decision("tag", d["id"], text=d["text"], tags=tuple(d["tags"])) for d in grown]
+    DecisionLog(path := tmp_path / "decisions", create=True).add(decisions)
+    for known in (60, 90):
+        with pytest.warns(match=f"Left out {known} decisions"):
+            tagger = tagger.update(read([], decisions=path))
+        assert tagger.documents == 90
+    assert tagger.apply(["knead the dough"], precision=0.8)["decision"][0] == "accept"
+    with pytest.warns(match="had already learned 90 of these"):
+        tagger = tagger.update(grown)
+    assert tagger.apply(["knead the dough"], precision=0.8)["decision"][0] == "review"

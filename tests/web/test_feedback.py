@@ -18,7 +18,7 @@ def test_learn_stores_what_it_is_sent(models, tmp_path):
         assert "uri" in problem_of(client.post(LEARN, json=[sent("x", "a"), sent("y", "")]), 400)
         problem_of(client.post("/v1/projects/other/learn", json=first), 404)
     found = [(each.title, each.text, each.tags) for each in read([], decisions=path)]
-    assert found == [("T", "rye", ("c#/.net",)), ("", "creek", (URI,))]
+    assert found == [("", "creek", (URI,)), ("T", "rye", ("c#/.net",))]
 
 
 def test_metadata_fills_the_feature_fields(tmp_path):

@@ -54,7 +54,7 @@ def sheet(tagged):
 
 def standing(folder):
     found = DecisionLog(folder / "decisions").standing()
-    return {key: list(each.tags) if each.action == "tag" else None for key, each in found.items()}
+    return {each.id: list(each.tags) if each.action == "tag" else None for each in found.values()}
 
 
 def next_card(client, tab="a"):

@@ -25,6 +25,7 @@ from firth.corpus.records import reader_of
 from firth.corpus.revisions import Revisions
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
+from firth.process import require_polars
 from firth.progress import progress
 
 
@@ -140,6 +141,7 @@ class Corpus:
             >>> next(corpus.batches(keep_records=True)).row(0)
             ('1', '', 'Rye loaf', [], '1', 1.0, {'text': 'Rye loaf', 'price': 3})
         """
+        require_polars()
         self._contexts = contexts = []
         revisions: dict[ReadOptions, Revisions] = {}
         for position, each in enumerate(self._inputs, 1):
@@ -259,6 +261,7 @@ def read(*sources: Documents, options: ReadOptions) -> Corpus:
         >>> [(document.text, document.tags) for document in firth.read(rows)]
         [('Rye loaf', ('bread', 'rye'))]
     """
+    require_polars()
     if not sources:
         raise FirthError("There is nothing to read. Give a path, a data frame or an iterable.")
     if any(isinstance(source, Corpus) for source in sources) and options != ReadOptions():

@@ -1,5 +1,6 @@
 """CSV and TSV, with the delimiter that makes sense of the header."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec, module_from_spec
@@ -17,6 +18,7 @@ from firth.corpus.tag_strings import describe
 # The parser takes four bytes for each character of a cell.
 _MAX_CELL_LENGTH = 2**27
 _MAX_ROW_LINES = 10**6
+_ENCLOSED = re.compile("(?:^|\0)'[^']*+'(?:\0|$|')")  # in cells that are joined by NUL
 OPTIONS = (*FIELD_OPTIONS, "quote")
 
 
@@ -64,7 +66,7 @@ def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -
         if options.quote or not any(cell.startswith("'") for row in usual.rows for cell in row):
             return usual
         single = quoted(delimiter, "'")
-        enclosed = sum(len(c) > 1 and c[0] == c[-1] == "'" for row in usual.rows for c in row)
+        enclosed = sum(bool(_ENCLOSED.search("\0".join(row))) for row in usual.rows)
         fits_better = usual.uneven_rows() or 4 * enclosed > len(usual.rows)
         return single if fits_better and not single.uneven_rows() else usual
 

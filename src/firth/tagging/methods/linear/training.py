@@ -13,6 +13,7 @@ from firth.cluster import connected
 from firth.errors import FirthError, warn
 from firth.parallel import Pool
 from firth.ragged import Integers
+from firth.tagging.acceptance import TrackRecord
 from firth.tagging.method import Setup
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.curves import FormCurves
@@ -25,7 +26,7 @@ from firth.tagging.methods.linear.scorer import EXTRA_FEATURES
 from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
-from firth.tagging.methods.linear.unlearned import unlearned
+from firth.tagging.methods.linear.unlearned import are_mostly_new, unlearned
 from firth.tagging.methods.linear.weighing import NO_ROWS, Trial, weigh_evidence
 from firth.text import Tokenizer
 from firth.text.turkish import is_turkish
@@ -93,6 +94,9 @@ def train(
             f"The tagger had learned {corrections:,} of these documents with other tags, "
             "and an update can't unlearn those. Train again on the corrected documents."
         )
+    if earlier:
+        is_sound = are_mostly_new(data.fingerprints, earlier.fingerprints)
+        record = record.followed_by(earlier.track_record) if is_sound else TrackRecord()
     fingerprints = data.fingerprints.joined(earlier.fingerprints if earlier else Fingerprints())
     return LinearModel(
         tokenizer=tokenizer,
@@ -107,7 +111,7 @@ def train(
         encoder=setup.encoder,
         balance=setup.balance,
         fields=setup.fields,
-        track_record=record.followed_by(earlier.track_record) if earlier else record,
+        track_record=record,
         fingerprints=Fingerprints() if setup.forget_documents else fingerprints,
         dotless_i=is_turkish(tokenizer, data.word_tags.words),
     )
