@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 HERE = Path(__file__).parent
@@ -40,6 +41,7 @@ def test_on_a_gpu():
 
 
 @needs_extra
+@pytest.mark.skipif(not hasattr(np, "row_stack"), reason="the cuda extra needs NumPy below 2.5")
 def test_compiled_to_ptx():
     passes("ptx_checks.py")
 

@@ -220,7 +220,7 @@ def test_bad_arguments_are_refused_by_name(tagger, evaluation, vectors):
         "pca, tsne": lambda: report.word_map(vectors, method="umap"),
         "dimensions": lambda: report.map_timeline(vectors, dimensions=4),
         "no loss": lambda: report.loss_curve(bare),
-        "--watch": lambda: report.cosine_timeline(bare),
+        "`watch`": lambda: report.cosine_timeline(bare),
     }.items():
         with pytest.raises(FirthError, match=message):
             call()

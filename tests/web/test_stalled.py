@@ -8,11 +8,14 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, suppress
+from threading import Event, Thread
 
 import httpx2
 import pytest
 
-from firth.web import connection
+from firth import Tagger
+from firth.tagging.methods.pmi.model import PmiModel
+from firth.web import connection, server
 from samples import write_lines
 from web.served import serving
 
@@ -30,8 +33,6 @@ STALLS = [
 
 @pytest.fixture
 def tagger(tmp_path):
-    from firth import Tagger
-
     documents = [{"text": "green tea", "tags": ["tea"]}, {"text": "rye loaf", "tags": ["bread"]}]
     Tagger.train(documents, method="pmi").save(tmp_path / "tagger")
     return tmp_path / "tagger"
@@ -79,8 +80,6 @@ def test_a_client_that_reads_no_reply_is_dropped(client):
 
 
 def test_a_slow_upload_and_a_slow_answer_are_not_cut_off(client, monkeypatch):
-    from firth.tagging.methods.pmi.model import PmiModel
-
     rank = PmiModel.rank
     monkeypatch.setattr(PmiModel, "rank", lambda *given: time.sleep(1.5) or rank(*given))
     link = connect(client.url, FORM + b"Connection: close\r\nContent-Length: 20005\r\n\r\ntext=")
@@ -111,3 +110,20 @@ def test_more_stalled_connections_than_files_and_then_a_quiet_stop(tagger, tmp_p
         process.send_signal(signal.SIGTERM)
         process.wait(60)
     assert (tmp_path / "log").read_text() == ""
+
+
+def test_a_request_that_outlasts_the_stop_leaves_one_line(tagger, monkeypatch, capsys):
+    begun, ended = Event(), Event()
+
+    def rank(*_):
+        begun.set()
+        ended.wait(60)
+
+    monkeypatch.setattr(server, "_GRACE_SECONDS", 0.1)
+    with serving(tagger) as client:
+        monkeypatch.setattr(PmiModel, "rank", rank)
+        link = connect(client.url, FORM + b"Content-Length: 8\r\n\r\ntext=tea")
+        assert begun.wait(60)
+        Thread(target=lambda: (until_closed(link), ended.set())).start()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "Cancel 1 running task" in line
