@@ -211,7 +211,7 @@ def test_an_update_is_not_tested_on_what_the_tagger_has_learned(tmp_path):
         with pytest.warns(match=f"Left out {known} decisions"):
             tagger = tagger.update(read([], decisions=path))
         assert tagger.documents == 90
-    assert tagger.apply(["knead the dough"], precision=0.8)["decision"][0] == "accept"
+    assert tagger.apply([grown[0]["text"]], precision=0.8)["decision"][0] == "accept"
     with pytest.warns(match="had already learned 90 of these"):
         tagger = tagger.update(grown)
-    assert tagger.apply(["knead the dough"], precision=0.8)["decision"][0] == "review"
+    assert tagger.apply([grown[0]["text"]], precision=0.8)["decision"][0] == "review"
