@@ -2,6 +2,7 @@ from . import corpus as corpus
 from . import counts as counts
 from . import labels as labels
 from . import report as report
+from . import search as search
 from . import sklearn as sklearn
 from . import tagging as tagging
 from . import text as text
@@ -14,6 +15,7 @@ from .counts import Counts as Counts
 from .errors import FirthError as FirthError
 from .errors import FirthWarning as FirthWarning
 from .labels import Labels as Labels
+from .search import Search as Search
 from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer
 from .vectors import Vectors as Vectors

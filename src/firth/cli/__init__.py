@@ -22,7 +22,7 @@ BAD_INPUT = 2
 CLOSED_PIPE = 1  # As Typer has it.
 
 # Each is a module here, with a function of its own name or a group of them as `app`.
-_COMMANDS = ("demo", "info", "report", "review", "serve")
+_COMMANDS = ("demo", "info", "report", "review", "search", "serve")
 _GROUPS = ("corpus", "tags", "counts", "vectors")
 
 

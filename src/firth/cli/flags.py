@@ -13,10 +13,18 @@ from firth.options import Option, Options, ThreadsOption, choices_of
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each parameter whose type is an `Options` class to Typer as a flag for each field."""
+    """Show each parameter whose type is an `Options` class to Typer as a flag for each field.
+
+    A parameter of the command's own takes the place of a field of the same name.
+    """
     own = inspect.signature(command, eval_str=True).parameters.values()
-    groups = {each.name: _flags_of(each.annotation) for each in own if _is_group(each.annotation)}
     kinds = {each.name: each.annotation for each in own}
+    plain = {name for name, kind in kinds.items() if not _is_group(kind)}
+    groups = {
+        name: [flag for flag in _flags_of(kind) if flag.name not in plain]
+        for name, kind in kinds.items()
+        if name not in plain
+    }
     parameters = [
         flag.replace(kind=flag.KEYWORD_ONLY)
         for each in own

@@ -1,4 +1,4 @@
-"""`firth vectors`: queries, evaluation and export."""
+"""`firth vectors`: the group, with evaluation and export."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,104 +9,30 @@ import typer
 import firth
 from firth.cli.options import Json, Output
 from firth.cli.output import note, print_json, print_table, say
+from firth.cli.vectors_compare import compare
+from firth.cli.vectors_embed import embed
+from firth.cli.vectors_queries import (
+    Guess,
+    InputFormat,
+    Method,
+    VectorsFile,
+    analogy,
+    axis,
+    cosines,
+    similar,
+)
 from firth.cli.vectors_train import train
-from firth.errors import FirthError, check_int
-from firth.vectors.choices import TOP_WORDS, AnalogyMethod, Format
+from firth.errors import FirthError, check_int, warn
+from firth.vectors.choices import TOP_WORDS, Format
 
 if TYPE_CHECKING:
-    from firth.vectors import AnalogyScores, Neighbour, PairScores, SectionScore
+    from firth.vectors import AnalogyScores, PairScores, SectionScore
 
-app = typer.Typer(help="Train, query, evaluate and export word vectors.", no_args_is_help=True)
-app.command()(train)
-
-VectorsFile = Annotated[
-    Path,
-    typer.Argument(
-        metavar="VECTORS", help="Vectors saved by firth, or a word2vec, GloVe or .vec file."
-    ),
-]
-InputFormat = Annotated[
-    Format | None, typer.Option(help="The format of VECTORS, if its first lines mislead.")
-]
-Count = Annotated[
-    int,
-    typer.Option("-k", help="How many words to list.", callback=lambda k: check_int("-k", k, 1)),
-]
-Method = Annotated[
-    AnalogyMethod,
-    typer.Option(case_sensitive=False, help="Rank answers by a sum or by a product of cosines."),
-]
-
-
-@app.command()
-def similar(
-    vectors: VectorsFile,
-    words: Annotated[
-        list[str], typer.Argument(metavar="WORD...", help="A word, or a sum: king - man + woman.")
-    ],
-    k: Count = 10,
-    format: InputFormat = None,
-    json: Json = False,
-) -> None:
-    """List the words nearest to a word or to a sum of words."""
-    _print_neighbours(firth.Vectors.load(vectors, format=format).similar(" ".join(words), k), json)
-
-
-@app.command()
-def analogy(
-    vectors: VectorsFile,
-    a: Annotated[str, typer.Argument(metavar="A", help="Such as man.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="Such as king.")],
-    c: Annotated[str, typer.Argument(metavar="C", help="Such as woman.")],
-    k: Count = 10,
-    method: Method = "3cosadd",
-    format: InputFormat = None,
-    json: Json = False,
-) -> None:
-    """A is to B as C is to what?"""
-    _print_neighbours(
-        firth.Vectors.load(vectors, format=format).analogy(a, b, c, k, method=method), json
-    )
-
-
-@app.command()
-def cosines(
-    vectors: VectorsFile,
-    words: Annotated[list[str], typer.Argument(metavar="WORD...", help="The words to compare.")],
-    format: InputFormat = None,
-    json: Json = False,
-) -> None:
-    """Show the cosine of each word with each other one."""
-    rows = dict(
-        zip(words, firth.Vectors.load(vectors, format=format).cosines(words).tolist(), strict=True)
-    )
-    if json:
-        print_json({word: dict(zip(words, row, strict=True)) for word, row in rows.items()})
-    else:
-        print_table(["", *words], [[word, *row] for word, row in rows.items()])
-
-
-@app.command()
-def embed(
-    vectors: VectorsFile,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Any text.")],
-    k: Count = 10,
-    format: InputFormat = None,
-    json: Json = False,
-) -> None:
-    """Make one vector for a whole text, and list the words nearest to it.
-
-    With --json, the vector is printed too.
-    """
-    loaded = firth.Vectors.load(vectors, format=format)
-    vector = loaded.embed(text)
-    if not vector.any():
-        raise FirthError(f"No word of the text has a vector in {vectors}.")
-    nearest = loaded.nearest(vector, k)
-    if json:
-        print_json({"vector": vector.tolist(), "nearest": [word._asdict() for word in nearest]})
-    else:
-        _print_neighbours(nearest, json=False)
+app = typer.Typer(
+    help="Train, query, compare, evaluate and export word vectors.", no_args_is_help=True
+)
+for command in (train, similar, analogy, cosines, axis, embed, compare):
+    app.command()(command)
 
 
 @app.command()
@@ -124,6 +50,7 @@ def evaluate(
     top_words: Annotated[
         int, typer.Option(metavar="N", help="Count only the first N words as known.")
     ] = TOP_WORDS,
+    guess: Guess = False,
     format: InputFormat = None,
     json: Json = False,
 ) -> None:
@@ -133,10 +60,12 @@ def evaluate(
     if analogies is None and not pairs:
         raise FirthError("There is nothing to evaluate on. Give --analogies FILE or --pairs FILE.")
     check_int("--top-words", top_words, 1)
+    if guess and analogies is not None:
+        warn("--guess applies to --pairs. An analogy with an unknown word is still left out.")
     questions = None if analogies is None else evaluation.read_analogies(analogies)
     rated = [evaluation.read_pairs(path) for path in pairs or []]
     loaded = firth.Vectors.load(vectors, format=format)
-    correlations = [evaluation.score_pairs(loaded, each, top_words) for each in rated]
+    correlations = [evaluation.score_pairs(loaded, each, top_words, guess) for each in rated]
     answers = None
     if questions is not None:
         answers = evaluation.score_analogies(loaded, questions, method, top_words)
@@ -167,15 +96,6 @@ def export(
     loaded.export(output, format=format)
     names = " and ".join(map(str, written))
     note(f"Wrote {len(loaded):,} vectors of {loaded.dim} dimensions to {names}.")
-
-
-def _print_neighbours(neighbours: "list[Neighbour]", json: bool) -> None:
-    if json:
-        print_json([neighbour._asdict() for neighbour in neighbours])
-    elif neighbours:
-        print_table(["word", "cosine"], neighbours)
-    else:
-        say("No word is near: the query's vector is zeros, or there are no other words.")
 
 
 def _scores_json(answers: "AnalogyScores | None", pairs: "list[PairScores]") -> dict[str, Any]:

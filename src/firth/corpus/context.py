@@ -55,6 +55,7 @@ class ReadContext:
     name: str
     options: ReadOptions
     path: Path = Path()
+    span: tuple[int, int] | None = None  # To read only these bytes, of a file that is not packed.
     id_prefix: str = ""
     unit: str = "line"  # What messages call a row.
     encoding_fix: str = "name its encoding with --encoding"  # What messages advise.
@@ -70,6 +71,7 @@ class ReadContext:
     def __post_init__(self) -> None:
         self.detected, self.layout = Detected(), Layout()
         self.has_ids = False
+        self.line_end: str | None = None  # "LF" or "CR", once a line has ended.
         self.keys: list[Any] = []  # Those of the first records, which are the `sample`.
         self.sample: Sequence[Mapping[Any, Any]] = ()
         self.fields: dict[str, list[Any]] = {}  # The keys of each role, such as "text".
@@ -117,8 +119,12 @@ class ReadContext:
     def chunks(self) -> Iterator[bytes]:
         """The file's bytes, unpacked if it is compressed."""
         with self.file_errors(), self.path.open("rb") as file:
-            done = 0
-            for chunk in extracted(file, min(CHUNK_BYTES, self.batch_bytes)):
+            done, size = 0, min(CHUNK_BYTES, self.batch_bytes)
+            if self.span:
+                start, stop = file.seek(self.span[0]), self.span[1]
+                yield from (file.read(min(size, stop - at)) for at in range(start, stop, size))
+                return
+            for chunk in extracted(file, size):
                 position = max(done, file.tell())
                 self.advance(position - done)
                 done = position

@@ -214,6 +214,16 @@ def only_input(corpus: Corpus) -> object:
     return first.items if isinstance(first, _MemoryInput) else first
 
 
+def inputs_of(corpus: Corpus) -> list[Corpus]:
+    """A corpus for each input; or just this one, where options concern all its inputs at once."""
+    if any(each.options.decisions or each.options.tag_map for each in corpus._inputs):
+        return [corpus]
+    singles = [Corpus([each]) for each in corpus._inputs]
+    for single in singles:
+        single._warned = corpus._warned
+    return singles
+
+
 def with_fields(corpus: Corpus, names: Sequence[str], known_tags: Collection[str] = ()) -> Corpus:
     """The same documents for a tagger: with its fields as features, as far as they have them."""
     own = Corpus(corpus._inputs, names, known_tags)

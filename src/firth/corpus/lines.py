@@ -90,7 +90,7 @@ def newline_chunks(context: ReadContext) -> Iterator[bytes]:
             # A CR at the end waits for the next chunk, which may start with its LF.
             chunk, held = (chunk[:-1], b"\r") if chunk.endswith(b"\r") else (chunk, b"")
         if line_end is None and (b"\n" in chunk or b"\r" in chunk):
-            line_end = "CR" if ends_lines_with_cr(chunk) else "LF"
+            context.line_end = line_end = "CR" if ends_lines_with_cr(chunk) else "LF"
         yield chunk.replace(b"\r", b"\n") if line_end == "CR" else chunk
     if held:
         yield b"\n"

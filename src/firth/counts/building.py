@@ -125,7 +125,5 @@ def _counted_into(
 
 def _fingerprint(stream: TokenStream, settings: CountSettings) -> int:
     """Shards are reused only for the same tokens and settings."""
-    checksum = zlib.crc32(json.dumps([settings.to_json(), len(stream.vocabulary)]).encode())
-    for block in stream:
-        checksum = zlib.crc32(block.data, checksum)
-    return checksum
+    facts = [settings.to_json(), len(stream.vocabulary), stream.checksum()]
+    return zlib.crc32(json.dumps(facts).encode())

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Protocol
 
 import numpy as np
 
-from firth.corpus import Corpus
+from firth.corpus.document import Batches
 from firth.counts.encoding import Encoder, joined_text
-from firth.counts.stream_kernels import Ids, tally, thinned, translated
-from firth.errors import FirthError
+from firth.counts.stream_kernels import END, Ids, hashed_documents, tally, thinned, translated
+from firth.errors import FirthError, warn
 from firth.parallel import Pool, thread_count
+from firth.ragged import Ragged
 from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 
 # Of the memory allowance, what one stream may take before it goes to disk. Chosen by hand.
 _MEMORY_SHARE = 0.15
+# The fewest documents that can be drawn from, and a passage's words. Chosen by hand.
+FEWEST_DOCUMENTS, _PASSAGE = 20, 500
 
 
 class TokenBlock(Protocol):
@@ -25,6 +28,14 @@ class TokenBlock(Protocol):
     def __len__(self) -> int: ...
     def get(self) -> Ids: ...
     def read_into(self, array: Ids) -> None: ...
+
+
+class Readable(Protocol):
+    """A corpus, or some of its documents."""
+
+    @property
+    def name(self) -> str: ...
+    def batches(self) -> Batches: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class TokenStream:
     @classmethod
     def read(
         cls,
-        corpus: Corpus,
+        corpus: Readable,
         tokenizer: Tokenizer,
         threads: int | None = None,
         workspace: Workspace | None = None,
@@ -96,6 +107,50 @@ class TokenStream:
         )
         return replace(stream, is_subsampled=True)
 
+    @property
+    def documents(self) -> int:
+        return sum(int(np.count_nonzero(block == END)) for block in self)
+
+    def checksum(self) -> int:
+        """The same however the documents fall into blocks."""
+        return sum(map(checksum_of, self.blocks)) % 2**64
+
+    def in_passages(self) -> "TokenStream":
+        """For drawing documents at random, which takes many. A few long ones are cut up."""
+        if (before := self.documents) >= FEWEST_DOCUMENTS:
+            return self
+
+        def cut(block: Ids, _: int) -> Ids:
+            ends = np.flatnonzero(block == END)
+            inside = [np.arange(a + 1, b, _PASSAGE)[1:] for a, b in pairwise([-1, *ends])]
+            return np.insert(block, np.concatenate([ends[:0], *inside]), END)
+
+        stream = self.rewritten(self.vocabulary.words, cut)
+        if stream.documents < FEWEST_DOCUMENTS:
+            raise FirthError(
+                f"{self.name} is too short to tell chance from fact: that takes {FEWEST_DOCUMENTS} "
+                f"documents, or as many passages of {_PASSAGE} words. Bring more text."
+            )
+        warn(
+            f"{self.name} has only {before} document(s), so passages of {_PASSAGE} words stand in "
+            "for them. Passages of one text are alike, so chance will look smaller than it is."
+        )
+        return stream
+
+    def resampled(self, random: np.random.Generator) -> "TokenStream":
+        """As many documents again, drawn from these with replacement."""
+        count, done = self.documents, 0
+        draws = np.bincount(random.integers(count, size=count), minlength=count)
+
+        def repeated(block: Ids, _: int) -> Ids:
+            nonlocal done
+            documents = Ragged(np.append(0, np.flatnonzero(block == END) + 1), block)
+            done += documents.height
+            own = draws[done - documents.height : done]
+            return documents.take(np.arange(documents.height).repeat(own)).values
+
+        return self.rewritten(self.vocabulary.words, repeated)
+
     def rewritten(self, words: Sequence[str], rewrite: Callable[[Ids, int], Ids]) -> "TokenStream":
         """A stream over `words`, from each block and its position in this one."""
         file = self.workspace.spill_file(_MEMORY_SHARE)
@@ -108,6 +163,10 @@ class TokenStream:
 
     def __iter__(self) -> Iterator[Ids]:
         return (block.get() for block in self.blocks)
+
+
+def checksum_of(block: TokenBlock) -> int:
+    return int(hashed_documents(block.get()))
 
 
 def require_words(name: str, vocabulary: Vocabulary) -> int:

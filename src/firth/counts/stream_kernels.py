@@ -30,6 +30,17 @@ def tally(block: Ids, counts: NDArray[np.int64]) -> None:
 
 
 @kernel
+def hashed_documents(block: Ids) -> np.uint64:
+    """The sum of a hash of each document."""
+    total = own = np.uint64(0)
+    for word in block:
+        own = own * np.uint64(0x9E3779B97F4A7C15) + np.uint64(word + 2)
+        if word == END:
+            total, own = total + _splitmix64(own), np.uint64(0)
+    return total
+
+
+@kernel
 def translated(block: Ids, renamed: Ids) -> Ids:
     """Each id replaced by `renamed[id]`, and removed where that is negative."""
     kept = np.empty_like(block)

@@ -10,16 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.ragged import Integers
-from firth.splitmix import splitmix64
-from firth.text.tokens import code_points
-
-Hashes = NDArray[np.uint64]
+from firth.text.spellings import GOLDEN as GOLDEN
+from firth.text.spellings import Hashes as Hashes
+from firth.text.spellings import LetterHashes
 
 FEATURES_VERSION = 1
 HASH_BITS = np.uint64(49)
 KEY_BITS = 52
-GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_GOLDEN_INVERSE = np.uint64(pow(int(GOLDEN), -1, 2**64))
 
 STEM_LETTERS = 5
 PART_LETTERS = 4
@@ -66,33 +63,19 @@ def field_keys(pairs: Sequence[str]) -> Hashes:
     return keys_of(Family.FIELD, Spellings([pair.casefold() for pair in pairs]).whole())
 
 
-class Spellings:
-    """Words, each between two spaces, with a rolling hash that gives any part of one at once.
-
-    The hash of the characters c is splitmix64(Σ_i splitmix64(c_i) · GOLDEN^i).
-    """
-
-    def __init__(self, words: Sequence[str]) -> None:
-        self.lengths = np.fromiter(map(len, words), np.int64, len(words)) + 2
-        self._starts = np.cumsum(self.lengths) - self.lengths
-        characters = splitmix64(code_points(f" {'  '.join(words)} ").astype(np.uint64))
-        self._sums = np.zeros(len(characters) + 1, np.uint64)
-        np.cumsum(characters * np.full(len(characters), GOLDEN).cumprod(), out=self._sums[1:])
-        self._shifts = np.full(len(characters), _GOLDEN_INVERSE).cumprod()
+class Spellings(LetterHashes):
+    """The runs of letters that are features."""
 
     def whole(self) -> Hashes:
-        return self._between(self._starts, self._starts + self.lengths)
+        return self.between(self.starts, self.starts + self.lengths)
 
     def stems(self) -> Hashes:
-        ends = self._starts + np.minimum(self.lengths - 1, STEM_LETTERS + 1)
-        return self._between(self._starts + 1, ends)
+        ends = self.starts + np.minimum(self.lengths - 1, STEM_LETTERS + 1)
+        return self.between(self.starts + 1, ends)
 
     def part_counts(self) -> Integers:
         return np.clip(self.lengths - PART_LETTERS + 1, 0, MOST_PARTS)
 
     def parts(self, words: Integers, offsets: Integers) -> Hashes:
-        starts = self._starts[words] + offsets
-        return self._between(starts, starts + PART_LETTERS)
-
-    def _between(self, starts: Integers, ends: Integers) -> Hashes:
-        return splitmix64((self._sums[ends] - self._sums[starts]) * self._shifts[starts])
+        starts = self.starts[words] + offsets
+        return self.between(starts, starts + PART_LETTERS)

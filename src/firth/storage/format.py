@@ -25,7 +25,7 @@ MANIFEST = "manifest.firth"
 """The file that speaks for a stored folder."""
 
 # Any other kind is as in version 1, and so earlier releases can still open it.
-_VERSIONS = {"tagger": 2}
+_VERSIONS = {"tagger": 2, "checkpoint": 2}
 _KEY = "firth"
 _OPENING = b'{"__metadata__":{"firth":'
 # UTF-8 never holds this byte, so it can end any string.

@@ -88,14 +88,19 @@ class Table:
         shape = documents.height, k
         best = Best(np.empty(shape, np.int32), np.empty(shape), np.empty(len(asked.values)))
         for row in range(documents.height):
-            _, features, amounts = documents.part(slice(row, row + 1))
-            cells = self.rows.take(features)
-            products = np.repeat(amounts.astype(np.float64), cells.pattern.lengths) * cells.values
-            values = np.bincount(cells.columns, products, self.width) * self.unit + self.bias
+            values = self.values(documents.part(slice(row, row + 1)))
             best.columns[row] = np.argsort(-values, kind="stable")[:k]
             best.values[row] = values[best.columns[row]]
             best.asked[asked.starts[row] : asked.starts[row + 1]] = values[asked.row(row)]
         return best
+
+    def values(self, document: Sparse) -> NDArray[np.float64]:
+        """One document's value in every column."""
+        cells = self.rows.take(document.columns)
+        products = (
+            np.repeat(document.values.astype(np.float64), cells.pattern.lengths) * cells.values
+        )
+        return np.bincount(cells.columns, products, self.width) * self.unit + self.bias
 
     def at(self, features: Integers, columns: Integers) -> NDArray[Any]:
         """The cell of `rows` at each pair of a feature and a column."""

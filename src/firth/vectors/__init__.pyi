@@ -1,6 +1,12 @@
+from .comparison.call import compare as compare
+from .comparison.results import Comparison as Comparison
+from .comparison.results import Keyword as Keyword
+from .comparison.results import Shift as Shift
 from .evaluation import AnalogyScores as AnalogyScores
 from .evaluation import PairScores as PairScores
 from .evaluation import SectionScore as SectionScore
+from .intervals import NeighbourInterval as NeighbourInterval
+from .intervals import Position as Position
 from .model import Vectors as Vectors
 from .options import Epoch as Epoch
 from .queries import Neighbour as Neighbour

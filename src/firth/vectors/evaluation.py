@@ -3,19 +3,20 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.errors import FirthError, check_choice, check_int, warn
+from firth.errors import FirthError, check_bool, check_choice, check_int, warn
 from firth.options import PathLike
 from firth.progress import progress
 from firth.vectors.choices import AnalogyMethod
 from firth.vectors.formats.source import text_lines
-from firth.vectors.search import Floats, analogy_scores
+from firth.vectors.search import Floats, analogy_scores, unit_rows
 from firth.vectors.table import VectorTable
 
 # A test set asks many questions about few words, so their cosines are computed once and reused.
@@ -147,7 +148,7 @@ def score_analogies(
     asked = sum(len(questions) for _, questions in analogies.sections)
     with progress("Answering analogies", asked, "questions") as advance:
         for name, questions in analogies.sections:
-            rows = ([spellings.get(word.upper(), []) for word in words] for words in questions)
+            rows = (list(map(spellings, words)) for words in questions)
             known = [question for question in rows if all(question)]
             correct = sum(_count_correct(unit, batch, method) for batch in _batches(known))
             sections.append(SectionScore(name, len(questions), len(known), correct))
@@ -159,12 +160,21 @@ def score_analogies(
     return AnalogyScores(analogies.name, asked, answered, correct, tuple(sections))
 
 
-def _spellings(vectors: VectorTable, top_words: int) -> dict[str, list[int]]:
-    """The rows of each word in all its letter cases; the first supplies the vector."""
-    spellings: dict[str, list[int]] = {}
-    for row, word in enumerate(vectors.words[: check_int("top_words", top_words, 1)]):
-        spellings.setdefault(word.upper(), []).append(row)
-    return spellings
+def _spellings(vectors: VectorTable, top_words: int) -> Callable[[str], list[int]]:
+    """It gives the rows of a word in all its letter cases. The first supplies the vector."""
+    words = vectors.words[: check_int("top_words", top_words, 1)]
+    in_any_case: dict[str, list[int]] = {}
+    for row, word in enumerate(words):
+        in_any_case.setdefault(word.upper(), []).append(row)
+
+    @cache
+    def rows_of(word: str) -> list[int]:
+        rows = in_any_case.get(word.upper(), [])
+        # In capitals, different words can look alike: maße and masse are both MASSE.
+        rows = [row for row in rows if words[row].lower() == word.lower()] or rows
+        return sorted(rows, key=lambda row: words[row] != word)
+
+    return rows_of
 
 
 def _batches(questions: list[Question]) -> Iterator[list[Question]]:
@@ -188,14 +198,19 @@ def _count_correct(unit: Floats, questions: list[Question], method: AnalogyMetho
     return correct
 
 
-def score_pairs(vectors: VectorTable, rated: RatedPairs, top_words: int) -> PairScores:
+def score_pairs(
+    vectors: VectorTable, rated: RatedPairs, top_words: int, guess: bool = False
+) -> PairScores:
     spellings = _spellings(vectors, top_words)
-    known = [
-        (spellings[a.upper()][0], spellings[b.upper()][0], rating)
-        for a, b, rating in rated.pairs
-        if a.upper() in spellings and b.upper() in spellings
-    ]
-    cosines = np.array([vectors.unit[a] @ vectors.unit[b] for a, b, _ in known], np.float64)
+
+    def unit(word: str) -> Floats:
+        rows = spellings(word)
+        vector: Floats = vectors.unit[rows[0]] if rows else unit_rows(vectors.guess(word)[None])[0]
+        return vector
+
+    check_bool("guess", guess)
+    known = [pair for pair in rated.pairs if guess or all(map(spellings, pair[:2]))]
+    cosines = np.array([unit(a) @ unit(b) for a, b, _ in known], np.float64)
     ratings = np.array([rating for _, _, rating in known])
     if len(set(cosines)) < 2 or len(set(ratings)) < 2:
         raise FirthError(

@@ -1,17 +1,17 @@
-"""The `Vectors` class. `table` holds and stores them, and `queries` has what can be asked."""
+"""The `Vectors` class. `table` holds them; `queries` and `intervals` have what can be asked."""
 
 from typing import TYPE_CHECKING, Self
 
 from firth.options import keywords
+from firth.vectors.intervals import VectorIntervals
 from firth.vectors.options import VectorOptions
-from firth.vectors.queries import VectorQueries
 
 if TYPE_CHECKING:
     from firth.corpus import Documents
     from firth.counts import Counts
 
 
-class Vectors(VectorQueries):
+class Vectors(VectorIntervals):
     """One vector for each word: `matrix[i]` belongs to `words[i]`, commonest word first.
 
     Make them with `train` or `load`, or from your own words and matrix. Wherever a word is asked

@@ -46,6 +46,12 @@ class VectorOptions(ClusterOptions, CountOptions):
     dim: int | None = _option(
         None, "How many numbers a vector has.", whole(1, 4096), shown=str(DIM)
     )
+    letters: float | None = _option(
+        None,
+        "In blend: how far words spelled and used alike draw together. 0 ignores spelling.",
+        number(0, 10),
+        shown="1",
+    )
     epochs: int | None = _by_corpus("How many passes GloVe makes.", whole(1, 100_000))
     x_max: float | None = _by_corpus("The count that gets full weight.", _ABOVE_ZERO)
     alpha: float = _option(0.75, "Smaller counts weigh (count / x_max)^alpha.", number(0, 10))
@@ -73,6 +79,12 @@ class VectorOptions(ClusterOptions, CountOptions):
     )
     watch: Iterable[str] = _option(
         (), "Follow these words through the epochs.", flag=list[str] | None, metavar="WORD,..."
+    )
+    bootstrap: int | None = _option(
+        None,
+        "Also train on this many resamples of the documents, such as 20, to give intervals.",
+        whole(2, 1000),
+        metavar="N",
     )
     device: Literal["cpu", "cuda"] = _option("cpu", "Where GloVe is trained.")
     # None tells these from a value that was asked for, which saved counts must match.

@@ -1,6 +1,7 @@
 """What a method trains from: the words, their pairs, and defaults that follow the corpus."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,8 @@ from firth.resources import Resources
 from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.queries import VectorQueries
+from firth.vectors.recipe import Recipe
+from firth.vectors.search import Floats
 from firth.vectors.table import Snapshots
 from firth.vectors.tiles import Layout, LossWeights, Tiles, make_tiles
 
@@ -34,7 +37,7 @@ class Run:
     def __init__(
         self,
         kind: type[VectorQueries],
-        given: Documents | Counts,
+        given: Documents | Counts | TokenStream,
         options: VectorOptions,
         resources: Resources,
     ) -> None:
@@ -47,11 +50,33 @@ class Run:
         self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
         self.pool, self.workspace = resources.pool, resources.workspace
         self.pretrained: Pretrained | None = None
+        self.recipe = Recipe.of(options)
         self.paired = np.zeros(self.words, bool)
         """Which words stand in a pair. `tiles` fills it in."""
+        self._checksums: list[int] = []
         self.settings: dict[str, Any] = {}
         self.loss: list[float] = []
         self.snapshots: Snapshots | None = None
+
+    def resamples(self, count: int) -> Iterator["Run"]:
+        """Runs like this one, each with its own seed, on documents drawn with replacement."""
+        if isinstance(self._data, CountTable):
+            raise FirthError("--bootstrap draws documents, and counts have none. Give the text.")
+        self.reserve(2 * count * self.words * self.dim, "The resamples", "lower --bootstrap")
+        stream, resources = (
+            self._data.in_passages(),
+            replace(self._resources, workspace=self.workspace),
+        )
+
+        def resample(number: int) -> Run:
+            random = np.random.default_rng([self.options.seed, number])
+            seed = int(random.integers(2**62))
+            options = replace(self.options, seed=seed, checkpoint=None, callback=None, watch=())
+            run = Run(self.kind, stream.resampled(random), options, resources)
+            run.dim, run.pretrained, run.recipe = self.dim, self.pretrained, self.recipe
+            return run
+
+        return map(resample, range(count))
 
     def scaled(self, tuned: float, power: float, low: float, high: float) -> int:
         """A `tuned` default, scaled by a `power` of the corpus's size, from `low` to `high`."""
@@ -66,7 +91,9 @@ class Run:
         advice = "shrink them with a lower --dim or a higher --min-count"
         self.reserve(4 * self.words * values_per_word, what, advice)
 
-    def tiles(self, layout: Layout, window: int, subsample: float) -> Tiles:
+    def tiles(
+        self, layout: Layout, window: int, subsample: float = 0, factors: Floats | None = None
+    ) -> Tiles:
         """The pairs. `window` and `subsample` yield to options, and to those of saved counts."""
         options = self.options
         if not self.from_counts:
@@ -75,9 +102,14 @@ class Run:
             self.counting = CountSettings.of(replace(options, **usual))  # type: ignore[arg-type]
         for name in ("min_count", "phrases", "window", "weighting", "subsample"):
             self.settings[name] = getattr(self.counting, name)
-        shards = map(self._note_paired, self._shards())
-        weighting = LossWeights(self.counting.scale, self.x_max, options.alpha)
+        shards = map(self._noted, self._shards())
+        weighting = LossWeights(self.counting.scale, self.x_max, options.alpha, factors)
         return make_tiles(shards, layout, weighting, options.seed, self.pool, self.workspace)
+
+    @property
+    def checksum(self) -> int:
+        """For a checkpoint. It is of the counts, which are integers, and so the same everywhere."""
+        return zlib.crc32(str(self._checksums).encode())
 
     def _shards(self) -> Iterator[Shard]:
         data, counting = self._data, self.counting
@@ -86,7 +118,9 @@ class Run:
         stream = data.subsampled(counting.subsample, counting.seed) if counting.subsample else data
         return counted(stream, counting, self._resources)
 
-    def _note_paired(self, shard: Shard) -> Shard:
+    def _noted(self, shard: Shard) -> Shard:
+        if self.options.checkpoint is not None:
+            self._checksums.append(zlib.crc32(shard.sums.data, zlib.crc32(shard.columns.data)))
         self.paired[shard.first : shard.stop] = np.diff(shard.starts) > 0
         # Nearly every word has a cell in its own row, which spares this pass over the cells.
         if not self.paired[: shard.stop].all():
@@ -100,9 +134,11 @@ def holds_counts(path: PathLike) -> bool:
 
 
 def _read(
-    given: Documents | CountTable, options: VectorOptions, resources: Resources
+    given: Documents | CountTable | TokenStream, options: VectorOptions, resources: Resources
 ) -> tuple[CountTable | TokenStream, CountSettings]:
     """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
+    if isinstance(given, TokenStream):
+        return given, CountSettings.of(options)
     if isinstance(given, str | os.PathLike) and holds_counts(given):
         foreign = stanford.holds_counts(given)
         given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)

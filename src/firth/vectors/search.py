@@ -33,9 +33,16 @@ def unit_rows(matrix: Floats) -> Floats:
 
 
 def search(
-    unit: Floats, queries: Sequence[Query], k: int, method: AnalogyMethod
+    unit: Floats,
+    queries: Sequence[Query],
+    k: int,
+    method: AnalogyMethod,
+    barred: NDArray[np.intp] | None = None,
 ) -> Iterator[list[tuple[int, float]]]:
-    """For each query, the best `k` rows of `unit`, each with its cosine to the query's sum."""
+    """For each query, the best `k` rows of `unit`, each with its cosine to the query's sum.
+
+    The rows in `barred` answer none of them.
+    """
     adding = method == "3cosadd"
     size = max(1, _CELLS_PER_PRODUCT // (len(unit) * (1 if adding else 3)))
     for start in range(0, len(queries), size):
@@ -45,6 +52,8 @@ def search(
         products = (asked @ unit.T).reshape(len(batch), -1, len(unit))
         for query, goal, to in zip(batch, goals, products, strict=True):
             scores = to[0] if adding else analogy_scores(-to[0], to[1], to[2], method)
+            if barred is not None:
+                scores[barred] = -np.inf
             rows = best_rows(scores, k, query.left_out) if goal.any() else []
             cosines = scores[rows] if adding else unit[rows] @ goal
             yield list(zip(rows, np.clip(cosines, -1, 1).tolist(), strict=True))
@@ -65,6 +74,6 @@ def best_rows(scores: Floats, k: int, left_out: Collection[int]) -> list[int]:
     """The `k` rows that score highest, best first; the earlier row wins a tie."""
     wanted = min(k + len(left_out), len(scores))
     lowest = np.partition(scores, -wanted)[-wanted]
-    rows = np.flatnonzero(scores >= lowest)
+    rows = np.flatnonzero((scores >= lowest) & (scores > -np.inf))
     ranked = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
     return [row for row in ranked.tolist() if row not in left_out][:k]

@@ -22,9 +22,11 @@ from firth.text import Tokenizer
 from firth.text.lookup import WordIndex
 from firth.vectors import formats
 from firth.vectors.choices import Format, listed
+from firth.vectors.letters import Guesser
 from firth.vectors.search import Floats, unit_rows
 
 KIND = "vectors"
+_WORDS_TO_GUESS_FROM = 200_000  # the commonest; by hand, to keep the first guess to a few seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,7 @@ class VectorTable:
         settings: Mapping[str, Any] | None = None,
         loss: Iterable[float] = (),
         snapshots: Snapshots | None = None,
+        resamples: ArrayLike | None = None,
     ) -> None:
         """Each argument is kept as the attribute of its name.
 
@@ -59,6 +62,8 @@ class VectorTable:
             settings: The options of the training.
             loss: The loss after each epoch.
             snapshots: The vectors that `watch` followed.
+            resamples: Further matrices, from the trainings of `bootstrap`. A word that one lacks
+                has zeros there.
 
         Raises:
             FirthError: The words, matrix and counts don't fit together.
@@ -66,6 +71,7 @@ class VectorTable:
         self.words = list(check_iterable("words", words))
         self.matrix = _checked_matrix(self.words, matrix)
         self.counts = None if counts is None else _checked_counts(self.words, counts)
+        self.resamples = None if resamples is None else _checked_resamples(self.matrix, resamples)
         self.tokenizer, self.snapshots = tokenizer, snapshots
         if tokenizer is not None:
             check_type("tokenizer", tokenizer, Tokenizer)
@@ -90,13 +96,15 @@ class VectorTable:
         if storage.stored_kind(path) is None:
             return cls(*formats.read_vectors(path, format))
         stored = storage.load(path, KIND)
-        words, counts, snapshots = stored.strings("words"), None, None
+        words, counts, snapshots, resamples = stored.strings("words"), None, None, None
         if "counts" in stored.tensors:
             counts = stored.tensor("counts", np.int64, len(words))
         if "snapshots" in stored.tensors:
             watched = tuple(stored.strings("snapshot_words"))
             frames = stored.tensor("snapshots", np.float32, None, len(watched), None)
             snapshots = Snapshots(watched, frames)
+        if "resamples" in stored.tensors:
+            resamples = stored.tensor("resamples", np.float16, None, len(words), None)
         with stored.reading():
             rules = stored.settings["tokenizer"]
             return cls(
@@ -107,6 +115,7 @@ class VectorTable:
                 settings=stored.settings["training"],
                 loss=stored.settings["loss"],
                 snapshots=snapshots,
+                resamples=resamples,
             )
 
     def save(self, path: PathLike) -> None:
@@ -123,6 +132,8 @@ class VectorTable:
         if self.snapshots is not None:
             tensors["snapshot_words"] = storage.pack_strings(self.snapshots.words)
             tensors["snapshots"] = np.asarray(self.snapshots.matrices, np.float32)
+        if self.resamples is not None:
+            tensors["resamples"] = self.resamples
         settings = {
             "words": len(self),
             "dim": self.dim,
@@ -164,7 +175,9 @@ class VectorTable:
         return isinstance(word, str) and self.index.find(word) >= 0
 
     def __getitem__(self, word: str) -> Floats:
-        vector: Floats = self.matrix[self.index.row(word)]
+        if (row := self.index.find(word)) < 0:
+            raise self._refusal(word, "The method `guess` makes a vector from its letters.")
+        vector: Floats = self.matrix[row]
         return vector
 
     def __repr__(self) -> str:
@@ -179,6 +192,28 @@ class VectorTable:
         """
         strings = (check_string("A word", word) for word in listed("words", words))
         return np.array(list(map(self.index.token_row, strings)), np.int64)
+
+    def guess(self, word: str) -> Floats:
+        """Return the vector of a known `word`, or make one for any other from its letters.
+
+        It is a mean of the known words that are spelled most like it. A word that shares no run of
+        letters with any of them gets zeros. The first guess takes about a second.
+
+        >>> from firth import Vectors
+        >>> Vectors(["teapot", "stone"], [[1, 0], [0, 1]]).guess("teacup").tolist()
+        [1.0, 0.0]
+        """
+        if (row := self.index.find(word)) >= 0:
+            vector: Floats = self.matrix[row]
+            return vector
+        return self._guesser.guess(word)
+
+    @cached_property
+    def _guesser(self) -> Guesser:
+        return Guesser(self.words[:_WORDS_TO_GUESS_FROM], self.matrix[:_WORDS_TO_GUESS_FROM])
+
+    def _refusal(self, word: str, advice: str) -> FirthError:
+        return FirthError(f"{self.index.refusal(word).args[0]} {advice}")
 
 
 def _read_only(array: Floats) -> Floats:
@@ -210,4 +245,11 @@ def _checked_counts(words: list[str], counts: ArrayLike) -> NDArray[np.int64]:
     array = converted("counts", counts, partial(np.asarray, dtype=np.int64), "numbers")
     if array.shape != (len(words),) or array.min() < 0:
         raise FirthError(f"counts needs a number, 0 or more, for each of the {len(words):,} words.")
+    return array
+
+
+def _checked_resamples(matrix: Floats, resamples: ArrayLike) -> NDArray[np.float16]:
+    array = converted("resamples", resamples, partial(np.asarray, dtype=np.float16), "numbers")
+    if array.shape[1:] != matrix.shape or len(array) < 2 or not np.isfinite(array).all():
+        raise FirthError(f"resamples needs two or more finite matrices of shape {matrix.shape}.")
     return array

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import partial
 from itertools import islice
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,12 @@ from firth.errors import FirthError
 from firth.text import Tokenizer
 from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.text.turkish import respelled
+from firth.vectors.choices import listed
 from firth.vectors.search import Floats, unit_rows
 from firth.vectors.table import VectorTable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # A word with this share of the corpus counts for half (Arora, Liang and Ma, 2017).
 _HALF_WEIGHT_SHARE = 1e-3
@@ -22,14 +28,31 @@ _TEXTS_PER_BATCH = 2000
 def word_weights(vectors: VectorTable) -> Floats:
     """How much each word counts in a text. Without counts, Zipf's law estimates them by rank."""
     counts = 1 / np.arange(1, len(vectors) + 1) if vectors.counts is None else vectors.counts + 1.0
+    return weights_of_counts(counts)
+
+
+def weights_of_counts(counts: NDArray[Any]) -> Floats:
     shares = counts / counts.sum()
     weights: Floats = (_HALF_WEIGHT_SHARE / (_HALF_WEIGHT_SHARE + shares)).astype(np.float32)
     return weights
 
 
-def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
+def texts_of(given: Any) -> Iterable[str]:
+    """One text, several, or the documents of a frame or a corpus."""
+    if not (hasattr(given, "batches") or hasattr(given, "columns") or isinstance(given, PathLike)):
+        return listed("texts", given)
+    from firth.corpus import read
+
+    return (text for batch in read(given).batches(keep_blank=True) for text in whole_texts(batch))
+
+
+def whole_texts(batch: "pl.DataFrame") -> list[str]:
+    return (batch["title"] + "\n\n" + batch["text"]).to_list()
+
+
+def embed_texts(vectors: VectorTable, texts: Iterable[str], guess: bool = False) -> Floats:
     tokenizer, index = vectors.tokenizer or Tokenizer(), vectors.index
-    weights, unit = word_weights(vectors), vectors.unit
+    weights = word_weights(vectors)
     sums = []
     remaining = iter(texts)
     while batch := list(islice(remaining, _TEXTS_PER_BATCH)):
@@ -42,13 +65,19 @@ def embed_texts(vectors: VectorTable, texts: Iterable[str]) -> Floats:
             batch = [respelled(text, partial(_frequencies, vectors)) for text in batch]
         tokens = tokenizer.encode(batch)
         known = np.array([index.token_row(word) for word in tokens.words], np.int64)
+        unit, own_weights = vectors.unit, weights
+        if guess and len(unknown := np.flatnonzero(known < 0)):
+            guesses = np.array([vectors.guess(tokens.words[word]) for word in unknown])
+            known[unknown] = len(unit) + np.arange(len(unknown))
+            unit = np.concatenate([unit, unit_rows(guesses)])
+            own_weights = np.pad(weights, (0, len(unknown)), constant_values=1)
         for start, end in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
             ids = tokens.ids[start:end]
             rows = known[ids]
             if vectors.settings.get("phrases"):
                 _join_phrases(rows, [tokens.words[word] for word in ids.tolist()], index)
             rows, repeats = np.unique(rows[rows >= 0], return_counts=True)
-            sums.append(np.einsum("i,ij->j", weights[rows] * repeats, unit[rows]))
+            sums.append(np.einsum("i,ij->j", own_weights[rows] * repeats, unit[rows]))
     return unit_rows(np.array(sums, np.float32).reshape(-1, vectors.dim))
 
 

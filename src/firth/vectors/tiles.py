@@ -4,7 +4,6 @@ Word i lies in block i mod B. A tile holds the pairs between two blocks, and a r
 tiles that share no block, as in a round-robin tournament. A tile's rows stay in the cache.
 """
 
-import zlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -118,21 +117,29 @@ class Tiles(NamedTuple):
     rounds: list[TileSet]
     pairs: int
     """The cells of the whole symmetric matrix."""
-    checksum: int
-    """Of the counts, which are integers, and so the same on every machine."""
 
 
 class LossWeights(NamedTuple):
-    """f(x) = min(1, (x / x_max)^alpha), where x is a shard's sum divided by `scale`."""
+    """f(x) = min(1, (x / x_max)^alpha), where x is a shard's sum divided by `scale`.
+
+    With `factors`, x is also multiplied by that of each of its two words.
+    """
 
     scale: int
     x_max: float
     alpha: float
+    factors: Floats | None = None
 
-    def __call__(self, sums: Longs) -> tuple[Floats, Floats]:
+    def __call__(self, shard: Shard) -> tuple[Floats, Floats]:
         """ln x and f(x)."""
-        logs = np.log(sums.astype(np.float32) / np.float32(self.scale))
-        weights = np.minimum(logs - np.float32(np.log(self.x_max)), 0)
+        x = shard.sums.astype(np.float32)
+        x /= np.float32(self.scale)
+        if self.factors is not None:
+            x *= self.factors.take(shard.columns)
+            x *= self.factors[shard.first : shard.stop].repeat(np.diff(shard.starts))
+        logs = np.log(x, out=x)
+        weights = logs - np.float32(np.log(self.x_max))
+        np.minimum(weights, 0, out=weights)
         weights *= np.float32(self.alpha)
         return logs, np.exp(weights, out=weights)
 
@@ -149,7 +156,7 @@ def make_tiles(
     ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
     rounds = layout.rounds()
     sort = _sorter(layout, weighting, workspace.spill_file(_UNSORTED_SHARE))
-    pieces, cells, checksums = zip(*pool.map(sort, shards, ahead), strict=True)
+    pieces, cells = zip(*pool.map(sort, shards, ahead), strict=True)
     size = PAIR.itemsize * sum(len(piece.pairs) for piece in pieces)
     on_disk = size - int(workspace.memory * _SORTED_SHARE)
     check_disk(workspace.folder, on_disk, "The shuffled pairs", "name another folder with --tmp")
@@ -169,24 +176,23 @@ def make_tiles(
         for finished in pool.map(gather, range(len(rounds)), 2 * ahead):
             done.append(finished)
             advance(1)
-    return Tiles(layout, done, sum(cells), zlib.crc32(str(list(checksums)).encode()))
+    return Tiles(layout, done, sum(cells))
 
 
 def _sorter(
     layout: Layout, weighting: LossWeights, spill_file: SpillFile
-) -> Callable[[Shard], tuple[TileSet, int, int]]:
-    """It gives a shard's pairs in order of tile, its number of cells, and its checksum."""
+) -> Callable[[Shard], tuple[TileSet, int]]:
+    """It gives a shard's pairs in order of tile, and its number of cells."""
     blocks = np.concatenate(layout.rounds())
     (left, right), firsts = blocks.T.copy(), blocks * layout.block_rows
     tile_of = np.empty((layout.blocks, layout.blocks), np.int32)
     tile_of[right, left] = tile_of[left, right] = np.arange(len(blocks))
 
-    def sort(shard: Shard) -> tuple[TileSet, int, int]:
+    def sort(shard: Shard) -> tuple[TileSet, int]:
         tiles = Ragged(np.zeros(len(blocks) + 1, np.int64), np.empty(len(shard.columns), PAIR))
         cells = shard.cells.pattern
-        _distribute(shard.first, cells, weighting(shard.sums), tile_of, left, tiles)
-        checksum = zlib.crc32(shard.sums.data, zlib.crc32(shard.columns.data))
-        return TileSet(spill_file.keep(tiles.values), tiles.starts, firsts), shard.pairs, checksum
+        _distribute(shard.first, cells, weighting(shard), tile_of, left, tiles)
+        return TileSet(spill_file.keep(tiles.values), tiles.starts, firsts), shard.pairs
 
     return sort
 

@@ -34,6 +34,8 @@ class FileFormat(NamedTuple):
     """Knows a binary format by a file's first bytes, or by the member that an archive holds."""
     trust_suffix: bool = True
     """False if other formats use these suffixes too, so that such files are sniffed."""
+    by_line: bool = False
+    """Each line stands alone, so that reading can start at any."""
     options: tuple[str, ...] = FIELD_OPTIONS
     """The options that it honours, among those that only some formats do."""
 

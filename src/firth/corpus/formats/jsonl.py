@@ -68,4 +68,6 @@ def as_record(context: ReadContext, value: Any) -> Record:
     return value if isinstance(value, dict) else {text_key(context.options): value}
 
 
-FORMAT = FileFormat(reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False)
+FORMAT = FileFormat(
+    reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False, by_line=True
+)

@@ -42,4 +42,4 @@ def _with_tags(context: ReadContext, file: Path) -> Batches:
         yield make_batch(context, rows.drop_nulls("tags"))
 
 
-FORMAT = FileFormat(_read, options=("tag_file",))
+FORMAT = FileFormat(_read, by_line=True, options=("tag_file",))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
@@ -50,6 +52,18 @@ def read_vectors(path: PathLike, format: str | None = None) -> tuple[list[str], 
         return _collected(path, binary_rows(path, chain([body], rest), dim), count, "row")
     first_line = header[0].count(b"\n") + 1
     return _collected(path, text_rows(path, chain([body], rest), dim, first_line), count, "line")
+
+
+def holds_vectors(path: PathLike) -> bool:
+    """Whether a file starts as another tool's vectors do, and not as text does."""
+    with suppress(FirthError):
+        opening = next(pieces(path), b"") if Path(path).is_file() else b""
+        fields = _first_fields(opening)
+        fractions = (
+            len(fields) > 2 and all(is_number(each) for each in fields[1:]) and b"." in fields[-1]
+        )
+        return fractions or _HEADER.match(opening) is not None
+    return False
 
 
 def _first_fields(data: bytes) -> list[bytes]:

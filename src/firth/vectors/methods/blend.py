@@ -1,17 +1,22 @@
-"""The blend: an SVD, trained on by negative sampling, joined with GloVe's vectors and reduced."""
+"""The blend: an SVD, trained on by negative sampling, joined with GloVe's vectors and reduced.
+
+Last, rarity is taken out and spelling is let in.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from firth.parallel import Pool
 from firth.simd import padded
 from firth.vectors.algebra import Doubles, principal_axes, row_blocks, transform
+from firth.vectors.letters import smoothed
 from firth.vectors.marginals import Marginals
 from firth.vectors.methods import glove, negative_sampling
 from firth.vectors.methods.glove.fitting import Trainer
-from firth.vectors.methods.svd import randomised_svd
+from firth.vectors.methods.svd import iterations_for, randomised_svd
 from firth.vectors.options import VectorOptions
 from firth.vectors.run import Run
 from firth.vectors.search import Floats, unit_rows
@@ -20,10 +25,11 @@ from firth.vectors.search import Floats, unit_rows
 GLOVE_WEIGHT, WHITENING = 0.35, 0.5
 # The SVD's weight on a few million tokens, where the blend otherwise lost to it on analogies.
 _SMALL_CORPUS_SVD_WEIGHT = 0.7
-# Chosen by hand. The SVD is mainly where negative sampling starts, so a rough one serves.
+# Chosen by hand. The SVD is mainly where negative sampling starts.
 _START_ITERATIONS, _START_WHITENING, _START_LENGTH = 2, 0.75, 1.5
-# Tuned. A word's rarity is √(_RARE_COUNT / its count). Vectors this long can spare an axis for it.
-_RARE_COUNT, _FEWEST_DIM_FOR_RARITY = 8, 32
+# Tuned. Overlapping bands of counts, centred on these powers of ten. Among commoner words,
+# frequency helps analogies. A band of few words has only part of its mean taken away.
+_RARE_DECADES, _FEW_WORDS = (1.0, 1.5, 2.0), 10
 # The most matrices of words × dim that are held at once.
 _MATRICES = 7
 
@@ -35,7 +41,7 @@ def check(options: VectorOptions) -> None:
 
 def train(run: Run) -> Floats:
     run.reserve_vectors(_MATRICES * padded(run.dim))
-    trainer = Trainer(run, usual_epochs=run.scaled(8, -0.3, 5, 50))  # tuned
+    trainer = Trainer(run, gentle_epochs=run.scaled(8, -0.3, 5, 50))  # tuned
     marginals = Marginals.counted(run)
     counts = marginals.evidence()[marginals.tiles.layout.rows()]
     by_glove = trainer.fit(marginals.tiles)
@@ -44,17 +50,25 @@ def train(run: Run) -> Floats:
     # Centring leaves nothing where every word points the same way, as one word alone does.
     if not vectors.any():
         return by_glove
-    if run.dim >= _FEWEST_DIM_FOR_RARITY:
-        # Noise makes a rare word's cosines too low. An axis that rare words share makes up for it.
-        vectors[:, -1] = 0
-        vectors = unit_rows(vectors)
-        vectors[:, -1] = np.sqrt(_RARE_COUNT / np.maximum(counts, 3 * _RARE_COUNT))
-    return unit_rows(vectors)
+    del by_glove, marginals
+    counts, weight = run.vocabulary.counts, run.options.letters
+    with threadpool_limits(1):
+        vectors = without_rarity(unit_rows(vectors), counts)
+    run.settings["letters"] = weight = 1.0 if weight is None else weight
+    return smoothed(run.vocabulary.words, vectors, counts, weight, run.pool) if weight else vectors
+
+
+def without_rarity(unit: Floats, counts: NDArray[np.int64]) -> Floats:
+    """Rare words share a direction, whatever they mean. Take away the mean of each one's peers."""
+    decades = np.log10(np.maximum(counts, 10 ** _RARE_DECADES[0]))
+    bands = (1 - 2 * np.abs(decades[:, None] - _RARE_DECADES)).clip(0).astype(np.float32)
+    means = bands.T @ unit / (bands.sum(axis=0)[:, None] + _FEW_WORDS)
+    return unit_rows(unit - bands @ means)
 
 
 def _blended(run: Run, marginals: Marginals, counts: Doubles, by_glove: Floats) -> Floats:
     seed, pool = run.options.seed, run.pool
-    svd = randomised_svd(marginals, run.dim, seed, pool, _START_ITERATIONS)
+    svd = randomised_svd(marginals, run.dim, seed, pool, iterations_for(run, _START_ITERATIONS))
     vectors = unit_rows(joined([(svd, 1)], counts, _START_WHITENING, pool))
     vectors *= _START_LENGTH
     # On little text negative sampling also fits noise, so the SVD keeps a say and less is whitened.

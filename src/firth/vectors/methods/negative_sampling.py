@@ -74,11 +74,12 @@ def fit(marginals: Marginals, start: Floats, draws: int, seed: int, pool: Pool) 
     train = trainer(padded(dim))
     passes = max(PASSES, 2 * draws // (_DRAWS_PER_TILE * tiles.layout.blocks**2))
     # A tile holds each cell once for both of its directions.
-    kept = marginals.kept * np.float32(np.sqrt(2 * draws / passes / mass))
+    scale = np.float32(2 * draws / passes / mass)
 
     def visit(tile: Tile, rate: float, key: int) -> None:
-        counts = np.exp(np.ascontiguousarray(tile.pairs["log"]))
-        train(tile._replace(pairs=draw(tile, counts, kept, key + tile.first_i)), model, rate)
+        expected = tile.pairs["log"] + np.log(scale)
+        np.exp(expected, out=expected)
+        train(tile._replace(pairs=draw(tile, expected, key + tile.first_i)), model, rate)
 
     random = np.random.default_rng([seed, 0])
     turns = np.concatenate([random.permutation(len(tiles.rounds)) for _ in range(passes)])
@@ -92,14 +93,14 @@ def fit(marginals: Marginals, start: Floats, draws: int, seed: int, pool: Pool) 
 
 
 @kernel
-def draw(tile: Tile, counts: Floats, kept: Floats, key: int) -> NDArray[np.uint16]:
-    """Each pair's (i, j), kept[i] * kept[j] * count times on average, in random order."""
+def draw(tile: Tile, expected: Floats, key: int) -> NDArray[np.uint16]:
+    """Each pair's (i, j), as often as `expected` on average, in random order."""
     pairs, first_i, first_j = tile
     copies = np.empty(len(pairs), np.int32)
-    for place, pair in enumerate(pairs):
+    for place in range(len(pairs)):
         bits = random_bits(key, place)
         chance = np.float32(np.int32(bits >> np.uint64(41))) * np.float32(2.0**-23)
-        copies[place] = counts[place] * kept[first_i + pair.i] * kept[first_j + pair.j] + chance
+        copies[place] = expected[place] + chance
     size = 0
     order = np.empty(copies.sum() + 1, np.uint32)
     for place in range(len(pairs)):

@@ -23,8 +23,8 @@ from firth.vectors.tiles import Tile
 
 # Chosen by hand. A rarer word's PMI is noisy, so it is scaled by (count / this count)^this power.
 TRUSTED_COUNT, TRUST_POWER = 2000, 0.2
-# Chosen by hand: the rounds of power iteration, and how many pairs ahead rows are prefetched.
-_ITERATIONS, _AHEAD = 3, 6
+# How many pairs ahead rows are prefetched. Chosen by hand.
+_AHEAD = 6
 
 
 def check(options: VectorOptions) -> None:
@@ -36,7 +36,9 @@ def train(run: Run) -> Floats:
     run.reserve_vectors(2 * _search_width(run.dim) + run.dim)
     marginals = Marginals.counted(run)
     with threadpool_limits(1):
-        matrix = randomised_svd(marginals, run.dim, run.options.seed, run.pool)
+        matrix = randomised_svd(
+            marginals, run.dim, run.options.seed, run.pool, iterations_for(run, 3)
+        )
     if not matrix.any():
         raise FirthError(
             "No two words stand together more often than by chance, so svd has nothing to "
@@ -44,6 +46,12 @@ def train(run: Run) -> Floats:
         )
     run.settings |= {"dim": run.dim, "seed": run.options.seed}
     return matrix
+
+
+def iterations_for(run: Run, fewest: int) -> int:
+    """Rounds of power iteration. More make the result depend less on the seed, and a small corpus
+    can afford them. Tuned on 7,000 arXiv abstracts."""
+    return run.scaled(fewest, -0.6, fewest, 12)
 
 
 def plain_svd(counts: Doubles, tokens: int, dim: int) -> Doubles:
@@ -57,13 +65,13 @@ def plain_svd(counts: Doubles, tokens: int, dim: int) -> Doubles:
 
 
 def randomised_svd(
-    marginals: Marginals, dim: int, seed: int, pool: Pool, iterations: int = _ITERATIONS
+    marginals: Marginals, dim: int, seed: int, pool: Pool, iterations: int
 ) -> Floats:
     """A row for each word. Where the matrix has a rank below `dim`, the last columns are zeros."""
     tiles, width = marginals.tiles, _search_width(dim)
     with np.errstate(divide="ignore"):
-        as_word = np.log(marginals.totals / marginals.kept)
-        as_context = np.log(marginals.shares(SMOOTHING) / marginals.kept)
+        as_word = np.log(marginals.totals)
+        as_context = np.log(marginals.shares(SMOOTHING))
     trust = np.minimum(marginals.evidence() / TRUSTED_COUNT, 1) ** TRUST_POWER
     words, contexts = aligned_zeros(len(trust), width), aligned_zeros(len(trust), width)
     np.random.default_rng(seed).standard_normal(dtype=np.float32, out=contexts)

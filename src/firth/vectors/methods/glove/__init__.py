@@ -34,5 +34,5 @@ def check(options: VectorOptions) -> None:
 
 def train(run: "Run") -> Floats:
     run.reserve_vectors(GloveModel.values_per_word(run.dim))
-    trainer = Trainer(run, usual_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
-    return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW, subsample=0.0))
+    trainer = Trainer(run, gentle_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
+    return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW))

@@ -2,7 +2,7 @@
 
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,14 +11,17 @@ from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.methods.glove.watching import Watch
+from firth.vectors.recipe import CHECKPOINT
 
-KIND = "checkpoint"
+if TYPE_CHECKING:
+    from firth.vectors.run import Run
+
 _AGAIN = "To start again, delete it or name another."
 
 
 def check_checkpoint(path: PathLike) -> None:
     """Refuse a path that holds anything else, since it would be overwritten."""
-    if storage.check_output(path).exists() and storage.stored_kind(path) != KIND:
+    if storage.check_output(path).exists() and storage.stored_kind(path) != CHECKPOINT:
         raise FirthError(f"{path} is not a checkpoint. Choose another path for --checkpoint.")
 
 
@@ -26,26 +29,28 @@ class Checkpoint:
     """The order of each epoch follows from the seed and its number, so that needs no saving."""
 
     def __init__(
-        self, path: PathLike, settings: dict[str, Any], model: GloveModel, watch: Watch
+        self, path: PathLike, run: "Run", settings: dict[str, Any], model: GloveModel, watch: Watch
     ) -> None:
+        self._recipe = run.recipe._asdict()
         self._path, self._model, self._watch, init = path, model, watch, model.pretrained
         self._identity = settings | {
             "init": init and zlib.crc32(init.vectors.matrix.data, zlib.crc32(init.sources.data)),
             "hold": init and init.hold,
             "watch": zlib.crc32(watch.ids.data),
-            "text or counting options": model.tiles.checksum,
+            "text or counting options": run.checksum,
             "method": model.tiles.layout.blocks,
         }
 
     def save(self, losses: list[float]) -> None:
         tensors = self._model.parameters()._asdict() | {"frames": np.stack(self._watch.frames)}
-        storage.save(self._path, KIND, {"run": self._identity, "loss": losses}, tensors)
+        settings = {"run": self._identity, "recipe": self._recipe, "loss": losses}
+        storage.save(self._path, CHECKPOINT, settings, tensors)
 
     def restore(self, epochs: int) -> list[float]:
         """Returns the losses so far: none, if there is no checkpoint yet."""
         if not Path(self._path).exists():
             return []
-        path, stored = self._path, storage.load(self._path, KIND)
+        path, stored = self._path, storage.load(self._path, CHECKPOINT)
         with stored.reading():
             losses = [float(loss) for loss in stored.settings["loss"]]
             for name, value in self._identity.items():

@@ -27,9 +27,12 @@ _UNMOVED = 1e-4
 class Trainer:
     """Make it before the tiles, which get the memory that it leaves."""
 
-    def __init__(self, run: "Run", usual_epochs: int) -> None:
+    def __init__(self, run: "Run", gentle_epochs: int) -> None:
+        """Long steps reach the loss of `gentle_epochs` in half as many."""
         self._run, options = run, run.options
-        self._epochs = options.epochs or usual_epochs
+        self._epochs = options.epochs or (
+            gentle_epochs if run.recipe.gentle else -(-gentle_epochs // 2)
+        )
         self._rate = options.learning_rate or LEARNING_RATE
         self._watch = Watch(options.watch, run.vocabulary, run.counting.tokenizer, run.dim)
         self._settings = {"dim": run.dim, "x_max": run.x_max, "learning_rate": self._rate}
@@ -44,7 +47,7 @@ class Trainer:
     def fit(self, tiles: Tiles) -> Floats:
         run, options, model, checkpoint = self._run, self._run.options, self._model(tiles), None
         if options.checkpoint is not None:
-            checkpoint = Checkpoint(options.checkpoint, self._settings, model, self._watch)
+            checkpoint = Checkpoint(options.checkpoint, run, self._settings, model, self._watch)
             run.loss = checkpoint.restore(self._epochs)
         with progress("Training", tiles.pairs * (self._epochs - len(run.loss)), "pairs") as advance:
             while len(run.loss) < self._epochs and not stops_early(options, run.loss):
@@ -70,7 +73,8 @@ class Trainer:
         number, factor = len(losses) + 1, rate_factor(run.options, losses)
         random = np.random.default_rng([run.options.seed, number])
         order = random.permutation(len(model.tiles.rounds)).tolist()
-        losses.append(loss := model.epoch(order, model.rates(self._rate, factor), advance))
+        rates = model.rates(self._rate, factor, run.recipe.gentle)
+        losses.append(loss := model.epoch(order, rates, advance))
         if not (loss <= min(_HOPELESS_LOSS, max(1.0, 2 * losses[0])) and model.is_finite()):
             raise FirthError(
                 f"Training diverged in epoch {number}: the loss is {loss:.3g}. Nothing was saved. "

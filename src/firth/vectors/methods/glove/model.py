@@ -26,6 +26,9 @@ from firth.vectors.tiles import Longs, Tiles, TileSet
 _VALUES_PER_CALL = 2**27
 # An AdaGrad sum so large that no step moves the vector.
 _FROZEN = 1e30
+# In Stanford's program the AdaGrad sums grow so slowly that a rare word's steps never change. These
+# multiply its step and the growth of its two sums: steps start longer, and soon shrink. Tuned.
+_LONG_STEPS = 5, 400, 1200
 
 
 class GloveModel:
@@ -80,10 +83,11 @@ class GloveModel:
         self._refresh_norms()
         return bool(np.isfinite(self._parameters.state).all())
 
-    def rates(self, learning_rate: float, factor: float = 1.0) -> Rates:
+    def rates(self, learning_rate: float, factor: float = 1.0, gentle: bool = True) -> Rates:
         """A schedule's `factor` scales the steps, and not the AdaGrad sums."""
+        step, of_vector, of_bias = (1, 1, 1) if gentle else _LONG_STEPS
         growth = learning_rate * learning_rate
-        return Rates(factor * learning_rate, growth / self.dim, growth)
+        return Rates(step * factor * learning_rate, of_vector * growth / self.dim, of_bias * growth)
 
     def epoch(self, order: list[int], rates: Rates, advance: Callable[[int], None]) -> float:
         """Train the rounds in `order`. Returns the loss: half the mean of the terms."""

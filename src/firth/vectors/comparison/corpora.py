@@ -1,0 +1,117 @@
+"""Compare two corpora, with the control: their documents dealt out to the two sides at random."""
+
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from firth.counts.phrases import with_phrases
+from firth.counts.stream import Readable, TokenStream
+from firth.errors import FirthError
+from firth.resources import Resources
+from firth.text import Tokenizer, Vocabulary
+from firth.text.lookup import WordIndex
+from firth.vectors.comparison.contexts import FEWEST_DOCUMENTS, Uses, uses_of
+from firth.vectors.comparison.keyness import keywords_of
+from firth.vectors.comparison.options import CompareOptions
+from firth.vectors.comparison.results import Comparison, Shift, neighbours_of
+from firth.vectors.methods import svd
+from firth.vectors.methods.blend import joined
+from firth.vectors.options import VectorOptions
+from firth.vectors.queries import VectorQueries
+from firth.vectors.run import Run
+from firth.vectors.search import Floats, unit_rows
+from firth.vectors.texts import weights_of_counts
+
+_BYTES_PER_TOKEN = 8  # a token, and its place in the index
+_WHITENING = 0.5  # as in the blend
+
+
+def compare_corpora(first: Readable, second: Readable, options: CompareOptions) -> Comparison:
+    tokenizer = options.tokenizer or Tokenizer()
+    with Resources.of(options) as resources:
+        stream, first_side = _pooled(first, second, tokenizer, options, resources)
+        words = stream.vocabulary.words
+        index = WordIndex(words, tokenizer, "is too rare to compare")
+        asked = [index.row(word) for word in options.word]
+        size = _BYTES_PER_TOKEN * stream.tokens
+        resources.workspace.without(size, "The two corpora", "compare samples of them")
+        vectors = _context_vectors(stream, options.seed, resources)
+        with threadpool_limits(1):
+            uses = uses_of(
+                stream,
+                first_side,
+                vectors,
+                window=options.window,
+                min_count=options.min_count,
+                seed=options.seed,
+                pool=resources.pool,
+            )
+    compared = uses.scales > 0
+    needed = f"{options.min_count:,} times on each side, in {FEWEST_DOCUMENTS} documents"
+    if not compared.any():
+        raise FirthError(f"No word occurs {needed}. Lower --min-count, or bring more text.")
+    for row in (row for row in asked if not compared[row]):
+        times = "{:,.0f} and {:,.0f} times".format(*uses.counts[row])
+        raise FirthError(f"{words[row]!r} occurs {times}. To be compared, it must occur {needed}.")
+    shifts, standing_out = _shifts(uses, words, asked, options.k)
+    commoner = keywords_of(words, uses.frequencies(0), uses.frequencies(1), options.k)
+    return Comparison(
+        (first.name, second.name), shifts, commoner, int(compared.sum()), standing_out
+    )
+
+
+def _pooled(
+    first: Readable,
+    second: Readable,
+    tokenizer: Tokenizer,
+    options: CompareOptions,
+    resources: Resources,
+) -> tuple[TokenStream, int]:
+    """One stream of both sides, and how many of its documents are the first's."""
+    threads, workspace = resources.pool.threads, resources.workspace
+    sides = [TokenStream.read(each, tokenizer, threads, workspace) for each in (first, second)]
+    words = list(dict.fromkeys(word for side in sides for word in side.vocabulary.words))
+    one, other = (side.in_passages().limited(words=words) for side in sides)
+    stream = replace(
+        one,
+        name=f"{one.name} and {other.name}",
+        vocabulary=Vocabulary(words, one.vocabulary.counts + other.vocabulary.counts),
+        blocks=one.blocks + other.blocks,
+        tokens=one.tokens + other.tokens,
+    )
+    min_count = min(options.min_count, 5)
+    stream = (with_phrases(stream, min_count, None) if options.phrases else stream).limited(
+        min_count
+    )
+    # A document of rare words alone is empty by now.
+    return stream, replace(stream, blocks=stream.blocks[: len(one.blocks)]).documents
+
+
+def _context_vectors(stream: TokenStream, seed: int, resources: Resources) -> Floats:
+    """From both sides together, so that a context means the same on each."""
+    run = Run(VectorQueries, stream, VectorOptions(method="svd", seed=seed), resources)
+    counts = stream.vocabulary.counts
+    matrix = svd.train(run)
+    with threadpool_limits(1):
+        spread = joined([(matrix, 1)], counts.astype(np.float64), _WHITENING, resources.pool)
+    return unit_rows(spread) * weights_of_counts(counts)[:, None]
+
+
+def _shifts(uses: Uses, words: list[str], asked: list[int], k: int) -> tuple[list[Shift], int]:
+    distances = np.linalg.norm(uses.means[:, 0] - uses.means[:, 1], axis=1)
+    controls = uses.controls()
+    shifts = np.where(uses.scales > 0, distances - controls, -np.inf)
+    standing_out = int(np.count_nonzero(shifts > 0))
+    first, second = (unit_rows(uses.means[:, side]) for side in (0, 1))
+    return [
+        Shift(
+            words[row],
+            float(shifts[row]),
+            float(distances[row]),
+            float(controls[row]),
+            (int(uses.counts[row, 0]), int(uses.counts[row, 1])),
+            (neighbours_of(row, first, words), neighbours_of(row, second, words)),
+        )
+        for row in asked or np.argsort(-shifts, kind="stable")[: min(k, standing_out)]
+    ], standing_out

@@ -1,0 +1,70 @@
+"""What a comparison finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from firth.vectors.search import Floats, best_rows
+
+_NEIGHBOURS = 8
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How a word's use differs between the two sides. Each pair is (first side, second side).
+
+    Attributes:
+        shift: `distance` less `control`. Above 0, the difference is beyond chance.
+        distance: How far apart its two uses are, from 0 to 2.
+        control: The distance that chance alone could give it; None for saved vectors.
+        counts: How often it occurs; None if that is not known.
+        neighbours: The words that are used most like it.
+    """
+
+    word: str
+    shift: float
+    distance: float
+    control: float | None
+    counts: tuple[int, int] | None
+    neighbours: tuple[list[str], list[str]]
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """A word that is commoner on one side.
+
+    Attributes:
+        log_ratio: ln(its share of the first side's words / its share of the second's).
+        low, high: Bounds on that, wide enough to allow for all the words that were tried.
+        counts: How often it occurs on each side.
+    """
+
+    word: str
+    log_ratio: float
+    low: float
+    high: float
+    counts: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two corpora, side by side.
+
+    Attributes:
+        names: What the two sides are called.
+        shifts: The words whose use differs most, or those that were asked for.
+        commoner: The words that are commoner on the first side, and those on the second.
+        compared: How many words were frequent enough on both sides to be compared.
+        standing_out: How many of those differ beyond chance; None for saved vectors.
+    """
+
+    names: tuple[str, str]
+    shifts: list[Shift]
+    commoner: tuple[list[Keyword], list[Keyword]]
+    compared: int
+    standing_out: int | None
+
+
+def neighbours_of(row: int, unit: Floats, words: list[str]) -> list[str]:
+    cosines = np.where(unit.any(axis=1), unit @ unit[row], -np.inf)
+    return [words[each] for each in best_rows(cosines, _NEIGHBOURS, [row])]
