@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from firth.counts.options import CountOptions
 from firth.errors import FirthError, check_strings
-from firth.options import ResourceOptions, SeedOption, option, whole, with_default
+from firth.options import ClusterOptions, SeedOption, option, whole, with_default
 
 if TYPE_CHECKING:
     from firth.text import Tokenizer
@@ -17,7 +17,7 @@ def _strings(name: str, value: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(ResourceOptions, SeedOption):
+class CompareOptions(ClusterOptions, SeedOption):
     """The keywords of `firth.vectors.compare`, and the flags of `firth vectors compare`."""
 
     k: int = option(20, "How many words to list.", whole(1))
