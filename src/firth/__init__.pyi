@@ -16,4 +16,5 @@ from .errors import FirthWarning as FirthWarning
 from .labels import Labels as Labels
 from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer
+from .text.concordance import concordance as concordance
 from .vectors import Vectors as Vectors

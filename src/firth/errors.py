@@ -34,6 +34,8 @@ _FLAG = (
 # Where Python has more than the flag's name with underscores.
 _IN_PYTHON = {
     "answers": "answers=True",
+    "keep_apostrophes": "Tokenizer(keep_apostrophes=True)",
+    "keep_hyphens": "Tokenizer(keep_hyphens=True)",
     "skip_bad_rows": "skip_bad_rows=True",
     "stop_words": "Tokenizer(stop_words=...)",
     'tokenizer="whitespace"': 'tokenizer=Tokenizer(rules="whitespace")',

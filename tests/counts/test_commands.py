@@ -29,6 +29,7 @@ def exported(run, small, tmp_path):
 def test_ratios_worked_by_hand(run, small):
     """The rows are a: 3, 2, 1.5 and b: 2, 0, 1."""
     c, b = run("counts", "ratios", small, "A", "b", "--probe", "c", "--probe", "b", "--json").json
+    assert c.pop("low") < c["log_ratio"] < c.pop("high")
     assert c == {
         "word": "c",
         "log_ratio": pytest.approx(math.log((1.5 / 6.5) / (1 / 3))),

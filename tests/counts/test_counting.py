@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard, window_kernels, windows
-from firth.counts.ratios import telling_probes
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END
 from firth.storage.workspace import SpilledArray, SpillFile
@@ -267,8 +266,3 @@ def test_any_iterable_serves_for_probes_and_for_merging(tmp_path):
     assert Counts.merge(tmp_path.glob("*")).row("a")[1] == 10
     with pytest.raises(FirthError, match="at least two"):
         Counts.merge(tmp_path / "x")
-
-
-def test_a_common_word_that_tells_nothing_is_the_last_probe():
-    a, b = np.array([1010.0, 3, 0, 987]), np.array([1000.0, 0, 3, 997])
-    assert telling_probes(a, b, [], 2) == [1, 0, 2, 3]

@@ -25,3 +25,20 @@ def test_a_word_is_found_as_the_tokeniser_writes_it(model):
 def test_signs_are_never_dropped_to_find_a_word(model, typed):
     with pytest.raises(FirthError):
         model.index.row(typed)
+
+
+def test_a_word_that_the_tokeniser_splits_is_refused_with_its_parts(model):
+    assert model.index.parts("Hole-Black") == ["hole", "black"]
+    assert model.index.parts("hole - black") == []
+    with pytest.raises(FirthError, match=r"splits it into 'x', 'ray'.*keep_hyphens=True"):
+        model.index.row("x-ray")
+    with pytest.raises(FirthError, match=r"splits it into 'o', 'clock'.*keep_apostrophes=True"):
+        model.index.row("o’clock")
+
+
+def test_a_typed_word_keeps_what_the_tokeniser_keeps():
+    tokenizer = Tokenizer(keep_case=True, keep_apostrophes=True, stop_words=["the"])
+    index = Vectors(["apple", "Apple", "Al's"], np.eye(3), tokenizer=tokenizer).index
+    assert list(map(index.spelling, ["Apple", "APPLE", "al’s"])) == ["Apple", "apple", "Al's"]
+    with pytest.raises(FirthError, match="leaves it out"):
+        index.row("The")

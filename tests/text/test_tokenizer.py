@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firth import FirthError, Tokenizer
+from firth import Counts, FirthError, Tokenizer
 from firth.text import english_stop_words, markup
 from text_strategies import texts, tokenizers
 
@@ -58,6 +58,38 @@ def test_options():
     assert Tokenizer(symbols=True).words("a=b, ok 😀") == ["a", "=", "b", "ok", "😀"]
     assert Tokenizer(stop_words=["The", "don't"]).words("the cat don't") == ["cat"]
     assert Tokenizer(min_letters=2).words("a 12 x1 c++ ab") == ["c++", "ab"]
+
+
+@pytest.mark.parametrize(
+    ("kept", "text", "words"),
+    [
+        ("case", "Apple ﬁT CAFE\u0301 İz X-ray", "Apple fiT CAFÉ İz X ray"),
+        ("hyphens", "X-ray x\u2011ray -a- b--c 1–2 it's 北-京", "x-ray x-ray a b c 1 2 it s 北 京"),
+        ("apostrophes", "Don’t don't 'tis boys' м\u02bcяч a-b", "don't don't tis boys м'яч a b"),
+    ],
+)
+def test_case_hyphens_and_apostrophes_can_be_kept(kept, text, words):
+    assert Tokenizer(**{f"keep_{kept}": True}).words(text) == words.split()
+
+
+def test_stop_words_match_in_any_case_and_with_any_apostrophe():
+    kept = {"keep_case": True, "keep_hyphens": True, "keep_apostrophes": True}
+    tokenizer = Tokenizer(stop_words=["THE", "don’t", "it", "well"], min_letters=2, **kept)
+    found = tokenizer.words("The Don don't: It's well-worn, a-1 l'eau")
+    assert found == ["Don", "well-worn", "l'eau"]
+
+
+def test_the_default_settings_are_stored_as_they_always_were():
+    stored = ["rules", "latex", "symbols", "stop_words", "min_letters", "version"]
+    assert list(Tokenizer().to_json()) == stored
+
+
+def test_the_flags_reach_the_stop_words_and_the_counts(run, tmp_path):
+    (tmp_path / "text.txt").write_text("Don don’t X-ray", "utf-8")
+    (tmp_path / "stop").write_text("don't")
+    flags = "--keep-case", "--keep-hyphens", "--keep-apostrophes", "--stop-words", tmp_path / "stop"
+    run("counts", "build", tmp_path / "text.txt", "-o", tmp_path / "c", "--min-count", 1, *flags)
+    assert Counts.load(tmp_path / "c").words == ["Don", "X-ray"]
 
 
 def test_spans_point_into_the_original_text():

@@ -1,18 +1,25 @@
-"""`firth corpus`: look at documents, and split them."""
+"""`firth corpus`: look at documents, find words in them, and split them."""
 
-from typing import Annotated, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import firth
 from firth.cli import options
 from firth.cli.flags import with_flags
 from firth.cli.output import print_json, print_table, say
 from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
+from firth.counts.options import CountOptions
 from firth.errors import FirthError
 from firth.options import SeedOption, ThreadsOption
+from firth.printable import counted, printable
 
-app = typer.Typer(help="Look at documents, and split them.")
+if TYPE_CHECKING:
+    from firth.text.concordance import Line
+
+app = typer.Typer(help="Look at documents, find words in them, and split them.")
 
 
 @app.command()
@@ -32,6 +39,50 @@ def info(
         print_json(summary)
     else:
         _show(summary)
+
+
+@app.command()
+@with_flags
+def concordance(
+    inputs: Inputs,
+    word: Annotated[str, typer.Argument(metavar="WORD", help="A word, or a phrase in quotes.")],
+    reading: ReadOptions,
+    words: options.TokenizerFlags,
+    resources: ThreadsOption,
+    near: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Only where this word is near it.")
+    ] = None,
+    window: Annotated[
+        int, typer.Option(help="With --near, how many words on each side count as near.")
+    ] = CountOptions.window,
+    min_count: Annotated[
+        int, typer.Option(help="With --near, rarer words take up no place, as in counts build.")
+    ] = 1,
+    limit: Annotated[int, typer.Option(metavar="N", help="Show only the first N matches.")] = 20,
+    as_json: options.Json = False,
+) -> None:
+    """Show the sentences in which a word occurs, with their documents' ids."""
+    found = firth.concordance(
+        open_corpus(inputs, reading),
+        word,
+        near=near,
+        window=window,
+        min_count=min_count,
+        limit=limit,
+        tokenizer=words.applied_to(),
+        threads=resources.threads,
+    )
+    if as_json:
+        print_json(asdict(found))
+        return
+    for line in found.lines:
+        say(printable(f"{line.id}  {_marked(line)}"))
+    if found.lines:
+        say()
+    what = repr(word) + (f" within {counted(window, 'word')} of {near!r}" if near else "")
+    where = f"{counted(found.total, 'time')}, in {counted(found.documents, 'document')}"
+    more = f" These are the first {limit:,}. Raise --limit for more." * (0 < limit < found.total)
+    say(f"{what} occurs {where}.{more}" if found.total else f"{what} does not occur.")
 
 
 @app.command()
@@ -59,6 +110,17 @@ def split(
     else:
         rows = [(output / f"{part}.jsonl", size) for part, size in sizes.items()]
         print_table(["file", "documents"], rows)
+
+
+def _marked(line: "Line") -> str:
+    """Plain signs, so that the marks outlast a pipe or a file."""
+    marks = [(line.start, "[["), (line.end, "]]")]
+    if line.near:
+        marks += zip(line.near, ("[", "]"), strict=True)
+    text = line.sentence
+    for place, mark in sorted(marks, key=lambda mark: (-mark[0], mark[1])):
+        text = text[:place] + mark + text[place:]
+    return text
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -1,22 +1,29 @@
 """`firth counts`"""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 import firth
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
-from firth.cli.output import print_json, print_table, say
+from firth.cli.output import note, print_json, print_table, say
 from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
 from firth.counts.options import BuildOptions
+from firth.printable import counted
+
+if TYPE_CHECKING:
+    from firth.counts import Ratio
+    from firth.counts.collocates import Measure
+    from firth.counts.settings import CountSettings
 
 app = typer.Typer(help="Count which words stand near each other, and compare words by it.")
 
 CountsPath = Annotated[Path, typer.Argument(metavar="COUNTS", help="Saved counts.")]
+_MEASURE_TITLES = {"logdice": "logDice", "log-likelihood": "log-likelihood", "pmi": "PMI at least"}
 
 
 @app.command()
@@ -52,22 +59,26 @@ def ratios(
     probe: Annotated[
         list[str] | None, typer.Option(metavar="WORD", help="A word to test. Repeat for more.")
     ] = None,
-    k: Annotated[int, typer.Option("-k", help="With no probe, how many words a side.")] = 10,
+    k: Annotated[int, typer.Option("-k", help="With no probe, the most words a side.")] = 10,
     json: Json = False,
 ) -> None:
     """Show which of two words each probe belongs to, or the words that best tell them apart."""
     found = firth.Counts.load(path).ratios(a, b, probe, k=k)
     if json:
-        print_json([asdict(ratio) for ratio in found])
+        print_json([ratio.to_json() for ratio in found])
+        return
+    if not found:
+        say("The counts are too few to tell these two apart by any word. --probe tests one.")
         return
     print_table(
-        ["word", "goes with", "log ratio", "", "difference", "count"],
+        ["word", "goes with", "log ratio", "", "95% interval", "difference", "count"],
         [
             (
                 ratio.word,
                 a if ratio.log_ratio > 0 else b if ratio.log_ratio < 0 else "",
                 ratio.log_ratio,
                 "*" if ratio.estimated else "",
+                _interval(ratio),
                 f"{ratio.difference:+.2e}",
                 ratio.count,
             )
@@ -76,7 +87,39 @@ def ratios(
         f"ln( P(word | {a}) / P(word | {b}) )",
     )
     if any(ratio.estimated for ratio in found):
-        say("* never seen near one of the two, so the ratio is an estimate")
+        say("* never seen near one of the two, so the ratio is a cautious estimate")
+
+
+@app.command()
+def collocates(
+    path: CountsPath,
+    word: Annotated[str, typer.Argument(metavar="WORD", help="A word of the counts.")],
+    k: Annotated[int, typer.Option("-k", help="The most words to list.")] = 20,
+    measure: Annotated[
+        str,
+        typer.Option(
+            metavar="|".join(_MEASURE_TITLES),
+            help="logdice finds typical companions, log-likelihood the surest, and pmi the most "
+            "exclusive.",
+        ),
+    ] = "logdice",
+    json: Json = False,
+) -> None:
+    """Show the words that stand near a word more often than by chance, strongest first."""
+    counts = firth.Counts.load(path)
+    found = counts.collocates(word, k=k, measure=cast("Measure", measure))
+    if json:
+        print_json([asdict(each) for each in found])
+    elif found:
+        headers = ["word", _MEASURE_TITLES[measure], "observed", "expected", "count"]
+        print_table(headers, map(astuple, found), _counted_near(word, counts.settings))
+    else:
+        say(f"No word stands near {word!r} clearly more often than by chance.")
+    if counts.settings.subsample:
+        note(
+            "Note: these counts were subsampled, so every figure is of the thinned text. For "
+            "figures to cite, count again without --subsample."
+        )
 
 
 @app.command()
@@ -89,6 +132,20 @@ def export(path: CountsPath, output: Output, json: Json = False) -> None:
     counts = firth.Counts.load(path)
     counts.export(output)
     _print_saved(counts, output, json)
+
+
+def _interval(ratio: "Ratio") -> str:
+    low, high = (vars(ratio)[end] for end in ("low", "high"))
+    if low is None:
+        return "any" if high is None else f"{high:.2f} or less"
+    return f"{low:.2f} or more" if high is None else f"{low:.2f} to {high:.2f}"
+
+
+def _counted_near(word: str, settings: "CountSettings") -> str:
+    if settings.window is None:
+        return f"Near {word}"
+    weights = "; a word d places away counts 1/d" * (settings.weighting == "harmonic")
+    return f"Within {counted(settings.window, 'word')} of {word}{weights}"
 
 
 def _print_saved(counts: "firth.Counts", output: Path, json: bool) -> None:

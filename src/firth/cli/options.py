@@ -28,6 +28,9 @@ class TokenizerFlags(Options):
     )
     stop_words: Path | None = _words_option("A file of words to leave out.")
     latex: bool | None = _words_option("Keep LaTeX formulas and commands as words, or remove them.")
+    keep_case: bool = option(False, "Tell Apple from apple.", panel="Words")
+    keep_hyphens: bool = option(False, "Keep x-ray as one word.", panel="Words")
+    keep_apostrophes: bool = option(False, "Keep don't as one word.", panel="Words")
 
     def applied_to(self, base: "Tokenizer | None" = None) -> "Tokenizer | None":
         """`base`, or the plain tokeniser, as the flags change it; None if no flag was given."""
@@ -38,6 +41,13 @@ class TokenizerFlags(Options):
             return None
         if base is None or self.tokenizer not in (None, base.rules):
             base = Tokenizer(rules=self.tokenizer or "words")
+        # These come first, since they decide how the stop words are split.
+        base = replace(
+            base,
+            keep_case=self.keep_case,
+            keep_hyphens=self.keep_hyphens,
+            keep_apostrophes=self.keep_apostrophes,
+        )
         if self.stop_words is not None:
             base = replace(base, stop_words=frozenset(text_lines(self.stop_words)))
         return base if self.latex is None else replace(base, latex=self.latex)

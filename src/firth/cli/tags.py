@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -30,6 +30,7 @@ from firth.tagging.options import (
     SuggestManyOptions,
     TrainOptions,
     UpdateOptions,
+    WordRank,
 )
 
 app = typer.Typer(help="Train a tagger, and suggest tags with the words that decided.")
@@ -190,18 +191,28 @@ def words(
     negative: Annotated[
         bool, typer.Option("--negative", help="Show the lowest PMI: words that speak against it.")
     ] = False,
+    rank: Annotated[
+        str,
+        typer.Option(
+            metavar="pmi|evidence",
+            help="evidence ranks by PMI's lower bound, so a word needs many documents.",
+        ),
+    ] = "pmi",
     language: Language = None,
     as_json: Json = False,
 ) -> None:
     """Show the words with the highest PMI with each tag."""
     tagger = _loaded(model, language)
-    found = {tag: tagger.words(tag, k=k, negative=negative) for tag in tags}
+    ask = partial(tagger.words, k=k, negative=negative, rank=cast("WordRank", rank))
+    found = {tag: ask(tag) for tag in tags}
     if as_json:
         print_json(
             {tag: [{"word": w.word, "pmi": w.pmi} for w in rows] for tag, rows in found.items()}
         )
     else:
         display.words(tagger, found)
+    if rank == "pmi":
+        display.recommend_evidence(found)
 
 
 @app.command()
@@ -213,11 +224,20 @@ def table(
 ) -> None:
     """Show each word's PMI with every tag."""
     tagger = _loaded(model, language)
-    found = {word: tagger.table(word) for word in words}
+    found, refusals = {}, {}
+    for word in words:
+        try:
+            found[word] = tagger.table(word)
+        except FirthError as error:
+            refusals[word] = str(error)
+    if not found:
+        raise FirthError(" ".join(refusals.values()))
     if as_json:
-        print_json(found)
+        print_json({word: found.get(word) for word in words})
     else:
         display.table(tagger, found)
+    for refusal in refusals.values():
+        note(f"Note: {refusal}")
 
 
 @app.command()

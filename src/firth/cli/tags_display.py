@@ -199,6 +199,17 @@ def words(tagger: "Tagger", found: Mapping[str, Sequence["WordPmi"]]) -> None:
             _line(f"{title} has no words to show.")
 
 
+def recommend_evidence(found: Mapping[str, Sequence["WordPmi"]]) -> None:
+    for tag, rows in found.items():
+        # So few values leave the order to chance.
+        if rows and 2 * len({round(row.pmi, 9) for row in rows}) <= len(rows):
+            note(
+                f"Note: the words of {tag!r} tie, as those that few documents hold do. "
+                "--rank evidence lists the words that many documents support."
+            )
+            return
+
+
 def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
     """Tags with no training document are left out."""
     columns, sizes = list(found.values()), tagger.tags

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from firth import storage
 from firth.counts import stanford, stored
+from firth.counts.collocates import MEASURES, Collocate, Measure, collocates_of
 from firth.counts.options import BuildOptions
 from firth.counts.ratios import Ratio, ratios_of, telling_probes
 from firth.counts.table import CountTable
-from firth.errors import FirthError, check_int, check_iterable
+from firth.errors import FirthError, check_choice, check_int, check_iterable
 from firth.options import PathLike, keywords
 from firth.storage.workspace import Workspace
 from firth.text.lookup import WordIndex
@@ -147,7 +148,8 @@ class Counts(CountTable):
         Args:
             a, b: The words to tell apart.
             probes: The words to test. Default: those that best tell `a` from `b`.
-            k: With no probes, how many words to find on each side.
+            k: With no probes, the most words to find on each side. Only those that the counts
+                support are found, so there may be none.
 
         Returns:
             A Ratio for each probe: in the order given, or else from a's side to b's.
@@ -156,9 +158,12 @@ class Counts(CountTable):
             FirthError: A word is unknown, or `a` or `b` never stands near another.
 
         Example:
-            >>> counts = Counts.build(["ice is cold", "steam is hot"], min_count=1)
-            >>> [ratio.word for ratio in counts.ratios("ice", "steam", k=1)]
+            >>> counts = Counts.build(["ice is cold", "steam is hot"] * 30)
+            >>> [ratio.word for ratio in counts.ratios("ice", "steam")]
             ['cold', 'hot']
+            >>> [both] = counts.ratios("ice", "steam", ["is"])
+            >>> both.low < both.log_ratio == 0 < both.high
+            True
         """
         check_int("k", k, 1)
         pair = [self.index.row(a), self.index.row(b)]
@@ -174,9 +179,39 @@ class Counts(CountTable):
         for word, row in zip((a, b), rows, strict=True):
             if not row.any():
                 raise FirthError(f"{word!r} never stands near another word in these counts.")
-        chosen = asked or telling_probes(row_a, row_b, pair, k)
+        chosen = asked or telling_probes(self.vocabulary, row_a, row_b, pair, k)
         found = ratios_of(self.vocabulary, row_a, row_b, chosen)
         return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
+
+    def collocates(
+        self, word: str, *, k: int = 20, measure: Measure = "logdice"
+    ) -> list[Collocate]:
+        """Find the words that stand near `word` more often than by chance.
+
+        A collocate has met `word` more than once, and its excess is significant at p < 0.001.
+
+        Args:
+            word: A word of the counts.
+            k: The most collocates to return.
+            measure: What ranks them. "logdice" finds typical companions, "log-likelihood" the
+                surest, which are often common words, and "pmi" the most exclusive, by the lower
+                end of its 95% interval.
+
+        Returns:
+            A Collocate for each, strongest first.
+
+        Raises:
+            FirthError: An option is not valid, or the word is unknown.
+
+        Example:
+            >>> counts = Counts.build(["green tea", "rye bread"] * 5)
+            >>> counts.collocates("tea")
+            [Collocate(word='green', score=14.0, observed=5.0, expected=1.25, count=5)]
+        """
+        check_int("k", k, 1)
+        check_choice("measure", measure, MEASURES)
+        own = self.index.row(word)
+        return collocates_of(self, own, self._rows([own])[0], self._row_sums, measure, k)
 
     def in_memory(self) -> "Counts":
         """Return a copy that no longer reads from disk."""
@@ -187,6 +222,15 @@ class Counts(CountTable):
         """Finds the place in `words` of a word as a user types it."""
         missing = f"is not among the {len(self.words):,} words counted"
         return WordIndex(self.words, self.settings.tokenizer, missing)
+
+    @cached_property
+    def _row_sums(self) -> NDArray[np.float64]:
+        sums = np.zeros(len(self.words))
+        for shard in self.shards():
+            rows = shard.rows()
+            sums += np.bincount(rows, shard.sums, len(sums))
+            sums += np.bincount(shard.columns, shard.sums * (shard.columns != rows), len(sums))
+        return sums / self.settings.scale
 
     def _rows(self, ids: Sequence[int]) -> list[NDArray[np.float64]]:
         rows = [np.zeros(len(self.words)) for _ in ids]

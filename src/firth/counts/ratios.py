@@ -1,14 +1,22 @@
 """Which of two words a third belongs to: the ratio P[a, x] / P[b, x]."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.counts.intervals import lowest_share
 from firth.text import Vocabulary
 
 Row = NDArray[np.float64]
+
+# Chosen on 16 pairs of words in a million tokens of Wikipedia. At 1 the lists fill with words
+# such as "the", and at 2 they lose "orthodox" for church and temple.
+TELLING_RATIO = 1.5
+# A text of fewer tokens is a worked example. It supports nothing, and every word is of interest.
+_EXAMPLE_TOKENS = 50
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,10 @@ class Ratio:
         log_ratio: ln(P(word | a) / P(word | b)), which is positive if it goes with a.
         difference: P(word | a) − P(word | b).
         count: How often the word occurs in the corpus.
-        estimated: It never stands near one of the two, so the true ratio is not finite.
+        estimated: It never stands near one of the two, so the observed ratio is not finite. The
+            ratio is then 1 plus the count that the empty cell would have if the word went with
+            both alike.
+        low, high: The ends of `log_ratio`'s 95% interval. None where the counts set no bound.
     """
 
     word: str
@@ -27,37 +38,63 @@ class Ratio:
     difference: float
     count: int
     estimated: bool
+    # Not fields, so that equality, `astuple` and `asdict` are of the five above.
+    _: KW_ONLY
+    low: InitVar[float | None] = None
+    high: InitVar[float | None] = None
+
+    def __post_init__(self, low: float | None, high: float | None) -> None:
+        vars(self).update(low=low, high=high)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return every attribute, the interval's ends included."""
+        return dict(vars(self))
 
 
 def ratios_of(vocabulary: Vocabulary, a: Row, b: Row, probes: Sequence[int]) -> list[Ratio]:
-    """A cell that is zero is given half of the least probability that either row holds."""
-    p_a, p_b = a / a.sum(), b / b.sum()
-    floor = min(p_a[a > 0].min(), p_b[b > 0].min()) / 2
+    """`a` and `b` are the two words' rows of X."""
+    near_a, near_b, sum_a, sum_b = a[probes], b[probes], a.sum(), b.sum()
+    p_a, p_b = near_a / sum_a, near_b / sum_b
+    # An empty cell says little where little was expected, so both sides gain what one meeting
+    # would give that cell.
+    prior = (near_a == 0) / sum_a + (near_b == 0) / sum_b
+    log_ratios = np.log((p_a + prior) / (p_b + prior))
+    lows, highs = _lowest(near_a, near_b, sum_b / sum_a), -_lowest(near_b, near_a, sum_a / sum_b)
     return [
         Ratio(
             vocabulary.words[x],
-            float(np.log(max(p_a[x], floor) / max(p_b[x], floor))),
-            float(p_a[x] - p_b[x]),
+            float(log_ratios[at]),
+            float(p_a[at] - p_b[at]),
             int(vocabulary.counts[x]),
-            not (a[x] and b[x]),
+            bool(prior[at]),
+            low=float(lows[at]) if np.isfinite(lows[at]) else None,
+            high=float(highs[at]) if np.isfinite(highs[at]) else None,
         )
-        for x in probes
+        for at, x in enumerate(probes)
     ]
 
 
-def telling_probes(a: Row, b: Row, left_out: Sequence[int], k: int) -> list[int]:
-    """For each side, the `k` words whose log ratio is largest after two standard errors.
+def telling_probes(
+    vocabulary: Vocabulary, a: Row, b: Row, left_out: Sequence[int], k: int
+) -> list[int]:
+    """For each side, at most `k` words: those whose ratio's interval lies farthest from 1.
 
     The ratio alone would pick words seen once, and its significance alone would pick "the".
     """
-    share = a.sum() / (a.sum() + b.sum())
-    smooth_a, smooth_b = a + share, b + 1 - share
-    log_ratio = np.log(smooth_a / share) - np.log(smooth_b / (1 - share))
-    error = np.sqrt(1 / (a + 0.5) + 1 / (b + 0.5))
-    surely = np.abs(log_ratio) - 2 * error
-    # Below zero, common words would come first for their small errors alone.
-    surely = np.where(surely > 0, surely, surely / error)
-    side = np.sign(a * b.sum() - b * a.sum())
-    side[list(left_out)] = 0
-    order = np.argsort(-surely, kind="stable")
-    return [int(x) for sign in (1, -1) for x in order[side[order] == sign][:k]]
+    tokens, chosen = max(vocabulary.counts.sum(), 1), []
+    for own, other in ((a, b), (b, a)):
+        words = np.setdiff1d(np.flatnonzero(own * other.sum() > other * own.sum()), left_out)
+        lows = _lowest(own[words], other[words], other.sum() / own.sum())
+        # A word that only shuns the other side says nothing of this one.
+        by_chance = own.sum() * vocabulary.counts[words] / tokens
+        attracted = own[words] >= np.maximum(TELLING_RATIO * by_chance, 2)
+        telling = attracted & (lows >= np.log(TELLING_RATIO)) | (tokens < _EXAMPLE_TOKENS)
+        chosen += words[telling][np.argsort(-lows[telling], kind="stable")[:k]].tolist()
+    return chosen
+
+
+def _lowest(own: Row, other: Row, size_of_other: float) -> Row:
+    """The lower end of ln(own / other · size_of_other), from own's share of the two cells."""
+    share = lowest_share(own, other)
+    with np.errstate(divide="ignore"):
+        return np.log(share / (1 - share) * size_of_other)

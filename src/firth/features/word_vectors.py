@@ -15,7 +15,7 @@ from firth.features.ngrams import stored_keys
 from firth.ragged import Sparse
 from firth.storage import Stored
 from firth.text import Tokenizer
-from firth.text.rules import fold
+from firth.text.tokenizer import spelled
 
 if TYPE_CHECKING:
     from firth.vectors import Vectors
@@ -37,8 +37,7 @@ class WordVectors:
             return cls(np.zeros(0, np.uint64), np.zeros((0, 0), np.float16))
         from firth.vectors.texts import word_weights
 
-        words = vectors.words[:_MOST_WORDS]
-        words = list(map(fold, words)) if tokenizer.rules == "words" else words
+        words = [spelled(tokenizer, word) for word in vectors.words[:_MOST_WORDS]]
         keys, rows = np.unique(word_keys(words), return_index=True)
         unit, weights = vectors.unit[rows], word_weights(vectors)[rows, None]
         # What all words share would swamp what tells documents apart.

@@ -3,11 +3,15 @@
 import unicodedata
 from collections.abc import Container, Iterable
 
+import numpy as np
+from numpy.typing import NDArray
+
 from firth.errors import FirthError
 from firth.labels import Labels
 from firth.tagging.method import Model
-from firth.text import nearest_spellings
+from firth.text import english_stop_words, nearest_spellings
 from firth.text.lookup import WordIndex
+from firth.text.tokenizer import unfiltered
 
 
 def id_among(tags: Container[str], labels: Labels | None, typed: str) -> str | None:
@@ -26,7 +30,16 @@ class PmiWords(WordIndex):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model.word_tags.words, model.tokenizer, "is not in the PMI table")
-        self._split = model.tokenizer.words
+        self._table, self._split = model.word_tags, model.tokenizer.words
+        stop_words = self._table.stop_words.words if self._table.stop_words else []
+        self._stop_words = WordIndex(stop_words, unfiltered(model.tokenizer), "")
+
+    def tags_of(self, typed: str) -> tuple[NDArray[np.float64], NDArray[np.int64], int]:
+        """A word's PMI and count with each tag, and how many documents hold it."""
+        if (stopped := self._table.stop_words) and (row := self._stop_words.find(typed)) >= 0:
+            return *self._table.of_stop_word(row), int(stopped.word_documents[row])
+        row = self.row(typed)
+        return *self._table.of_word(row), int(self._table.word_documents[row])
 
     def find(self, typed: str) -> int:
         """Signs and stop words around one word are dropped, as they are from a document."""
@@ -34,8 +47,11 @@ class PmiWords(WordIndex):
         return self.token_row(words[0]) if row < 0 and len(words) == 1 else row
 
     def refusal(self, typed: str) -> FirthError:
-        why = " It has only the commonest words, without stop words."
-        return lacking(f"The model's PMI table has no word {typed!r}.{why}", typed, self.words)
+        lack = f"The model's PMI table has no word {typed!r}."
+        if not self._table.stop_words and typed.lower() in english_stop_words():
+            return FirthError(f"{lack} This model has no counts of stop words. Train it again.")
+        why = self.tokenizer_advice(typed) or f"It has only the {len(self.words):,} commonest."
+        return lacking(f"{lack} {why}", typed, self.words)
 
 
 def lacking(message: str, typed: str, known: Iterable[str]) -> FirthError:

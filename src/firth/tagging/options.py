@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Each is the name of a module or package in `methods/`.
 MethodName = Literal["linear", "pmi"]
+WordRank = Literal["pmi", "evidence"]
 
 SHOWN = 5
 """How many tags are suggested by default, and so how many calibration is judged on."""

@@ -4,12 +4,12 @@ import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
 import firth
-from firth.errors import FirthError, check_int, warn
+from firth.errors import FirthError, check_choice, check_int, warn
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
@@ -30,6 +30,7 @@ from firth.tagging.options import (
     SuggestOptions,
     TrainOptions,
     UpdateOptions,
+    WordRank,
 )
 from firth.tagging.overlap import noting_overlap
 from firth.tagging.ranking import map_slices
@@ -193,7 +194,7 @@ class Tagger:
 
     @property
     def vocabulary(self) -> list[str]:
-        """The words that `words` and `table` cover. The linear method itself knows many more."""
+        """The words that `words` ranks. The linear method itself knows many more."""
         return list(self._model.word_tags.words)
 
     @property
@@ -303,28 +304,46 @@ class Tagger:
             threads=thread_count(options.threads),
         )
 
-    def words(self, tag: str, *, k: int = 10, negative: bool = False) -> list[WordPmi]:
-        """Return the `k` words with the highest PMI with `tag`, or with `negative` the lowest.
+    def words(
+        self, tag: str, *, k: int = 10, negative: bool = False, rank: WordRank = "pmi"
+    ) -> list[WordPmi]:
+        """Return the words that go most with a tag.
 
-        `tag` is as for `id_of`. One that no training document had has no words.
+        Args:
+            tag: As for `id_of`. One that no training document had has no words.
+            k: The most words to return.
+            negative: Return those that speak against the tag.
+            rank: "pmi" ranks by PMI itself, which is highest for words that few documents hold.
+                "evidence" ranks by the lower end of its interval, so a word needs many documents.
+
+        Example:
+            >>> posts = [{"text": "steep", "tag": "tea"}] * 30 + [{"text": "cleo", "tag": "tea"}]
+            >>> posts += [{"text": "rye", "tag": "bread"}] * 30 + [{"text": "steep", "tag": "hill"}]
+            >>> tagger = Tagger.train(posts, method="pmi")
+            >>> [tagger.words("tea", rank=rank)[0].word for rank in ("pmi", "evidence")]
+            ['cleo', 'steep']
         """
         check_int("k", k, 1)
+        check_choice("rank", rank, get_args(WordRank))
         tags, table = self._model.tags, self._model.word_tags
         column = tags.index[self.id_of(tag)]
         if not tags.counts[column]:
             return []
         pmi, together = table.of_tag(column)
-        # Words that only this tag has all share one PMI, so the commoner ones go first.
-        order = np.round(pmi, 12) * (1 if negative else -1)
-        rows = np.lexsort((-table.word_documents, order))[:k].tolist()
-        return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows]
+        if rank == "evidence":
+            rows = table.by_evidence(column, negative)
+        else:
+            # Words that only this tag has all share one PMI, so the commoner ones go first.
+            rows = np.lexsort((-table.word_documents, np.round(pmi, 12) * (1 if negative else -1)))
+        return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows[:k]]
 
     def table(self, word: str) -> dict[str, float]:
         """Return `word`'s PMI with every tag, highest first; 0 where no document has both.
 
-        Raises FirthError, with the nearest spellings, for a word that is not in `vocabulary`.
+        Raises FirthError, with the nearest spellings, for a word that is neither in `vocabulary`
+        nor an English stop word of the training documents.
         """
-        pmi, _ = self._model.word_tags.of_word(self._words.row(str(word)))
+        pmi, _, _ = self._words.tags_of(str(word))
         pairs = zip(self._model.tags.names, pmi.tolist(), strict=True)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 

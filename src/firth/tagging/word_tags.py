@@ -1,32 +1,46 @@
 """How many documents hold each word together with each tag, and the PMI that follows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.counts.intervals import TAIL, lowest_share
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import ANY_WHOLE, Stored, narrowed, pack_strings
 from firth.text import Lexicon, Tokenizer, english_stop_words
+from firth.text.tokenizer import keeps
 
 PMI_WORDS = 10_000
+_STORED, _STORED_STOP_WORDS = "word_tags", "stop_word_tags"
 
 
 def pmi_tokenizer() -> Tokenizer:
     return Tokenizer(latex=False, stop_words=english_stop_words(), min_letters=2)
 
 
+def stop_words_among(words: Iterable[str], tokenizer: Tokenizer) -> list[str]:
+    """Which of the words that `tokenizer` wrote are English stop words."""
+    stopping = replace(tokenizer, stop_words=english_stop_words(), min_letters=0)
+    return [word for word in words if not keeps(stopping, word)]
+
+
 @dataclass(frozen=True, eq=False)
 class WordTagCounts:
-    """`counts` is words × tags, with rising columns, which the caller numbers."""
+    """`counts` is words × tags, with rising columns, which the caller numbers.
+
+    `stop_words` is a table like it, which is only looked up: it adds to no total and no score.
+    A tagger from an earlier release has none.
+    """
 
     words: list[str]
     word_documents: NDArray[np.int64]
     counts: Sparse
     width: int
+    stop_words: "WordTagCounts | None" = None
 
     @classmethod
     def count(cls, words: list[str], held: Ragged, tagged: Ragged, width: int) -> Self:
@@ -88,9 +102,45 @@ class WordTagCounts:
         An absent cell's PMI is 0.
         """
         counts = self.counts
-        expected = self.word_documents[counts.pattern.rows] * self.tag_totals[counts.columns]
+        documents = self.word_documents[counts.pattern.rows]
+        return counts._replace(values=self._pmi(counts.values, documents, counts.columns))
+
+    def _pmi(self, together: Integers, documents: Integers, tags: Integers) -> NDArray[np.float64]:
         all_words = float(self.word_documents.sum())
-        return counts._replace(values=np.log(counts.values * all_words / expected))
+        return np.asarray(np.log(together * all_words / (documents * self.tag_totals[tags])))
+
+    def with_stop_words(self, new: "Renumbered", earlier: "Renumbered | None") -> Self:
+        """`new` counts the stop words. `earlier` is the table of a model that is being updated."""
+        parts = [new]
+        if earlier and earlier[0].words:
+            if not (before := earlier[0].stop_words):
+                return self  # Counts of the new documents alone would not fit the totals.
+            parts.append((before, earlier[1]))
+        tables, columns = zip(*parts, strict=True)
+        total = WordTagCounts.total(tables, columns, self.width)
+        return replace(self, stop_words=total.commonest(None))
+
+    def of_stop_word(self, row: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        """As `of_word`, for a row of `stop_words`, against the totals of this table."""
+        assert self.stop_words
+        pmi, (_, together) = np.zeros(self.width), self.stop_words.of_word(row)
+        tags = np.flatnonzero(together * self.tag_totals)
+        pmi[tags] = self._pmi(together[tags], self.stop_words.word_documents[row : row + 1], tags)
+        return pmi, together
+
+    def by_evidence(self, column: int, negative: bool) -> NDArray[np.intp]:
+        """The rows of the words whose PMI with a tag is positive, highest lower bound first.
+
+        With `negative`, those whose PMI is negative, lowest upper bound first. Within one tag, PMI
+        rises with the share of a word's documents that have the tag, so that share's bound serves.
+        """
+        pmi, together = self.of_tag(column)
+        rows = np.flatnonzero(pmi < 0 if negative else (pmi >= 0) & (together > 0))
+        sides = together[rows], self.word_documents[rows] - together[rows]
+        hits, misses = reversed(sides) if negative else sides
+        # The best of thousands are picked, so the bounds must hold for all at once (Bonferroni).
+        bounds = lowest_share(hits, misses, TAIL / max(len(self.words), 1))
+        return rows[np.argsort(-bounds, kind="stable")]
 
     def of_word(self, row: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """One word's PMI with every tag, and its count."""
@@ -110,21 +160,28 @@ class WordTagCounts:
         pmi[places], counts[places] = self.pmi.values[cells], self.counts.values[cells]
         return pmi, counts
 
-    def tensors(self) -> dict[str, NDArray[Any]]:
+    def tensors(self, name: str = _STORED) -> dict[str, NDArray[Any]]:
         return {
-            "word_tags.words": pack_strings(self.words),
-            "word_tags.documents": self.word_documents,
-            "word_tags.starts": self.counts.starts,
-            "word_tags.columns": narrowed(self.counts.columns),
-            "word_tags.counts": narrowed(self.counts.values),
-        }
+            f"{name}.words": pack_strings(self.words),
+            f"{name}.documents": self.word_documents,
+            f"{name}.starts": self.counts.starts,
+            f"{name}.columns": narrowed(self.counts.columns),
+            f"{name}.counts": narrowed(self.counts.values),
+        } | (self.stop_words.tensors(_STORED_STOP_WORDS) if self.stop_words else {})
 
     @classmethod
     def restore(cls, stored: Stored, width: int) -> Self:
-        words = stored.strings("word_tags.words")
-        documents = stored.tensor("word_tags.documents", np.int64, len(words))
-        columns = stored.ragged("word_tags.starts", "word_tags.columns", width, ANY_WHOLE)
-        counts = stored.tensor("word_tags.counts", ANY_WHOLE, len(columns.values))
+        table = cls._restore(stored, width, _STORED)
+        if f"{_STORED_STOP_WORDS}.words" not in stored.tensors:
+            return table
+        return replace(table, stop_words=cls._restore(stored, width, _STORED_STOP_WORDS))
+
+    @classmethod
+    def _restore(cls, stored: Stored, width: int, name: str) -> Self:
+        words = stored.strings(f"{name}.words")
+        documents = stored.tensor(f"{name}.documents", np.int64, len(words))
+        columns = stored.ragged(f"{name}.starts", f"{name}.columns", width, ANY_WHOLE)
+        counts = stored.tensor(f"{name}.counts", ANY_WHOLE, len(columns.values))
         stored.require(columns.height == len(words), "its words and their rows differ in number")
         stored.require(len(set(words)) == len(words), "a word is repeated")
         stored.require(
@@ -132,6 +189,10 @@ class WordTagCounts:
             "a count is not positive",
         )
         return cls(words, documents, Sparse(*columns, counts), width)
+
+
+Renumbered = tuple[WordTagCounts, Integers]
+"""A table, and the column that each of its tags has in another."""
 
 
 def commonest_words(words: list[str], documents: Integers, size: int | None) -> NDArray[np.int64]:

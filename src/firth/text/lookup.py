@@ -4,14 +4,18 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from firth.errors import FirthError
-from firth.text.tokenizer import Tokenizer
+from firth.text.rules import APOSTROPHES, HYPHENS
+from firth.text.tokenizer import Tokenizer, unfiltered
 from firth.text.vocabulary import nearest_spellings
 
 PHRASE_JOINER = "_"
 # "black + hole" is a sum of two words, though it has the tokens of the phrase black_hole.
 _SIGN = re.compile(r"[+−]|\s-")
+_KEEPING_FLAGS = {"--keep-hyphens": HYPHENS, "--keep-apostrophes": APOSTROPHES}
+_MOST_PARTS = 8  # that an error lists
 
 
 class WordIndex:
@@ -44,11 +48,38 @@ class WordIndex:
             raise self.refusal(typed)
         return row
 
+    def parts(self, typed: str) -> list[str]:
+        """The words that the model's tokeniser makes of `typed`, whether the model has them or not.
+
+        There are none if the tokeniser is unknown, or if `typed` is a sum, such as "a - b".
+
+        >>> WordIndex(["ray", "x"], Tokenizer(), "is unknown").parts("X-ray")
+        ['x', 'ray']
+        """
+        return self._tokenizer.words(typed) if self._tokenizer and not _is_sum(typed) else []
+
     def refusal(self, typed: str) -> FirthError:
         near = ", ".join(nearest_spellings(typed.lower(), self.words))
+        advice = f"{self.tokenizer_advice(typed)} {near and f'Nearest spellings: {near}.'}".strip()
         rare = "It was missing from the corpus, or rarer than --min-count."
-        advice = f"Nearest spellings: {near}." if near else rare
-        return FirthError(f"{typed!r} {self._missing}. {advice}")
+        return FirthError(f"{typed!r} {self._missing}. {advice or rare}")
+
+    def tokenizer_advice(self, typed: str) -> str:
+        """What the tokeniser does to `typed`, if that is why it is no word of the model."""
+        if self._tokenizer is None or _is_sum(typed):
+            return ""
+        tokenizer, bare = unfiltered(self._tokenizer), typed.strip()
+        spans = tokenizer.spans(bare)
+        if len(spans) < 2:
+            left_out = spans and not self.parts(typed)
+            return "The tokeniser leaves it out, as it does stop words." if left_out else ""
+        gaps = {bare[one.end : other.start] for one, other in pairwise(spans)}
+        flags = [flag for flag, signs in _KEEPING_FLAGS.items() if gaps & set(signs)]
+        words = ", ".join(repr(span.word) for span in spans[:_MOST_PARTS])
+        advice = f"The tokeniser splits it into {words}{' and more' * (len(spans) > _MOST_PARTS)}."
+        if flags and gaps <= set(HYPHENS + APOSTROPHES):
+            advice += f" To keep it whole, start again from the text with {' '.join(flags)}."
+        return advice
 
     def spelling(self, typed: str) -> str:
         """The word as the model writes it."""
@@ -60,12 +91,17 @@ class WordIndex:
         spans = self._tokenizer.spans(bare) if self._tokenizer and not _SIGN.search(bare) else []
         whole = spans and (spans[0].start, spans[-1].end) == (0, len(bare))
         word = PHRASE_JOINER.join(span.word for span in spans)
-        return word if whole and word in self.exact else typed
+        cased = self._tokenizer and self._tokenizer.keep_case
+        return word if whole and (word in self.exact or cased) else typed
 
     @cached_property
     def _caseless(self) -> dict[str, int]:
         """The earliest, and so the commonest, spelling stands for all its cases."""
         return {_folded(self.words[row]): row for row in reversed(range(len(self.words)))}
+
+
+def _is_sum(typed: str) -> bool:
+    return bool(_SIGN.search(typed.strip().replace("++", "")))
 
 
 def _folded(word: str) -> str:

@@ -39,6 +39,8 @@ _HTML = (
     r"|(?:!doctype|\?xml)\s[^<>]*+>)"
     r"|&(?P<entity>[a-z][a-z0-9]{1,31}|#[0-9]{1,7}|#x[0-9a-f]{1,6});"
 )
+_BLOCK = r"(?ai)</?(?:blockquote|d[dt]|div|h[1-6r]|li|p|pre|t[dhr]|title)\b"
+PARAGRAPH = "\u2029"
 MAY_HOLD_HTML = r"<[A-Za-z/!?][^<]*>|-->|&[#A-Za-z0-9]+;"
 """A quick test in Polars' syntax, true of every text that `without_html` would change."""
 
@@ -60,6 +62,15 @@ MAY_HOLD_LATEX = r"[$\\]"
 def without_html(text: str) -> str:
     """Drop known elements, comments, scripts and styles, and spell out known entities."""
     return re.sub(_HTML, _replacement, text) if "<" in text or "&" in text else text
+
+
+def with_paragraph_marks(text: str) -> str:
+    """As `without_html`, but PARAGRAPH stands for the space where a block, such as <p>, ends."""
+
+    def replacement(match: re.Match[str]) -> str:
+        return PARAGRAPH if re.match(_BLOCK, match[0]) else _replacement(match)
+
+    return re.sub(_HTML, replacement, text)
 
 
 def without_latex(text: str) -> str:

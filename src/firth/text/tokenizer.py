@@ -17,12 +17,16 @@ from firth.errors import (
 from firth.process import polars_works
 from firth.text import markup
 from firth.text.rules import (
+    APOSTROPHES,
+    HYPHENS,
     RULES_VERSION,
     ascii_token_pattern,
     fold,
     letters,
+    normal_form,
     pieces,
     token_pattern,
+    with_plain_joiners,
 )
 from firth.text.tokens import Tokens, distinct
 
@@ -35,6 +39,8 @@ Rules = Literal["words", "whitespace"]
 _FEW_TEXTS = 4
 _FEW_CHARACTERS = 20_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Stored only when set, so that an earlier release can open every file that doesn't use them.
+_KEEPING = ("keep_case", "keep_hyphens", "keep_apostrophes")
 
 
 class Span(NamedTuple):
@@ -54,8 +60,11 @@ class Tokenizer:
             for text that is already tokenised, and changes nothing.
         latex: Keep formulas and commands as words. False removes them.
         symbols: Keep signs and emoji as words.
-        stop_words: Words to leave out. They are tokenised like any text.
+        stop_words: Words to leave out. They are tokenised like any text, and match in any case.
         min_letters: Leave out words with fewer letters.
+        keep_case: Tell "Apple" from "apple".
+        keep_hyphens: Keep "x-ray" as one word.
+        keep_apostrophes: Keep "don't" as one word.
 
     Raises:
         FirthError: An argument is not valid.
@@ -65,6 +74,8 @@ class Tokenizer:
         ['c++', 'loop']
         >>> Tokenizer().spans("<b>Tea</b>")
         [Span(word='tea', start=3, end=6)]
+        >>> Tokenizer(keep_case=True, keep_hyphens=True, keep_apostrophes=True).words("Al’s X-ray")
+        ["Al's", 'X-ray']
     """
 
     rules: Rules = "words"
@@ -72,17 +83,22 @@ class Tokenizer:
     symbols: bool = False
     stop_words: frozenset[str] = frozenset()
     min_letters: int = 0
+    keep_case: bool = False
+    keep_hyphens: bool = False
+    keep_apostrophes: bool = False
 
     def __post_init__(self) -> None:
         check_choice("tokenizer", self.rules, get_args(Rules))
         check_int("min_letters", self.min_letters, 0)
         if isinstance(self.stop_words, str):
             raise FirthError("stop_words is one string; it must be a collection of words.")
-        for name in ("latex", "symbols"):
+        for name in ("latex", "symbols", *_KEEPING):
             object.__setattr__(self, name, check_bool(name, getattr(self, name)))
         given = check_iterable("stop_words", self.stop_words)
         listed = " ".join(check_string("A stop word", word) for word in given)
-        words = Tokenizer(rules=self.rules, symbols=self.symbols).words(listed) if listed else ()
+        words: list[str] = []
+        if listed:
+            words = replace(unfiltered(self), latex=True, keep_case=False).words(listed)
         object.__setattr__(self, "stop_words", frozenset(words))
 
     def words(self, text: str) -> list[str]:
@@ -93,7 +109,7 @@ class Tokenizer:
         if not self.latex:
             text = markup.without_latex(text)
         if text.isascii() and not (self.stop_words or self.min_letters):
-            return self._raw_tokens(text.lower() if self.rules == "words" else text)
+            return self._raw_tokens(text.lower() if self._folds else text)
         return [word for token in self._raw_tokens(text) for word in self._words_of(token)]
 
     def spans(self, text: str) -> list[Span]:
@@ -103,14 +119,8 @@ class Tokenizer:
         places = markup.Places.of(text) if plain != text else None
         if not self.latex:
             plain = markup.blank_latex(plain)
-        spans, end = [], 0
-        for token in self._raw_tokens(plain):
-            start = plain.index(token, end)
-            end = start + len(token)
-            for word, first, last in self._spans_of(token):
-                place = start + first, start + last
-                spans.append(Span(word, *(places.original(*place) if places else place)))
-        return spans
+        spans = plain_spans(self, plain)
+        return [Span(word, *places.original(*at)) for word, *at in spans] if places else spans
 
     def encode(self, texts: "Sequence[str] | pl.Series") -> Tokens:
         """The words of many texts at once. Most of the work runs without the interpreter's lock."""
@@ -124,7 +134,8 @@ class Tokenizer:
         return tokens.replaced(left, self._encode_by_pattern([texts[at] for at in left.tolist()]))
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
+        given = {name: value for name, value in vars(self).items() if value or name not in _KEEPING}
+        return {**given, "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Tokenizer":
@@ -137,22 +148,30 @@ class Tokenizer:
             )
         return replace(cls(**settings), stop_words=frozenset(stop_words))
 
+    @property
+    def _folds(self) -> bool:
+        return self.rules == "words" and not self.keep_case
+
+    @property
+    def _joiners(self) -> str:
+        if self.rules != "words":
+            return ""
+        return HYPHENS * self.keep_hyphens + APOSTROPHES * self.keep_apostrophes
+
     def _encode_by_pattern(self, texts: "Sequence[str] | pl.Series") -> Tokens:
         few = len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS
         if few or not polars_works():
             return Tokens.of_lists([self.words(text) for text in texts])
         import polars as pl
 
-        # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
-        plain = without_markup(self, pl.Series(texts, dtype=pl.String))
-        chunks, ids, offsets = distinct(plain.str.split(" "))
-        return encode_chunks(self, chunks).gather(ids, offsets)
+        return encode_plain(self, without_markup(self, pl.Series(texts, dtype=pl.String)))
 
     def _raw_tokens(self, text: str) -> list[str]:
+        settings = self.rules, self.symbols, self._joiners
         if text.isascii():
-            return ascii_token_pattern(self.rules, self.symbols).findall(text)
+            return ascii_token_pattern(*settings).findall(text)
         # A lone surrogate is no character, and Polars refuses it.
-        whole, pattern = _SURROGATE.sub(" ", text), token_pattern(self.rules, self.symbols)
+        whole, pattern = _SURROGATE.sub(" ", text), token_pattern(*settings)
         if not polars_works():
             import regex  # It reads the same syntax, but may know a newer version of Unicode.
 
@@ -163,24 +182,45 @@ class Tokenizer:
         return tokens
 
     def _words_of(self, token: str) -> list[str]:
-        if self.rules == "words" and token.isascii():
+        if self._folds and token.isascii():
             word = token.lower()
-            return [word] if self._keeps(word) else []
+            return [word] if keeps(self, word) else []
         return [span.word for span in self._spans_of(token)]
 
     def _spans_of(self, token: str) -> list[Span]:
-        if self.rules == "whitespace":
-            spans = [Span(token, 0, len(token))]
-        else:
-            spans = [Span(fold(token[start:end]), start, end) for start, end in pieces(token)]
-        return [span for span in spans if self._keeps(span.word)]
-
-    def _keeps(self, word: str) -> bool:
-        too_short = self.min_letters and letters(word) < self.min_letters
-        return not (too_short or word in self.stop_words)
+        places = pieces(token) if self.rules == "words" else [(0, len(token))]
+        spans = (Span(spelled(self, token[start:end]), start, end) for start, end in places)
+        return [span for span in spans if keeps(self, span.word)]
 
 
 _SCANNED = Tokenizer(symbols=True)
+
+
+def spelled(tokenizer: Tokenizer, token: str) -> str:
+    """One token as the tokeniser writes it."""
+    if tokenizer.rules != "words":
+        return token
+    word = normal_form(token) if tokenizer.keep_case else fold(token)
+    return word if word.isascii() else with_plain_joiners(word, tokenizer._joiners)
+
+
+def keeps(tokenizer: Tokenizer, word: str) -> bool:
+    """Whether a word, as the tokeniser writes it, is neither a stop word nor too short."""
+    if tokenizer.keep_case and tokenizer.rules == "words":
+        word = fold(word)
+    if word in tokenizer.stop_words:
+        return False
+    if not word.isalnum() and tokenizer._joiners:
+        # Few lists of stop words have "it's", but "it" and "s" would both be left out.
+        if "'" in word and not any(keeps(tokenizer, part) for part in word.split("'")):
+            return False
+        word = word.replace("-", "").replace("'", "")
+    return not tokenizer.min_letters or letters(word) >= tokenizer.min_letters
+
+
+def unfiltered(tokenizer: Tokenizer) -> Tokenizer:
+    """The same tokeniser, but it leaves out no word."""
+    return replace(tokenizer, stop_words=frozenset(), min_letters=0)
 
 
 def without_markup(tokenizer: Tokenizer, texts: "pl.Series") -> "pl.Series":
@@ -191,12 +231,30 @@ def without_markup(tokenizer: Tokenizer, texts: "pl.Series") -> "pl.Series":
     return texts
 
 
+def plain_spans(tokenizer: Tokenizer, text: str) -> list[Span]:
+    """The words of a text whose markup is gone, with their places."""
+    spans, end = [], 0
+    for token in tokenizer._raw_tokens(text):
+        start = text.index(token, end)
+        end = start + len(token)
+        for word, first, last in tokenizer._spans_of(token):
+            spans.append(Span(word, start + first, start + last))
+    return spans
+
+
+def encode_plain(tokenizer: Tokenizer, texts: "pl.Series") -> Tokens:
+    """The words of texts whose markup is gone."""
+    # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
+    chunks, ids, offsets = distinct(texts.str.split(" "))
+    return encode_chunks(tokenizer, chunks).gather(ids, offsets)
+
+
 def encode_chunks(tokenizer: Tokenizer, chunks: "pl.Series") -> Tokens:
     """The words of each piece of a text whose markup is gone."""
-    pattern = token_pattern(tokenizer.rules, tokenizer.symbols)
+    pattern = token_pattern(tokenizer.rules, tokenizer.symbols, tokenizer._joiners)
     tokens, ids, offsets = distinct(chunks.str.extract_all(pattern))
     words_of = tokenizer._words_of
-    only_folds = tokenizer.rules == "words" and not (tokenizer.stop_words or tokenizer.min_letters)
+    only_folds = tokenizer._folds and not (tokenizer.stop_words or tokenizer.min_letters)
     words = [(t.lower(),) if only_folds and t.isascii() else words_of(t) for t in tokens.to_list()]
     return Tokens.of_lists(words).gather(ids, offsets)
 

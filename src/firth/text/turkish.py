@@ -13,7 +13,8 @@ _LEAST_SHARE = 0.005
 
 def is_turkish(tokenizer: Tokenizer, words: Sequence[str]) -> bool:
     """Whether a model folds letter case, and more of its words have ı than a few names would."""
-    return tokenizer.rules == "words" and sum("ı" in w for w in words) > _LEAST_SHARE * len(words)
+    folds = tokenizer.rules == "words" and not tokenizer.keep_case
+    return folds and sum("ı" in w for w in words) > _LEAST_SHARE * len(words)
 
 
 def respelled(text: str, frequencies: Callable[[list[str]], list[int]]) -> str:

@@ -111,7 +111,7 @@ def read_training_set(
     release_freed_memory()
     frequent = reader.key_counts.frequent(tagged.height, pool)
     spellings = (unpack_strings(words.get()) for words in reader.words)
-    words = WordCounter(spellings, *frequent, earlier, setup.workspace, pool)
+    words = WordCounter(spellings, *frequent, tokenizer, earlier, setup.workspace, pool)
     passages = name_passages(tags, tokenizer)
     names, label_keys = Names.of(tags, *passages), keys_of_unused(tags, *passages)
     known = np.union1d(base.scorer.ngrams.keys, label_keys) if base else label_keys

@@ -1,6 +1,7 @@
 """The table behind `Tagger.words` and `Tagger.table`, with the words of the PMI method."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +15,16 @@ from firth.tagging.method import TagSet
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.product import column_type
-from firth.tagging.word_tags import PMI_WORDS, WordTagCounts, commonest_words, pmi_tokenizer
+from firth.tagging.word_tags import (
+    PMI_WORDS,
+    WordTagCounts,
+    commonest_words,
+    pmi_tokenizer,
+    stop_words_among,
+)
+from firth.text import Tokenizer
 
-# Numbers, signs and stop words are left out, so more words are looked at than are kept.
+# Numbers and signs are left out, so more words are looked at than are kept.
 _CANDIDATES = 5 * PMI_WORDS
 MOST_PAIRS = 20_000_000
 """Of a word and a tag. Beyond this many, the table counts a random sample of the documents."""
@@ -30,13 +38,18 @@ class WordCounter:
         spellings: Iterable[list[str]],
         keys: Hashes,
         documents: Integers,
+        tokenizer: Tokenizer,
         earlier: LinearModel | None,
         workspace: Workspace,
         pool: Pool,
     ) -> None:
         """`documents` hold each of `keys`."""
-        words = _commonest_plain_words(spellings, keys, documents)
-        words = list(dict.fromkeys(words + (earlier.word_tags.words if earlier else [])))
+        found = _commonest_words(spellings, keys, documents)
+        words = _plain_words(found, tokenizer) + (earlier.word_tags.words if earlier else [])
+        known = earlier and earlier.word_tags.stop_words
+        stop_words = stop_words_among(found, tokenizer) + (known.words if known else [])
+        self._stop_words = set(stop_words).difference(words)
+        words = list(dict.fromkeys(words + stop_words))
         own_keys, order = np.unique(word_keys(words), return_index=True)
         self.index, self.held = KeyIndex(own_keys), RowStore(workspace, memory.WORD_TABLE, pool)
         self._earlier, self._workspace, self._pool = earlier, workspace, pool
@@ -52,20 +65,29 @@ class WordCounter:
         documents = np.bincount(words, counts, len(self._words)).astype(np.int64)
 
         # The table may be among the model's largest parts, so it is made in its final order.
-        kept = commonest_words(self._words, documents, None)
+        stopped = np.array([word in self._stop_words for word in self._words], np.bool_)
+        kept = commonest_words(self._words, documents * ~stopped, None)
+        order = np.append(kept, np.flatnonzero(stopped))
         places, narrow = np.zeros(len(documents), np.int32), np.min_scalar_type(len(rows))
-        places[kept] = np.arange(len(kept))
+        places[order] = np.arange(len(order))
         sums = RowStore(self._workspace, memory.WORD_TABLE, self._pool)
         for starts, words, counts in self._counts(by_tag):
             sums.append(Sparse(starts, places[words], counts.astype(narrow)))
-        by_word = sums.transposed(np.arange(by_tag.height), len(kept), column_type(by_tag.height))
-        spellings = [self._words[at] for at in kept.tolist()]
-        table = WordTagCounts(spellings, documents[kept], by_word, by_tag.height)
-        if not (earlier := self._earlier):
-            return table
-        columns = np.arange(table.width), tags.columns_of(earlier.tags.names)
-        total = WordTagCounts.total([table, earlier.word_tags], columns, table.width)
-        return total.commonest(PMI_WORDS)
+        width = by_tag.height
+        by_word = sums.transposed(np.arange(width), len(order), column_type(width))
+
+        def part(first: int, stop: int) -> WordTagCounts:
+            starts, own = by_word.starts[first : stop + 1], order[first:stop]
+            cells = slice(starts[0], starts[-1])
+            counts = Sparse(starts - starts[0], by_word.columns[cells], by_word.values[cells])
+            return WordTagCounts([self._words[at] for at in own], documents[own], counts, width)
+
+        table, columns, old = part(0, len(kept)), np.arange(width), None
+        if earlier := self._earlier:
+            old = earlier.word_tags, tags.columns_of(earlier.tags.names)
+            table = WordTagCounts.total([table, old[0]], [columns, old[1]], width)
+            table = table.commonest(PMI_WORDS)
+        return table.with_stop_words((part(len(kept), len(order)), columns), old)
 
     def _counts(self, groups: Ragged) -> Iterator[Sparse]:
         """How many of each group's rows hold each word, for a run of groups at a time."""
@@ -75,9 +97,9 @@ class WordCounter:
         )
 
 
-def _commonest_plain_words(
+def _commonest_words(
     spellings: Iterable[list[str]], keys: Hashes, documents: Integers
-) -> list[str]:
+) -> dict[str, int]:
     counts = documents[families_of(keys) == Family.WORD]
     least = np.sort(counts)[-_CANDIDATES:].min(initial=np.iinfo(np.int64).max)
     wanted = np.flatnonzero(counts >= least)  # the words' keys come first
@@ -88,7 +110,17 @@ def _commonest_plain_words(
         found |= {words[at]: counts[wanted[places[at]]] for at in np.flatnonzero(places >= 0)}
         if len(found) == len(wanted):
             break
-    tokens = pmi_tokenizer().encode(list(found))
+    return found
+
+
+def _plain_words(found: dict[str, int], tokenizer: Tokenizer) -> list[str]:
+    """The commonest of those that the PMI method would count."""
+    tokens = replace(
+        pmi_tokenizer(),
+        keep_case=tokenizer.keep_case,
+        keep_hyphens=tokenizer.keep_hyphens,
+        keep_apostrophes=tokenizer.keep_apostrophes,
+    ).encode(list(found))
     plain = [word for at in np.unique(tokens.ids).tolist() if (word := tokens.words[at]) in found]
     chosen = commonest_words(plain, np.array([found[word] for word in plain], np.int64), PMI_WORDS)
     return [plain[at] for at in chosen.tolist()]

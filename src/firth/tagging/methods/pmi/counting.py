@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +18,10 @@ from firth.parallel import Pool
 from firth.ragged import Ragged
 from firth.storage import Stored
 from firth.tagging.method import Setup, TagSet
-from firth.tagging.methods.pmi.totals import Counted, Totals
-from firth.tagging.word_tags import PMI_WORDS, WordTagCounts
+from firth.tagging.methods.pmi.totals import Counted, Totals, total
+from firth.tagging.word_tags import PMI_WORDS, WordTagCounts, stop_words_among
 from firth.text import Tokenizer
+from firth.text.tokenizer import keeps, unfiltered
 
 SAMPLE_SIZE = 2_000
 _HASHED_CHARACTERS = 400
@@ -70,16 +72,22 @@ def count_corpus(
     tokenizer: Tokenizer,
     index: Mapping[str, int] | None,
     setup: Setup,
-) -> tuple[Counted, pl.DataFrame]:
-    """Count the words of `index`, or the commonest. Also return the sample, with its `hash`."""
+) -> tuple[Counted, Counted, pl.DataFrame]:
+    """Count the words of `index`, or the commonest, and apart from them the stop words.
+
+    Also return the sample, with its `hash`.
+    """
     vocab_size = (setup.vocab_size or PMI_WORDS) if index is None else None
     totals = Totals(vocab_size, setup.workspace)
     sampled: list[dict[str, Any]] = []
+    stop_words: list[Counted] = []
+    count = partial(_count_batch, tokenizer, index)
     with Pool(min(setup.threads, 1 + setup.workspace.memory // _BYTES_PER_THREAD)) as pool:
-        for part, hashed in pool.map(partial(_count_batch, tokenizer, index), _unweighted(batches)):
+        for part, stopped, hashed in pool.map(count, _unweighted(batches)):
             totals.add(part)
+            stop_words = [total([*stop_words, stopped])]
             sampled = _lowest(sampled, hashed)
-    return totals.result(), pl.DataFrame(sampled, hashed.schema)
+    return totals.result(), stop_words[0], pl.DataFrame(sampled, hashed.schema)
 
 
 def distinct_words(
@@ -116,14 +124,24 @@ def _unweighted(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _count_batch(
     tokenizer: Tokenizer, index: Mapping[str, int] | None, batch: pl.DataFrame
-) -> tuple[Counted, pl.DataFrame]:
+) -> tuple[Counted, Counted, pl.DataFrame]:
     texts = Texts.of(batch)
-    words, held = distinct_words(tokenizer, texts, index)
+    words, held = distinct_words(unfiltered(tokenizer), texts, None)
     tags = TagSet.of(Counter(batch["tags"].explode().to_list()), batch.height)
-    words = words if index is None else list(index)
-    table = WordTagCounts.count(words, held, tags.of_documents(batch), len(tags.names))
-    hashes = pl.Series(sample_hashes(texts))
-    return Counted(table, tags), batch.select("title", "text", "tags", hash=hashes)
+    tagged = tags.of_documents(batch)
+    kept = np.array([keeps(tokenizer, word) for word in words], np.bool_)
+
+    def counted(listed: Iterable[str], among: NDArray[np.bool_]) -> Counted:
+        rows = {word: row for row, word in enumerate(listed)}
+        own = held.mapped(np.where(among, np.array([rows.get(w, -1) for w in words], np.int32), -1))
+        table = WordTagCounts.count(list(rows), own.where(own.values >= 0), tagged, len(tags.names))
+        return Counted(table, tags)
+
+    return (
+        counted(compress(words, kept) if index is None else index, kept),
+        counted(stop_words_among(compress(words, ~kept), tokenizer), ~kept),
+        batch.select("title", "text", "tags", hash=pl.Series(sample_hashes(texts))),
+    )
 
 
 def _lowest(sampled: list[dict[str, Any]], batch: pl.DataFrame) -> list[dict[str, Any]]:

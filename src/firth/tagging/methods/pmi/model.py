@@ -62,7 +62,7 @@ class PmiModel:
         tokenizer = earlier.tokenizer if earlier else setup.tokenizer or pmi_tokenizer()
         vocab = earlier.word_tags.words if earlier else setup.vocab
         index = None if vocab is None else {word: at for at, word in enumerate(vocab)}
-        new, sampled = count_corpus(batches, tokenizer, index, setup)
+        new, stopped, sampled = count_corpus(batches, tokenizer, index, setup)
         table, tags = total([Counted(earlier.word_tags, earlier.tags), new]) if earlier else new
         if not len(table.counts.values):
             raise FirthError(
@@ -70,6 +70,10 @@ class PmiModel:
                 "words, single letters and any word outside the vocabulary. Check the text "
                 "field, or use the linear method."
             )
+        table = table.with_stop_words(
+            (stopped.table, tags.columns_of(stopped.tags.names)),
+            earlier and (earlier.word_tags, tags.columns_of(earlier.tags.names)),
+        )
         _, held = distinct_words(tokenizer, Texts.of(sampled), table.index)
         sample = Sample(sampled["hash"].to_numpy(), held, tags.of_documents(sampled))
         if earlier:

@@ -1,0 +1,104 @@
+"""The words that stand near one word more often than by chance, ranked by association."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.counts.intervals import lowest_share
+from firth.counts.table import CountTable
+
+Floats = NDArray[np.float64]
+Measure = Literal["logdice", "log-likelihood", "pmi"]
+
+# χ² with one degree of freedom at p = 0.001.
+_SIGNIFICANT = 10.83
+
+
+@dataclass(frozen=True)
+class Collocate:
+    """A word that stands near another more often than by chance.
+
+    Attributes:
+        score: The strength of their association, by the measure that was asked for.
+        observed: The two words' cell of X. With harmonic weights it is less than their meetings.
+        expected: What that cell would hold if the two had nothing to do with each other.
+        count: How often the word occurs in the corpus.
+    """
+
+    word: str
+    score: float
+    observed: float
+    expected: float
+    count: int
+
+
+class Contingency(NamedTuple):
+    """Some cells of one row of X, with the sums of that row, of their columns, and of all X."""
+
+    observed: Floats
+    row: float
+    columns: Floats
+    total: float
+
+    @property
+    def expected(self) -> Floats:
+        return self.row * self.columns / self.total
+
+
+def log_dice(table: Contingency) -> Floats:
+    """14 + log₂(2·O / (R + C)) (Rychlý, 2008). It doesn't grow with the corpus."""
+    return 14 + np.log2(2 * table.observed / (table.row + table.columns))
+
+
+def log_likelihood(table: Contingency) -> Floats:
+    """G² = 2 · Σ O · ln(O / E), over the four cells of the 2 × 2 table (Dunning, 1993)."""
+    from scipy.special import rel_entr
+
+    def cells(both: Floats) -> Floats:
+        row, column = table.row - both, table.columns - both
+        # Rounding may leave an empty cell just below zero.
+        return np.maximum([both, row, column, table.total - both - row - column], 0)
+
+    return np.asarray(2 * rel_entr(cells(table.observed), cells(table.expected)).sum(axis=0))
+
+
+def lowest_pmi(table: Contingency) -> Floats:
+    """The lower end of the 95% interval of log₂(O / E) (Church and Hanks, 1990)."""
+    share = lowest_share(table.observed, table.row - table.observed)
+    return np.log2(share * table.row / table.expected)
+
+
+MEASURES: dict[Measure, Callable[[Contingency], Floats]] = {
+    "logdice": log_dice,
+    "log-likelihood": log_likelihood,
+    "pmi": lowest_pmi,
+}
+
+
+def collocates_of(
+    counts: CountTable, word: int, row: Floats, sums: Floats, measure: Measure, k: int
+) -> list[Collocate]:
+    """`row` is the word's row of X, and `sums` has the sum of every row."""
+
+    def table_of(others: NDArray[np.intp]) -> Contingency:
+        return Contingency(row[others], sums[word], sums[others], sums.sum())
+
+    # One meeting adds at most 1.
+    others = np.flatnonzero((row > 1) & (np.arange(len(row)) != word))
+    table = table_of(others)
+    others = others[(table.observed > table.expected) & (log_likelihood(table) >= _SIGNIFICANT)]
+    table = table_of(others)
+    scores, expected = MEASURES[measure](table), table.expected
+    return [
+        Collocate(
+            counts.words[others[at]],
+            float(scores[at]),
+            float(table.observed[at]),
+            float(expected[at]),
+            int(counts.vocabulary.counts[others[at]]),
+        )
+        for at in np.argsort(-scores, kind="stable")[:k]
+    ]

@@ -1,0 +1,77 @@
+"""`tags words --rank evidence`, and stop words in `tags table`."""
+
+from math import log
+from pathlib import Path
+
+import pytest
+
+from firth import FirthError, Tagger, Tokenizer
+from firth.text import english_stop_words
+from samples import TOPICS, topic_documents
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def posts(*groups):
+    return [{"text": text, "tag": tag} for text, tag, times in groups for _ in range(times)]
+
+
+POSTS = posts(
+    ("also steep water", "tea", 40),
+    ("cleo tying", "tea", 2),
+    ("knead water", "bread", 38),
+    ("also steep", "bread", 2),
+)
+
+
+@pytest.fixture(scope="module")
+def small(method, tmp_path_factory):
+    path = tmp_path_factory.mktemp("words") / "tagger"
+    Tagger.train(POSTS, method=method).save(path)
+    return path
+
+
+def test_evidence_passes_over_words_of_few_documents(run, small):
+    plain = run("tags", "words", small, "tea", "-k", 2, "--json")
+    assert [row["word"] for row in plain.json["tea"]] == ["cleo", "tying"]
+    assert "--rank evidence" in plain.err
+    ranked = run("tags", "words", small, "tea", "--rank", "evidence", "--json")
+    assert ranked.json["tea"][0]["word"] == "steep" and not ranked.err
+    assert Tagger.load(small).words("bread", rank="evidence", negative=True)[0].word == "steep"
+    assert "pmi, evidence" in run("tags", "words", small, "tea", "--rank", "best").err
+
+
+def test_each_word_is_answered(run, small):
+    result = run("tags", "table", small, "steep", "Also", "ample", "--json")
+    assert result.json["Also"] == pytest.approx(result.json["steep"])
+    assert result.json["Also"]["tea"] == pytest.approx(log(40 * 162 / (42 * 84)))
+    assert result.json["ample"] is None and "'ample'" in result.err
+    assert "also" not in Tagger.load(small).vocabulary
+
+
+def test_an_update_adds_to_the_counts_of_stop_words(small):
+    tagger = Tagger.load(small).update(posts(("steep also", "hill", 3), ("knead", "tea", 1)))
+    assert tagger.table("also") == pytest.approx(tagger.table("steep"))
+    assert tagger.table("also")["hill"] > 0
+
+
+@pytest.mark.parametrize(
+    "name", ["version-1/linear", "version-1/pmi", "version-2/pmi", "version-2/second-stage"]
+)
+def test_stored_taggers_rank_by_evidence_and_say_that_they_lack_stop_words(name):
+    tagger = Tagger.load(FIXTURES / f"{name}.firth")
+    assert tagger.words("tea", rank="evidence")[0].word in TOPICS["tea"]
+    if name.endswith("pmi"):
+        tagger = tagger.update(topic_documents(9, 1))
+    with pytest.raises(FirthError, match="no counts of stop words"):
+        tagger.table("the")
+
+
+def test_the_table_keeps_what_the_tokeniser_keeps(method):
+    stop_words = english_stop_words() if method == "pmi" else ()
+    tokenizer = Tokenizer(keep_case=True, keep_hyphens=True, stop_words=stop_words)
+    documents = posts(("The X-ray", "a", 3), ("the bone", "b", 3))
+    tagger = Tagger.train(documents, method=method, tokenizer=tokenizer)
+    assert tagger.vocabulary == ["X-ray", "bone"]
+    assert tagger.table("The") == tagger.table("x‑ray") == pytest.approx({"a": log(2), "b": 0})
+    assert tagger.suggest("X-ray")[0].tag == "a"
