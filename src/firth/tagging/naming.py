@@ -50,7 +50,7 @@ class PmiWords(WordIndex):
         lack = f"The model's PMI table has no word {typed!r}."
         if not self._table.stop_words and typed.lower() in english_stop_words():
             return FirthError(f"{lack} This model has no counts of stop words. Train it again.")
-        why = self.tokenizer_advice(typed) or f"It has only the {len(self.words):,} commonest."
+        why = self.tokenizer_advice(typed) or "It has only the commonest words."
         return lacking(f"{lack} {why}", typed, self.words)
 
 

@@ -161,13 +161,14 @@ class WordTagCounts:
         return pmi, counts
 
     def tensors(self, name: str = _STORED) -> dict[str, NDArray[Any]]:
-        return {
+        own: dict[str, NDArray[Any]] = {
             f"{name}.words": pack_strings(self.words),
             f"{name}.documents": self.word_documents,
             f"{name}.starts": self.counts.starts,
             f"{name}.columns": narrowed(self.counts.columns),
             f"{name}.counts": narrowed(self.counts.values),
-        } | (self.stop_words.tensors(_STORED_STOP_WORDS) if self.stop_words else {})
+        }
+        return own | (self.stop_words.tensors(_STORED_STOP_WORDS) if self.stop_words else {})
 
     @classmethod
     def restore(cls, stored: Stored, width: int) -> Self:

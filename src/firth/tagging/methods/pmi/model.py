@@ -72,7 +72,7 @@ class PmiModel:
             )
         table = table.with_stop_words(
             (stopped.table, tags.columns_of(stopped.tags.names)),
-            earlier and (earlier.word_tags, tags.columns_of(earlier.tags.names)),
+            (earlier.word_tags, tags.columns_of(earlier.tags.names)) if earlier else None,
         )
         _, held = distinct_words(tokenizer, Texts.of(sampled), table.index)
         sample = Sample(sampled["hash"].to_numpy(), held, tags.of_documents(sampled))
