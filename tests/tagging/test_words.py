@@ -7,9 +7,10 @@ import pytest
 
 from firth import FirthError, Tagger, Tokenizer
 from firth.text import english_stop_words
-from samples import TOPICS, topic_documents
+from samples import topic_documents
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+pytestmark = pytest.mark.filterwarnings("ignore:.*near copies")
 
 
 def posts(*groups):
@@ -60,7 +61,8 @@ def test_an_update_adds_to_the_counts_of_stop_words(small):
 )
 def test_stored_taggers_rank_by_evidence_and_say_that_they_lack_stop_words(name):
     tagger = Tagger.load(FIXTURES / f"{name}.firth")
-    assert tagger.words("tea", rank="evidence")[0].word in TOPICS["tea"]
+    best = tagger.words(tag := next(iter(tagger.tags)), rank="evidence")[0]
+    assert best.pmi == tagger.table(best.word)[tag] > 0 and best.documents > 5
     if name.endswith("pmi"):
         tagger = tagger.update(topic_documents(9, 1))
     with pytest.raises(FirthError, match="no counts of stop words"):

@@ -317,8 +317,8 @@ class Tagger:
                 "evidence" ranks by the lower end of its interval, so a word needs many documents.
 
         Example:
-            >>> posts = [{"text": "steep", "tag": "tea"}] * 30 + [{"text": "cleo", "tag": "tea"}]
-            >>> posts += [{"text": "rye", "tag": "bread"}] * 30 + [{"text": "steep", "tag": "hill"}]
+            >>> posts = [{"text": "steep", "tag": "tea"}] * 5 + [{"text": "cleo", "tag": "tea"}]
+            >>> posts += [{"text": "rye", "tag": "bread"}] * 5 + [{"text": "steep", "tag": "hill"}]
             >>> tagger = Tagger.train(posts, method="pmi")
             >>> [tagger.words("tea", rank=rank)[0].word for rank in ("pmi", "evidence")]
             ['cleo', 'steep']

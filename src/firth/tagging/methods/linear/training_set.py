@@ -123,7 +123,7 @@ def read_training_set(
 
     for chunk, held, matched in pool.map(look_up, reader.bags.chunks(drain=True)):
         counts.append(chunk)
-        words.held.append(held)
+        words.add(held)
         matches.append(matched)
     release_freed_memory()
     return TrainingSet(

@@ -27,11 +27,11 @@ from firth.text import Tokenizer
 # Numbers and signs are left out, so more words are looked at than are kept.
 _CANDIDATES = 5 * PMI_WORDS
 MOST_PAIRS = 20_000_000
-"""Of a word and a tag. Beyond this many, the table counts a random sample of the documents."""
+"""Of a tag and a word that is no stop word. Beyond this many, a random sample is counted."""
 
 
 class WordCounter:
-    """Chooses the words. The caller then appends each document's to `held`, by `index`."""
+    """Chooses the words. The caller then finds each document's by `index`, and adds them."""
 
     def __init__(
         self,
@@ -48,16 +48,22 @@ class WordCounter:
         words = _plain_words(found, tokenizer) + (earlier.word_tags.words if earlier else [])
         known = earlier and earlier.word_tags.stop_words
         stop_words = stop_words_among(found, tokenizer) + (known.words if known else [])
-        self._stop_words = set(stop_words).difference(words)
+        only_stopped = set(stop_words).difference(words)
         words = list(dict.fromkeys(words + stop_words))
         own_keys, order = np.unique(word_keys(words), return_index=True)
-        self.index, self.held = KeyIndex(own_keys), RowStore(workspace, memory.WORD_TABLE, pool)
+        self.index, self._held = KeyIndex(own_keys), RowStore(workspace, memory.WORD_TABLE, pool)
         self._earlier, self._workspace, self._pool = earlier, workspace, pool
         self._words = [words[at] for at in order.tolist()]
+        self._stopped = np.array([word in only_stopped for word in self._words], np.bool_)
+        self._plain_lengths: list[Integers] = []
+
+    def add(self, held: Sparse) -> None:
+        self._held.append(held)
+        self._plain_lengths.append(held.pattern.where(~self._stopped[held.columns]).lengths)
 
     def table(self, tagged: Ragged, rows: Integers, tags: TagSet) -> WordTagCounts:
         """From these rows, which are in random order, and the earlier model's table."""
-        pairs = np.cumsum((self.held.lengths * tagged.lengths)[rows])
+        pairs = np.cumsum((np.concatenate(self._plain_lengths) * tagged.lengths)[rows])
         rows = np.sort(rows[: pairs.searchsorted(MOST_PAIRS) + 1]).astype(np.int32)
         by_tag = Sparse.of_ones(tagged.take(rows), np.int8).transposed(len(tags.names)).pattern
         by_tag, everything = by_tag.mapped(rows), Ragged.of_rows(rows[None])
@@ -65,9 +71,8 @@ class WordCounter:
         documents = np.bincount(words, counts, len(self._words)).astype(np.int64)
 
         # The table may be among the model's largest parts, so it is made in its final order.
-        stopped = np.array([word in self._stop_words for word in self._words], np.bool_)
-        kept = commonest_words(self._words, documents * ~stopped, None)
-        order = np.append(kept, np.flatnonzero(stopped))
+        kept = commonest_words(self._words, documents * ~self._stopped, None)
+        order = np.append(kept, np.flatnonzero(self._stopped))
         places, narrow = np.zeros(len(documents), np.int32), np.min_scalar_type(len(rows))
         places[order] = np.arange(len(order))
         sums = RowStore(self._workspace, memory.WORD_TABLE, self._pool)
@@ -93,7 +98,7 @@ class WordCounter:
         """How many of each group's rows hold each word, for a run of groups at a time."""
         width = len(self._words)
         return group_sums(
-            self.held, groups, width, lambda _, sums: sums, self._pool, only_count=True
+            self._held, groups, width, lambda _, sums: sums, self._pool, only_count=True
         )
 
 
