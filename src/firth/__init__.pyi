@@ -18,4 +18,5 @@ from .labels import Labels as Labels
 from .search import Search as Search
 from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer
+from .text.concordance import concordance as concordance
 from .vectors import Vectors as Vectors

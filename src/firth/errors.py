@@ -35,6 +35,8 @@ _FLAG = (
 _IN_PYTHON = {
     "answers": "answers=True",
     "guess": "guess=True",
+    "keep_apostrophes": "Tokenizer(keep_apostrophes=True)",
+    "keep_hyphens": "Tokenizer(keep_hyphens=True)",
     "skip_bad_rows": "skip_bad_rows=True",
     "stop_words": "Tokenizer(stop_words=...)",
     'tokenizer="whitespace"': 'tokenizer=Tokenizer(rules="whitespace")',

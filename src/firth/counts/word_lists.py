@@ -13,7 +13,7 @@ from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.storage import stored_kind
 from firth.text import Tokenizer
-from firth.text.rules import fold
+from firth.text.tokenizer import spelled
 
 
 def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
@@ -53,7 +53,7 @@ def _listed(path: PathLike) -> Iterator[str]:
 
 
 def _spelled(listed: Iterable[str], tokenizer: Tokenizer, name: str) -> list[str]:
-    words = list(dict.fromkeys(map(fold, listed) if tokenizer.rules == "words" else listed))
+    words = list(dict.fromkeys(spelled(tokenizer, word) for word in listed))
     if not words:
         raise FirthError(f"{name} holds no words. A vocabulary has one word a line.")
     plain = replace(tokenizer, stop_words=frozenset(), min_letters=0)

@@ -208,7 +208,7 @@ class VectorQueries(VectorTable):
         check_bool("guess", guess)
         if (row := self.index.find(word)) >= 0:
             return self.unit[row], [row]
-        parts = self.tokenizer.words(word) if self.tokenizer else []
+        parts = self.index.parts(word)
         if len(parts) > 1 and (guess or all(part in self for part in parts)):
             warn(f"{word!r} is read as {' + '.join(parts)}, since the corpus was split so.")
             vectors, rows = self._query([(part, 1) for part in parts], guess)

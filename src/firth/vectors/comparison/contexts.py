@@ -87,10 +87,10 @@ class _Text:
 
     def background(self, side: int) -> Floats:
         """The mean context of a side. Taken away, it leaves what is particular to a word."""
-        documents = np.flatnonzero(self.side_of(np.arange(len(self.sides))) == side)
-        documents = np.resize(documents, max(len(documents), _BACKGROUND_SAMPLE))
-        random = np.random.default_rng(0)
-        documents = random.permutation(documents)[:_BACKGROUND_SAMPLE]
+        filled, random = np.flatnonzero(np.diff(self.ends) > 1), np.random.default_rng(0)
+        if not len(own := filled[self.side_of(filled) == side]):
+            return np.zeros(self.vectors.shape[1], np.float32)
+        documents = np.resize(random.permutation(own), _BACKGROUND_SAMPLE)
         places = random.integers(self.ends[documents] + 1, self.ends[documents + 1])
         mean: Floats = self.contexts(places, documents).mean(axis=0)
         return mean

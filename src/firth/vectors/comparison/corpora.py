@@ -15,8 +15,9 @@ from firth.vectors.comparison.contexts import FEWEST_DOCUMENTS, Uses, uses_of
 from firth.vectors.comparison.keyness import keywords_of
 from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison, Shift, neighbours_of
-from firth.vectors.methods import svd
-from firth.vectors.methods.blend import joined
+from firth.vectors.marginals import Marginals
+from firth.vectors.methods.blend import WHITENING, joined
+from firth.vectors.methods.svd import iterations_for, randomised_svd
 from firth.vectors.options import VectorOptions
 from firth.vectors.queries import VectorQueries
 from firth.vectors.run import Run
@@ -24,7 +25,6 @@ from firth.vectors.search import Floats, unit_rows
 from firth.vectors.texts import weights_of_counts
 
 _BYTES_PER_TOKEN = 8  # a token, and its place in the index
-_WHITENING = 0.5  # as in the blend
 
 
 def compare_corpora(first: Readable, second: Readable, options: CompareOptions) -> Comparison:
@@ -36,7 +36,7 @@ def compare_corpora(first: Readable, second: Readable, options: CompareOptions) 
         asked = [index.row(word) for word in options.word]
         size = _BYTES_PER_TOKEN * stream.tokens
         resources.workspace.without(size, "The two corpora", "compare samples of them")
-        vectors = _context_vectors(stream, options.seed, resources)
+        vectors = _context_vectors(stream, options, resources)
         with threadpool_limits(1):
             uses = uses_of(
                 stream,
@@ -84,17 +84,17 @@ def _pooled(
     stream = (with_phrases(stream, min_count, None) if options.phrases else stream).limited(
         min_count
     )
-    # A document of rare words alone is empty by now.
-    return stream, replace(stream, blocks=stream.blocks[: len(one.blocks)]).documents
+    return stream, one.documents
 
 
-def _context_vectors(stream: TokenStream, seed: int, resources: Resources) -> Floats:
-    """From both sides together, so that a context means the same on each."""
-    run = Run(VectorQueries, stream, VectorOptions(method="svd", seed=seed), resources)
-    counts = stream.vocabulary.counts
-    matrix = svd.train(run)
+def _context_vectors(stream: TokenStream, options: CompareOptions, resources: Resources) -> Floats:
+    """From both sides together, so that a context means the same on each. Rough ones serve."""
+    training = VectorOptions(method="svd", window=options.window, seed=options.seed)
+    run, counts = Run(VectorQueries, stream, training, resources), stream.vocabulary.counts
+    marginals = Marginals.counted(run)
     with threadpool_limits(1):
-        spread = joined([(matrix, 1)], counts.astype(np.float64), _WHITENING, resources.pool)
+        matrix = randomised_svd(marginals, run.dim, options.seed, run.pool, iterations_for(run, 1))
+        spread = joined([(matrix, 1)], counts.astype(np.float64), WHITENING, run.pool)
     return unit_rows(spread) * weights_of_counts(counts)[:, None]
 
 
