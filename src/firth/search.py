@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from firth.corpus import Documents
 
 # The vectors' share of a score. Tuned on parts of the train splits of arxiv and mathse.
-VECTOR_WEIGHT = 0.2
+VECTOR_WEIGHT = 0.1
 _SHARED_WORDS = 5
 _COARSER = 64  # so that the values fit in the index's 16 bits
 

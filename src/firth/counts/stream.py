@@ -19,7 +19,7 @@ from firth.text import Tokenizer, Vocabulary
 # Of the memory allowance, what one stream may take before it goes to disk. Chosen by hand.
 _MEMORY_SHARE = 0.15
 # The fewest documents that can be drawn from, and a passage's words. Chosen by hand.
-FEWEST_DOCUMENTS, _PASSAGE = 20, 500
+_FEWEST_DOCUMENTS, _PASSAGE = 20, 500
 
 
 class TokenBlock(Protocol):
@@ -117,7 +117,7 @@ class TokenStream:
 
     def in_passages(self) -> "TokenStream":
         """For drawing documents at random, which takes many. A few long ones are cut up."""
-        if (before := self.documents) >= FEWEST_DOCUMENTS:
+        if (before := self.documents) >= _FEWEST_DOCUMENTS:
             return self
 
         def cut(block: Ids, _: int) -> Ids:
@@ -126,9 +126,9 @@ class TokenStream:
             return np.insert(block, np.concatenate([ends[:0], *inside]), END)
 
         stream = self.rewritten(self.vocabulary.words, cut)
-        if stream.documents < FEWEST_DOCUMENTS:
+        if stream.documents < _FEWEST_DOCUMENTS:
             raise FirthError(
-                f"{self.name} is too short to tell chance from fact: that takes {FEWEST_DOCUMENTS} "
+                f"{self.name} is too short to tell chance from fact: that takes {_FEWEST_DOCUMENTS} "
                 f"documents, or as many passages of {_PASSAGE} words. Bring more text."
             )
         warn(

@@ -1,47 +1,43 @@
 """A word's contexts on two sides, and a permutation test of their difference.
 
 A context is the sum of the vectors of the words round one occurrence, and a word's use is the mean
-of its contexts (Khodak and others, 2018; Rodriguez, Spirling and Stewart, 2023). Each document
+of its contexts (Khodak and others, 2018; Rodriguez, Spirling and Stewart, 2023). Each block of text
 counts once, so that one document on an odd subject can't make a word stand out.
 """
 
-from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.counts.stream import TokenStream
-from firth.counts.stream_kernels import END, Ids
-from firth.counts.windows import Segment
+from firth.counts.stream_kernels import END
 from firth.parallel import Pool
 from firth.progress import progress
 from firth.ragged import Integers, Ragged, Sparse, ranges, runs_of
 from firth.vectors.algebra import Doubles
+from firth.vectors.comparison.blocks import SHUFFLES, Blocks
 from firth.vectors.comparison.keyness import ERROR_RATE, Frequencies
 from firth.vectors.products import product, widened
 from firth.vectors.search import Floats, unit_rows
 
-_SHUFFLES = 199
-# Chosen by hand: the fewest and the most documents of a side that speak for a word, and the most
-# occurrences that speak for a document.
-FEWEST_DOCUMENTS, _MOST_DOCUMENTS, _MOST_OCCURRENCES = 5, 1000, 5
-_OCCURRENCES_PER_CALL, _BACKGROUND_SAMPLE = 100_000, 100_000
+# Chosen by hand: the fewest blocks of a side that can speak for a word, and the most occurrences
+# that speak for a block.
+FEWEST_BLOCKS, _MOST_OCCURRENCES = 5, 10
+_OCCURRENCES_PER_CALL, _BACKGROUND_SAMPLE = 30_000, 50_000
 
 
 class Uses(NamedTuple):
-    """For some words, with the two sides along the second axis."""
+    """A row for each word. The first three have the two sides along their second axis."""
 
     means: Floats
     """The mean context; zeros where the word is too rare."""
     counts: Doubles
     variances: Doubles
-    """Of the counts, from document to document."""
+    """Of the counts, judged by how they vary from block to block."""
     scales: Doubles
-    """What turns a squared distance between the means into the statistic."""
-    statistics: Doubles
-    """For the true sides, and then for each shuffle. Zeros if either mean is."""
+    """What turns the squared distance between the means into the statistic; 0 if either is."""
+    statistics: Floats
+    """For each shuffle."""
 
     def frequencies(self, side: int) -> Frequencies:
         return Frequencies(self.counts[:, side], self.variances[:, side])
@@ -53,142 +49,96 @@ class Uses(NamedTuple):
         in nearly no shuffle (Westfall and Young, 1993). Cube roots are close to normal.
         """
         roots = np.cbrt(self.statistics)
-        means, spreads = roots[:, 1:].mean(axis=1), roots[:, 1:].std(axis=1) + 1e-9
-        highest = np.sort(((roots[:, 1:] - means[:, None]) / spreads[:, None]).max(axis=0))
-        bar = highest[-round(ERROR_RATE * (_SHUFFLES + 1))]
+        means, spreads = roots.mean(axis=1), roots.std(axis=1) + 1e-3
+        highest = np.sort(((roots - means[:, None]) / spreads[:, None]).max(axis=0))
+        bar = highest[-round(ERROR_RATE * (SHUFFLES + 1))]
         controls: Doubles = np.sqrt((means + bar * spreads) ** 3 / np.maximum(self.scales, 1e-9))
         return controls
 
 
-@dataclass(frozen=True)
-class _Text:
-    """Both sides' documents in memory, the first side's first."""
+class Contexts:
+    def __init__(self, blocks: Blocks, vectors: Floats, window: int, min_count: int) -> None:
+        self._blocks, self._vectors = blocks, widened(vectors)
+        self._window, self._min_count = window, min_count
+        self._backgrounds = np.array([self._background(side) for side in (0, 1)])
 
-    ids: Ids
-    places: Ragged
-    """Where each word stands in `ids`."""
-    ends: Integers
-    """Where the END before each document stands, and the last one."""
-    sides: NDArray[np.uint8]
-    """Each document's side in truth, and then in each shuffle, as packed bits."""
-    vectors: Floats
-    window: int
+    def uses(self, pool: Pool) -> Uses:
+        places, parts = self._blocks.places, []
+        with progress("Comparing", places.height, "words") as advance:
+            for part in pool.map(self._uses, runs_of(places.lengths, _OCCURRENCES_PER_CALL)):
+                parts.append(part)
+                advance(len(part.means))
+        return Uses(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def side_of(self, documents: Integers) -> NDArray[np.uint8]:
-        return self.sides[documents, 0] >> 7
+    def _at(self, places: Integers) -> Floats:
+        words = self._blocks.near(places, self._window)
+        weights = Sparse.of_rows(words.clip(0), (words != END).astype(np.float32))
+        return unit_rows(product(weights, self._vectors))
 
-    def contexts(self, places: Integers, documents: Integers) -> Floats:
-        offsets = np.delete(np.arange(-self.window, self.window + 1), self.window)
-        # Past the document's edge, this gives its END.
-        near = (places[:, None] + offsets).clip(*(self.ends[documents + n, None] for n in (0, 1)))
-        words = self.ids[near]
-        sums = Sparse.of_rows(words.clip(0), (words != END).astype(np.float32))
-        return unit_rows(product(sums, self.vectors))
-
-    def background(self, side: int) -> Floats:
+    def _background(self, side: int) -> Floats:
         """The mean context of a side. Taken away, it leaves what is particular to a word."""
-        filled, random = np.flatnonzero(np.diff(self.ends) > 1), np.random.default_rng(0)
-        if not len(own := filled[self.side_of(filled) == side]):
-            return np.zeros(self.vectors.shape[1], np.float32)
-        documents = np.resize(random.permutation(own), _BACKGROUND_SAMPLE)
-        places = random.integers(self.ends[documents] + 1, self.ends[documents + 1])
-        mean: Floats = self.contexts(places, documents).mean(axis=0)
+        ids, middle = self._blocks.ids, self._blocks.starts[self._blocks.sides.argmax()]
+        start, stop = (middle, len(ids)) if side else (0, middle)
+        places = np.arange(start, stop, 1 + (stop - start) // _BACKGROUND_SAMPLE)
+        contexts = self._at(places[ids[places] != END])
+        mean: Floats = contexts.sum(axis=0) / max(len(contexts), 1)
         return mean
 
+    def _uses(self, words: slice) -> Uses:
+        blocks, size = self._blocks, words.stop - words.start
+        places = blocks.places.take(np.arange(words.start, words.stop))
+        # A cell is one word in one block, and a group one word on one side. Both are in order.
+        keys = places.rows.astype(np.int64) * len(blocks.starts) + blocks.block_of(places.values)
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        word, block = np.divmod(keys[firsts], len(blocks.starts))
+        repeats, groups = np.diff(firsts, append=len(keys)), 2 * word + blocks.sides[block]
+        counts, variances = _counted(blocks, block, repeats, groups, size)
+        cells = np.bincount(groups, minlength=2 * size)
+        cells[(counts.ravel() < self._min_count) | (cells < FEWEST_BLOCKS)] = 0
+        kept = cells[groups] > 0
+        rows = self._means(places.values, firsts[kept], repeats[kept])
+        rows -= self._backgrounds[blocks.sides[block[kept]]]
+        by_group, cells = Ragged.of_lengths(cells, block[kept]), cells.reshape(size, 2)
+        means = _row_means(by_group.starts, rows).reshape(size, 2, -1)
+        statistics = np.zeros((size, SHUFFLES), np.float32)
+        for row in np.flatnonzero(cells.all(axis=1)):
+            own = slice(by_group.starts[2 * row], by_group.starts[2 * row + 2])
+            statistics[row] = statistics_of(rows[own], blocks.shuffles[by_group.values[own], 1:])
+        scales = cells.prod(axis=1) / np.maximum(cells.sum(axis=1), 1)
+        return Uses(means, counts, variances, scales, statistics)
 
-def uses_of(
-    stream: TokenStream,
-    first_side: int,
-    vectors: Floats,
-    *,
-    window: int,
-    min_count: int,
-    seed: int,
-    pool: Pool,
-) -> Uses:
-    """The first `first_side` documents of `stream` are one side, and the rest the other."""
-    words = len(stream.vocabulary)
-    segment = Segment.of(stream.blocks, words, [(0, words)], np.ones(window, np.int64))
-    ends = np.flatnonzero(segment.ids == END)
-    sides = _shuffled(np.arange(len(ends) - 1) >= first_side, seed)
-    text = _Text(segment.ids, segment.places, ends, sides, widened(vectors), window)
-    lengths, side_of = np.diff(ends) - 1.0, text.side_of(np.arange(len(sides)))
-    totals = np.bincount(side_of, lengths), np.bincount(side_of, lengths**2)
-    backgrounds = np.array([text.background(side) for side in (0, 1)])
-    parts = []
-    with progress("Comparing", words, "words") as advance:
-        runs = runs_of(segment.places.lengths, _OCCURRENCES_PER_CALL)
-        for part in pool.map(partial(_uses, text, backgrounds, totals, min_count), runs):
-            parts.append(part)
-            advance(len(part.means))
-    return Uses(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _shuffled(sides: NDArray[np.bool_], seed: int) -> NDArray[np.uint8]:
-    random, packed = np.random.default_rng(seed), np.zeros((len(sides), _SHUFFLES // 8 + 1), "u1")
-    for turn in range(_SHUFFLES + 1):
-        bits = (random.permutation(sides) if turn else sides).astype(np.uint8)
-        packed[:, turn // 8] |= bits << (7 - turn % 8)
-    return packed
+    def _means(self, places: Integers, firsts: Integers, repeats: Integers) -> Floats:
+        """The mean context in each cell, from some of its occurrences at even steps."""
+        taken = ranges(0, np.minimum(repeats, _MOST_OCCURRENCES))
+        cell = taken.rows
+        chosen = firsts[cell] + taken.values * repeats[cell] // taken.lengths[cell]
+        return _row_means(taken.starts, self._at(places[chosen]))
 
 
-def _uses(
-    text: _Text, backgrounds: Floats, totals: tuple[Doubles, Doubles], min_count: int, run: slice
-) -> Uses:
-    size, dim = run.stop - run.start, text.vectors.shape[1]
-    found = Uses(
-        np.zeros((size, 2, dim), np.float32),
-        np.zeros((size, 2)),
-        np.zeros((size, 2)),
-        np.zeros(size),
-        np.zeros((size, _SHUFFLES + 1)),
-    )
-    # A cell is one word in one document. They are in order of word, and then of side.
-    places = text.places.take(np.arange(run.start, run.stop))
-    of_place = text.ends.searchsorted(places.values) - 1
-    firsts = np.flatnonzero(np.diff(places.rows.astype(np.int64) << 32 | of_place, prepend=-1))
-    counts, documents = np.diff(firsts, append=len(of_place)), of_place[firsts]
-    groups = 2 * places.rows[firsts] + text.side_of(documents)
-
-    def summed(values: Integers | Doubles | None) -> Doubles:
-        return np.bincount(groups, values, 2 * size).reshape(size, 2).astype(np.float64)
-
-    # Σ (count − share × length)² over all of a side's documents, those without the word too.
-    found.counts[:], lengths = summed(counts), np.diff(text.ends)[documents] - 1.0
-    shares = found.counts / totals[0]
-    found.variances[:] = summed(counts**2.0) - 2 * shares * summed(counts * lengths)
-    found.variances[:] += shares**2 * totals[1]
-
-    having = summed(None).astype(np.int64)
-    having[(found.counts < min_count) | (having < FEWEST_DOCUMENTS)] = 0
-    cells = _spread(groups.searchsorted(np.arange(2 * size)), having.ravel(), _MOST_DOCUMENTS)
-    chosen = _spread(firsts[cells.values], counts[cells.values], _MOST_OCCURRENCES)
-    contexts = text.contexts(places.values[chosen.values], of_place[chosen.values])
-    shares_of_cell = (1 / chosen.lengths)[chosen.rows].astype(np.float32)
-    means = Sparse(chosen.starts, np.arange(len(contexts), dtype=np.int32), shares_of_cell)
-    rows, documents = product(means, contexts), documents[cells.values]
-    rows -= backgrounds[text.side_of(documents)]
-    for word in np.flatnonzero(having.any(axis=1)):
-        start, middle, stop = cells.starts[2 * word : 2 * word + 3]
-        for side, own in enumerate((rows[start:middle], rows[middle:stop])):
-            found.means[word, side] = own.sum(axis=0) / max(len(own), 1)
-        if start < middle < stop:
-            sides = np.unpackbits(text.sides[documents[start:stop]], axis=1)
-            found.statistics[word] = statistics_of(rows[start:stop], sides)
-            found.scales[word] = (middle - start) * (stop - middle) / (stop - start)
-    return found
-
-
-def statistics_of(rows: Floats, sides: NDArray[np.uint8]) -> Doubles:
+def statistics_of(rows: Floats, sides: NDArray[np.uint8]) -> Floats:
     """For each column of `sides`: |mean₀ − mean₁|² × n₀ n₁ / n, whose size doesn't follow n."""
     second = sides.astype(np.float32)
     sums, ones, size = second.T @ (rows - rows.mean(axis=0)), second.sum(axis=0), len(rows)
-    statistics = np.square(sums).sum(axis=1) * size / np.maximum(ones * (size - ones), 1)
-    return np.asarray(statistics, np.float64)
+    statistics: Floats = np.square(sums).sum(axis=1) * size / np.maximum(ones * (size - ones), 1)
+    return statistics
 
 
-def _spread(firsts: Integers, sizes: Integers, most: int) -> Ragged:
-    """From each run of `sizes` items that starts at `firsts`, up to `most` at even steps."""
-    taken = ranges(0, np.minimum(sizes, most))
-    rows = taken.rows
-    return taken._replace(values=firsts[rows] + taken.values * sizes[rows] // taken.lengths[rows])
+def _counted(
+    blocks: Blocks, block: Integers, repeats: Integers, groups: Integers, words: int
+) -> tuple[Doubles, Doubles]:
+    """Each word's count on each side, and Σ (count − share × length)² over all of that side's
+    blocks, those without the word too."""
+    lengths, repeats = blocks.lengths.astype(np.float64), repeats.astype(np.int64)
+    counts, squares, products = (
+        np.bincount(groups, values, 2 * words).astype(np.float64).reshape(words, 2)
+        for values in (repeats, repeats**2, repeats * lengths[block])
+    )
+    shares = counts / np.maximum(np.bincount(blocks.sides, lengths), 1)
+    return counts, squares - 2 * shares * products + shares**2 * np.bincount(blocks.sides, lengths**2)
+
+
+def _row_means(starts: NDArray[np.int64], rows: Floats) -> Floats:
+    """The mean of each run of `rows`; zeros for an empty run."""
+    runs = Ragged(starts, np.arange(len(rows), dtype=np.int32))
+    shares = (1 / runs.lengths[runs.rows]).astype(np.float32)
+    return product(Sparse(*runs, shares), rows)

@@ -11,7 +11,8 @@ from firth.errors import FirthError
 from firth.resources import Resources
 from firth.text import Tokenizer, Vocabulary
 from firth.text.lookup import WordIndex
-from firth.vectors.comparison.contexts import FEWEST_DOCUMENTS, Uses, uses_of
+from firth.vectors.comparison.blocks import Blocks
+from firth.vectors.comparison.contexts import FEWEST_BLOCKS, Contexts, Uses
 from firth.vectors.comparison.keyness import keywords_of
 from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison, Shift, neighbours_of
@@ -37,18 +38,11 @@ def compare_corpora(first: Readable, second: Readable, options: CompareOptions) 
         size = _BYTES_PER_TOKEN * stream.tokens
         resources.workspace.without(size, "The two corpora", "compare samples of them")
         vectors = _context_vectors(stream, options, resources)
+        blocks = Blocks.of(stream, first_side, options.seed)
         with threadpool_limits(1):
-            uses = uses_of(
-                stream,
-                first_side,
-                vectors,
-                window=options.window,
-                min_count=options.min_count,
-                seed=options.seed,
-                pool=resources.pool,
-            )
+            uses = Contexts(blocks, vectors, options.window, options.min_count).uses(resources.pool)
     compared = uses.scales > 0
-    needed = f"{options.min_count:,} times on each side, in {FEWEST_DOCUMENTS} documents"
+    needed = f"{options.min_count:,} times on each side, in {FEWEST_BLOCKS} different places"
     if not compared.any():
         raise FirthError(f"No word occurs {needed}. Lower --min-count, or bring more text.")
     for row in (row for row in asked if not compared[row]):
