@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -37,13 +36,15 @@ def report(
     if not test and reading != ReadOptions():
         raise FirthError("The reading options apply to --test. Give it, or leave them out.")
     corpus = open_corpus(test, reading) if test else None
-    options = replace(options, words=_split(options.words), tags=_split(options.tags), test=corpus)
-    write_report(output, paths, **vars(options))
+    lists = {name: _split(name, getattr(options, name)) for name in ("words", "tags", "probe")}
+    write_report(output, paths, **vars(options) | lists | {"test": corpus})
     say(f"Wrote {output}. Open it in a browser.")
 
 
-def _split(lists: Iterable[str] | None) -> list[str] | None:
+def _split(flag: str, lists: Iterable[str] | None) -> list[str] | None:
     if not lists:
         return None
     parts = (part.strip() for text in lists for part in re.split(r"(?<!\\),", text))
-    return [part.replace("\\,", ",") for part in parts if part]
+    if items := [part.replace("\\,", ",") for part in parts if part]:
+        return items
+    raise FirthError(f"--{flag} is empty. List some with commas between them, or leave it out.")

@@ -9,8 +9,8 @@ from firth.errors import FirthError, check_int, check_strings, check_type
 from firth.labels import display_names
 from firth.printable import counted
 from firth.report import style
-from firth.report.text import label
-from firth.tagging.evaluation import Evaluation, TagResult, ThresholdResult
+from firth.report.text import label, percent
+from firth.tagging.evaluation import Evaluation, FrequencyResult, TagResult, ThresholdResult
 from firth.tagging.naming import id_among
 
 _SHARE = {"range": [-0.03, 1.03], "dtick": 0.2, "tickformat": ".0%", "zeroline": False}
@@ -19,6 +19,8 @@ _MEASURES = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
 _MARKED_THRESHOLDS = (0.1, 0.5, 0.9)
 _LEAST_GAP = 0.08  # between two marks, so that their labels stay apart
 _HEIGHT = 380
+_GUIDE = {"color": style.GREY, "dash": "dot", "width": 1.5}
+_DIAGONAL = {"mode": "lines", "x": [0, 1], "y": [0, 1], "line": _GUIDE, "hoverinfo": "skip"}
 
 
 def precision_recall(evaluation: Evaluation) -> go.Figure:
@@ -99,16 +101,17 @@ def acceptance(evaluation: Evaluation) -> go.Figure:
         }
         for name, figure, shown, colour in (
             ("Documents accepted", "accepted", rows, style.BLUE),
-            ("Accepted tags that are right", "precision", answered, style.ORANGE),
+            ("Their tags that are right", "precision", answered, style.ORANGE),
         )
     ]
+    promise = _DIAGONAL | {"name": "Asked for"}
     asked = _SHARE | {"range": [0.48, 1.01], "dtick": 0.1} | style.titled("Precision asked for")
     axes = {"xaxis": asked, "yaxis": _SHARE, "showlegend": True}
-    return style.figure("What can be accepted unread", lines, _HEIGHT, axes)
+    return style.figure("What can be accepted unread", [*lines, promise], _HEIGHT, axes)
 
 
 def threshold_curves(evaluation: Evaluation) -> go.Figure:
-    """Draw `evaluation`'s precision, recall and F1, each against the threshold.
+    """Draw `evaluation`'s precision, recall and F1 against the threshold, with the best marked.
 
     Returns a Plotly figure.
 
@@ -131,7 +134,25 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
         }
         for measure, name in _MEASURES.items()
     ]
-    layout = {"xaxis": _SCORE | style.titled("Threshold"), "yaxis": _SHARE, "showlegend": True}
+    best = evaluation["best_threshold"]
+    mark = {
+        "x": best,
+        "y": style.numbers(evaluation["best_micro_f1"]),
+        "text": f"Best F1, at {best:g}",
+        "ax": 0,
+        "ayref": "y",
+        "ay": 0.03 if evaluation["best_micro_f1"] > 0.2 else 0.6,
+        "xanchor": "left" if best < 0.2 else "right" if best > 0.8 else "center",
+        "arrowcolor": style.GREY,
+        "arrowhead": 6,
+        "arrowwidth": 1.5,
+    }
+    layout = {
+        "xaxis": _SCORE | style.titled("Threshold"),
+        "yaxis": _SHARE,
+        "annotations": [mark] * bool(rows),
+        "showlegend": True,
+    }
     return style.figure("Precision, recall and F1 by threshold", traces, _HEIGHT, layout)
 
 
@@ -149,14 +170,7 @@ def calibration(evaluation: Evaluation) -> go.Figure:
     check_type("evaluation", evaluation, Evaluation)
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
-    ideal = {
-        "name": "Ideal",
-        "mode": "lines",
-        "x": [0, 1],
-        "y": [0, 1],
-        "line": {"color": style.GREY, "dash": "dot", "width": 1.5},
-        "hoverinfo": "skip",
-    }
+    ideal = _DIAGONAL | {"name": "Ideal"}
     measured = {
         "name": "Measured",
         "mode": "lines+markers",
@@ -203,7 +217,7 @@ def tag_accuracy(
     names = display_names(evaluation.labels, (row.tag for row in rows))
     hovers = [
         f"{label(names[row.tag])}<br>{counted(row.support, 'document')}, "
-        f"suggested for {row.suggested:,}<br>{_measures(row)}"
+        f"suggested for {row.suggested:,}<br>{_measures(*rates(row))}"
         for row in rows
     ]
     symbols = ("circle", "square", "diamond")
@@ -211,12 +225,12 @@ def tag_accuracy(
         {
             "name": name,
             "mode": "markers",
-            "x": style.numbers([getattr(row, measure) for row in rows]),
+            "x": [None if own[at] is None else style.numbers(own[at]) for own in map(rates, rows)],
             "y": list(range(len(rows))),
             "marker": {"size": 8, "symbol": symbol},
             "hovertext": hovers,
         }
-        for (measure, name), symbol in zip(_MEASURES.items(), symbols, strict=True)
+        for at, (name, symbol) in enumerate(zip(_MEASURES.values(), symbols, strict=True))
     ]
     layout = {
         "xaxis": _SHARE
@@ -269,6 +283,16 @@ def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -
     )
 
 
+def rates(row: TagResult | FrequencyResult) -> tuple[float | None, float | None, float | None]:
+    """Precision, recall and F1. A share of nothing is None, since 0% would read as a failure."""
+    precision, recall, f1 = row[-3:]
+    return (
+        precision if row.suggested else None,
+        recall if row.support else None,
+        f1 if row.suggested or row.support else None,
+    )
+
+
 def _answered(evaluation: Evaluation) -> list[ThresholdResult]:
     """Where no right tag reaches a threshold, precision says nothing."""
     return [row for row in evaluation.thresholds if row.recall]
@@ -286,8 +310,8 @@ def _results_of(evaluation: Evaluation, tags: Iterable[str]) -> list[TagResult]:
 
 
 def _threshold_hover(row: ThresholdResult) -> str:
-    return f"threshold {row.threshold:g}<br>{_measures(row)}"
+    return f"threshold {row.threshold:g}<br>{_measures(row.precision, row.recall, row.f1)}"
 
 
-def _measures(row: ThresholdResult | TagResult) -> str:
-    return f"precision {row.precision:.1%}<br>recall {row.recall:.1%}<br>F1 {row.f1:.1%}"
+def _measures(*shares: float | None) -> str:
+    return "precision {}<br>recall {}<br>F1 {}".format(*map(percent, shares))

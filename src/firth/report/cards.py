@@ -1,12 +1,28 @@
-"""What a report is made of: sections of cards, which hold figures or a table. All text is plain."""
+"""What a report is made of: sections of cards, with figures or a table. All text is plain."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import plotly.graph_objects as go
 
-Cell = str | int | float
-"""A float is a share, and is shown as a percentage."""
+
+class Term(NamedTuple):
+    """A row's name, with a line under it that says what it means."""
+
+    name: str
+    meaning: str
+
+
+class Noted(NamedTuple):
+    """A share, with a remark under it."""
+
+    share: float
+    remark: str
+
+
+Cell = str | int | float | Term | Noted | None
+"""A float is a share, and is shown as a percentage. None has no value, and is shown as a dash."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,8 @@ class Figures:
 
 @dataclass(frozen=True)
 class TableCard:
+    """A short table. The first cell of each row is its name."""
+
     title: str
     caption: str
     headers: Sequence[str]
@@ -30,9 +48,26 @@ class TableCard:
 
 
 @dataclass(frozen=True)
+class TagLookup:
+    """A search among all of a tagger's tags. `lookup.py` makes its data for `lookup.js`."""
+
+    title: str
+    caption: str
+    data: Mapping[str, Any]
+    wide: bool = True
+
+
+Card = Figures | TableCard | TagLookup
+
+
+@dataclass(frozen=True)
 class Section:
+    """`lead` says what the section is about. A `verdict` stands at the top of the page."""
+
     title: str
     name: str
+    lead: str
     facts: Mapping[str, str]
-    cards: Sequence[Figures | TableCard]
+    cards: Sequence[Card]
     notes: Sequence[str] = ()
+    verdict: str = ""

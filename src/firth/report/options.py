@@ -43,14 +43,25 @@ class ReportOptions(ThreadsOption):
         metavar="TAG,...",
         shown="the commonest",
     )
+    probe: Iterable[str] | None = option(
+        None,
+        "For counts: the words to test against each pair of words.",
+        _chosen,
+        flag=list[str] | None,
+        metavar="WORD,...",
+        shown="those that best tell the pair apart",
+    )
     test: "Documents | Evaluation | None" = option(
         None,
         "Tagged documents that the tagger has not seen, for the accuracy figures.",
         flag=list[str] | None,
         metavar="INPUT",
     )
-    threshold: float = option(
-        0.5, "In the test, the score from which a tag counts as suggested.", number(0, 1)
+    threshold: float | None = option(
+        None,
+        "In the test, the score from which a tag counts as suggested.",
+        number(0, 1),
+        shown="the one with the best F1",
     )
     known_tags: bool = option(
         False, "In the test, drop the tags that the model lacks, then the documents left with none."

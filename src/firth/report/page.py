@@ -1,6 +1,7 @@
 """Write sections as one HTML page that holds its own styles, scripts and data."""
 
 import json
+import zlib
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -9,18 +10,24 @@ from importlib.resources import files
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from firth.report.cards import Cell, Figures, Section, TableCard
+from firth.report.cards import Card, Cell, Figures, Noted, Section, TableCard, TagLookup, Term
 from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Spec
-from firth.report.text import escaped, label
+from firth.report.text import escaped, label, percent
 from firth.report.timeline import SLIDER_HEIGHT
 
+_ZOOM = (
+    '<div class="zoom"><button type="button" aria-label="Zoom in" value="0.6">+</button>'
+    '<button type="button" aria-label="Zoom out" value="1.667">\N{MINUS SIGN}</button>'
+    '<button type="button">Reset</button></div>'
+)
 _MOST_BUTTONS = 4
 _MOST_BUTTON_LETTERS = 36
-_SHORT_TABLE = 12
+# They share one scope, and the last starts the page.
+_SCRIPTS = ("labels.js", "paper.js", "player.js", "figures.js", "lookup.js", "report.js")
 
 
 def page(title: str, sections: Sequence[Section]) -> str:
-    scripts = [get_plotlyjs(), _asset("report.js")]
+    scripts = [get_plotlyjs(), _lines(['"use strict";', *map(_asset, _SCRIPTS)])]
     hashes = " ".join(
         f"'sha256-{b64encode(sha256(s.encode()).digest()).decode()}'" for s in scripts
     )
@@ -36,6 +43,13 @@ def page(title: str, sections: Sequence[Section]) -> str:
         + "</a>"
         for at, section in enumerate(sections, 1)
     )
+    verdicts = [section for section in sections if section.verdict]
+    summary = (
+        '<p class="verdict">'
+        + (f"<strong>{escaped(section.name)}</strong> " if len(verdicts) > 1 else "")
+        + f"{escaped(section.verdict)}</p>"
+        for section in verdicts
+    )
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -45,11 +59,13 @@ def page(title: str, sections: Sequence[Section]) -> str:
 <title>{escaped(title)}</title>
 <link rel="icon" href="data:,">
 <style>{_asset("report.css")}</style>
+<style media="print">{_asset("print.css")}</style>
 </head>
 <body>
 <header>
 <h1>{escaped(title)}</h1>
 <button id="dark" type="button" aria-pressed="false">Dark</button>
+{_lines(summary)}
 </header>
 <nav aria-label="Sections">{"".join(links)}</nav>
 <main aria-busy="true">
@@ -68,18 +84,26 @@ def _section(number: int, section: Section) -> str:
     facts = (f"<div><dt>{k}</dt><dd>{escaped(v)}</dd></div>" for k, v in section.facts.items())
     cards = (
         f'<article class="card{" wide" * card.wide}">\n<h3>{escaped(card.title)}</h3>\n'
-        f"<p>{escaped(card.caption)}</p>\n"
-        f"{_table(card) if isinstance(card, TableCard) else _figures(card)}\n</article>"
+        f"<p>{escaped(card.caption)}</p>\n{_content(card)}\n</article>"
         for card in section.cards
     )
     return f"""<section id="section-{number}">
+<div class="opening">
 <h2>{section.title} <small>{escaped(section.name)}</small></h2>
+<p>{escaped(section.lead)}</p>
 <dl>{"".join(facts)}</dl>
 {_lines(f'<p class="note">{escaped(note)}</p>' for note in section.notes)}
+</div>
 <div class="cards">
 {_lines(cards)}
 </div>
 </section>"""
+
+
+def _content(card: Card) -> str:
+    if isinstance(card, TagLookup):
+        return _asset("lookup.html") + _packed(card.data)
+    return _table(card) if isinstance(card, TableCard) else _figures(card)
 
 
 def _figures(card: Figures) -> str:
@@ -100,6 +124,8 @@ def _figures(card: Figures) -> str:
             '<div class="player"><button type="button">Play</button>'
             '<input type="range" aria-label="Epoch" autocomplete="off"><output></output></div>'
         ]
+    if any(getattr(trace, "customdata", None) for trace in card.views[names[0]].data):
+        parts += [_ZOOM]
     controls = f'<div class="controls">{"".join(parts)}</div>\n' if parts else ""
     views = [_untitled(figure) for figure in card.views.values()]
     return (
@@ -123,29 +149,31 @@ def _untitled(figure: go.Figure) -> Spec:
 
 
 def _table(table: TableCard) -> str:
-    long = len(table.rows) > _SHORT_TABLE
-    heads = (
-        f'<th scope="col"{_alignment(cell)}>'
-        + (f'<button type="button">{name}</button>' if long else name)
-        + "</th>"
-        for name, cell in zip(table.headers, table.rows[0], strict=True)
+    heads = "".join(f'<th scope="col">{escaped(name)}</th>' for name in table.headers)
+    rows = (
+        f'<tr><th scope="row">{_cell(name)}</th>'
+        + "".join(f"<td>{_cell(cell)}</td>" for cell in cells)
+        + "</tr>"
+        for name, *cells in table.rows
     )
-    rows = (f"<tr>{''.join(map(_cell, row))}</tr>" for row in table.rows)
-    search = '<div class="controls"><label>Find <input type="search"></label></div>\n' * long
     return (
-        f'{search}<div class="scroll{" long" * long}" tabindex="0"><table>\n'
-        f"<thead><tr>{''.join(heads)}</tr></thead>\n<tbody>\n{_lines(rows)}\n</tbody></table></div>"
+        f'<div class="scroll" tabindex="0"><table>\n<thead><tr>{heads}</tr></thead>\n'
+        f"<tbody>\n{_lines(rows)}\n</tbody></table></div>"
     )
 
 
 def _cell(cell: Cell) -> str:
+    if isinstance(cell, Term | Noted):
+        return f"{_cell(cell[0])}<small>{escaped(cell[1])}</small>"
     if isinstance(cell, str):
-        return f"<td>{escaped(cell)}</td>"
-    return f"<td{_alignment(cell)}>{cell:{'.1%' if isinstance(cell, float) else ','}}</td>"
+        return escaped(cell)
+    return f"{cell:,}" if isinstance(cell, int) else percent(cell)
 
 
-def _alignment(cell: Cell) -> str:
-    return "" if isinstance(cell, str) else ' class="number"'
+def _packed(value: object) -> str:
+    """Compressed JSON, for data that grows with the number of tags."""
+    packed = zlib.compress(json.dumps(value, separators=(",", ":")).encode())
+    return f'<script type="text/plain" class="packed">{b64encode(packed).decode()}</script>'
 
 
 def _data(value: object, kind: str) -> str:

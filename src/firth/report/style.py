@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 from firth.report.text import AXIS_LETTERS, label
 
 # Middle tones, which stand out from both backgrounds.
-BLUE, ORANGE, GREEN, GREY = "#3b82d6", "#e07b28", "#23a07a", "#868e99"
+BLUE, ORANGE, GREEN, GREY = "#2f7de1", "#e8751a", "#23a07a", "#868e99"
 COLOURS = (BLUE, ORANGE, GREEN, "#d6559f", "#8e6fe0", "#b59a10", "#1fabc7", "#dc4c4c", GREY)
 TITLE_HEIGHT = 44
 _ROW_HEIGHT = 21
+_FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Noto Sans', Arial, sans-serif"
 
 Spec = dict[str, Any]
 """A trace, a layout or a part of one, as Plotly takes it."""
@@ -26,15 +27,12 @@ Spec = dict[str, Any]
 def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) -> Spec:
     axis = {"gridcolor": grid, "linecolor": rule, "zerolinecolor": rule}
     flat = axis | {"automargin": True, "fixedrange": True, "title": {"standoff": 8}, "ticks": ""}
-    deep = axis | {
-        "gridcolor": "rgba(134,142,153,0.4)",
-        "showbackground": False,
-        "showspikes": False,
-    }
+    # WebGL draws lines thin, and brightens a see-through colour until it is lost on white.
+    deep = axis | {"gridcolor": rule, "showbackground": False, "showspikes": False}
     steps = [[at / (len(scale) - 1), colour] for at, colour in enumerate(scale)]
     return {
         "layout": {
-            "font": {"family": "system-ui, 'Segoe UI', Arial, sans-serif", "color": ink},
+            "font": {"family": _FONT, "color": ink},
             "paper_bgcolor": paper,
             "plot_bgcolor": paper,
             "colorway": COLOURS,
@@ -52,11 +50,11 @@ def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) 
 
 
 LIGHT = _template(
-    "#ffffff", "#232830", "#e9ecf0", "#aab1bb",
+    "#ffffff", "#1b2027", "#e9ecf0", "#b9c0ca",
     ("#a84a08", "#eda869", "#f5f6f7", "#86b6e6", "#12478f"),
 )  # fmt: skip
 DARK = _template(
-    "#1b1f26", "#dfe3e9", "#2c323c", "#5d6673",
+    "#1a1e24", "#e7eaee", "#303741", "#48525f",
     ("#ffb877", "#a85f22", "#252a33", "#2f6cb5", "#b3d8ff"),
 )  # fmt: skip
 """A Plotly template: `figure.update_layout(template=DARK)`."""

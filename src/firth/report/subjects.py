@@ -9,6 +9,7 @@ from firth.counts import Counts
 from firth.errors import FirthError, warn
 from firth.models import Model, open_model
 from firth.options import PathLike
+from firth.report.options import ReportOptions
 from firth.tagging import Tagger
 from firth.vectors import Vectors
 
@@ -21,6 +22,7 @@ class Subject(NamedTuple):
     model: Model
     words: list[str]
     tags: list[str]
+    probes: list[str]
     notes: list[str]
 
 
@@ -42,23 +44,25 @@ def named(models: Models) -> list[tuple[str, ModelOrPath]]:
 
 
 def subjects_of(
-    sources: Sequence[tuple[str, ModelOrPath]],
-    words: Sequence[str],
-    tags: Sequence[str],
-    language: str | None,
+    sources: Sequence[tuple[str, ModelOrPath]], options: ReportOptions
 ) -> list[Subject]:
     """What some of the models lack is noted. What they all lack is refused, as a slip."""
     subjects, found = [], set()
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, source in sources:
         model = source if isinstance(source, Model) else open_model(source)
-        if language and isinstance(model, Tagger):
-            model = model.in_language(language)
-        known: dict[str, list[str]] = {"words": [], "tags": []}
+        if options.label_language and isinstance(model, Tagger):
+            model = model.in_language(options.label_language)
+        asked = {
+            "words": options.words,
+            "tags": options.tags if isinstance(model, Tagger) else None,
+            "probe": options.probe if isinstance(model, Counts) else None,
+        }
+        known: dict[str, list[str]] = {kind: [] for kind in asked}
         notes = []
-        for kind, items in (("words", words), ("tags", tags if isinstance(model, Tagger) else ())):
+        for kind, items in asked.items():
             lacking = []
-            for item in items:
+            for item in items or ():
                 try:
                     known[kind].append(_spelling(model, kind, item))
                     found.add((kind, item))
@@ -66,9 +70,10 @@ def subjects_of(
                     refusals[kind, item] = error
                     lacking.append(item)
             if lacking:
-                notes.append(f"These {kind} are left out, as it lacks them: {', '.join(lacking)}.")
-        own_words, own_tags = (list(dict.fromkeys(items)) for items in known.values())
-        subjects.append(Subject(name, model, own_words, own_tags, notes))
+                what = "probes" if kind == "probe" else kind
+                notes.append(f"These {what} are left out, as it lacks them: {', '.join(lacking)}.")
+        words, tags, probes = (list(dict.fromkeys(items)) for items in known.values())
+        subjects.append(Subject(name, model, words, tags, probes, notes))
     for key, refusal in refusals.items():
         if key not in found:
             raise FirthError(f"--{key[0]}: {refusal}")

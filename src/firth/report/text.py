@@ -5,6 +5,7 @@ import re
 from firth.printable import printable
 
 AXIS_LETTERS = 31
+DASH = "\N{EN DASH}"
 _HOVER_LETTERS = 80
 # HTML's signs, MathJax's dollar and the percent sign of Plotly's templates.
 _ACTIVE = re.compile("[&<>\"'$%]")
@@ -21,3 +22,7 @@ def label(text: str, letters: int = _HOVER_LETTERS) -> str:
         tail = letters // 3
         text = f"{text[: letters - tail - 1]}…{text[-tail:]}"
     return escaped(text)
+
+
+def percent(share: float | None) -> str:
+    return DASH if share is None else f"{share:.1%}"

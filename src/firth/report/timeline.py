@@ -35,7 +35,7 @@ def cosine_timeline(vectors: Vectors) -> go.Figure:
     words = [groups.words[at] for at in rows]
     units = np.array([unit_rows(frame[rows]) for frame in frames], np.float64)
     cosines = np.einsum("fid,fjd->fij", units, units)
-    figure = style.heatmap("Cosines during training", words, words, cosines[-1], "cosine", 1)
+    figure = style.heatmap(f"Cosines {_stage(vectors)}", words, words, cosines[-1], "cosine", 1)
     changes = [[{"type": "heatmap", "z": style.numbers(table)}] for table in cosines]
     return _animated(figure, epochs, changes, glides=False)
 
@@ -55,13 +55,22 @@ def map_timeline(
     check_projection(method, dimensions)
     groups, epochs, frames = _watched(vectors)
     points = project(frames, method, dimensions)
-    figure = map_figure(f"Words during training, by {METHODS[method]}", groups, points, method)
+    figure = map_figure(f"Words {_stage(vectors)}, by {METHODS[method]}", groups, points, method)
     changes = [positions(groups, frame) for frame in points]
     return _animated(figure, epochs, changes, glides=dimensions == 2)
 
 
 def has_timeline(vectors: Vectors) -> bool:
     return vectors.snapshots is not None and vectors.snapshots.matrices.size > 0
+
+
+def is_blended(vectors: Vectors) -> bool:
+    """Whether the saved vectors went through one more step after the last epoch."""
+    return vectors.settings.get("method") == "blend"
+
+
+def _stage(vectors: Vectors) -> str:
+    return "before blending" if is_blended(vectors) else "during training"
 
 
 def _watched(vectors: Vectors) -> tuple[Neighbourhoods, list[int], Floats]:

@@ -16,14 +16,19 @@ from firth.vectors import Vectors
 _MAP_WORDS = 100
 _NEIGHBOURS = 7
 _MAP_CAPTION = (
-    "t-SNE keeps near words near, and its gaps between groups mean little. PCA keeps the "
-    "directions in which these words differ most."
+    "There are two ways to flatten the vectors. t-SNE keeps near words near, and its gaps between "
+    "groups mean little. PCA (principal component analysis) keeps the directions in which these "
+    "words differ most."
 )
 
 
 def counts_section(
-    name: str, counts: Counts, words: Sequence[str], topics: Sequence[str]
+    name: str, counts: Counts, words: Sequence[str], probes: Sequence[str], topics: Sequence[str]
 ) -> Section:
+    lead = (
+        "How often each two words stand near each other, within a window of a few words. "
+        "A token is one use of a word."
+    )
     facts = {"Words": f"{len(counts.words):,}", "Pairs": f"{counts.pairs:,}"}
     if counts.tokens:
         facts["Tokens"] = f"{counts.tokens:,}"
@@ -31,17 +36,17 @@ def counts_section(
         facts["Window"] = f"{counts.settings.window}, {counts.settings.weighting}"
     pairs = choosing.telling_pairs(counts, words, topics)
     if not pairs:
-        return Section("Counts", name, facts, [], ["There are no two words to compare."])
+        return Section("Counts", name, lead, facts, [], ["There are no two words to compare."])
     card = Figures(
         "Which of two words does a third go with?",
         "How likely each word is near the first, against near the second. The ratio finds the "
         "telling words, while the difference favours the common ones. Counts are in brackets. "
         "A pale bar is an estimate, as that word never stands near one of the two.",
-        {f"{a} / {b}": probability_ratios(counts, a, b) for a, b in pairs},
+        {f"{a} / {b}": probability_ratios(counts, a, b, probes or None) for a, b in pairs},
         choice="Words",
         wide=True,
     )
-    return Section("Counts", name, facts, [card])
+    return Section("Counts", name, lead, facts, [card])
 
 
 def vectors_section(
@@ -55,26 +60,31 @@ def vectors_section(
         _maps("Words and their nearest neighbours", "", partial(word_map, vectors, seeds, k=k)),
         Figures(
             "Cosines between words",
-            "Near 1 for words that are used alike, and near 0 for unrelated ones.",
+            "The cosine of two vectors is near 1 for words that are used alike, and near 0 for "
+            "unrelated ones.",
             {"": cosine_heatmap(vectors, compared)},
         ),
     ]
     if vectors.loss:
-        caption = "How far GloVe is from the counts. Once it is flat, more epochs gain little."
+        caption = (
+            "How far the vectors are from fitting the counts after each epoch, which is one pass "
+            "over them. Once the line is flat, more epochs gain little."
+        )
         cards.append(Figures("Training loss", caption, {"": loss_curve(vectors)}))
     facts = {"Words": f"{len(vectors):,}", "Dimensions": f"{vectors.dim:,}"}
     if "method" in vectors.settings:
         facts["Method"] = str(vectors.settings["method"])
-    return Section("Vectors", name, facts, cards)
+    lead = "Each word has a vector: a list of numbers that is alike for words that are used alike."
+    return Section("Vectors", name, lead, facts, cards)
 
 
-def timeline_section(name: str, vectors: Vectors) -> Section:
+def timeline_section(name: str, vectors: Vectors, words: Sequence[str]) -> Section:
     assert vectors.snapshots is not None
-    epochs, words, _ = vectors.snapshots.matrices.shape
+    epochs, followed, _ = vectors.snapshots.matrices.shape
     cards = [
         _maps(
             "Words finding their places",
-            "The watched words and their final neighbours, as GloVe learned them. ",
+            "The watched words and their final neighbours. ",
             partial(timeline.map_timeline, vectors),
         ),
         Figures(
@@ -83,9 +93,19 @@ def timeline_section(name: str, vectors: Vectors) -> Section:
             {"": timeline.cosine_timeline(vectors)},
         ),
     ]
-    thinned = f"The sliders stop at {timeline.MOST_FRAMES} epochs, evenly spaced."
-    facts = {"Epochs": f"{epochs:,}", "Words followed": f"{words:,}"}
-    return Section("Timeline", name, facts, cards, [thinned] * (epochs > timeline.MOST_FRAMES))
+    lead = "The vectors after each epoch of training, which is one pass over the counts."
+    facts = {"Epochs": f"{epochs:,}", "Words followed": f"{followed:,}"}
+    notes = []
+    if timeline.is_blended(vectors):
+        notes.append(
+            "This is the stage before blending. The saved vectors blend these with a second "
+            "method's, so they differ from the last epoch shown here."
+        )
+    if words:
+        notes.append("--words doesn't change the timeline, which has the words given to --watch.")
+    if epochs > timeline.MOST_FRAMES:
+        notes.append(f"The sliders stop at {timeline.MOST_FRAMES} epochs, evenly spaced.")
+    return Section("Timeline", name, lead, facts, cards, notes)
 
 
 def _maps(title: str, subject: str, draw: Callable[..., go.Figure]) -> Figures:
@@ -94,5 +114,5 @@ def _maps(title: str, subject: str, draw: Callable[..., go.Figure]) -> Figures:
         for dimensions in (2, 3)
         for method in ("tsne", "pca")
     }
-    advice = " Zoom in, or point at a dot, for the words that have no room."
+    advice = " Zoom in, or point at or tap a dot, for the words that have no room."
     return Figures(title, subject + _MAP_CAPTION + advice, views, wide=True)

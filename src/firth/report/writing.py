@@ -9,17 +9,20 @@ from firth.errors import FirthError
 from firth.models import Model
 from firth.options import PathLike, keywords
 from firth.progress import progress
+from firth.report.accuracy_section import accuracy_section
 from firth.report.cards import Section
 from firth.report.choosing import common_tags, telling_words
 from firth.report.options import ReportOptions
 from firth.report.page import page
+from firth.report.sources import EXPLAINED_DOCUMENTS
 from firth.report.subjects import Models, Subject, named, subjects_of
-from firth.report.tagger_sections import accuracy_section, tagger_section
+from firth.report.tagger_section import tagger_section
 from firth.report.timeline import has_timeline
 from firth.report.word_sections import counts_section, timeline_section, vectors_section
 from firth.storage import atomic_file, check_output
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation
+from firth.tagging.options import THRESHOLD
 
 
 @keywords(ReportOptions)
@@ -42,39 +45,54 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
     """
     sources, test = named(models), options.test
     corpus = None if test is None or isinstance(test, Evaluation) else firth.read(test)
-    if corpus is None and (options.known_tags or options.threshold != ReportOptions.threshold):
+    if corpus is None and (options.known_tags or options.threshold not in (None, THRESHOLD)):
         flag = "--known-tags" if options.known_tags else "--threshold"
         raise FirthError(f"{flag} applies to test documents. Give --test, or leave it out.")
     inputs = [source for _, source in sources if not isinstance(source, Model)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
-    words, tags = list(options.words or ()), list(options.tags or ())
-    subjects = subjects_of(sources, words, tags, options.label_language)
-    taggers = sum(isinstance(subject.model, Tagger) for subject in subjects)
-    needing = {"--tags": options.tags, "--test": test, "--label-language": options.label_language}
-    for flag, given in needing.items():
-        if given is not None and not taggers:
-            raise FirthError(f"{flag} needs a tagger among the models. Add one, or leave it out.")
-    if isinstance(test, Evaluation) and taggers > 1:
-        raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
-
+    subjects = subjects_of(sources, options)
+    _check_needs([subject.model for subject in subjects], options)
     results = [_evaluation(subject.model, corpus, options) for subject in subjects]
     html = page(options.title or "What firth learned", _drawn(subjects, results))
     with atomic_file(path) as temporary:
         temporary.write_bytes(html.encode())
 
 
+def _check_needs(models: list[Model], options: ReportOptions) -> None:
+    """No option is ignored for want of the kind of model that it is for."""
+    taggers = sum(isinstance(model, Tagger) for model in models)
+    counts = sum(isinstance(model, Counts) for model in models)
+    for flag, given, kind, present in (
+        ("--tags", options.tags, "a tagger", taggers),
+        ("--test", options.test, "a tagger", taggers),
+        ("--label-language", options.label_language, "a tagger", taggers),
+        ("--probe", options.probe, "counts", counts),
+    ):
+        if given is not None and not present:
+            raise FirthError(f"{flag} needs {kind} among the models. Add that, or leave it out.")
+    if isinstance(options.test, Evaluation) and taggers > 1:
+        raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
+
+
 def _evaluation(model: Model, corpus: Corpus | None, options: ReportOptions) -> Evaluation | None:
+    """At the threshold that the user chose, or else at the best."""
     if not isinstance(model, Tagger):
         return None
-    if corpus is None:
-        given = options.test
-        return (
-            replace(given, labels=model.labels) if isinstance(given, Evaluation) else model.holdout
+    result = options.test if isinstance(options.test, Evaluation) else model.holdout
+    if corpus is not None:
+        result = model.evaluate(
+            corpus,
+            threshold=THRESHOLD if options.threshold is None else options.threshold,
+            known_tags=options.known_tags,
+            examples=EXPLAINED_DOCUMENTS,
+            threads=options.threads,
         )
-    return model.evaluate(
-        corpus, threshold=options.threshold, known_tags=options.known_tags, threads=options.threads
-    )
+    if result is None:
+        return None
+    if options.threshold is None and result.threshold == THRESHOLD:
+        result = result._at_best or result
+    return replace(result, labels=model.labels)
 
 
 def _drawn(subjects: list[Subject], results: list[Evaluation | None]) -> list[Section]:
@@ -95,11 +113,11 @@ def _drawn(subjects: list[Subject], results: list[Evaluation | None]) -> list[Se
 
 
 def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) -> list[Section]:
-    name, model, words, tags, _ = subject
+    name, model, words, tags, probes, _ = subject
     if isinstance(model, Counts):
-        return [counts_section(name, model, words, topics)]
+        return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):
         tested = [] if result is None else [accuracy_section(name, result, tags)]
-        return [tagger_section(name, model, words, tags), *tested]
-    trained = [timeline_section(name, model)] if has_timeline(model) else []
+        return [*tested, tagger_section(name, model, result, words, tags)]
+    trained = [timeline_section(name, model, words)] if has_timeline(model) else []
     return [vectors_section(name, model, words, topics), *trained]

@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,6 +124,8 @@ class Evaluation:
     acceptance: list[AcceptanceResult] = field(repr=False, default_factory=list)
     labels: Labels | None = field(repr=False, compare=False, default=None)
     """The tagger's, which name the tags above."""
+    _at_best: "Evaluation | None" = field(repr=False, compare=False, default=None)
+    """For the report: the same, with the tagger and the baseline each at its best threshold."""
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[name]
@@ -198,14 +200,14 @@ def evaluate(
             lots = zip(random.random(batch.height).tolist(), rows, strict=True)
             drawn = heapq.nsmallest(examples, [*drawn, *lots])
     curve = np.column_stack([tally.thresholds, *tally.by_threshold()])
-    return Evaluation(
+    result = Evaluation(
         documents=tally.documents,
-        metrics=tally.metrics(len(unseen)),
-        baseline=baseline.metrics(len(unseen)),
+        metrics=tally.metrics(len(unseen), threshold),
+        baseline=baseline.metrics(len(unseen), threshold),
         threshold=threshold,
         unanswered=unanswered,
         unseen_tags={tag: unseen[tag] for tag in commonest(unseen, len(unseen))},
-        per_tag=_per_tag(tally, names, unseen),
+        per_tag=_per_tag(tally, names, unseen, threshold),
         thresholds=[ThresholdResult(*row) for row in curve.tolist()],
         reliability=[
             ScoreBin(at / BINS, (at + 1) / BINS, int(count), score / count, right / count)
@@ -225,6 +227,15 @@ def evaluate(
         ],
         labels=labels,
     )
+    best = result["best_threshold"]
+    at_best = replace(
+        result,
+        threshold=best,
+        metrics=tally.metrics(len(unseen), best),
+        baseline=baseline.metrics(len(unseen), result.baseline["best_threshold"]),
+        per_tag=_per_tag(tally, names, unseen, best),
+    )
+    return replace(result, _at_best=at_best)
 
 
 def _accepted(
@@ -252,8 +263,10 @@ def _add_baseline(tally: Tally, tags: TagSet, usual: Integers, truth: Ragged) ->
         tally.add(Ranking(columns, scores, scores, known, np.zeros(0)), truth.take(rows))
 
 
-def _per_tag(tally: Tally, names: list[str], unseen: Counter[str]) -> list[TagResult]:
-    columns = [values.tolist() for values in (tally.support, *tally.by_tag())]
+def _per_tag(
+    tally: Tally, names: list[str], unseen: Counter[str], threshold: float
+) -> list[TagResult]:
+    columns = [values.tolist() for values in (tally.support, *tally.by_tag(threshold))]
     rows = [row for row in map(TagResult, names, *columns) if row.support or row.suggested]
     rows += [TagResult(tag, count, 0, 0.0, 0.0, 0.0) for tag, count in unseen.items()]
     return sorted(rows, key=lambda row: (-row.support, row.tag))

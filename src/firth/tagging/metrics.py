@@ -20,16 +20,16 @@ class Tally:
     """Its size follows the tags and not the documents."""
 
     def __init__(self, tags: int, ranks: Sequence[int], threshold: float) -> None:
-        self.ranks, self.threshold = ranks, threshold
+        self.ranks = ranks
         self.thresholds = np.union1d(_USUAL_THRESHOLDS, [threshold])
         self.documents = self.true_tags = 0
         self.support = np.zeros(tags, np.int64)
         self.at_rank = np.zeros((len(_AT_RANK), len(ranks)))
         # By the highest threshold reached: all scores, then those of true tags.
         self.reached = np.zeros((2, len(self.thresholds)), np.int64)
-        # For each tag: how often it reached `threshold`, and how often rightly.
-        self.suggested = np.zeros((2, tags), np.int64)
-        # The same for being among the first `SHOWN`.
+        # The same for each tag, since the best threshold is known only at the end.
+        self.suggested = np.zeros((2, tags, len(self.thresholds)), np.uint32)
+        # For each tag: how often it was among the first `SHOWN`, and how often rightly.
         self.shown = np.zeros((2, tags), np.int64)
         # For each bin of scores: how many, their sum, and how many were right.
         self.bins = np.zeros((3, BINS))
@@ -54,8 +54,9 @@ class Tally:
 
         levels = np.searchsorted(self.thresholds, scores, side="right") - 1
         for at, counted in enumerate((known[:, None], right)):
-            np.add.at(self.reached[at], levels[counted & (levels >= 0)], 1)
-            np.add.at(self.suggested[at], best[counted & (scores >= self.threshold)], 1)
+            reached = counted & (levels >= 0)
+            np.add.at(self.reached[at], levels[reached], 1)
+            np.add.at(self.suggested[at], (best[reached], levels[reached]), np.uint32(1))
             np.add.at(self.shown[at], best[counted & (np.arange(best.shape[1]) < SHOWN)], 1)
 
         shown = scores[known, :SHOWN].ravel()
@@ -70,9 +71,10 @@ class Tally:
         suggested, right = self.reached[:, ::-1].cumsum(axis=1)[:, ::-1]
         return _rates(right, suggested, self.true_tags)
 
-    def by_tag(self) -> tuple[NDArray[np.int64], Floats, Floats, Floats]:
-        """How often each tag reached the threshold, and its precision, recall and F1 there."""
-        suggested, right = self.suggested
+    def by_tag(self, threshold: float) -> tuple[NDArray[np.int64], Floats, Floats, Floats]:
+        """How often each tag reached one of `thresholds`, and its precision, recall and F1."""
+        level = np.searchsorted(self.thresholds, threshold)
+        suggested, right = self.suggested[:, :, level:].sum(axis=2, dtype=np.int64)
         return suggested, *_rates(right, suggested, self.support)
 
     def of_group(
@@ -85,20 +87,20 @@ class Tally:
         precision, recall, f1 = map(float, _rates(right, suggested, true))
         return true, int(suggested), precision, recall, f1
 
-    def metrics(self, unseen_tags: int) -> dict[str, float]:
+    def metrics(self, unseen_tags: int, threshold: float) -> dict[str, float]:
         values = {
             f"{name}_at_{k}": total / self.documents
             for name, totals in zip(_AT_RANK, self.at_rank, strict=True)
             for k, total in zip(self.ranks, totals, strict=True)
         }
         micro = self.by_threshold()[2]
-        suggested, _, _, f1 = self.by_tag()
+        suggested, _, _, f1 = self.by_tag(threshold)
         # A tag that is neither true nor suggested anywhere has no F1, and is not averaged.
         averaged = np.count_nonzero(suggested + self.support) + unseen_tags
         tied = self.thresholds[micro == micro.max()]
         count, score, right = self.bins
         values |= {
-            "micro_f1": micro[np.searchsorted(self.thresholds, self.threshold)],
+            "micro_f1": micro[np.searchsorted(self.thresholds, threshold)],
             "macro_f1": f1.sum() / averaged,
             "best_micro_f1": micro.max(),
             "best_threshold": tied[len(tied) // 2],

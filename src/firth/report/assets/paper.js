@@ -1,0 +1,25 @@
+// Pictures of the figures for printing.
+//
+// A browser prints at once, with no time to draw a figure again for the paper's width or colour,
+// and it leaves WebGL blank. So each figure keeps a light picture, which scales to any paper.
+
+const PAPER_PIXELS = { half: 440, whole: 900 };
+
+/** `figure` is what Plotly.newPlot takes. Returns the address of an SVG picture. */
+async function paperPicture(figure, isWide) {
+  const { layout } = figure;
+  const [least, most] = layout.meta?.widths ?? [0, Infinity];
+  layout.width = clamp(isWide ? PAPER_PIXELS.whole : PAPER_PIXELS.half, least, most);
+  const plot = document.createElement("div");
+  plot.className = "off-screen";
+  plot.inert = true;
+  document.body.append(plot);
+  try {
+    await Plotly.newPlot(plot, { ...figure, config: { displayModeBar: false } });
+    arrangeLabels(plot);
+    return `data:image/svg+xml,${encodeURIComponent(Plotly.Snapshot.toSVG(plot))}`;
+  } finally {
+    Plotly.purge(plot);
+    plot.remove();
+  }
+}

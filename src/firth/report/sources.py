@@ -1,0 +1,58 @@
+"""The table of what a tagger weighs, and how much each source of evidence counts."""
+
+from collections import defaultdict
+
+from firth.report.cards import Cell, TableCard, Term
+from firth.tagging import Tagger
+from firth.tagging.evaluation import Evaluation
+from firth.tagging.methods.linear.model import LinearModel
+
+EXPLAINED_DOCUMENTS = 100
+# By the `kind` that each has in an explanation.
+SOURCES = {
+    "word": Term("Words", "The words of the document itself."),
+    "field": Term("Fields", "The values in the document's other columns."),
+    "name": Term("Names", "Whether a name of the tag, or a part of one, is in the text."),
+    "neighbours": Term("Neighbours", "The tags of the training documents with the closest words."),
+    "tags": Term("Other tags", "How well the tag goes with the other suggestions."),
+    "encoder": Term("Meaning", "How near a pretrained encoder puts the text to the tag."),
+    "examples": Term("Examples", "The tags of the training documents nearest in meaning."),
+    "frequency": Term("Frequency", "How many training documents have the tag."),
+}
+
+
+def sources_table(tagger: Tagger, result: Evaluation | None) -> TableCard:
+    kinds = _kinds(tagger)
+    caption = "A tag's score comes from a sum of evidence. These are its sources."
+    if "frequency" in kinds:
+        caption += " A first stage picks likely tags, and a second stage ranks them again."
+    headers, rows = ["Source"], list[list[Cell]]([SOURCES[kind]] for kind in kinds)
+    # A test's examples don't keep their fields, so the shares would be wrong.
+    if result and len(kinds) > 1 and "field" not in kinds and (shares := _shares(tagger, result)):
+        caption += (
+            " The share is how far a source moved the first suggestion, up or down, in "
+            f"{len(result.examples):,} test documents drawn at random."
+        )
+        headers.append("Share")
+        rows = [[SOURCES[kind], shares.get(kind, 0.0)] for kind in kinds]
+    return TableCard("What the tagger weighs", caption, headers, rows)
+
+
+def _kinds(tagger: Tagger) -> list[str]:
+    model = tagger._model
+    kinds = ["word"] * bool(tagger.documents) + ["field"] * bool(model.fields)
+    if isinstance(model, LinearModel) and model.second_stage:
+        kinds += [source.KIND for source in model.second_stage.sources]
+        kinds += ["frequency"] * bool(tagger.documents)
+    return kinds
+
+
+def _shares(tagger: Tagger, result: Evaluation) -> dict[str, float]:
+    """Parts of one kind that pull opposite ways in a document cancel, as they do in its score."""
+    moved: defaultdict[str, float] = defaultdict(float)
+    for example in result.examples:
+        for first in tagger.suggest(example.text, title=example.title, k=1, explain=True):
+            for kind in SOURCES:
+                moved[kind] += abs(sum(part.weight for part in first.evidence if part.kind == kind))
+    total = sum(moved.values())
+    return {kind: amount / total for kind, amount in moved.items() if total}
