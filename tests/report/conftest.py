@@ -3,6 +3,7 @@ import pytest
 
 import firth
 from firth.vectors import Snapshots
+from reranking.samples import LABELS, WORDS, records
 from samples import TOPICS, topic_documents, topic_lines
 
 
@@ -50,3 +51,14 @@ def vectors():
         loss=[0.5, 0.3, 0.2, 0.15, 0.12, 0.11],
         snapshots=Snapshots(tuple(words), np.array(frames, np.float32)),
     )
+
+
+@pytest.fixture(scope="session")
+def catalogue():
+    """A linear tagger of many named tags, with a second stage."""
+    return firth.Tagger.train(records(1200), labels=LABELS, threads=1)
+
+
+@pytest.fixture(scope="session")
+def catalogue_test():
+    return [*records(150, seed=1), {"text": WORDS[0], "tags": ["never learned"]}]

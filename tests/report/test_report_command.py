@@ -1,9 +1,11 @@
 """`firth report` and `write_report`: what goes into the file, and what is refused."""
 
+import base64
 import html
 import json
 import re
 import shutil
+import zlib
 
 import numpy as np
 import pytest
@@ -54,6 +56,11 @@ def figures_of(page, title):
     return json.loads(re.search('class="figures">(.*?)</script>', card)[1])
 
 
+def lookup_of(page):
+    packed = re.search('class="packed">(.*?)</script>', page)[1]
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
+
+
 def test_the_same_inputs_give_the_same_bytes_anywhere(run, models, tmp_path):
     copy = shutil.copytree(models, tmp_path / "elsewhere")
     for threads, folder in enumerate((models, copy), 1):
@@ -62,7 +69,7 @@ def test_the_same_inputs_give_the_same_bytes_anywhere(run, models, tmp_path):
         assert run("report", *paths, *options, "-o", tmp_path / f"{threads}.html").code == 0
     assert (tmp_path / "1.html").read_bytes() == (tmp_path / "2.html").read_bytes()
     sections = sections_of(body_of(tmp_path / "1.html"))
-    assert sections == ["Tagger", "Accuracy", "Counts", "Vectors", "Timeline"]
+    assert sections == ["Accuracy", "Tagger", "Counts", "Vectors", "Timeline"]
 
 
 def test_other_programs_files_serve(report):
@@ -74,8 +81,12 @@ def test_other_programs_files_serve(report):
 def test_the_test_is_read_with_the_reading_flags(report, evaluation):
     fields = ["--text-field", "one", "--tag-field", "two"]
     page = report("tagger", "--test", "test.csv", *fields, "--threshold", "0.3").page
-    assert f"Precision@1</dt><dd>{evaluation['precision_at_1']:.1%}" in html.unescape(page)
-    assert "<td>bread\xa0(4)</td>" in page and "At threshold 0.3" in page
+    assert f"First suggestion right</dt><dd>{evaluation['precision_at_1']:.1%}" in html.unescape(
+        page
+    )
+    tags = lookup_of(page)
+    assert tags["gotInstead"][tags["name"].index("stars")] == [[tags["name"].index("bread"), 4]]
+    assert "At threshold 0.3" in page
 
 
 def test_chosen_words_reach_every_model_that_has_them(report):
@@ -87,6 +98,20 @@ def test_chosen_words_reach_every_model_that_has_them(report):
     assert "moon / yeast" in done.page
     traces = figures_of(done.page, "Words and their nearest")[0]["data"]
     assert [trace["name"] for trace in traces if "name" in trace] == ["moon", "yeast"]
+
+
+def test_figures_that_chosen_words_leave_alone_say_so(report):
+    page = html.unescape(report("tagger", "vectors", "--words", "moon").page)
+    assert "not a tag's own words" in page and "--words doesn't change the timeline" in page
+    assert "before blending" not in page
+
+
+def test_probes_are_the_rows_of_the_ratios(report, tmp_path):
+    firth.Counts.build(["tea bread kettle"], min_count=1).save(tmp_path / "few")
+    done = report("counts", tmp_path / "few", "--words", "tea,bread", "--probe", "Yeast,kettle")
+    (ratios,) = figures_of(done.page, "Which of two")
+    assert [row.split()[0] for row in ratios["layout"]["yaxis"]["ticktext"]] == ["yeast", "kettle"]
+    assert "few: These probes are left out, as it lacks them: Yeast." in done.err
 
 
 def test_a_word_that_was_never_near_another_is_left_out(report, tmp_path):
@@ -114,7 +139,11 @@ def test_a_chosen_tag_may_hold_a_comma(report, tmp_path):
         (["missing"], "missing: no such file"),
         (["test.jsonl"], "is not a tagger, counts or vectors"),
         (["tagger", "vectors", "--words", "ketle"], "kettle"),
-        (["tagger", "--words", ","], "--words"),
+        (["tagger", "--words", ""], "--words is empty. List some with commas"),
+        (["tagger", "--tags", " , "], "--tags is empty"),
+        (["counts", "--probe", ""], "--probe is empty"),
+        (["counts", "--probe", "ketle"], "kettle"),
+        (["tagger", "--probe", "tea"], "--probe needs counts"),
         (["tagger", "--words", ",".join(map(str, range(101)))], "Give fewer"),
         (["tagger", "--tags", "bred"], "'bread'"),
         (["vectors", "--tags", "tea"], "--tags needs a tagger"),
@@ -146,11 +175,15 @@ def test_a_failure_keeps_the_earlier_report(report, tmp_path):
 
 def test_models_in_memory_with_names_a_holdout_and_real_training(tmp_path):
     tagger = firth.Tagger.train(topic_documents(), method="pmi", holdout=0.2)
-    vectors = firth.Vectors.train(topic_lines(), dim=4, epochs=3, watch=["moon", "tea"])
+    vectors = firth.Vectors.train(
+        topic_lines(), dim=4, epochs=3, watch=["moon", "tea"], method="blend"
+    )
     write_report(tmp_path / "report.html", {"Topics": tagger, "Words": vectors})
     page = body_of(tmp_path / "report.html")
-    assert sections_of(page) == ["Tagger", "Accuracy", "Vectors", "Timeline"]
+    assert sections_of(page) == ["Accuracy", "Tagger", "Vectors", "Timeline"]
     assert "<small>Topics</small>" in page
+    assert f"At threshold {tagger.holdout['best_threshold']:g}" in page
+    assert "This is the stage before blending" in page
     (cosines,) = figures_of(page, "Cosines taking shape")
     assert [frame["name"] for frame in cosines["frames"]] == ["1", "2", "3"]
 
@@ -172,6 +205,6 @@ def test_tags_are_shown_and_chosen_by_name(tmp_path, test_documents):
     write_report(file, tagger, test=test_documents, tags=chosen, label_language="de")
     page = file.read_text("utf-8").partition("<footer>")[0]
     assert "<b>Tee" not in page and "Drinks" not in page
-    shown = html.unescape(page)
-    assert all(f"<td>{name}</td>" in shown for name in ("<b>Tee</b>", "Gleich (bread)"))
-    assert "<option>Gleich (stars)</option>" in shown and "Common and rare tags" in shown
+    tags = lookup_of(page)
+    assert tags["name"] == ["<b>Tee</b>", "Gleich (bread)", "Gleich (stars)"]
+    assert tags["aliases"][0] == ["Drinks", "tea"]

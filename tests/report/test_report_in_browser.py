@@ -1,6 +1,7 @@
 """The report in Chromium. `visit` fails a test on any console error or outside request."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import firth
 from browser import PHONE
 from firth.report import write_report
 from firth.vectors import Snapshots
+from reranking.samples import LABELS
 
 AWKWARD = [
     "</script><b>x</b>",
@@ -25,13 +27,20 @@ AWKWARD = [
     "__proto__",
     "数学",
 ]
+A4_INSIDE_MARGINS = {"width": 703, "height": 1032}
+BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory, tagger, counts, vectors, evaluation):
+def result(catalogue, catalogue_test):
+    return catalogue.evaluate(catalogue_test)
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, catalogue, counts, vectors, result):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(path, [tagger, counts, vectors], test=evaluation)
+    write_report(path, [catalogue, counts, vectors], test=result)
     return path
 
 
@@ -58,13 +67,28 @@ def blank_plots(page):
     return page.locator(".plot").filter(has_not=marks).count()
 
 
-def test_every_figure_draws_and_every_control_responds(drawn, whole, tagger, vectors):
+def shown_labels(card):
+    return card.locator(".textpoint").filter(visible=True)
+
+
+def assert_apart(labels):
+    for a, b in itertools.combinations(labels.evaluate_all(BOXES), 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        assert across <= 0 or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) <= 2
+
+
+def test_every_figure_draws_and_every_control_responds(drawn, whole, result, vectors):
     page = drawn(whole)
     assert (page.locator(".plot").count(), blank_plots(page)) == (13, 0)
 
-    words = card(page, "for and against")
-    words.get_by_role("button", name="stars").click()
-    expect(row_labels(words).first).to_have_text(tagger.words("stars")[0].word)
+    # A newcomer meets a plain sentence first, and finds each term spelled out.
+    expect(page.locator("p").first).to_contain_text(
+        f"first suggestion is right for {result['precision_at_1']:.0%} of 151 test documents"
+    )
+    text = page.locator("main").inner_text()
+    assert "(pointwise mutual information)" in text.partition("PMI")[2][:40]
+    for term in ("@3 means", "nDCG@5\nNormalised", "Micro F1\nOver all", "Macro F1\nThe mean"):
+        assert term in text
 
     maps = card(page, "finding their places")
     dot = maps.locator(".scatterlayer .point").first.element_handle()
@@ -91,21 +115,131 @@ def test_every_figure_draws_and_every_control_responds(drawn, whole, tagger, vec
     expect(image).not_to_have_attribute("href", last)
 
 
-def test_a_dark_phone_fits_the_page_and_no_labels_overlap(drawn, whole):
+def test_one_search_gives_any_tags_figures_words_and_confusions(drawn, whole, catalogue, result):
+    page, best = drawn(whole), result._at_best
+    lookup = card(page, "Look up a tag")
+    find, details = lookup.get_by_role("searchbox"), lookup.locator(".details")
+    names = lookup.locator(".listing tbody th")
+    rare = set(list(catalogue.tags)[53:])
+    tag, wrong, _ = next(row for row in best.confusions if row.true in rare)
+    row = next(row for row in best.per_tag if row.tag == tag)
+
+    for typed in (tag, LABELS[tag][1:].upper()):
+        find.fill(typed)
+        expect(details.get_by_role("heading")).to_have_text(LABELS[tag])
+    counts = map(str, (catalogue.tags[tag], row.support, row.suggested))
+    precision = f"{row.precision:.1%}" if row.suggested else "\N{EN DASH}"
+    expect(details.locator("dd")).to_have_text(
+        [*counts, precision, f"{row.recall:.1%}", f"{row.f1:.1%}"]
+    )
+    expect(details.locator("tbody th").first).to_have_text(catalogue.words(tag)[0].word)
+    details.get_by_role("button", name=LABELS[wrong]).first.click()
+    expect(details.get_by_role("heading")).to_have_text(LABELS[wrong])
+
+    find.fill("no such tag")
+    expect(lookup.get_by_role("status")).to_contain_text("No tag matches “no such tag”")
+    expect(details).to_be_empty()
+    find.fill("")
+    lookup.get_by_role("button", name="Next").click()
+    expect(lookup.get_by_role("status")).to_have_text(f"13 to 24 of {len(catalogue.tags) + 1} tags")
+    expect(names.first).to_have_text(LABELS[list(catalogue.tags)[12]])
+
+    find.fill("never l")
+    page.get_by_role("link", name="Counts").click()
+    page.goto("about:blank")
+    page.go_back()
+    expect(names).to_have_text(["never learned"])
+    expect(find).to_have_value("never l")
+    precision = lookup.locator(".listing tbody td").nth(3)
+    expect(precision).to_have_text("\N{EN DASH}")
+
+
+def test_a_dark_page_prints_whole_figures_on_a_few_white_pages(drawn, whole):
+    page = drawn(whole, color_scheme="dark")
+    maps = card(page, "nearest neighbours")
+    maps.get_by_role("button", name="PCA 3D").click()
+    expect(maps.locator(".paper")).to_have_attribute("src", re.compile("image%2Fpng"))
+    expect(page.locator(".paper:not([src])")).to_have_count(0)
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 7
+
+    page.emulate_media(media="print")
+    page.set_viewport_size(A4_INSIDE_MARGINS)
+    expect(page.locator("body")).to_have_css("color", "rgb(27, 32, 39)")
+    expect(page.locator(".plot:visible")).to_have_count(0)
+    pictures = page.locator(".paper:visible")
+    assert pictures.count() == 13
+    for box in page.locator(".paper, table, .card").evaluate_all(BOXES):
+        assert box["left"] >= 0 and box["right"] <= A4_INSIDE_MARGINS["width"]
+        assert box["height"] < A4_INSIDE_MARGINS["height"]
+
+    # Each picture's shares of white, and of grey or colour in its left and right halves.
+    shares = pictures.evaluate_all("""pictures => Promise.all(pictures.map(async picture => {
+        await picture.decode();
+        const paper = new OffscreenCanvas(400, 300).getContext("2d");
+        paper.drawImage(picture, 0, 0, 400, 300);
+        const share = (x, y, width, height, test) => {
+            const { data } = paper.getImageData(x, y, width, height);
+            return data.filter((red, at) => at % 4 === 0 && test(red)).length / (width * height);
+        };
+        const inked = x => share(x, 40, 200, 260, red => red < 240);
+        return [share(0, 0, 400, 300, red => red === 255), inked(0), inked(200)];
+    }))""")
+    assert all(white > 0.2 and min(halves) > 0.002 for white, *halves in shares)
+    # The 3D map's few dots alone would ink far less than its grid does.
+    assert min(shares[-5][1:]) > 0.015
+
+
+def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
     page = drawn(whole, viewport=PHONE, color_scheme="dark", has_touch=True, is_mobile=True)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     assert blank_plots(page) == 0
-    labels = card(page, "nearest neighbours").locator(".textpoint:not(.crowded)")
-    boxes = labels.evaluate_all("nodes => nodes.map(node => node.getBoundingClientRect().toJSON())")
-    assert len(boxes) > 6
-    for a, b in itertools.combinations(boxes, 2):
-        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
-        assert across <= 0 or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) <= 2
+    maps = card(page, "nearest neighbours")
+    assert shown_labels(maps).count() > 6
+    assert_apart(shown_labels(maps))
+
+    plot = maps.locator(".plot").element_handle()
+    low, high = plot.evaluate("plot => plot.layout.xaxis.range")
+    spans = """([{ layout }, span, drag]) => layout.dragmode === drag
+        && Math.abs(layout.xaxis.range[1] - layout.xaxis.range[0] - span) < 1e-6"""
+    maps.get_by_role("button", name="Zoom in").tap()
+    page.wait_for_function(spans, arg=[plot, 0.6 * (high - low), "pan"])
+    maps.get_by_role("button", name="Reset").tap()
+    page.wait_for_function(spans, arg=[plot, high - low, False])
+
+    page.set_viewport_size(PHONE | {"width": 280})  # so that the heatmap scrolls too
+    for title, name in (
+        ("Look up a tag", "tbody th"),
+        ("Common and rare", "tbody th"),
+        ("Cosines between", ".ytick text"),
+    ):
+        scroller = card(page, title).locator(".scroll")
+        scroller.scroll_into_view_if_needed()
+        assert scroller.evaluate("box => (box.scrollLeft = 999, box.scrollLeft)") > 30
+        page.wait_for_function(
+            "([name, left]) => name.getBoundingClientRect().left >= left",
+            arg=[scroller.locator(name).nth(2).element_handle(), scroller.bounding_box()["x"]],
+        )
 
     tick = row_labels(page).first
-    expect(tick).to_have_css("fill", "rgb(223, 227, 233)")
+    expect(tick).to_have_css("fill", "rgb(231, 234, 238)")
     page.get_by_role("button", name="Dark").click()
-    expect(tick).to_have_css("fill", "rgb(35, 40, 48)")
+    expect(tick).to_have_css("fill", "rgb(27, 32, 39)")
+
+
+def test_watched_words_keep_their_labels_in_a_crowd(drawn, tmp_path):
+    watched = [f"watched{letter}" for letter in "abcdefgh"]
+    words, apart = (*watched, "far"), np.random.default_rng(0).normal(size=(9, 3))
+    crowded = np.vstack([1 + apart[:-1] / 100, [-1, 0, 0]])
+    snapshots = Snapshots(words, np.array([crowded, apart], np.float32))
+    vectors = firth.Vectors(words, apart, settings={"watch": watched}, snapshots=snapshots)
+    write_report(tmp_path / "report.html", vectors)
+    maps = card(drawn(tmp_path / "report.html", viewport=PHONE), "finding their places")
+    maps.get_by_role("slider").press("Home")
+    maps.get_by_role("button", name="PCA 2D").click()
+    expect(maps.locator(".xtitle")).to_have_text("PCA 1")
+    expect(maps.locator(".leader").nth(2)).to_be_attached()
+    expect(shown_labels(maps).filter(has_text="watched")).to_have_text(watched)
+    assert_apart(shown_labels(maps))
 
 
 def test_tags_and_words_stay_text(drawn, tmp_path):
@@ -122,7 +256,7 @@ def test_tags_and_words_stay_text(drawn, tmp_path):
     page = drawn(path)
 
     assert page.title() == "</title><b>"
-    assert page.locator("b, i, img, main a:not(.modebar-btn)").count() == 0
+    assert page.locator("b, i, img:not(.paper), main a:not(.modebar-btn)").count() == 0
     assert page.locator("h2 small").first.text_content() == AWKWARD[0]
     for title in ("Words × tags", "Tag by tag", "Cosines between", "taking shape"):
         assert row_labels(card(page, title)).all_text_contents() == AWKWARD
@@ -135,17 +269,15 @@ def test_tags_and_words_stay_text(drawn, tmp_path):
     heatmap.locator(".plot").evaluate("plot => Plotly.Fx.hover(plot, {xval: 0, yval: 5})")
     expect(heatmap.locator(".hovertext .line")).to_have_text(["%{x}", AWKWARD[0], "PMI 0.00"])
 
-    words = card(page, "for and against")
-    assert words.locator("option").all_text_contents() == AWKWARD
-    words.locator("select").select_option(label="007")
-    expect(row_labels(words)).to_have_text(["007"])
-
-    table = card(page, "confused with")
+    table = card(page, "Look up a tag")
+    expect(table.locator(".listing tbody th")).to_have_text(AWKWARD)
     table.get_by_role("button", name="Recall").click()
     table.get_by_role("button", name="Recall").click()
-    expect(table.locator("td").first).to_have_text("<i>new</i>")
+    expect(table.locator("tbody th").first).to_have_text("<i>new</i>")
     table.get_by_role("searchbox").fill("$X")
-    expect(table.locator("tr:visible td:first-child")).to_have_text(["$x^2$"])
+    expect(table.locator("tbody th, h4")).to_have_text(["$x^2$"] * 3)
+    expect(page.locator(".paper:not([src])")).to_have_count(0)
+    page.locator(".paper").evaluate_all("all => Promise.all(all.map(each => each.decode()))")
 
 
 def test_the_smallest_models_draw(drawn, tmp_path):
@@ -158,5 +290,5 @@ def test_the_smallest_models_draw(drawn, tmp_path):
     ]
     write_report(tmp_path / "report.html", models, test=documents)
     page = drawn(tmp_path / "report.html")
-    assert (page.locator(".plot").count(), blank_plots(page)) == (9, 0)
+    assert (page.locator(".plot").count(), blank_plots(page)) == (8, 0)
     expect(page.locator(".note:visible")).to_have_text(["There are no two words to compare."])

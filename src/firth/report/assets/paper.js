@@ -3,7 +3,7 @@
 // A browser prints at once, with no time to draw a figure again for the paper's width or colour,
 // and it leaves WebGL blank. So each figure keeps a light picture, which scales to any paper.
 
-const PAPER_PIXELS = { half: 440, whole: 900 };
+const PAPER_PIXELS = { half: 520, whole: 1050 };
 
 /** `figure` is what Plotly.newPlot takes. Returns the address of an SVG picture. */
 async function paperPicture(figure, isWide) {

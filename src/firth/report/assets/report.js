@@ -26,8 +26,8 @@ async function startLookups() {
 
 async function start() {
   await Promise.all([drawAll(darkSystem.matches), startLookups()]);
-  await forEachCard((card) => card.queue(() => card.takePicture()));
   main.setAttribute("aria-busy", false);
+  await forEachCard((card) => card.queue(() => card.takePicture()));
 }
 
 darkButton.addEventListener("click", () => drawAll(!root.classList.contains("dark")));
