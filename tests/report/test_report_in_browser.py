@@ -226,22 +226,6 @@ def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
     expect(tick).to_have_css("fill", "rgb(27, 32, 39)")
 
 
-def test_watched_words_keep_their_labels_in_a_crowd(drawn, tmp_path):
-    watched = [f"watched{letter}" for letter in "abcdefgh"]
-    words, apart = (*watched, "far"), np.random.default_rng(0).normal(size=(9, 3))
-    crowded = np.vstack([1 + apart[:-1] / 100, [-1, 0, 0]])
-    snapshots = Snapshots(words, np.array([crowded, apart], np.float32))
-    vectors = firth.Vectors(words, apart, settings={"watch": watched}, snapshots=snapshots)
-    write_report(tmp_path / "report.html", vectors)
-    maps = card(drawn(tmp_path / "report.html", viewport=PHONE), "finding their places")
-    maps.get_by_role("slider").press("Home")
-    maps.get_by_role("button", name="PCA 2D").click()
-    expect(maps.locator(".xtitle")).to_have_text("PCA 1")
-    expect(maps.locator(".leader").nth(2)).to_be_attached()
-    expect(shown_labels(maps).filter(has_text="watched")).to_have_text(watched)
-    assert_apart(shown_labels(maps))
-
-
 def test_tags_and_words_stay_text(drawn, tmp_path):
     as_written = firth.Tokenizer(rules="whitespace")
     documents = [{"text": word, "tags": [word]} for word in AWKWARD] * 2
@@ -249,7 +233,7 @@ def test_tags_and_words_stay_text(drawn, tmp_path):
     counts = firth.Counts.build([" ".join(AWKWARD)], min_count=1, tokenizer=as_written)
     matrix = np.random.default_rng(0).normal(size=(len(AWKWARD), 4)).astype(np.float32)
     vectors = firth.Vectors(AWKWARD, matrix, snapshots=Snapshots(tuple(AWKWARD), matrix[None]))
-    test = [*documents, {"text": AWKWARD[0], "tags": ["<i>new</i>"]}]
+    test = [*documents, {"text": AWKWARD[0], "tags": ["<i>new</i>", AWKWARD[2]]}]
     models = {AWKWARD[0]: tagger, AWKWARD[1]: counts, AWKWARD[2]: vectors}
     path = tmp_path / "report.html"
     write_report(path, models, words=AWKWARD, tags=AWKWARD, test=test, title="</title><b>")
@@ -262,7 +246,7 @@ def test_tags_and_words_stay_text(drawn, tmp_path):
         assert row_labels(card(page, title)).all_text_contents() == AWKWARD
     for kind in (".legendtext", ".textpoint text"):
         assert card(page, "nearest neighbours").locator(kind).all_text_contents() == AWKWARD
-    assert row_labels(card(page, "confusions")).all_text_contents() == [f"<i>new</i>→ {AWKWARD[0]}"]
+    expect(row_labels(card(page, "confusions"))).to_have_text([f"{AWKWARD[2]}→ {AWKWARD[0]}"])
     assert AWKWARD[1] in card(page, "Which of two").locator(".legend").text_content()
 
     heatmap = card(page, "Words × tags")
@@ -280,15 +264,28 @@ def test_tags_and_words_stay_text(drawn, tmp_path):
     page.locator(".paper").evaluate_all("all => Promise.all(all.map(each => each.decode()))")
 
 
-def test_the_smallest_models_draw(drawn, tmp_path):
+def test_the_smallest_models_draw_and_crowded_watched_words_keep_labels(drawn, tmp_path):
+    watched = [f"watched{letter}" for letter in "abcdefgh"]
+    words, apart = (*watched, "far"), np.random.default_rng(0).normal(size=(9, 3))
+    crowded = np.vstack([1 + apart[:-1] / 100, [-1, 0, 0]])
+    snapshots = Snapshots(words, np.array([crowded, apart], np.float32))
     documents = [{"text": "tea cup", "tags": ["a"]}, {"text": "rye oat bun", "tags": ["b"]}]
     models = [
         firth.Tagger.train(documents, method="pmi"),
         firth.Counts.build(documents, min_count=1),
         firth.Counts.build(["echo echo"], min_count=1),
         firth.Vectors(["tea"], [[1]]),
+        firth.Vectors(words, apart, settings={"watch": watched}, snapshots=snapshots),
     ]
     write_report(tmp_path / "report.html", models, test=documents)
-    page = drawn(tmp_path / "report.html")
-    assert (page.locator(".plot").count(), blank_plots(page)) == (8, 0)
+    page = drawn(tmp_path / "report.html", viewport=PHONE)
+    assert (page.locator(".plot").count(), blank_plots(page)) == (12, 0)
     expect(page.locator(".note:visible")).to_have_text(["There are no two words to compare."])
+
+    maps = card(page, "finding their places")
+    maps.get_by_role("slider").press("Home")
+    maps.get_by_role("button", name="PCA 2D").click()
+    expect(maps.locator(".xtitle")).to_have_text("PCA 1")
+    expect(maps.locator(".leader").nth(2)).to_be_attached()
+    expect(shown_labels(maps).filter(has_text="watched")).to_have_text(watched)
+    assert_apart(shown_labels(maps))

@@ -13,6 +13,7 @@ from firth.report.cards import Noted
 from firth.report.lookup import WORDS_AGAINST, WORDS_FOR, tag_lookup
 from firth.report.sources import SOURCES, sources_table
 from firth.report.tagger_section import tagger_section
+from firth.report.text import percent
 from firth.tagging.reranking import stage
 
 STORED = Path(__file__).parents[1] / "fixtures" / "version-2"
@@ -69,6 +70,10 @@ def test_a_tag_that_was_never_suggested_has_no_precision(result):
     groups = [row._replace(suggested=0) for row in result.by_frequency]
     section = accuracy_section("", replace(result, by_frequency=groups), [])
     assert {row[4] for row in card_of(section, "Common and rare tags").rows} == {None}
+
+
+def test_a_tiny_share_is_not_shown_as_none():
+    assert list(map(percent, (0.0, 0.0004, 0.0006))) == ["0.0%", "under 0.1%", "0.1%"]
 
 
 def test_acceptance_is_stated_at_each_precision(result):

@@ -118,7 +118,7 @@ def _acceptance(result: Evaluation) -> list[Card]:
     caption = (
         "firth tags apply accepts the tags that it is sure of, and leaves the other documents for "
         "review. The higher the --precision asked for, the fewer it accepts. It keeps its promise "
-        "where the orange line is on the dotted one or above."
+        "where the orange line is near the dotted one, or above it."
     )
     return [
         Figures("What can be accepted unread", caption, {"": accuracy.acceptance(result)}),

@@ -25,4 +25,6 @@ def label(text: str, letters: int = _HOVER_LETTERS) -> str:
 
 
 def percent(share: float | None) -> str:
-    return DASH if share is None else f"{share:.1%}"
+    if share is None:
+        return DASH
+    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"

@@ -15,6 +15,7 @@ function removeLeaders(plot) {
 
 /** A seed's label moves to where there is room. A neighbour's is hidden if it has none. */
 function arrangeLabels(plot) {
+  if (!plot.data.some((trace) => trace.customdata)) return; // it is no map
   removeLeaders(plot);
   const edge = plot.querySelector(".nsewdrag")?.getBoundingClientRect();
   const labels = [...plot.querySelectorAll(".scatterlayer .trace")]
