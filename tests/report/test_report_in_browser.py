@@ -289,3 +289,7 @@ def test_the_smallest_models_draw_and_crowded_watched_words_keep_labels(drawn, t
     expect(maps.locator(".leader").nth(2)).to_be_attached()
     expect(shown_labels(maps).filter(has_text="watched")).to_have_text(watched)
     assert_apart(shown_labels(maps))
+
+    page.evaluate("webGL = false")
+    maps.get_by_role("button", name="PCA 3D").click()
+    expect(maps.get_by_role("button", name="PCA 3D needs WebGL")).to_be_disabled()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -36,8 +37,10 @@ def report(
     if not test and reading != ReadOptions():
         raise FirthError("The reading options apply to --test. Give it, or leave them out.")
     corpus = open_corpus(test, reading) if test else None
-    lists = {name: _split(name, getattr(options, name)) for name in ("words", "tags", "probe")}
-    write_report(output, paths, **vars(options) | lists | {"test": corpus})
+    words, tags = _split("words", options.words), _split("tags", options.tags)
+    probe = _split("probe", options.probe)
+    options = replace(options, words=words, tags=tags, probe=probe, test=corpus)
+    write_report(output, paths, **vars(options))
     say(f"Wrote {output}. Open it in a browser.")
 
 

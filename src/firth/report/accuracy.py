@@ -225,7 +225,7 @@ def tag_accuracy(
         {
             "name": name,
             "mode": "markers",
-            "x": [None if own[at] is None else style.numbers(own[at]) for own in map(rates, rows)],
+            "x": [share and round(share, 4) for share in (rates(row)[at] for row in rows)],
             "y": list(range(len(rows))),
             "marker": {"size": 8, "symbol": symbol},
             "hovertext": hovers,

@@ -6,6 +6,9 @@ const dataIn = (parent, kind) => JSON.parse(parent.querySelector(`script.${kind}
 const templates = dataIn(document, "templates");
 const prefers = (query) => matchMedia(`(${query})`).matches;
 
+let webGL; // asked for once, and only when it is needed, since it is slow to start
+const hasWebGL = () => (webGL ??= Boolean(document.createElement("canvas").getContext("webgl")));
+
 class Card {
   constructor(element) {
     this.views = dataIn(element, "figures");
@@ -25,6 +28,10 @@ class Card {
     const buttons = [...element.querySelectorAll(".views button")];
     buttons.forEach((button, at) =>
       button.addEventListener("click", () => {
+        if (this.views[at].layout.scene && !hasWebGL()) {
+          button.disabled = true;
+          return button.append(" needs WebGL");
+        }
         for (const each of buttons) each.setAttribute("aria-pressed", each === button);
         this.choose(at);
       }),
