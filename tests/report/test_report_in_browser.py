@@ -77,11 +77,17 @@ def assert_apart(labels):
         assert across <= 0 or min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) <= 2
 
 
-def test_every_figure_draws_and_every_control_responds(drawn, whole, result, vectors):
-    page = drawn(whole)
+def test_a_dark_page_is_read_worked_printed_and_searched(drawn, whole, catalogue, result, vectors):
+    """The steps share one page, since opening it takes longer than any of them."""
+    page = drawn(whole, color_scheme="dark")
     assert (page.locator(".plot").count(), blank_plots(page)) == (13, 0)
+    check_a_plain_sentence_comes_first_and_terms_are_spelled_out(page, result)
+    check_every_control_responds(page, vectors)
+    check_it_prints_whole_figures_on_a_few_white_pages(page)
+    check_one_search_gives_any_tags_figures_words_and_confusions(page, catalogue, result._at_best)
 
-    # A newcomer meets a plain sentence first, and finds each term spelled out.
+
+def check_a_plain_sentence_comes_first_and_terms_are_spelled_out(page, result):
     expect(page.locator("p").first).to_contain_text(
         f"first suggestion is right for {result['precision_at_1']:.0%} of 151 test documents"
     )
@@ -90,6 +96,8 @@ def test_every_figure_draws_and_every_control_responds(drawn, whole, result, vec
     for term in ("@3 means", "nDCG@5\nNormalised", "Micro F1\nOver all", "Macro F1\nThe mean"):
         assert term in text
 
+
+def check_every_control_responds(page, vectors):
     maps = card(page, "finding their places")
     dot = maps.locator(".scatterlayer .point").first.element_handle()
     last = dot.evaluate("dot => dot.getCTM().e")
@@ -115,8 +123,7 @@ def test_every_figure_draws_and_every_control_responds(drawn, whole, result, vec
     expect(image).not_to_have_attribute("href", last)
 
 
-def test_one_search_gives_any_tags_figures_words_and_confusions(drawn, whole, catalogue, result):
-    page, best = drawn(whole), result._at_best
+def check_one_search_gives_any_tags_figures_words_and_confusions(page, catalogue, best):
     lookup = card(page, "Look up a tag")
     find, details = lookup.get_by_role("searchbox"), lookup.locator(".details")
     names = lookup.locator(".listing tbody th")
@@ -154,10 +161,8 @@ def test_one_search_gives_any_tags_figures_words_and_confusions(drawn, whole, ca
     expect(precision).to_have_text("\N{EN DASH}")
 
 
-def test_a_dark_page_prints_whole_figures_on_a_few_white_pages(drawn, whole):
-    page = drawn(whole, color_scheme="dark")
-    maps = card(page, "nearest neighbours")
-    maps.get_by_role("button", name="PCA 3D").click()
+def check_it_prints_whole_figures_on_a_few_white_pages(page):
+    maps = card(page, "finding their places")  # the step before left it in 3D
     expect(maps.locator(".paper")).to_have_attribute("src", re.compile("image%2Fpng"))
     expect(page.locator(".paper:not([src])")).to_have_count(0)
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 7
@@ -186,7 +191,8 @@ def test_a_dark_page_prints_whole_figures_on_a_few_white_pages(drawn, whole):
     }))""")
     assert all(white > 0.2 and min(halves) > 0.002 for white, *halves in shares)
     # The 3D map's few dots alone would ink far less than its grid does.
-    assert min(shares[-5][1:]) > 0.015
+    assert min(shares[-2][1:]) > 0.015
+    page.emulate_media(media="screen")
 
 
 def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
@@ -207,6 +213,7 @@ def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
     page.wait_for_function(spans, arg=[plot, high - low, False])
 
     page.set_viewport_size(PHONE | {"width": 280})  # so that the heatmap scrolls too
+    assert page.evaluate("document.body.scrollWidth") == 280
     for title, name in (
         ("Look up a tag", "tbody th"),
         ("Common and rare", "tbody th"),
