@@ -37,13 +37,17 @@ def report(
     if not test and reading != ReadOptions():
         raise FirthError("The reading options apply to --test. Give it, or leave them out.")
     corpus = open_corpus(test, reading) if test else None
-    options = replace(options, words=_split(options.words), tags=_split(options.tags), test=corpus)
+    words, tags = _split("words", options.words), _split("tags", options.tags)
+    probe = _split("probe", options.probe)
+    options = replace(options, words=words, tags=tags, probe=probe, test=corpus)
     write_report(output, paths, **vars(options))
     say(f"Wrote {output}. Open it in a browser.")
 
 
-def _split(lists: Iterable[str] | None) -> list[str] | None:
+def _split(flag: str, lists: Iterable[str] | None) -> list[str] | None:
     if not lists:
         return None
     parts = (part.strip() for text in lists for part in re.split(r"(?<!\\),", text))
-    return [part.replace("\\,", ",") for part in parts if part]
+    if items := [part.replace("\\,", ",") for part in parts if part]:
+        return items
+    raise FirthError(f"--{flag} is empty. List some with commas between them, or leave it out.")

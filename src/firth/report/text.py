@@ -5,6 +5,7 @@ import re
 from firth.printable import printable
 
 AXIS_LETTERS = 31
+DASH = "\N{EN DASH}"
 _HOVER_LETTERS = 80
 # HTML's signs, MathJax's dollar and the percent sign of Plotly's templates.
 _ACTIVE = re.compile("[&<>\"'$%]")
@@ -21,3 +22,9 @@ def label(text: str, letters: int = _HOVER_LETTERS) -> str:
         tail = letters // 3
         text = f"{text[: letters - tail - 1]}…{text[-tail:]}"
     return escaped(text)
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return DASH
+    return "under 0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
