@@ -32,10 +32,8 @@ def test_every_tag_has_the_words_that_the_tagger_gives(catalogue, tagger):
     for model in (catalogue, tagger):
         data = tag_lookup(model, None, []).data
         for at, tag in enumerate(model.tags):
-            highest = model.words(tag, k=WORDS_FOR)
-            lowest = model.words(tag, k=WORDS_AGAINST, negative=True)[::-1]
-            words = [w for w in highest if w.documents and w.pmi >= 0]
-            words += [w for w in lowest if w.pmi < 0]
+            words = model.words(tag, k=WORDS_FOR, rank="evidence")
+            words += model.words(tag, k=WORDS_AGAINST, negative=True, rank="evidence")[::-1]
             assert [data["vocabulary"][row] for row in data["words"][at]] == [w.word for w in words]
             assert data["pmi"][at] == pytest.approx([w.pmi for w in words], abs=0.0051)
             assert data["together"][at] == [w.documents for w in words]

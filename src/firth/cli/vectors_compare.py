@@ -17,11 +17,6 @@ from firth.vectors.comparison.options import CompareOptions
 if TYPE_CHECKING:
     from firth.vectors import Comparison
 
-_NO_CONTROL = (
-    "Saved vectors have no control: part of every shift is chance, and most for rare words. "
-    "To rule that out, compare the corpora."
-)
-
 
 @with_flags
 def compare(
@@ -51,13 +46,13 @@ def compare(
     given = vars(replace(options, tokenizer=words.applied_to()))
     found = firth.vectors.compare(one, other[0] if other else None, **given)
     if output is not None:
-        firth.report.write(found, output)
+        firth.report.write_report(output, found)
         note(f"Wrote {output}.")
     if json:
         listed = [*found.commoner[0], *found.commoner[1]] if commoner else found.shifts
         print_json([asdict(each) for each in listed])
         if not commoner:
-            note(_verdict(found))
+            note(found.verdict)
         return
     if not commoner:
         _print_shifts(found)
@@ -65,17 +60,8 @@ def compare(
         _print_commoner(found)
 
 
-def _verdict(found: "Comparison") -> str:
-    if found.standing_out is None:
-        return _NO_CONTROL
-    chance = "more than they would between two samples of one corpus."
-    if not found.standing_out:
-        return f"Nothing stands out: none of the {found.compared:,} words compared differ {chance}"
-    return f"{found.standing_out:,} of the {found.compared:,} words compared differ {chance}"
-
-
 def _print_shifts(found: "Comparison") -> None:
-    say(_verdict(found))
+    say(found.verdict)
     for shift in found.shifts:
         within = ", which is within chance" * (shift.control is not None and shift.shift <= 0)
         say(f"\n{shift.word}  (shift {shift.shift:.2f}{within})")

@@ -69,10 +69,13 @@ def match_fields(keys: Iterable[Key], options: ReadOptions) -> Fields:
 
 
 def usual_keys(role: str, keys: list[Key]) -> list[Key]:
+    # In the search for a header, whole lines of text come here as names.
+    keys = [key for key in keys if len(name_of(key)) <= _LONGEST_NAME]
     by_fold = {folded(key): key for key in reversed(keys)}
+    stems = {name: _SERIAL.sub("", name) for name in by_fold} if role == "tags" else {}
     for name in USUAL[role]:
         if role == "tags":
-            if own := [by_fold[n] for n in reversed(by_fold) if _SERIAL.sub("", n) == name]:
+            if own := [by_fold[n] for n in reversed(by_fold) if stems[n] == name]:
                 return own
         elif name in by_fold:
             return [by_fold[name]]

@@ -128,8 +128,9 @@ class TokenStream:
         stream = self.rewritten(self.vocabulary.words, cut)
         if stream.documents < _FEWEST_DOCUMENTS:
             raise FirthError(
-                f"{self.name} is too short to tell chance from fact: that takes {_FEWEST_DOCUMENTS} "
-                f"documents, or as many passages of {_PASSAGE} words. Bring more text."
+                f"{self.name} is too short to tell chance from fact: that takes "
+                f"{_FEWEST_DOCUMENTS} documents, or as many passages of {_PASSAGE} words. "
+                "Bring more text."
             )
         warn(
             f"{self.name} has only {before} document(s), so passages of {_PASSAGE} words stand in "

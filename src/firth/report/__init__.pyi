@@ -4,6 +4,8 @@ from .accuracy import confusions as confusions
 from .accuracy import precision_recall as precision_recall
 from .accuracy import tag_accuracy as tag_accuracy
 from .accuracy import threshold_curves as threshold_curves
+from .comparison import commoner_words as commoner_words
+from .comparison import word_shifts as word_shifts
 from .ratios import probability_ratios as probability_ratios
 from .style import DARK as DARK
 from .tags import pmi_heatmap as pmi_heatmap

@@ -26,12 +26,11 @@ def common_tags(tagger: Tagger) -> list[str]:
 
 
 def telling_words(tagger: Tagger, tags: Sequence[str]) -> list[str]:
-    """A few words for each tag, by PMI weighted with how many of its documents hold the word."""
+    """A few words for each tag, those with the most evidence for it."""
     each, everything = max(1, _HEATMAP_WORDS // max(len(tags), 4)), len(tagger.vocabulary) or 1
     chosen: list[str] = []
     for tag in tags:
-        found = [word for word in tagger.words(tag, k=everything) if word.documents]
-        found.sort(key=lambda word: -word.pmi * abs(word.pmi) * word.documents)
+        found = tagger.words(tag, k=everything, rank="evidence")
         chosen += islice((word.word for word in found if not _resembles(word.word, chosen)), each)
     return chosen
 

@@ -50,16 +50,16 @@ def tag_lookup(tagger: Tagger, result: Evaluation | None, chosen: Sequence[str])
 def _words_of_tags(table: WordTagCounts) -> Iterator[tuple[list[int], list[float], list[int]]]:
     """For each tag, its words' rows in the table, their PMI and their documents with the tag.
 
-    They are those of `Tagger.words`, which reads the whole table for each tag that it is asked.
+    They are those of `Tagger.words` by evidence, which reads the whole table for each tag.
     """
     by_tag, counts = table.pmi.transposed(table.width), table.counts.transposed(table.width).values
+    evidence = table.evidence(by_tag.columns, counts, by_tag.values)
     for column in range(table.width):
         cells = slice(*by_tag.starts[column : column + 2])
         rows, pmi = by_tag.columns[cells], by_tag.values[cells]
-        merit, commoner = np.round(pmi, 12), -table.word_documents[rows]
-        highest = np.lexsort((commoner, -merit))[:WORDS_FOR]
-        lowest = np.lexsort((commoner, merit))[:WORDS_AGAINST][::-1]
-        shown = np.concatenate([highest[pmi[highest] >= 0], lowest[pmi[lowest] < 0]])
+        order = np.argsort(-evidence[cells], kind="stable")
+        against = pmi[order] < 0
+        shown = np.append(order[~against][:WORDS_FOR], order[against][:WORDS_AGAINST][::-1])
         yield rows[shown].tolist(), pmi[shown].round(2).tolist(), counts[cells][shown].tolist()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import plotly.graph_objects as go
 
-from firth.counts import Counts
+from firth.counts import Counts, Ratio
 from firth.errors import check_strings, check_type
 from firth.printable import counted
 from firth.report import style
@@ -28,15 +28,22 @@ def probability_ratios(
     sides = counts.ratios(a, b, [a, b])
     # In a tiny corpus, no third word may tell the two apart.
     ratios = counts.ratios(a, b, asked, k=k) or sides
+    ends = [(each["low"], each["high"]) for each in map(Ratio.to_json, ratios)]
     hovers = [
         f"{label(ratio.word)}: {counted(ratio.count, 'time')} in the corpus<br>"
-        f"log ratio {ratio.log_ratio:.2f}<br>difference {ratio.difference:.2g}"
+        f"log ratio {ratio.log_ratio:.2f} ({_end(low)} to {_end(high)})<br>"
+        f"difference {ratio.difference:.2g}"
         + ("<br>never near one of the two, so the ratio is an estimate" if ratio.estimated else "")
-        for ratio in ratios
+        for ratio, (low, high) in zip(ratios, ends, strict=True)
     ]
     colours = [style.ORANGE if ratio.difference < 0 else style.BLUE for ratio in ratios]
     logs = style.bars(style.numbers([ratio.log_ratio for ratio in ratios]), hovers, colours)
     logs["marker"]["opacity"] = [0.55 if ratio.estimated else 1 for ratio in ratios]
+    margins = [
+        [0 if end is None else abs(end - ratio.log_ratio) for end in own]
+        for ratio, own in zip(ratios, ends, strict=True)
+    ]
+    logs |= style.error_bars(*style.numbers(list(zip(*margins, strict=True))))
     differences = style.bars([ratio.difference for ratio in ratios], hovers, colours)
     keys = [
         {
@@ -68,3 +75,7 @@ def probability_ratios(
 
 def _with_count(word: str, count: int) -> str:
     return f'{label(word, AXIS_LETTERS)} <span style="color:{style.GREY}">({count:,})</span>'
+
+
+def _end(end: float | None) -> str:
+    return "no bound" if end is None else f"{end:.2f}"

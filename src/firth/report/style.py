@@ -107,6 +107,12 @@ def bars(values: ArrayLike, hovers: Sequence[str], colours: str | Sequence[str])
     }
 
 
+def error_bars(below: ArrayLike, above: ArrayLike) -> Spec:
+    """For `bars`: a line from this far below each value to this far above it."""
+    line = {"color": GREY, "thickness": 1.2, "width": 0}
+    return {"error_x": {"arrayminus": below, "array": above, "symmetric": False, **line}}
+
+
 def heatmap(
     title: str,
     rows: Sequence[str],

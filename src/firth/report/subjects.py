@@ -11,15 +11,16 @@ from firth.models import Model, open_model
 from firth.options import PathLike
 from firth.report.options import ReportOptions
 from firth.tagging import Tagger
-from firth.vectors import Vectors
+from firth.vectors import Comparison, Vectors
 
-ModelOrPath = Model | PathLike
+Shown = Model | Comparison
+ModelOrPath = Shown | PathLike
 Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
 
 
 class Subject(NamedTuple):
     name: str
-    model: Model
+    model: Shown
     words: list[str]
     tags: list[str]
     probes: list[str]
@@ -31,14 +32,14 @@ def named(models: Models) -> list[tuple[str, ModelOrPath]]:
     pairs: list[tuple[str, ModelOrPath]]
     if isinstance(models, Mapping):
         pairs = [(str(name), source) for name, source in models.items()]
-    elif isinstance(models, Model | str | os.PathLike) or not isinstance(models, Iterable):
+    elif isinstance(models, Shown | str | os.PathLike) or not isinstance(models, Iterable):
         pairs = [("", models)]
     else:
         pairs = [("", source) for source in models]
-    if not pairs or not all(isinstance(s, Model | str | os.PathLike) for _, s in pairs):
+    if not pairs or not all(isinstance(s, Shown | str | os.PathLike) for _, s in pairs):
         raise FirthError("A report needs one or more taggers, counts or vectors, or their paths.")
     return [
-        (name if name or isinstance(source, Model) else Path(source).absolute().name, source)
+        (name if name or isinstance(source, Shown) else Path(source).absolute().name, source)
         for name, source in pairs
     ]
 
@@ -50,11 +51,11 @@ def subjects_of(
     subjects, found = [], set()
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, source in sources:
-        model = source if isinstance(source, Model) else open_model(source)
+        model = source if isinstance(source, Shown) else open_model(source)
         if options.label_language and isinstance(model, Tagger):
             model = model.in_language(options.label_language)
         asked = {
-            "words": options.words,
+            "words": None if isinstance(model, Comparison) else options.words,
             "tags": options.tags if isinstance(model, Tagger) else None,
             "probe": options.probe if isinstance(model, Counts) else None,
         }
@@ -83,7 +84,7 @@ def subjects_of(
     return subjects
 
 
-def _spelling(model: Model, kind: str, item: str) -> str:
+def _spelling(model: Shown, kind: str, item: str) -> str:
     """The item as the model writes it. A word that it learned nothing of counts as lacking."""
     if isinstance(model, Vectors):
         if not model[item].any():
@@ -93,6 +94,7 @@ def _spelling(model: Model, kind: str, item: str) -> str:
         if not model.row(item).any():
             raise FirthError(f"{item!r} never stands near another word in these counts.")
         return model.index.spelling(item)
+    assert isinstance(model, Tagger)
     if kind == "tags":
         return model.id_of(item)
     model.table(item)

@@ -14,7 +14,7 @@ from firth.tagging import Tagger
 
 
 def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
-    """Draw bars for the `k` words of highest PMI with `tag`, and the `k` of most negative.
+    """Draw the PMI of the `k` words with the most evidence for `tag`, and the `k` against it.
 
     Returns a Plotly figure. Raises FirthError for a tag that `tagger` lacks.
 
@@ -25,9 +25,8 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     check_type("tagger", tagger, Tagger)
     tag = tagger.id_of(tag)
     name = display_names(tagger.labels, [tag])[tag]
-    words = [word for word in tagger.words(tag, k=k) if word.documents and word.pmi >= 0]
-    lowest = reversed(tagger.words(tag, k=k, negative=True))
-    words += [word for word in lowest if word.pmi < 0]
+    words = tagger.words(tag, k=k, rank="evidence")
+    words += reversed(tagger.words(tag, k=k, negative=True, rank="evidence"))
     hovers = [
         f"{label(word)}<br>PMI {pmi:.2f}<br>in {counted(documents, 'document')} of this tag"
         for word, pmi, documents in words

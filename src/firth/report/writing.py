@@ -6,16 +6,16 @@ import firth
 from firth.corpus import Corpus
 from firth.counts import Counts
 from firth.errors import FirthError
-from firth.models import Model
 from firth.options import PathLike, keywords
 from firth.progress import progress
 from firth.report.accuracy_section import accuracy_section
 from firth.report.cards import Section
 from firth.report.choosing import common_tags, telling_words
+from firth.report.comparison import comparison_section
 from firth.report.options import ReportOptions
 from firth.report.page import page
 from firth.report.sources import EXPLAINED_DOCUMENTS
-from firth.report.subjects import Models, Subject, named, subjects_of
+from firth.report.subjects import Models, Shown, Subject, named, subjects_of
 from firth.report.tagger_section import tagger_section
 from firth.report.timeline import has_timeline
 from firth.report.word_sections import counts_section, timeline_section, vectors_section
@@ -23,6 +23,7 @@ from firth.storage import atomic_file, check_output
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation
 from firth.tagging.options import THRESHOLD
+from firth.vectors import Comparison
 
 
 @keywords(ReportOptions)
@@ -33,7 +34,8 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
 
     Args:
         path: The file to write.
-        models: Models or their paths; in a mapping, each under the name to show.
+        models: Models or their paths, or results of `firth.vectors.compare`; in a mapping, each
+            under the name to show.
         {options}
 
     Raises:
@@ -48,7 +50,7 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
     if corpus is None and (options.known_tags or options.threshold not in (None, THRESHOLD)):
         flag = "--known-tags" if options.known_tags else "--threshold"
         raise FirthError(f"{flag} applies to test documents. Give --test, or leave it out.")
-    inputs = [source for _, source in sources if not isinstance(source, Model)]
+    inputs = [source for _, source in sources if not isinstance(source, Shown)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
     subjects = subjects_of(sources, options)
@@ -59,7 +61,7 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
         temporary.write_bytes(html.encode())
 
 
-def _check_needs(models: list[Model], options: ReportOptions) -> None:
+def _check_needs(models: list[Shown], options: ReportOptions) -> None:
     """No option is ignored for want of the kind of model that it is for."""
     taggers = sum(isinstance(model, Tagger) for model in models)
     counts = sum(isinstance(model, Counts) for model in models)
@@ -75,7 +77,7 @@ def _check_needs(models: list[Model], options: ReportOptions) -> None:
         raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
 
 
-def _evaluation(model: Model, corpus: Corpus | None, options: ReportOptions) -> Evaluation | None:
+def _evaluation(model: Shown, corpus: Corpus | None, options: ReportOptions) -> Evaluation | None:
     """At the threshold that the user chose, or else at the best."""
     if not isinstance(model, Tagger):
         return None
@@ -114,6 +116,8 @@ def _drawn(subjects: list[Subject], results: list[Evaluation | None]) -> list[Se
 
 def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) -> list[Section]:
     name, model, words, tags, probes, _ = subject
+    if isinstance(model, Comparison):
+        return [comparison_section(name, model)]
     if isinstance(model, Counts):
         return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):

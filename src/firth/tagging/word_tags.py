@@ -136,11 +136,20 @@ class WordTagCounts:
         """
         pmi, together = self.of_tag(column)
         rows = np.flatnonzero(pmi < 0 if negative else (pmi >= 0) & (together > 0))
-        sides = together[rows], self.word_documents[rows] - together[rows]
-        hits, misses = reversed(sides) if negative else sides
-        # The best of thousands are picked, so the bounds must hold for all at once (Bonferroni).
-        bounds = lowest_share(hits, misses, TAIL / max(len(self.words), 1))
+        bounds = self.evidence(rows, together[rows], pmi[rows])
         return rows[np.argsort(-bounds, kind="stable")]
+
+    def evidence(
+        self, rows: Integers, together: Integers, pmi: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """For some cells, the least share of the word's documents that are on the PMI's side."""
+        documents = self.word_documents[rows]
+        hits = np.where(pmi < 0, documents - together, together)
+        # The bound is slow to find, and most cells repeat another's numbers.
+        distinct, places = np.unique(documents << 32 | hits, return_inverse=True)
+        hits, documents = distinct & 0xFFFFFFFF, distinct >> 32
+        # The best of thousands are picked, so the bounds must hold for all at once (Bonferroni).
+        return lowest_share(hits, documents - hits, TAIL / max(len(self.words), 1))[places]
 
     def of_word(self, row: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """One word's PMI with every tag, and its count."""

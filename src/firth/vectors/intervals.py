@@ -59,7 +59,7 @@ class VectorIntervals(VectorQueries):
             if asked.terms.any(axis=1).all():
                 [best] = search(resample.unit, [asked], k, "3cosadd", barred)
                 lists.append(np.isin(rows, [row for row, _ in best]))
-            return _cosines(_direction(asked), resample.unit[rows])[0]
+            return _cosines(_direction(asked), resample.unit[rows]).ravel()
 
         lows, highs = self._interval(np.array([cosine for _, cosine in found]), cosines)
         recurs = np.sum([np.zeros(len(rows)), *lists], axis=0) / max(len(lists), 1)

@@ -134,7 +134,9 @@ def _counted(
         for values in (repeats, repeats**2, repeats * lengths[block])
     )
     shares = counts / np.maximum(np.bincount(blocks.sides, lengths), 1)
-    return counts, squares - 2 * shares * products + shares**2 * np.bincount(blocks.sides, lengths**2)
+    return counts, squares - 2 * shares * products + shares**2 * np.bincount(
+        blocks.sides, lengths**2
+    )
 
 
 def _row_means(starts: NDArray[np.int64], rows: Floats) -> Floats:

@@ -64,6 +64,20 @@ class Comparison:
     compared: int
     standing_out: int | None
 
+    @property
+    def verdict(self) -> str:
+        """How much stands out, in a sentence."""
+        if self.standing_out is None:
+            return (
+                "Saved vectors have no control: part of every shift is chance, and most for rare "
+                "words. To rule that out, compare the corpora."
+            )
+        many = f"{self.standing_out:,}" if self.standing_out else "Nothing stands out: none"
+        return (
+            f"{many} of the {self.compared:,} words compared differ in use by more than they "
+            "would between two samples of one corpus."
+        )
+
 
 def neighbours_of(row: int, unit: Floats, words: list[str]) -> list[str]:
     cosines = np.where(unit.any(axis=1), unit @ unit[row], -np.inf)

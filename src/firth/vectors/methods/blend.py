@@ -43,10 +43,10 @@ def train(run: Run) -> Floats:
     run.reserve_vectors(_MATRICES * padded(run.dim))
     trainer = Trainer(run, gentle_epochs=run.scaled(8, -0.3, 5, 50))  # tuned
     marginals = Marginals.counted(run)
-    counts = marginals.evidence()[marginals.tiles.layout.rows()]
+    evidence = marginals.evidence()[marginals.tiles.layout.rows()]
     by_glove = trainer.fit(marginals.tiles)
     with threadpool_limits(1):
-        vectors = _blended(run, marginals, counts, by_glove)
+        vectors = _blended(run, marginals, evidence, by_glove)
     # Centring leaves nothing where every word points the same way, as one word alone does.
     if not vectors.any():
         return by_glove
