@@ -42,7 +42,11 @@ def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, 
     assert exit_codes(running[1]) == {9, None} and not list(shared.iterdir())
 
 
-def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files):
+def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files, monkeypatch):
+    # The workers read their own parts of all but the first file.
+    files.insert(0, write_lines(tmp_path / "short.txt", ["w1 w2"]))
+    monkeypatch.setattr("firth.corpus.parts._FEWEST_BYTES", 15_000)
+    monkeypatch.setattr("firth.corpus.parts._MOST_BYTES", 40_000)
     for number, changes in enumerate([{}, {"min_count": 30}, {"subsample": 1e-2}]):
         options = WIDE | changes
         Counts.build(read(*files), output=tmp_path / "alone", **options)
@@ -51,6 +55,13 @@ def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, 
             output = tmp_path / f"shared-{number}-{memory}"
             Counts.build(read(*files), output=output, memory=memory, **options)
             assert contents(output) == contents(tmp_path / "alone")
+
+    # Past what this process reads to tell the format, a worker meets a fault.
+    late = tmp_path / "late.txt"
+    late.write_bytes("é a\n".encode() + (b"a" * 999 + b"\n") * 5000 + b"\xff\n")
+    monkeypatch.setattr("firth.corpus.parts._MOST_BYTES", 2**21)
+    with pytest.raises(FirthError, match="line 5002"):
+        Counts.build(read(late), cluster=running[0], tmp=tmp_path)
 
 
 def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, files, monkeypatch):

@@ -22,11 +22,11 @@ def test_the_svd_agrees_with_a_dense_one(blocks):
     table = counts.matrix().toarray() * np.outer(kept, kept)
     totals, expected = table.sum(1), plain_svd(table, 20_000, 8)
 
-    weighting = LossWeights(counts.settings.scale, 10, 0.75)
+    weighting = LossWeights(counts.settings.scale, 10, 0.75, kept.astype(np.float32))
     with Pool(2) as pool:
         tiles = make_tiles(counts.shards(), Layout(30, blocks), weighting, 0, pool, Workspace.of())
-        marginals = Marginals.of(tiles, kept, 20_000, pool)
-        found = randomised_svd(marginals, 8, 0, pool)
+        marginals = Marginals.of(tiles, 20_000, pool)
+        found = randomised_svd(marginals, 8, 0, pool, 3)
     assert marginals.totals[tiles.layout.rows()] == pytest.approx(totals, rel=1e-5)
     assert found @ found.T == pytest.approx(expected @ expected.T, abs=1e-3)
 
@@ -54,8 +54,8 @@ def test_negative_sampling_agrees_with_its_plain_twin():
 def test_pairs_are_drawn_as_often_as_they_were_counted():
     pairs = np.zeros(3, PAIR)
     pairs["i"], pairs["j"] = [0, 1, 2], [2, 0, 1]
-    counts, kept = np.float32([0.5, 2, 10.6]), np.float32([1, 1, 0.5, 1, 1, 1])
-    draws = [negative_sampling.draw(Tile(pairs, 0, 3), counts, kept, key) for key in range(500)]
+    counts = np.float32([0.5, 2, 5.3])
+    draws = [negative_sampling.draw(Tile(pairs, 0, 3), counts, key) for key in range(500)]
     found, repeats = np.unique(np.concatenate(draws), axis=0, return_counts=True)
     assert found.tolist() == [[0, 2], [1, 0], [2, 1]]
     assert repeats / 500 == pytest.approx([0.5, 2, 5.3], abs=0.08)

@@ -1,5 +1,6 @@
 """svd and blend, from text to vectors."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -42,14 +43,24 @@ def test_threads_and_memory_never_change_the_bytes(method, tmp_path):
 
 
 @METHODS
-def test_other_counts_serve_and_the_advised_ones_match_the_text(method):
+@pytest.mark.parametrize("options", [{}, {"window": 5, "subsample": 0.03}])
+def test_counts_give_the_vectors_of_their_text(method, options):
     lines = topic_lines()
-    with pytest.warns(FirthWarning, match="counts build --window 5 --subsample") as caught:
-        assert_topics_found(Vectors.train(Counts.build(lines), method=method, dim=8))
-    advised = float(str(caught[0].message).split()[-1].rstrip("`."))
-    counts = Counts.build(lines, window=5, subsample=advised)
-    from_counts, from_text = (Vectors.train(each, method=method, dim=8) for each in (counts, lines))
+    from_counts = Vectors.train(Counts.build(lines, **options), method=method, dim=8)
+    from_text = Vectors.train(lines, method=method, dim=8, **options)
     assert np.array_equal(from_counts.matrix, from_text.matrix)
+    assert_topics_found(from_counts)
+
+
+@METHODS
+def test_another_seed_keeps_most_neighbours(method):
+    draw = random.Random(0)
+    # The words stand on a circle, and a line keeps to a part of it.
+    centres = (draw.randrange(300) for _ in range(1000))
+    lines = [" ".join(f"w{round(draw.gauss(at, 15)) % 300}" for _ in range(20)) for at in centres]
+    one, other = (Vectors.train(lines, method=method, dim=16, seed=seed) for seed in (0, 1))
+    lists = zip(one.similar_many(one.words), other.similar_many(one.words), strict=True)
+    assert np.mean([len(dict(a).keys() & dict(b).keys()) for a, b in lists]) > 8
 
 
 @METHODS

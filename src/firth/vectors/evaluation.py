@@ -171,8 +171,7 @@ def _spellings(vectors: VectorTable, top_words: int) -> Callable[[str], list[int
     def rows_of(word: str) -> list[int]:
         rows = in_any_case.get(word.upper(), [])
         # In capitals, different words can look alike: maße and masse are both MASSE.
-        rows = [row for row in rows if words[row].lower() == word.lower()] or rows
-        return sorted(rows, key=lambda row: words[row] != word)
+        return [row for row in rows if words[row].lower() == word.lower()] or rows
 
     return rows_of
 

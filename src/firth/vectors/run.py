@@ -53,6 +53,8 @@ class Run:
         self.recipe = Recipe.of(options)
         self.paired = np.zeros(self.words, bool)
         """Which words stand in a pair. `tiles` fills it in."""
+        self.counts = self.vocabulary.counts
+        """How often each word occurs in what `tiles` counted, which may have been subsampled."""
         self._checksums: list[int] = []
         self.settings: dict[str, Any] = {}
         self.loss: list[float] = []
@@ -116,6 +118,7 @@ class Run:
         if isinstance(data, CountTable):
             return data.shards()
         stream = data.subsampled(counting.subsample, counting.seed) if counting.subsample else data
+        self.counts = stream.vocabulary.counts
         return counted(stream, counting, self._resources)
 
     def _noted(self, shard: Shard) -> Shard:

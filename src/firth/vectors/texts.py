@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import partial
 from itertools import islice
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,7 +38,9 @@ def weights_of_counts(counts: NDArray[Any]) -> Floats:
 
 def texts_of(given: Any) -> Iterable[str]:
     """One text, several, or the documents of a frame or a corpus."""
-    if not (hasattr(given, "batches") or hasattr(given, "columns") or isinstance(given, PathLike)):
+    # Of a Corpus, a Polars frame, a pandas frame and a path. Their modules are slow to import.
+    marks = "batches", "collect_schema", "itertuples", "__fspath__"
+    if not any(hasattr(given, mark) for mark in marks):
         return listed("texts", given)
     from firth.corpus import read
 

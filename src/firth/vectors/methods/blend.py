@@ -51,7 +51,7 @@ def train(run: Run) -> Floats:
     if not vectors.any():
         return by_glove
     del by_glove, marginals
-    counts, weight = run.vocabulary.counts, run.options.letters
+    counts, weight = run.counts, run.options.letters
     with threadpool_limits(1):
         vectors = without_rarity(unit_rows(vectors), counts)
     run.settings["letters"] = weight = 1.0 if weight is None else weight

@@ -1,0 +1,125 @@
+"""Two corpora side by side."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+import firth
+from firth import FirthError, Vectors
+from firth.ragged import Sparse
+from firth.vectors import compare
+from firth.vectors.comparison.contexts import statistics_of
+from firth.vectors.comparison.saved import distances_of
+from firth.vectors.products import product, widened
+from samples import TOPICS, topic_documents, topic_lines, write_lines
+
+SWAPS = {"kettle": "comet", "comet": "kettle"}
+
+
+def swapped(lines):
+    return [" ".join(SWAPS.get(word, word) for word in line.split()) for line in lines]
+
+
+@pytest.fixture(scope="module")
+def sides():
+    return topic_lines(400, seed=1), topic_lines(400, seed=2)
+
+
+def test_swapped_words_stand_out_with_their_neighbours_on_each_side(sides):
+    found = compare(sides[0], swapped(sides[1]), threads=1)
+    assert {each.word for each in found.shifts[:2]} == set(SWAPS)
+    kettle = next(each for each in found.shifts if each.word == "kettle")
+    assert set(kettle.neighbours[0][:5]) <= set(TOPICS["tea"])
+    assert set(kettle.neighbours[1][:5]) <= set(TOPICS["stars"])
+    assert kettle.shift == pytest.approx(kettle.distance - kettle.control)
+    assert kettle.counts[0] == " ".join(sides[0]).split().count("kettle")
+    assert found == compare(sides[0], swapped(sides[1]), threads=2)
+
+
+def test_two_samples_of_one_corpus_differ_in_nothing(sides, run, tmp_path):
+    files = [write_lines(tmp_path / name, side) for name, side in zip("ab", sides, strict=True)]
+    listed = run("vectors", "compare", *files, "--json")
+    assert listed.json == [] and "Nothing stands out" in listed.err
+    shown = run("vectors", "compare", *files).out
+    assert "Nothing stands out" in shown and "No word is commoner" in shown
+    [asked] = run("vectors", "compare", *files, "--word", "Tea", "--json").json
+    assert asked["word"] == "tea" and asked["shift"] < 0
+
+
+def test_a_run_of_odd_documents_is_no_difference_and_a_habit_is(sides):
+    odd = ["zebra kettle comet orbit moon " * 20] * 3
+    found = compare(sides[0], sides[1][:200] + odd + sides[1][200:])
+    assert found.shifts == [] and found.commoner == ([], [])
+    habit = [f"{line} indeed" if n % 2 else line for n, line in enumerate(sides[1])]
+    first, [second] = compare(sides[0], habit).commoner
+    assert first == [] and (second.word, second.counts) == ("indeed", (0, 200)) and second.high < 0
+
+
+def test_one_corpus_is_split_by_a_field(sides, run, tmp_path):
+    rows = [{"text": line, "Era": "Old"} for line in sides[0]]
+    rows += [{"text": line, "Era": "new"} for line in swapped(sides[1])]
+    rows += [{"text": "kettle " * 50, "Era": ""}] * 30
+    random.Random(0).shuffle(rows)
+    file = write_lines(tmp_path / "posts.jsonl", map(json.dumps, rows))
+    report = tmp_path / "report.html"
+    listed = run("vectors", "compare", file, "--by", "era", "-k", 2, "--json", "-o", report).json
+    assert {each["word"] for each in listed} == set(SWAPS)
+    assert "Old against new" in report.read_text()
+    found = compare(rows, by="era", side="NEW", word="kettle")
+    assert found.names == ("new", "the rest")
+    assert found.shifts[0].counts[1] == " ".join(sides[0]).split().count("kettle")
+
+
+def test_saved_vectors_are_compared_in_any_basis_and_format(sides, run, tmp_path):
+    first = Vectors.train(sides[0], method="svd", dim=8)
+    Vectors.train(swapped(sides[1]), method="svd", dim=6).export(other := tmp_path / "other.txt")
+    first.save(tmp_path / "first")
+    listed = run("vectors", "compare", tmp_path / "first", other, "-k", 2, "--json")
+    assert {each["word"] for each in listed.json} == set(SWAPS) and "no control" in listed.err
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0]
+    assert compare(first, Vectors(first.words, first.matrix @ turn)).shifts[0].shift < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "Give two things"),
+        ({"by": "tags"}, r"3 value\(s\): 'bread' \(50\).*side='bread'"),
+        ({"by": "tags", "side": "milk"}, "No document has the value 'milk'"),
+        ({"by": "tags", "side": ["tea", "Tea"]}, "Both sides"),
+        ({"by": "year"}, "field"),
+        ({"second": ["a few words"]}, "too short"),
+        ({"second": topic_lines(), "min_count": 999}, "No word occurs 999 times"),
+        ({"second": topic_lines(), "word": "tee"}, "Nearest spellings|too rare"),
+        ({"second": Vectors(["a"], [[1]])}, "only with other vectors"),
+    ],
+)
+def test_what_cannot_be_compared_is_named(arguments, message):
+    with pytest.raises(FirthError, match=message):
+        compare(topic_documents(), **arguments)
+
+
+def test_the_figures_hold_the_comparison(sides):
+    found = compare(sides[0], [f"{line} indeed" for line in swapped(sides[1])])
+    bars, marks = firth.report.word_shifts(found).data
+    assert bars.x == pytest.approx([each.distance for each in found.shifts], abs=1e-4)
+    assert marks.x == tuple(each.control for each in found.shifts)
+    assert firth.report.commoner_words(found).layout.yaxis.ticktext == ("indeed",)
+
+
+def test_the_quick_formulas_agree_with_the_plain_ones():
+    random = np.random.default_rng(0)
+    rows, sides = random.normal(size=(9, 4)).astype(np.float32), np.array([0] * 3 + [1] * 6)
+    gap = rows[:3].mean(axis=0) - rows[3:].mean(axis=0)
+    assert statistics_of(rows, sides[:, None])[0] == pytest.approx(gap @ gap * 3 * 6 / 9, rel=1e-5)
+
+    other = random.normal(size=(9, 6)).astype(np.float32)
+    plain = [1 - np.corrcoef(rows @ a, other @ b)[0, 1] for a, b in zip(rows, other, strict=True)]
+    np.testing.assert_allclose(distances_of((rows, other), (rows, other)), plain, atol=1e-5)
+
+    columns = random.integers(9, size=7, dtype=np.int32)
+    sparse = Sparse(np.array([0, 3, 3, 7]), columns, random.random(7, np.float32))
+    expected = sparse.to_scipy(9) @ other
+    np.testing.assert_allclose(product(sparse, widened(other))[:, :6], expected, atol=1e-6)
