@@ -1,6 +1,8 @@
 """GloVe from text file to saved vectors, beside Stanford's four programs.
 
 python benchmarks/glove.py DATA --stanford-bin DIR
+
+firth trains for as many epochs as Stanford does, and then for as many as reach Stanford's loss.
 """
 
 import argparse
@@ -13,7 +15,8 @@ from harness import firth, measure, table, unpacked, warm_up
 
 WINDOW, MIN_COUNT, DIM, X_MAX, EPOCHS, THREADS = 15, 5, 50, 10, 15, 2
 COUNTING = "--window", WINDOW, "--min-count", MIN_COUNT, "--threads", THREADS
-TRAINING = "--method", "glove", "--dim", DIM, "--x-max", X_MAX, "--epochs", EPOCHS
+TRAINING = "--method", "glove", "--dim", DIM, "--x-max", X_MAX
+SEEDS = [1, 2, 3]
 
 
 def stanford_counts(programs, text, folder, window, gigabytes):
@@ -26,15 +29,37 @@ def stanford_counts(programs, text, folder, window, gigabytes):
     }
 
 
-def stanford(programs, text, folder):
-    runs = stanford_counts(programs, text, folder, WINDOW, 4.0)
-    shuffle = programs / "shuffle", "-memory", 4.0, "-seed", 1, "-temp-file", folder / "shuffling"
-    runs["shuffle"] = measure(shuffle, folder / "cooccurrence.bin", folder / "shuffled.bin")
+def stanford_training(programs, folder, seed):
+    shuffle = (
+        programs / "shuffle",
+        "-memory",
+        4.0,
+        "-seed",
+        seed,
+        "-temp-file",
+        folder / "shuffling",
+    )
+    runs = {"shuffle": measure(shuffle, folder / "cooccurrence.bin", folder / "shuffled.bin")}
     files = "-input-file", folder / "shuffled.bin", "-vocab-file", folder / "vocab.txt"
     settings = "-vector-size", DIM, "-x-max", X_MAX, "-iter", EPOCHS, "-threads", THREADS
-    saving = "-save-file", folder / "vectors", "-binary", 0, "-seed", 1
-    runs["glove"] = measure([programs / "glove", *files, *settings, *saving])
-    return runs
+    saving = "-save-file", folder / "vectors", "-binary", 0, "-seed", seed
+    return runs | {"glove": measure([programs / "glove", *files, *settings, *saving])}
+
+
+def ours(data, text, folder, seed, epochs):
+    """A row of the table, and the loss after each epoch."""
+    flags = *COUNTING, *TRAINING, "--epochs", epochs, "--seed", seed, "--json"
+    run = measure(firth("vectors", "train", text, "-o", folder / "ours", *flags))
+    losses, accuracy = json.loads(run.output)["loss"], analogies(data, folder / "ours")
+    return [
+        "firth",
+        seed,
+        epochs,
+        f"{run.seconds:.1f}",
+        round(run.peak_mb),
+        f"{losses[-1]:.5f}",
+        accuracy,
+    ], losses
 
 
 def analogies(data, vectors):
@@ -59,40 +84,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--stanford-bin", type=Path, required=True)
+    parser.add_argument("--stanford-seeds", type=int, nargs="+", default=SEEDS)
     arguments = parser.parse_args()
+    data, programs = arguments.data, arguments.stanford_bin.resolve()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        text = unpacked(arguments.data, "vectors/enwiki-17m.txt", folder)
+        text = unpacked(data, "vectors/enwiki-17m.txt", folder)
         warm_up(text, folder, *TRAINING)
-        train = firth(
-            "vectors", "train", text, "-o", folder / "ours", *COUNTING, *TRAINING, "--json"
-        )
-        before = measure(train)
-        runs = stanford(arguments.stanford_bin.resolve(), text, folder)
-        ours = max(before, measure(train))
-        seconds = sum(run.seconds for run in runs.values())
-        peak = max(run.peak_mb for run in runs.values())
-        loss = float(re.findall(r"cost: ([\d.]+)", runs["glove"].errors)[-1])
-        our_loss = json.loads(ours.output)["loss"][-1]
-        table(
-            ["Stanford", "seconds", "MB"],
-            [(n, f"{r.seconds:.1f}", round(r.peak_mb)) for n, r in runs.items()],
-        )
-        accuracy = [analogies(arguments.data, folder / name) for name in ("ours", "vectors.txt")]
-        table(
-            ["", "firth (the slower of two runs)", "Stanford", "Stanford / firth"],
-            [
-                [
-                    "seconds",
-                    f"{ours.seconds:.1f}",
-                    f"{seconds:.1f}",
-                    f"{seconds / ours.seconds:.1f}",
-                ],
-                ["peak MB", round(ours.peak_mb), round(peak), f"{peak / ours.peak_mb:.2f}"],
-                ["final loss", f"{our_loss:.5f}", f"{loss:.5f}", f"{loss / our_loss:.3f}"],
-                ["analogies", *accuracy, ""],
-            ],
-        )
+        row, losses = ours(data, text, folder, SEEDS[0], EPOCHS)
+        counting, rows, lowest = stanford_counts(programs, text, folder, WINDOW, 4.0), [row], 1.0
+        for seed in arguments.stanford_seeds:
+            runs = counting | stanford_training(programs, folder, seed)
+            print(
+                ", ".join(f"{name} {run.seconds:.1f} s" for name, run in runs.items()), flush=True
+            )
+            seconds = sum(run.seconds for run in runs.values())
+            peak = round(max(run.peak_mb for run in runs.values()))
+            loss = float(re.findall(r"cost: ([\d.]+)", runs["glove"].errors)[-1])
+            accuracy, lowest = analogies(data, folder / "vectors.txt"), min(lowest, loss)
+            rows.append(["Stanford", seed, EPOCHS, f"{seconds:.1f}", peak, f"{loss:.5f}", accuracy])
+        enough = next((at for at, loss in enumerate(losses, 1) if loss <= lowest), EPOCHS)
+        rows += [ours(data, text, folder, seed, enough)[0] for seed in SEEDS]
+        table(["", "seed", "epochs", "seconds", "peak MB", "final loss", "analogies"], rows)
         measure(firth("counts", "build", text, "-o", folder / "counts", *COUNTING))
         measure(firth("counts", "export", folder / "counts", "-o", folder / "exported"))
         compare_pairs(folder / "exported", folder)

@@ -1,10 +1,11 @@
 """Word vectors beside gensim's, from text file to saved vectors, and the time to load them.
 
-python benchmarks/vectors.py DATA [--methods blend svd glove] [--peers skip-gram cbow]
+python benchmarks/vectors.py DATA [--methods blend svd glove] [--peers skip-gram cbow fasttext]
 """
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 from itertools import islice
@@ -12,13 +13,18 @@ from pathlib import Path
 
 from harness import firth, measure, table, unpacked
 
+# The words of any further files get vectors too, which only FastText can give.
 GENSIM = """
 import sys
-from gensim.models import Word2Vec
-corpus, output, skip_gram, dim, threads = sys.argv[1:]
-model = Word2Vec(corpus_file=corpus, sg=int(skip_gram), vector_size=int(dim), epochs=5,
-                 min_count=5, workers=int(threads))
-model.wv.save_word2vec_format(output, binary=True)
+from gensim.models import FastText, Word2Vec
+corpus, output, peer, dim, threads, seed, *files = sys.argv[1:]
+kind = FastText if peer == "fasttext" else Word2Vec
+vectors = kind(corpus_file=corpus, sg=int(peer != "cbow"), vector_size=int(dim), epochs=5,
+               min_count=5, workers=int(threads), seed=int(seed)).wv
+if peer == "fasttext":
+    more = {word for file in files for line in open(file) for word in line.lower().split()[:2]}
+    vectors = vectors.vectors_for_all([*vectors.index_to_key, *sorted(more)])
+vectors.save_word2vec_format(output, binary=True)
 """
 LOADERS = {
     "firth": "from firth import Vectors; load = Vectors.load",
@@ -28,6 +34,7 @@ TIMED_LOAD = (
     "; import sys, time; start = time.perf_counter(); load(sys.argv[1])"
     "; print(time.perf_counter() - start)"
 )
+RARE_WORDS = "vectors/rare-words.tsv"
 # Defaults were chosen on each set's first, third, fifth ... item, so the others are held out.
 PARTS = {"whole": (0, 1), "tuning half": (0, 2), "held-out half": (1, 2)}
 
@@ -38,7 +45,7 @@ def options():
     parser.add_argument("--corpus", type=Path, help="plain text, in place of enwiki-17m")
     parser.add_argument("--lines", type=int, help="train on the first lines only")
     parser.add_argument("--methods", nargs="*", default=["blend", "svd", "glove"])
-    parser.add_argument("--peers", nargs="*", default=["skip-gram", "cbow"])
+    parser.add_argument("--peers", nargs="*", default=["skip-gram", "cbow", "fasttext"])
     parser.add_argument("--pairs", nargs="*", type=Path, default=[], help="more sets of pairs")
     parser.add_argument("--dim", type=int, default=100)
     parser.add_argument("--threads", type=int, default=2)
@@ -63,12 +70,26 @@ def part_of(source, first, step, scratch):
     return target
 
 
-def scores(vectors, analogies, pairs):
+def scores(vectors, analogies, rare_words, pairs):
+    """Rare Words is scored whole, with guesses for the words that have no vector."""
+
+    def evaluated(*flags):
+        return json.loads(measure(firth("vectors", "evaluate", vectors, *flags, "--json")).output)
+
     flags = [part for path in pairs for part in ("--pairs", path)]
-    command = firth("vectors", "evaluate", vectors, "--analogies", analogies, *flags, "--json")
-    result = json.loads(measure(command).output)
-    spearman = (f"{each['spearman']:.3f}" for each in result["pairs"])
-    return [f"{result['analogies']['accuracy']:.1%}", *spearman]
+    result, rare = (
+        evaluated("--analogies", analogies, *flags),
+        evaluated("--pairs", rare_words, "--guess"),
+    )
+    # The sixth section of grammar is about nationalities.
+    sections = [
+        each for each in result["analogies"]["sections"] if re.match("gram[^6]", each["name"])
+    ]
+    inflection = sum(each["correct"] for each in sections) / sum(
+        each["answered"] for each in sections
+    )
+    spearman = (f"{each['spearman']:.3f}" for each in rare["pairs"] + result["pairs"])
+    return [f"{inflection:.1%}", f"{result['analogies']['accuracy']:.1%}", *spearman]
 
 
 def trained(args, corpus, scratch):
@@ -80,8 +101,8 @@ def trained(args, corpus, scratch):
         measure(firth("vectors", "train", sample, "--min-count", 1, *flags))  # compiles the kernels
         yield f"firth {method}", output, measure(firth("vectors", "train", corpus, *flags))
     for peer in args.peers:
-        output, skip_gram = scratch / f"{peer}.bin", {"skip-gram": 1, "cbow": 0}[peer]
-        command = [sys.executable, "-c", GENSIM, corpus, output, skip_gram, args.dim, args.threads]
+        output, settings = scratch / f"{peer}.bin", [peer, args.dim, args.threads, 1]
+        command = [sys.executable, "-c", GENSIM, corpus, output, *settings, args.data / RARE_WORDS]
         yield f"gensim {peer}", output, measure(command)
 
 
@@ -101,7 +122,7 @@ def main():
     args = options()
     folder = args.data / "vectors"
     sets = [folder / name for name in ("questions-words.txt", "wordsim353.tsv", "simlex999.txt")]
-    sets += args.pairs
+    sets = [sets[0], args.data / RARE_WORDS, *sets[1:], *args.pairs]
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         corpus = args.corpus or unpacked(args.data, "vectors/enwiki-17m.txt", scratch)
@@ -111,9 +132,9 @@ def main():
         rows = [[name, f"{run.seconds:.1f}", f"{run.peak_mb:.0f}"] for name, _, run in runs]
         table(["trainer", "seconds", "peak MB"], rows)
         for part, (first, step) in PARTS.items():
-            analogies, *pairs = (part_of(path, first, step, scratch) for path in sets)
-            rows = [[name, *scores(vectors, analogies, pairs)] for name, vectors, _ in runs]
-            table([part, *(path.stem for path in sets)], rows)
+            analogies, rare, *pairs = (part_of(path, first, step, scratch) for path in sets)
+            rows = [[name, *scores(vectors, analogies, rare, pairs)] for name, vectors, _ in runs]
+            table([part, "inflection", *(path.stem for path in sets)], rows)
         loading(runs[0][1], scratch)
 
 

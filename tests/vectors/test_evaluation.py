@@ -108,8 +108,6 @@ def test_unusable_test_sets_are_explained(both, tmp_path):
 
 
 def test_an_exact_spelling_wins(tmp_path):
-    vectors = Vectors(
-        ["masse", "maße", "weg", "x"], [[1, 0], [0, 1], [1, 1], [0, 1]]
-    )
+    vectors = Vectors(["masse", "maße", "weg", "x"], [[1, 0], [0, 1], [1, 1], [0, 1]])
     (pairs := tmp_path / "pairs").write_text("masse x 1\nweg x 5\nMaße x 9", "utf-8")
     assert vectors.evaluate_pairs(pairs).spearman == pytest.approx(1)

@@ -63,6 +63,8 @@ class Encoder:
         self._capacity, self._bytes_per_call = capacity, bytes_per_call
         # Row c holds the ids of chunk c's words.
         self._words = Ragged(np.zeros(capacity + 1, np.int64), np.empty(0, np.int32))
+        # Most chunks are one word, which this small table gives sooner. It has -1 for the others.
+        self._only_word = np.empty(capacity, np.int32)
         self._forget()
 
     def look_up(self, text: Bytes) -> list[Chunks]:
@@ -84,11 +86,13 @@ class Encoder:
 
     def block(self, found: list[Chunks]) -> Ids:
         """The words' ids, with END after each document that has words. This empties `found`."""
-        ids = np.concatenate([np.array([END], np.int32), *map(self._ids, found)])
-        found.clear()  # or a huge document's chunks would stay in memory beside its ids
-        closing = ids == END
-        block: Ids = ids[1:][~(closing[1:] & closing[:-1])]
-        return block
+        parts, is_open = [np.empty(0, np.int32)], False
+        while found:  # or a huge document's chunks would stay in memory beside its ids
+            chunks = found.pop(0)
+            self._learn(chunks)
+            parts.append(ids := _words_of(chunks.numbers, self._words, self._only_word, is_open))
+            is_open = bool(ids[-1] != END) if len(ids) else is_open
+        return np.concatenate(parts)
 
     def _forget(self) -> None:
         """Start an empty table, so that memory is bounded. The common chunks soon come back."""
@@ -97,7 +101,7 @@ class Encoder:
         self._places = np.zeros(self._capacity + 1, np.int64)
         self._spellings, self._known = np.empty(0, np.uint8), 0
 
-    def _ids(self, chunks: Chunks) -> Ids:
+    def _learn(self, chunks: Chunks) -> None:
         if chunks.new:
             new, starts = chunks.new.split(" ")[:-1], self._words.starts
             earlier = self._words.values[: starts[chunks.known]]
@@ -105,7 +109,9 @@ class Encoder:
             starts[chunks.known : chunks.known + len(new) + 1] = len(earlier) + tokens.offsets
             ids = self.lexicon.add(tokens.words)[tokens.ids]
             self._words = Ragged(starts, np.append(earlier, ids))
-        return _words_of(chunks.numbers, self._words)
+            only_word = np.append(ids, np.int32(-1))[tokens.offsets[:-1]]
+            only_word[tokens.ragged.lengths != 1] = -1
+            self._only_word[chunks.known : chunks.known + len(new)] = only_word
 
 
 @kernel
@@ -172,16 +178,21 @@ def _hash(key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _words_of(chunks: Ids, table: Ragged) -> Ids:
-    (runs, words), size = table, 0
+def _words_of(chunks: Ids, table: Ragged, only_word: Ids, is_open: bool) -> Ids:
+    """END closes only a document that has words. `is_open` says whether the last one has."""
+    (runs, words), size = table, len(chunks)
     for chunk in chunks:
-        size += 1 if chunk == END else runs[chunk + 1] - runs[chunk]
-    ids, size = np.full(size, END, np.int32), 0
+        if chunk != END and only_word[np.uint32(chunk)] < 0:
+            size += runs[chunk + 1] - runs[chunk]
+    ids, size = np.empty(size, np.int32), 0
     for chunk in chunks:
-        if chunk == END:
-            size += 1
+        word = END if chunk == END else only_word[np.uint32(chunk)]
+        if word >= 0 or chunk == END:
+            ids[np.uint64(size)] = word
+            size += is_open or word >= 0
+            is_open = word >= 0
             continue
-        for word in range(runs[chunk], runs[chunk + 1]):
-            ids[np.uint64(size)] = words[np.uint64(word)]
-            size += 1
-    return ids
+        for place in range(runs[chunk], runs[chunk + 1]):
+            ids[np.uint64(size)] = words[np.uint64(place)]
+            size, is_open = size + 1, True
+    return ids[:size]

@@ -30,7 +30,8 @@ _WIDE_SPACE = (
 
 def _sniff(head: Head) -> str | None:
     lines = head.filled_lines[:200]
-    labelled = sum(any(word.startswith(PREFIX) for word in line.split()) for line in lines)
+    with_prefix = (line.split() for line in lines if PREFIX in line)
+    labelled = sum(any(word.startswith(PREFIX) for word in words) for words in with_prefix)
     opens_with_label = lines and lines[0].startswith(PREFIX)
     return "fasttext" if opens_with_label or 5 * labelled > len(lines) else None
 
