@@ -1,6 +1,7 @@
 from dataclasses import asdict
 
 import numpy as np
+import polars as pl
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
@@ -12,6 +13,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from firth import Counts, Vectors
+from firth.web.summaries import summary_of
 from firth.web.word_map import lay_out
 from web.served import problem_of
 
@@ -93,6 +95,47 @@ def test_any_words_fit_on_a_map(cosines):
 def test_an_unknown_word_gets_its_nearest_spellings(client, path):
     reply = client.get(f"/api/{path}").json()
     assert reply["results"] == [] and "bread" in reply["unknown"].partition("spellings")[2]
+    assert (reply["missing"]["word"], reply["missing"]["spellings"][0]) == ("breadd", "bread")
+
+
+@pytest.mark.filterwarnings("ignore:These rows score unlike")
+def test_acceptance_is_what_apply_decides(client, tagger):
+    texts = ["bread flour yeast dough", "the question", "bread zz yy xx ww vv uu", "zzzz"]
+    applied = tagger.apply(pl.DataFrame({"text": texts}), precision=0.8)
+    reasons = set()
+    for row in applied.to_dicts():
+        asked = {"text": row["text"], "k": 1, "precision": 0.8}
+        found = client.post("/api/taggers/main/explain", json=asked).json()["acceptance"]
+        assert found["tags"] == row["suggested_tags"] * (row["decision"] == "accept")
+        reasons.add(found["reason"])
+    assert reasons == {"sure", "unsure", "unfamiliar"}
+
+
+@pytest.mark.parametrize(
+    "words, question",
+    [
+        ({"tea": [0, 0]}, []),
+        (
+            {"cat": [5, 0, 0], "dog": [0, 5, 0], "cats": [5, 0, 1], "dogs": [0, 5, 1]}
+            | {"mouse": [5, 1, 0]},
+            ["cat", "cats", "dog"],
+        ),
+    ],
+)
+def test_the_example_of_an_analogy(words, question):
+    assert summary_of(Vectors(words, list(words.values()))).question == question
+
+
+def test_every_parameter_and_field_is_described(client):
+    def undescribed(value):
+        if isinstance(value, dict) and value.get("title") != "ProblemDetails":
+            fields = value.get("properties", {}).items()
+            parameters = [(each["name"], each) for each in value.get("parameters", [])]
+            yield from (name for name, each in [*fields, *parameters] if "description" not in each)
+            for inner in value.values():
+                yield from undescribed(inner)
+
+    assert list(undescribed(client.get("/openapi.json").json())) == []
 
 
 def test_what_is_not_there(client):

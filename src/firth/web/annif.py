@@ -1,115 +1,40 @@
 """Annif's REST API, with each tagger as a project."""
 
-from datetime import datetime
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from firth.corpus.decisions import Decision, DecisionLog
-from firth.corpus.document import MAX_TAG_LENGTH
 from firth.features.passages import split_fields
+from firth.web.annif_schemas import (
+    ApiInfo,
+    Backend,
+    DocumentResults,
+    LearnDocument,
+    Project,
+    Projects,
+    Results,
+    SuggestBatch,
+    SuggestForm,
+    SuggestParameters,
+    Vocab,
+    Vocabs,
+)
 from firth.web.catalogue import Catalogue, Served
-from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, WHOLE, Text
-from firth.web.forms import MOST_FIELDS, parse_form
+from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
+from firth.web.forms import parse_form
 from firth.web.problems import documented
 from firth.web.suggester import Question, Suggester, tag_of
 
-MOST_DOCUMENTS = 32
 _METADATA = "metadata_"
 _FORM = "application/x-www-form-urlencoded"
 
 ProjectId = Annotated[str, Path(description="A tagger's name.")]
-Metadata = Annotated[dict[str, Text], Field(max_length=MOST_FIELDS, fail_fast=True)]
-
-
-class ApiInfo(BaseModel):
-    title: str
-    version: str
-
-
-class Backend(BaseModel):
-    backend_id: str
-
-
-class Vocab(BaseModel):
-    vocab_id: str
-    languages: list[str]
-    size: int
-    loaded: bool
-
-
-class Vocabs(BaseModel):
-    vocabs: list[Vocab]
-
-
-class Project(BaseModel):
-    project_id: str
-    name: str
-    language: str
-    backend: Backend
-    vocab: Vocab
-    vocab_language: str
-    is_trained: bool
-    modification_time: datetime
-
-
-class Projects(BaseModel):
-    projects: list[Project]
-
-
-class SuggestParameters(BaseModel):
-    limit: int = Field(10, ge=0, le=2**31 - 1, description="The most results to give.")
-    threshold: float = Field(0, ge=0, le=1, description="The lowest score to keep.")
-    language: str = Field("", description="The labels' language: the project's, or its vocab's.")
-
-
-class SuggestForm(SuggestParameters):
-    text: str
-    metadata_title: str = Field(
-        "", description="The title. A tagger's feature field NAME is sent as metadata_NAME."
-    )
-
-
-class BatchDocument(BaseModel):
-    text: Text
-    document_id: Text | None = None
-    metadata: Metadata | None = Field(None, description="`title`, and any feature fields.")
-
-
-class SuggestBatch(BaseModel):
-    documents: list[BatchDocument] = Field(max_length=MOST_DOCUMENTS)
-
-
-class Subject(BaseModel):
-    uri: Annotated[str, Field(min_length=1, max_length=MAX_TAG_LENGTH), WHOLE]
-    label: Text | None = None
-
-
-class LearnDocument(BaseModel):
-    text: Text | None = None
-    subjects: list[Subject] | None = None
-    document_id: Text | None = None
-    metadata: Metadata | None = None
-
-
-class Result(BaseModel):
-    uri: str
-    label: str = Field(description="The tag's name, or the tag if it has none.")
-    notation: str | None
-    score: float
-
-
-class Results(BaseModel):
-    results: list[Result] = Field(description="Best first.")
-
-
-class DocumentResults(Results):
-    document_id: str | None
 
 
 def annif_routes(
@@ -194,6 +119,7 @@ def annif_routes(
     @router.post(
         "/projects/{project_id}/learn",
         status_code=204,
+        response_description="The documents are stored.",
         response_class=Response,
         responses=suggest_errors | documented({403: "The server has no --feedback."}),
     )

@@ -20,6 +20,7 @@ from firth.errors import FirthError
 from firth.models import kind_of
 from firth.vectors import Vectors
 from firth.web.suggester import Suggester
+from firth.web.summaries import Summary, summary_of
 
 KINDS = ("tagger", "vectors", "counts")
 POLL_SECONDS = 0.5
@@ -39,7 +40,7 @@ class Served:
 
     def __post_init__(self) -> None:
         self._seen = self._tried = _stamp(self.path)
-        self.model: Any = _load(self.kind, self.path)
+        self.model, self.summary = _load(self.kind, self.path)
         self.modified = _modified(self._seen)
         self.stale = False
 
@@ -50,13 +51,13 @@ class Served:
         if stamp != before or stamp == self._tried:
             return
         try:
-            model = _load(self.kind, self.path)
+            model, summary = _load(self.kind, self.path)
         except Exception as error:  # whatever is wrong with the new file, the old model serves on
             self._tried, self.stale = stamp, True
             log.warning("%s still serves its earlier model. %s", self.id, error)
             return
         if _stamp(self.path) == stamp:
-            self.model, self.modified = model, _modified(stamp)
+            self.model, self.summary, self.modified = model, summary, _modified(stamp)
             self._tried, self.stale = stamp, False
             log.info("Reloaded %s from %s.", self.id, self.path)
 
@@ -121,11 +122,13 @@ def _names(files: Sequence[Path]) -> list[str]:
     return names
 
 
-def _load(kind: str, path: Path) -> Suggester | Vectors | Counts:
+def _load(kind: str, path: Path) -> tuple[Any, Summary]:
     """The whole model, so that nothing is read from the path again."""
     if kind == "tagger":
-        return Suggester(path)
-    return Counts.load(path).in_memory() if kind == "counts" else Vectors.load(path)
+        suggester = Suggester(path)
+        return suggester, summary_of(suggester.tagger)
+    model = Counts.load(path).in_memory() if kind == "counts" else Vectors.load(path)
+    return model, summary_of(model)
 
 
 def _stamp(path: Path) -> Stamp:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 
 def _whole(value: object) -> object:
@@ -12,6 +12,7 @@ def _whole(value: object) -> object:
 
 WHOLE = BeforeValidator(_whole)
 Text = Annotated[str, WHOLE]
+Score = Annotated[float, Field(description="The probability that the tag fits.")]
 
 BAD_REQUEST = {400: "A parameter or the body is not as described."}
 NO_SUCH_MODEL = {404: "No model has this name."}

@@ -10,17 +10,20 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
 from firth.errors import FirthError
-from firth.features.passages import split_fields
+from firth.features.passages import Texts, split_fields
 from firth.labels import display_names
 from firth.tagging.suggestions import Suggestion
-from firth.vectors import Vectors
+from firth.text import nearest_spellings
+from firth.text.lookup import WordIndex
+from firth.vectors import Neighbour, Vectors
+from firth.vectors.sums import terms_of
 from firth.web import schemas
+from firth.web.acceptance import acceptance_of
 from firth.web.catalogue import Catalogue, Served
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.problems import documented
 from firth.web.schemas import Found
 from firth.web.suggester import Suggester
-from firth.web.summaries import summary_of
 from firth.web.word_map import lay_out
 
 MOST_RESULTS = 1_000
@@ -28,7 +31,16 @@ MOST_ON_MAP = 100
 MOST_PROBES = 100
 
 Name = Annotated[str, Path(description="The model's id.")]
-Word = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+AnyWord = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Word = Annotated[AnyWord, Query(description="The word to look up.")]
+First = Annotated[AnyWord, Query(description="The first word.")]
+Second = Annotated[AnyWord, Query(description="The second word.")]
+Third = Annotated[AnyWord, Query(description="The third word.")]
+Probes = Annotated[
+    list[AnyWord],
+    Query(max_length=MOST_PROBES, default_factory=list, description="A word to test. Repeat it."),
+]
+CountOnMap = Annotated[int, Query(ge=1, le=MOST_ON_MAP, description="How many neighbours.")]
 Count = Annotated[int, Query(ge=1, le=MOST_RESULTS, description="How many results.")]
 
 
@@ -52,16 +64,21 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         """Suggest tags, each with the words that decided and where they stand."""
         suggester = catalogue.find("tagger", id).model
         tagger = suggester.tagger_in(asked.language or usual_language)
+        fields = suggester.fields_in(asked.fields)
         found = tagger.suggest(
             asked.text,
             title=asked.title,
-            fields=split_fields(suggester.fields_in(asked.fields)),
+            fields=split_fields(fields),
             k=asked.k,
             threshold=asked.threshold,
             explain=True,
         )
-        reply = orjson.dumps({"suggestions": list(map(_with_places, found))})
-        return Response(reply, media_type="application/json")
+        reply: dict[str, Any] = {"suggestions": list(map(_with_places, found))}
+        if asked.precision:
+            text = Texts([asked.title], [asked.text], [fields])
+            reply["acceptance"] = acceptance_of(suggester.model, text, asked.precision)
+        content = orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)  # a weight may be NumPy's
+        return Response(content, media_type="application/json")
 
     @router.get(
         "/taggers/{id}/tags",
@@ -71,8 +88,8 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
     )
     def word_tags(id: Name, word: Word, k: Count = 10, language: schemas.Language = "") -> Any:
         """The tags that a word goes with more often than by chance, commonest first."""
-        suggester = catalogue.find("tagger", id).model
-        return _found(lambda: _tags_of(suggester, word, k, language or usual_language))
+        suggester, language = catalogue.find("tagger", id).model, language or usual_language or ""
+        return _found(lambda: _tags_of(suggester, word, k, language), suggester.words, [word])
 
     @router.get(
         "/vectors/{id}/neighbours", response_model=Found[schemas.Neighbour], responses=errors
@@ -80,50 +97,66 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
     def neighbours(id: Name, word: Word, k: Count = 10) -> Any:
         """The words nearest to a word, or to a sum such as `king - man + woman`."""
         vectors: Vectors = catalogue.find("vectors", id).model
-        return _found(lambda: (each._asdict() for each in vectors.similar(word, k)))
+        terms = _words_of_sum(word, vectors)
+        return _found(
+            lambda: map(Neighbour._asdict, vectors.similar(word, k)), vectors.index, terms
+        )
 
     @router.get("/vectors/{id}/map", response_model=Found[schemas.Point], responses=errors)
-    def word_map(id: Name, word: Word, k: Annotated[int, Query(ge=1, le=MOST_ON_MAP)] = 30) -> Any:
+    def word_map(id: Name, word: Word, k: CountOnMap = 30) -> Any:
         """A word, then its `k` neighbours, each with a place from -1 to 1 in a plane."""
         vectors: Vectors = catalogue.find("vectors", id).model
-        return _found(lambda: _points(vectors, word, k))
+        return _found(lambda: _points(vectors, word, k), vectors.index, [word])
 
     @router.get("/vectors/{id}/analogy", response_model=Found[schemas.Neighbour], responses=errors)
-    def analogy(id: Name, a: Word, b: Word, c: Word, k: Count = 10) -> Any:
+    def analogy(id: Name, a: First, b: Second, c: Third, k: Count = 10) -> Any:
         """`a` is to `b` as `c` is to what?"""
         vectors: Vectors = catalogue.find("vectors", id).model
-        return _found(lambda: (each._asdict() for each in vectors.analogy(a, b, c, k)))
+        return _found(
+            lambda: map(Neighbour._asdict, vectors.analogy(a, b, c, k)), vectors.index, [a, b, c]
+        )
 
     @router.get("/counts/{id}/ratios", response_model=Found[schemas.Ratio], responses=errors)
-    def ratios(
-        id: Name,
-        a: Word,
-        b: Word,
-        probe: Annotated[list[Word], Query(max_length=MOST_PROBES, default_factory=list)],
-        k: Count = 10,
-    ) -> Any:
+    def ratios(id: Name, a: First, b: Second, probe: Probes, k: Count = 10) -> Any:
         """Whether each probe goes with `a` or `b`; with none, the `k` most telling for each."""
         counts = catalogue.find("counts", id).model
-        return _found(lambda: map(asdict, counts.ratios(a, b, probe, k=k)))
+        return _found(
+            lambda: map(asdict, counts.ratios(a, b, probe, k=k)), counts.index, [a, b, *probe]
+        )
 
     return router
 
 
-def _found(look_up: Callable[[], Iterable[dict[str, Any]]]) -> dict[str, Any]:
+def _found(
+    look_up: Callable[[], Iterable[dict[str, Any]]], index: WordIndex, asked: list[str]
+) -> dict[str, Any]:
     """A word that the model lacks is a search with no results, not a faulty request."""
     try:
-        return {"results": list(look_up()), "unknown": None}
+        return {"results": list(look_up()), "unknown": None, "missing": None}
     except FirthError as error:
-        return {"results": [], "unknown": str(error)}
+        missing = (
+            {"word": word, "spellings": nearest_spellings(word.lower(), index.words)}
+            for word in asked
+            if index.find(word) < 0
+        )
+        return {"results": [], "unknown": str(error), "missing": next(missing, None)}
+
+
+def _words_of_sum(query: str, vectors: Vectors) -> list[str]:
+    try:
+        return [word for word, _ in terms_of(query, vectors)]
+    except FirthError:  # the look-up will say what is wrong with it
+        return []
 
 
 def _described(served: Served, language: str | None) -> dict[str, Any]:
-    model = served.model.tagger_in(language) if served.kind == "tagger" else served.model
-    description, examples = summary_of(model)
     shown = {name: getattr(served, name) for name in ("id", "kind", "modified", "stale")}
-    if served.kind == "tagger" and (labels := model.labels):
-        shown["languages"] = sorted(labels.languages, key=lambda code: code != labels.language)
-    return shown | {"description": description, "examples": examples}
+    if served.kind == "tagger":
+        suggester = served.model
+        shown["fields"] = suggester.model.fields
+        if labels := suggester.tagger_in(language).labels:
+            shown["languages"] = sorted(labels.languages, key=lambda code: code != labels.language)
+    return shown | served.summary._asdict()
 
 
 def _with_places(suggestion: Suggestion) -> dict[str, Any]:
