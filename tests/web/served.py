@@ -54,16 +54,16 @@ def wait_for(condition):
 
 
 @contextmanager
-def serving(*paths, **options):
+def serving(*paths, port=0, **options):
     """Yield a client of a new server. Its `url` is the server's, and so is its `catalogue`."""
-    listener, catalogue = Listener("127.0.0.1", 0), Catalogue(paths)
+    listener, catalogue = Listener("127.0.0.1", port), Catalogue(paths)
     app = create_app(catalogue, ServeOptions(allow_host=listener.own_names, **options))
     server = listener.server(app)
     thread = Thread(target=server.run, args=([listener.socket],))
     thread.start()
     try:
         with httpx2.Client(base_url=listener.url, trust_env=False, timeout=60) as client:
-            client.url, client.catalogue = listener.url, catalogue
+            client.url, client.port, client.catalogue = listener.url, listener.port, catalogue
             yield client
     finally:
         server.should_exit = True

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from firth import Tagger
 from firth.tagging import Evidence, Place
+from web.pages import lit
 from web.served import MARKUP, TOPICS, URI, documents, problem_of, serving
 
 NAMES = {tag: {"label_en": tag} for tag in TOPICS} | {
@@ -47,6 +49,7 @@ def test_the_explorer_shows_names_and_parts_that_are_not_words(named, visit, mon
         kind = type(client.catalogue.find("tagger", "named").model.model)
         part = Evidence(f"its name {MARKUP}", 9, (Place("text", 0, 7),), "name")
         placeless = [Evidence(f"reason {n}", 9 - n / 10, kind=f"kind {n}") for n in range(1, 9)]
+        placeless.append(Evidence("its meaning", np.float64(-1), kind="encoder"))
 
         def explain(model, title, text, columns, fields, explain=kind.explain):
             found = explain(model, title, text, columns, fields)
@@ -55,12 +58,14 @@ def test_the_explorer_shows_names_and_parts_that_are_not_words(named, visit, mon
         monkeypatch.setattr(kind, "explain", explain)
         page = visit(f"{client.url}/#text=zzz+zzz+river+delta&word=river".replace("//#", "/#"))
         for place in ("#tags .name", "#legend-tag", "#word-tags .name"):
-            expect(page.locator(place).first).to_have_text(f"Flüsse {MARKUP}")
-        expect(page.locator("#evidence .reason").first).to_have_text(part.word)
-        expect(page.locator("#evidence .reason").nth(1)).to_have_text("reason 1")
+            expect(page.locator(place).first).to_contain_text(f"Flüsse {MARKUP}")
+        expect(page.locator("#tags .name small").first).to_have_text("551")
+        expect(page.locator("#evidence .reason").first).to_have_text(f"Name {part.word}")
+        expect(page.locator("#evidence .reason").nth(1)).to_have_text("kind 1 reason 1")
+        expect(page.locator("#evidence")).to_contain_text("Encoder its meaning")
         expect(page.locator("#evidence li").first.locator(".words")).to_be_visible()
-        expect(page.locator(".lights mark").first).to_have_text("zzz zzz")
+        assert "zzz zzz" in lit(page, "for")
         page.select_option("#language", "en")
         for place in ("#tags .name", "#legend-tag", "#word-tags .name"):
-            expect(page.locator(place).first).to_have_text("Rivers")
+            expect(page.locator(place).first).to_contain_text("Rivers")
         page.goto("about:blank")

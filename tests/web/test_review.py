@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from browser import PHONE
 from firth import Tagger, read
 from firth.corpus.decisions import DecisionLog
+from web.pages import excuse_the_server, lit
 from web.served import MARKUP, documents, wait_for
 
 expect.set_options(timeout=60_000)
@@ -150,9 +151,7 @@ def test_a_model_suggests_with_reasons_and_the_doubts_can_be_mended(review, visi
     id = shown_id(page)
     true = documents()[int(id[1:])]["tags"][0]
     expect(page.locator("#tags .row:has(:checked)")).to_have_attribute("title", true)
-    assert set(page.locator("#text mark.for").all_inner_texts()) <= set(
-        rows[int(id[1:])]["text"].split()
-    )
+    assert set() < set(lit(page, "for")) <= set(rows[int(id[1:])]["text"].split())
     expect(page.locator("#automated")).to_contain_text("could be accepted unread at 95% right")
     other = page.locator("#tags .row").nth(1).get_attribute("title")
     page.keyboard.press("2")
@@ -172,6 +171,5 @@ def test_a_model_suggests_with_reasons_and_the_doubts_can_be_mended(review, visi
     page.keyboard.press("u")
     expect(page.locator("#problem")).to_contain_text("doesn't answer")
     assert standing(tmp_path)["t0"] == ["baking"]
-    page.context.unroute_all()
-    page.close()
-    page.problems[:] = [each for each in page.problems if "net::ERR" not in each]
+    expect(page.locator("#trouble")).to_contain_text("keeps trying")
+    excuse_the_server(page)

@@ -47,10 +47,12 @@ def card_of(
                 vars(part) | {"places": [place._asdict() for place in part.places]}
                 for part in sorted(parts, key=lambda part: -part.weight)
             ]
+    names = {tag: labels.shown(tag) if labels else (tag, None) for tag in scores}
     tags = [
         {
             "tag": tag,
-            "label": labels.shown(tag)[0] if labels else tag,
+            "label": names[tag][0],
+            "notation": names[tag][1],
             "score": score,
             "chosen": tag in chosen,
             "evidence": evidence.get(tag, []),

@@ -2,41 +2,59 @@
 
 import { element, find } from "./dom.js";
 
-const PAUSE = 90;
+export const TIME_OUT = 10_000;
 const TOKEN = "firth-token";
+const NO_SERVER_BEHIND_PROXY = [502, 503, 504];
 
-class Refusal extends Error {}
-
-export const call = async (path, options) => (await request(path, options)).json();
-
-/** By a request and not a link, since a link can't carry the token. */
-export async function download(path) {
-  const response = await request(path);
-  const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
-  element("a", { href: URL.createObjectURL(await response.blob()), download: name }).click();
-}
-
-async function request(path, { query, body } = {}) {
-  const token = sessionStorage.getItem(TOKEN);
-  const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
-    method: body ? "POST" : "GET",
-    body: body && JSON.stringify(body),
-    headers: {
-      ...(body && { "Content-Type": "application/json" }),
-      ...(token && { Authorization: `Bearer ${token}` }),
-    },
-  });
-  if (response.ok) return response;
-  if (response.status === 401) {
-    await signIn("The server refused that token. Try again.");
-    return request(path, { query, body });
-  }
-  const described = response.headers.get("Content-Type") === "application/problem+json";
-  throw new Refusal(described ? (await response.json()).detail : await response.text());
-}
+/** The server answered, and said no. Any other error means that it didn't answer. */
+export class Refusal extends Error {}
 
 export const reasonOf = (error) =>
   error instanceof Refusal ? error.message : "The server doesn't answer. Is firth still running?";
+
+export const isTimeOut = (error) => error.name === "AbortError";
+
+export const call = async (path, options) => JSON.parse(await (await request(path, options)).content.text());
+
+/** By a request and not a link, since a link can't carry the token. */
+export async function download(path) {
+  const { response, content } = await request(path, { patience: Infinity }); // it may train first
+  const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
+  element("a", { href: URL.createObjectURL(content), download: name }).click();
+}
+
+async function request(path, options = {}) {
+  const { response, content } = await exchange(path, options);
+  if (response.ok) return { response, content };
+  if (response.status === 401) {
+    await signIn("The server refused that token. Try again.");
+    return request(path, options);
+  }
+  if (NO_SERVER_BEHIND_PROXY.includes(response.status)) throw new Error(response.statusText);
+  const described = response.headers.get("Content-Type") === "application/problem+json";
+  const text = await content.text();
+  throw new Refusal(described ? JSON.parse(text).detail : text);
+}
+
+/** The whole reply, unless it takes over `patience` milliseconds. */
+async function exchange(path, { query, body, patience = TIME_OUT }) {
+  const [token, stopper] = [sessionStorage.getItem(TOKEN), new AbortController()];
+  const timer = patience < Infinity && setTimeout(() => stopper.abort(), patience);
+  try {
+    const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
+      method: body ? "POST" : "GET",
+      body: body && JSON.stringify(body),
+      signal: stopper.signal,
+      headers: {
+        ...(body && { "Content-Type": "application/json" }),
+        ...(token && { Authorization: `Bearer ${token}` }),
+      },
+    });
+    return { response, content: await response.blob() };
+  } finally {
+    clearTimeout(timer);
+  }
+}
 
 export async function signInIfNeeded() {
   if (!sessionStorage.getItem(TOKEN) && (await call("health")).token_required) await signIn();
@@ -57,36 +75,4 @@ function signIn(message) {
     };
     form.addEventListener("submit", submitted, { once: true });
   });
-}
-
-export const route = (kind, model, action) => `api/${kind}/${encodeURIComponent(model)}/${action}`;
-
-/**
- * Returns `ask(path, options)`, which keeps `show(reply, options)` up with the latest question.
- * One call is under way at a time, so fast typing never piles work on the server and replies
- * can't overtake each other. With no path it shows null; a failure shows `{ unknown: reason }`.
- */
-export function follower(show) {
-  let wanted = "[null]";
-  let shown = null;
-  let busy = false;
-
-  async function catchUp() {
-    busy = true;
-    while (wanted !== shown) {
-      const asked = wanted;
-      const [path, options] = JSON.parse(asked);
-      const failure = (error) => ({ results: [], unknown: reasonOf(error) });
-      const reply = path && (await call(path, options).catch(failure));
-      shown = asked;
-      show(reply, options);
-      await new Promise((resolve) => setTimeout(resolve, PAUSE));
-    }
-    busy = false;
-  }
-
-  return (path, options) => {
-    wanted = JSON.stringify(path ? [path, options] : [null]);
-    if (!busy) catchUp();
-  };
 }

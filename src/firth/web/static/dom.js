@@ -8,6 +8,12 @@ export function element(name, properties = {}, ...children) {
   return made;
 }
 
+/** The same text is left alone, or a screen reader would read it out again. */
+export function say(selector, text) {
+  const place = find(selector);
+  if (place.textContent !== text) place.textContent = text;
+}
+
 /** A button that looks a word up. */
 export function wordButton(word) {
   const button = element("button", { type: "button", className: "name", dir: "auto" }, word);
@@ -16,6 +22,16 @@ export function wordButton(word) {
 }
 
 export const label = (text) => element("span", { className: "name", dir: "auto", title: text }, text);
+
+/** A tag's name with its code. Where another of `tags` has the same name, its id tells them apart. */
+export function tagName({ tag, label: name = tag, notation }, tags) {
+  const hasTwin = tags.some((other) => other.label === name && other.tag !== tag);
+  const code = notation ?? (hasTwin ? tag.split("/").findLast(Boolean) : "");
+  const shown = element("span", { className: "name tag", dir: "auto", title: tag });
+  for (const part of name.split(/(?<=_)/)) shown.append(part, element("wbr")); // where a line may break
+  if (code) shown.append(" ", element("small", {}, code));
+  return shown;
+}
 
 /** The cells of one row: a name, a bar that fills `share` of its track, and a figure. */
 export function barCells(name, share, figure, side = "plain") {

@@ -1,8 +1,8 @@
-// A text box whose words light up: a copy of the text, with marks, lies exactly behind it.
+// An editable text whose words light up. The browser paints the colours on the text itself.
 
 import { find } from "./dom.js";
-import { lightsOf, marked } from "./lights.js";
-import { bind, follow, state } from "./state.js";
+import { Painter, lightsOf } from "./lights.js";
+import { follow, state, update } from "./state.js";
 
 const WORD = /\\[A-Za-z]+|[A-Za-z]#|[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*(?:\+\+)?/gu;
 
@@ -18,21 +18,52 @@ function carried({ text: before, weights }, text) {
   return moved;
 }
 
+/**
+ * The text in `root`, and where each text node starts in it. Browsers write a typed line break as
+ * LF, as <br> or as a new <div>, and end a last, empty line with one more break to give it height.
+ */
+function read(root) {
+  const walker = document.createTreeWalker(root);
+  const pieces = [];
+  let [text, isLineOpen] = ["", false];
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (node.nodeName === "BR" || (node.nodeName === "DIV" && isLineOpen)) text += "\n";
+    if (node instanceof Text) {
+      pieces.push({ node, start: text.length });
+      text += node.data;
+    }
+    isLineOpen = text !== "" && !text.endsWith("\n");
+  }
+  return { text: text.replace(/\n$/, ""), pieces };
+}
+
 export class Editor {
   #lights = lightsOf("", "", []);
   #strongest = 0;
-  #drawn = null;
+  #painter = new Painter();
+  #text = null;
+  #pieces = [];
 
+  /** `onWord` gets a word that the user picked, and the rectangle of the caret in it. */
   constructor(field, onWord) {
-    this.box = find(`#${field}`);
-    bind(this.box);
-    follow(() => state[field] !== this.#drawn && this.#draw());
+    const box = (this.box = find(`#${field}`));
+    box.addEventListener("input", () => {
+      this.#read();
+      update({ [field]: this.#text });
+    });
+    follow(() => {
+      if (state[field] === this.#text) return;
+      box.textContent = state[field].replace(/\n$/, "\n\n");
+      this.#read();
+    });
     const pick = () => {
-      const word = this.#wordAtCaret();
-      if (word) onWord(word);
+      const selection = getSelection();
+      const word = selection.rangeCount && this.#wordAround(selection.getRangeAt(0));
+      if (word) onWord(word, selection.getRangeAt(0).getBoundingClientRect());
     };
-    this.box.addEventListener("click", pick);
-    this.box.addEventListener("keydown", (event) => {
+    box.addEventListener("click", pick);
+    box.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       pick();
@@ -42,25 +73,30 @@ export class Editor {
   light(lights, strongest) {
     this.#lights = lights;
     this.#strongest = strongest;
-    this.#draw();
+    this.#paint();
   }
 
-  #draw() {
-    const text = (this.#drawn = this.box.value);
-    const copy = marked(text, carried(this.#lights, text), this.#strongest);
-    copy.append("\n"); // a last, empty line has no height without it
-    this.box.previousElementSibling.replaceChildren(copy);
+  #read() {
+    ({ text: this.#text, pieces: this.#pieces } = read(this.box));
+    this.box.classList.toggle("empty", !this.#text);
+    this.#paint();
   }
 
-  #wordAtCaret() {
-    const { value, selectionStart, selectionEnd } = this.box;
-    const known = this.#lights.text === value ? this.#lights.words : [];
-    const guessed = [...value.matchAll(WORD)].map((match) => ({
+  #paint() {
+    this.#painter.paint(this.#pieces, carried(this.#lights, this.#text), this.#strongest);
+  }
+
+  #wordAround(range) {
+    const startOf = (container) => this.#pieces.find(({ node }) => node === container)?.start;
+    const from = startOf(range.startContainer) + range.startOffset;
+    const to = startOf(range.endContainer) + range.endOffset;
+    const known = this.#lights.text === this.#text ? this.#lights.words : [];
+    const guessed = [...this.#text.matchAll(WORD)].map((match) => ({
       word: match[0],
       start: match.index,
       end: match.index + match[0].length,
     }));
-    const around = ({ start, end }) => start <= selectionStart && selectionEnd <= end;
+    const around = ({ start, end }) => start <= from && to <= end;
     return (known.find(around) ?? guessed.find(around))?.word;
   }
 }

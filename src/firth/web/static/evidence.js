@@ -5,6 +5,16 @@ import { barRow, element, signed } from "./dom.js";
 const MOST_PARTS = 8;
 const MOST_AGAINST = 3;
 const LEAST_REASON = 0.005; // less would be shown as 0.00
+const KINDS = {
+  name: "Name",
+  neighbours: "Nearest documents",
+  examples: "Nearest examples",
+  encoder: "Encoder",
+  tags: "Other tags",
+  frequency: "Frequency",
+  field: "Field",
+  sections: "Sections",
+};
 
 function strongestParts(parts, least) {
   const against = parts.filter(({ weight }) => weight < -least).slice(-MOST_AGAINST);
@@ -12,7 +22,10 @@ function strongestParts(parts, least) {
   return [...helping, ...against];
 }
 
-/** Words come first. Other kinds follow as plain text, and crowd none out. */
+const reason = (kind, text) =>
+  element("span", { className: "reason" }, element("b", {}, KINDS[kind] ?? kind), " ", element("bdi", {}, text));
+
+/** Words come first. Other kinds follow, each under its name, and crowd none out. */
 export function evidenceRows(evidence, least, wordElement) {
   const shown = [
     ...strongestParts(evidence.filter(({ kind }) => kind === "word"), least),
@@ -23,7 +36,7 @@ export function evidenceRows(evidence, least, wordElement) {
     const words =
       kind === "word"
         ? element("span", { className: "words" }, ...word.split(" ").map((each) => wordElement(each)))
-        : element("span", { className: "reason", dir: "auto" }, word);
+        : reason(kind, word);
     return barRow(words, Math.abs(weight) / largest, signed(weight), weight > 0 ? "for" : "against");
   });
 }

@@ -1,30 +1,28 @@
-// Starts the parts of the explorer that the served models allow.
+// Starts the explorer, and keeps it told of the served models.
 
-import { call, reasonOf, signInIfNeeded } from "./api.js";
+import { call } from "./api.js";
 import { find } from "./dom.js";
+import { keepChecking } from "./following.js";
 import { startLookup } from "./lookup.js";
-import { chosen, showModels } from "./models.js";
+import { setModels, startModels } from "./models.js";
 import { startAnalogy, startRatio } from "./questions.js";
 import { bind } from "./state.js";
 import { startTagging } from "./tagging.js";
 
-function start({ models }) {
-  showModels(models);
+const POLL = 2_000;
+
+function start() {
   for (const box of document.querySelectorAll("input.word")) {
     Object.assign(box, { autocapitalize: "none", autocomplete: "off", spellcheck: false, dir: "auto" });
     bind(box);
   }
-  if (chosen("tagger")) startTagging();
-  if (chosen("tagger") || chosen("vectors")) startLookup();
-  if (chosen("vectors")) startAnalogy();
-  if (chosen("counts")) startRatio();
+  for (const startPart of [startModels, startTagging, startLookup, startAnalogy, startRatio]) startPart();
   find("main").hidden = false;
 }
 
-function fail(error) {
-  Object.assign(find("#trouble"), { hidden: false, textContent: reasonOf(error) });
+async function check() {
+  setModels((await call("api/models")).models);
+  if (find("main").hidden) start();
 }
 
-signInIfNeeded()
-  .then(() => call("api/models"))
-  .then(start, fail);
+keepChecking(check, () => POLL);

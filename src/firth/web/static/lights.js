@@ -1,9 +1,8 @@
-// Which characters of a text speak for or against a tag, and marks that show it.
-
-import { element } from "./dom.js";
+// Which characters of a text speak for or against a tag, and the colours that show it.
 
 // Words this far below the strongest stay unlit, or the whole text would be.
 export const FAINTEST = 0.025;
+const SHADES = 6; // as in components.css
 
 /** The server counts code points, and JavaScript counts an emoji as two. */
 function offsetsOf(text) {
@@ -43,17 +42,29 @@ export function lightsOf(field, text, evidence) {
 export const strongestOf = ({ weights }) =>
   weights.reduce((most, weight) => Math.max(most, Math.abs(weight)), 0);
 
-export function marked(text, weights, strongest) {
-  const copy = document.createDocumentFragment();
-  for (let start = 0, end = 1; start < text.length; start = end++) {
-    while (end < text.length && weights[end] === weights[start]) end++;
-    const strength = Math.abs(weights[start]) / strongest;
-    let piece = text.slice(start, end);
-    if (strength >= FAINTEST) {
-      piece = element("mark", { className: weights[start] > 0 ? "for" : "against" }, piece);
-      piece.style.setProperty("--strength", strength ** 0.55);
+function highlightOf(weight, strength) {
+  const name = `${weight > 0 ? "for" : "against"}-${Math.ceil(SHADES * Math.min(1, strength) ** 0.55)}`;
+  if (!CSS.highlights.has(name)) CSS.highlights.set(name, new Highlight());
+  return CSS.highlights.get(name);
+}
+
+/** Colours a text without changing its elements, so its lines break as they would uncoloured. */
+export class Painter {
+  #painted = [];
+
+  /** `pieces` are the text's nodes, each with its `start` among the `weights`. */
+  paint(pieces, weights, strongest) {
+    if (!CSS.highlights) return; // an old browser still gets the list of words
+    for (const [highlight, range] of this.#painted.splice(0)) highlight.delete(range);
+    for (const { node, start } of pieces) {
+      const own = weights.subarray(start, start + node.length);
+      for (let from = 0, to = 1; from < own.length; from = to++) {
+        while (to < own.length && own[to] === own[from]) to++;
+        const strength = Math.abs(own[from]) / strongest;
+        if (!(strength >= FAINTEST)) continue;
+        const range = new StaticRange({ startContainer: node, startOffset: from, endContainer: node, endOffset: to });
+        this.#painted.push([highlightOf(own[from], strength).add(range), range]);
+      }
     }
-    copy.append(piece);
   }
-  return copy;
 }

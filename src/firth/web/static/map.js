@@ -1,6 +1,6 @@
 // A word among its neighbours, as labels that are moved just enough not to cover each other.
 
-import { element } from "./dom.js";
+import { wordButton } from "./dom.js";
 
 const MARGIN = 8;
 const FARTHEST_MOVE = 42;
@@ -23,6 +23,7 @@ function scale(values, low, high) {
 
 export class WordMap {
   #points = [];
+  #labels = [];
 
   constructor(area) {
     this.area = area;
@@ -33,19 +34,18 @@ export class WordMap {
   show(points) {
     this.#points = points;
     this.area.hidden = !points.length;
-    this.area.ariaLabel = `A map of ${points.map(({ word }) => word).join(", ")}`;
+    this.#labels = points.map(({ word, cosine }, rank) => {
+      const label = Object.assign(wordButton(word), { className: "", title: `cosine ${cosine.toFixed(2)}` });
+      label.style.setProperty("--nearness", 1 - rank / points.length);
+      return label;
+    });
+    this.area.replaceChildren(...this.#labels);
     this.#draw();
   }
 
   #draw() {
-    const points = this.#points;
-    const labels = points.map(({ word, cosine }, rank) => {
-      const label = element("span", { dir: "auto", title: `cosine ${cosine.toFixed(2)}` }, word);
-      label.dataset.word = word;
-      label.style.setProperty("--nearness", 1 - rank / points.length);
-      return label;
-    });
-    this.area.replaceChildren(...labels);
+    const [points, labels] = [this.#points, this.#labels];
+    for (const label of labels) label.hidden = false;
     const { clientWidth: across, clientHeight: down } = this.area;
     const toX = scale(points.map(({ x }) => x), 45, across - 45);
     const toY = scale(points.map(({ y }) => y), 22, down - 22);
@@ -63,7 +63,7 @@ export class WordMap {
         labels[rank].style.translate = `${x - width / 2}px ${box.y - height / 2}px`;
         return;
       }
-      labels[rank].remove(); // on a narrow screen, a far neighbour gives way to the nearer ones
+      labels[rank].hidden = true; // on a narrow screen, a far neighbour gives way to the nearer ones
     });
   }
 }

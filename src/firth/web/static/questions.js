@@ -1,28 +1,54 @@
 // Analogies from vectors, and probability ratios from counts.
 
-import { follower, route } from "./api.js";
 import { barRow, element, find, label, neighbourRow, wordButton } from "./dom.js";
-import { chosen } from "./models.js";
-import { follow, state } from "./state.js";
+import { follower } from "./following.js";
+import { chosen, question } from "./models.js";
+import { chips, noVectorFor, whyNone } from "./notes.js";
+import { follow, state, update } from "./state.js";
 
 const ROWS = 6;
 const ANALOGY_HINT = "Give three words, and the vectors find the fourth.";
 const RATIO_HINT = "Give two words, to see what stands near one and not the other.";
 const NO_RATIOS = "No third word tells these two apart.";
 const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
+const PROBE = /[^\s,]+/g;
+
+const noCountsFor = (word) => `The counts don't have ${word}: it was rare in their texts, or absent.`;
+
+/** Until every box has a word, the card offers the model's example. Returns the words, or null. */
+function wordsOrHint(card, model, keys, hint) {
+  const [words, example] = [keys.map((key) => state[key].trim()), model?.question ?? []];
+  card.hidden = !model;
+  keys.forEach((key, at) => (find(`#${key}`).placeholder = example[at] ?? ""));
+  const useExample = () => {
+    update(Object.fromEntries(keys.map((key, at) => [key, example[at]])));
+    find(`#${keys.at(-1)}`).focus();
+  };
+  const offer = example.length && !words.some(Boolean) ? [chips(["Try the example"], useExample)] : [];
+  find(".hint", card).replaceChildren(hint, ...offer);
+  find(".hint", card).hidden = words.every(Boolean);
+  return words.every(Boolean) ? words : null;
+}
+
+/** Returns what puts a near spelling in the place of the word that the model lacks. */
+const respeller = (keys, { missing }) => (spelling) => {
+  const key = keys.find((each) => state[each].trim() === missing.word);
+  const respelled = (word) => (word === missing.word ? spelling : word);
+  update(key ? { [key]: spelling } : { probes: state.probes.replace(PROBE, respelled) });
+  find(`#${key ?? "probes"}`).focus();
+};
 
 export function startAnalogy() {
-  const card = find("#analogy");
-  const ask = follower((reply) => {
+  const [card, keys] = [find("#analogy"), ["a", "b", "c"]];
+  const ask = follower(find("ul", card), (reply) => {
+    const note = reply?.unknown ? whyNone(reply, noVectorFor, respeller(keys, reply)) : [];
     find("ul", card).replaceChildren(...(reply?.results ?? []).map(neighbourRow));
-    find("p", card).textContent = reply ? reply.unknown : ANALOGY_HINT;
+    find("[role=status]", card).replaceChildren(...note);
   });
   follow(() => {
-    const [a, b, c] = [state.a.trim(), state.b.trim(), state.c.trim()];
-    const path = a && b && c && route("vectors", chosen("vectors").id, "analogy");
-    ask(path, { query: { a, b, c, k: ROWS } });
+    const [a, b, c] = wordsOrHint(card, chosen("vectors"), keys, ANALOGY_HINT) ?? [];
+    ask(a && question("vectors", "analogy", { query: { a, b, c, k: ROWS } }));
   });
-  card.hidden = false;
 }
 
 function ratioColumn(word, ratios, largest, side) {
@@ -39,9 +65,15 @@ function ratioColumn(word, ratios, largest, side) {
   return element("div", {}, element("div", { className: "heading" }, heading), list);
 }
 
+function ratioNote(reply, keys) {
+  if (reply.unknown) return whyNone(reply, noCountsFor, respeller(keys, reply));
+  if (!reply.results.length) return [NO_RATIOS];
+  return reply.results.some((ratio) => ratio.estimated) ? [ESTIMATED] : [];
+}
+
 export function startRatio() {
-  const card = find("#ratio");
-  const ask = follower((reply, asked) => {
+  const [card, keys] = [find("#ratio"), ["left", "right"]];
+  const ask = follower(find(".pair", card), (reply, asked) => {
     const ratios = reply?.results ?? [];
     const { a, b } = Object.fromEntries(asked?.query ?? []);
     const largest = Math.max(...ratios.map((ratio) => Math.abs(ratio.log_ratio)));
@@ -50,15 +82,11 @@ export function startRatio() {
       ratioColumn(b, ratios.filter((ratio) => ratio.log_ratio < 0), largest, "against"),
     ];
     find(".pair", card).replaceChildren(...(ratios.length ? columns : []));
-    const footnote = ratios.some((ratio) => ratio.estimated) ? ESTIMATED : "";
-    const note = ratios.length ? footnote : (reply?.unknown ?? NO_RATIOS);
-    find("p", card).textContent = reply ? note : RATIO_HINT;
+    find("[role=status]", card).replaceChildren(...(reply ? ratioNote(reply, keys) : []));
   });
   follow(() => {
-    const [a, b] = [state.left.trim(), state.right.trim()];
-    const probes = (state.probes.match(/[^\s,]+/g) ?? []).map((word) => ["probe", word]);
-    const path = a && b && route("counts", chosen("counts").id, "ratios");
-    ask(path, { query: [["a", a], ["b", b], ["k", ROWS], ...probes] });
+    const [a, b] = wordsOrHint(card, chosen("counts"), keys, RATIO_HINT) ?? [];
+    const probes = (state.probes.match(PROBE) ?? []).map((word) => ["probe", word]);
+    ask(a && question("counts", "ratios", { query: [["a", a], ["b", b], ["k", ROWS], ...probes] }));
   });
-  card.hidden = false;
 }

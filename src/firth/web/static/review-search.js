@@ -1,7 +1,7 @@
 // The box that finds a tag by its name, or adds a new one.
 
-import { follower } from "./api.js";
 import { element, find } from "./dom.js";
+import { follower } from "./following.js";
 
 export function startSearch(pick) {
   const [box, list] = [find("#search"), find("#found")];
@@ -31,7 +31,7 @@ export function startSearch(pick) {
     box.blur();
   }
 
-  const ask = follower((reply, asked) => {
+  const ask = follower(list, (reply, asked) => {
     answered = asked?.query.typed ?? "";
     if (answered !== box.value.trim()) return;
     options = reply?.results ?? [];
@@ -45,7 +45,7 @@ export function startSearch(pick) {
     if (pickWhenAnswered) take(current);
   });
 
-  const refresh = () => ask(box.value.trim() && "api/tags", { query: { typed: box.value.trim() } });
+  const refresh = () => ask(box.value.trim() && { path: "api/tags", query: { typed: box.value.trim() } });
   box.addEventListener("input", refresh);
   box.addEventListener("blur", () => {
     [box.value, options, answered, pickWhenAnswered] = ["", [], "", false];

@@ -1,13 +1,14 @@
 // One document under review: its tags to tick, and the words that speak for one of them.
 
-import { barCells, element, find, label, percent } from "./dom.js";
+import { barCells, element, find, label, percent, tagName } from "./dom.js";
 import { evidenceRows } from "./evidence.js";
-import { FAINTEST, lightsOf, marked, strongestOf } from "./lights.js";
+import { FAINTEST, Painter, lightsOf, strongestOf } from "./lights.js";
 
 export class Sheet {
   card = null;
   #explained = 0;
   #touched = false;
+  #painters = { title: new Painter(), text: new Painter() };
 
   constructor() {
     find("#tags").addEventListener("change", ({ target }) => this.toggle(Number(target.value)));
@@ -25,6 +26,7 @@ export class Sheet {
     if (!card) return;
     find("#document-id").textContent = `Document ${card.id}`;
     find("#about").textContent = [...card.fields, ...(card.is_cut ? ["Only its start is shown."] : [])].join(" · ");
+    for (const field of ["title", "text"]) find(`#${field}`).replaceChildren(new Text(card[field]));
     find("#content").scrollTop = 0;
     this.#draw();
   }
@@ -65,18 +67,21 @@ export class Sheet {
     const { evidence = [], label: name = "" } = tags[this.#explained] ?? {};
     const lights = ["title", "text"].map((field) => [field, lightsOf(field, this.card[field], evidence)]);
     const strongest = Math.max(...lights.map(([, each]) => strongestOf(each)));
-    for (const [field, { text, weights }] of lights) {
-      find(`#${field}`).replaceChildren(marked(text, weights, strongest));
+    for (const [field, { weights }] of lights) {
+      this.#painters[field].paint([{ node: find(`#${field}`).firstChild, start: 0 }], weights, strongest);
     }
     find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest, label));
     find("#legend-tag").textContent = name;
     find("#legend").hidden = !strongest;
+    find("#reasons").hidden = !evidence.length;
   }
 
-  #row({ tag, label: name, score, chosen }, at) {
+  #row(own, at) {
+    const { tag, score, chosen } = own;
+    const name = tagName(own, this.card.tags);
     const box = element("input", { type: "checkbox", value: at, checked: chosen });
     const key = element(at < 9 ? "kbd" : "span", { ariaHidden: true }, at < 9 ? at + 1 : "");
-    const cells = score === null ? [label(name)] : barCells(label(name), score, percent(score));
+    const cells = score === null ? [name] : barCells(name, score, percent(score));
     const className = at === this.#explained ? "row explained" : "row";
     return element("label", { className, title: tag }, key, box, ...cells);
   }

@@ -1,7 +1,8 @@
 // The review: asks for documents, sends decisions, and shows each only once it is saved.
 
-import { call, download, reasonOf, signInIfNeeded } from "./api.js";
-import { find, percent } from "./dom.js";
+import { Refusal, call, download, reasonOf } from "./api.js";
+import { find, percent, say } from "./dom.js";
+import { keepChecking, whileWaiting } from "./following.js";
 import { Sheet } from "./review-sheet.js";
 import { startSearch } from "./review-search.js";
 
@@ -17,7 +18,6 @@ const history = [];
 let queue = "untagged";
 let busy = false;
 
-const say = (selector, text) => (find(selector).textContent = text);
 const count = (number) => number.toLocaleString("en");
 
 function showStatus(status) {
@@ -46,16 +46,22 @@ async function send(path, body, done = () => {}) {
   if (busy) return;
   busy = true;
   try {
-    const reply = await call(path, { body: { tab, queue, ...body } });
+    const reply = await whileWaiting(find("#tags"), call(path, { body: { tab, queue, ...body } }));
     done(reply);
     say("#problem", "");
     show(reply);
-  } catch (error) {
-    say("#problem", (path === "api/next" ? "" : "Not saved. ") + reasonOf(error));
   } finally {
     busy = false;
   }
 }
+
+/** A server that is only slow may still save what the page has stopped waiting for. */
+function sayUnsaved(error) {
+  const unknown = "That may not be saved: the server doesn't answer. Do it again once it is back.";
+  say("#problem", error instanceof Refusal ? `Not saved. ${error.message}` : unknown);
+}
+
+const sayReason = (error) => say("#problem", reasonOf(error));
 
 function decide(tags) {
   if (!sheet.card) return;
@@ -64,7 +70,7 @@ function decide(tags) {
   send("api/decide", { token, tags: tags && tags.map(({ tag }) => tag) }, ({ number }) => {
     history.push({ number, id });
     say("#saved", what);
-  });
+  }).catch(sayUnsaved);
 }
 
 function accept() {
@@ -74,7 +80,8 @@ function accept() {
 
 function undo() {
   if (!history.length) return;
-  send("api/undo", { number: history.at(-1).number }, () => say("#saved", `Undid ${history.pop().id}.`));
+  const done = () => say("#saved", `Undid ${history.pop().id}.`);
+  send("api/undo", { number: history.at(-1).number }, done).catch(sayUnsaved);
 }
 
 function onKey(event) {
@@ -108,28 +115,23 @@ function onClick({ target, detail }) {
   if (button.dataset.queue && !busy) {
     queue = button.dataset.queue;
     for (const each of document.querySelectorAll("nav button")) each.ariaPressed = each === button;
-    send("api/next");
+    send("api/next").catch(sayReason);
   }
   if (button.dataset.download) {
     button.disabled = true;
     download(`api/download/${button.dataset.download}`)
-      .catch((error) => say("#problem", reasonOf(error)))
+      .catch(sayReason)
       .finally(() => (button.disabled = false));
   }
 }
 
-async function poll() {
-  if (sheet.card) await call("api/status").then(showStatus, () => {});
+async function check() {
+  if (sheet.card) showStatus(await call("api/status"));
   else await send("api/next");
-  setTimeout(poll, sheet.card ? POLL : POLL / 4);
-}
-
-function start() {
-  startSearch((tag) => sheet.add(tag));
-  document.addEventListener("keydown", onKey);
-  document.addEventListener("click", onClick);
   find("main").hidden = false;
-  poll();
 }
 
-signInIfNeeded().then(start, (error) => say("#problem", reasonOf(error)));
+startSearch((tag) => sheet.add(tag));
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+keepChecking(check, () => (sheet.card ? POLL : POLL / 4));

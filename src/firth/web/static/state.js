@@ -1,36 +1,63 @@
 // The page's state, kept in the address after "#", which browsers never send to a server.
+//
+// Back undoes what was picked, and never what was typed. So the history's entries from one link
+// onwards share a draft in the tab's storage. It is written at once, while the address lags.
 
-const KEYS = "tagger vectors counts language title text tag word a b c left right probes".split(" ");
+const PICKED = "tagger vectors counts language precision tag word".split(" ");
+const TYPED = "title text fields a b c left right probes".split(" ");
+const LATEST = "firth-latest-draft";
 // Safari throws if the address changes more than a few times a second.
 const SAVE_DELAY = 350;
 
 export const state = {};
 const listeners = [];
+let draft;
 let timer = null;
 
-function load() {
-  clearTimeout(timer);
-  timer = null;
-  const saved = new URLSearchParams(location.hash.slice(1));
-  // A text box turns every line ending into LF, and places in the text must agree with it.
-  for (const key of KEYS) state[key] = (saved.get(key) ?? "").replace(/\r\n?/g, "\n");
-  for (const listener of listeners) listener();
+/** `keys` are those for which the draft, if there is one, overrules the address. */
+function load(keys) {
+  const bare = !location.hash && sessionStorage.getItem(LATEST);
+  draft = history.state?.draft ?? (bare || `firth-draft-${Math.random()}`);
+  const [linked, kept] = [new URLSearchParams(location.hash.slice(1)), sessionStorage.getItem(draft)];
+  for (const key of [...PICKED, ...TYPED]) {
+    const source = kept !== null && keys.includes(key) ? new URLSearchParams(kept) : linked;
+    // Places in the text are counted with LF alone.
+    state[key] = (source.get(key) ?? "").replace(/\r\n?/g, "\n");
+  }
+  saveDraft();
+  saveAddress("replaceState");
+  notify();
 }
 
-function save(method) {
+const encoded = () => new URLSearchParams(Object.entries(state).filter(([, value]) => value));
+
+function saveDraft() {
+  try {
+    sessionStorage.setItem(draft, encoded());
+    sessionStorage.setItem(LATEST, draft);
+  } catch {
+    sessionStorage.removeItem(draft); // the storage is full, and the address must do
+  }
+}
+
+function saveAddress(method) {
   clearTimeout(timer);
   timer = null;
-  const saved = new URLSearchParams(Object.entries(state).filter(([, value]) => value));
-  history[method](null, "", `#${saved}`);
+  history[method]({ draft }, "", `#${encoded()}`);
 }
 
 /** With `step`, the browser's Back button undoes the change. */
 export function update(changes, { step = false } = {}) {
   if (Object.entries(changes).every(([key, value]) => state[key] === value)) return;
-  if (step && timer) save("replaceState");
+  if (step && timer) saveAddress("replaceState");
   Object.assign(state, changes);
-  if (step) save("pushState");
-  else timer ??= setTimeout(save, SAVE_DELAY, "replaceState");
+  saveDraft();
+  if (step) saveAddress("pushState");
+  else timer ??= setTimeout(saveAddress, SAVE_DELAY, "replaceState");
+  notify();
+}
+
+export function notify() {
   for (const listener of listeners) listener();
 }
 
@@ -48,5 +75,5 @@ export function bind(box) {
   });
 }
 
-load();
-addEventListener("hashchange", load);
+load([...PICKED, ...TYPED]);
+addEventListener("popstate", () => load(TYPED));

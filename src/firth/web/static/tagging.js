@@ -1,24 +1,32 @@
 // The text, its tags, and what decided the picked tag.
 
-import { follower, route } from "./api.js";
-import { barCells, element, find, label, percent, wordButton } from "./dom.js";
+import { precision, showVerdict, startAcceptance } from "./acceptance.js";
+import { barCells, element, find, percent, say, tagName, wordButton } from "./dom.js";
 import { Editor } from "./editor.js";
 import { evidenceRows } from "./evidence.js";
+import { fieldValues, startFields } from "./fields.js";
+import { follower } from "./following.js";
 import { FAINTEST, lightsOf, strongestOf } from "./lights.js";
-import { chosen } from "./models.js";
+import { chosen, question } from "./models.js";
+import { showPeek } from "./peek.js";
 import { follow, state, update } from "./state.js";
 
 const TAGS = 8;
 const NO_TAGS = "No tags: the model knows none of these words.";
 
-function tagRow({ tag, label: name = tag, notation, score }) {
-  const radio = element("input", { type: "radio", name: "tag", value: tag });
-  radio.title = [...new Set([name, notation, tag])].filter(Boolean).join("\n");
-  return element("label", { className: "row" }, radio, ...barCells(label(name), score, percent(score)));
+function tagRow(own, { suggestions, acceptance }) {
+  const { tag, score } = own;
+  const radio = element("input", { type: "radio", name: "tag", value: tag, title: tag });
+  const className = acceptance.tags.includes(tag) ? "row accepted" : "row";
+  return element("label", { className }, radio, ...barCells(tagName(own, suggestions), score, percent(score)));
+}
+
+function lookUp(word, place) {
+  update({ word }, { step: true });
+  showPeek(word, place);
 }
 
 export function startTagging() {
-  const lookUp = (word) => update({ word }, { step: true });
   const editors = ["title", "text"].map((field) => [field, new Editor(field, lookUp)]);
   const tags = find("#tags");
   let suggestions = [];
@@ -38,21 +46,23 @@ export function startTagging() {
 
   const toPick = () => suggestions.find(({ tag }) => tag === state.tag) ?? suggestions[0];
 
-  const ask = follower((reply, asked) => {
+  const ask = follower(find("#suggested"), (reply, asked) => {
     const focused = tags.contains(document.activeElement);
     suggestions = reply?.suggestions ?? [];
     explained = asked?.body ?? {};
     picked = toPick();
-    tags.replaceChildren(...suggestions.map(tagRow));
-    find("#tags-note").textContent = reply && !picked ? (reply.unknown ?? NO_TAGS) : "";
+    tags.replaceChildren(...suggestions.map((each) => tagRow(each, reply)));
+    showVerdict(reply?.acceptance);
+    say("#tags-note", reply && !picked ? (reply.unknown ?? NO_TAGS) : "");
     showPicked();
     if (focused) find(":checked", tags)?.focus();
   });
 
   follow(() => {
     const { title, text, language } = state;
-    const path = (title + text).trim() && route("taggers", chosen("tagger").id, "explain");
-    ask(path, { body: { title, text, k: TAGS, language } });
+    const body = { title, text, fields: fieldValues(), k: TAGS, language, precision: Number(precision()) };
+    find("#tagging").hidden = !chosen("tagger");
+    ask((title + text).trim() && question("tagger", "explain", { body }));
     if (picked === toPick()) return;
     picked = toPick();
     showPicked();
@@ -65,5 +75,6 @@ export function startTagging() {
     event.preventDefault();
     find("#text").focus();
   });
-  find("#tagging").hidden = false;
+  startFields();
+  startAcceptance();
 }
