@@ -14,11 +14,11 @@ export const reasonOf = (error) =>
 
 export const isTimeOut = (error) => error.name === "AbortError";
 
-export const call = async (path, options) => JSON.parse(await (await request(path, options)).content.text());
+export const call = async (path, options) => (await request(path, options)).content;
 
 /** By a request and not a link, since a link can't carry the token. */
 export async function download(path) {
-  const { response, content } = await request(path, { patience: Infinity }); // it may train first
+  const { response, content } = await request(path, { as: "blob", patience: Infinity }); // it may train first
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   element("a", { href: URL.createObjectURL(content), download: name }).click();
 }
@@ -32,12 +32,11 @@ async function request(path, options = {}) {
   }
   if (NO_SERVER_BEHIND_PROXY.includes(response.status)) throw new Error(response.statusText);
   const described = response.headers.get("Content-Type") === "application/problem+json";
-  const text = await content.text();
-  throw new Refusal(described ? JSON.parse(text).detail : text);
+  throw new Refusal(described ? JSON.parse(content).detail : content);
 }
 
 /** The whole reply, unless it takes over `patience` milliseconds. */
-async function exchange(path, { query, body, patience = TIME_OUT }) {
+async function exchange(path, { query, body, as = "json", patience = TIME_OUT }) {
   const [token, stopper] = [sessionStorage.getItem(TOKEN), new AbortController()];
   const timer = patience < Infinity && setTimeout(() => stopper.abort(), patience);
   try {
@@ -50,7 +49,7 @@ async function exchange(path, { query, body, patience = TIME_OUT }) {
         ...(token && { Authorization: `Bearer ${token}` }),
       },
     });
-    return { response, content: await response.blob() };
+    return { response, content: await response[response.ok ? as : "text"]() };
   } finally {
     clearTimeout(timer);
   }
