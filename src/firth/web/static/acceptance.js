@@ -6,7 +6,7 @@ import { follow, state, update } from "./state.js";
 const PRECISIONS = ["0.8", "0.9", "0.95", "0.99"];
 const USUAL = "0.95";
 const VERDICTS = {
-  sure: "accept what is marked ✓ unread.",
+  sure: "the tags with ✓ can be accepted unread.",
   unsure: "review this text. The tagger is not sure enough.",
   unfamiliar: "review this text. It is unlike the training documents.",
   untested: "review every text. This tagger has no record on held-out documents.",

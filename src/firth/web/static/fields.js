@@ -21,6 +21,9 @@ export function startFields() {
   follow(() => {
     const [names, values] = [chosen("tagger")?.fields ?? [], new URLSearchParams(state.fields)];
     if (names.join() !== boxes().map(({ name }) => name).join()) area.replaceChildren(...names.map(fieldBox));
-    for (const box of boxes()) box.value = values.get(box.name) ?? "";
+    for (const box of boxes()) {
+      const value = values.get(box.name) ?? "";
+      if (box.value !== value) box.value = value;
+    }
   });
 }
