@@ -87,7 +87,8 @@ def test_colours_are_on_the_very_text_that_is_edited(visit, client):
                 .every((range) => box.contains(range.startContainer))"""
         )
         page.reload()
-    page.locator("#text").press("Control+End")
+    page.click("#text")
+    page.keyboard.press("Control+End")
     page.keyboard.type("a")
     expect(page).to_have_url(re.compile("zz%0Aa$"))
 
