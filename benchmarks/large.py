@@ -115,7 +115,14 @@ def dask_cluster(folder, workers):
             process.kill()
 
 
-def cluster(files, folder, _):
+def processor_seconds(processes):
+    """Of a killed one too, which stays until it is waited for."""
+    import psutil
+
+    return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
+
+
+def cluster(files, folder, arguments):
     def count(name, inputs, *options):
         command = "counts", "build", *inputs, "-o", folder / name, "--tmp", folder, *options
         return measure(firth(*command))
@@ -124,22 +131,26 @@ def cluster(files, folder, _):
         names = {file.name for side in ("alone", "shared") for file in (folder / side).iterdir()}
         return filecmp.cmpfiles(folder / "alone", folder / "shared", names, False)[1:] == ([], [])
 
-    inputs, same = files[:10], True
+    inputs, same, of_workers = files[:10], True, {}
     runs = {"no cluster, 2 threads": [count("alone", inputs)]}
-    rounds = [("one worker", 1), ("two workers", 2)] * 3
+    rounds = [("one worker", 1), ("two workers", 2)] * arguments.rounds
     for name, workers in [*rounds, ("two, one killed", 2)]:
         with dask_cluster(folder, workers) as (address, processes):
             count("shared", [folder / "start.txt"], "--cluster", address)
             if "killed" in name:
                 Timer(runs["two workers"][0].seconds / 2, processes[0].kill).start()
-            runs.setdefault(name, []).append(count("shared", inputs, "--cluster", address))
+            before = processor_seconds(processes)
+            runs.setdefault(name, []).append(run := count("shared", inputs, "--cluster", address))
+            of_workers[run] = processor_seconds(processes) - before
         same &= same_bytes()
     one, rows = median_low(runs["one worker"]).seconds, []
     for name, each in runs.items():
         middle = median_low(each)
         times = ", ".join(f"{run.seconds:.1f}" for run in each)
-        rows.append([name, times, f"{one / middle.seconds:.2f}", f"{middle.processor_seconds:.1f}"])
-    table(["170 million tokens", "seconds", "one worker / this", "firth's own CPU s"], rows)
+        own = f"{middle.processor_seconds:.1f}", f"{of_workers.get(middle, 0):.1f}"
+        rows.append([name, times, f"{one / middle.seconds:.2f}", *own])
+    headers = ["seconds", "one worker / this", "firth's own CPU s", "the workers' CPU s"]
+    table(["170 million tokens", *headers], rows)
     print(f"The same bytes every time: {same}.\n")
 
 
@@ -155,6 +166,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--stanford-bin", type=Path)
+    parser.add_argument("--rounds", type=int, default=3, help="of one worker and then two")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     if "counting" in arguments.only and not arguments.stanford_bin:
@@ -170,7 +182,7 @@ def main():
         for dim in (100, 256):
             warm_up(text, folder, "--dim", dim, "--epochs", 1)
         for name in arguments.only:
-            PARTS[name][0](files, folder, arguments.stanford_bin)
+            PARTS[name][0](files, folder, arguments)
 
 
 if __name__ == "__main__":

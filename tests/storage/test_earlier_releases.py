@@ -47,3 +47,11 @@ def test_a_stored_checkpoint_goes_on(tmp_path):
     with pytest.warns(match="from epoch 2"):
         vectors = Vectors.train(topic_lines(), epochs=3, checkpoint=checkpoint, **options)
     assert vectors.loss == sorted(vectors.loss, reverse=True) and len(vectors.loss) == 3
+
+
+def test_a_stored_checkpoint_of_a_blend_keeps_its_subsampling_and_its_steps(tmp_path):
+    checkpoint = shutil.copy(FOLDER / "blend-checkpoint.firth", tmp_path)
+    for epochs in (3, 4):  # the second goes on from what this release saved
+        with pytest.warns(match=f"from epoch {epochs - 1}"):
+            vectors = Vectors.train(topic_lines(), dim=8, epochs=epochs, checkpoint=checkpoint)
+    assert vectors.loss == pytest.approx([1.351529, 0.144124, 0.061915, 0.045935], rel=1e-4)

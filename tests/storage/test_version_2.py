@@ -1,16 +1,17 @@
-"""Taggers of format version 2, and decisions, must open and answer the same in every later release.
+"""What came with format version 2 must open, and answer the same, in every later release.
 
 Never make these files again.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from firth import Tagger, read
+from firth import Tagger, Vectors, read
 from reranking.samples import records
-from samples import topic_documents
+from samples import topic_documents, topic_lines
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "version-2"
 NAMES = ["second-stage", "encoder", "names-only", "pmi"]
@@ -48,3 +49,16 @@ def test_stored_decisions_are_read():
     corpus = read([], decisions=FOLDER / "decisions.sqlite")
     found = [(each.title, each.text, each.tags) for each in corpus]
     assert found == [("A title", "steep", ("tea",)), ("", "knead", ("bread", "oven"))]
+
+
+def test_stored_resamples_give_the_intervals_that_they_gave():
+    found = Vectors.load(FOLDER / "resampled-vectors.firth").similar_intervals("tea", 3)
+    expected = json.loads((FOLDER / "intervals.json").read_text())
+    assert [list(each) for each in found] == [pytest.approx(each, abs=1e-4) for each in expected]
+
+
+def test_a_stored_checkpoint_goes_on_as_it_would_have(tmp_path):
+    checkpoint = shutil.copy(FOLDER / "checkpoint.firth", tmp_path)
+    with pytest.warns(match="from epoch 2"):
+        vectors = Vectors.train(topic_lines(), dim=8, epochs=3, checkpoint=checkpoint)
+    assert vectors.loss == pytest.approx([0.765534, 0.050023, 0.032766], rel=1e-4)

@@ -23,5 +23,5 @@ class Recipe(NamedTuple):
             stored = storage.load(options.checkpoint, CHECKPOINT)
             with stored.reading():
                 return cls(**stored.settings.get("recipe", {}))
-        # Long steps would undo pretrained vectors, and a GPU adds thousands of steps at once.
-        return cls(gentle=options.init is not None or options.device != "cpu", subsamples=False)
+        # Long steps would undo pretrained vectors.
+        return cls(gentle=options.init is not None, subsamples=False)

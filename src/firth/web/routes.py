@@ -1,7 +1,6 @@
 """firth's own routes: explanations, a word's tags, neighbours, maps, analogies and ratios."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
+from firth.counts import Ratio
 from firth.errors import FirthError
 from firth.features.passages import Texts, split_fields
 from firth.labels import display_names
@@ -121,7 +121,9 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         """Whether each probe goes with `a` or `b`; with none, the `k` most telling for each."""
         counts = catalogue.find("counts", id).model
         return _found(
-            lambda: map(asdict, counts.ratios(a, b, probe, k=k)), counts.index, [a, b, *probe]
+            lambda: map(Ratio.to_json, counts.ratios(a, b, probe, k=k)),
+            counts.index,
+            [a, b, *probe],
         )
 
     return router
@@ -168,12 +170,11 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
 
 def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> list[dict[str, Any]]:
     """By share, since the highest PMI always goes to the rarest tags."""
-    table, row = suggester.model.word_tags, suggester.words.row(word)
-    pmi, together = table.of_word(row)
+    pmi, together, documents = suggester.words.tags_of(word)
     columns = np.flatnonzero(pmi > 0)
     best = columns[np.argsort(-together[columns], kind="stable")[:k]]
     tags = [suggester.model.tags.names[column] for column in best]
-    shares = (together[best] / table.word_documents[row]).tolist()
+    shares = (together[best] / documents).tolist()
     rows = [
         {"tag": tag, "share": share, "pmi": value}
         for tag, share, value in zip(tags, shares, pmi[best].tolist(), strict=True)

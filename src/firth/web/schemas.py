@@ -140,3 +140,5 @@ class Ratio(BaseModel):
     difference: float = Field(description="P(word | a) - P(word | b).")
     count: int = Field(description="How often the word occurs in the corpus.")
     estimated: bool = Field(description="The word never stands near one of the two.")
+    low: float | None = Field(description="The low end of `log_ratio`'s 95% interval, if any.")
+    high: float | None = Field(description="Its high end, if the counts set one.")

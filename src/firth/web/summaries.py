@@ -26,7 +26,8 @@ class Summary(NamedTuple):
 def summary_of(model: Tagger | Vectors | Counts) -> Summary:
     if isinstance(model, Tagger):
         tags = model.tags
-        telling = (each.word for tag in islice(tags, _EXAMPLES) for each in model.words(tag, k=50))
+        lists = (model.words(tag, k=50, rank="evidence") for tag in islice(tags, _EXAMPLES))
+        telling = (each.word for found in lists for each in found)
         common = set(model.vocabulary[:_COMMON_WORDS])
         words = list(dict.fromkeys(word for word in telling if word in common))
         unused = list(tags.values()).count(0)

@@ -10,6 +10,7 @@ const ROWS = 6;
 const ANALOGY_HINT = "Give three words, and the vectors find the fourth.";
 const RATIO_HINT = "Give two words, to see what stands near one and not the other.";
 const NO_RATIOS = "No third word tells these two apart.";
+const AT_LEAST = "In brackets is the least that the counts support, with 95% confidence.";
 const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
 const PROBE = /[^\s,]+/g;
 
@@ -51,14 +52,19 @@ export function startAnalogy() {
   });
 }
 
+function times(logRatio) {
+  return `${Math.exp(logRatio).toFixed(logRatio < Math.log(10) ? 1 : 0)}×`;
+}
+
 function ratioColumn(word, ratios, largest, side) {
   const name = chosen("tagger") || chosen("vectors") ? wordButton : label;
   const rows = ratios
     .sort((one, other) => Math.abs(other.log_ratio) - Math.abs(one.log_ratio))
     .map((ratio) => {
       const size = Math.abs(ratio.log_ratio);
-      const times = Math.exp(size).toFixed(size < Math.log(10) ? 1 : 0);
-      return barRow(name(ratio.word), size / largest, `${ratio.estimated ? "≈" : ""}${times}×`, side);
+      const least = ratio.log_ratio < 0 ? -(ratio.high ?? 0) : (ratio.low ?? 0);
+      const shown = `${ratio.estimated ? "≈" : ""}${times(size)} (${least > 0 ? `≥${times(least)}` : "unsure"})`;
+      return barRow(name(ratio.word), size / largest, shown, side);
     });
   const heading = element("h3", {}, "Near ", element("bdi", {}, word));
   const list = element("ul", { className: "bars" }, ...rows);
@@ -68,7 +74,7 @@ function ratioColumn(word, ratios, largest, side) {
 function ratioNote(reply, keys) {
   if (reply.unknown) return whyNone(reply, noCountsFor, respeller(keys, reply));
   if (!reply.results.length) return [NO_RATIOS];
-  return reply.results.some((ratio) => ratio.estimated) ? [ESTIMATED] : [];
+  return reply.results.some((ratio) => ratio.estimated) ? [`${AT_LEAST} ${ESTIMATED}`] : [AT_LEAST];
 }
 
 export function startRatio() {

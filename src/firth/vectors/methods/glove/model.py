@@ -83,7 +83,7 @@ class GloveModel:
         self._refresh_norms()
         return bool(np.isfinite(self._parameters.state).all())
 
-    def rates(self, learning_rate: float, factor: float = 1.0, gentle: bool = True) -> Rates:
+    def rates(self, learning_rate: float, factor: float = 1.0, gentle: bool = False) -> Rates:
         """A schedule's `factor` scales the steps, and not the AdaGrad sums."""
         step, of_vector, of_bias = (1, 1, 1) if gentle else _LONG_STEPS
         growth = learning_rate * learning_rate
