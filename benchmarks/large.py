@@ -82,10 +82,12 @@ def rates(files, folder, _):
     table(headers, [[f"{round(value, 2):,}" for value in row] for row in rows])
 
 
-def counting(files, folder, programs):
+def counting(files, folder, arguments):
     rows = []
     for window, gigabytes in ((15, 4), (10, 1)):
-        theirs = stanford_counts(programs, files[0], folder, window, gigabytes).values()
+        theirs = stanford_counts(
+            arguments.stanford_bin, files[0], folder, window, gigabytes
+        ).values()
         options = "--window", window, "--memory", f"{gigabytes}GB", "--threads", 2
         ours = measure(firth("counts", "build", files[0], "-o", folder / "counts", *options))
         seconds = sum(run.seconds for run in theirs)
