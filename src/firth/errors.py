@@ -21,7 +21,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMBER = r"-?\d++(?:\.\d++)?(?:e-?\d++)?"
 # A flag's value is told from the next word of the sentence by its form, or as one of the choices.
 _CHOICES = (
-    "none|space|tab|comma|semicolon|bar|fasttext|jsonl|json|csv|tsv|text|annif|whitespace|flat|"
+    "none|space|tab|comma|semicolon|bar|fasttext|jsonl|first-word|json|csv|tsv|text|annif|whitespace|flat|"
     "blend|glove|svd|plateau|cpu|cuda|local|linear|pmi"
 )
 _VALUE = rf"{_QUOTED}|{_NUMBER}|[A-Z]{{2,}}|[\w-]++(?:[/.][\w-]++)+|[a-z]++_\w++|{_CHOICES}"
@@ -75,7 +75,13 @@ def naming_flags() -> Iterator[None]:
 
 
 def _worded(message: str) -> str:
-    return message if _names_flags or "--" not in message else re.sub(_FLAG, _keyword, message)
+    if _names_flags or "--" not in message:
+        return message
+    return re.sub(_FLAG, _keyword, message).replace("repeat `", "give a list as `")
+
+
+def names_flags() -> bool:
+    return _names_flags
 
 
 def _keyword(match: re.Match[str]) -> str:

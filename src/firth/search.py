@@ -85,7 +85,7 @@ class Search:
         if not (batches := list(corpus.batches())):
             raise no_documents(corpus)
         self._name, self._table = corpus.name, pl.concat(batches)
-        self._tokenizer = (given and given.tokenizer) or Tokenizer()
+        self._tokenizer = Tokenizer()
         with Pool() as pool:
             bags = Sparse.joined(list(pool.map(self._bags, map(Texts.of, batches))))
         keys, having = np.unique(bags.columns, return_counts=True)

@@ -101,6 +101,12 @@ def test_what_cannot_be_compared_is_named(arguments, message):
         compare(topic_documents(), **arguments)
 
 
+def test_a_shorter_vocabulary_makes_no_word_commoner():
+    words, counts = list("abcde"), [9000, 5000, 4000, 3000, 3000]
+    whole, short = (Vectors(words[:n], np.eye(5)[:n], counts=counts[:n]) for n in (5, 3))
+    assert compare(whole, short).commoner == ([], [])
+
+
 def test_the_figures_hold_the_comparison(sides):
     found = compare(sides[0], [f"{line} indeed" for line in swapped(sides[1])])
     bars, marks = firth.report.word_shifts(found).data

@@ -23,7 +23,7 @@ def vectors():
     return Vectors(["tea", "stone"], [[1, 0], [0, 1]], counts=[9, 9])
 
 
-@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])
+@pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pd.DataFrame, list])
 def test_a_frame_has_a_vector_for_each_row(vectors, frame):
     np.testing.assert_allclose(vectors.embed(frame(POSTS)), EXPECTED, atol=1e-6)
 

@@ -57,6 +57,10 @@ def test_with_guesses_no_pair_is_left_out(vectors, tmp_path):
 def test_a_query_is_split_as_the_corpus_was(vectors):
     with pytest.warns(FirthWarning, match=r"read as x \+ ray"):
         assert vectors.similar("X-ray", 1)[0].word == "scan"
+    with pytest.warns(FirthWarning, match="read as teapot"):
+        assert vectors.similar("Teapot.", 1)[0].word == "teacup"
+    with pytest.warns(FirthWarning, match="guessed from words spelled like it: gravel, granite"):
+        vectors.similar("gravely", guess=True)
 
 
 def test_only_words_alike_in_both_spelling_and_use_draw_together():

@@ -77,6 +77,7 @@ def cosines(
 ) -> None:
     """Show the cosine of each word with each other one."""
     loaded = firth.Vectors.load(vectors, format=format)
+    words = list(dict.fromkeys(words))
     cells = loaded.cosines(words, guess=guess).tolist()
     if loaded.resamples is not None:
         lows, highs = (end.tolist() for end in loaded.cosine_intervals(words, guess=guess))
@@ -146,7 +147,7 @@ def print_words(loaded: "firth.Vectors", found: Sequence[Any], json: bool) -> No
         if "low" in rows[0]:
             _explain(loaded, "recurs" in rows[0])
     else:
-        say("No word is near: the query's vector is zeros, or there are no other words.")
+        say("No word is near: the query's vector is zeros, or no other word is common enough.")
 
 
 def _explain(loaded: "firth.Vectors", recurs: bool) -> None:

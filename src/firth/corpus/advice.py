@@ -1,11 +1,13 @@
 """Advice on the flags that would read an input, from what its columns or lines hold."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from firth.corpus.context import ReadContext
 from firth.corpus.fields import Fields, last_word, listed
 from firth.corpus.keys import Key, name_of
 from firth.corpus.lines import head_lines, line_blocks
-from firth.errors import FirthError
+from firth.errors import FirthError, names_flags
 from firth.printable import shell_quoted
 
 _LIKELY_TAGS = ("sentiment", "target", "type", "emotion", "genre", "queue", "department", "index")
@@ -93,7 +95,10 @@ def tag_advice(context: ReadContext) -> str:
 
 
 def command_line(arguments: list[str]) -> str:
-    return " ".join(map(shell_quoted, arguments))
+    """Flags, each followed by its value. In Python, quotes tell a value from the sentence."""
+    quoted = shell_quoted if names_flags() else partial(json.dumps, ensure_ascii=False)
+    pairs = zip(arguments[::2], arguments[1::2], strict=True)
+    return " ".join(f"{flag} {quoted(value)}" for flag, value in pairs)
 
 
 def _advice_on_lines(context: ReadContext) -> str:

@@ -15,7 +15,7 @@ _FEWEST_DOCUMENTS, _FEWEST_FOR_SHARES = 5, 50
 # Brackets and quotes at a tag's ends, a key and its value, or a word for a missing value.
 _SCRAP = re.compile(
     r"""^[\[{"]|["}]$|^'.*'$|^[^\[]*\]$|^\([^)]*$|^[^(]*\)$|["']\s*:|^[,;:|=']+$"""
-    r"|^(?:nan|NaN|null|NULL|#N/A|<NA>|\\N)$"
+    r"|^(?:nan|NaN|null|NULL|NA|#N/A|<NA>|\\N)$|^np\.\w+\("
 )
 _RARE_SEPARATORS = ("#", "/", "::", "+", "&", "~", "^", "@", "$", ":", "_", "\\")
 

@@ -35,7 +35,7 @@ _DEEPEST = 2
 _OWN_PARTS = ("metadata", "meta", "data", "fields", "attributes", "properties", "_source")
 _TAG_ENDINGS = ("label", "labels", "tag", "tags", "category", "categories", "class", "topic")
 _NOT_GIVEN = {"suggested", "predicted", "pred", "auto", "n", "num", "has", "is"}
-_VERDICTS = {"accept", "reject", "ignore"}
+_VERDICTS = {"accept", "reject", "ignore", "accepted", "rejected", "ignored"}
 
 
 def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Record]) -> Fields:
@@ -57,6 +57,8 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
             fields["tags"] = [accepted]
     if "tags" not in fields and "tags" not in named:
         fields |= _guessed_tags(context, columns, fields, named)
+    elif "tags" not in named and len(fields["tags"]) == 1:
+        _note_other_marks(context, columns, fields)
     if len(tags := fields.get("tags", ())) > 1 and "marks" not in fields:
         marks = [key for key in tags if mostly_marks(columns.get(key) or cells_of(sample, key))]
         if any(map(columns.get, marks)) and ("tags" in named or marks == tags):
@@ -136,6 +138,17 @@ def _guessed_tags(
     return {"tags": marks, "marks": marks}
 
 
+def _note_other_marks(context: ReadContext, columns: Columns, fields: Fields) -> None:
+    """One of several columns of marks may happen to have a usual name of tags, such as class."""
+    own = {key: columns.get(key, []) for key in (*fields["tags"], *unused(columns, fields))}
+    marks = _mark_columns(context, own, 0)
+    if marks[:1] == fields["tags"] and len(marks) > 2:
+        context.warn(
+            f"tags are read from {listed(marks[:1])} alone, but {listed(marks[1:])} hold marks "
+            "too. To read each such column as a tag, repeat --tag-field."
+        )
+
+
 def _mark_columns(context: ReadContext, columns: Columns, height: int) -> list[Key]:
     """Two or more, or none. One alone is as likely to be a flag as a tag."""
     named = {key: cells for key, cells in columns.items() if getattr(key, "name", True)}
@@ -175,7 +188,7 @@ def require_fields(context: ReadContext, keys: list[Key], sample: Sequence[Recor
                 raise context.error(None, f"{message}; check {flag}.")
     further = further_fields(context, keys)
     if lacking := [name for name in context.feature_fields if name not in further]:
-        context.warn(f"it lacks the field {lacking[0]!r}, so the tagger must do without.")
+        context.warn(f"it lacks the field {lacking[0]!r}, so that is taken to be empty.")
     advice = f"Its fields are {listed(columns)}. {field_advice(columns, fields)}"
     if "text" not in fields and "title" not in fields:
         raise context.error(None, f"no field is named as text usually is. {advice}")

@@ -12,6 +12,7 @@ LEAST = 0.5
 
 _WORDS = dict.fromkeys(["true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1.0)
 _WORDS |= dict.fromkeys(["false", "no", "n", "-", "falsch", "faux", "nein", "non"], 0.0)
+_WORDS |= {"t": 1.0, "f": 0.0}  # PostgreSQL's
 _WORDS |= {"0": 0.0, "1": 1.0, "": 0.0}
 _SIGNS = _WORDS.keys() - {"true", "false", "0", "1"}
 _ITEM = re.compile(r"[^\s,;|\[\](){}]+")

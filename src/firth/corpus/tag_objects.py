@@ -1,5 +1,6 @@
 """Tags that are written as objects, as Annif, spaCy, Label Studio and many APIs do."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,14 +11,13 @@ from firth.corpus.marks import LEAST, are_marks, mark_of
 
 # The keys under which an object holds its tag, or further objects, in order of preference.
 _HOLDERS = ("uri", "label", "name", "tag", "term", "category", "class", "display_name", "title",
-            "slug", "labels", "tags", "cats", "choices", "taxonomy", "result", "value",
-            "id")  # fmt: skip
-# An object with one of these was not confirmed.
-_REFUSALS = {
-    "was_cancelled": [True],
-    "answer": ["reject", "ignore"],
-    **{key: [False] for key in ("value", "score", "selected", "checked", "accepted")},
-}
+            "slug", "labels", "tags", "cats", "choices", "taxonomy", "result", "text",
+            "value", "id")  # fmt: skip
+# An object was not confirmed if one of these holds a low mark, or one of those a refusal.
+_MARKS = ("value", "score", "confidence", "probability", "selected", "checked", "accepted",
+          "present", "correct")  # fmt: skip
+_VERDICTS = ("answer", "status", "verdict", "decision")
+_REFUSAL = re.compile("reject|ignore|declined|denied|dismissed", re.IGNORECASE)
 _DEEPEST = 12
 
 
@@ -40,15 +40,22 @@ def tags_in(value: Any, holder: str = "", depth: int = 0) -> list[str]:
 def _of_object(value: Mapping[Any, Any], holder: str, depth: int) -> list[str]:
     by_fold = {folded(key): inner for key, inner in value.items()}
     own = [key for key in _HOLDERS if key in by_fold]
-    if 2 * len(own) < len(value) and are_marks(value.values()):
+    # A class may have the name of a holder. In a list, {"label": 1, "score": 1} is the class 1.
+    may_be_classes = 2 * len(own) < len(value) or (
+        depth == 0 and not by_fold.keys() & {"label", "score"} and len(value) > 1
+    )
+    if may_be_classes and are_marks(value.values()):
         return [
             as_text("tags", tag) for tag, mark in value.items() if (mark_of(mark) or 0) >= LEAST
         ]
     if own:
-        if any(_is_among(by_fold.get(key), signs) for key, signs in _REFUSALS.items()):
-            return []
         key = next((key for key in own if not is_blank(by_fold[key])), own[0])
-        return tags_in(by_fold[key], key, depth + 1)
+        inner = by_fold[key]
+        # The score of a whole annotation, as in Label Studio, is not that of its tags.
+        judged = (
+            by_fold | {"score": None} if is_list(inner) or isinstance(inner, Mapping) else by_fold
+        )
+        return [] if _is_refused(judged, key) else tags_in(inner, key, depth + 1)
     if holder == "value":  # Label Studio's answers of other kinds, such as a rating
         return []
     key = str(next(iter(value)))[:40]
@@ -56,5 +63,12 @@ def _of_object(value: Mapping[Any, Any], holder: str, depth: int) -> list[str]:
     raise BadRow("its tags are objects with no name or label", "", fix)
 
 
-def _is_among(cell: Any, signs: Any) -> bool:
-    return isinstance(cell, str | int | float) and cell in signs
+def _is_refused(by_fold: Mapping[str, Any], name: str) -> bool:
+    """`name` is the key of the tag itself."""
+    given = {key: cell for key, cell in by_fold.items() if key != name and not is_blank(cell)}
+    marks = (mark_of(given[key]) for key in _MARKS if key in given)
+    return (
+        any(mark is not None and mark < LEAST for mark in marks)
+        or any(_REFUSAL.match(str(given[key])) for key in _VERDICTS if key in given)
+        or any(given.get(key) is True for key in ("was_cancelled", "rejected"))
+    )

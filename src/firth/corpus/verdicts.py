@@ -9,6 +9,7 @@ from firth.corpus.document import JOINER
 
 _TEXT = pl.struct(pl.selectors.by_name("title", "text", require_all=False)).hash()
 _VERDICT = pl.col("verdict").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+_VERDICT = _VERDICT.str.strip_suffix("ed")
 
 
 def accepted_only(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.errors import FirthError, check_string
+from firth.errors import FirthError, check_string, warn
 from firth.text.lookup import PHRASE_JOINER
 from firth.text.rules import MAY_BE_RESPELLED, is_unspaced
 from firth.text.tokenizer import Span, Tokenizer
@@ -32,6 +32,10 @@ class Query:
             raise FirthError(
                 f"{typed!r} holds no word to look for: the tokeniser leaves out punctuation, "
                 "markup and stop words. --tokenizer whitespace keeps signs."
+            )
+        if re.search(r"[*%?]", typed) and not re.search(r"[*%?]", "".join(words)):
+            warn(
+                f"{typed!r} is looked for as {' '.join(words)!r}. There are no wildcards or signs."
             )
         spaced = tokenizer.words(typed.replace(PHRASE_JOINER, " "))
         return cls([words, spaced] if len(spaced) > len(words) else [words])

@@ -8,7 +8,13 @@ _MOST_CHARACTERS = 150  # on each side of a match; chosen by hand, to fit most s
 _LONGEST_WORD = 30  # a cut moves this far at most to fall between words
 _CUT = "..."
 
-_ABBREVIATIONS = ("[A-Z]", r"\w\.\w", "Dr|Mr|Ms|St|Eq|al|cf|vs", "Mrs|Fig|fig|Ref", "Prof|resp")
+_ABBREVIATIONS = (
+    r"[^\W_]",  # an initial, or an ordinal as German writes it
+    r"\w\.\w",
+    r"\d\d|Dr|Mr|Ms|St|Eq|Nr|al|ca|cf|vs",
+    "Mrs|Fig|fig|Ref|bzw|vgl",
+    "Prof|resp",
+)
 _CLOSING = "[\"'’”»)\\]」』）]*+"
 _END = re.compile(
     "(?:" + "".join(rf"(?<!\b(?:{each}))" for each in _ABBREVIATIONS) + rf"\.|[!?…؟।]){_CLOSING}\s"

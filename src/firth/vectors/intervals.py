@@ -1,12 +1,14 @@
 """How sure an answer is: the same question, put to the vectors of each resample."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from firth.errors import FirthError, FirthWarning, check_int
+from firth.errors import FirthError, FirthWarning, check_int, warn
 from firth.vectors.choices import listed
 from firth.vectors.queries import VectorQueries
 from firth.vectors.search import Floats, Query, best_rows, search, unit_rows
@@ -62,7 +64,7 @@ class VectorIntervals(VectorQueries):
             return _cosines(_direction(asked), resample.unit[rows]).ravel()
 
         lows, highs = self._interval(np.array([cosine for _, cosine in found]), cosines)
-        recurs = np.sum([np.zeros(len(rows)), *lists], axis=0) / max(len(lists), 1)
+        recurs = np.sum([np.zeros(len(rows)), *lists], axis=0) / len(self._resamples())
         figures = zip(found, lows.tolist(), highs.tolist(), recurs.tolist(), strict=True)
         return [NeighbourInterval(*neighbour, *rest) for neighbour, *rest in figures]
 
@@ -152,18 +154,22 @@ class VectorIntervals(VectorQueries):
         """
         from scipy.special import stdtrit
 
+        as_vectors = partial(VectorQueries, self.words, tokenizer=self.tokenizer)
         with warnings.catch_warnings(action="ignore", category=FirthWarning):  # already given
-            values = np.ma.masked_invalid([measure(each) for each in self._resampled()])
+            values = np.ma.masked_invalid([measure(as_vectors(each)) for each in self._resamples()])
+        if values.size and (lacking := len(values) - int(values.count(axis=0).min())):
+            warn(
+                f"A word here is missing from {lacking} of the {len(values)} resamples. It rests "
+                "on very few documents, so trust neither its figures nor their intervals."
+            )
         t = stdtrit(np.maximum(values.count(axis=0) - 1, 1), (1 + _CONFIDENCE) / 2)
         margins = np.ma.filled(t * values.std(axis=0, ddof=1), 2)
         return np.clip(estimates - margins, -1, 1), np.clip(estimates + margins, -1, 1)
 
-    def _resampled(self) -> Iterator[VectorQueries]:
+    def _resamples(self) -> NDArray[np.float16]:
         if self.resamples is None:
             raise FirthError("Intervals need resamples. Train the vectors with --bootstrap 20.")
-        return (
-            VectorQueries(self.words, each, tokenizer=self.tokenizer) for each in self.resamples
-        )
+        return self.resamples
 
 
 def _axis(vectors: VectorQueries, ends: tuple[list[str], list[str]], guess: bool) -> Query:

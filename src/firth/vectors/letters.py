@@ -54,8 +54,8 @@ class Guesser:
         self._words_of_run = self._index.matrix.transposed(len(self._index.keys))
         self._length = np.median(np.linalg.norm(matrix, axis=1))
 
-    def guess(self, word: str) -> Floats:
-        """The mean of the words that are spelled most like it, at a typical vector's length."""
+    def alike(self, word: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The rows of the words that are spelled most like it, likest first, and their weights."""
         runs, keys = runs_of_letters([word]).values, self._index.keys
         places = keys.searchsorted(runs)
         places = places[keys.searchsorted(runs, "right") > places]
@@ -63,8 +63,16 @@ class Guesser:
         products = self._index.scales[places][cells.pattern.rows] * cells.values
         cosines = np.bincount(cells.columns, products, len(self._unit))
         rows = np.flatnonzero(cosines)
+        if len(rows) > _WORDS_PER_GUESS:  # Sorting them all would take most of the time.
+            own = cosines[rows]
+            rows = rows[own >= np.partition(own, -_WORDS_PER_GUESS)[-_WORDS_PER_GUESS]]
         rows = rows[np.argsort(-cosines[rows], kind="stable")[:_WORDS_PER_GUESS]]
-        total = (cosines[rows] ** _GUESS_POWER).astype(np.float32) @ self._unit[rows]
+        return rows, cosines[rows] ** _GUESS_POWER
+
+    def guess(self, word: str) -> Floats:
+        """Their weighted mean, at a typical vector's length."""
+        rows, weights = self.alike(word)
+        total = weights.astype(np.float32) @ self._unit[rows]
         guess: Floats = unit_rows(total[None])[0] * self._length
         return guess
 

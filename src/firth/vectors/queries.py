@@ -209,14 +209,19 @@ class VectorQueries(VectorTable):
         if (row := self.index.find(word)) >= 0:
             return self.unit[row], [row]
         parts = self.index.parts(word)
-        if len(parts) > 1 and (guess or all(part in self for part in parts)):
-            warn(f"{word!r} is read as {' + '.join(parts)}, since the corpus was split so.")
+        # Signs may be part of a word, as in ".net", but not the punctuation that ends it.
+        is_whole = len(parts) > 1 or [word.rstrip(".,;:!?").lower()] == parts
+        is_changed = parts != [word.lower()]
+        if is_whole and is_changed and (guess or all(part in self for part in parts)):
+            warn(f"{word!r} is read as {' + '.join(parts)}, as the corpus was.")
             vectors, rows = self._query([(part, 1) for part in parts], guess)
             return unit_rows(vectors.sum(axis=0, keepdims=True))[0], list(rows)
         if not guess:
             raise self._refusal(word, "--guess makes a vector from its letters.")
         if not (vector := self.guess(word)).any():
             raise self._refusal(word, "It shares too few letters with the known words for a guess.")
+        sources = ", ".join(self.words[row] for row in self._guesser.alike(word)[0][:3])
+        warn(f"{word!r} has no vector, so it is guessed from words spelled like it: {sources}.")
         return unit_rows(vector[None])[0], []
 
     def _rarer_than(self, min_count: int) -> NDArray[np.intp] | None:

@@ -1,7 +1,7 @@
 """One vector for a whole text: its words' unit vectors, common words counting for less."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # A word with this share of the corpus counts for half (Arora, Liang and Ma, 2017).
 _HALF_WEIGHT_SHARE = 1e-3
-_TEXTS_PER_BATCH = 2000
+_TEXTS_PER_BATCH, _GUESSES_KEPT = 2000, 100_000
 
 
 def word_weights(vectors: VectorTable) -> Floats:
@@ -40,7 +40,14 @@ def texts_of(given: Any) -> Iterable[str]:
     """One text, several, or the documents of a frame or a corpus."""
     # Of a Corpus, a Polars frame, a pandas frame and a path. Their modules are slow to import.
     marks = "batches", "collect_schema", "itertuples", "__fspath__"
-    if not any(hasattr(given, mark) for mark in marks):
+    if isinstance(given, Mapping):
+        raise FirthError("A dict is neither a text nor a list of them. Give its texts, or a frame.")
+    has_records = (
+        isinstance(given, list)
+        and given
+        and (isinstance(given[0], Mapping) or hasattr(given[0], "tags"))
+    )
+    if not (has_records or any(hasattr(given, mark) for mark in marks)):
         return listed("texts", given)
     from firth.corpus import read
 
@@ -53,7 +60,7 @@ def whole_texts(batch: "pl.DataFrame") -> list[str]:
 
 def embed_texts(vectors: VectorTable, texts: Iterable[str], guess: bool = False) -> Floats:
     tokenizer, index = vectors.tokenizer or Tokenizer(), vectors.index
-    weights = word_weights(vectors)
+    weights, guessed = word_weights(vectors), lru_cache(_GUESSES_KEPT)(vectors.guess)
     sums = []
     remaining = iter(texts)
     while batch := list(islice(remaining, _TEXTS_PER_BATCH)):
@@ -68,7 +75,7 @@ def embed_texts(vectors: VectorTable, texts: Iterable[str], guess: bool = False)
         known = np.array([index.token_row(word) for word in tokens.words], np.int64)
         unit, own_weights = vectors.unit, weights
         if guess and len(unknown := np.flatnonzero(known < 0)):
-            guesses = np.array([vectors.guess(tokens.words[word]) for word in unknown])
+            guesses = np.array([guessed(tokens.words[word]) for word in unknown])
             known[unknown] = len(unit) + np.arange(len(unknown))
             unit = np.concatenate([unit, unit_rows(guesses)])
             own_weights = np.pad(weights, (0, len(unknown)), constant_values=1)

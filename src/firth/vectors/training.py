@@ -76,6 +76,8 @@ def _resampled(
     ):
         for matrix, run in zip(matrices, runs, strict=True):
             matrix[:] = unit_rows(_learned(run, train(run))[1])
+            # What only the pretrained vectors know would seem to be certain.
+            matrix[run.words :] = matrix[: run.words][~run.paired] = 0
             advance(1)
     return matrices
 

@@ -10,7 +10,7 @@ from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison
 from firth.vectors.comparison.saved import compare_vectors
 from firth.vectors.formats import holds_vectors
-from firth.vectors.table import VectorTable
+from firth.vectors.table import KIND, VectorTable
 
 if TYPE_CHECKING:
     from firth.corpus import Documents
@@ -56,7 +56,9 @@ def compare(
 
 def are_vectors(given: object) -> bool:
     if isinstance(given, str | os.PathLike):
-        return storage.stored_kind(given) is not None or holds_vectors(given)
+        if (kind := storage.stored_kind(given)) not in (None, KIND):
+            raise FirthError(f"{given} is firth's {kind}. Compare corpora, or vectors.")
+        return kind == KIND or holds_vectors(given)
     return isinstance(given, VectorTable)
 
 

@@ -39,8 +39,8 @@ class Uses(NamedTuple):
     statistics: Floats
     """For each shuffle."""
 
-    def frequencies(self, side: int) -> Frequencies:
-        return Frequencies(self.counts[:, side], self.variances[:, side])
+    def frequencies(self, side: int, tokens: int) -> Frequencies:
+        return Frequencies(self.counts[:, side], self.variances[:, side], tokens)
 
     def controls(self) -> Doubles:
         """The distance that each word must pass, so that by chance none is likely to.

@@ -31,7 +31,7 @@ _BYTES_PER_TOKEN = 8  # a token, and its place in the index
 def compare_corpora(first: Readable, second: Readable, options: CompareOptions) -> Comparison:
     tokenizer = options.tokenizer or Tokenizer()
     with Resources.of(options) as resources:
-        stream, first_side = _pooled(first, second, tokenizer, options, resources)
+        stream, first_side, tokens = _pooled(first, second, tokenizer, options, resources)
         words = stream.vocabulary.words
         index = WordIndex(words, tokenizer, "is too rare to compare")
         asked = [index.row(word) for word in options.word]
@@ -49,7 +49,9 @@ def compare_corpora(first: Readable, second: Readable, options: CompareOptions) 
         times = "{:,.0f} and {:,.0f} times".format(*uses.counts[row])
         raise FirthError(f"{words[row]!r} occurs {times}. To be compared, it must occur {needed}.")
     shifts, standing_out = _shifts(uses, words, asked, options.k)
-    commoner = keywords_of(words, uses.frequencies(0), uses.frequencies(1), options.k)
+    commoner = keywords_of(
+        words, uses.frequencies(0, tokens[0]), uses.frequencies(1, tokens[1]), options.k
+    )
     return Comparison(
         (first.name, second.name), shifts, commoner, int(compared.sum()), standing_out
     )
@@ -61,8 +63,8 @@ def _pooled(
     tokenizer: Tokenizer,
     options: CompareOptions,
     resources: Resources,
-) -> tuple[TokenStream, int]:
-    """One stream of both sides, and how many of its documents are the first's."""
+) -> tuple[TokenStream, int, list[int]]:
+    """One stream of both sides, how many of its documents are the first's, and each one's size."""
     threads, workspace = resources.pool.threads, resources.workspace
     sides = [TokenStream.read(each, tokenizer, threads, workspace) for each in (first, second)]
     words = list(dict.fromkeys(word for side in sides for word in side.vocabulary.words))
@@ -78,7 +80,7 @@ def _pooled(
     stream = (with_phrases(stream, min_count, None) if options.phrases else stream).limited(
         min_count
     )
-    return stream, one.documents
+    return stream, one.documents, [one.tokens, other.tokens]
 
 
 def _context_vectors(stream: TokenStream, options: CompareOptions, resources: Resources) -> Floats:

@@ -17,12 +17,14 @@ class Frequencies(NamedTuple):
 
     counts: Doubles
     variances: Doubles
+    total: float
+    """What the counts are shares of."""
 
     def log_shares(self) -> tuple[Doubles, Doubles]:
         """Each word's ln share, and its variance. Half a sighting keeps both finite."""
         counts = self.counts + 0.5
         # Never surer than if the words fell independently.
-        return np.log(counts / self.counts.sum()), np.maximum(self.variances, counts) / counts**2
+        return np.log(counts / self.total), np.maximum(self.variances, counts) / counts**2
 
 
 def keywords_of(

@@ -69,17 +69,12 @@ def _frequent(vectors: VectorTable, min_count: int) -> set[str]:
 def _commoner(
     first: VectorTable, second: VectorTable, k: int
 ) -> tuple[list[Keyword], list[Keyword]]:
-    if (
-        first.counts is None
-        or second.counts is None
-        or not (first.counts.any() and second.counts.any())
-    ):
+    """Among the words that both have. How rare a word is on a side that lacks it is not known."""
+    if first.counts is None or second.counts is None:
         return [], []
-    words, unknown = list(dict.fromkeys(first.words + second.words)), np.zeros(1)
-    sides = (
-        np.append(counts, 0.0)[[vectors.index.exact.get(word, -1) for word in words]]
-        for vectors, counts in ((first, first.counts), (second, second.counts))
-    )
-    return keywords_of(
-        words, Frequencies(next(sides), unknown), Frequencies(next(sides), unknown), k
-    )
+    words = [word for word in first.words if word in second.index.exact]
+    counts = first.counts[first.rows(words)], second.counts[second.rows(words)]
+    if not all(map(np.any, counts)):
+        return [], []
+    one, other = (Frequencies(each * 1.0, np.zeros(1), each.sum()) for each in counts)
+    return keywords_of(words, one, other, k)

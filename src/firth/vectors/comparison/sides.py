@@ -46,9 +46,7 @@ def parts_of(corpus: Corpus, field: str, chosen: Sequence[str]) -> tuple[Side, S
     if len(found) < 2:
         raise FirthError(f"{has} A comparison needs two.")
     if not chosen and len(found) > 2:
-        raise FirthError(
-            f"{has} Choose one or two, such as --side {ranked[0]!r} --side {ranked[1]!r}."
-        )
+        raise FirthError(f"{has} Set one against the rest with --side {ranked[0]!r}, or give two.")
     for value in chosen:
         if value.lower() not in spellings:
             raise FirthError(f"No document has the value {value!r}. {has}")
@@ -65,13 +63,18 @@ def parts_of(corpus: Corpus, field: str, chosen: Sequence[str]) -> tuple[Side, S
 
 def _having(corpus: Corpus, field: str, wanted: str | None, unwanted: str | None) -> Batches:
     """The documents with the `wanted` value, or with any if that is None, and not the other."""
+    is_empty = True
     for batch, values in _values(corpus, field):
         has = values.list.eval(pl.element().str.to_lowercase()).list
         kept = has.len() > 0 if wanted is None else has.contains(wanted.lower())
         if unwanted is not None:
             kept &= ~has.contains(unwanted.lower())
         if kept.any():
+            is_empty = False
             yield batch.filter(kept)
+    if is_empty:
+        which = "" if wanted is None else f" with {wanted!r}"
+        raise FirthError(f"Every document{which} has {unwanted!r} too, so one side is empty.")
 
 
 def _values(corpus: Corpus, field: str) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
