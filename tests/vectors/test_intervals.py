@@ -36,7 +36,7 @@ def test_an_interval_is_t_standard_deviations_wide(vectors):
 def test_a_resample_that_lacks_a_word_says_nothing_of_it():
     lacking = [[1, 0], [0, 0]]
     vectors = Vectors(["a", "b"], at(0, 60), resamples=[at(0, 60), lacking, at(0, 60)])
-    with pytest.warns(FirthWarning, match="missing from 1 of the 3 resamples"):
+    with pytest.warns(FirthWarning, match="for a. They rest on so few documents"):
         assert vectors.similar_intervals("b")[0][2:] == pytest.approx((0.5, 0.5, 2 / 3), abs=1e-3)
     once = Vectors(["a", "b"], at(0, 60), resamples=[at(0, 60), lacking])
     with pytest.warns(FirthWarning):
@@ -46,7 +46,7 @@ def test_a_resample_that_lacks_a_word_says_nothing_of_it():
 def test_nothing_is_sure_of_a_word_that_only_pretrained_vectors_have():
     init = Vectors(["tea", "king", "queen"], at(0, 90, 91))
     vectors = Vectors.train(topic_lines(), init=init, bootstrap=2, epochs=1)
-    with pytest.warns(FirthWarning, match="2 of the 2"):
+    with pytest.warns(FirthWarning, match="for queen"):
         assert vectors.similar_intervals("king", 1)[0][2:] == (-1, 1, 0)
 
 

@@ -45,6 +45,8 @@ class TableCard:
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     wide: bool = False
+    prose: bool = False
+    """Its cells are running text, which wraps, and not figures."""
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,11 @@ def comparison_section(name: str, comparison: Comparison) -> Section:
     if comparison.shifts:
         rows = [[each.word, *map(", ".join, each.neighbours)] for each in comparison.shifts]
         caption = "The words that are used most like it, on each side."
-        cards.append(TableCard("Neighbours", caption, ["Word", *comparison.names], rows, wide=True))
+        cards.append(
+            TableCard(
+                "Neighbours", caption, ["Word", *comparison.names], rows, wide=True, prose=True
+            )
+        )
     lead = "{} against {}.".format(*comparison.names)
     facts = {"Words compared": f"{comparison.compared:,}"}
     return Section("Comparison", name, lead, facts, cards, verdict=comparison.verdict)

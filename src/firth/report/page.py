@@ -149,6 +149,7 @@ def _untitled(figure: go.Figure) -> Spec:
 
 
 def _table(table: TableCard) -> str:
+    kind = ' class="prose"' * table.prose
     heads = "".join(f'<th scope="col">{escaped(name)}</th>' for name in table.headers)
     rows = (
         f'<tr><th scope="row">{_cell(name)}</th>'
@@ -157,7 +158,7 @@ def _table(table: TableCard) -> str:
         for name, *cells in table.rows
     )
     return (
-        f'<div class="scroll" tabindex="0"><table>\n<thead><tr>{heads}</tr></thead>\n'
+        f'<div class="scroll" tabindex="0"><table{kind}>\n<thead><tr>{heads}</tr></thead>\n'
         f"<tbody>\n{_lines(rows)}\n</tbody></table></div>"
     )
 

@@ -63,7 +63,8 @@ class VectorIntervals(VectorQueries):
                 lists.append(np.isin(rows, [row for row, _ in best]))
             return _cosines(_direction(asked), resample.unit[rows]).ravel()
 
-        lows, highs = self._interval(np.array([cosine for _, cosine in found]), cosines)
+        estimates = np.array([cosine for _, cosine in found])
+        lows, highs = self._interval(estimates, [word for word, _ in found], cosines)
         recurs = np.sum([np.zeros(len(rows)), *lists], axis=0) / len(self._resamples())
         figures = zip(found, lows.tolist(), highs.tolist(), recurs.tolist(), strict=True)
         return [NeighbourInterval(*neighbour, *rest) for neighbour, *rest in figures]
@@ -84,6 +85,7 @@ class VectorIntervals(VectorQueries):
         columns = rows if others is None else list(listed("others", others))
         return self._interval(
             self.cosines(rows, columns, guess=guess),
+            [f"{row} with {column}" for row in rows for column in columns],
             lambda each: _cosines(each._units(rows, guess), each._units(columns, guess)),
         )
 
@@ -131,6 +133,7 @@ class VectorIntervals(VectorQueries):
         if self.resamples is not None:
             figures += self._interval(
                 figures[0],
+                placed,
                 lambda each: _cosines(
                     _direction(_axis(each, ends, guess)), each._units(placed, guess)
                 )[0],
@@ -146,7 +149,7 @@ class VectorIntervals(VectorQueries):
         return [self.words[row] for side in sides for row in best_rows(side, k, axis.left_out)]
 
     def _interval(
-        self, estimates: Floats, measure: Callable[[VectorQueries], Floats]
+        self, estimates: Floats, names: list[str], measure: Callable[[VectorQueries], Floats]
     ) -> tuple[Floats, Floats]:
         """estimate ± t × its standard deviation over the resamples, which needs few of them.
 
@@ -157,10 +160,11 @@ class VectorIntervals(VectorQueries):
         as_vectors = partial(VectorQueries, self.words, tokenizer=self.tokenizer)
         with warnings.catch_warnings(action="ignore", category=FirthWarning):  # already given
             values = np.ma.masked_invalid([measure(as_vectors(each)) for each in self._resamples()])
-        if values.size and (lacking := len(values) - int(values.count(axis=0).min())):
+        if len(unsure := np.flatnonzero(values.count(axis=0) < len(values))):
             warn(
-                f"A word here is missing from {lacking} of the {len(values)} resamples. It rests "
-                "on very few documents, so trust neither its figures nor their intervals."
+                f"Trust neither figure nor interval for {', '.join(names[at] for at in unsure[:5])}"
+                f"{' and others' * (len(unsure) > 5)}. They rest on so few documents that some of "
+                f"the {len(values)} resamples lack a word."
             )
         t = stdtrit(np.maximum(values.count(axis=0) - 1, 1), (1 + _CONFIDENCE) / 2)
         margins = np.ma.filled(t * values.std(axis=0, ddof=1), 2)

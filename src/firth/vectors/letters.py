@@ -67,7 +67,7 @@ class Guesser:
             own = cosines[rows]
             rows = rows[own >= np.partition(own, -_WORDS_PER_GUESS)[-_WORDS_PER_GUESS]]
         rows = rows[np.argsort(-cosines[rows], kind="stable")[:_WORDS_PER_GUESS]]
-        return rows, cosines[rows] ** _GUESS_POWER
+        return rows, cosines[rows].astype(np.float64) ** _GUESS_POWER
 
     def guess(self, word: str) -> Floats:
         """Their weighted mean, at a typical vector's length."""

@@ -76,5 +76,5 @@ def _commoner(
     counts = first.counts[first.rows(words)], second.counts[second.rows(words)]
     if not all(map(np.any, counts)):
         return [], []
-    one, other = (Frequencies(each * 1.0, np.zeros(1), each.sum()) for each in counts)
+    one, other = (Frequencies(each.astype(np.float64), np.zeros(1), each.sum()) for each in counts)
     return keywords_of(words, one, other, k)
