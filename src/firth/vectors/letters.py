@@ -19,9 +19,9 @@ from firth.vectors.search import Floats, unit_rows
 # Tuned; see `methods`. The lengths of the runs, and the scale of one that n words share: n^-0.2.
 _SIZES, _COMMONNESS_POWER = (3, 4, 5, 6), 0.2
 # Tuned. In a guess, a word weighs its spelling's cosine to this power.
-_GUESS_POWER, _WORDS_PER_GUESS = 3, 300
+_GUESS_POWER, _WORDS_PER_GUESS = 2.5, 300
 # Tuned; see `smoothed` for the formula.
-_AGREEMENT_OFFSET, _LITTLE_EVIDENCE, _STRENGTH, _RARITY_POWER = 0.15, 0.4, 1.6, 0.25
+_AGREEMENT_OFFSET, _LITTLE_EVIDENCE, _STRENGTH, _RARITY_POWER = 0.25, 0.45, 1.9, 0.3
 # Chosen by hand. Commoner runs and lower cosines would take most of the time, and say little.
 _MOST_SHARING, _LEAST_COSINE = 100, 0.15
 _MOST_LETTERS, _CELLS_PER_CALL = 40, 50_000
