@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, Vectors, read
+from firth.counts.resampling import resampled
 from firth.counts.stream import TokenStream
 from samples import TOPICS, topic_lines
 
@@ -84,7 +85,7 @@ def test_what_an_axis_or_an_interval_lacks_is_named():
 
 def test_a_resample_draws_whole_documents_with_replacement():
     stream = TokenStream.read(read([f"a{n} b{n}" for n in range(300)]), Tokenizer())
-    counts = stream.resampled(np.random.default_rng(0)).vocabulary.counts.reshape(300, 2)
+    counts = resampled(stream, np.random.default_rng(0)).vocabulary.counts.reshape(300, 2)
     assert (counts[:, 0] == counts[:, 1]).all() and counts.sum() == 600
     assert (counts == 0).mean() == pytest.approx(1 / np.e, abs=0.06)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -10,16 +10,13 @@ import numpy as np
 from firth.corpus.document import Batches
 from firth.counts.encoding import Encoder, joined_text
 from firth.counts.stream_kernels import END, Ids, hashed_documents, tally, thinned, translated
-from firth.errors import FirthError, warn
+from firth.errors import FirthError
 from firth.parallel import Pool, thread_count
-from firth.ragged import Ragged
 from firth.storage.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 
 # Of the memory allowance, what one stream may take before it goes to disk. Chosen by hand.
 _MEMORY_SHARE = 0.15
-# The fewest documents that can be drawn from, and a passage's words. Chosen by hand.
-_FEWEST_DOCUMENTS, _PASSAGE = 20, 500
 
 
 class TokenBlock(Protocol):
@@ -114,43 +111,6 @@ class TokenStream:
     def checksum(self) -> int:
         """The same however the documents fall into blocks."""
         return sum(map(checksum_of, self.blocks)) % 2**64
-
-    def in_passages(self) -> "TokenStream":
-        """For drawing documents at random, which takes many. A few long ones are cut up."""
-        if (before := self.documents) >= _FEWEST_DOCUMENTS:
-            return self
-
-        def cut(block: Ids, _: int) -> Ids:
-            ends = np.flatnonzero(block == END)
-            inside = [np.arange(a + 1, b, _PASSAGE)[1:] for a, b in pairwise([-1, *ends])]
-            return np.insert(block, np.concatenate([ends[:0], *inside]), END)
-
-        stream = self.rewritten(self.vocabulary.words, cut)
-        if stream.documents < _FEWEST_DOCUMENTS:
-            raise FirthError(
-                f"{self.name} is too short to tell chance from fact: that takes "
-                f"{_FEWEST_DOCUMENTS} documents, or as many passages of {_PASSAGE} words. "
-                "Bring more text."
-            )
-        warn(
-            f"{self.name} has only {before} document(s), so passages of {_PASSAGE} words stand in "
-            "for them. Passages of one text are alike, so chance will look smaller than it is."
-        )
-        return stream
-
-    def resampled(self, random: np.random.Generator) -> "TokenStream":
-        """As many documents again, drawn from these with replacement."""
-        count, done = self.documents, 0
-        draws = np.bincount(random.integers(count, size=count), minlength=count)
-
-        def repeated(block: Ids, _: int) -> Ids:
-            nonlocal done
-            documents = Ragged(np.append(0, np.flatnonzero(block == END) + 1), block)
-            done += documents.height
-            own = draws[done - documents.height : done]
-            return documents.take(np.arange(documents.height).repeat(own)).values
-
-        return self.rewritten(self.vocabulary.words, repeated)
 
     def rewritten(self, words: Sequence[str], rewrite: Callable[[Ids, int], Ids]) -> "TokenStream":
         """A stream over `words`, from each block and its position in this one."""

@@ -12,6 +12,7 @@ from firth import storage
 from firth.corpus import Documents, read
 from firth.counts import Counts, stanford
 from firth.counts.building import counted, token_stream
+from firth.counts.resampling import in_passages, resampled
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
 from firth.counts.stream import TokenStream
@@ -65,16 +66,14 @@ class Run:
         if isinstance(self._data, CountTable):
             raise FirthError("--bootstrap draws documents, and counts have none. Give the text.")
         self.reserve(2 * count * self.words * self.dim, "The resamples", "lower --bootstrap")
-        stream, resources = (
-            self._data.in_passages(),
-            replace(self._resources, workspace=self.workspace),
-        )
+        stream = in_passages(self._data)
+        resources = replace(self._resources, workspace=self.workspace)
 
         def resample(number: int) -> Run:
             random = np.random.default_rng([self.options.seed, number])
             seed = int(random.integers(2**62))
             options = replace(self.options, seed=seed, checkpoint=None, callback=None, watch=())
-            run = Run(self.kind, stream.resampled(random), options, resources)
+            run = Run(self.kind, resampled(stream, random), options, resources)
             run.dim, run.pretrained, run.recipe = self.dim, self.pretrained, self.recipe
             return run
 

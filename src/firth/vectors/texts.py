@@ -38,20 +38,22 @@ def weights_of_counts(counts: NDArray[Any]) -> Floats:
 
 def texts_of(given: Any) -> Iterable[str]:
     """One text, several, or the documents of a frame or a corpus."""
-    # Of a Corpus, a Polars frame, a pandas frame and a path. Their modules are slow to import.
-    marks = "batches", "collect_schema", "itertuples", "__fspath__"
     if isinstance(given, Mapping):
         raise FirthError("A dict is neither a text nor a list of them. Give its texts, or a frame.")
-    has_records = (
-        isinstance(given, list)
-        and given
-        and (isinstance(given[0], Mapping) or hasattr(given[0], "tags"))
-    )
-    if not (has_records or any(hasattr(given, mark) for mark in marks)):
+    if not _holds_documents(given):
         return listed("texts", given)
     from firth.corpus import read
 
     return (text for batch in read(given).batches(keep_blank=True) for text in whole_texts(batch))
+
+
+def _holds_documents(given: Any) -> bool:
+    """Told by attributes, since the modules of these types are slow to import."""
+    if isinstance(given, list) and given:
+        return isinstance(given[0], Mapping) or hasattr(given[0], "tags")
+    # A Corpus, a Polars frame, a pandas frame and a path.
+    marks = "batches", "collect_schema", "itertuples", "__fspath__"
+    return any(hasattr(given, mark) for mark in marks)
 
 
 def whole_texts(batch: "pl.DataFrame") -> list[str]:

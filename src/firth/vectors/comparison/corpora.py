@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.counts.phrases import with_phrases
+from firth.counts.resampling import in_passages
 from firth.counts.stream import Readable, TokenStream
 from firth.errors import FirthError
 from firth.resources import Resources
@@ -68,7 +69,7 @@ def _pooled(
     threads, workspace = resources.pool.threads, resources.workspace
     sides = [TokenStream.read(each, tokenizer, threads, workspace) for each in (first, second)]
     words = list(dict.fromkeys(word for side in sides for word in side.vocabulary.words))
-    one, other = (side.in_passages().limited(words=words) for side in sides)
+    one, other = (in_passages(side).limited(words=words) for side in sides)
     stream = replace(
         one,
         name=f"{one.name} and {other.name}",

@@ -51,11 +51,12 @@ def train(run: Run) -> Floats:
     if not vectors.any():
         return by_glove
     del by_glove, marginals
-    counts, weight = run.counts, run.options.letters
     with threadpool_limits(1):
-        vectors = without_rarity(unit_rows(vectors), counts)
-    run.settings["letters"] = weight = 1.0 if weight is None else weight
-    return smoothed(run.vocabulary.words, vectors, counts, weight, run.pool) if weight else vectors
+        vectors = without_rarity(unit_rows(vectors), run.counts)
+    run.settings["letters"] = weight = 1.0 if run.options.letters is None else run.options.letters
+    if not weight:
+        return vectors
+    return smoothed(run.vocabulary.words, vectors, run.counts, weight, run.pool)
 
 
 def without_rarity(unit: Floats, counts: NDArray[np.int64]) -> Floats:
