@@ -74,7 +74,7 @@ def test_a_warp_agrees_with_the_cpu_kernel(dim, pack):
     state[:, SUMS], state[:, BIASES] = random.uniform(1, 3, (4, 4)), random.normal(0, 0.3, (4, 2))
     state[:, NORMS] = np.square(vectors).sum(2)
     pairs = [(i, j, random.normal(1, 2), random.random()) for i, j in RUNS]
-    rates = 0.05, 0.1, 0.3
+    rates = 0.25, 0.1, 0.3, 2.0
 
     starts, losses = np.array([0, 5, len(pairs)]), np.zeros(1)
     given = np.array(pairs, cuda_pairs.PAIR), starts, vectors.ravel(), state.ravel()

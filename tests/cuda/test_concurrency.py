@@ -21,7 +21,7 @@ from firth.vectors.tiles import Layout, LossWeights, make_tiles
 @numba.njit(fastmath=True, error_model="numpy")
 def step(own, other, log, weight, rates, side):
     """Rows are w, c and the scalars. Both are changed in place."""
-    rate, vector_growth, bias_growth = rates
+    rate, vector_growth, bias_growth, most_cut = rates
     width, facing = (len(own) - STATE) // 2, 1 - side
     a, b = own[side * width : (side + 1) * width], other[facing * width : (facing + 1) * width]
     of_a, of_b = own[2 * width + side :], other[2 * width + facing :]
@@ -30,6 +30,9 @@ def step(own, other, log, weight, rates, side):
         dot, norm_a, norm_b = dot + a[k] * b[k], norm_a + a[k] * a[k], norm_b + b[k] * b[k]
     error = dot + of_a[6] + of_b[6] - log
     g = weight * error
+    reach = norm_b / np.sqrt(of_a[0]) + norm_a / np.sqrt(of_b[0])
+    reach += 1 / np.sqrt(of_a[2]) + 1 / np.sqrt(of_b[2])
+    rate /= min(max(weight * rate * reach, 1), most_cut)
     step_a, step_b = rate * g / np.sqrt(of_a[0]), rate * g / np.sqrt(of_b[0])
     for k in range(width):
         a[k], b[k] = a[k] - step_a * b[k], b[k] - step_b * a[k]

@@ -34,20 +34,20 @@ def start(dim):
     return vectors, state
 
 
-def rates(dim):
-    return Rates(RATE, RATE**2 / dim, RATE**2)
+def rates(dim, most_cut):
+    return Rates(most_cut * RATE, RATE**2 / dim, RATE**2, most_cut)
 
 
-def tuned(pairs, vectors, state, dim):
+def tuned(pairs, vectors, state, dim, most_cut=1.0):
     tile = Ragged(np.array([0, len(pairs)]), np.array(pairs, PAIR))
     firsts, losses = np.zeros((1, 2), np.int64), np.empty(1)
-    trainer(padded(dim))(tile, firsts, Parameters(vectors, state), rates(dim), losses)
+    trainer(padded(dim))(tile, firsts, Parameters(vectors, state), rates(dim, most_cut), losses)
     return losses[0]
 
 
-def plain(pairs, vectors, state, dim):
+def plain(pairs, vectors, state, dim, most_cut):
     loss = sum(
-        plain_step(Parameters(vectors, state), i, j, log, f, rates(dim))
+        plain_step(Parameters(vectors, state), i, j, log, f, rates(dim, most_cut))
         for first, second, log, f in pairs
         for i, j in {(first, second), (second, first)}
     )
@@ -56,16 +56,26 @@ def plain(pairs, vectors, state, dim):
 
 
 @pytest.mark.parametrize("dim", [1, 16, 100])
-def test_the_kernel_agrees_with_its_plain_twin(dim):
+@pytest.mark.parametrize("most_cut", [1.0, 5.0])
+def test_the_kernel_agrees_with_its_plain_twin(dim, most_cut):
     random = np.random.default_rng(1)
     cells = random.integers(WORDS, size=(300, 2))
     pairs = [(i, j, random.normal(1, 2), random.random()) for i, j in cells]
     vectors, state = start(dim)
     twin_vectors, twin_state = vectors.astype(float), state.astype(float)
-    loss = tuned(pairs, vectors, state, dim)
-    assert loss == pytest.approx(plain(pairs, twin_vectors, twin_state, dim), rel=1e-5)
+    loss = tuned(pairs, vectors, state, dim, most_cut)
+    assert loss == pytest.approx(plain(pairs, twin_vectors, twin_state, dim, most_cut), rel=1e-4)
     np.testing.assert_allclose(vectors, twin_vectors, atol=1e-4)
-    np.testing.assert_allclose(state, twin_state, rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(state, twin_state, rtol=1e-4, atol=1e-4 * most_cut**2)
+
+
+def test_a_long_step_does_not_overshoot_beside_a_long_vector():
+    vectors, state = start(16)
+    vectors[1], vectors[4], state[:, BIASES] = 0, 1, 0
+    state[:, NORMS] = np.square(vectors).sum(2)
+    tuned([(1, 4, 2.0, 1.0)], vectors, state, 16, most_cut=5.0)
+    fitted = vectors[1, 0] @ vectors[4, 1] + state[1, BIASES][0] + state[4, BIASES][1]
+    assert fitted == pytest.approx(2, rel=1e-5)
 
 
 def test_a_step_follows_the_numerical_gradient():

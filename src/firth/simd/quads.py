@@ -19,6 +19,19 @@ load_quad, store_quad = load_and_store(_quad)
 item = on_values(types.float32, _quad, types.intp)(ir.IRBuilder.extract_element)
 swapped = on_values(_quad, _quad)(lambda builder, four: shuffled(builder, four, [1, 0, 3, 2]))
 upper_twice = on_values(_quad, _quad)(lambda builder, four: shuffled(builder, four, [2, 3, 2, 3]))
+halves_swapped = on_values(_quad, _quad)(
+    lambda builder, four: shuffled(builder, four, [2, 3, 0, 1])
+)
+
+
+@on_values(_quad, _quad, _quad)
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@on_values(_quad, _quad, _quad)
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
 @on_values(_quad, *[types.float32] * 4)

@@ -13,7 +13,19 @@ import numpy as np
 
 from firth.ragged import Ragged
 from firth.simd import LANES, inlined, kernel, load, muladd, prefetch, splat, store
-from firth.simd.quads import item, load_quad, quad, root, store_quad, swapped, totals, upper_twice
+from firth.simd.quads import (
+    halves_swapped,
+    item,
+    larger,
+    load_quad,
+    quad,
+    root,
+    smaller,
+    store_quad,
+    swapped,
+    totals,
+    upper_twice,
+)
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Longs
 
@@ -36,6 +48,8 @@ class Rates(NamedTuple):
     step: float
     vector_growth: float
     bias_growth: float
+    most_cut: float
+    """A step that would overshoot its cell's target is cut to reach it, by at most this factor."""
 
 
 def plain_step(model: Parameters, i: int, j: int, log_x: float, f: float, rates: Rates) -> float:
@@ -45,10 +59,14 @@ def plain_step(model: Parameters, i: int, j: int, log_x: float, f: float, rates:
     error = w[i] @ c[j] + bias_w[i] + bias_c[j] - log_x
     g = f * error
     gradient_w, gradient_c = g * c[j], g * w[i]
-    w[i] -= rates.step * gradient_w / np.sqrt(sum_w[i])
-    c[j] -= rates.step * gradient_c / np.sqrt(sum_c[j])
-    bias_w[i] -= rates.step * g / np.sqrt(sum_bw[i])
-    bias_c[j] -= rates.step * g / np.sqrt(sum_bc[j])
+    own = rates.step / np.sqrt([sum_w[i], sum_c[j], sum_bw[i], sum_bc[j]])
+    # The share of the error that the step would remove.
+    reach = f * own @ [c[j] @ c[j], w[i] @ w[i], 1, 1]
+    rate_w, rate_c, rate_bw, rate_bc = own / np.clip(reach, 1, rates.most_cut)
+    w[i] -= rate_w * gradient_w
+    c[j] -= rate_c * gradient_c
+    bias_w[i] -= rate_bw * g
+    bias_c[j] -= rate_bc * g
     sum_w[i] += rates.vector_growth * gradient_w @ gradient_w
     sum_c[j] += rates.vector_growth * gradient_c @ gradient_c
     sum_bw[i] += rates.bias_growth * g**2
@@ -101,7 +119,13 @@ def _step(
     own_i, own_j = load_quad(state, i * STATE + 4), swapped(load_quad(state, j * STATE + 4))
     errors = dots + (upper_twice(own_i + own_j) - quad(log, log, log, log))
     down, rate = errors * quad(-f, -f, -f, -f), quad(step, step, step, step)
-    step_i, step_j = down * (rate / root(sums_i)), down * (rate / root(sums_j))
+    rate_i, rate_j = rate / root(sums_i), rate / root(sums_j)
+    norms, biases = quad(1, 1, 0, 0), quad(0, 0, 1, 1)
+    reach = rate_i * (own_j * norms + biases) + rate_j * (own_i * norms + biases)
+    reach = (reach + halves_swapped(reach)) * quad(f, f, f, f)
+    most = rates.most_cut
+    cut = quad(1, 1, 1, 1) / smaller(larger(reach, quad(1, 1, 1, 1)), quad(most, most, most, most))
+    step_i, step_j = down * (rate_i * cut), down * (rate_j * cut)
 
     for k in range(0, width, LANES):
         old_wi, old_ci = load(vectors, w_i + k), load(vectors, c_i + k)
@@ -116,8 +140,7 @@ def _step(
     store_quad(state, i * STATE, sums_i + squares * (own_j * per_norm + per_bias))
     store_quad(state, j * STATE, swapped(sums_j + squares * (own_i * per_norm + per_bias)))
     # |w + s c|² = |w|² + s (2 w·c + s |c|²), so the norms need no pass of their own.
-    norms = quad(1, 1, 0, 0)
-    linear = (dots + dots) * norms + quad(0, 0, 1, 1)
+    linear = (dots + dots) * norms + biases
     store_quad(state, i * STATE + 4, own_i + step_i * (linear + step_i * own_j * norms))
     store_quad(state, j * STATE + 4, swapped(own_j + step_j * (linear + step_j * own_i * norms)))
     # A word paired with itself is its own mirror: both stores wrote the same values.

@@ -87,7 +87,9 @@ class GloveModel:
         """A schedule's `factor` scales the steps, and not the AdaGrad sums."""
         step, of_vector, of_bias = (1, 1, 1) if gentle else _LONG_STEPS
         growth = learning_rate * learning_rate
-        return Rates(step * factor * learning_rate, of_vector * growth / self.dim, of_bias * growth)
+        growths = of_vector * growth / self.dim, of_bias * growth
+        # Long steps would overshoot and diverge, so they may be cut, down to the gentle ones.
+        return Rates(step * factor * learning_rate, *growths, most_cut=float(step))
 
     def epoch(self, order: list[int], rates: Rates, advance: Callable[[int], None]) -> float:
         """Train the rounds in `order`. Returns the loss: half the mean of the terms."""

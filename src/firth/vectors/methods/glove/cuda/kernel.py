@@ -71,7 +71,7 @@ def trainer(width: int, warp: Warp) -> Any:
 
         Returns the cell's loss.
         """
-        rate, vector_growth, bias_growth = rates
+        rate, vector_growth, bias_growth, most_cut = rates
         facing = 1 - side
         dot = own_norm = other_norm = np.float32(0)
         for k in range(held):
@@ -82,7 +82,11 @@ def trainer(width: int, warp: Warp) -> Any:
         biases = own_state[_BIASES + side] + other_state[_BIASES + facing]
         error = total(dot) + biases - cell[0]
         g = cell[1] * error
-        down, square = -rate * g, g * g
+        own_norm, other_norm, one = total(own_norm), total(other_norm), np.float32(1)
+        reach = other_norm / math.sqrt(own_state[side]) + own_norm / math.sqrt(other_state[facing])
+        reach += one / math.sqrt(own_state[_BIAS_SUMS + side])
+        reach += one / math.sqrt(other_state[_BIAS_SUMS + facing])
+        down, square = -rate * g / min(max(cell[1] * rate * reach, one), most_cut), g * g
 
         own_step = down / math.sqrt(own_state[side])
         other_step = down / math.sqrt(other_state[facing])
@@ -92,10 +96,10 @@ def trainer(width: int, warp: Warp) -> Any:
             other[facing * held + k] = other_step * a
         own_state[_BIASES + side] += down / math.sqrt(own_state[_BIAS_SUMS + side])
         own_state[_BIAS_SUMS + side] += square * bias_growth
-        own_state[side] += square * vector_growth * total(other_norm)
+        own_state[side] += square * vector_growth * other_norm
         other_state[_BIASES + facing] = down / math.sqrt(other_state[_BIAS_SUMS + facing])
         other_state[_BIAS_SUMS + facing] = square * bias_growth
-        other_state[facing] = square * vector_growth * total(own_norm)
+        other_state[facing] = square * vector_growth * own_norm
         other_state[_NORMS + facing] = 0
         return g * error
 
