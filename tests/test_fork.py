@@ -93,7 +93,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 @given(tokenizers, texts)
 def test_a_pattern_finds_the_same_tokens_without_polars(tokenizer, text):
-    pattern = token_pattern(tokenizer.rules, tokenizer.symbols)
+    pattern = token_pattern(tokenizer.rules, tokenizer.symbols, tokenizer._joiners)
     # The two libraries may differ on the characters that Unicode has added last.
     text = "".join(sign for sign in text if sign.isprintable() or sign < "\u2100")
     expected = pl.Series([text]).str.extract_all(pattern).to_list()[0]

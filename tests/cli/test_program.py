@@ -42,7 +42,8 @@ def test_asking_a_model_imports_nothing_heavy(models):
         ("vectors", "similar", models / "vectors", "tea"),
     ):
         modules = imported(*command)
-        assert "numpy" in modules and not modules & HEAVY
+        needed = {"scipy"} if "ratios" in command else set()  # for the intervals
+        assert "numpy" in modules and not modules & (HEAVY - needed)
 
 
 @pytest.mark.parametrize(

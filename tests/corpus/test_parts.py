@@ -66,3 +66,10 @@ def test_a_worker_must_see_the_same_file(tmp_path):
         change()
         with pytest.raises(UnusualPart):
             list(first.batches())
+
+
+def test_lines_keep_their_numbers_past_the_first_batch(tmp_path):
+    (file := tmp_path / "long.txt").write_text(("a" * 999 + "\n") * 5000)
+    batches = list(read(file).batches())
+    assert len(batches) > 1
+    assert pl.concat(batches)["id"].to_list() == [str(number) for number in range(1, 5001)]

@@ -95,6 +95,8 @@ def test_a_warp_agrees_with_the_cpu_kernel(dim, pack):
 def test_the_command_trains_as_the_cpu_does(run, tmp_path):
     text, out = write_lines(tmp_path / "text.txt", topic_lines()), tmp_path / "vectors.firth"
     command = "vectors", "train", text, "-o", out, "--method", "glove", "--dim", 8, "--epochs", 4
+    # With long steps on so few pairs, their order alone would part the two runs.
+    command += "--learning-rate", 0.01
     expected = run(*command, "--schedule", "cyclic", "--json").json
     on_cpu = Vectors.load(out).matrix.copy()
     found = run(*command, "--schedule", "cyclic", "--json", "--device", "cuda").json

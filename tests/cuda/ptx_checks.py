@@ -34,7 +34,7 @@ def instructions(monkeypatch):
 )
 def test_the_training_kernel(instructions, width, capability, kind, per_row):
     arrays = [np.zeros(1, dtype) for dtype in (PAIR, np.int64, np.float32, np.float32)]
-    rest = (np.float32(0),) * 3, np.zeros(1, np.int32), np.zeros(1)
+    rest = (np.float32(0),) * 4, np.zeros(1, np.int32), np.zeros(1)
     found = instructions(trainer(width, real_warp(capability)), capability, *arrays, *rest)
 
     def matching(pattern):

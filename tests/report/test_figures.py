@@ -40,7 +40,8 @@ def points_of(traces):
 
 def test_tag_words_run_from_the_highest_to_the_most_negative(tagger):
     figure = report.tag_words(tagger, "tea", k=3)
-    expected = tagger.words("tea", k=3) + tagger.words("tea", k=3, negative=True)[::-1]
+    expected = tagger.words("tea", k=3, rank="evidence")
+    expected += tagger.words("tea", k=3, negative=True, rank="evidence")[::-1]
     assert rows_of(figure) == [word.word for word in expected]
     assert figure.data[0].x == pytest.approx([word.pmi for word in expected], abs=1e-4)
     assert figure.data[0].x[0] > 0 > figure.data[0].x[-1]

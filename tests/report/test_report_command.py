@@ -91,10 +91,10 @@ def test_the_test_is_read_with_the_reading_flags(report, evaluation):
 
 def test_chosen_words_reach_every_model_that_has_them(report):
     done = report("tagger", "counts", "glove.txt", "--words", "Moon, yeast", "--words", "the")
-    assert "tagger: These words are left out, as it lacks them: the." in done.err
-    assert done.page.count("as it lacks them: the.") == 2
+    assert "glove.txt: These words are left out, as it lacks them: the." in done.err
+    assert done.page.count("as it lacks them: the.") == 1
     (heatmap,) = figures_of(done.page, "Words × tags")
-    assert heatmap["layout"]["yaxis"]["ticktext"] == ["Moon", "yeast"]
+    assert heatmap["layout"]["yaxis"]["ticktext"] == ["Moon", "yeast", "the"]
     assert "moon / yeast" in done.page
     traces = figures_of(done.page, "Words and their nearest")[0]["data"]
     assert [trace["name"] for trace in traces if "name" in trace] == ["moon", "yeast"]

@@ -139,7 +139,9 @@ def check_one_search_gives_any_tags_figures_words_and_confusions(page, catalogue
     expect(details.locator("dd")).to_have_text(
         [*counts, precision, f"{row.recall:.1%}", f"{row.f1:.1%}"]
     )
-    expect(details.locator("tbody th").first).to_have_text(catalogue.words(tag)[0].word)
+    expect(details.locator("tbody th").first).to_have_text(
+        catalogue.words(tag, rank="evidence")[0].word
+    )
     details.get_by_role("button", name=LABELS[wrong]).first.click()
     expect(details.get_by_role("heading")).to_have_text(LABELS[wrong])
 

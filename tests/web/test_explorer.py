@@ -321,7 +321,11 @@ def test_a_missing_damaged_or_replaced_model_is_said(visit, models, tmp_path):
         page.close()
 
 
-def test_a_word_that_the_tagger_did_not_count_still_leads_to_tags(visit, client, tagger):
+def test_a_word_that_the_tagger_did_not_count_still_leads_to_tags(
+    visit, client, tagger, monkeypatch
+):
+    # As a tagger from before stop words were counted.
+    monkeypatch.setattr("firth.tagging.naming.PmiWords.tags_of", lambda own, word: own.row(word))
     assert "the" not in tagger.vocabulary
     page = visit(f"{client.url}#text=the+bread")
     page.locator("#evidence").get_by_role("button", name="the").click()

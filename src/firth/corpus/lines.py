@@ -45,8 +45,9 @@ def line_blocks(context: ReadContext) -> Iterator[tuple[int, list[bytes]]]:
             ended[0], unfinished = bytes(unfinished), bytearray(rest)
             lines += ended
             if size >= context.batch_bytes:
+                following = number + len(lines)  # now, since the caller may empty the list
                 yield number, lines
-                number, size, lines = number + len(lines), 0, []
+                number, size, lines = following, 0, []
     if unfinished:
         lines.append(bytes(unfinished))
         unfinished.clear()
