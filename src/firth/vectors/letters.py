@@ -14,7 +14,7 @@ from firth.parallel import Pool
 from firth.ragged import Ragged, Sparse, ranges, runs_of
 from firth.text.rules import fold
 from firth.text.spellings import LetterHashes
-from firth.vectors.search import Floats, unit_rows
+from firth.vectors.search import Floats, best_rows, unit_rows
 
 # Tuned; see `methods`. The lengths of the runs, and the scale of one that n words share: n^-0.2.
 _SIZES, _COMMONNESS_POWER = (3, 4, 5, 6), 0.2
@@ -63,10 +63,8 @@ class Guesser:
         products = self._index.scales[places][cells.pattern.rows] * cells.values
         cosines = np.bincount(cells.columns, products, len(self._unit))
         rows = np.flatnonzero(cosines)
-        if len(rows) > _WORDS_PER_GUESS:  # Sorting them all would take most of the time.
-            own = cosines[rows]
-            rows = rows[own >= np.partition(own, -_WORDS_PER_GUESS)[-_WORDS_PER_GUESS]]
-        rows = rows[np.argsort(-cosines[rows], kind="stable")[:_WORDS_PER_GUESS]]
+        if len(rows):
+            rows = rows[best_rows(cosines[rows], _WORDS_PER_GUESS, ())]
         return rows, cosines[rows].astype(np.float64) ** _GUESS_POWER
 
     def guess(self, word: str) -> Floats:

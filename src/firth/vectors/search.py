@@ -1,7 +1,7 @@
 """Cosines and the best rows among them."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,7 +70,7 @@ def analogy_scores(to_a: Floats, to_b: Floats, to_c: Floats, method: AnalogyMeth
     return scores
 
 
-def best_rows(scores: Floats, k: int, left_out: Collection[int]) -> list[int]:
+def best_rows(scores: NDArray[Any], k: int, left_out: Collection[int]) -> list[int]:
     """The `k` rows that score highest, best first; the earlier row wins a tie."""
     wanted = min(k + len(left_out), len(scores))
     lowest = np.partition(scores, -wanted)[-wanted]

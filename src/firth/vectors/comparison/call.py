@@ -44,8 +44,9 @@ def compare(
     """
     if (second is None) == (options.by is None):
         raise FirthError("Give two things to compare, or one corpus and the field of --by.")
-    if are_vectors(first) or are_vectors(second):
-        if not (are_vectors(first) and are_vectors(second)):
+    saved = are_vectors(first), are_vectors(second)
+    if any(saved):
+        if not all(saved):
             raise FirthError("Vectors can be compared only with other vectors. Give two of a kind.")
         if options.tokenizer or options.phrases or options.window != CompareOptions.window:
             warn("--window, --phrases and the tokeniser have no effect on saved vectors.")
