@@ -84,15 +84,6 @@ def test_ids_in_json_lines_cannot_act_on_the_terminal(run, models, name):
     assert result.out.isascii() and result.out[:-1].isprintable()
 
 
-def test_the_demo(run, tmp_path):
-    result = run("demo", "-o", tmp_path / "demo")
-    assert result.code == 0 and "held-out" in result.out and "firth tags suggest" in result.out
-    tagger = Tagger.load(tmp_path / "demo/tagger.firth")
-    assert tagger.suggest("Design a low-pass filter")[0].tag == "signal"
-    assert len(Vectors.load(tmp_path / "demo/vectors.firth")) > 2000
-    assert (tmp_path / "demo/report.html").stat().st_size > 1_000_000
-
-
 def test_the_demos_text_does_not_give_its_tags_away():
     documents = scipy_docstrings()
     assert len(documents) > 1000

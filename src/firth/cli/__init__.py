@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from firth import compiling
 from firth.cli import windows
 from firth.cli.command import Command
 from firth.cli.output import note
@@ -89,6 +90,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     show_progress()
+    compiling.report_to(note)
     # Most objects made here are modules and results, which the collector would search in vain.
     gc.set_threshold(100_000)
     # A termination unwinds as Ctrl-C does, so that temporary files are removed.

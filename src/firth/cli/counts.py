@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import firth
+from firth import compiling
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import note, print_json, print_table, say
@@ -38,6 +39,7 @@ def build(
 ) -> None:
     """Count the words near each word, into a folder. A count that was killed goes on."""
     given = vars(replace(options, tokenizer=words.applied_to(), output=output))
+    compiling.expect("counting", threads=options.threads)
     _print_saved(firth.Counts.build(open_corpus(inputs, reading), **given), output, json)
 
 

@@ -1,30 +1,28 @@
 """`firth demo`"""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import firth
+from firth import compiling
 from firth.cli import tags_display
 from firth.cli.flags import with_flags
-from firth.cli.output import note, print_table, say
+from firth.cli.output import print_table, say
 from firth.errors import FirthError
 from firth.options import ThreadsOption
 from firth.printable import shell_quoted
 
-_FILES = CORPUS, TAGGER, VECTORS, REPORT = (
-    "scipy.jsonl",
-    "tagger.firth",
-    "vectors.firth",
-    "report.html",
-)
-_QUESTIONS = (
-    "Design a low-pass filter with a given cutoff frequency",
-    "Test whether two samples come from the same distribution",
-    "Find the minimum of an objective function subject to constraints",
-)
+if TYPE_CHECKING:
+    from firth.demo import Record
+
+_RESULTS = TAGGER, VECTORS, REPORT = "tagger.firth", "vectors.firth", "report.html"
+_QUESTION = "Design a low-pass filter with a given cutoff frequency"
 _WORDS = ("matrix", "filter", "variance", "spline")
+_EPOCHS = 6  # half the default, since the report lays out two maps for each
+_PRECISION, _ROWS_TO_TAG = 0.9, 200
 
 
 @with_flags
@@ -34,40 +32,81 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to fill.")
     ] = Path("firth-demo"),
 ) -> None:
-    """Train a tagger and word vectors on SciPy's docstrings. Needs no download."""
-    from firth import Tagger, Vectors
-    from firth.demo import scipy_docstrings
-    from firth.report import write_report
+    """Tag a spreadsheet and train word vectors, from SciPy's docstrings. Needs no download."""
+    from firth import demo as data
     from firth.storage import atomic_folder
 
-    with atomic_folder(output, _FILES) as folder:
-        documents = scipy_docstrings()
-        if not documents:
+    threads = options.threads
+    compiling.expect("tagging", "vectors", "counting", threads=threads)
+    compiling.start_processes()  # now, since a demo is nearly always a first run
+    with atomic_folder(output, (*data.FILES, *_RESULTS)) as folder:
+        if not (documents := data.scipy_docstrings()):
             raise FirthError("SciPy has no docstrings here. Run Python without -OO.")
-        lines = "".join(json.dumps(document) + "\n" for document in documents)
-        (folder / CORPUS).write_text(lines, encoding="ascii")
-        say(f"The corpus is {len(documents):,} SciPy docstrings, each tagged with its subpackage.")
-        note("The first run compiles firth's kernels, which takes up to a minute.")
-
-        tagger = Tagger.train(documents, holdout=0.2, threads=options.threads)
+        rows = data.summaries(documents)
+        data.write_files(folder, documents, rows)
+        tagger, unseen = _tagging_loop(rows, threads)
         tagger.save(folder / TAGGER)
-        if tagger.holdout:
-            say("\nTAGS")
-            tags_display.evaluation(tagger.holdout, kind="held-out document")
-        for question in _QUESTIONS:
-            say(f'\n"{question}"')
-            tags_display.suggestions(tagger.suggest(question, k=1, explain=True), None)
+        say(f'\nEach suggestion has its reasons. For "{_QUESTION}":')
+        tags_display.suggestions(tagger.suggest(_QUESTION, k=1, explain=True), None)
 
-        vectors = Vectors.train(documents, watch=_WORDS, threads=options.threads)
+        vectors = firth.Vectors.train(documents, epochs=_EPOCHS, watch=_WORDS, threads=threads)
         vectors.save(folder / VECTORS)
-        say(f"\nWORD VECTORS, for {len(vectors):,} words")
-        near = [(word, ", ".join(n.word for n in vectors.similar(word, 6))) for word in _WORDS]
+        say(f"\nWORD VECTORS, for {len(vectors):,} words of the whole docstrings")
+        near = [(word, ", ".join(n.word for n in vectors.similar(word, 4))) for word in _WORDS]
         print_table(["word", "nearest"], near)
 
         models = {"SciPy's subpackages": tagger, "SciPy's words": vectors}
-        write_report(folder / REPORT, models, test=tagger.holdout, title="SciPy's docstrings")
+        firth.report.write_report(folder / REPORT, models, test=unseen, title="SciPy's docstrings")
+    _say_what_next(output)
 
-    tagger_path, vectors_path = (shell_quoted(str(output / name)) for name in (TAGGER, VECTORS))
+
+def _tagging_loop(
+    rows: Sequence["Record"], threads: int | None
+) -> tuple["firth.Tagger", list["Record"]]:
+    """Returns the last tagger, and the rows that it has not learned from."""
+    from firth.demo import starts_tagged, untagged
+
+    tagged = [row for row in rows if starts_tagged(row)]
+    rest = [row for row in rows if not starts_tagged(row)]
+    say(f"TAGS: a sheet describes {len(rows):,} of SciPy's functions. Which subpackage has each?")
+    say(f"1. `tags train` learns from the {len(tagged):,} rows that have a tag.")
+    tagger = firth.Tagger.train(tagged, threads=threads)
+    say(f"2. `tags apply` accepts tags only where it expects {_PRECISION:.0%} to be right.")
+    say(f"   {_accepted(tagger, rest, threads)}")
+
+    say(f"3. `tags next` picks the {_ROWS_TO_TAG} rows that are most worth tagging.")
+    picked = tagger.next(map(untagged, rest), n=_ROWS_TO_TAG, threads=threads)
+    ids = {int(each.id) for each in picked}
+    say("   You would tag them on the page of `firth review`. Here they get SciPy's own answers.")
+    tagged += [row for row in rest if row["id"] in ids]
+    rest = [row for row in rest if row["id"] not in ids]
+    say("4. Train and apply again.")
+    tagger = firth.Tagger.train(tagged, threads=threads)
+    say(f"   {_accepted(tagger, rest, threads)}")
+    return tagger, rest
+
+
+def _accepted(tagger: "firth.Tagger", rows: Sequence["Record"], threads: int | None) -> str:
+    from firth.demo import untagged
+
+    applied = tagger.apply(map(untagged, rows), precision=_PRECISION, threads=threads)
+    right = [
+        row["tags"] == result["suggested_tags"]
+        for row, result in zip(rows, applied.iter_rows(named=True), strict=True)
+        if result["decision"] == "accept"
+    ]
+    return (
+        f"Of {len(rows):,} held-out rows, it accepts {len(right):,}, and {sum(right):,} of those "
+        f"are right. {len(rows) - len(right):,} are left to review."
+    )
+
+
+def _say_what_next(output: Path) -> None:
+    from firth.demo import SHEET
+
+    tagger, vectors, sheet = (shell_quoted(str(output / name)) for name in (TAGGER, VECTORS, SHEET))
     say(f"\nSaved in {output}. Open {output / REPORT} in a browser, or try next:")
-    say(f'  firth tags suggest {tagger_path} "solve a banded system of equations" --explain')
-    say(f"  firth vectors similar {vectors_path} eigenvalues")
+    say(f'  firth tags suggest {tagger} "solve a banded system of equations" --explain')
+    say(f"  firth tags apply {tagger} {sheet} -o tagged.xlsx")
+    say(f"  firth review {sheet} --decisions decisions.sqlite   # needs the serve extra")
+    say(f"  firth vectors similar {vectors} eigenvalues")

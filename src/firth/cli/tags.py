@@ -11,6 +11,7 @@ from typing import Annotated, Any, cast
 import typer
 
 import firth
+from firth import compiling
 from firth.cli import tags_display as display
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
@@ -55,6 +56,8 @@ def train(
     """Learn from tagged documents, and save the tagger."""
     corpus = open_corpus(inputs, reading) if inputs or reading.decisions else None
     _check_output(output, corpus.paths if corpus is not None else [], options, words, reading)
+    if options.method == "linear":
+        compiling.expect("tagging", threads=options.threads)
     tagger = firth.Tagger.train(corpus, **_keywords(options, words))
     tagger.save(output)
     display.trained(tagger, output, as_json)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import firth
+from firth import compiling
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import print_json, print_settings, say
@@ -50,6 +51,7 @@ def train(
     watch = [word.strip() for word in ",".join(options.watch).split(",") if word.strip()]
     given = vars(replace(options, watch=watch, tokenizer=words.applied_to()))
     source = counted[0] if counted else open_corpus(inputs, reading)
+    compiling.expect("vectors", "counting", threads=options.threads)
     with nullcontext() if init is None else locked(output):
         vectors = firth.Vectors.train(source, **given)
         vectors.save(output)

@@ -26,7 +26,8 @@ _LOWER = np.array(
 def sign(data: Array, ends: Array, multipliers: Array, words: Array, minima: Array) -> None:
     least, start = np.empty_like(multipliers), 0
     for row in range(len(ends)):
-        least[:] = 2**32 - 1
+        for place in range(len(least)):
+            least[place] = 2**32 - 1
         words[row], start = _lower_minima(data[start : ends[row]], multipliers, least), ends[row]
         for place in range(len(least)):
             minima[row, place] = np.uint32(least[place] * multipliers[place]) >> 24

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import END, Ids
 from firth.ragged import Ragged
-from firth.simd import inlined, kernel, prefetch
+from firth.simd import helper, inlined, kernel, prefetch
 
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]
@@ -97,7 +97,7 @@ def _scratch(width: int) -> tuple[Longs, NDArray[np.uint32], tuple[Bits, Bits]]:
     return np.zeros(width, np.int64), np.empty(width + 1, np.uint32), marks
 
 
-@kernel
+@helper
 def _drain(
     scratch: Longs,
     touched: NDArray[np.uint32],

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firth.features import hashing
 from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
 from firth.ragged import Ragged, Sparse
-from firth.simd import helper, inlined, kernel, prefetch
+from firth.simd import helper, inlined, kernel, prefetch, subroutine
 from firth.splitmix import splitmix64
 
 Array = NDArray[Any]
@@ -28,8 +28,8 @@ def _hashed(mixed: Array, first: int, stop: int) -> Any:
     return _splitmix64(total)
 
 
-@kernel
-def spell(letters: Array) -> tuple[Array, Array, Array]:
+@subroutine
+def _spell(letters: Array) -> tuple[Array, Array, Array]:
     """From words that each end in a space: their mixed characters after one more space, the
     place there of the space before each word, and each word's whole hash and its stem's."""
     mixed, spaces = np.empty(len(letters) + 1, np.uint64), np.zeros(len(letters) + 2, np.int64)
@@ -55,7 +55,7 @@ def _part_starts(spaces: Array, word: int) -> range:
 @kernel
 def list_parts(letters: Array) -> Ragged:
     """Twin: `bags.plain_part_keys`."""
-    mixed, spaces, hashes = spell(letters)
+    mixed, spaces, hashes = _spell(letters)
     starts, keys = np.zeros(len(hashes) + 1, np.int64), np.empty(len(letters), np.uint64)
     for word in range(len(hashes)):
         size = starts[word]
@@ -69,7 +69,7 @@ def list_parts(letters: Array) -> Ragged:
 @kernel
 def count_ngrams(letters: Array, ids: Ragged, titles: Array, leads: Array) -> Sparse:
     """Twin: `bags.plain_bags`, whose rows are sorted. These are in order of first occurrence."""
-    mixed, spaces, hashes = spell(letters)
+    mixed, spaces, hashes = _spell(letters)
     room = 3 * len(ids.values)
     for document in range(len(leads)):
         for word in ids.values[ids.starts[document] :][: leads[document]]:

@@ -6,6 +6,7 @@ values from the start of a C-contiguous array and are not checked.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -24,6 +25,8 @@ Operation = Callable[..., Any]
 LANES = 16
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
+# A wrapper that nothing calls would only make compiling slower.
+_compiled = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Function) -> Function:
@@ -31,7 +34,7 @@ def kernel(function: Function) -> Function:
     # Kernels that one function makes for several widths need names of their own, or one would
     # replace the other when both are loaded.
     function.__qualname__ += "".join(f"_{c.cell_contents}" for c in function.__closure__ or ())
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = _compiled(nogil=True)(function)
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
@@ -49,13 +52,18 @@ def constant(make: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile into each kernel that calls it."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    return cast(Function, _compiled(inline="always")(function))
+
+
+def subroutine(function: Function) -> Function:
+    """For a step that kernels share, which makes arrays. Python must not call it."""
+    return cast(Function, _compiled(no_cpython_wrapper=True)(function))
 
 
 def helper(function: Function) -> Function:
     """For a kernel's inner loops: it can't make an array, and so spends nothing on counting
-    references to them."""
-    return cast(Function, numba.njit(_nrt=False, error_model="numpy")(function))
+    references to them. Python must not call it."""
+    return cast(Function, _compiled(_nrt=False, no_cpython_wrapper=True)(function))
 
 
 def padded(dim: int) -> int:

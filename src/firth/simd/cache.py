@@ -22,6 +22,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from firth.compiling import before_compiling
 from firth.process import IMPORTED_AT
 
 _PACKAGE = Path(__file__).parents[1]
@@ -45,6 +46,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
                 if checksum == _checksum(file, code):
                     return CompileResult._rebuild(context, *pickle.loads(code))
+        before_compiling(self._function.__module__)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -57,7 +57,7 @@ def best_columns(
     documents: Sparse, table: Prepared, k: int, asked: Ragged
 ) -> tuple[Array, Array, Array]:
     height, width = len(documents.starts) - 1, len(table.bias)
-    columns, values = np.full((height, k), width, np.int32), np.full((height, k), -np.inf)
+    columns, values = np.empty((height, k), np.int32), np.empty((height, k))
     answers, sums = np.empty(len(asked.values)), np.zeros(table.dense.shape[1])
     met, is_met = np.empty(width + 1, np.int32), np.zeros(width, np.bool_)
     totals, peaks = np.empty(width), np.empty(_GROUPS)
@@ -66,6 +66,8 @@ def best_columns(
         longest = max(longest, documents.starts[row + 1] - documents.starts[row])
     spans, dense = np.empty((longest, 3), np.int64), np.empty((longest + 3, 2), np.int64)
     for row in range(height):
+        for at in range(k):
+            columns[row, at], values[row, at] = width, -np.inf
         sparse_count, dense_count, products = _look_up(table, documents, row, spans, dense)
         few = dense_count == 0 and products * _LISTING_ADVANTAGE < width
         if few:

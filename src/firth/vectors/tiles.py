@@ -214,7 +214,8 @@ def _distribute(
         tiles = tile_of[row & mask]
         for column in columns[starts[row - first] : starts[row - first + 1]]:
             edges[np.uint64(tiles[column & mask] + 1)] += 1
-    edges[:] = np.cumsum(edges)
+    for edge in range(1, len(edges)):
+        edges[edge] += edges[edge - 1]
     ends = edges.copy()
     for row in range(first, first + len(starts) - 1):
         tiles = tile_of[row & mask]

@@ -21,9 +21,10 @@ def gram_sums(ids: Ragged, leads: Array, grams: Ragged, tags: Ragged, names: Spe
     sums, held = np.zeros((5, len(tags.values)), np.int64), np.zeros(GRAMS, np.uint8)
     for row in range(len(leads)):
         words, lead = ids.values[ids.starts[row] : ids.starts[row + 1]], leads[row]
-        _count(words[:lead], grams, held, _IN_LEAD | _EARLY)
-        _count(words[lead : lead + EARLY_WORDS], grams, held, _EARLY)
-        _count(words[lead + EARLY_WORDS :], grams, held, 0)
+        # Numba would compile `_count` again for each bare constant.
+        _count(words[:lead], grams, held, np.int64(_IN_LEAD | _EARLY))
+        _count(words[lead : lead + EARLY_WORDS], grams, held, np.int64(_EARLY))
+        _count(words[lead + EARLY_WORDS :], grams, held, np.int64(0))
         for at in range(tags.starts[row], tags.starts[row + 1]):
             _sum_best_name(names, tags.values[at], held, sums, at)
         _forget(words, grams, held)
@@ -31,7 +32,7 @@ def gram_sums(ids: Ragged, leads: Array, grams: Ragged, tags: Ragged, names: Spe
 
 
 @helper
-def _count(words: Array, grams: Ragged, held: Array, marks: int) -> None:
+def _count(words: Array, grams: Ragged, held: Array, marks: np.int64) -> None:
     for word in words:
         for at in range(np.uint64(grams.starts[word]), np.uint64(grams.starts[word + 1])):
             gram = np.uint32(grams.values[at])

@@ -96,13 +96,14 @@ def fit(marginals: Marginals, start: Floats, draws: int, seed: int, pool: Pool) 
 def draw(tile: Tile, expected: Floats, key: int) -> NDArray[np.uint16]:
     """Each pair's (i, j), as often as `expected` on average, in random order."""
     pairs, first_i, first_j = tile
-    copies = np.empty(len(pairs), np.int32)
+    copies, total = np.empty(len(pairs), np.int32), 0
     for place in range(len(pairs)):
         bits = random_bits(key, place)
         chance = np.float32(np.int32(bits >> np.uint64(41))) * np.float32(2.0**-23)
         copies[place] = expected[place] + chance
+        total += copies[place]
     size = 0
-    order = np.empty(copies.sum() + 1, np.uint32)
+    order = np.empty(total + 1, np.uint32)
     for place in range(len(pairs)):
         # Most pairs come once or never, and a branch on which would mispredict.
         order[size] = place
