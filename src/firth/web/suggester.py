@@ -21,9 +21,10 @@ from firth.tagging.stored import load_model
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
 _FEW_RESULTS = 48
-# Passes are short and overlap, so that the model and the event loop each keep a core busy.
-_MOST_GATHERED = 16
-_PASSES_AT_ONCE = 2
+# Tuned on mathse with 32 clients. Two passes at once would only compete for the interpreter's
+# lock, unless there is an encoder, which works without it.
+_MOST_GATHERED = 48
+_PASSES_WITH_AN_ENCODER = 2
 _LONG_TEXTS_AT_ONCE = 2
 _URN = "urn:firth:tag:"
 _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
@@ -66,6 +67,8 @@ class Suggester:
         self._in_language = lru_cache(self.tagger.in_language)
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._under_way = 0
+        has_encoder = getattr(self.model, "encoder", None) is not None
+        self._most_passes = _PASSES_WITH_AN_ENCODER if has_encoder else 1
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
         twins.expect()
@@ -88,7 +91,7 @@ class Suggester:
             return (await self.ask_many([question]))[0]
         answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, answer))
-        if self._under_way < _PASSES_AT_ONCE:
+        if self._under_way < self._most_passes:
             self._start_pass()
         return await answer
 
