@@ -142,6 +142,14 @@ def test_from_no_labels_to_a_tagged_file_by_keyboard(review, visit, tmp_path):
     assert [document.id for document in kept] == [first]
 
 
+def test_the_first_document_gets_its_suggestions_once_there_is_a_tagger(review, visit):
+    page = visit(review(sheet(100)).url)
+    id = shown_id(page)
+    [true] = documents()[int(id[1:])]["tags"]
+    expect(page.locator("#tags .row").first).to_have_attribute("title", true)
+    assert shown_id(page) == id and lit(page, "for")
+
+
 def test_a_model_suggests_with_reasons_and_the_doubts_can_be_mended(review, visit, tmp_path):
     rows = sheet(100)
     rows[0]["tag"] = "astronomy"

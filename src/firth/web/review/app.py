@@ -68,6 +68,10 @@ def create_review_app(session: Session, options: ServerOptions) -> ASGIApp:
         # In this order, so that no card and no work under way means that the queue is done.
         return {"status": session.status(), "card": session.next_card(asked.queue, asked.tab)}
 
+    @api.get("/api/card")
+    def card(token: str) -> Any:
+        return session.shown(token)
+
     @api.post("/api/decide")
     def decide(asked: Decided) -> Any:
         return {"number": session.decide(asked.token, asked.tags), **next_card(asked)}

@@ -87,6 +87,16 @@ class Learner:
         cards = self._cards(tagger, waiting, has_ids)
         return Round(cards, tags, tagger.documents, automated, applier.result.promised)
 
+    def with_suggestions(self, card: Card) -> Card:
+        """For a card that was shown before there was a tagger. No tag is ticked unasked."""
+        if self._tagger is None:
+            return card
+        model, document = self._tagger._model, card.document
+        texts = Texts([document.title], [document.text], ["\0".join(document.fields)])
+        [found] = suggest_texts(model, texts, SuggestOptions(k=SHOWN), None)
+        scores = {each.tag: each.score for each in found}
+        return card_of(card.shown["id"], document, scores, [], model, self._labels(self._tagger))
+
     def doubts(self) -> list[Card]:
         """The tagged rows whose tags seem wrong, apart from those that a person has decided."""
         rows, has_ids = self._rows(self._job.reading)

@@ -86,6 +86,10 @@ class Session:
             free = [card for card in waiting if card.shown["token"] not in leased]
             return self._serve((free or waiting)[0], tab) if waiting else None
 
+    def shown(self, token: str) -> dict[str, Any]:
+        with self._lock:
+            return self._card(token).shown
+
     def decide(self, token: str, tags: list[str] | None) -> int:
         """None skips. The decision is on disk when its number is returned."""
         with self._lock:
@@ -149,6 +153,7 @@ class Session:
             self._changed.clear()
             with self._reported():
                 self._take(self._learner.call("round", True))
+                self._suggest_for_shown_cards()
             self._is_learning = False
             self._changed.wait()
 
@@ -156,6 +161,13 @@ class Session:
         names = [(tag, _searchable(tag, own)) for tag, own in found.tags.items()]
         with self._lock:
             self._round, self._names, self._trouble = found, names, ""
+
+    def _suggest_for_shown_cards(self) -> None:
+        with self._lock:
+            shown = {token: self._served[token] for token, _ in self._leases.values()}
+        for token, card in shown.items():
+            if not card.shown["tags"]:
+                self._served[token] = self._learner.call("with_suggestions", card)
 
     def _audit(self) -> None:
         self._wants_doubts.wait()

@@ -125,9 +125,18 @@ function onClick({ target, detail }) {
   }
 }
 
+/** The first document is shown at once, and its suggestions come when there is a tagger. */
+async function addSuggestions() {
+  const { card } = sheet;
+  if (!card || card.tags.length) return;
+  const latest = await call(`api/card?token=${card.token}`).catch(() => card);
+  if (latest.tags.length && sheet.card === card && !card.tags.length) sheet.show(latest);
+}
+
 async function check() {
   if (sheet.card) showStatus(await call("api/status"));
   else await send("api/next");
+  await addSuggestions();
   find("main").hidden = false;
 }
 
