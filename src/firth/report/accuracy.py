@@ -76,7 +76,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
 def acceptance(evaluation: Evaluation) -> go.Figure:
     """Draw the share of `evaluation`'s documents that `apply` accepts, at each precision asked.
 
-    Returns a Plotly figure.
+    A second line shows the share of the accepted tags that is right. Returns a Plotly figure.
 
     >>> from firth import Tagger
     >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5

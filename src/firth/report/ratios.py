@@ -16,6 +16,7 @@ def probability_ratios(
 ) -> go.Figure:
     """Draw `counts.ratios(a, b, probes, k=k)`: log ratios beside differences in probability.
 
+    Each ratio has its 95% interval, and each probe its count in the corpus.
     With no `probes`, it shows the `k` words that best tell `a` from `b`, for each side.
     Returns a Plotly figure. Raises FirthError for a word that `counts` lacks.
 
@@ -39,8 +40,10 @@ def probability_ratios(
     colours = [style.ORANGE if ratio.difference < 0 else style.BLUE for ratio in ratios]
     logs = style.bars(style.numbers([ratio.log_ratio for ratio in ratios]), hovers, colours)
     logs["marker"]["opacity"] = [0.55 if ratio.estimated else 1 for ratio in ratios]
+    # An interval may be open or very long. It runs off the axis, which is scaled to the bars.
+    reach = 1.4 * max(1, *(abs(ratio.log_ratio) for ratio in ratios))
     margins = [
-        [0 if end is None else abs(end - ratio.log_ratio) for end in own]
+        [2 * reach if end is None else abs(end - ratio.log_ratio) for end in own]
         for ratio, own in zip(ratios, ends, strict=True)
     ]
     logs |= style.error_bars(*style.numbers(list(zip(*margins, strict=True))))
@@ -57,7 +60,8 @@ def probability_ratios(
     ]
     hidden = {"showlegend": False}
     layout = {
-        "xaxis": style.titled("Log ratio") | {"domain": [0, 0.47], "nticks": 5},
+        "xaxis": style.titled("Log ratio")
+        | {"domain": [0, 0.47], "nticks": 5, "range": [-reach, reach]},
         "xaxis2": style.titled("Difference")
         | {"domain": [0.53, 1], "anchor": "y", "tickformat": "~%", "nticks": 4},
         "yaxis": style.rows_axis([_with_count(ratio.word, ratio.count) for ratio in ratios]),

@@ -45,7 +45,10 @@ def _template(paper: str, ink: str, grid: str, rule: str, scale: Sequence[str]) 
             "yaxis": flat,
             "scene": {"xaxis": deep, "yaxis": deep, "zaxis": deep},
         },
-        "data": {"heatmap": [{"type": "heatmap", "colorscale": steps}]},
+        "data": {
+            "heatmap": [{"type": "heatmap", "colorscale": steps}],
+            "bar": [{"type": "bar", "error_x": {"color": ink}}],
+        },
     }
 
 
@@ -109,7 +112,7 @@ def bars(values: ArrayLike, hovers: Sequence[str], colours: str | Sequence[str])
 
 def error_bars(below: ArrayLike, above: ArrayLike) -> Spec:
     """For `bars`: a line from this far below each value to this far above it."""
-    line = {"color": GREY, "thickness": 1.2, "width": 0}
+    line = {"thickness": 1.2, "width": 0}
     return {"error_x": {"arrayminus": below, "array": above, "symmetric": False, **line}}
 
 

@@ -41,7 +41,7 @@ def counts_section(
         "Which of two words does a third go with?",
         "How likely each word is near the first, against near the second. The ratio finds the "
         "telling words, while the difference favours the common ones. Counts are in brackets. "
-        "A line is the ratio's 95% interval. "
+        "A line is the ratio's 95% interval, which may go on beyond the edge. "
         "A pale bar is an estimate, as that word never stands near one of the two.",
         {f"{a} / {b}": probability_ratios(counts, a, b, probes or None) for a, b in pairs},
         choice="Words",
