@@ -93,7 +93,7 @@ def test_each_purpose_is_told_once_and_help_is_called_once(program):
     told, started = program
     compiling.expect("tagging", threads=3)
     for module in ("text.scanning", "tagging.product_kernels", "tagging.reranking.kernels"):
-        compiling.before_compiling(f"firth.{module}")
+        compiling.before_compiling(f"firth.{module}", can_keep=True)
     assert [line.partition(".")[0] for line in told] == [
         "Compiling the kernels for splitting words",
         "Compiling the kernels for learning and ranking tags",
@@ -104,14 +104,25 @@ def test_each_purpose_is_told_once_and_help_is_called_once(program):
 def test_no_process_starts_for_one_thread_little_memory_or_a_library(program, monkeypatch):
     _, started = program
     compiling.expect("tagging", threads=1)
-    compiling.before_compiling("firth.text.scanning")
+    compiling.before_compiling("firth.text.scanning", can_keep=True)
     compiling.expect("tagging", threads=None)
     with monkeypatch.context() as patch:
         patch.setattr(compiling, "free_memory", lambda: 500_000_000)
-        compiling.before_compiling("firth.features.kernels")
+        compiling.before_compiling("firth.features.kernels", can_keep=True)
     compiling.expect("tagging", threads=None)
     monkeypatch.setattr(compiling, "_tell", None)
-    compiling.before_compiling("firth.counts.encoding")
+    compiling.before_compiling("firth.counts.encoding", can_keep=True)
+    assert started == []
+
+
+def test_with_nowhere_to_keep_kernels_it_says_so_and_starts_nothing(program, tmp_path, monkeypatch):
+    told, started = program
+    (tmp_path / "a file").touch()
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "a file"))
+    compiling.expect("counting", threads=None)
+    kernel, signature = next(ahead.last_first(["counting"]))
+    assert KernelCache(kernel.py_func).load_overload(signature, kernel.targetctx) is None
+    assert "set NUMBA_CACHE_DIR" in told[0]
     assert started == []
 
 

@@ -23,6 +23,8 @@ _PURPOSES = {
     "counts": "counting words",
     "vectors": "word vectors",
 }
+_KEPT = " They are kept, so only a first run waits for this."
+_NOT_KEPT = " To keep them for the next run, set NUMBA_CACHE_DIR to a folder that you can write."
 # More would gain little: each takes seconds to start, and the largest kernel can't be shared.
 _MOST_PROCESSES = 3
 _BYTES_PER_PROCESS = 1_000_000_000  # one holds about a quarter of this
@@ -39,21 +41,22 @@ def report_to(tell: Callable[[str], None]) -> None:
 
 
 def expect(*jobs: Job, threads: int | None) -> None:
-    """Say that these jobs are about to run, in this order."""
+    """Say that these jobs are about to run. Other processes compile for them in the order given."""
     global _expected
     _expected = jobs, threads
 
 
-def before_compiling(module: str) -> None:
+def before_compiling(module: str, can_keep: bool) -> None:
     """The cache calls this under Numba's lock, so threads never meet here."""
     purpose = _PURPOSES.get(module.removeprefix("firth.").partition(".")[0])
     if _tell is None or purpose is None or purpose in _told:
         return
-    why = "" if _told else " They are kept, so only a first run waits for this."
+    why = "" if _told else _KEPT if can_keep else _NOT_KEPT
     _told.add(purpose)
     with suppress(OSError):  # a log that has closed must not end the work
         _tell(f"Compiling the kernels for {purpose}.{why}")
-    start_processes()
+    if can_keep:
+        start_processes()
 
 
 def start_processes() -> None:

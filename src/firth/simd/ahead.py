@@ -1,8 +1,8 @@
 """Compile a share of some jobs' kernels into the cache. `firth.compiling` starts this program.
 
-`ahead.jsonl` lists the kernels that each job calls on a typical corpus, in order. A line has the job,
-the kernel (or the function that makes it, and the width to give that), and the arguments' types.
-`tests/test_first_run.py` writes the file.
+`ahead.jsonl` lists the kernels that each job calls on a typical corpus, in order. A line has the
+job, the kernel (or the function that makes it, and the width to give that), and the arguments'
+types. `tests/test_first_run.py` writes the file.
 """
 
 import gc

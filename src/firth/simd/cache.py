@@ -6,6 +6,7 @@ compiled into it. It also fails on a damaged file, and where no folder can be wr
 
 import hashlib
 import inspect
+import os
 import pickle
 import sys
 import time
@@ -40,13 +41,14 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         # Numba's cache would first import all that its compiler knows, which takes 0.4 s.
         # Compiled code needs only the runtime that makes arrays.
         rtsys.initialize(context)
-        for file in self._files(signature, context.codegen()):
+        files = self._files(signature, context.codegen())
+        for file in files:
             with suppress(OSError):
                 kept = file.read_bytes()
                 checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
                 if checksum == _checksum(file, code):
                     return CompileResult._rebuild(context, *pickle.loads(code))
-        before_compiling(self._function.__module__)
+        before_compiling(self._function.__module__, can_keep=any(map(_can_write, files)))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -72,6 +74,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         folders = (Path(each(function, source).get_cache_path()) for each in locators)
         # For a user with no home, ~ stays as it is.
         return [folder / name for folder in folders if folder.parts[0] != "~"]
+
+
+def _can_write(file: Path) -> bool:
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return os.access(file.parent, os.W_OK)
+    return False
 
 
 def _checksum(file: Path, code: bytes) -> bytes:
