@@ -22,7 +22,7 @@ _RESULTS = TAGGER, VECTORS, REPORT = "tagger.firth", "vectors.firth", "report.ht
 _QUESTION = "Design a low-pass filter with a given cutoff frequency"
 _WORDS = ("matrix", "filter", "variance", "spline")
 _EPOCHS = 6  # half the default, since the report lays out two maps for each
-_PRECISION, _ROWS_TO_TAG = 0.9, 200
+_PRECISION, _ROWS_TO_TAG = 0.9, 100
 
 
 @with_flags
@@ -63,27 +63,26 @@ def demo(
 def _tagging_loop(
     rows: Sequence["Record"], threads: int | None
 ) -> tuple["firth.Tagger", list["Record"]]:
-    """Returns the last tagger, and the rows that it has not learned from."""
+    """Returns the last tagger, and the test rows, which neither round may pick or learn from."""
     from firth.demo import starts_tagged, untagged
 
     tagged = [row for row in rows if starts_tagged(row)]
     rest = [row for row in rows if not starts_tagged(row)]
+    test, others = rest[::2], rest[1::2]
     say(f"TAGS: a sheet describes {len(rows):,} of SciPy's functions. Which subpackage has each?")
     say(f"1. `tags train` learns from the {len(tagged):,} rows that have a tag.")
     tagger = firth.Tagger.train(tagged, threads=threads)
     say(f"2. `tags apply` accepts tags only where it expects {_PRECISION:.0%} to be right.")
-    say(f"   {_accepted(tagger, rest, threads)}")
+    say(f"   {_accepted(tagger, test, threads)}")
 
-    say(f"3. `tags next` picks the {_ROWS_TO_TAG} rows that are most worth tagging.")
-    picked = tagger.next(map(untagged, rest), n=_ROWS_TO_TAG, threads=threads)
+    say(f"3. `tags next` picks the {_ROWS_TO_TAG} other rows that are most worth tagging.")
+    picked = tagger.next(map(untagged, others), n=_ROWS_TO_TAG, threads=threads)
     ids = {int(each.id) for each in picked}
     say("   You would tag them on the page of `firth review`. Here they get SciPy's own answers.")
-    tagged += [row for row in rest if row["id"] in ids]
-    rest = [row for row in rest if row["id"] not in ids]
     say("4. Train and apply again.")
-    tagger = firth.Tagger.train(tagged, threads=threads)
-    say(f"   {_accepted(tagger, rest, threads)}")
-    return tagger, rest
+    tagger = firth.Tagger.train(tagged + [r for r in others if r["id"] in ids], threads=threads)
+    say(f"   {_accepted(tagger, test, threads)}")
+    return tagger, test
 
 
 def _accepted(tagger: "firth.Tagger", rows: Sequence["Record"], threads: int | None) -> str:
@@ -96,7 +95,7 @@ def _accepted(tagger: "firth.Tagger", rows: Sequence["Record"], threads: int | N
         if result["decision"] == "accept"
     ]
     return (
-        f"Of {len(rows):,} held-out rows, it accepts {len(right):,}, and {sum(right):,} of those "
+        f"Of {len(rows):,} test rows, it accepts {len(right):,}, and {sum(right):,} of those "
         f"are right. {len(rows) - len(right):,} are left to review."
     )
 
