@@ -2,25 +2,38 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test
+.PHONY: check demo docs test
 
 demo: .venv/installed
 	$(BIN)/firth demo
 
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build
+
+# Meanwhile, a spare core compiles the kernels that each of pytest's workers would otherwise compile.
 test: .venv/installed-dev
+	$(BIN)/python -m firth.simd.ahead 0 1 tagging counting vectors & \
+	$(MAKE) --no-print-directory check; status=$$?; wait; exit $$status
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+check: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/mkdocs build
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) -e .
+	$(INSTALL) -e ".[serve]"
+	touch $@
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e ".[docs]"
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --no-compile -e ".[dev]"
-	touch .venv/installed $@
+	touch .venv/installed .venv/installed-docs $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

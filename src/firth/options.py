@@ -129,7 +129,7 @@ class ResourceOptions(ThreadsOption):
         shown="half of what is free",
     )
     tmp: PathLike | None = option(
-        None, "The folder for what doesn't fit in memory.", flag=Path | None
+        None, "An existing folder for what doesn't fit in memory.", flag=Path | None
     )
 
 

@@ -61,6 +61,8 @@ class FrequencyResult(NamedTuple):
 
 
 class ThresholdResult(NamedTuple):
+    """The measures over all tags, if a tag counts as suggested from a score of `threshold`."""
+
     threshold: float
     precision: float
     recall: float
@@ -95,6 +97,8 @@ class Confusion(NamedTuple):
 
 
 class Example(NamedTuple):
+    """A test document, with its true `tags` and the tagger's `suggestions`."""
+
     id: str
     title: str
     text: str

@@ -91,6 +91,7 @@ class Tagger:
 
     def __init__(self, method: str, model: Model, holdout: Evaluation | None = None) -> None:
         self.method = method
+        """Its method's name: `linear` or `pmi`."""
         self.holdout = holdout
         """The evaluation on the documents that `train(holdout=...)` kept back. It is not saved."""
         self.labels: Labels | None = model.tags.labels

@@ -38,10 +38,12 @@ class SectionScore:
 
     @property
     def accuracy(self) -> float:
+        """The share of the answered questions that is right."""
         return self.correct / self.answered if self.answered else 0.0
 
     @property
     def coverage(self) -> float:
+        """The share of the questions that is answered."""
         return self.answered / self.questions
 
 
@@ -64,6 +66,7 @@ class PairScores:
 
     @property
     def coverage(self) -> float:
+        """The share of the pairs that is scored."""
         return self.scored / self.pairs
 
 

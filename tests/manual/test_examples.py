@@ -1,0 +1,78 @@
+"""The manual's examples run as written. The tutorials and the README get no file but the demo's."""
+
+import contextlib
+import io
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+import firth
+from firth import cli
+from manual import stand_ins
+from manual.examples import BLOCK, Reader, check_options, is_as_shown
+
+ROOT = Path(__file__).parents[2]
+FROM_NOTHING = [ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md"))]
+TOPICS = [page for page in sorted(ROOT.glob("docs/*.md")) if BLOCK.search(page.read_text("utf-8"))]
+
+pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Its folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("demo") / "firth-demo"
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert cli.run(["demo", "-o", str(folder)]) == 0
+    return folder, printed.getvalue()
+
+
+@pytest.fixture(scope="module")
+def own_files(tmp_path_factory):
+    stand_ins.write_files(folder := tmp_path_factory.mktemp("own"))
+    return folder
+
+
+@pytest.fixture
+def reader(run, monkeypatch, tmp_path, demo):
+    monkeypatch.chdir(tmp_path)
+    return Reader(run, monkeypatch, demo[0])
+
+
+@pytest.mark.parametrize("page", FROM_NOTHING, ids=lambda page: page.stem)
+def test_a_newcomer_can_follow(page, reader):
+    reader.follow(page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("page", TOPICS, ids=lambda page: page.stem)
+def test_a_topics_examples_run(page, reader, own_files):
+    shutil.copytree(own_files, ".", dirs_exist_ok=True)
+    reader.follow(page.read_text("utf-8"))
+
+
+def test_a_wrong_example_fails(reader):
+    assert is_as_shown("Saved 1,204 rows.\nDone\n", "Saved 7 rows.\n...\n")
+    assert not is_as_shown("Saved 7 tags.\n", "Saved 7 rows.\n")
+    with pytest.raises(AssertionError):
+        reader.follow("```sh\nfirth info missing.firth\n```")
+    with pytest.raises(typer.TyperException):
+        check_options(["tags", "train", "a.csv", "-o", "b", "--no-such-option"])
+
+
+def test_the_demo_leaves_less_to_review_after_its_round_of_tagging(demo):
+    lines = [line.split() for line in demo[1].splitlines() if "are left to review" in line]
+    before, after = (int(words[-5]) for words in lines)
+    assert after < before
+
+
+def test_the_demos_models_and_suggested_commands_work(demo, reader):
+    folder, printed = demo
+    tagger = firth.Tagger.load(folder / "tagger.firth")
+    assert tagger.suggest("Design a low-pass filter")[0].tag == "signal"
+    assert len(firth.Vectors.load(folder / "vectors.firth")) > 2000
+    assert (folder / "report.html").stat().st_size > 1_000_000
+    suggested = [line for line in printed.splitlines() if line.startswith("  firth ")]
+    assert len(suggested) == 4
+    reader.follow("\n".join(["```sh", *suggested, "```"]))
