@@ -249,6 +249,16 @@ def test_next_lists_unsure_rows_that_differ(tagger, run, tmp_path):
     assert [json.loads(line)["text"] for line in listed.splitlines()] == found
 
 
+def test_a_long_list_of_next_rows_starts_with_the_hard_ones():
+    tagger = Tagger.train(overlapping(600, 0))
+    rows = [{"id": str(at), "text": each["text"]} for at, each in enumerate(overlapping(1000, 1))]
+    decisions = tagger.apply(rows, precision=0.9)["decision"].to_list()
+    assert decisions.count("review") < len(rows) / 4
+    listed = [int(each.id) for each in tagger.next(rows, n=300)]
+    assert len(set(listed)) == 300
+    assert sum(decisions[at] == "review" for at in listed[:50]) >= 40
+
+
 def test_the_precision_counts_the_documents_that_top_tags_left_out():
     tagger, test = Tagger.train(overlapping(3000, 0), top_tags=5), overlapping(4000, 1)
     frame = tagger.apply([{"text": each["text"]} for each in test], precision=0.85)

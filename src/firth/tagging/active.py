@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firth.features.bags import Batch
 from firth.features.passages import Texts
@@ -16,11 +17,13 @@ from firth.tagging.method import Model
 from firth.tagging.ranking import map_slices
 from firth.tagging.suggestions import Suggestion
 
-# Tuned on banking's train split.
+# Tuned on banking's train split; FIRST_STAGE also on the demo's sheet.
 POOL = 5
-"""The choice is among this many times as many of the least sure documents."""
+"""Any number of documents is chosen among this many times as many of the least sure."""
 SURENESS_COST = 0.7
 """The surest of those is worth this share less than the least sure."""
+FIRST_STAGE = 50
+"""So many are chosen first. Each later stage doubles the number."""
 _MOST_HOLDING = 500  # a commoner feature adds little to a cosine, and most of the work
 
 
@@ -55,7 +58,12 @@ def most_useful(
     if not parts:
         return pl.DataFrame()
     pool = _least_sure(parts, POOL * count)
-    return pool[_covering(Batch.read(model.tokenizer, Texts.of(pool)).bags, count)]
+    cosines, taken = _cosines(Batch.read(model.tokenizer, Texts.of(pool)).bags), list[int]()
+    # In stages, since people stop early: a long list must also start with the hardest rows.
+    while len(taken) < min(count, pool.height):
+        stage = min(count, max(FIRST_STAGE, 2 * len(taken)))
+        taken = _covering(cosines[: POOL * stage, : POOL * stage], taken, stage)
+    return pool[taken]
 
 
 def _least_sure(parts: list[pl.DataFrame], count: int) -> pl.DataFrame:
@@ -63,21 +71,26 @@ def _least_sure(parts: list[pl.DataFrame], count: int) -> pl.DataFrame:
     return rows.unique(["title", "text"], keep="first", maintain_order=True).head(count)
 
 
-def _covering(bags: Sparse, count: int) -> list[int]:
+def _cosines(bags: Sparse) -> NDArray[np.float32]:
+    _, columns, holding = np.unique(bags.columns, return_inverse=True, return_counts=True)
+    idf = np.log((1 + bags.height) / holding)[columns].astype(np.float32)
+    telling = Sparse(bags.starts, columns, idf).where(holding[columns] <= _MOST_HOLDING)
+    rows = unit_rows(telling).to_scipy(len(holding))
+    return np.asarray((rows @ rows.T).toarray())
+
+
+def _covering(cosines: NDArray[np.float32], earlier: list[int], count: int) -> list[int]:
     """Each next row is the one that adds most to Σ worth × a row's cosine with the nearest taken.
 
     This is facility location, by lazy greedy choice (Wei, Iyer and Bilmes, 2015). It passes over
     both near copies of what is taken, and oddities that teach nothing of other rows.
     """
-    _, columns, holding = np.unique(bags.columns, return_inverse=True, return_counts=True)
-    idf = np.log((1 + bags.height) / holding)[columns].astype(np.float32)
-    telling = Sparse(bags.starts, columns, idf).where(holding[columns] <= _MOST_HOLDING)
-    rows = unit_rows(telling).to_scipy(len(holding))
-    cosines = (rows @ rows.T).toarray()
-    worth, nearest = 1 - np.linspace(0, SURENESS_COST, bags.height), np.zeros(bags.height)
+    size, taken = len(cosines), earlier.copy()
+    worth, nearest = 1 - np.linspace(0, SURENESS_COST, size), cosines[taken].max(0, initial=0)
     # A gain only ever falls, so an old one is a bound.
-    gains, taken = np.full(bags.height, np.inf), list[int]()
-    while len(taken) < min(count, bags.height):
+    gains = np.full(size, np.inf)
+    gains[taken] = -1
+    while len(taken) < min(count, size):
         row = int(gains.argmax())
         gains[row] = (np.maximum(cosines[row] - nearest, 0) * worth).sum()
         if gains.argmax() == row:
