@@ -162,9 +162,11 @@ def test_a_model_suggests_with_reasons_and_the_doubts_can_be_mended(review, visi
     assert set() < set(lit(page, "for")) <= set(rows[int(id[1:])]["text"].split())
     expect(page.locator("#automated")).to_contain_text("could be accepted unread at 95% right")
     other = page.locator("#tags .row").nth(1).get_attribute("title")
-    page.keyboard.press("2")
-    page.keyboard.press("Enter")
+    page.keyboard.type("1\n")  # takes the only tick away
+    expect(page.locator("#problem")).to_contain_text("No tag is ticked")
+    page.keyboard.type("2\n")
     expect(page.locator("#saved")).to_contain_text(f"Saved {id}")
+    expect(page.locator("#problem")).to_be_empty()
     assert standing(tmp_path) == {id: [other]}
     expect(page.locator("#learning")).to_have_text("It has learned from 151.")
 

@@ -75,7 +75,7 @@ function decide(tags) {
 
 function accept() {
   if (sheet.chosen.length) decide(sheet.chosen);
-  else find("#search").focus();
+  else if (sheet.card) say("#problem", "No tag is ticked. Tick one, press / to find one, or press N if none fits.");
 }
 
 function undo() {
