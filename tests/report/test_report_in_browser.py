@@ -197,6 +197,19 @@ def check_it_prints_whole_figures_on_a_few_white_pages(page):
     page.emulate_media(media="screen")
 
 
+def test_a_table_shows_at_which_edge_it_is_cut(drawn, whole):
+    page = drawn(whole)
+    scroller = card(page, "Look up a tag").locator(".scroll")
+    hint = "box => getComputedStyle(box, '::before').content"
+    assert scroller.evaluate(hint) == "none"
+    page.set_viewport_size(PHONE)
+    expect(scroller).not_to_have_css("mask-image", "none")
+    assert "Scroll sideways" in scroller.evaluate(hint)
+    scroller.evaluate("box => box.scrollLeft = 999")
+    expect(scroller).to_have_css("mask-image", "none")
+    expect(scroller).to_have_class("scroll more-left")
+
+
 def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
     page = drawn(whole, viewport=PHONE, color_scheme="dark", has_touch=True, is_mobile=True)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

@@ -24,7 +24,22 @@ async function startLookups() {
   }
 }
 
+/** A number that a table's edge cuts short would otherwise read as another number. */
+function markHiddenColumns(table) {
+  const scroller = table.parentElement;
+  const mark = () => {
+    const [hidden, before] = [scroller.scrollWidth - scroller.clientWidth, scroller.scrollLeft];
+    scroller.classList.toggle("more-left", before > 1);
+    scroller.classList.toggle("more-right", hidden - before > 1);
+  };
+  scroller.addEventListener("scroll", mark);
+  // In the next frame, since the hint changes the size that is being watched.
+  const observer = new ResizeObserver(() => requestAnimationFrame(mark));
+  for (const each of [scroller, table]) observer.observe(each);
+}
+
 async function start() {
+  document.querySelectorAll(".scroll > table").forEach(markHiddenColumns);
   await Promise.all([drawAll(darkSystem.matches), startLookups()]);
   main.setAttribute("aria-busy", false);
   await forEachCard((card) => card.queue(() => card.takePicture()));
