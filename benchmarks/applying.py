@@ -1,4 +1,4 @@
-"""`tags apply` and `tags next`: the promised precision, what to label next, and a million rows."""
+"""`tags apply` and `tags next`: what to label next, and a million rows."""
 
 import argparse
 import csv
@@ -7,10 +7,9 @@ import tempfile
 from itertools import chain, cycle, islice
 from pathlib import Path
 from random import Random
-from statistics import mean
 
 import tagging_sets as sets
-from few_examples import DRAWS, ENCODER, cut
+from few_examples import DRAWS, cut
 from harness import firth, measure, table
 
 PICKED, ROWS = 500, 1_000_000
@@ -19,31 +18,6 @@ PICKED, ROWS = 500, 1_000_000
 def trained(inputs, scratch):
     measure(firth("tags", "train", *inputs, "-o", scratch / "tagger.firth"))
     return scratch / "tagger.firth"
-
-
-def accepted(inputs, test, precision, scratch):
-    """The share accepted, the share of its tags that is right, and whether firth warned."""
-    output, options = scratch / "applied.jsonl", ["--tag-field", "none", "--precision", precision]
-    run = measure(firth("tags", "apply", trained(inputs, scratch), test, "-o", output, *options))
-    rows = list(sets.documents(output))
-    taken = [row for row in rows if row["decision"] == "accept"]
-    right = [tag in row["tags"] for row in taken for tag in row["suggested_tags"]]
-    warned = "can't be promised" in run.errors or "may not hold" in run.errors
-    return precision, f"{len(taken) / len(rows):.3f}", f"{mean(right or [0]):.3f}", warned
-
-
-def precision(data, scratch):
-    train, test = sets.splits(data, "banking", scratch)
-    cooking = sets.splits(data, "cooking", scratch)
-    rows = [
-        ["banking", *accepted([train], test, 0.95, scratch)],
-        ["banking, encoder", *accepted([train, "--encoder", ENCODER], test, 0.95, scratch)],
-        ["cooking", *accepted(cooking[:1], cooking[1], 0.8, scratch)],
-    ]
-    for seed in DRAWS:
-        few = cut(train, test, 0, seed, scratch)
-        rows.append([f"banking10, draw {seed}", *accepted(*few, 0.95, scratch)])
-    table(["trained on", "asked", "accepted", "right", "warned"], rows)
 
 
 def picking(data, scratch):
@@ -81,7 +55,7 @@ def speed(data, scratch):
     table(["rows", "apply, s", "suggest --input, s", "ratio", "apply's peak MB"], rows)
 
 
-PARTS = {"precision": precision, "picking": picking, "speed": speed}
+PARTS = {"picking": picking, "speed": speed}
 
 
 def main():

@@ -12,6 +12,7 @@ import reprlib
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -34,6 +35,8 @@ _FLAG = (
 # Where Python has more than the flag's name with underscores.
 _IN_PYTHON = {
     "answers": "answers=True",
+    "count_untagged": "count_untagged=True",
+    "forget_documents": "forget_documents=True",
     "guess": "guess=True",
     "keep_apostrophes": "Tokenizer(keep_apostrophes=True)",
     "keep_hyphens": "Tokenizer(keep_hyphens=True)",
@@ -43,6 +46,7 @@ _IN_PYTHON = {
 }
 
 _names_flags = False
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 class FirthError(ValueError):
@@ -60,7 +64,21 @@ class FirthWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(_worded(message), FirthWarning, stacklevel=3)
+    if (notes := _notes.get()) is None:
+        warnings.warn(_worded(message), FirthWarning, stacklevel=3)
+    elif message not in notes:
+        notes.append(message)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[str]]:
+    """This thread's warnings go to the list. A server's are for the caller, not its console."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
 
 
 @contextmanager

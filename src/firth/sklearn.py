@@ -47,12 +47,13 @@ class _OnTexts(BaseEstimator):  # type: ignore[misc]
 class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
     """A `Tagger` as a classifier. After `fit`, the tagger itself is `tagger_`.
 
-    `y` is one label a text, a 0/1 matrix, or a list of tags (strings) for each text, and
+    `y` is one label a text, a matrix of 0/1 or -1/1, or a list of tags (strings) for each text, and
     `predict` answers in the same form. A text with no known word gets each label's share of the
     training texts. `X` is always a list, an array or a column of strings.
 
     Args:
-        threshold: With several labels a text, the score from which `predict` gives one.
+        threshold: With several labels a text, the score from which `predict` gives one. With two
+            classes, the chance above which it gives the second.
         method, vocab_size, vectors, encoder, balance, tokenizer, seed, threads: As in
             `Tagger.train`.
 
@@ -98,6 +99,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         given = {name: value for name, value in self.get_params().items() if name != "threshold"}
         setup = setup_of(ModelOptions(**given))
         texts = _texts(X)
+        y = list(y) if isinstance(y, Iterator) else y
         form, classes, rows = _labels(y)
         if len(rows) != len(texts) or not texts:
             raise FirthError(
@@ -112,18 +114,20 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         )
         batches = frame.filter(pl.col("weight") > 0).iter_slices(_TEXTS_PER_BATCH)
         self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, setup))
-        self.classes_, self._form = classes, form
+        self.classes_, self._form, self._absent = classes, form, _absent_mark(y, form)
         return self
 
     def predict(self, X: Any) -> Any:
         """Return the labels of each text of `X`, in the form that `y` had in `fit`."""
-        scores = self._scores(X)
+        scores, threshold = self.predict_proba(X), check_float("threshold", self.threshold, 0, 1)
+        if self._form == "single" and len(self.classes_) == 2:
+            return self.classes_[(scores[:, 1] > threshold).astype(np.intp)]
         if self._form == "single":
             return self.classes_[scores.argmax(axis=1)]
-        reached = scores >= check_float("threshold", self.threshold, 0, 1)
+        reached = scores >= threshold
         if self._form == "lists":
             return [self.classes_[row].tolist() for row in reached]
-        return reached.astype(np.int64)
+        return np.where(reached, 1, self._absent)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return texts of `X` × `classes_`. With one label a text, each row adds up to 1."""
@@ -267,7 +271,6 @@ def _labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:
     """The form that `y` has, its classes, and each text's classes by position."""
     if isinstance(y, str | Mapping) or not isinstance(y, Iterable):
         raise FirthError(f"y is {y!r:.40}; it must hold each text's label or labels.")
-    y = list(y) if isinstance(y, Iterator) else y
     try:
         return _parsed_labels(y)
     except FirthError:
@@ -293,6 +296,11 @@ def _parsed_labels(y: Any) -> tuple[str, NDArray[Any], list[list[int]]]:
     else:
         raise FirthError(f"y is {kind}; it must be labels, a 0/1 matrix, or lists of strings.")
     return form, classes, [row.tolist() for row in np.split(marks.indices, marks.indptr[1:-1])]
+
+
+def _absent_mark(y: Any, form: str) -> int:
+    """What a matrix has where a text lacks a label: 0, or -1."""
+    return min(int(check_array(y, accept_sparse=True).min()), 0) if form == "matrix" else 0
 
 
 def _is_tag_lists(y: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from firth import FirthError, FirthWarning, Tagger, read, storage
-from firth.tagging.audit import doubt_of
+from firth.tagging.deciding.audit import doubt_of
 from tagging.samples import TOPICS, labelled, make_documents
 
 

@@ -43,7 +43,7 @@ def review(
     from firth.encoder import Encoder
     from firth.parallel import thread_count
     from firth.storage import check_output
-    from firth.tagging.applying import ADDED
+    from firth.tagging.deciding.applying import ADDED
     from firth.tagging.setup import labels_of
     from firth.web.review.app import create_review_app
     from firth.web.review.learner import Job

@@ -34,7 +34,7 @@ def serve(
     from firth.web.catalogue import Catalogue, log
 
     with listener.socket:
-        catalogue = Catalogue(paths)
+        catalogue = Catalogue(paths, quotes=options.quote_documents)
         server = listener.server(create_app(catalogue, options), log_requests=options.log_requests)
         log.addHandler(_Notes())
         log.setLevel(logging.INFO)

@@ -13,6 +13,7 @@ import typer
 import firth
 from firth import compiling
 from firth.cli import tags_display as display
+from firth.cli import tags_figures as figures
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import note, print_json
@@ -60,7 +61,7 @@ def train(
         compiling.expect("tagging", threads=options.threads)
     tagger = firth.Tagger.train(corpus, **_keywords(options, words))
     tagger.save(output)
-    display.trained(tagger, output, as_json)
+    figures.trained(tagger, output, as_json)
     if options.encoder is None and options.method == "linear":
         display.recommend_encoder(tagger)
 
@@ -145,7 +146,7 @@ def apply(
     if as_json:
         print_json(result.to_json())
     else:
-        display.applied(result, tagger, output)
+        figures.applied(result, tagger, output)
 
 
 @app.command("next")
@@ -183,7 +184,7 @@ def evaluate(
     if as_json:
         print_json(result.to_json(per_tag=per_tag))
     else:
-        display.evaluation(result, per_tag=per_tag)
+        figures.evaluation(result, per_tag=per_tag)
 
 
 @app.command()
@@ -261,7 +262,7 @@ def update(
     with locked(output):
         tagger = firth.Tagger.load(model).update(corpus, **vars(options))
         tagger.save(output)
-    display.trained(tagger, output, as_json)
+    figures.trained(tagger, output, as_json)
 
 
 @app.command()

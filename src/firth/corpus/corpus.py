@@ -22,7 +22,7 @@ from firth.corpus.folder import read_folder
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
 from firth.corpus.records import reader_of
-from firth.corpus.revisions import Revisions
+from firth.corpus.revisions import Revisions, Unrevised
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
 from firth.process import require_polars
@@ -143,30 +143,42 @@ class Corpus:
         """
         require_polars()
         self._contexts = contexts = []
-        revisions: dict[ReadOptions, Revisions] = {}
-        for position, each in enumerate(self._inputs, 1):
-            label = each.name if isinstance(each, _FileInput) else position
-            context = ReadContext(
-                each.name,
-                each.options,
-                id_prefix=f"{label}:" if len(self._inputs) > 1 else "",
-                keep_blank=keep_blank,
-                keep_records=keep_records,
-                keep_places=keep_places,
-                feature_fields=self._wanted_fields or each.options.feature_field or (),
-                known_tags=self._known_tags,
-                warned=self._warned,
+        for position, each in enumerate(self._inputs):
+            context = self._context(
+                position, keep_blank=keep_blank, keep_records=keep_records, keep_places=keep_places
             )
             contexts.append(context)
-            if each.options not in revisions:
-                revisions[each.options] = Revisions(each.options)
-            revise = revisions[each.options].applied
+            revise = self._revisions[each.options].applied
             yield from (revise(batch, context) for batch in each.batches(context) if batch.height)
             context.warn_of_bad_rows()
-        for own in revisions.values():
+        for own in self._revisions.values():
             if not (keep_blank or keep_places):  # results must then line up with the input
                 yield from own.unmet(context)
-            own.warn_of_unused(context)
+            own.warn(context)
+
+    def _context(self, position: int, **kept: Any) -> ReadContext:
+        each = self._inputs[position]
+        label = each.name if isinstance(each, _FileInput) else position + 1
+        return ReadContext(
+            each.name,
+            each.options,
+            id_prefix=f"{label}:" if len(self._inputs) > 1 else "",
+            feature_fields=self._wanted_fields or each.options.feature_field or (),
+            known_tags=self._known_tags,
+            warned=self._warned,
+            **kept,
+        )
+
+    @cached_property
+    def _revisions(self) -> dict[ReadOptions, Revisions]:
+        def unrevised(options: ReadOptions) -> Unrevised:
+            for position, each in enumerate(self._inputs):
+                if each.options == options:
+                    context = self._context(position).preview()
+                    yield from ((batch, context, each.path) for batch in each.batches(context))
+
+        distinct = dict.fromkeys(each.options for each in self._inputs)
+        return {options: Revisions(options, unrevised(options)) for options in distinct}
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
@@ -192,6 +204,12 @@ Documents: TypeAlias = (
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def retracted(corpus: Corpus) -> Batches:
+    """The documents with the tags of its decisions that were undone or changed."""
+    for own in corpus._revisions.values():
+        yield from own.retracted(corpus._context(0).preview())
 
 
 def no_documents(corpus: Corpus) -> FirthError:
@@ -225,7 +243,10 @@ def inputs_of(corpus: Corpus) -> list[Corpus]:
 
 
 def with_fields(corpus: Corpus, names: Sequence[str], known_tags: Collection[str] = ()) -> Corpus:
-    """The same documents for a tagger: with its fields as features, as far as they have them."""
+    """The same documents for a tagger: with its fields as features, as far as they have them.
+
+    Any decisions are read afresh, and then stay as they are for every pass.
+    """
     own = Corpus(corpus._inputs, names, known_tags)
     own._warned = corpus._warned
     return own

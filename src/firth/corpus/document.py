@@ -17,7 +17,8 @@ SCHEMA: dict[str, pl.DataType] = {
     "weight": pl.Float32(),  # How much the document counts; above 0.
 }
 """The columns of a batch, none of which holds a null. These follow them on request:
-`fields` (NAME=VALUE for each feature, joined by JOINER), `place`, `record` and `decided`."""
+`fields` (NAME=VALUE for each feature, joined by JOINER), `place`, `record`, and those that
+`Revisions` adds for decisions."""
 
 Batches = Iterator[pl.DataFrame]
 # Polars builds a list column far faster from joined strings than from Python lists.

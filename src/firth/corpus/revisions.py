@@ -1,100 +1,94 @@
 """Changes to documents' tags that are made on reading: decisions first, and then a tag map."""
 
-import re
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from firth.corpus.context import ReadContext
-from firth.corpus.decisions import Decision, DecisionLog
+from firth.corpus.decisions.log import Decision, DecisionLog, standing_among
+from firth.corpus.decisions.matching import Matches, match, rows_of
 from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
 from firth.corpus.options import ReadOptions
 from firth.corpus.tag_map import TagMap
+from firth.printable import counted
 
-_SAME_DOCUMENT = 0.7  # the share of the shorter text's words that the other must have; by hand
+Unrevised = Iterable[tuple[pl.DataFrame, ReadContext, Path | None]]
+"""Batches as their inputs have them, each with its file if it has one."""
 
 
 class Revisions:
-    """For one pass over the inputs that share these options."""
+    """For the inputs that share these options. The decisions are read once, for every pass.
 
-    def __init__(self, options: ReadOptions) -> None:
+    With decisions, a batch gets three more columns: `decided`, the number of the row's decision or
+    0; `own_tags`, as in its file; and `disputed`, the tags of a decision that the file has
+    contradicted since, or null. A disputed row keeps its own tags.
+    """
+
+    def __init__(self, options: ReadOptions, batches: Unrevised) -> None:
         self._options = options
-        standing = DecisionLog(options.decisions).standing() if options.decisions else {}
-        self._decisions = [each for each in standing.values() if each.action == "tag"]
-        # The places in `_decisions`, under an id, or else under a title and a text.
-        self._places: dict[object, list[int]] = {}
-        for place, each in enumerate(self._decisions):
-            self._places.setdefault(each.id or (each.title, each.text), []).append(place)
-        self._met: set[int] = set()
-        self._other_texts: set[int] = set()
-        self._documents = 0
         self._map = TagMap(options.tag_map) if options.tag_map else None
+        self._log = DecisionLog(options.decisions).all() if options.decisions else {}
+        self._standing = standing_among(self._log)
+        self._matches, self._has_rows = Matches({}, [], set()), False
+        if decisions := [each for each in self._standing.values() if each.action == "tag"]:
+            rows = (
+                (row, changed)
+                for batch, context, file in batches
+                for changed in [file.stat().st_mtime if file and file.is_file() else math.inf]
+                for row in rows_of(batch, context.has_ids)
+            )
+            self._matches = match(decisions, rows)
 
     def applied(self, batch: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
-        """With decisions, the column `decided` marks the documents that have one."""
-        self._documents += batch.height
-        if self._options.decisions:
-            tags, decided = batch["tags"].to_list(), [False] * batch.height
-            fields = pl.col("fields") if "fields" in batch else pl.lit("")
-            for row, own in enumerate(batch.select("id", "title", "text", fields).rows()):
-                if places := self._places_of(context.has_ids, *own):
-                    tags[row], decided[row] = list(self._decisions[max(places)].tags), True
-                    self._met.update(places)
-            batch = batch.with_columns(
-                tags=pl.Series(tags, dtype=SCHEMA["tags"]), decided=pl.Series(decided)
-            )
-        return self._mapped(batch)
-
-    def _places_of(self, has_id: bool, id: str, title: str, text: str, fields: str) -> list[int]:
-        places = [
-            place
-            for place in self._places.get((title, text), ())
-            if (own := JOINER.join(self._decisions[place].fields)) == fields or not (own and fields)
-        ]
-        for place in self._places.get(id, ()) if has_id else ():
-            if _is_about(self._decisions[place], f"{title} {text}"):
-                places.append(place)
-            else:
-                self._other_texts.add(place)
-        return places
+        self._has_rows = True
+        if not self._options.decisions:
+            return self._mapped(batch)
+        tags, numbers = batch["tags"].to_list(), [0] * batch.height
+        disputed: list[list[str] | None] = [None] * batch.height
+        for at, row in enumerate(rows_of(batch, context.has_ids)):
+            if (found := self._matches.rows.get(row)) and found.is_disputed:
+                disputed[at] = list(found.decision.tags)
+            elif found:
+                tags[at], numbers[at] = list(found.decision.tags), found.decision.number
+        return self._revised(batch, tags, numbers, disputed)
 
     def unmet(self, context: ReadContext) -> Batches:
         """The decided documents that the inputs lack, such as those that a server was sent."""
-        rest = [
-            (place, each)
-            for place, each in enumerate(self._decisions)
-            if place not in self._met and not self._is_replaced(place)
-        ]
-        if rest and not self._options.where:
-            if self._documents:
+        if (rest := self._matches.unmet) and not self._options.where:
+            if self._has_rows:
                 context.warn(
                     f"it lacks {len(rest):,} of the decided documents, which are read too."
                 )
-            rows = {
-                "id": [self._id_of(place) for place, _ in rest],
-                "title": [each.title for _, each in rest],
-                "text": [each.text for _, each in rest],
-                "tags": [JOINER.join(each.tags) for _, each in rest],
-                "fields": [JOINER.join(each.fields) for _, each in rest],
-            }
-            batch = make_batch(context, pl.DataFrame(rows).with_row_index("place", 1))
-            yield self._mapped(batch.with_columns(decided=True))
+            yield self._batch_of(rest, context)
 
-    def _id_of(self, place: int) -> str:
-        """One that no other document has."""
-        id = self._decisions[place].id
-        is_own = id and place not in self._other_texts and self._places[id][-1] == place
-        return str(id) if is_own else f"decision:{place + 1}"
+    def retracted(self, context: ReadContext) -> Batches:
+        """The documents with the tags of the decisions that were undone or changed."""
+        now = {key: set(each.tags) for key, each in self._standing.items() if each.action == "tag"}
+        if gone := [
+            each
+            for each in self._log.values()
+            if each.action == "tag" and set(each.tags) != now.get(each.key)
+        ]:
+            yield self._batch_of(gone, context)
 
-    def _is_replaced(self, place: int) -> bool:
-        each = self._decisions[place]
-        later = (self._decisions[at] for at in self._places.get(each.id, ()) if at > place)
-        return any(_is_about(other, f"{each.title} {each.text}") for other in later)
-
-    def warn_of_unused(self, context: ReadContext) -> None:
-        if others := self._other_texts - self._met:
+    def warn(self, context: ReadContext) -> None:
+        """Of decisions and renamings that changed nothing."""
+        rows, unmet, taken_ids = self._matches
+        if others := [each.id for each in unmet if each.id in taken_ids]:
             context.warn(
                 f"{len(others):,} of the decisions have the id of one of its documents, such as "
-                f"{self._decisions[min(others)].id!r}, but another text. They change no tags."
+                f"{others[0]!r}, but another text. They change no tags."
+            )
+        if disputed := [(found.decision, row) for row, found in rows.items() if found.is_disputed]:
+            decision, row = min(disputed, key=lambda pair: (pair[0].number, pair[1].tags))
+            context.warn(
+                f"it contradicts the decisions on {counted(len(disputed), 'row')}. "
+                f"{row.id or (row.title or row.text)[:40]!r} has {'; '.join(row.tags)!r}, and was "
+                f"decided as {'; '.join(decision.tags)!r}. Such a row keeps its own tags, and goes "
+                "to review."
             )
         if self._map and (unused := list(self._map.unused)):
             context.warn(
@@ -102,12 +96,32 @@ class Revisions:
                 f"such as {unused[0]!r}."
             )
 
+    def _batch_of(self, decisions: Sequence[Decision], context: ReadContext) -> pl.DataFrame:
+        """A document keeps its id only if no other has that."""
+        uses = Counter([*self._matches.taken_ids, *(each.id for each in decisions)])
+        rows = {
+            "id": [d.id if d.id and uses[d.id] == 1 else f"decision:{d.number}" for d in decisions],
+            "title": [each.title for each in decisions],
+            "text": [each.text for each in decisions],
+            "tags": [JOINER.join(each.tags) for each in decisions],
+            "fields": [JOINER.join(each.fields) for each in decisions],
+        }
+        batch = make_batch(context, pl.DataFrame(rows).with_row_index("place", 1))
+        untagged = batch.with_columns(pl.col("tags").list.head(0))
+        numbers = [each.number for each in decisions]
+        return self._revised(untagged, batch["tags"].to_list(), numbers, [None] * batch.height)
+
+    def _revised(
+        self, batch: pl.DataFrame, tags: list[list[str]], numbers: list[int],
+        disputed: list[list[str] | None],
+    ) -> pl.DataFrame:  # fmt: skip
+        revised = batch.with_columns(
+            tags=pl.Series(tags, dtype=SCHEMA["tags"]),
+            decided=pl.Series(numbers, dtype=pl.Int64),
+            own_tags="tags",
+            disputed=pl.Series(disputed, dtype=SCHEMA["tags"]),
+        )
+        return self._mapped(revised)
+
     def _mapped(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch.with_columns(self._map.applied(batch["tags"])) if self._map else batch
-
-
-def _is_about(decision: Decision, text: str) -> bool:
-    """Whether a text with the decision's id is its document, perhaps edited, and not another."""
-    texts = f"{decision.title} {decision.text}", text
-    own, other = (set(re.findall(r"\w+", each.casefold())) for each in texts)
-    return len(own & other) >= _SAME_DOCUMENT * min(len(own), len(other))

@@ -28,6 +28,11 @@ class NGrams:
     def width(self) -> int:
         return len(self.keys)
 
+    @property
+    def words(self) -> int:
+        """How many are whole words. They come first."""
+        return int(self.keys.searchsorted(np.uint64(Family.STEM) << HASH_BITS))
+
     @cached_property
     def index(self) -> KeyIndex:
         return KeyIndex(self.keys)
@@ -39,8 +44,7 @@ class NGrams:
 
     def rows(self, batch: Batch) -> Rows:
         counts = self.index.counts(batch.bags)
-        words = self.keys.searchsorted(np.uint64(Family.STEM) << HASH_BITS)  # they come first
-        before = np.flatnonzero(counts.columns < words).searchsorted(counts.starts)
+        before = np.flatnonzero(counts.columns < self.words).searchsorted(counts.starts)
         return Rows(self.scaled(counts), before[1:] > before[:-1])
 
     def scaled(self, counts: Sparse) -> Sparse:

@@ -46,8 +46,8 @@ class KeyCounts:
         cuts = np.append(counted.searchsorted(_RANGE_STARTS), len(counted))
         self._parts.append((self._file.keep(counted), cuts))
 
-    def frequent(self, documents: int, pool: Pool) -> tuple[Hashes, NDArray[np.int64]]:
-        """The rising keys that enough of the documents hold, and how many hold each.
+    def frequent(self, documents: int, fewest: int, pool: Pool) -> tuple[Hashes, NDArray[np.int64]]:
+        """The rising keys that enough of the documents hold, at least `fewest`, and how many do.
 
         This empties the counts.
         """
@@ -60,7 +60,7 @@ class KeyCounts:
             keys = counted >> _COUNT_BITS
             firsts = _firsts(keys)
             counts = np.add.reduceat(counted.view(np.int64) & MOST_DOCUMENTS, firsts)
-            kept = counts >= least[families_of(keys[firsts])]
+            kept = counts >= np.maximum(least, fewest)[families_of(keys[firsts])]
             return keys[firsts[kept]], counts[kept]
 
         sizes = np.sum([np.diff(cuts) for _, cuts in self._parts], axis=0)

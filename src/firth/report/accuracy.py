@@ -1,6 +1,7 @@
 """Figures of an evaluation: how often a tagger is right, and where it goes wrong."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from math import hypot
 
 import plotly.graph_objects as go
@@ -110,10 +111,10 @@ def acceptance(evaluation: Evaluation) -> go.Figure:
     return style.figure("What can be accepted unread", [*lines, promise], _HEIGHT, axes)
 
 
-def threshold_curves(evaluation: Evaluation) -> go.Figure:
+def threshold_curves(evaluation: Evaluation, tag: str | None = None) -> go.Figure:
     """Draw `evaluation`'s precision, recall and F1 against the threshold, with the best marked.
 
-    Returns a Plotly figure.
+    Where each document has one tag, `tag` chooses that tag's own curves. Returns a Plotly figure.
 
     >>> from firth import Tagger
     >>> posts = [{"text": "green tea", "tag": "drink"}, {"text": "rye bread", "tag": "food"}] * 5
@@ -122,6 +123,8 @@ def threshold_curves(evaluation: Evaluation) -> go.Figure:
     ['Precision', 'Recall', 'F1']
     """
     check_type("evaluation", evaluation, Evaluation)
+    if tag is not None:
+        evaluation = _of_tag(evaluation, tag)
     rows = _answered(evaluation)
     traces = [
         {
@@ -291,6 +294,16 @@ def rates(row: TagResult | FrequencyResult) -> tuple[float | None, float | None,
         recall if row.support else None,
         f1 if row.suggested or row.support else None,
     )
+
+
+def _of_tag(evaluation: Evaluation, tag: str) -> Evaluation:
+    """With one tag's thresholds in the place of those over all tags."""
+    (result,) = _results_of(evaluation, [tag])
+    if not (rows := evaluation.thresholds_by_tag.get(result.tag)):
+        raise FirthError(f"{tag!r} has no curve of its own. See evaluation.thresholds_by_tag.")
+    best = max(rows, key=lambda row: row.f1)
+    marks = {"best_threshold": best.threshold, "best_micro_f1": best.f1}
+    return replace(evaluation, thresholds=rows, metrics=evaluation.metrics | marks)
 
 
 def _answered(evaluation: Evaluation) -> list[ThresholdResult]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import plotly.graph_objects as go
+
 from firth.labels import display_names
 from firth.printable import counted
 from firth.report import accuracy
@@ -16,6 +18,7 @@ _LEAD = (
     "balances the two. Each suggestion has a score from 0 to 1, and the threshold is the score "
     "from which it counts."
 )
+_MOST_CURVES = 8
 _AT_RANKS = {
     "precision_at_1": Term("Precision@1", "How often the first suggestion is right."),
     "precision_at_3": Term("Precision@3", "The share of the first three that is right."),
@@ -40,7 +43,7 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
         Figures(
             "Choosing a threshold",
             "A higher threshold gives fewer suggestions, and surer ones.",
-            {"": accuracy.threshold_curves(result)},
+            _threshold_views(result, tags),
         ),
         *_acceptance(result),
         *_curves(result),
@@ -68,9 +71,11 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
 
 
 def _verdict(result: Evaluation) -> str:
+    low, high = result.intervals["precision_at_1"]
     verdict = (
         f"The tagger's first suggestion is right for {result['precision_at_1']:.0%} of "
-        f"{counted(result.documents, 'test document')}, and one of its first five for "
+        f"{counted(result.documents, 'test document')} (95% interval: {low:.0%} to {high:.0%}), "
+        "and one of its first five for "
         f"{result['hit_at_5']:.0%}. Always guessing the commonest tag is right for "
         f"{result.baseline['precision_at_1']:.0%}."
     )
@@ -133,6 +138,14 @@ def _acceptance(result: Evaluation) -> list[Card]:
             ],
         ),
     ]
+
+
+def _threshold_views(result: Evaluation, tags: Sequence[str]) -> dict[str, go.Figure]:
+    """The chosen tags' own curves, or the rarest tags', which the one over all tags hides."""
+    own = [tag for tag in tags if tag in result.thresholds_by_tag]
+    names = display_names(result.labels, own or list(result.thresholds_by_tag)[-_MOST_CURVES:])
+    views = {name: accuracy.threshold_curves(result, tag) for tag, name in names.items()}
+    return {"All tags" * bool(views): accuracy.threshold_curves(result), **views}
 
 
 def _curves(result: Evaluation) -> list[Card]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from firth.errors import FirthError, check_strings
 from firth.options import ThreadsOption, number, option
+from firth.tagging.options import CountUntagged
 
 if TYPE_CHECKING:
     from firth.corpus import Documents
@@ -24,7 +25,7 @@ def _chosen(name: str, given: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportOptions(ThreadsOption):
+class ReportOptions(CountUntagged, ThreadsOption):
     """The keywords of `write_report`, and the flags of `firth report`."""
 
     words: Iterable[str] | None = option(

@@ -44,7 +44,7 @@ def tagger_section(
 
 def _untested_verdict(tagger: Tagger) -> str:
     """Training may have kept some documents from the fit, which give a first idea."""
-    right = tagger._model.track_record.right[:, 0]
+    right = tagger._model.held_out.representative().right[:, 0]
     advice = "To measure it on new documents, make the report again with --test."
     if not len(right):
         return f"This tagger has not been tested. {advice}"

@@ -47,9 +47,13 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
     """
     sources, test = named(models), options.test
     corpus = None if test is None or isinstance(test, Evaluation) else firth.read(test)
-    if corpus is None and (options.known_tags or options.threshold not in (None, THRESHOLD)):
-        flag = "--known-tags" if options.known_tags else "--threshold"
-        raise FirthError(f"{flag} applies to test documents. Give --test, or leave it out.")
+    for flag, given in (
+        ("--known-tags", options.known_tags),
+        ("--count-untagged", options.count_untagged),
+        ("--threshold", options.threshold not in (None, THRESHOLD)),
+    ):
+        if given and corpus is None:
+            raise FirthError(f"{flag} applies to test documents. Give --test, or leave it out.")
     inputs = [source for _, source in sources if not isinstance(source, Shown)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
@@ -87,6 +91,7 @@ def _evaluation(model: Shown, corpus: Corpus | None, options: ReportOptions) -> 
             corpus,
             threshold=THRESHOLD if options.threshold is None else options.threshold,
             known_tags=options.known_tags,
+            count_untagged=options.count_untagged,
             examples=EXPLAINED_DOCUMENTS,
             threads=options.threads,
         )

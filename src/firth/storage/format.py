@@ -18,14 +18,14 @@ from firth.options import PathLike
 from firth.ragged import Ragged
 from firth.storage.atomic import atomic_file
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The newest that can be read."""
 ANY_WHOLE = np.integer
 MANIFEST = "manifest.firth"
 """The file that speaks for a stored folder."""
 
 # Any other kind is as in version 1, and so earlier releases can still open it.
-_VERSIONS = {"tagger": 2, "checkpoint": 2}
+_VERSIONS = {"tagger": 3, "checkpoint": 2}
 _KEY = "firth"
 _OPENING = b'{"__metadata__":{"firth":'
 # UTF-8 never holds this byte, so it can end any string.

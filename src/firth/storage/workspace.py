@@ -22,6 +22,7 @@ from firth.storage.atomic import try_writing
 
 _SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
 _SMALLEST_ALLOWANCE = 10**6
+_USE_TMP = "Name another folder with --tmp."
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,8 @@ def _bytes(memory: int | str) -> int:
     return size
 
 
-def _no_room(folder: Path, error: OSError) -> FirthError:
-    return FirthError(
-        f"Temporary files can't be written in {folder}: {error.strerror}. "
-        "Name another folder with --tmp."
-    )
+def _no_room(folder: Path, error: OSError, advice: str = _USE_TMP) -> FirthError:
+    return FirthError(f"Temporary files can't be written in {folder}: {error.strerror}. {advice}")
 
 
 class SpillFile:
@@ -103,8 +101,8 @@ class SpillFile:
     The file has no name, so the system removes it however the process ends.
     """
 
-    def __init__(self, room: int, folder: Path) -> None:
-        self._room, self._folder = room, folder
+    def __init__(self, room: int, folder: Path, advice: str = _USE_TMP) -> None:
+        self._room, self._folder, self._advice = room, folder, advice
         self._file: IO[bytes] | None = None
         self._lock = Lock()
 
@@ -121,7 +119,7 @@ class SpillFile:
                 self._file.write(array.view(np.uint8).data)
                 self._file.flush()
             except OSError as error:
-                raise _no_room(self._folder, error) from error
+                raise _no_room(self._folder, error, self._advice) from error
             return SpilledArray(np.empty(0, array.dtype), self, place, len(array))
 
     def read_into(self, array: NDArray[Any], place: int) -> None:

@@ -1,6 +1,6 @@
-from .active import Unsure as Unsure
-from .applying import Applied as Applied
-from .audit import Finding as Finding
+from .deciding.active import Unsure as Unsure
+from .deciding.applying import Applied as Applied
+from .deciding.audit import Finding as Finding
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence
 from .method import Place as Place

@@ -16,9 +16,10 @@ from firth.labels import Labels
 from firth.ragged import Integers, Ragged
 from firth.storage import Stored
 from firth.storage.workspace import Workspace
-from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import Floats
+from firth.tagging.fingerprints import Fingerprints
 from firth.tagging.options import MethodName
+from firth.tagging.predictions import HeldOutTable
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 METHODS: tuple[str, ...] = get_args(MethodName)
 SUMMARY_WORDS = 3
+NO_TAG = "(no tag)"
+"""The answer that no tag fits. A model learns it as one of its tags, but never suggests it."""
 
 
 class Place(NamedTuple):
@@ -83,6 +86,7 @@ class Setup:
     balance: bool = False
     fields: Sequence[str] = ()
     forget_documents: bool = False
+    quote_documents: bool = False
     cluster: str | None = None
     seed: int = 0
     threads: int = 1
@@ -118,6 +122,11 @@ class TagSet:
         return {name: column for column, name in enumerate(self.names)}
 
     @property
+    def none(self) -> int:
+        """The column of `NO_TAG`, or one that no tag has."""
+        return self.index.get(NO_TAG, len(self.names))
+
+    @property
     def shares(self) -> Floats:
         """The share of the documents that has each tag."""
         return self.counts / max(self.documents, 1)
@@ -148,11 +157,24 @@ class Ranking(NamedTuple):
     """False for a document with no known word, which gets no suggestions."""
     asked: Floats
     """The score of each tag that was asked for."""
+    calibrated: NDArray[np.bool_]
+    """False for a document whose scores are only an order, and no chances."""
+    nearness: NDArray[np.float32]
+    """As in `Predictions`."""
+
+    @classmethod
+    def of(
+        cls, columns: NDArray[np.int32], logits: Floats, scores: Floats, known: NDArray[np.bool_],
+        asked: Floats, *, calibrated: bool = True,
+    ) -> "Ranking":  # fmt: skip
+        marks, nearness = np.full(len(known), calibrated), np.zeros(len(known), np.float32)
+        return cls(columns, logits, scores, known, asked, marks, nearness)
 
 
 class Summary(NamedTuple):
     familiarity: NDArray[np.float32]
-    """From 0 to 1, how much of each document training met; -1 if its scores can't be trusted."""
+    known_words: Ragged
+    """These two are as in `Predictions`."""
     words: list[str]
     """The few that speak most for its tag, with commas between them."""
 
@@ -175,7 +197,21 @@ class Model(Protocol):
         """The names of the columns that are features."""
 
     @property
-    def track_record(self) -> TrackRecord: ...
+    def held_out(self) -> HeldOutTable: ...
+
+    @property
+    def word_documents(self) -> Integers:
+        """How many training documents hold each of the words that `summarise` finds."""
+
+    @property
+    def fingerprints(self) -> Fingerprints:
+        """`Method.train` gives those of its batches, and `updating.update` adds the earlier."""
+
+    @property
+    def forgets_documents(self) -> bool: ...
+
+    def unquoted(self) -> "Model":
+        """The same model, with no training document's text or id."""
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         """The best `k` tags of each text, and the scores of its row of `asked`."""
@@ -207,8 +243,9 @@ class Method(Protocol):
         """Learn afresh, or on top of one of its own models, whose words and vectors then stay.
 
         The batches can be iterated once. They have `title`, `text` and `tags` (one or more, none
-        repeated). They may have an `id`, a positive `weight`, and a `group` that related
-        documents share. Only with an encoder and labels may they be `()`.
+        repeated). They may have an `id`, a positive `weight`, a `group` that related documents
+        share, the number of a decision as `decided`, and `picked`, which is as in `Origin`.
+        Only with an encoder and labels may they be `()`.
         """
 
     def restore(

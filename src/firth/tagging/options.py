@@ -19,6 +19,7 @@ from firth.options import (
 )
 
 if TYPE_CHECKING:
+    import firth
     from firth.labels import Labels
     from firth.text import Tokenizer
     from firth.vectors import Vectors
@@ -31,6 +32,8 @@ SHOWN = 5
 """How many tags are suggested by default, and so how many calibration is judged on."""
 THRESHOLD = 0.5
 PRECISION = 0.95
+FEWEST_HOLDING = 3
+"""With `forget_documents`, a model keeps nothing that fewer documents hold."""
 NOT_CALIBRATED = (
     "This tagger has seen no document, so its scores are not calibrated: trust only their order. "
     "Teach it with `tags update`."
@@ -82,14 +85,26 @@ class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Forgetting(Options):
-    forget_documents: bool = option(
-        False, "Keep no document's own list of words in the model. It may be less accurate."
+class CountUntagged(Options):
+    count_untagged: bool = option(
+        False, "A document with no tags means that no tag fits, and is not left out."
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainOptions(_Forgetting, ModelOptions):
+class _Learning(CountUntagged):
+    """What `Tagger.train` and `Tagger.update` share."""
+
+    forget_documents: bool = option(
+        False, "Keep nothing that under three documents hold. The model may be less accurate."
+    )
+    quote_documents: bool = option(
+        False, "With an encoder, keep documents' ids and first words, for explanations to quote."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(_Learning, ModelOptions):
     vocab: Iterable[str] | PathLike | None = option(
         None, "For pmi, the words to use: a word list, saved counts or a tagger.", flag=Path | None
     )
@@ -117,7 +132,7 @@ class _KnownTags(ThreadsOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UpdateOptions(LabelOptions, _Forgetting, ClusterOptions, SeedOption, _KnownTags):
+class UpdateOptions(LabelOptions, _Learning, ClusterOptions, SeedOption, _KnownTags):
     pass
 
 
@@ -127,7 +142,23 @@ def _ranks(name: str, value: object) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(_KnownTags):
+class PrecisionOption(Options):
+    precision: float = option(
+        PRECISION,
+        "The share of the accepted tags that must be right.",
+        number(0, 1, above=True),
+        metavar="P",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(PrecisionOption, CountUntagged, _KnownTags):
+    against: "firth.Tagger | PathLike | None" = option(
+        None,
+        "Another tagger to test, to see whether the two differ beyond chance.",
+        flag=Path | None,
+        metavar="MODEL",
+    )
     k: int | Sequence[int] = option(
         (), "A rank to measure at, besides 1, 3 and 5.", _ranks, flag=list[int] | None
     )
@@ -159,16 +190,6 @@ class SuggestOneOptions(SuggestOptions):
 @dataclass(frozen=True, kw_only=True)
 class SuggestManyOptions(ThreadsOption, SuggestOptions):
     pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class PrecisionOption(Options):
-    precision: float = option(
-        PRECISION,
-        "Accept only as much as was right this often on held-out documents.",
-        number(0, 1, above=True),
-        metavar="P",
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

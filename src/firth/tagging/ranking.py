@@ -1,14 +1,18 @@
-"""Rank a bounded number of documents at a time."""
+"""Ask a model for its best tags, for a bounded number of documents at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
 
 from firth import twins
 from firth.features.passages import Texts
 from firth.parallel import Pool
 from firth.ragged import Ragged
 from firth.tagging.method import Model, Ranking
+from firth.tagging.options import SHOWN
+from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, Predictions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,6 +23,32 @@ Ranked = tuple["pl.DataFrame", Ranking]
 _RESULTS_AT_ONCE = 500_000  # each takes up to 100 bytes while it is ranked and counted
 _MOST_ROWS = 512
 _FIRST_DEPTH = 64
+
+
+def best_tags(model: Model, texts: Texts, k: int) -> Ranking:
+    """As `Model.rank`, without the answer that no tag fits."""
+    if (none := model.tags.none) == len(model.tags.names):
+        return model.rank(texts, k)
+    found = model.rank(texts, k + 1)
+    places = np.argsort(found.columns == none, axis=1, kind="stable")[:, :-1]
+    at = np.arange(len(places))[:, None], places
+    return found._replace(
+        columns=found.columns[at], logits=found.logits[at], scores=found.scores[at]
+    )
+
+
+def predict(
+    model: Model, texts: Texts, ranking: Ranking, *, words: bool = False
+) -> tuple[Predictions, list[str]]:
+    """With `words`, also those that speak most for each text's first tag."""
+    summary = model.summarise(texts, ranking.columns[:, 0] if words else None)
+    is_unknown = ~ranking.known & (summary.familiarity != NO_WORDS)
+    familiarity = np.where(is_unknown, np.float32(NO_KNOWN_WORD), summary.familiarity)
+    tags, logits = Predictions.blank(len(familiarity))[:2]
+    places = min(SHOWN, ranking.columns.shape[1])
+    tags[:, :places], logits[:, :places] = ranking.columns[:, :places], ranking.logits[:, :places]
+    found = Predictions(tags, logits, familiarity, ranking.nearness, summary.known_words)
+    return found, summary.words
 
 
 def rows_at_once(depth: int) -> int:

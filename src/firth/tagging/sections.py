@@ -68,12 +68,13 @@ class Sections:
         columns, places = np.unique(votes.columns, return_inverse=True)
         scores = _score(np.bincount(places, votes.amounts), len(sections))
         best = np.argsort(-scores, kind="stable")[None, :k]
-        return Ranking(
+        return Ranking.of(
             columns[best].astype(np.int32),
             logit(scores[best]),
             scores[best],
             np.array([known]),
             scores[columns.searchsorted(asked)],
+            calibrated=False,
         )
 
     def explanations(self, title: str, text: str, columns: Sequence[int]) -> list[Explanation]:
@@ -117,7 +118,7 @@ class Sections:
             range(at, min(at + _AT_ONCE, len(sections))) for at in range(0, len(sections), _AT_ONCE)
         )
         found = [self.rank(texts.take(run), DEPTH, None) for run in runs]
-        columns, _, scores, known, _ = map(np.concatenate, zip(*found, strict=True))
+        columns, _, scores, known, *_ = map(np.concatenate, zip(*found, strict=True))
         later = np.flatnonzero(known[1:]) + 1
         best = self.rank(texts.take([0]), k, None).columns
         wanted = np.unique(np.concatenate([best, columns[later], asked], axis=None))

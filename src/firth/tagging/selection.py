@@ -2,12 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
 
 from firth.errors import FirthError, warn
+from firth.features.passages import Texts
+from firth.tagging.method import NO_TAG, Model
+from firth.tagging.options import SHOWN
+from firth.tagging.predictions import HeldOutTable, Origin, no_values
+from firth.tagging.ranking import predict
 
 if TYPE_CHECKING:
     from firth.tagging.tagged_corpus import TaggedCorpus
@@ -38,7 +44,10 @@ def tagged(
             "Check the tags' spelling, or leave out --known-tags."
         )
     if with_tags < read and not quiet:
-        warn(f"{name}: left out {read - with_tags:,} of {read:,} documents, which have no tags.")
+        warn(
+            f"{name}: left out {read - with_tags:,} of {read:,} documents, which have no tags. "
+            "If that means that no tag fits them, add --count-untagged."
+        )
     if kept < with_tags:
         warn(
             f"{name}: left out {with_tags - kept:,} of {read:,} documents, which have none of "
@@ -55,8 +64,31 @@ def with_kept_tags(
 
 def _keep_tags(batch: pl.DataFrame, only: Collection[str] | None) -> pl.DataFrame:
     if only is not None:
-        batch = batch.with_columns(pl.col("tags").list.filter(pl.element().is_in(list(only))))
+        batch = batch.with_columns(_kept_tags(only))
     return batch.filter(_HAS_TAGS)
+
+
+def _kept_tags(only: Collection[str]) -> pl.Expr:
+    return pl.col("tags").list.filter(pl.element().is_in([*only, NO_TAG]))
+
+
+def with_left_out(model: Model, batches: Iterable[pl.DataFrame], only: Collection[str]) -> Model:
+    """Add to the held-out table its share of the documents that have no tag in `only`.
+
+    A file will hold such documents too, and whatever is suggested for them is wrong.
+    """
+    if not (table := model.held_out).height:
+        return model
+    is_other = _HAS_TAGS & (_kept_tags(only).list.len() == 0)
+    step = max(1, model.tags.documents // table.height)
+    sample = [batch.filter(is_other).gather_every(step) for batch in batches]
+    if not (texts := Texts.of(pl.concat(sample, how="diagonal"))).titles:
+        return model
+    rows, _ = predict(model, texts, model.rank(texts, SHOWN))
+    origins = np.full(rows.height, Origin.GIVEN, np.uint8)
+    table = HeldOutTable.joined([table, HeldOutTable.of(rows, no_values(rows.height), origins)])
+    table = table.without_words() if model.forgets_documents else table
+    return cast(Model, replace(cast(Any, model), held_out=table))
 
 
 def survey(
@@ -72,6 +104,7 @@ def survey(
         counts.update(dict(batch["tags"].explode().value_counts().iter_rows()))
         if holdout:
             groups.append(batch)
+    counts.pop(NO_TAG, 0)
     if not counts:
         return None, None  # `tagged` says why
     only = None if top_tags is None else commonest(counts, top_tags)

@@ -57,6 +57,7 @@ def setup_of(options: ModelOptions) -> Setup:
         unused_labels=options.top_tags is None,
         balance=options.balance,
         forget_documents=getattr(options, "forget_documents", False),
+        quote_documents=getattr(options, "quote_documents", False),
         cluster=options.cluster,
     )
 
@@ -68,6 +69,7 @@ def update_setup(options: UpdateOptions, earlier: TagSet) -> Setup:
         labels=labels_of(options, earlier.labels),
         unused_labels=has_all and not options.known_tags,
         forget_documents=options.forget_documents,
+        quote_documents=options.quote_documents,
         cluster=options.cluster,
         seed=options.seed,
         threads=thread_count(options.threads),

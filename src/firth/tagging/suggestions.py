@@ -11,6 +11,7 @@ from firth.features.passages import Texts
 from firth.labels import Labels
 from firth.tagging.method import Evidence, Explanation, Model
 from firth.tagging.options import SuggestOptions
+from firth.tagging.ranking import best_tags
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,8 @@ class Suggestion:
 
     With `explain`, `bias` plus the weights of `evidence` (highest first) is `logit`.
     With labels, `tag` is the id, `label` its name (or the id again) and `notation` its code.
+    If `calibrated` is False, `score` only orders the tags, and is no probability: the text is far
+    longer than the training documents, or the tagger has seen none.
     """
 
     tag: str
@@ -28,6 +31,7 @@ class Suggestion:
     evidence: tuple[Evidence, ...] = ()
     label: str | None = None
     notation: str | None = None
+    calibrated: bool = True
 
     def to_json(self) -> dict[str, Any]:
         if self.label is None:
@@ -39,6 +43,8 @@ class Suggestion:
                 "notation": self.notation,
                 "score": self.score,
             }
+        if not self.calibrated:
+            plain["calibrated"] = False
         if self.bias is None:
             return plain
         parts = [{"word": e.word, "weight": e.weight, "kind": e.kind} for e in self.evidence]
@@ -64,7 +70,7 @@ def suggest_texts(
     model: Model, texts: Texts, options: SuggestOptions, labels: Labels | None
 ) -> list[list[Suggestion]]:
     """Each text's suggestions, best first."""
-    ranking = model.rank(texts, options.k)
+    ranking = best_tags(model, texts, options.k)
     reached = (ranking.scores >= (options.threshold or 0)).sum(axis=1)
     counts = np.where(ranking.known, reached, 0).tolist()
     columns = [row[:count] for row, count in zip(ranking.columns.tolist(), counts, strict=True)]
@@ -74,6 +80,8 @@ def suggest_texts(
     tag_of = model.tags.names.__getitem__
     rows = zip(columns, ranking.scores.tolist(), ranking.logits.tolist(), strict=True)
     found = [list(map(make, map(tag_of, own), scores, logits)) for own, scores, logits in rows]
+    for row in np.flatnonzero(~ranking.calibrated).tolist():
+        found[row] = [replace(each, calibrated=False) for each in found[row]]
     if not options.explain:
         return found
     return [

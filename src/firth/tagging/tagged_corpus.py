@@ -8,7 +8,7 @@ import polars as pl
 
 from firth.errors import FirthError, warn
 from firth.labels import Labels
-from firth.tagging.method import TagSet
+from firth.tagging.method import NO_TAG, TagSet
 
 if TYPE_CHECKING:
     from firth.corpus import Corpus
@@ -20,7 +20,9 @@ class TaggedCorpus:
     """Making one reads the corpus once, and says what looks wrong in it. In its batches:
 
     - each tag that names one label, and is not in `kept`, is that label's id;
-    - a row that a later one with its id replaces is left out;
+    - a row that no tag fits has `NO_TAG`, and with `count_untagged` any row with no tags;
+    - a row that a later one with its id and text replaces is left out;
+    - with decisions, `picked` marks the rows that only a decision has tagged;
     - copies and near copies share a `group`.
 
     One that is `for_test` has no notes on its tags, and keeps its groups.
@@ -33,31 +35,35 @@ class TaggedCorpus:
         kept: Container[str] = (),
         *,
         for_test: bool = False,
+        count_untagged: bool = False,
     ) -> None:
         # A single suggestion needs no reader.
         from firth.corpus.advice import tag_advice
         from firth.corpus.copies import CopyFinder
         from firth.corpus.corpus import latest_pass, no_documents, options_of
         from firth.corpus.doubts import Tally
-        from firth.corpus.repeats import hashed_ids, replaced_rows
+        from firth.corpus.repeats import hashed_documents, replaced_rows
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
-        tally, finder, ids = Tally(), CopyFinder(), []
+        self._count_untagged = count_untagged
+        tally, finder, ids, has_decision = Tally(), CopyFinder(), [], False
         for batch in corpus.batches():
             tally.add(batch)
-            ids.append(hashed_ids(batch))
+            ids.append(hashed_documents(batch))
+            has_decision |= "decided" in batch and bool(batch["decided"].max())
             if not for_test:
                 finder.add(batch)
         if not tally.documents:
             raise no_documents(corpus)
-        if not tally.tagged:
+        # A tagger that has tags can learn from nothing but decisions that none fits.
+        if not (tally.tagged or (kept and has_decision)):
             raise FirthError(
                 f"{self.name}: no labelled document was found among the {tally.documents:,} read. "
                 + tag_advice(latest_pass(corpus)[0])
             )
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
         self._groups = None if for_test else copies.groups
-        tags = sorted(tally.tags)
+        tags = sorted(tally.tags.keys() - {NO_TAG})
         self.labels = labels and labels._numbered([tag for tag in tags if tag not in kept])
         matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
         self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
@@ -90,13 +96,27 @@ class TaggedCorpus:
                 if done > len(self._groups):
                     raise FirthError(f"{self.name} changed while it was being read. Try again.")
                 batch = batch.with_columns(group=pl.Series(self._groups[rows]).cast(pl.String))
-            if self._ids:
-                ids = pl.col("tags").list.eval(pl.element().replace(self._ids))
-                batch = batch.with_columns(ids.list.unique(maintain_order=True))
             if len(self._replaced):
                 batch = batch.filter(~np.isin(rows, self._replaced))
             if batch.height:
-                yield batch
+                yield self._as_learned(batch)
+
+    def retracted(self) -> Iterator[pl.DataFrame]:
+        """The documents with the tags of the decisions that were undone or changed."""
+        from firth.corpus.corpus import retracted
+
+        return map(self._as_learned, retracted(self._corpus))
+
+    def _as_learned(self, batch: pl.DataFrame) -> pl.DataFrame:
+        tags, is_answered = pl.col("tags"), pl.lit(self._count_untagged)
+        if self._ids:
+            tags = tags.list.eval(pl.element().replace(self._ids)).list.unique(maintain_order=True)
+        if "decided" in batch:
+            is_decided = pl.col("decided") > 0
+            batch = batch.with_columns(picked=is_decided & (pl.col("own_tags").list.len() == 0))
+            is_answered |= is_decided
+        fits_none = is_answered & (tags.list.len() == 0)
+        return batch.with_columns(tags=pl.when(fits_none).then([NO_TAG]).otherwise(tags))
 
     def _matches(self, tag: str, kept: Container[str]) -> list[str]:
         if tag in kept:

@@ -1,7 +1,7 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
@@ -14,11 +14,13 @@ from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.parallel import thread_count
-from firth.tagging.active import Unsure, most_useful
-from firth.tagging.applying import Applier, with_left_out
-from firth.tagging.audit import Finding, audit
-from firth.tagging.evaluation import RANKS, Evaluation, evaluate
-from firth.tagging.method import Model
+from firth.tagging.deciding.active import Unsure, most_useful
+from firth.tagging.deciding.applying import Applier
+from firth.tagging.deciding.audit import Finding, audit
+from firth.tagging.evaluation.evaluating import evaluate
+from firth.tagging.evaluation.overlap import noting_overlap
+from firth.tagging.evaluation.results import Evaluation
+from firth.tagging.method import NO_TAG, Model
 from firth.tagging.naming import PmiWords, id_among, lacking
 from firth.tagging.options import (
     ApplyOptions,
@@ -32,13 +34,13 @@ from firth.tagging.options import (
     UpdateOptions,
     WordRank,
 )
-from firth.tagging.overlap import noting_overlap
 from firth.tagging.ranking import map_slices
-from firth.tagging.selection import side, survey, tagged, with_kept_tags
+from firth.tagging.selection import side, survey, tagged, with_kept_tags, with_left_out
 from firth.tagging.setup import setup_of, train_from_names, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.tagging.tagged_corpus import TaggedCorpus
+from firth.tagging.updating import update
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -106,14 +108,14 @@ class Tagger:
         """Return a tagger that has learned from these documents.
 
         Args:
-            documents: Those without tags are left out, with a warning. With none at all, the
-                tagger is made from `labels` by an `encoder`, and its scores are not calibrated.
+            documents: Those without tags are left out, unless `count_untagged`. With none at all,
+                the tagger is made from `labels` by an `encoder`, and its scores are not calibrated.
             {options}
         """
         if documents is None:
             return cls(options.method, train_from_names(options))
         setup = setup_of(options)
-        corpus = TaggedCorpus(firth.read(documents), setup.labels)
+        corpus = TaggedCorpus(_read(documents), setup.labels, count_untagged=options.count_untagged)
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
@@ -127,7 +129,7 @@ class Tagger:
         if held is None:
             return cls(options.method, model)
         unseen = with_kept_tags(side(corpus.batches(), held, inside=True), only)
-        result = evaluate(model, unseen, setup.labels, threads=setup.threads)
+        result, _ = evaluate(model, unseen, setup.labels, EvaluateOptions(threads=setup.threads))
         return cls(options.method, model, result)
 
     @classmethod
@@ -144,15 +146,15 @@ class Tagger:
         """Return a new tagger that has also learned these documents; this one stays as it is.
 
         Args:
-            documents: Only the new ones. Their new tags are learned too.
+            documents: Their new tags are learned too. Those that it knows are left out.
             {options}
         """
         setup = replace(update_setup(options, self._model.tags), fields=self._model.fields)
-        corpus = TaggedCorpus(self._read(documents), setup.labels, self._model.tags.index)
-        corpus.warn_of_mapped(self._model.tags)
-        setup = replace(setup, labels=corpus.labels)
-        batches = self._tagged(corpus, options.known_tags)
-        return type(self)(self.method, train_model(self.method, batches, setup, self._model))
+        read, tags = self._read(documents), self._model.tags
+        corpus = TaggedCorpus(read, setup.labels, tags.index, count_untagged=options.count_untagged)
+        corpus.warn_of_mapped(tags)
+        setup, only = replace(setup, labels=corpus.labels), self._only(options.known_tags)
+        return type(self)(self.method, update(self.method, self._model, corpus, only, setup))
 
     def in_language(self, language: str) -> "Tagger":
         """Return the same tagger, showing names in `language` where a tag has one in it.
@@ -186,7 +188,7 @@ class Tagger:
         A tag that is known only from the labels has 0.
         """
         pairs = zip(self._model.tags.names, self._model.tags.counts.tolist(), strict=True)
-        return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
+        return _without_none(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
     @property
     def documents(self) -> int:
@@ -292,18 +294,25 @@ class Tagger:
             documents: Tagged documents that the tagger has not learned from.
             {options}
         """
+        other = options.against
+        other = other if isinstance(other, Tagger | None) else Tagger.load(other)
         corpus = TaggedCorpus(
-            self._read(documents), self.labels, self._model.tags.index, for_test=True
-        )
-        return evaluate(
-            self._model,
-            noting_overlap(self._model, self._tagged(corpus, options.known_tags), corpus.name),
+            self._read(documents, other._model.fields if other else ()),
             self.labels,
-            ranks=np.union1d(RANKS, np.array(options.k, int)).tolist(),
-            threshold=options.threshold,
-            examples=options.examples,
-            threads=thread_count(options.threads),
+            self._model.tags.index,
+            for_test=True,
+            count_untagged=options.count_untagged,
         )
+        only = self._only(options.known_tags)
+        batches = tagged(corpus.batches(), corpus.name, only)
+        batches = noting_overlap(self._model, batches, corpus.name)
+        result, ratios = evaluate(self._model, batches, self.labels, options)
+        if other is None:
+            return result
+        batches = with_kept_tags(corpus.batches(), only)
+        batches = noting_overlap(other._model, batches, corpus.name, "the other tagger")
+        _, other_ratios = evaluate(other._model, batches, None, options)
+        return replace(result, against=ratios.against(other_ratios))
 
     def words(
         self, tag: str, *, k: int = 10, negative: bool = False, rank: WordRank = "pmi"
@@ -346,7 +355,7 @@ class Tagger:
         """
         pmi, _, _ = self._words.tags_of(str(word))
         pairs = zip(self._model.tags.names, pmi.tolist(), strict=True)
-        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+        return _without_none(sorted(pairs, key=lambda pair: -pair[1]))
 
     @classmethod
     @keywords(AuditOptions)
@@ -360,23 +369,24 @@ class Tagger:
             {options}
         """
         setup = setup_of(options)
-        corpus = TaggedCorpus(firth.read(documents), setup.labels)
+        corpus = TaggedCorpus(_read(documents), setup.labels)
         return audit(corpus, options, replace(setup, fields=corpus.fields, labels=corpus.labels))
 
     def __repr__(self) -> str:
-        tags = len(self._model.tags.names)
+        tags = len(self.tags)
         return f"<Tagger: {self.method}, {tags:,} tags, from {self.documents:,} documents>"
 
     @cached_property
     def _words(self) -> PmiWords:
         return PmiWords(self._model)
 
-    def _read(self, documents: "Documents") -> "firth.Corpus":
-        from firth.corpus.corpus import options_of, with_fields
+    def _read(self, documents: "Documents", more_fields: Iterable[str] = ()) -> "firth.Corpus":
+        from firth.corpus.corpus import options_of
 
-        corpus = firth.read(documents)
+        fields = list(dict.fromkeys([*self._model.fields, *more_fields]))
+        corpus = _read(documents, fields, self._model.tags.index)
         self._check_fields(options_of(corpus).feature_field or ())
-        return with_fields(corpus, self._model.fields, self._model.tags.index)
+        return corpus
 
     def _check_fields(self, names: Iterable[str]) -> None:
         own = [name.casefold() for name in self._model.fields]
@@ -386,5 +396,17 @@ class Tagger:
                 "--feature-field."
             )
 
-    def _tagged(self, corpus: TaggedCorpus, known_tags: bool) -> Iterator["pl.DataFrame"]:
-        return tagged(corpus.batches(), corpus.name, self._model.tags.names if known_tags else None)
+    def _only(self, known_tags: bool) -> list[str] | None:
+        return self._model.tags.names if known_tags else None
+
+
+def _read(
+    documents: "Documents", fields: Sequence[str] = (), known_tags: Collection[str] = ()
+) -> "firth.Corpus":
+    from firth.corpus.corpus import with_fields
+
+    return with_fields(firth.read(documents), fields, known_tags)
+
+
+def _without_none(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    return {tag: value for tag, value in pairs if tag != NO_TAG}

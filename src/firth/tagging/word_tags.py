@@ -87,6 +87,11 @@ class WordTagCounts:
             self.width,
         )
 
+    def held_by(self, fewest: int) -> Self:
+        """Without the words that fewer documents hold."""
+        stop_words = self.stop_words and self.stop_words.held_by(fewest)
+        return replace(self.commonest(None, self.word_documents >= fewest), stop_words=stop_words)
+
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}

@@ -1,22 +1,39 @@
 """What `tags apply` would decide for one text."""
 
+from functools import cached_property, lru_cache
 from typing import Any
 
 from firth.features.passages import Texts
-from firth.tagging.method import Model
+from firth.tagging.deciding.acceptance import Chances, Judge, Reason, Rule
+from firth.tagging.method import NO_TAG, Model
 from firth.tagging.options import SHOWN
+from firth.tagging.ranking import predict
+
+_REASONS = {
+    Reason.SURE: "sure",
+    Reason.UNSURE: "unsure",
+    Reason.RIVALLED: "unsure",
+    Reason.UNTESTED: "untested",
+}
 
 
-def acceptance_of(model: Model, text: Texts, precision: float) -> dict[str, Any]:
-    """As `schemas.Acceptance` describes it."""
-    rule = model.track_record.rule(precision, model.tags.one_each)
-    ranking, familiarity = model.rank(text, SHOWN), model.summarise(text, None).familiarity
-    chosen = rule.accepts(ranking.logits, familiarity)[0] & ranking.known[0]
-    tags = [model.tags.names[column] for column in ranking.columns[0, : len(chosen)][chosen]]
-    if tags:
-        reason = "sure"
-    elif not rule.documents:
-        reason = "untested"
-    else:
-        reason = "unsure" if rule.is_familiar(familiarity)[0] else "unfamiliar"
-    return {"tags": tags, "reason": reason, "promised": rule.is_promised}
+class Acceptor:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._rule = lru_cache(16)(lambda precision: Rule.of(self._chances, precision))
+
+    def __call__(self, text: Texts, precision: float) -> dict[str, Any]:
+        """As `schemas.Acceptance` describes it."""
+        model, rule = self._model, self._rule(precision)
+        rows, _ = predict(model, text, model.rank(text, SHOWN))
+        verdicts = rule(rows)
+        columns = rows.tags[0, : verdicts.accepted.shape[1]][verdicts.accepted[0]]
+        tags = [model.tags.names[column] for column in columns]
+        reason = _REASONS.get(verdicts.reasons[0], "unfamiliar")
+        if tags == [NO_TAG]:
+            tags, reason = [], "none"
+        return {"tags": tags, "reason": reason, "promised": not rule.doubt(None)}
+
+    @cached_property
+    def _chances(self) -> Chances:
+        return Judge(self._model).of_file(None)

@@ -37,10 +37,12 @@ class Served:
     id: str
     kind: str
     path: Path
+    quotes: bool
+    """Whether explanations may quote training documents."""
 
     def __post_init__(self) -> None:
         self._seen = self._tried = _stamp(self.path)
-        self.model, self.summary = _load(self.kind, self.path)
+        self.model, self.summary = _load(self.kind, self.path, self.quotes)
         self.modified = _modified(self._seen)
         self.stale = False
 
@@ -51,7 +53,7 @@ class Served:
         if stamp != before or stamp == self._tried:
             return
         try:
-            model, summary = _load(self.kind, self.path)
+            model, summary = _load(self.kind, self.path, self.quotes)
         except Exception as error:  # whatever is wrong with the new file, the old model serves on
             self._tried, self.stale = stamp, True
             log.warning("%s still serves its earlier model. %s", self.id, error)
@@ -65,13 +67,13 @@ class Served:
 class Catalogue:
     """Loads the models at `paths`, and those in any folder among them."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[Path], *, quotes: bool = False) -> None:
         found = {file.absolute(): kind for path in paths for file, kind in _models_at(path)}
         self._served: dict[tuple[str, str], Served] = {}
         for kind in KINDS:
             files = [file for file in found if found[file] == kind]
             for name, file in zip(_names(files), files, strict=True):
-                self._served[kind, name] = Served(name, kind, file)
+                self._served[kind, name] = Served(name, kind, file, quotes)
 
     def __iter__(self) -> Iterator[Served]:
         return iter(self._served.values())
@@ -122,10 +124,10 @@ def _names(files: Sequence[Path]) -> list[str]:
     return names
 
 
-def _load(kind: str, path: Path) -> tuple[Any, Summary]:
+def _load(kind: str, path: Path, quotes: bool) -> tuple[Any, Summary]:
     """The whole model, so that nothing is read from the path again."""
     if kind == "tagger":
-        suggester = Suggester(path)
+        suggester = Suggester(path, quotes)
         return suggester, summary_of(suggester.tagger)
     model = Counts.load(path).in_memory() if kind == "counts" else Vectors.load(path)
     return model, summary_of(model)

@@ -100,6 +100,9 @@ class ServeOptions(ServerOptions):
     feedback: Path | None = option(
         None, "Store what Annif's learn is sent here, for a later --decisions.", metavar="FILE"
     )
+    quote_documents: bool = option(
+        False, "Let explanations quote training documents to any caller, if a tagger keeps them."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

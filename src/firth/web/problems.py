@@ -11,6 +11,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
+from firth.corpus.decisions import UnusableLog
+
 MEDIA_TYPE = "application/problem+json"
 _LONGEST_DETAIL = 600
 
@@ -35,13 +37,15 @@ async def answer_error(_: Request, error: Exception) -> Response:
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(400, " ".join(map(_sentence, error.errors()[:3])))
+    if isinstance(error, UnusableLog):
+        return problem(503, f"The decisions' file can't be used: {error.cause}.")
     if isinstance(error, ClientDisconnect):
         return problem(400, "The request ended early.")
     return problem(500, "The server failed. Its log has the cause.")
 
 
 HANDLERS: dict[Any, Any] = dict.fromkeys(
-    (HTTPException, RequestValidationError, ClientDisconnect, Exception), answer_error
+    (HTTPException, RequestValidationError, ClientDisconnect, UnusableLog, Exception), answer_error
 )
 
 

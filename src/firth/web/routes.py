@@ -9,7 +9,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
 from firth.counts import Ratio
-from firth.errors import FirthError
+from firth.errors import FirthError, collected_notes
 from firth.features.passages import Texts, split_fields
 from firth.labels import display_names
 from firth.tagging.suggestions import Suggestion
@@ -18,7 +18,6 @@ from firth.text.lookup import WordIndex
 from firth.vectors import Neighbour, Vectors
 from firth.vectors.sums import terms_of
 from firth.web import schemas
-from firth.web.acceptance import acceptance_of
 from firth.web.catalogue import Catalogue, Served
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.problems import documented
@@ -76,7 +75,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         reply: dict[str, Any] = {"suggestions": list(map(_with_places, found))}
         if asked.precision:
             text = Texts([asked.title], [asked.text], [fields])
-            reply["acceptance"] = acceptance_of(suggester.model, text, asked.precision)
+            reply["acceptance"] = suggester.acceptance(text, asked.precision)
         content = orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)  # a weight may be NumPy's
         return Response(content, media_type="application/json")
 
@@ -134,14 +133,16 @@ def _found(
 ) -> dict[str, Any]:
     """A word that the model lacks is a search with no results, not a faulty request."""
     try:
-        return {"results": list(look_up()), "unknown": None, "missing": None}
+        with collected_notes() as notes:
+            results = list(look_up())
+        return {"results": results, "unknown": None, "missing": None, "notes": notes}
     except FirthError as error:
         missing = (
             {"word": word, "spellings": nearest_spellings(word.lower(), index.words)}
             for word in asked
             if index.find(word) < 0
         )
-        return {"results": [], "unknown": str(error), "missing": next(missing, None)}
+        return {"results": [], "unknown": str(error), "missing": next(missing, None), "notes": []}
 
 
 def _words_of_sum(query: str, vectors: Vectors) -> list[str]:
@@ -171,7 +172,7 @@ def _with_places(suggestion: Suggestion) -> dict[str, Any]:
 def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> list[dict[str, Any]]:
     """By share, since the highest PMI always goes to the rarest tags."""
     pmi, together, documents = suggester.words.tags_of(word)
-    columns = np.flatnonzero(pmi > 0)
+    columns = np.setdiff1d(np.flatnonzero(pmi > 0), suggester.model.tags.none)
     best = columns[np.argsort(-together[columns], kind="stable")[:k]]
     tags = [suggester.model.tags.names[column] for column in best]
     shares = (together[best] / documents).tolist()

@@ -78,16 +78,19 @@ class Explained(BaseModel):
     label: Label = None
     notation: str | None = Field(None, description="Its code in the labels, if it has one.")
     score: Score
+    calibrated: bool = Field(
+        True, description="If false, `score` only orders the tags, as for a very long text."
+    )
     logit: float = Field(description="The tag's log-odds: `bias` plus every `weight`.")
     bias: float = Field(description="The tag's log-odds before any evidence is counted.")
     evidence: list[Evidence] = Field(description="The highest weight first.")
 
 
 class Acceptance(BaseModel):
-    tags: list[str] = Field(description="The tags to accept unread. With none, review the text.")
-    reason: Literal["sure", "unsure", "unfamiliar", "untested"] = Field(
+    tags: list[str] = Field(description="The tags to accept unread. With none, see `reason`.")
+    reason: Literal["sure", "unsure", "unfamiliar", "untested", "none"] = Field(
         description="An `unfamiliar` text is unlike the training documents. "
-        "An `untested` tagger has no record on held-out documents."
+        "An `untested` tagger has no held-out documents. `none` accepts that no tag fits."
     )
     promised: bool = Field(description="Enough held-out documents vouch for the precision.")
 
@@ -110,6 +113,7 @@ class Found(BaseModel, Generic[Item]):
         description="Why there are no results, with the nearest spellings of an unknown word."
     )
     missing: Missing | None = Field(description="The first word that the model lacks.")
+    notes: list[str] = Field(description="How a word was read, where that was not as typed.")
 
 
 class WordTag(BaseModel):

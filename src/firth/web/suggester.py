@@ -15,8 +15,9 @@ from firth import twins
 from firth.features.passages import Texts, joined_fields
 from firth.tagging import Tagger
 from firth.tagging.naming import PmiWords
-from firth.tagging.ranking import rows_at_once
+from firth.tagging.ranking import best_tags, rows_at_once
 from firth.tagging.stored import load_model
+from firth.web.acceptance import Acceptor
 
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
@@ -57,13 +58,15 @@ def _is_small(question: Question) -> bool:
 
 
 class Suggester:
-    def __init__(self, path: Path) -> None:
-        name, self.model = load_model(path)
+    def __init__(self, path: Path, quotes: bool = False) -> None:
+        name, model = load_model(path)
+        self.model = model if quotes else model.unquoted()
+        self.acceptance = Acceptor(self.model)
         self.tagger = Tagger(name, self.model)
         self.words = PmiWords(self.model)
         self._uris = list(map(uri_of, self.model.tags.names))
         labels = self.tagger.labels
-        self.vocabulary_size = len({*self.model.tags.names, *(labels.ids if labels else ())})
+        self.vocabulary_size = len({*self.tagger.tags, *(labels.ids if labels else ())})
         self._in_language = lru_cache(self.tagger.in_language)
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
         self._under_way = 0
@@ -128,7 +131,8 @@ class Suggester:
 
     def _ranked(self, questions: Sequence[Question]) -> list[Results]:
         titles, texts, limits, thresholds, languages, fields = zip(*questions, strict=True)
-        best, _, scores, known, _ = self.model.rank(Texts(titles, texts, fields), max(1, *limits))
+        ranking = best_tags(self.model, Texts(titles, texts, fields), max(1, *limits))
+        best, scores, known = ranking.columns, ranking.scores, ranking.known
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
         counts = np.minimum(reached, limits) * known
         rows = zip(best.tolist(), counts, scores.tolist(), languages, strict=True)

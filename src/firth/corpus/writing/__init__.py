@@ -16,8 +16,8 @@ from firth.errors import FirthError
 from firth.options import PathLike
 from firth.storage import atomic_file, check_output
 
-Extend = Callable[[Batches], Iterable[pl.DataFrame]]
-"""Gives the same rows, in batches of any size, with the further columns."""
+Extend = Callable[[Batches, Batches], Iterable[pl.DataFrame]]
+"""Takes two readings of the rows. Gives the second, with the further columns."""
 
 _SUFFIXES = {
     ".csv": "csv",
@@ -52,21 +52,26 @@ def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathL
     is_copy = only_input(corpus) is not None and _is_copy(latest_pass(corpus)[0], format, path)
     if Path(path).suffix.lower() == ".xlsm" and not is_copy:
         raise FirthError(f"{path}: only an .xlsm file can become one. Name the output .xlsx.")
-    batches = _read(corpus, added, keep_records=not is_copy or format == "jsonl")
+    batches = _extended(corpus, extend, added, keep_records=not is_copy or format == "jsonl")
     with atomic_file(path) as temporary:
         if not is_copy:
-            converted.write(extend(batches), list(added), format, temporary)
+            converted.write(batches, list(added), format, temporary)
             return
         first = next(batches)  # by now the context knows the header
         context = latest_pass(corpus)[0]
-        _COPIERS[format](context, extend(chain([first], batches)), added, temporary)
+        _COPIERS[format](context, chain([first], batches), added, temporary)
 
 
 def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:
     """A pandas frame if the corpus is one, and otherwise a Polars frame."""
     if is_frame(frame := only_input(corpus)):
-        return frames.extended(frame, extend(_read(corpus, added, keep_records=False)), added)
-    return converted.as_frame(extend(_read(corpus, added, keep_records=True)), list(added))
+        return frames.extended(frame, _extended(corpus, extend, added, keep_records=False), added)
+    return converted.as_frame(_extended(corpus, extend, added, keep_records=True), list(added))
+
+
+def _extended(corpus: Corpus, extend: Extend, added: pl.Schema, *, keep_records: bool) -> Batches:
+    readings = (_read(corpus, added, keep_records=each) for each in (False, keep_records))
+    return iter(extend(*readings))
 
 
 def _check_first_batch(corpus: Corpus) -> None:

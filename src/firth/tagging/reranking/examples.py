@@ -6,6 +6,7 @@ near copies share one vote.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -58,7 +59,7 @@ class Examples:
     vectors: Steps
     tagged: Ragged
     captions: list[str]
-    """How each is named in an explanation."""
+    """How each is named in an explanation; empty unless the user asked for quotations."""
     tags: int
     whitening: Whitening
 
@@ -86,12 +87,15 @@ class Examples:
         places = own.rows[own.values == tag]
         places = places[np.argsort(-votes[places], kind="stable")[: (votes[places] > 0).sum()]]
         shares = (weight * votes[places] / votes[places].sum()).tolist()
+        captions = takewhile(bool, (self.captions[at] for at in examples[places[:NAMED]].tolist()))
         parts = [
-            Evidence(f"like {self.captions[example]}", share, kind=self.KIND)
-            for example, share in zip(examples[places[:NAMED]].tolist(), shares, strict=False)
+            Evidence(f"like {caption}", share, kind=self.KIND)
+            for caption, share in zip(captions, shares, strict=False)
         ]
-        rest = f"like {len(places) - NAMED} more of its examples"
-        return parts + [Evidence(rest, sum(shares[NAMED:]), kind=self.KIND)] * (len(places) > NAMED)
+        if rest := shares[len(parts) :]:
+            words = f"like {len(rest)}{' more' * bool(parts)} of its examples"
+            parts.append(Evidence(words, sum(rest), kind=self.KIND))
+        return parts
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return self.whitening.tensors() | {

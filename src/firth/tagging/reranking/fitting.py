@@ -1,7 +1,7 @@
 """Fit the tables on held-out documents' candidates, and drop the sources that don't help."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,7 @@ class Cases(NamedTuple):
     weights: Floats
     documents: Integers
     """Each one's document, by a number that all its forms share."""
+    tags: Integers
     recast: bool = False
     """Whether all of the documents were put into another form than their own."""
 
@@ -52,8 +53,8 @@ class Cases(NamedTuple):
 
     def where(self, kept: NDArray[np.bool_]) -> "Cases":
         inputs = {name: values[kept] for name, values in self.inputs.items()}
-        arrays = self.logits[kept], self.right[kept], self.weights[kept], self.documents[kept]
-        return Cases(inputs, *arrays, self.recast)
+        arrays: Any = (each[kept] for each in self[1:-1])
+        return Cases(inputs, *arrays)._replace(recast=self.recast)
 
     def sampled(self, seed: int) -> "Cases":
         """With fewer of the unlikely wrong ones, which weigh more for it."""

@@ -17,7 +17,7 @@ from firth.ragged import Ragged, Sparse
 from firth.splitmix import splitmix64
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
-from firth.tagging.method import Evidence, TagSet
+from firth.tagging.method import NO_TAG, Evidence, TagSet
 from firth.tagging.product import Table
 from firth.tagging.reranking.letters import (
     GRAMS,
@@ -44,9 +44,13 @@ def names_of(tags: TagSet) -> list[list[str]]:
     """Each tag's names as a text would have them. A tag with no label is its own name."""
     labelled = (tags.labels.names_of(tag) if tags.labels else [] for tag in tags.names)
     return [
-        [_QUALIFIER.sub("", name) for name in names] or [tag] * (not _IS_URI(tag))
+        [_QUALIFIER.sub("", name) for name in names] or [tag] * (not _is_nameless(tag))
         for tag, names in zip(tags.names, labelled, strict=True)
     ]
+
+
+def _is_nameless(tag: str) -> bool:
+    return tag == NO_TAG or bool(_IS_URI(tag))
 
 
 def name_passages(tags: TagSet, tokenizer: Tokenizer) -> tuple[Passages, Ragged]:

@@ -11,7 +11,7 @@ from firth.errors import FirthError
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form
-from firth.ragged import Ragged, Sparse
+from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
@@ -85,6 +85,13 @@ def shortlist(
     return Shortlist(columns, logits, listed, candidates, found, inputs)
 
 
+def nearness(inputs: Inputs, firsts: Integers) -> NDArray[np.float32]:
+    """For the candidates at these places, the encoder's cosine with the nearest training document,
+    or with the tag's centroid in a model that has forgotten those. 0 with no encoder."""
+    cosines = inputs.get("nearest_example", inputs.get("cosine"))
+    return (np.zeros(len(firsts)) if cosines is None else cosines[firsts]).astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class SecondStage:
     """A tag that is no candidate keeps its first logit, lowered to stay behind all that are."""
@@ -107,7 +114,8 @@ class SecondStage:
     def best(
         self, batch: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, k: int,
         asked: Ragged | None,
-    ) -> Best:  # fmt: skip
+    ) -> tuple[Best, NDArray[np.float32]]:  # fmt: skip
+        """Also returns each document's nearness."""
         found = shortlist(self.sources, self.depth, k, batch, matrix, first, tags.counts)
         ours, lowering = self._logits(found)
         logits = found.logits + lowering[:, None]
@@ -115,11 +123,13 @@ class SecondStage:
         order = np.argsort(-logits, axis=1, kind="stable")[:, : min(k, len(tags.names))]
         rows = np.arange(len(order))[:, None]
         best = Best(found.columns[rows, order], logits[rows, order], np.zeros(0))
+        firsts = found.candidates.tags.find(Ragged.of_rows(best.columns[:, :1]))
+        near = nearness(found.inputs, firsts)
         if asked is None:
-            return best
+            return best, near
         places = found.candidates.tags.find(asked)
         others = first(0, asked).asked + lowering[asked.rows]
-        return best._replace(asked=np.where(places >= 0, ours[places], others))
+        return best._replace(asked=np.where(places >= 0, ours[places], others)), near
 
     def explain(
         self, document: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, columns: Ragged,

@@ -1,13 +1,14 @@
 """`compare`: tell what the two sides are, and compare them as corpora or as vectors."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from firth import storage
 from firth.errors import FirthError, warn
 from firth.options import keywords
 from firth.vectors.comparison.options import CompareOptions
-from firth.vectors.comparison.results import Comparison
+from firth.vectors.comparison.results import Comparison, side_names
 from firth.vectors.comparison.saved import compare_vectors
 from firth.vectors.formats import holds_vectors
 from firth.vectors.table import KIND, VectorTable
@@ -50,8 +51,8 @@ def compare(
             raise FirthError("Vectors can be compared only with other vectors. Give two of a kind.")
         if options.tokenizer or options.phrases or options.window != CompareOptions.window:
             warn("--window, --phrases and the tokeniser have no effect on saved vectors.")
-        (one, name), (other, other_name) = _loaded(first, "first"), _loaded(second, "second")
-        return compare_vectors(one, other, (name, other_name), options)
+        (one, paths), (other, other_paths) = _loaded(first), _loaded(second)
+        return compare_vectors(one, other, side_names(paths, other_paths), options)
     return _compare_documents(first, second, options)
 
 
@@ -63,10 +64,10 @@ def are_vectors(given: object) -> bool:
     return isinstance(given, VectorTable)
 
 
-def _loaded(given: Any, name: str) -> tuple[VectorTable, str]:
+def _loaded(given: Any) -> tuple[VectorTable, list[Path]]:
     if isinstance(given, VectorTable):
-        return given, f"the {name}"
-    return VectorTable.load(given), os.fspath(given)
+        return given, []
+    return VectorTable.load(given), [Path(given)]
 
 
 def _compare_documents(first: Any, second: Any, options: CompareOptions) -> Comparison:

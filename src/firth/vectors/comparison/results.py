@@ -1,6 +1,7 @@
 """What a comparison finds."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -82,3 +83,11 @@ class Comparison:
 def neighbours_of(row: int, unit: Floats, words: list[str]) -> list[str]:
     cosines = np.where(unit.any(axis=1), unit @ unit[row], -np.inf)
     return [words[each] for each in best_rows(cosines, _NEIGHBOURS, [row])]
+
+
+def side_names(first: list[Path], second: list[Path]) -> tuple[str, str]:
+    """The files' names without their folders, so that a page tells nothing of the machine."""
+    one, other = (", ".join(path.absolute().name for path in side[:3]) for side in (first, second))
+    if one == other:
+        return "the first", "the second"
+    return one or "the first", other or "the second"

@@ -11,6 +11,7 @@ from firth.corpus import Corpus
 from firth.corpus.corpus import with_fields
 from firth.corpus.document import JOINER, Batches
 from firth.errors import FirthError
+from firth.vectors.comparison.results import side_names
 
 _MOST_LISTED = 10
 
@@ -24,7 +25,7 @@ class Side(NamedTuple):
 
 
 def two_corpora(first: Corpus, second: Corpus) -> tuple[Side, Side]:
-    names = ("the first", "the second") if first.name == second.name else (first.name, second.name)
+    names = side_names(first.paths, second.paths)
     return Side(names[0], first.batches), Side(names[1], second.batches)
 
 

@@ -18,6 +18,11 @@ class Card(NamedTuple):
     """What a decision on it stores, apart from the tags."""
     shown: dict[str, Any]
 
+    @property
+    def is_disputed(self) -> bool:
+        """Its file contradicts an earlier decision, so it needs another."""
+        return "disputed" in self.shown
+
 
 def token_of(key: Key) -> str:
     """A short name for a document, which is the same in every process."""
@@ -26,7 +31,8 @@ def token_of(key: Key) -> str:
 
 def document_of(row: Mapping[str, Any], has_ids: bool) -> Decision:
     fields = tuple(split_fields(row.get("fields", "")))
-    return Decision("tag", row["id"] if has_ids else None, row["title"], row["text"], fields)
+    id, seen = row["id"] if has_ids else None, tuple(row.get("own_tags", ()))
+    return Decision("tag", id, row["title"], row["text"], fields, seen=seen)
 
 
 def card_of(

@@ -13,12 +13,13 @@ from firth.corpus.decisions import DecisionLog
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 from firth.features.passages import Texts
-from firth.labels import Labels
+from firth.labels import Labels, display_names
 from firth.tagging import Tagger
-from firth.tagging.active import most_useful
-from firth.tagging.applying import Applier, is_tagged
+from firth.tagging.deciding.active import most_useful
+from firth.tagging.deciding.applying import Applier, is_tagged
 from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
-from firth.tagging.suggestions import suggest_texts
+from firth.tagging.stored import load_model
+from firth.tagging.suggestions import Suggestion, suggest_texts
 from firth.web.review.cards import Card, card_of, document_of, token_of
 
 QUEUE = 300
@@ -58,7 +59,7 @@ class Round(NamedTuple):
 class Learner:
     def __init__(self, job: Job) -> None:
         self._job, self._log = job, DecisionLog(job.decisions)
-        self._given = self._tagger = Tagger.load(job.model) if job.model else None
+        self._given = self._tagger = _unquoted(job.model) if job.model else None
         self._fields = self._given._model.fields if self._given else ()
         self._learned_up_to: int | None = None
 
@@ -73,18 +74,20 @@ class Learner:
         tagger = self._current() if learns else self._tagger
         rows, has_ids = self._rows(self._job.reading)
         untagged = rows.filter(~is_tagged(rows)).sample(fraction=1, shuffle=True, seed=0)
+        disputes = self._disputes(untagged.drop_nulls("disputed").head(QUEUE), has_ids, tagger)
+        untagged = untagged.filter(pl.col("disputed").is_null())
         waiting = self._unskipped(untagged, has_ids).head(_MOST_JUDGED)
         tags = self._tags(rows, tagger)
         if tagger is None:
             chosen = waiting.unique(["title", "text"], maintain_order=True).head(QUEUE)
             documents = ((row["id"], document_of(row, has_ids)) for row in chosen.to_dicts())
-            return Round(
-                [card_of(*each, {}, [], None, None) for each in documents], tags, 0, None, False
-            )
+            cards = [card_of(*each, {}, [], None, None) for each in documents]
+            return Round(disputes + cards, tags, 0, None, False)
         applier = Applier(tagger._model, None, self._job.precision, self._job.threads)
-        judged = sum(batch.height for batch in applier.extend([untagged.head(_MOST_APPLIED)]))
+        sample = [untagged.head(_MOST_APPLIED)]
+        judged = sum(batch.height for batch in applier.extend(sample, sample))
         automated = applier.result.accept / judged if judged else None
-        cards = self._cards(tagger, waiting, has_ids)
+        cards = disputes + self._cards(tagger, waiting, has_ids)
         return Round(cards, tags, tagger.documents, automated, applier.result.promised)
 
     def with_suggestions(self, card: Card) -> Card:
@@ -94,14 +97,14 @@ class Learner:
         model, document = self._tagger._model, card.document
         texts = Texts([document.title], [document.text], ["\0".join(document.fields)])
         [found] = suggest_texts(model, texts, SuggestOptions(k=SHOWN), None)
-        scores = {each.tag: each.score for each in found}
+        scores = _chances(found)
         return card_of(card.shown["id"], document, scores, [], model, self._labels(self._tagger))
 
     def doubts(self) -> list[Card]:
         """The tagged rows whose tags seem wrong, apart from those that a person has decided."""
         rows, has_ids = self._rows(self._job.reading)
         tagged = rows.filter(pl.col("tags").list.len() > 0)
-        if tagged["group"].n_unique() < 2 or tagged["decided"].all():
+        if tagged["group"].n_unique() < 2 or tagged["decided"].min():
             return []
         tagger = self._current()
         labels, model = self._labels(tagger), tagger._model if tagger else None
@@ -137,7 +140,7 @@ class Learner:
         """A given tagger is taught only the decisions, since it may know the input's own tags."""
         job = self._job
         if self._given:
-            if not any(each.tags for each in self._log.standing().values()):
+            if not any(each.action == "tag" for each in self._log.standing().values()):
                 return self._given
             decided = firth.read([], decisions=job.decisions, tag_map=job.reading.tag_map)
             return self._given.update(decided, labels=job.labels, threads=job.threads)
@@ -155,9 +158,19 @@ class Learner:
         found = suggest_texts(model, Texts.of(rows), SuggestOptions(k=SHOWN), None)
         for row, own in zip(rows.to_dicts(), found, strict=True):
             likely = [] if model.tags.one_each else [s for s in own if s.score >= THRESHOLD]
-            scores, chosen = {s.tag: s.score for s in own}, [s.tag for s in likely or own[:1]]
+            scores, chosen = _chances(own), [s.tag for s in likely or own[:1]]
             document = document_of(row, has_ids)
             cards.append(card_of(row["id"], document, scores, chosen, model, labels))
+        return cards
+
+    def _disputes(self, rows: pl.DataFrame, has_ids: bool, tagger: Tagger | None) -> list[Card]:
+        """The file's tags are ticked, and the decision's stand beside them."""
+        model, labels, cards = tagger._model if tagger else None, self._labels(tagger), []
+        for row in rows.to_dicts():
+            scores = dict.fromkeys(row["tags"] + row["disputed"])
+            card = card_of(row["id"], document_of(row, has_ids), scores, row["tags"], model, labels)
+            names = display_names(labels, row["disputed"]).values()
+            cards.append(card._replace(shown=card.shown | {"disputed": list(names)}))
         return cards
 
     def _unskipped(self, rows: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
@@ -190,3 +203,13 @@ class Learner:
         corpus = self._corpus(reading)
         rows = pl.concat([batch.drop("place") for batch in corpus.batches(keep_places=True)])
         return rows, all(context.has_ids for context in latest_pass(corpus))
+
+
+def _unquoted(path: Path) -> Tagger:
+    """Those who review a file need not be allowed to read another that the tagger has learned."""
+    method, model = load_model(path)
+    return Tagger(method, model.unquoted())
+
+
+def _chances(found: list[Suggestion]) -> dict[str, float | None]:
+    return {each.tag: each.score if each.calibrated else None for each in found}

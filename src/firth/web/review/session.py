@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from starlette.exceptions import HTTPException
 
-from firth.corpus.decisions import Decision, DecisionLog
+from firth.corpus.decisions import Decision, DecisionLog, Key
 from firth.errors import FirthError
 from firth.web.review.background import BackgroundLearner
 from firth.web.review.cards import Card, token_of
@@ -29,7 +29,7 @@ class Session:
         self.job, self._log, self._lock = job, DecisionLog(job.decisions, create=True), Lock()
         self._learner, self._auditor = BackgroundLearner(job), BackgroundLearner(job)
         self._token_of = cache(token_of)
-        self._before_this_run = next(reversed(self._log.all()), 0)
+        self._touched: set[Key] = set()
         self._survey = Survey(0, Counter())
         self._round = Round([], {}, 0, None, False)
         self._names: list[tuple[str, str]] = []
@@ -71,7 +71,7 @@ class Session:
             "learned": self._round.learned,
             "is_learning": self._is_learning or self._changed.is_set(),
             "is_auditing": self._wants_doubts.is_set() and self._doubts is None,
-            "trouble": self._trouble,
+            "trouble": self._trouble or self._log.notice,
         }
 
     def next_card(self, queue: Queue, tab: str) -> dict[str, Any] | None:
@@ -79,9 +79,8 @@ class Session:
             self._wants_doubts.set()
         with self._lock:
             self._leases.pop(tab, None)
-            done = self._done()
             cards = self._doubts or [] if queue == "doubts" else self._round.cards
-            waiting = [card for card in cards if card.shown["token"] not in done]
+            waiting = self._undecided(cards)
             leased = {token for token, until in self._leases.values() if until > monotonic()}
             free = [card for card in waiting if card.shown["token"] not in leased]
             return self._serve((free or waiting)[0], tab) if waiting else None
@@ -96,16 +95,17 @@ class Session:
             document = self._card(token).document
             decision = document._replace(action="skip" if tags is None else "tag")
             [number] = self._log.add([decision._replace(tags=tuple(dict.fromkeys(tags or ())))])
+            self._touched.add(decision.key)
         self._changed.set()
         return number
 
     def undo(self, number: int, tab: str) -> dict[str, Any]:
         """Return the card that the decision was on."""
         with self._lock:
-            if (decision := self._log.all().get(number)) is None or decision.action == "undo":
+            if (decision := self._log.numbered(number)) is None or decision.action == "undo":
                 raise HTTPException(404, "There is no such decision.")
             card = self._card(self._token_of(decision.key))
-            self._log.add([Decision("undo", undoes=number)])
+            self._log.add([Decision("undo", undoes=decision.number)])
             self._changed.set()
             return self._serve(card, tab)
 
@@ -126,12 +126,17 @@ class Session:
     def write(self, kind: str, path: Path) -> None:
         self._learner.call("write", kind, path)
 
-    def _done(self) -> set[str]:
-        """The documents that are tagged, or were skipped in this run."""
-        decisions = self._log.all()
-        recent = {each.key for n, each in decisions.items() if n > self._before_this_run}
-        standing = self._log.standing().items()
-        return {self._token_of(k) for k, each in standing if each.action == "tag" or k in recent}
+    def _undecided(self, cards: list[Card]) -> list[Card]:
+        """A skip holds only for this run, and so does any decision on a disputed row."""
+        standing = self._log.standing()
+
+        def is_done(card: Card) -> bool:
+            if (decision := standing.get(card.document.key)) is None:
+                return False
+            lasts = decision.action == "tag" and not card.is_disputed
+            return lasts or decision.key in self._touched
+
+        return [card for card in cards if not is_done(card)]
 
     def _serve(self, card: Card, tab: str) -> dict[str, Any]:
         self._served[card.shown["token"]] = card

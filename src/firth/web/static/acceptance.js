@@ -9,7 +9,8 @@ const VERDICTS = {
   sure: "the tags with ✓ can be accepted unread.",
   unsure: "review this text. The tagger is not sure enough.",
   unfamiliar: "review this text. It is unlike the training documents.",
-  untested: "review every text. This tagger has no record on held-out documents.",
+  untested: "review every text. This tagger has no held-out documents.",
+  none: "that no tag fits can be accepted unread.",
 };
 const UNPROMISED = " Too few held-out documents were accepted to promise that share.";
 
@@ -17,7 +18,7 @@ export const precision = () => (PRECISIONS.includes(state.precision) ? state.pre
 
 export function showVerdict(acceptance) {
   const { reason, promised } = acceptance ?? {};
-  say("#verdict", (VERDICTS[reason] ?? "") + (reason === "sure" && !promised ? UNPROMISED : ""));
+  say("#verdict", (VERDICTS[reason] ?? "") + (["sure", "none"].includes(reason) && !promised ? UNPROMISED : ""));
 }
 
 export function startAcceptance() {

@@ -4,7 +4,7 @@ import { barRow, find, neighbourRow, percent, tagName, wordButton } from "./dom.
 import { follower } from "./following.js";
 import { WordMap } from "./map.js";
 import { chosen, question } from "./models.js";
-import { noVectorFor, whyNone } from "./notes.js";
+import { noVectorFor, notesOf, whyNone } from "./notes.js";
 import { isLookupInView, setPeekLine, startPeek } from "./peek.js";
 import { follow, state, update } from "./state.js";
 
@@ -66,7 +66,7 @@ function startNeighbours(part) {
   const map = new WordMap(find("#map"));
   const ask = follower(part, (reply) => {
     const points = reply?.results ?? [];
-    const note = reply?.unknown ? whyNone(reply, noVectorFor, lookUp) : points.length === 1 ? ["It has none."] : [];
+    const note = reply?.unknown ? whyNone(reply, noVectorFor, lookUp) : points.length === 1 ? ["It has none."] : notesOf(reply);
     fill(part, 1, points.slice(1, ROWS + 1).map(neighbourRow), note);
     map.show(points);
   });

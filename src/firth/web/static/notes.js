@@ -18,3 +18,6 @@ export function whyNone({ missing, unknown }, sentence, onSpelling) {
 }
 
 export const noVectorFor = (word) => `The vectors don't have ${word}: it was rare in their texts, or absent.`;
+
+/** How the server read a word, where that was not as typed. */
+export const notesOf = (reply) => (reply?.notes?.length ? [reply.notes.join(" ")] : []);

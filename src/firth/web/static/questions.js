@@ -3,7 +3,7 @@
 import { barRow, element, find, label, neighbourRow, wordButton } from "./dom.js";
 import { follower } from "./following.js";
 import { chosen, question } from "./models.js";
-import { chips, noVectorFor, whyNone } from "./notes.js";
+import { chips, noVectorFor, notesOf, whyNone } from "./notes.js";
 import { follow, state, update } from "./state.js";
 
 const ROWS = 6;
@@ -42,7 +42,7 @@ const respeller = (keys, { missing }) => (spelling) => {
 export function startAnalogy() {
   const [card, keys] = [find("#analogy"), ["a", "b", "c"]];
   const ask = follower(find("ul", card), (reply) => {
-    const note = reply?.unknown ? whyNone(reply, noVectorFor, respeller(keys, reply)) : [];
+    const note = reply?.unknown ? whyNone(reply, noVectorFor, respeller(keys, reply)) : notesOf(reply);
     find("ul", card).replaceChildren(...(reply?.results ?? []).map(neighbourRow));
     find("[role=status]", card).replaceChildren(...note);
   });

@@ -4,6 +4,9 @@ import { barCells, element, find, label, percent, tagName } from "./dom.js";
 import { evidenceRows } from "./evidence.js";
 import { FAINTEST, Painter, lightsOf, strongestOf } from "./lights.js";
 
+const dispute = (names) =>
+  `The file now has the ticked tags, but an earlier decision said: ${names.join(", ") || "no tag fits"}.`;
+
 export class Sheet {
   card = null;
   #explained = 0;
@@ -25,7 +28,8 @@ export class Sheet {
     find("#document").hidden = find("#choice").hidden = !card;
     if (!card) return;
     find("#document-id").textContent = `Document ${card.id}`;
-    find("#about").textContent = [...card.fields, ...(card.is_cut ? ["Only its start is shown."] : [])].join(" · ");
+    const remarks = [card.is_cut && "Only its start is shown.", card.disputed && dispute(card.disputed)];
+    find("#about").textContent = [...card.fields, ...remarks.filter(Boolean)].join(" · ");
     for (const field of ["title", "text"]) find(`#${field}`).replaceChildren(new Text(card[field]));
     find("#content").scrollTop = 0;
     this.#draw();

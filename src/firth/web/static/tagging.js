@@ -13,12 +13,14 @@ import { follow, state, update } from "./state.js";
 
 const TAGS = 8;
 const NO_TAGS = "No tags: the model knows none of these words.";
+const NOT_CHANCES = "The bars only order the tags: the tagger has not been tested on such a text.";
 
 function tagRow(own, { suggestions, acceptance }) {
-  const { tag, score } = own;
+  const { tag, score, calibrated = true } = own;
   const radio = element("input", { type: "radio", name: "tag", value: tag, title: tag });
   const className = acceptance.tags.includes(tag) ? "row accepted" : "row";
-  return element("label", { className }, radio, ...barCells(tagName(own, suggestions), score, percent(score)));
+  const shown = calibrated ? percent(score) : "";
+  return element("label", { className }, radio, ...barCells(tagName(own, suggestions), score, shown));
 }
 
 function lookUp(word, place) {
@@ -53,7 +55,8 @@ export function startTagging() {
     picked = toPick();
     tags.replaceChildren(...suggestions.map((each) => tagRow(each, reply)));
     showVerdict(reply?.acceptance);
-    say("#tags-note", reply && !picked ? (reply.unknown ?? NO_TAGS) : "");
+    const caveat = picked?.calibrated === false ? NOT_CHANCES : "";
+    say("#tags-note", reply && !picked ? (reply.unknown ?? NO_TAGS) : caveat);
     showPicked();
     if (focused) find(":checked", tags)?.focus();
   });

@@ -14,6 +14,7 @@ from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.training_set import TrainingSet
+from firth.tagging.options import FEWEST_HOLDING
 from firth.tagging.reranking.centroids import Centroids, Moments
 from firth.tagging.reranking.examples import MOST_EXAMPLES, Examples
 from firth.tagging.reranking.names import names_of
@@ -45,6 +46,8 @@ class Encoded(NamedTuple):
     """The rows that become examples."""
     captions: list[str]
     earlier: Earlier | None
+    fewest: int
+    """The documents that a centroid needs; one document's would give that away."""
 
     @classmethod
     def of(
@@ -53,6 +56,7 @@ class Encoded(NamedTuple):
     ) -> Self:  # fmt: skip
         """`model` is the one that is being updated."""
         earlier = None
+        model = model.unquoted() if model and not setup.quote_documents else model
         if model and (stage := model.second_stage) and (centroids := stage.source(Centroids)):
             columns = data.tags.columns_of(model.tags.names)
             earlier = Earlier(columns, centroids, stage.source(Examples))
@@ -64,13 +68,10 @@ class Encoded(NamedTuple):
                 advance(len(vectors))
         names = encode_names(encoder, data.tags, earlier.centroids if earlier else None, pool)
         sample = data.order[: -(-MOST_EXAMPLES * data.new // data.tags.documents)]
-        runs = np.split(sample, range(_CAPTIONS_AT_ONCE, len(sample), _CAPTIONS_AT_ONCE))
-        captions = [
-            _caption(*fields)
-            for run in runs
-            for fields in zip(data.ids.gather(run), *data.texts.take(run)[:2], strict=True)
-        ]
-        return cls(store, data.tagged.take(np.arange(data.new)), *names, sample, captions, earlier)
+        captions = _captions(data, sample) if setup.quote_documents else [""] * len(sample)
+        tagged = data.tagged.take(np.arange(data.new))
+        fewest = FEWEST_HOLDING if setup.forget_documents else 1
+        return cls(store, tagged, *names, sample, captions, earlier, fewest)
 
     def vectors(self, rows: Integers) -> Steps:
         return self.store.take(rows).values.reshape(len(rows), self.names.shape[1])
@@ -84,6 +85,8 @@ class Encoded(NamedTuple):
             moments.add(chunk.values.reshape(len(rows), -1), tagged.take(rows))
         if self.earlier:
             self.earlier.centroids.add_to(moments, self.earlier.columns)
+        few = moments.counts < self.fewest
+        moments.counts[few] = moments.sums[few] = 0
         return Centroids.of(moments, self.names, self.name_hashes)
 
     def examples(self, held: Integers, centroids: Centroids) -> Examples:
@@ -98,6 +101,14 @@ class Encoded(NamedTuple):
             tagged = Ragged.joined([tagged, old.tagged.take(kept).mapped(self.earlier.columns)])
             captions += [old.captions[place] for place in kept.tolist()]
         return Examples(vectors, tagged, captions, len(self.names), centroids.whitening)
+
+
+def _captions(data: TrainingSet, rows: Integers) -> list[str]:
+    return [
+        _caption(*fields)
+        for run in np.split(rows, range(_CAPTIONS_AT_ONCE, len(rows), _CAPTIONS_AT_ONCE))
+        for fields in zip(data.ids.gather(run), *data.texts.take(run)[:2], strict=True)
+    ]
 
 
 def _caption(id: str | None, title: str, text: str) -> str:

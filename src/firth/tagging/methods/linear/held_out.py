@@ -99,7 +99,7 @@ class HeldOut(NamedTuple):
         weights = self.weights[rows] * np.float64(0.25 if self.recast else 1)
         inputs: dict[str, Any] = {name: a.astype(np.float32) for name, a in found.inputs.items()}
         right = self.truth.find(tags) >= 0
-        cases = Cases(inputs, logits, right, weights, self.places[rows], self.recast)
+        cases = Cases(inputs, logits, right, weights, self.places[rows], tags.values, self.recast)
         return cases.where(np.isfinite(self.scorer.weights.bias)[tags.values])
 
 

@@ -1,7 +1,7 @@
 """The trained linear model: ranking, explaining and storing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from typing import Any, Self
@@ -19,8 +19,8 @@ from firth.features.passages import Passages, Texts, split_fields
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
-from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import sigmoid
+from firth.tagging.fingerprints import Fingerprints, document_hashes
 from firth.tagging.method import Evidence, Explanation, Ranking, Summary, TagSet, word_places
 from firth.tagging.methods.linear.curves import FormCurves
 from firth.tagging.methods.linear.explanation import (
@@ -29,13 +29,14 @@ from firth.tagging.methods.linear.explanation import (
     stretched,
     word_evidence,
 )
-from firth.tagging.methods.linear.fingerprints import Fingerprints, document_hashes
 from firth.tagging.methods.linear.replay import ReplayBuffer
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES, Scorer
 from firth.tagging.methods.linear.summary import familiarity, strongest_words
 from firth.tagging.methods.linear.weights import restore_weights, weight_tensors
+from firth.tagging.predictions import TOO_LONG, HeldOutTable
 from firth.tagging.product import Best
 from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.sections import Sections
 from firth.tagging.word_tags import WordTagCounts
@@ -60,10 +61,26 @@ class LinearModel:
     encoder: DocumentEncoder | None
     balance: bool
     fields: Sequence[str] = ()
-    track_record: TrackRecord = field(default_factory=TrackRecord)
+    held_out: HeldOutTable = field(default_factory=HeldOutTable.empty)
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
     dotless_i: bool = False
     """Whether it has met Turkish ı, which a capital I may then stand for."""
+
+    @property
+    def word_documents(self) -> Integers:
+        ngrams = self.scorer.ngrams
+        return ngrams.documents[: ngrams.words]
+
+    @property
+    def forgets_documents(self) -> bool:
+        return self.tags.documents > 0 and not self.replay.bags.height
+
+    def unquoted(self) -> Self:
+        if not (stage := self.second_stage) or not (examples := stage.source(Examples)):
+            return self
+        unquoted = replace(examples, captions=[""] * len(examples.captions))
+        sources = [unquoted if each is examples else each for each in stage.sources]
+        return replace(self, second_stage=replace(stage, sources=sources))
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
@@ -79,7 +96,7 @@ class LinearModel:
             own = self._sections(fields).ranking(title, text, k, wanted)
             ranking.columns[row], ranking.logits[row] = own.columns[0], own.logits[0]
             ranking.scores[row], ranking.known[row] = own.scores[0], own.known[0]
-            ranking.asked[cells] = own.asked
+            ranking.asked[cells], ranking.calibrated[row] = own.asked, False
         return ranking
 
     def explain(
@@ -94,10 +111,10 @@ class LinearModel:
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         passages = Passages.read(self.tokenizer, texts)
-        familiar = familiarity(self.scorer.ngrams, passages)
-        familiar[self._are_long(passages)] = -1
+        familiar, known_words = familiarity(self.scorer.ngrams, passages)
+        familiar[self._are_long(passages)] = TOO_LONG
         words = [] if columns is None else strongest_words(self.scorer, passages, columns)
-        return Summary(familiar, words)
+        return Summary(familiar, known_words, words)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         hashes = document_hashes(Batch.read(self.tokenizer, texts).bags)
@@ -132,12 +149,14 @@ class LinearModel:
             known = batch.passages.ids.lengths > 0
         first = partial(self._first_stage, batch, matrix)
         if self.second_stage is None:
-            columns, logits, others = first(k, asked)
+            best, nearness = first(k, asked), np.zeros(len(known), np.float32)
         else:
-            columns, logits, others = self.second_stage.best(
-                batch, matrix, first, self.tags, k, asked
-            )
-        return Ranking(columns, logits, sigmoid(logits), known, sigmoid(others))
+            best, nearness = self.second_stage.best(batch, matrix, first, self.tags, k, asked)
+        columns, logits, others = best
+        calibrated = np.full(len(known), self.tags.documents > 0)
+        return Ranking(
+            columns, logits, sigmoid(logits), known, sigmoid(others), calibrated, nearness
+        )
 
     def _explain_whole(
         self, fields: str, title: str, text: str, columns: Sequence[int]
@@ -188,7 +207,7 @@ class LinearModel:
             "feature_fields": list(self.fields),
         } | ({"dotless_i": True} if self.dotless_i else {})
         tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
-        tensors |= self.track_record.tensors() | self.fingerprints.tensors()
+        tensors |= self.held_out.tensors() | self.fingerprints.tensors()
         for kind in (ngrams, *extras):
             tensors |= kind.tensors()
         for part in (self.second_stage, self.encoder.encoder if self.encoder else None):
@@ -233,7 +252,7 @@ class LinearModel:
             encoder=DocumentEncoder(encoder) if encoder else None,
             balance=bool(stored.settings.get("balance")),
             fields=tuple(fields),
-            track_record=TrackRecord.restore(stored),
+            held_out=HeldOutTable.restore(stored, len(tags.names), ngrams.words),
             fingerprints=Fingerprints.restore(stored),
             dotless_i=bool(stored.settings.get("dotless_i")),
         )

@@ -11,21 +11,23 @@ from firth.features.passages import Passages
 from firth.ragged import Integers, Ragged
 from firth.tagging.method import SUMMARY_WORDS
 from firth.tagging.methods.linear.scorer import Scorer
+from firth.tagging.predictions import NO_WORDS
 
 _LEAST_SHARE = 0.15  # of the strongest word's weight
 
 
-def familiarity(ngrams: NGrams, passages: Passages) -> NDArray[np.float32]:
-    """The share of each document's words that training met, with rare words counting more."""
+def familiarity(ngrams: NGrams, passages: Passages) -> tuple[NDArray[np.float32], Ragged]:
+    """The share of each document's words that training met, with rare words counting more; and
+    those words, each once, as places in `ngrams`."""
     places, (rows, words) = ngrams.index.find(word_keys(passages.words)), _tokens(passages)
-    documents = np.zeros(len(places))
+    documents, height = np.zeros(len(places)), passages.ids.height
     documents[places >= 0] = ngrams.documents[places[places >= 0]]
     idf = ngrams.idf(documents) + 0.01
-    met, total = (
-        np.bincount(rows, weights[words], passages.ids.height)
-        for weights in (idf * (documents > 0), idf)
-    )
-    return np.asarray(met / np.maximum(total, 1e-9), np.float32)
+    met, total = (np.bincount(rows, each[words], height) for each in (idf * (documents > 0), idf))
+    shares = np.where(total > 0, met / np.maximum(total, 1e-9), NO_WORDS).astype(np.float32)
+    cells = np.sort((rows.astype(np.int64) << 32 | places[words])[documents[words] > 0])
+    cells = cells[np.diff(cells, prepend=-1) != 0]
+    return shares, Ragged(cells.searchsorted(np.arange(height + 1) << 32), cells.astype(np.int32))
 
 
 def strongest_words(scorer: Scorer, passages: Passages, columns: Integers) -> list[str]:

@@ -3,30 +3,28 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from firth import twins
 from firth.cluster import connected
-from firth.errors import FirthError, warn
+from firth.errors import FirthError
 from firth.parallel import Pool
 from firth.ragged import Integers
-from firth.tagging.acceptance import TrackRecord
+from firth.tagging.fingerprints import Fingerprints
 from firth.tagging.method import Setup
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.curves import FormCurves
 from firth.tagging.methods.linear.encoded import Encoded
-from firth.tagging.methods.linear.fingerprints import Fingerprints
 from firth.tagging.methods.linear.fitting import Fitter
+from firth.tagging.methods.linear.forgetting import without_rare_words
 from firth.tagging.methods.linear.held_out import CALIBRATED, HeldOut, folds_of, pieces_of
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.scorer import EXTRA_FEATURES
 from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.start import start_of
 from firth.tagging.methods.linear.training_set import read_training_set
-from firth.tagging.methods.linear.unlearned import are_mostly_new, unlearned
 from firth.tagging.methods.linear.weighing import NO_ROWS, Trial, weigh_evidence
 from firth.text import Tokenizer
 from firth.text.turkish import is_turkish
@@ -38,20 +36,11 @@ def train(
     batches: Iterable[pl.DataFrame], tokenizer: Tokenizer, setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
     twins.expect()
-    if earlier and not setup.forget_documents:
-        batches = unlearned(batches, earlier)
-        if (first_batch := next(batches, None)) is None:
-            return earlier
-        batches = chain([first_batch], batches)
     if earlier:
-        forgot = earlier.tags.documents > 0 and not earlier.replay.bags.height
         setup = replace(
-            setup,
-            vocab_size=earlier.vocab_size,
-            forget_documents=setup.forget_documents or forgot,
-            encoder=earlier.encoder,
-            balance=earlier.balance,
+            setup, vocab_size=earlier.vocab_size, encoder=earlier.encoder, balance=earlier.balance
         )
+        earlier = without_rare_words(earlier) if setup.forget_documents else earlier
     makers = EXTRA_FEATURES.values()
     extras = earlier.scorer.extras if earlier else [make(setup, tokenizer) for make in makers]
     # A model that still holds all of its documents is simply trained again.
@@ -87,17 +76,14 @@ def train(
             pool.run(HeldOut.judged, first), earlier.curves if earlier else None, new_share
         )
         old_stage = earlier.second_stage if earlier else None
-        stage, record = weigh_evidence(maker, trials, final, curves, old_stage, setup.seed, pool)
+        stage, table = weigh_evidence(maker, trials, final, curves, old_stage, setup.seed, pool)
     replay = data.replay.take(NO_ROWS) if setup.forget_documents else data.replay
-    if earlier and (corrections := data.fingerprints.corrections(earlier.fingerprints)):
-        warn(
-            f"The tagger had learned {corrections:,} of these documents with other tags, "
-            "and an update can't unlearn those. Train again on the corrected documents."
-        )
-    if earlier:
-        is_sound = are_mostly_new(data.fingerprints, earlier.fingerprints)
-        record = record.followed_by(earlier.track_record) if is_sound else TrackRecord()
-    fingerprints = data.fingerprints.joined(earlier.fingerprints if earlier else Fingerprints())
+    if earlier and earlier.forgets_documents == setup.forget_documents:  # or it has other sources
+        columns = data.tags.columns_of(earlier.tags.names)
+        words = data.keys.searchsorted(earlier.scorer.ngrams.keys)
+        table = table.followed_by(earlier.held_out.renumbered(columns, words))
+    if setup.forget_documents:
+        table = table.without_words()
     return LinearModel(
         tokenizer=tokenizer,
         tags=data.tags,
@@ -111,8 +97,8 @@ def train(
         encoder=setup.encoder,
         balance=setup.balance,
         fields=setup.fields,
-        track_record=record,
-        fingerprints=Fingerprints() if setup.forget_documents else fingerprints,
+        held_out=table,
+        fingerprints=Fingerprints.of(data.hashed, forgets=setup.forget_documents),
         dotless_i=is_turkish(tokenizer, data.word_tags.words),
     )
 

@@ -20,14 +20,16 @@ from firth.ragged import Integers, Ragged, Sparse, runs_of
 from firth.splitmix import splitmix64
 from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
+from firth.tagging.fingerprints import Hashed
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
-from firth.tagging.methods.linear.fingerprints import Fingerprints, document_hashes
 from firth.tagging.methods.linear.importance import balanced, relative_weights
 from firth.tagging.methods.linear.model import LinearModel
 from firth.tagging.methods.linear.replay import REPLAY_SIZE, ReplayBuffer
 from firth.tagging.methods.linear.spilled_texts import SpilledTexts
 from firth.tagging.methods.linear.word_table import WordCounter
+from firth.tagging.options import FEWEST_HOLDING
+from firth.tagging.predictions import Origin
 from firth.tagging.reranking.names import Names, name_passages
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Lexicon, Tokenizer
@@ -68,7 +70,9 @@ class TrainingSet:
     """The words of a long document; None if an earlier model doesn't know that of its own."""
     word_tags: WordTagCounts
     replay: ReplayBuffer
-    fingerprints: Fingerprints
+    hashed: Hashed
+    origins: NDArray[np.uint8]
+    """Of the new rows, as `hashed` is."""
 
 
 class _Read(NamedTuple):
@@ -93,8 +97,9 @@ def read_training_set(
         reader.add_labels(frame, found.batch)
         reader.add_rows(found)
     tags, tagged = reader.tags(earlier.tags if earlier else None, setup)
-    (order, group_starts), new = reader.random_order(setup.seed), tagged.height
-    fingerprints = Fingerprints.of(np.concatenate(reader.hashes), tagged, tags.names)
+    hashed, new = Hashed.joined(reader.hashed), tagged.height
+    strata = tagged.values[tagged.starts[:-1]] * tags.one_each
+    order, group_starts = _random_order(hashed.documents, reader.groups, strata, setup.seed)
     weights = relative_weights(np.concatenate(reader.weights))
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
@@ -109,7 +114,8 @@ def read_training_set(
         weights = balanced(weights, tagged, tags.counts)
 
     release_freed_memory()
-    frequent = reader.key_counts.frequent(tagged.height, pool)
+    fewest = FEWEST_HOLDING if setup.forget_documents else 1
+    frequent = reader.key_counts.frequent(tagged.height, fewest, pool)
     spellings = (unpack_strings(words.get()) for words in reader.words)
     words = WordCounter(spellings, *frequent, tokenizer, earlier, setup.workspace, pool)
     passages = name_passages(tags, tokenizer)
@@ -145,7 +151,8 @@ def read_training_set(
         length=reader.length(earlier),
         word_tags=words.table(tagged, order, tags),
         replay=replay,
-        fingerprints=fingerprints,
+        hashed=hashed,
+        origins=np.concatenate(reader.origins),
     )
 
 
@@ -155,6 +162,26 @@ def keys_of_unused(tags: TagSet, passages: Passages, by_tag: Ragged) -> Hashes:
     found = (each for each in occurrences(passages) if each.family != Family.LEAD_PART)
     keys = np.sort(np.concatenate([each.keys[unused[each.places]] for each in found]))
     return np.asarray(keys[np.diff(keys, prepend=~np.uint64(0)) != 0])
+
+
+def _random_order(
+    documents: Hashes, groups: list[pl.Series], strata: Integers, seed: int
+) -> tuple[Integers, Integers]:
+    """By a hash of each group's first document, so the order of the input hardly matters.
+
+    Each stratum is spread evenly. Otherwise a fold would hold most of just those tags that its fit
+    has least of. Also returns the places in the order at which a group starts.
+    """
+    hashes = splitmix64(documents + splitmix64(np.array([seed], np.uint64)))
+    rows = pl.concat(groups).to_frame("group").with_row_index("row")
+    first = pl.col("row").min().over("group")
+    leaders = rows.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
+    of_group = leaders.to_series().to_numpy().astype(np.intp)
+    lots = pl.DataFrame({"lot": hashes[of_group], "stratum": strata[of_group]})
+    rank, offset = pl.col("lot").rank("dense"), pl.col("lot").min() % 1024 / 1024
+    turns = lots.select(((rank - offset) / rank.max()).over("stratum")).to_series().to_numpy()
+    order = np.lexsort((hashes, of_group, hashes[of_group], turns))
+    return order, np.flatnonzero(np.diff(of_group[order], prepend=-1))
 
 
 def _slices(batches: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
@@ -183,9 +210,10 @@ class _Reader:
         self.ids: list[pl.Series] = []
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
-        self.hashes: list[Hashes] = []
+        self.hashed: list[Hashed] = []
+        self.origins: list[NDArray[np.uint8]] = []
         self._lengths: list[Integers] = []
-        self._groups: list[pl.Series] = []
+        self.groups: list[pl.Series] = []
 
     def add_rows(self, found: _Read) -> None:
         self.bags.append(found.batch.bags)
@@ -201,9 +229,11 @@ class _Reader:
         self.weights.append(frame.get_column("weight", default=ones).to_numpy())
         self._lengths.append(batch.passages.ids.lengths.astype(np.int32))
         self.words.append(self._file.keep(pack_strings(batch.passages.words)))
-        self.hashes.append(document_hashes(batch.bags))
+        self.hashed.append(Hashed.of(frame, batch.bags))
+        picked = frame["picked"].to_numpy() if "picked" in frame else np.zeros(frame.height)
+        self.origins.append(np.where(picked, Origin.PICKED, Origin.GIVEN).astype(np.uint8))
         nulls = pl.Series([None] * frame.height, dtype=pl.String)
-        self._groups.append(frame.get_column("group", default=nulls))
+        self.groups.append(frame.get_column("group", default=nulls))
         self.ids.append(frame.get_column("id", default=nulls))
 
     def tags(self, earlier: TagSet | None, setup: Setup) -> tuple[TagSet, Ragged]:
@@ -214,19 +244,6 @@ class _Reader:
         unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
         tags = replace(TagSet.total([new, unused, *filter(None, [earlier])]), labels=labels)
         return tags, tagged.mapped(tags.columns_of(names))
-
-    def random_order(self, seed: int) -> tuple[Integers, Integers]:
-        """By a hash of each group's first document, so the order of the input hardly matters.
-
-        Also returns the places in it at which a group starts.
-        """
-        hashes = splitmix64(np.concatenate(self.hashes) + splitmix64(np.array([seed], np.uint64)))
-        groups = pl.concat(self._groups).to_frame("group").with_row_index("row")
-        first = pl.col("row").min().over("group")
-        leaders = groups.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
-        of_group = leaders.to_series().to_numpy().astype(np.intp)
-        order = np.lexsort((hashes, of_group, hashes[of_group]))
-        return order, np.flatnonzero(np.diff(of_group[order], prepend=-1))
 
     def length(self, earlier: LinearModel | None) -> int | None:
         own = int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1

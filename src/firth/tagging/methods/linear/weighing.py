@@ -6,21 +6,22 @@ import numpy as np
 
 from firth.parallel import Pool
 from firth.progress import progress
-from firth.ragged import Integers
+from firth.ragged import Integers, Ragged
 from firth.storage.workspace import release_freed_memory
-from firth.tagging.acceptance import NO_TAG, TrackRecord
 from firth.tagging.calibration import Floats
 from firth.tagging.methods.linear.curves import FormCurves
 from firth.tagging.methods.linear.fitting import Fit
 from firth.tagging.methods.linear.held_out import HeldOut
 from firth.tagging.methods.linear.second_stage import SourceMaker
 from firth.tagging.methods.linear.summary import familiarity
+from firth.tagging.methods.linear.training_set import TrainingSet
 from firth.tagging.options import SHOWN
+from firth.tagging.predictions import HeldOutTable, Predictions
 from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.fitting import Cases, cross_fitted, fit_stage
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.source import Source
-from firth.tagging.reranking.stage import SecondStage
+from firth.tagging.reranking.stage import SecondStage, nearness
 
 NO_ROWS = np.zeros(0, np.intp)
 
@@ -36,7 +37,7 @@ class Trial(NamedTuple):
 def weigh_evidence(
     maker: SourceMaker, trials: list[Trial], final: Fit, curves: FormCurves,
     old: SecondStage | None, seed: int, pool: Pool,
-) -> tuple[SecondStage | None, TrackRecord]:  # fmt: skip
+) -> tuple[SecondStage | None, HeldOutTable]:  # fmt: skip
     """An update that brings fewer documents than the model had keeps the `old` tables."""
     indexes: dict[int, Neighbours] = {}  # where one fit serves, so does one index
 
@@ -61,14 +62,14 @@ def weigh_evidence(
         depth = old.depth if old and keeps_tables else maker.depth
         stage = SecondStage.of(sources(fitted[0], final, NO_ROWS), depth, fitted[1])
     if not natural:
-        return stage, TrackRecord()
+        return stage, HeldOutTable.empty()
     cases = Cases.joined(natural)
     logits = cases.logits
     if stage and keeps_tables:
         logits = logits + stage.additive(cases.inputs)
     elif stage:
         logits = cross_fitted(cases, [each.KIND for each in stage.sources], stage.additive, seed)
-    return stage, _track_record(cases, logits, trials)
+    return stage, _held_out_table(maker.data, cases, logits, trials)
 
 
 def _keeps_tables(maker: SourceMaker, old: SecondStage | None) -> bool:
@@ -89,15 +90,21 @@ def _cases(
     return pool.run(lambda piece: piece.cases(sources, maker.depth, curves, counts), pieces)
 
 
-def _track_record(cases: Cases, logits: Floats, trials: list[Trial]) -> TrackRecord:
+def _held_out_table(
+    data: TrainingSet, cases: Cases, logits: Floats, trials: list[Trial]
+) -> HeldOutTable:
     """The folds hold the first places of the training set's order, each once."""
     pieces = [piece for trial in trials for piece in trial.pieces if not piece.recast]
-    familiar = np.concatenate([familiarity(p.scorer.ngrams, p.batch.passages) for p in pieces])
+    shares, words = zip(
+        *(familiarity(piece.scorer.ngrams, piece.batch.passages) for piece in pieces), strict=True
+    )
+    own = Predictions.blank(sum(map(len, shares)))
+    own = own._replace(familiarity=np.concatenate(shares), words=Ragged.joined(words))
     order = np.lexsort((-logits, cases.documents))
     documents = cases.documents[order]
     ranks = np.arange(len(order)) - documents.searchsorted(documents)
     shown, cells = order[ranks < SHOWN], (documents[ranks < SHOWN], ranks[ranks < SHOWN])
-    best = np.full((len(familiar), SHOWN), NO_TAG, np.float32)
-    right = np.zeros(best.shape, np.uint8)
-    best[cells], right[cells] = logits[shown], cases.right[shown]
-    return TrackRecord(best, right, familiar)
+    own.tags[cells], own.logits[cells] = cases.tags[shown], logits[shown]
+    own.nearness[documents[ranks == 0]] = nearness(cases.inputs, order[ranks == 0])
+    rows = data.order[: own.height]
+    return HeldOutTable.of(own, data.tagged.take(rows), data.origins[rows])

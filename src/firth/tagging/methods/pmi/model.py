@@ -13,8 +13,8 @@ from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
-from firth.tagging.acceptance import TrackRecord
 from firth.tagging.calibration import Curve, Floats, sigmoid
+from firth.tagging.fingerprints import Fingerprints, Hashed
 from firth.tagging.method import (
     SUMMARY_WORDS,
     Evidence,
@@ -28,7 +28,8 @@ from firth.tagging.method import (
 )
 from firth.tagging.methods.pmi.counting import Sample, count_corpus, distinct_words, sample_hashes
 from firth.tagging.methods.pmi.totals import Counted, total
-from firth.tagging.options import SHOWN
+from firth.tagging.options import FEWEST_HOLDING, SHOWN
+from firth.tagging.predictions import HeldOutTable, no_values
 from firth.tagging.product import Table
 from firth.tagging.word_tags import WordTagCounts, pmi_tokenizer
 from firth.text import Tokenizer
@@ -50,8 +51,18 @@ class PmiModel:
     curve: Curve
     dotless_i: bool
     """Whether it has met Turkish ı, which a capital I may then stand for."""
+    fingerprints: Fingerprints
+    """Only of the decided documents, since hashing all would take as long as training."""
     fields = ()
-    track_record = TrackRecord()
+    held_out = HeldOutTable.empty()
+    word_documents = np.zeros(0, np.int64)
+
+    @property
+    def forgets_documents(self) -> bool:
+        return not len(self.sample.hashes)
+
+    def unquoted(self) -> Self:
+        return self
 
     @classmethod
     def train(
@@ -62,7 +73,14 @@ class PmiModel:
         tokenizer = earlier.tokenizer if earlier else setup.tokenizer or pmi_tokenizer()
         vocab = earlier.word_tags.words if earlier else setup.vocab
         index = None if vocab is None else {word: at for at, word in enumerate(vocab)}
-        new, stopped, sampled = count_corpus(batches, tokenizer, index, setup)
+        decided: list[Hashed] = []
+
+        def noted(batch: pl.DataFrame) -> pl.DataFrame:
+            if "decided" in batch:
+                decided.append(Hashed.read(tokenizer, [batch.filter(pl.col("decided") > 0)]))
+            return batch
+
+        new, stopped, sampled = count_corpus(map(noted, batches), tokenizer, index, setup)
         table, tags = total([Counted(earlier.word_tags, earlier.tags), new]) if earlier else new
         if not len(table.counts.values):
             raise FirthError(
@@ -86,16 +104,18 @@ class PmiModel:
                     "Train again to learn them."
                 )
         curve = _calibrate(table, sample)
-        if setup.forget_documents or (earlier and not len(earlier.sample.hashes)):
-            none = np.zeros(0, np.intp)
+        if setup.forget_documents:
+            table, none = table.held_by(FEWEST_HOLDING), np.zeros(0, np.intp)
             sample = Sample(sample.hashes[none], sample.words.take(none), sample.tags.take(none))
-        return cls(tokenizer, tags, table, sample, curve, is_turkish(tokenizer, table.words))
+        fingerprints = Fingerprints.of(Hashed.joined(decided), forgets=setup.forget_documents)
+        dotless_i = is_turkish(tokenizer, table.words)
+        return cls(tokenizer, tags, table, sample, curve, dotless_i, fingerprints)
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         _, held = distinct_words(self.tokenizer, texts, self._seen)
         columns, logits, others = self._table.best(Sparse.of_ones(held), k, asked)
-        return Ranking(
+        return Ranking.of(
             columns, logits, self._scores(logits), held.lengths > 0, self._scores(others)
         )
 
@@ -120,7 +140,8 @@ class PmiModel:
             [(_, evidence)] = self.explain(texts.titles[at], texts.bodies[at], [column])
             best = sorted(evidence, key=lambda part: -part.weight)[:SUMMARY_WORDS]
             words.append(", ".join(part.word for part in best if part.weight > 0))
-        return Summary(np.ones(len(texts.titles), np.float32), words)
+        rows = len(texts.titles)
+        return Summary(np.ones(rows, np.float32), no_values(rows), words)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         """Its sample has every training document up to some hash, and none above."""
@@ -130,7 +151,8 @@ class PmiModel:
         return np.isin(hashes, kept)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        return {"dotless_i": True} if self.dotless_i else {}, self.sample.tensors() | {
+        tensors = self.sample.tensors() | self.fingerprints.tensors()
+        return {"dotless_i": True} if self.dotless_i else {}, tensors | {
             "curve.knots": self.curve.knots,
             "curve.slopes": np.exp(self.curve.parameters[1:]),
             "curve.intercept": self.curve.parameters[:1],
@@ -146,7 +168,8 @@ class PmiModel:
         parameters = np.append(stored.tensor("curve.intercept", np.float64, 1), np.log(slopes))
         sample = Sample.restore(stored, word_tags)
         dotless_i = bool(stored.settings.get("dotless_i"))
-        return cls(tokenizer, tags, word_tags, sample, Curve(knots, parameters), dotless_i)
+        curve, fingerprints = Curve(knots, parameters), Fingerprints.restore(stored)
+        return cls(tokenizer, tags, word_tags, sample, curve, dotless_i, fingerprints)
 
     def _respelled(self, text: str) -> str:
         seen, documents = self._seen, self.word_tags.word_documents

@@ -15,7 +15,7 @@ _NOTABLE_SHARE = 0.2  # short texts, such as queries, repeat by chance
 
 
 def noting_overlap(
-    model: Model, batches: Iterable["pl.DataFrame"], name: str
+    model: Model, batches: Iterable["pl.DataFrame"], name: str, tagger: str = "the tagger"
 ) -> Iterator["pl.DataFrame"]:
     """The same batches, and then a warning if many of a sample of them were in training."""
     learned = checked = 0
@@ -27,6 +27,6 @@ def noting_overlap(
         yield batch
     if learned > _NOTABLE_SHARE * checked:
         warn(
-            f"{name}: the tagger has learned from about {learned / checked:.0%} of these "
+            f"{name}: {tagger} has learned from about {learned / checked:.0%} of these "
             "documents, so the figures are too good. Test on others, or train with --holdout."
         )

@@ -11,8 +11,7 @@ from firth.features.bags import Batch
 from firth.features.passages import Texts
 from firth.features.pruning import unit_rows
 from firth.ragged import Sparse
-from firth.tagging.acceptance import confidences
-from firth.tagging.applying import is_tagged
+from firth.tagging.deciding.applying import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.ranking import map_slices
 from firth.tagging.suggestions import Suggestion
@@ -45,8 +44,10 @@ def most_useful(
     """Up to `count` untagged rows, the most useful first. Of copies, only one is taken."""
 
     def judged(batch: pl.DataFrame) -> pl.DataFrame:
-        ranking = model.rank(Texts.of(batch), 2)
-        return batch.with_columns(confidence=confidences(ranking.logits, model.tags.one_each)[:, 0])
+        logits = model.rank(Texts.of(batch), 2).logits
+        # Where a document has one tag, the first's lead over the second counts.
+        second = logits[:, 1:].sum(axis=1) * model.tags.one_each
+        return batch.with_columns(confidence=logits[:, 0] - second)
 
     has_word = (pl.col("title") + pl.col("text")).str.contains(r"\w")
     untagged = (batch.filter(~is_tagged(batch), has_word) for batch in batches)

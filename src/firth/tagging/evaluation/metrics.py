@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from firth.ragged import Ragged
 from firth.tagging.calibration import Floats
+from firth.tagging.evaluation.intervals import Parts
 from firth.tagging.method import Ranking
 from firth.tagging.options import SHOWN
 
@@ -20,7 +21,7 @@ class Tally:
     """Its size follows the tags and not the documents."""
 
     def __init__(self, tags: int, ranks: Sequence[int], threshold: float) -> None:
-        self.ranks = ranks
+        self.ranks, self.threshold = ranks, threshold
         self.thresholds = np.union1d(_USUAL_THRESHOLDS, [threshold])
         self.documents = self.true_tags = 0
         self.support = np.zeros(tags, np.int64)
@@ -34,10 +35,10 @@ class Tally:
         # For each bin of scores: how many, their sum, and how many were right.
         self.bins = np.zeros((3, BINS))
 
-    def add(self, ranking: Ranking, truth: Ragged) -> None:
+    def add(self, ranking: Ranking, truth: Ragged) -> Parts:
         """The ranking must go down to the lowest threshold. -1 is a tag that the model lacks."""
-        best, _, scores, known, _ = ranking
-        true_counts = truth.lengths
+        best, scores, known = ranking.columns, ranking.scores, ranking.known
+        true_counts, ones, parts = truth.lengths, np.ones(len(known)), Parts()
         right = (truth.find(Ragged.of_rows(best)).reshape(best.shape) >= 0) & known[:, None]
         self.documents += len(known)
         self.true_tags += len(truth.values)
@@ -51,6 +52,8 @@ class Tally:
             f1 = 2 * hits / (first.shape[1] + true_counts)
             measures = (hits / k, hits > 0, hits / true_counts, gains / ideals, f1)
             self.at_rank[:, at] += [values.sum() for values in measures]
+            for name, values in zip(_AT_RANK, measures, strict=True):
+                parts[f"{name}_at_{k}"] = values, ones
 
         levels = np.searchsorted(self.thresholds, scores, side="right") - 1
         for at, counted in enumerate((known[:, None], right)):
@@ -59,17 +62,21 @@ class Tally:
             np.add.at(self.suggested[at], (best[reached], levels[reached]), np.uint32(1))
             np.add.at(self.shown[at], best[counted & (np.arange(best.shape[1]) < SHOWN)], 1)
 
-        shown = scores[known, :SHOWN].ravel()
+        chances = known & ranking.calibrated
+        shown = scores[chances, :SHOWN].ravel()
         bins = np.minimum((shown * BINS).astype(np.intp), BINS - 1)
         for totals, weights in zip(
-            self.bins, (None, shown, right[known, :SHOWN].ravel()), strict=True
+            self.bins, (None, shown, right[chances, :SHOWN].ravel()), strict=True
         ):
             totals += np.bincount(bins, weights, BINS)
+        given = (scores >= self.threshold) & known[:, None]
+        return parts | {"micro_f1": (2.0 * (given & right).sum(1), given.sum(1) + true_counts)}
 
-    def by_threshold(self) -> tuple[Floats, Floats, Floats]:
-        """Micro precision, recall and F1 at each threshold."""
-        suggested, right = self.reached[:, ::-1].cumsum(axis=1)[:, ::-1]
-        return _rates(right, suggested, self.true_tags)
+    def by_threshold(self, tag: int | None = None) -> tuple[Floats, Floats, Floats]:
+        """Precision, recall and F1 at each threshold: of one tag, or over all."""
+        reached = self.reached if tag is None else self.suggested[:, tag].astype(np.int64)
+        suggested, right = reached[:, ::-1].cumsum(axis=1)[:, ::-1]
+        return _rates(right, suggested, self.true_tags if tag is None else self.support[tag])
 
     def by_tag(self, threshold: float) -> tuple[NDArray[np.int64], Floats, Floats, Floats]:
         """How often each tag reached one of `thresholds`, and its precision, recall and F1."""

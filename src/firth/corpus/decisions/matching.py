@@ -1,0 +1,128 @@
+"""Find the rows that each decision is about.
+
+A decision is about the rows with its id and its text, or with its text if it has no id. Ids start
+again and repeat, so an id alone counts only if one row has it, and that row is an edit of the text.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import polars as pl
+
+from firth.corpus.decisions.log import Decision
+from firth.corpus.document import JOINER
+
+# Both were set by hand.
+_SAME_WORD = 0.8  # difflib's ratio, from which a word may be another's corrected spelling
+_MOST_RESPELLED = 5
+
+
+class Row(NamedTuple):
+    """A document as its file has it."""
+
+    id: str | None
+    title: str
+    text: str
+    fields: str
+    tags: tuple[str, ...]
+
+
+class Match(NamedTuple):
+    decision: Decision
+    is_disputed: bool
+    """The row has got other tags since the decision."""
+
+
+class Matches(NamedTuple):
+    rows: dict[Row, Match]
+    unmet: list[Decision]
+    """Those about no row, in the order of their making."""
+    taken_ids: set[str]
+    """The decisions' ids that some row has."""
+
+
+def rows_of(batch: pl.DataFrame, has_ids: bool) -> Iterator[Row]:
+    fields = pl.col("fields") if "fields" in batch else pl.lit("")
+    for id, title, text, own, tags in batch.select("id", "title", "text", fields, "tags").rows():
+        yield Row(id if has_ids else None, title, text, own, tuple(tags))
+
+
+def match(decisions: Sequence[Decision], rows: Iterable[tuple[Row, float]]) -> Matches:
+    """Each row comes with the time at which its file was last changed."""
+    ids = {each.id for each in decisions if each.id}
+    texts = {(each.title, each.text) for each in decisions}
+    by_id: defaultdict[str | None, dict[tuple[str, str], set[Row]]] = defaultdict(dict)
+    by_text: defaultdict[tuple[str, str], set[Row]] = defaultdict(set)
+    changed: dict[Row, float] = {}
+    for row, time in rows:
+        text = row.title, row.text
+        # Two texts are enough to show that an id is shared.
+        if row.id in ids and (text in texts or len(by_id[row.id]) < 2):
+            by_id[row.id].setdefault(text, set()).add(row)
+            changed[row] = time
+        if text in texts:
+            by_text[text].add(row)
+            changed[row] = time
+
+    with_id = {each.number: _by_id(each, by_id[each.id]) for each in decisions if each.id in by_id}
+    # Where most ids now stand for other texts, a likeness is chance, as with a shared footer.
+    takes_edits = 2 * sum(map(bool, with_id.values())) >= len(with_id)
+    found, unmet = dict[Row, Match](), list[Decision]()
+    for each in decisions:
+        text, fields = (each.title, each.text), JOINER.join(each.fields)
+        if each.id:
+            edited = with_id.get(each.number, ())
+            own = [row for row in edited if takes_edits or (row.title, row.text) == text]
+        else:
+            own = [r for r in by_text[text] if r.fields == fields or not (r.fields and fields)]
+        # Of several copies, one that has tags of its own is not the one that was decided.
+        fitting = [row for row in own if _replaces_tags(each, row, changed[row])]
+        found |= {row: Match(each, not fitting) for row in fitting or own}
+        if not own:
+            unmet.append(each)
+    return Matches(found, _latest_edits(unmet), ids & by_id.keys())
+
+
+def _by_id(decision: Decision, rows: dict[tuple[str, str], set[Row]]) -> set[Row]:
+    """`rows` are those with its id, by their titles and texts."""
+    if same := rows.get((decision.title, decision.text)):
+        return same
+    text, first = next(iter(rows.items()))
+    return first if len(rows) == 1 and _is_edit(decision, *text) else set()
+
+
+def _is_edit(decision: Decision, title: str, text: str) -> bool:
+    """Whether the text has all the decision's words, a few perhaps respelled, and at most about as
+    many again. Any looser rule takes two messages with one footer for the same."""
+    old, new = _words(decision.title, decision.text), _words(title, text)
+    gone, added = old - new, new - old
+    if not old or len(new) > 2 * (len(old) + 1) or len(gone) > _MOST_RESPELLED:
+        return False
+    return all(word.isalpha() and get_close_matches(word, added, 1, _SAME_WORD) for word in gone)
+
+
+def _words(title: str, text: str) -> set[str]:
+    return set(re.findall(r"\w+", f"{title} {text}".casefold()))
+
+
+def _replaces_tags(decision: Decision, row: Row, changed: float) -> bool:
+    """A decision replaces only tags that were there before it."""
+    if not row.tags or set(row.tags) == set(decision.tags):
+        return True
+    if decision.seen is None:
+        return changed < decision.timestamp
+    return set(row.tags) == set(decision.seen)
+
+
+def _latest_edits(decisions: list[Decision]) -> list[Decision]:
+    """Without those whose document was edited and decided again."""
+    last = {each.id: each for each in decisions if each.id}
+    return [
+        each
+        for each in decisions
+        if (later := last.get(each.id or "", each)) is each
+        or not _is_edit(each, later.title, later.text)
+    ]

@@ -1,0 +1,1 @@
+"""Which rows can be accepted unread, which are worth a person's time, and which seem mistagged."""

@@ -1,0 +1,239 @@
+"""Which suggestions can be accepted unread, if a given share of them must be right.
+
+`apply`, `evaluate` and the server all decide by this one rule.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.tagging.calibration import Floats
+from firth.tagging.deciding.calibrating import Calibration, is_mostly
+from firth.tagging.deciding.novelty import Novelty
+from firth.tagging.deciding.protection import least_chances, vetoes
+from firth.tagging.deciding.survey import Survey
+from firth.tagging.method import Model
+from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, TOO_LONG, Predictions
+
+FEWEST_TO_ESTIMATE, FEWEST_TO_RELY = 20, 100
+"""The rows that it takes to estimate a file's new topics, and to rely on that estimate."""
+# In a smaller file, each row alone must be this much less likely to be wrong than was asked. On
+# banking's train split, that keeps the precision with a fifth of the rows on new topics.
+_CAUTION = 2
+# A row is never accepted if it is less familiar than all but this share of the held-out ones, and
+# also less than the second figure. Both were chosen by hand.
+_UNFAMILIAR_SHARE, _FAMILIAR = 0.01, 0.7
+_TOLERANCE, _Z = 0.03, 1.28  # a promise is to hold within 3 points, 9 times in 10
+# New topics' share of the accepted rows is uncertain by about this over √(held-out rows), once they
+# are a tenth of the file. Tuned as the constants in `novelty.py` were.
+_NOVELTY_ERROR, _MANY_NOVEL = 0.4, 0.1
+# With few examples of each tag, new topics look like hard rows, and some go unnoticed. The error is
+# about this over the examples of a typical row's tag. Tuned on 10 a tag from banking's train split.
+_FEW_EXAMPLES_ERROR = 0.25
+_MOST_NOVEL = 0.5  # beyond this the held-out rows say too little of the file; by hand
+
+
+class Reason(IntEnum):
+    SURE = 0
+    UNSURE = 1
+    UNTESTED = 2
+    UNFAMILIAR = 3
+    UNKNOWN = 4
+    """It has no word that the model knows."""
+    TOO_LONG = 5
+    RIVALLED = 6
+    """It may have a tag that would otherwise lose too many of its rows."""
+
+
+class Verdicts(NamedTuple):
+    accepted: NDArray[np.bool_]
+    """Rows × their first places. A later one is accepted only with the first."""
+    chances: Floats
+    """Of those suggestions, in this file."""
+    familiar: Floats
+    """Each row's chance of being like the training documents."""
+    reasons: NDArray[np.int64]
+    rivals: NDArray[np.int32]
+    """The tag for which a row is `RIVALLED`."""
+
+
+class Judge:
+    """What a model's held-out table says, for any file and any precision."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.table = model, model.held_out.representative()
+        own = self.table.predictions
+        self.calibration = Calibration.fit(self.table, len(model.tags.names), model.tags.one_each)
+        measures = self._familiarity(own)[own.familiarity >= 0]
+        lowest = np.quantile(measures, _UNFAMILIAR_SHARE) if len(measures) else 0
+        self._least_familiarity = min(float(lowest), _FAMILIAR)
+
+    def of_file(self, survey: Survey | None) -> "Chances":
+        """With no survey, for rows that come one at a time."""
+        if survey is None or survey.rows < FEWEST_TO_ESTIMATE or not self.table.height:
+            return Chances(self, None, survey or Survey(0))
+        return Chances(self, Novelty.fit(self.model, self.table.predictions, survey), survey)
+
+    def is_familiar(self, rows: Predictions) -> NDArray[np.bool_]:
+        return (self._familiarity(rows) >= self._least_familiarity) & (rows.familiarity >= 0)
+
+    def acceptable(self, rows: Predictions, chances: Floats) -> Floats:
+        """The chances, with 0 in an unfamiliar row and for a score under 0.5."""
+        is_likely = rows.logits[:, : chances.shape[1]] >= 0
+        return np.asarray(chances * (is_likely & self.is_familiar(rows)[:, None]))
+
+    def _familiarity(self, rows: Predictions) -> NDArray[np.float32]:
+        return rows.nearness if self.calibration.uses_nearness else rows.familiarity
+
+
+@dataclass(frozen=True, eq=False)
+class Chances:
+    """The chances that suggestions are right in one file."""
+
+    judge: Judge
+    novelty: Novelty | None
+    survey: Survey
+
+    def familiar(self, rows: Predictions, in_file: bool = True) -> Floats:
+        if self.novelty is None:
+            return np.ones(rows.height)
+        return self.novelty.familiar(rows, in_file=in_file)
+
+    @property
+    def unfamiliar_share(self) -> float | None:
+        if self.novelty is None:
+            return None
+        rows, too_long = self.survey.rows, self.survey.too_long
+        return (self.novelty.share * rows + too_long) / (rows + too_long)
+
+    @cached_property
+    def of_sample(self) -> Floats:
+        return self._acceptable(self.survey.sample(), in_file=True)
+
+    @cached_property
+    def of_held_out(self) -> Floats:
+        return self._acceptable(self.judge.table.predictions, in_file=False)
+
+    def _acceptable(self, rows: Predictions, in_file: bool) -> Floats:
+        chances = self.judge.calibration(rows) * self.familiar(rows, in_file)[:, None]
+        return self.judge.acceptable(rows, chances)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """What a suggestion must reach, in one file at one precision."""
+
+    chances: Chances
+    precision: float
+    least_chances: Floats
+    """For each tag, and last for -1."""
+    vetoes: Floats
+    support: int
+    """How many held-out rows would be accepted."""
+    borne_out: float
+    """Their right suggestions, as a share of those expected; at most 1."""
+
+    @classmethod
+    def of(cls, chances: Chances, precision: float) -> Self:
+        judge, sample = chances.judge, chances.survey.sample()
+        held_out, tags = judge.table.predictions, judge.model.tags
+        least, borne_out = _threshold(chances, precision)
+        supporting = chances.of_held_out[:, 0] >= least
+        reached = chances.of_sample >= least
+        of_tags = sample.tags[:, : reached.shape[1]][reached], chances.of_sample[reached]
+        by_tag = np.maximum(least_chances(*of_tags, precision, len(tags.names)), least)
+        rule = cls(
+            chances, precision, by_tag, np.full(len(by_tag), np.inf), supporting.sum(), borne_out
+        )
+        if not tags.one_each:
+            return rule
+        rows, right, accepted = held_out, judge.table.right, supporting
+        if not is_mostly(held_out.tags[:, 0] >= 0):  # the file stands in for a table without tags
+            rows, right, accepted = sample, None, reached[:, 0]  # type: ignore[assignment]
+        firsts = judge.calibration(rows)
+        return replace(rule, vetoes=vetoes(rows, firsts, right, accepted, precision, tags))
+
+    def __call__(self, rows: Predictions) -> Verdicts:
+        judge, familiar = self.chances.judge, self.chances.familiar(rows)
+        chances = judge.calibration(rows) * familiar[:, None]
+        tags = rows.tags[:, : chances.shape[1]]
+        is_sure = judge.acceptable(rows, chances) >= self.least_chances[tags]
+        vetoed = rows.logits[:, 1:] >= self.vetoes[rows.tags[:, 1:]]
+        reasons = np.select(
+            [
+                np.isin(rows.familiarity, (NO_WORDS, NO_KNOWN_WORD)),
+                rows.familiarity == TOO_LONG,
+                np.full(rows.height, not judge.table.height),
+                ~judge.is_familiar(rows) | (familiar < 0.5),
+                ~is_sure[:, 0],
+                vetoed.any(axis=1),
+            ],
+            _REASONS,
+            Reason.SURE,
+        )
+        accepted = is_sure & (reasons == Reason.SURE)[:, None]
+        # "No tag fits" stands alone.
+        is_none = tags == judge.model.tags.none
+        accepted[:, 1:] &= ~is_none[:, 1:] & ~is_none[:, :1]
+        rivals = rows.tags[np.arange(rows.height), 1 + vetoed.argmax(axis=1)]
+        chances[accepted] *= self.borne_out
+        return Verdicts(accepted, chances, familiar, reasons, rivals)
+
+    def doubt(self, expected: float | None) -> str | None:
+        """Why the precision can't be promised, if `expected` is that of what was accepted."""
+        documents, unfamiliar = self.chances.judge.table.height, self.chances.unfamiliar_share or 0
+        if not documents:
+            return "this tagger has no held-out documents. Train it by the linear method"
+        if unfamiliar > _MOST_NOVEL:
+            return f"about {unfamiliar:.0%} of the rows are unlike the training documents"
+        right, rows = self.precision if expected is None else expected, self.support
+        # The lower end of Wilson's interval (1927), with the errors in the new topics' share.
+        variance = (rows * right * (1 - right) + _Z**2 / 4) / (rows + _Z**2) ** 2
+        variance += (_NOVELTY_ERROR * min(unfamiliar / _MANY_NOVEL, 1)) ** 2 / documents
+        counts = self.chances.judge.model.tags.counts.astype(np.float64)
+        variance += (_FEW_EXAMPLES_ERROR * counts.sum() / (counts**2).sum()) ** 2
+        lowest = (rows * right + _Z**2 / 2) / (rows + _Z**2) - _Z * math.sqrt(variance)
+        if lowest < self.precision - _TOLERANCE:
+            return f"the tagger has too few examples. {rows:,} held-out documents would be accepted"
+        return None
+
+
+_REASONS = [
+    Reason.UNKNOWN,
+    Reason.TOO_LONG,
+    Reason.UNTESTED,
+    Reason.UNFAMILIAR,
+    Reason.UNSURE,
+    Reason.RIVALLED,
+]
+
+
+def _threshold(chances: Chances, precision: float) -> tuple[float, float]:
+    """The lowest chance from which the suggestions are right often enough, and `borne_out`."""
+    table, is_small = chances.judge.table, chances.survey.rows < FEWEST_TO_RELY
+    held = chances.of_held_out
+    if is_small:  # the held-out rows stand in for it
+        own, lowest = held, max(1 - (1 - precision) / _CAUTION, 0.5)
+    else:
+        own, lowest = chances.of_sample, 0.5
+    levels = np.unique(np.append(own[own >= lowest], lowest))
+
+    def sums(values: Floats, amounts: Floats | float) -> Floats:
+        """At each level, over the suggestions that reach it."""
+        reached = levels.searchsorted(values.ravel(), side="right")
+        weights = np.broadcast_to(amounts, values.shape).ravel()
+        return np.bincount(reached, weights, len(levels) + 1)[:0:-1].cumsum()[::-1]
+
+    # One more wrong suggestion is counted in, so that a handful of right ones proves nothing.
+    right = sums(held, table.right[:, : held.shape[1]].astype(np.float64))
+    expected = sums(held, chances.judge.calibration(table.predictions))
+    borne_out = np.minimum(right / (expected + 1), 1)
+    met = borne_out * sums(own, own) >= precision * np.maximum(sums(own, 1.0), 1)
+    if not met.any():
+        return math.inf, 1
+    return float(levels[met.argmax()]), float(borne_out[met.argmax()])

@@ -1,0 +1,215 @@
+"""Decide for each row of a file whether its tags are accepted, or need a person's review."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.errors import FirthError, warn
+from firth.features.passages import Texts
+from firth.labels import Labels, display_names
+from firth.storage import pack_strings, unpack_strings
+from firth.tagging.calibration import sigmoid
+from firth.tagging.deciding.acceptance import Judge, Reason, Rule, Verdicts
+from firth.tagging.deciding.outlook import Outlook, TagOutlook
+from firth.tagging.deciding.survey import ScoredFile
+from firth.tagging.method import NO_TAG, Model
+from firth.tagging.options import SHOWN
+from firth.tagging.predictions import Predictions
+from firth.tagging.ranking import map_slices, predict
+
+if TYPE_CHECKING:
+    from firth.corpus.tag_map import TagMap
+
+ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why")
+_TAGS = pl.List(pl.String)
+_WHY = {
+    Reason.UNKNOWN: "(no known word)",
+    Reason.TOO_LONG: "(far longer than the training documents)",
+    Reason.UNFAMILIAR: "(unlike the training documents)",
+}
+
+
+@dataclass
+class Applied:
+    """How many rows got each decision, and how often the accepted ones should be right."""
+
+    precision: float
+    promised: bool = False
+    """Whether firth can stand behind that precision for this file."""
+    accept: int = 0
+    review: int = 0
+    kept: int = 0
+    unfamiliar_share: float | None = None
+    """Of the untagged rows, those unlike the training documents; None if too few to tell."""
+    expected_precision: float | None = None
+    """None if no row was accepted."""
+    per_tag: Counter[str] = field(default_factory=Counter, repr=False)
+    """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits."""
+    tags: list[TagOutlook] = field(default_factory=list, repr=False)
+    """What to expect of each tag."""
+
+    def to_json(self) -> dict[str, Any]:
+        tags = [each._asdict() for each in self.tags]
+        return vars(self) | {"per_tag": dict(self.per_tag.most_common()), "tags": tags}
+
+
+def is_tagged(batch: pl.DataFrame) -> pl.Series:
+    """A person may also have decided that no tag fits. Disputed tags don't count."""
+    has_tags = batch["tags"].list.len() > 0
+    if "decided" not in batch:
+        return has_tags
+    return (has_tags | (batch["decided"] > 0)) & batch["disputed"].is_null()
+
+
+class Applier:
+    """It reads the rows twice: to score them all and set the rule, and then to `extend` them."""
+
+    def __init__(
+        self, model: Model, labels: Labels | None, precision: float, threads: int,
+        tag_map: "TagMap | None" = None,
+    ) -> None:  # fmt: skip
+        self._model, self._threads, self._map = model, threads, tag_map
+        self._tags = pl.Series([*model.tags.names, None], dtype=pl.String).replace(NO_TAG, None)
+        self._shown = pl.Series(list(display_names(labels, model.tags.names).values()))
+        names = {id: labels.shown(id)[0] for id in model.tags.names} if labels else {}
+        self._names = {id: name for id, name in names.items() if name != id}
+        self._doubt: str | None = None
+        self.result = Applied(precision)
+
+    @property
+    def columns(self) -> pl.Schema:
+        names = {"suggested_labels": _TAGS} if self._names else {}
+        others = {"score": pl.Float64(), "decision": pl.String(), "why": pl.String()}
+        return pl.Schema({"suggested_tags": _TAGS, **names, **others})
+
+    def extend(
+        self, first: Iterable[pl.DataFrame], again: Iterable[pl.DataFrame]
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of `again` with `columns`. They are counted in `result`."""
+        scored = self._scored(first)
+        rule = Rule.of(Judge(self._model).of_file(scored.survey), self.result.precision)
+        outlook, result = Outlook(self._model.tags), self.result
+        for batch, rows, words in _side_by_side(again, scored):
+            verdicts = rule(rows)
+            batch, accepted = self._decided(batch, rows, verdicts, words)
+            outlook.add(rows, verdicts._replace(accepted=accepted))
+            for decision, count in batch["decision"].value_counts().iter_rows():
+                setattr(result, decision, getattr(result, decision) + count)
+            yield batch
+        result.tags = outlook.by_tag(self._map)
+        result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
+        result.unfamiliar_share = rule.chances.unfamiliar_share
+        result.expected_precision = outlook.precision
+        self._doubt = rule.doubt(outlook.precision)
+        result.promised = self._doubt is None
+
+    def warn_of_doubts(self) -> None:
+        if self._doubt:
+            warn(
+                f"{100 * self.result.precision:g}% right can't be promised: {self._doubt}. "
+                "Tag more rows, or lower --precision."
+            )
+
+    def _scored(self, batches: Iterable[pl.DataFrame]) -> ScoredFile:
+        def scored(batch: pl.DataFrame) -> tuple[Predictions, list[str], NDArray[np.uint64]]:
+            has_tags = is_tagged(batch) | _is_disputed(batch)
+            blanked = batch.select(
+                pl.when(has_tags).then(pl.lit("")).otherwise(name).alias(name)
+                for name in ("title", "text", "fields")
+                if name in batch
+            )
+            texts = Texts.of(blanked)
+            found = predict(self._model, texts, self._model.rank(texts, SHOWN), words=True)
+            return *found, _hashes(batch)
+
+        file = ScoredFile(len(self._model.word_documents))
+        for rows, words, hashes in map_slices(scored, batches, self._threads, SHOWN):
+            file.add(rows, pack_strings(words), hashes)
+        return file
+
+    def _decided(
+        self, batch: pl.DataFrame, rows: Predictions, verdicts: Verdicts, words: list[str]
+    ) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
+        """Also returns the suggestions that are accepted in the end."""
+        accepted, reasons = verdicts.accepted, pl.Series(verdicts.reasons)
+        is_known, is_none = reasons != Reason.UNKNOWN, rows.tags[:, 0] == self._model.tags.none
+        chosen = np.where(accepted[:, :1], accepted, rows.logits[:, : accepted.shape[1]] >= 0)
+        chosen[:, 0] = True
+        own = self._listed(rows.tags, chosen & is_known.to_numpy()[:, None])
+        if self._map:
+            own = self._map.applied(own)
+            accepted = accepted & ((own.list.len() > 0).to_numpy() | is_none)[:, None]
+        kept, disputed = is_tagged(batch), _is_disputed(batch)
+        tags = pl.when(kept | disputed).then("tags").otherwise(own)
+        if self._names:
+            batch = batch.with_columns(
+                suggested_labels=tags.list.eval(pl.element().replace(self._names))
+            )
+        scores = sigmoid(rows.logits[:, 0].astype(np.float64)).round(3)
+        is_chance = is_known & (reasons != Reason.TOO_LONG) & bool(self._model.tags.documents)
+        rival = "(may be " + self._shown.gather(verdicts.rivals.clip(0)) + ")"
+        why = (
+            pl.when(kept)
+            .then(pl.lit(""))
+            .when(disputed)
+            .then(_dispute() if "disputed" in batch else None)
+            .when(reasons == Reason.RIVALLED)
+            .then(rival)
+            .when(reasons.is_in(list(_WHY)))
+            .then(reasons.replace_strict(_WHY, default=""))
+            .when(pl.Series(is_none))
+            .then(pl.lit("(no tag fits)"))
+            .otherwise(pl.Series(words, dtype=pl.String))
+        )
+        decision = pl.when(pl.Series(accepted[:, 0])).then(pl.lit("accept"))
+        decided = batch.with_columns(
+            suggested_tags=tags,
+            score=pl.when(is_chance).then(pl.Series(scores)),
+            decision=pl.when(kept).then(pl.lit("kept")).otherwise(decision).fill_null("review"),
+            why=why,
+        )
+        return decided, accepted
+
+    def _listed(self, columns: NDArray[np.int32], chosen: NDArray[np.bool_]) -> pl.Series:
+        places = (
+            pl.when(pl.Series(chosen[:, at])).then(self._tags.gather(columns[:, at]))
+            for at in range(chosen.shape[1])
+        )
+        return pl.select(pl.concat_list(places).list.drop_nulls()).to_series()
+
+
+def _side_by_side(
+    batches: Iterable[pl.DataFrame], scored: ScoredFile
+) -> Iterator[tuple[pl.DataFrame, Predictions, list[str]]]:
+    """With each batch's predictions and words. The first reading may have had other batches."""
+    waiting = iter(scored)
+    rows, words, hashes = Predictions.blank(0), list[str](), np.zeros(0, np.uint64)
+    for batch in batches:
+        parts, size = [rows], batch.height
+        while len(words) < size and (part := next(waiting, None)):
+            more, (packed, more_hashes) = part
+            parts.append(more)
+            words, hashes = words + unpack_strings(packed), np.append(hashes, more_hashes)
+        if not np.array_equal(hashes[:size], _hashes(batch)):
+            raise FirthError("The input changed while it was being read. Try again.")
+        rows = Predictions.joined(parts)
+        yield batch, rows.take(np.arange(size)), words[:size]
+        rows, words, hashes = rows.take(np.arange(size, len(words))), words[size:], hashes[size:]
+
+
+def _is_disputed(batch: pl.DataFrame) -> pl.Series:
+    return batch.get_column("disputed", default=batch["id"].clear(batch.height)).is_not_null()
+
+
+def _dispute() -> pl.Expr:
+    decided = pl.col("disputed").list.join("; ").replace("", "no tag")
+    return pl.format("(the file's tags contradict a decision: {})", decided)
+
+
+def _hashes(batch: pl.DataFrame) -> NDArray[np.uint64]:
+    return batch.select("title", "text", is_tagged(batch)).hash_rows().to_numpy()

@@ -1,0 +1,135 @@
+"""The chance that a row of a file is like the training documents, judged from the whole file.
+
+The file is a mixture: rows like the held-out ones, and rows on new topics. Against the held-out
+rows, its density at a row x whose first suggestion is the tag t is
+
+    exp(usual + usual[t]) + exp(novel + novel[t] + slopes · x)
+
+This is an exponential tilt mixture (Qin, 1999). It is fitted by telling the file's rows from the
+held-out ones. `usual[t]` lets a file simply have more of a tag, and `novel[t]` lets a new topic
+hide under one.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from firth.ragged import Integers
+from firth.tagging.calibration import Floats, sigmoid
+from firth.tagging.deciding.calibrating import has_nearness, is_mostly
+from firth.tagging.deciding.regression import posterior_mode
+from firth.tagging.deciding.survey import Survey
+from firth.tagging.method import Model
+from firth.tagging.predictions import Predictions
+
+# All were tuned on the train splits of banking, arxiv and cooking, and on stackoverflow's even ids,
+# with tags left out of training, with rows of another set, and with the tags' shares changed.
+SLOPES, SLOPES_WITH_ENCODER = np.array([-0.5, -3, 0, 8]), np.array([-0.33, -1, -6, 8])
+"""The prior means for a row's first logit, its familiarity, its nearness and its surplus."""
+SLOPE_DEVIATIONS = np.array([0.09, 2.5, 2, 2])
+NOVEL, NOVEL_DEVIATION, USUAL_DEVIATION = -1.2, 2, 0.1
+USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION = 0.2, 0.6
+LAGS = np.array([0.01, 0.07, 0.07, 0])
+"""A fit that lacks a fifth of the documents gives inputs that are this many deviations lower."""
+LAG_WITHOUT_SURPLUS = 0.1
+"""The logit's, where a row has one tag. With no surplus to go by, a lag hides more new topics."""
+CAUTION = 7
+"""The log-odds of a new topic are raised by this times √(1 / held-out rows + 1 / file's rows)."""
+PSEUDO_ROWS, SHARPNESS = 3, 3
+_MOST_COUNTED = np.iinfo(np.uint16).max  # a model's counts of words stop here
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What tells a new topic's rows from others."""
+
+    file_rates: Floats
+    """The share of the file's rows that hold each of the model's words."""
+    file_rows: int
+    training: Integers
+    """How many of the training documents do."""
+    documents: int
+    used: Floats
+    """1 for each input that the held-out table has."""
+    centre: Floats
+
+    def __call__(self, rows: Predictions, *, in_file: bool) -> Floats:
+        surplus = self._surplus(rows, in_file) if self.used[-1] else np.zeros(rows.height)
+        columns = rows.logits[:, 0].clip(-8, 12), rows.familiarity.clip(0), rows.nearness, surplus
+        return np.asarray(np.column_stack(columns) * self.used - self.centre)
+
+    def _surplus(self, rows: Predictions, in_file: bool) -> Floats:
+        """How much commoner a row's words are in the file than in training: a soft maximum of the
+        log ratios. A new topic brings its own words often, even where its rows score high."""
+        words = rows.words.values
+        # A row is left out of its own side's counts.
+        file = self.file_rates[words] - in_file / self.file_rows
+        training = np.maximum(self.training[words] - 1.0 * (not in_file), 1) / self.documents
+        pseudo = PSEUDO_ROWS * (1 / self.file_rows + 1 / self.documents)
+        ratios = (file + pseudo) / (training + pseudo)
+        ratios[self.training[words] == _MOST_COUNTED] = 1
+        sums = np.bincount(rows.words.rows, ratios**SHARPNESS, rows.height)
+        return np.asarray(np.log((sums + 1) / (rows.words.lengths + 1)) / SHARPNESS)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    inputs: Inputs
+    slopes: Floats
+    log_odds: Floats
+    """Of being on a new topic, before the slopes: for each tag, and last for -1."""
+    share: float
+    """Of the file's rows, those on new topics. Unlike the rows' chances, it has no `CAUTION`."""
+
+    @classmethod
+    def fit(cls, model: Model, held_out: Predictions, survey: Survey) -> Self:
+        sample, inputs = survey.sample(), _inputs_of(model, held_out, survey)
+        lagging = inputs(held_out, in_file=False)
+        held_share = min(held_out.height / model.tags.documents, 0.2)
+        lags = LAGS.copy()
+        if model.tags.one_each and not inputs.used[-1]:
+            lags[0] = LAG_WITHOUT_SURPLUS
+        lagging += lags * 5 * held_share * lagging.std(axis=0)
+        x = np.vstack([lagging, inputs(sample, in_file=True)])
+        in_file = np.arange(len(x)) >= held_out.height
+        has_tags = is_mostly(held_out.tags[:, 0] >= 0)
+        firsts = np.append(held_out.tags[:, 0], sample.tags[:, 0])
+        met, numbers = np.unique(firsts if has_tags else np.full(len(x), -1), return_inverse=True)
+        sizes = np.log(sample.height / held_out.height)
+        cuts = np.cumsum([1, 1, x.shape[1], len(met)])
+
+        def loss(found: Floats) -> tuple[float, Floats]:
+            usual, novel, slopes, usual_by_tag, novel_by_tag = np.split(found, cuts)
+            new = novel + novel_by_tag[numbers] + x @ slopes
+            density = np.logaddexp(usual + usual_by_tag[numbers], new)
+            errors = sigmoid(density + sizes) - in_file
+            by_new = errors * np.exp(new - density)
+            by_tag = [np.bincount(numbers, each, len(met)) for each in (errors - by_new, by_new)]
+            gradient = np.hstack([by_tag[0].sum(), by_tag[1].sum(), by_new @ x, *by_tag])
+            return (np.logaddexp(0, density + sizes) - in_file * (density + sizes)).sum(), gradient
+
+        slopes = SLOPES_WITH_ENCODER if has_nearness(held_out) else SLOPES
+        means = np.hstack([0, NOVEL, slopes, np.zeros(2 * len(met))])
+        by_tag = np.outer([USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION], met >= 0).ravel()
+        deviations = np.hstack([USUAL_DEVIATION, NOVEL_DEVIATION, SLOPE_DEVIATIONS, by_tag])
+        found = np.split(posterior_mode(loss, means, deviations), cuts)
+        usual, novel, slopes, usual_by_tag, novel_by_tag = found
+        log_odds = np.full(len(model.tags.names) + 1, novel - usual)
+        log_odds[met] += novel_by_tag - usual_by_tag
+        share = sigmoid(log_odds[sample.tags[:, 0]] + x[in_file] @ slopes).mean()
+        caution = CAUTION * np.sqrt(1 / held_out.height + 1 / sample.height)
+        return cls(inputs, slopes, log_odds + caution, float(share))
+
+    def familiar(self, rows: Predictions, *, in_file: bool = True) -> Floats:
+        """Each row's chance of being like the training documents."""
+        tilt = (self.inputs(rows, in_file=in_file) * self.slopes).sum(axis=1)
+        return sigmoid(-self.log_odds[rows.tags[:, 0]] - tilt)
+
+
+def _inputs_of(model: Model, held_out: Predictions, survey: Survey) -> Inputs:
+    used = np.array([1.0, 1, has_nearness(held_out), is_mostly(held_out.words.lengths > 0)])
+    rates, documents = survey.word_rows / survey.rows, model.tags.documents
+    inputs = Inputs(rates, survey.rows, model.word_documents, documents, used, np.zeros(len(used)))
+    # A logit is not centred, since it means the same in every corpus.
+    return replace(inputs, centre=inputs(held_out, in_file=False).mean(axis=0) * [0, 1, 1, 1])

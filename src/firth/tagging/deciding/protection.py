@@ -1,0 +1,75 @@
+"""Limits for each tag, so that the file's precision can't hide what happens to one of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.ragged import Integers
+from firth.tagging.calibration import Floats, sigmoid
+from firth.tagging.method import TagSet
+from firth.tagging.predictions import Predictions
+
+TAG_ERRORS = 2
+"""One tag may be wrong, or lose its rows, this many times as often as the file may be wrong."""
+# A tag that loses more is brought down to this, since its few rows give only a rough measure. The
+# other two say when there is any measure. Tuned on the screening sets' even ids, and on banking.
+_LOSSES_AIMED_AT = 1.4
+_FEWEST_DOCUMENTS, _FEWEST_MEASURED = 10, 2
+
+
+def least_chances(tags: Integers, chances: Floats, precision: float, width: int) -> Floats:
+    """For each tag, the chance that it takes for its accepted suggestions to be right often enough.
+
+    `tags` and `chances` are the suggestions that would be accepted otherwise.
+    """
+    floor = 1 - TAG_ERRORS * (1 - precision)
+    order = np.lexsort((-chances, tags))
+    tags, chances = tags[order], chances[order]
+    spare = _sums_within(tags, chances - floor)
+    least = np.full(width + 1, floor)
+    least[tags] = 0
+    np.maximum.at(least, tags[spare < 0], np.nextafter(chances[spare < 0], 1))
+    return least
+
+
+def vetoes(
+    rows: Predictions, chances: Floats, right: NDArray[np.bool_] | None,
+    accepted: NDArray[np.bool_], precision: float, tags: TagSet,
+) -> Floats:  # fmt: skip
+    """For each tag, the logit from which a row that may have it is not accepted under another.
+
+    Each of these rows has one tag. `chances` and `accepted` are for their first suggestions.
+    """
+    # How far each row counts as each tag's: half by its chances, which are steady, and half by the
+    # truth, which is not biased.
+    belongs = shares_of_tags(rows, chances, np.ones(rows.height))
+    belongs = belongs if right is None else (belongs + right) / 2
+    width, filled = len(tags.names), rows.tags >= 0
+    sizes = np.bincount(rows.tags[filled], belongs[filled], width)
+    lost = filled & accepted[:, None] & (np.arange(filled.shape[1]) > 0)
+    order = np.lexsort((rows.logits[lost], rows.tags[lost]))
+    owners, logits, amounts = rows.tags[lost][order], rows.logits[lost][order], belongs[lost][order]
+    allowed = (1 - precision) * sizes
+    at_risk = np.bincount(owners, amounts, width) > TAG_ERRORS * allowed
+    at_risk &= (tags.counts >= _FEWEST_DOCUMENTS) & (sizes >= _FEWEST_MEASURED)
+    too_many = _sums_within(owners, amounts) > _LOSSES_AIMED_AT * allowed[owners]
+    found, vetoed = np.full(width + 1, np.inf), too_many & at_risk[owners]
+    np.minimum.at(found, owners[vetoed], logits[vetoed])
+    return found
+
+
+def shares_of_tags(rows: Predictions, chances: Floats, familiar: Floats) -> Floats:
+    """How far each row is expected to have each of its suggested tags.
+
+    Where a row has one tag, only the first has a chance, and the others share what that leaves.
+    """
+    if chances.shape == rows.tags.shape:
+        return chances
+    rivals = sigmoid(rows.logits[:, 1:].astype(np.float64))
+    rivals *= ((familiar - chances[:, 0]) / rivals.sum(axis=1))[:, None]
+    return np.column_stack([chances, rivals])
+
+
+def _sums_within(groups: Integers, values: Floats) -> Floats:
+    """Running sums that start again with each of the sorted groups."""
+    sums = np.append(0, values.cumsum())
+    return np.asarray(sums[1:] - sums[groups.searchsorted(groups)])

@@ -1,0 +1,10 @@
+from .results import AcceptanceResult as AcceptanceResult
+from .results import Confusion as Confusion
+from .results import Difference as Difference
+from .results import Evaluation as Evaluation
+from .results import Example as Example
+from .results import FrequencyResult as FrequencyResult
+from .results import ScoreBin as ScoreBin
+from .results import TagAcceptance as TagAcceptance
+from .results import TagResult as TagResult
+from .results import ThresholdResult as ThresholdResult
