@@ -63,6 +63,9 @@ class Origin(IntEnum):
     """It had its tags in the input, and is taken to be like the rows that are still to come."""
     PICKED = 1
     """It was picked, as a row to review is. Such rows are harder than most."""
+    NEW_TAG = 2
+    """It was picked, but only picked rows have its tag. Being new made it hard, so it can stand
+    for that tag's rows, though not for how many there are."""
 
 
 class HeldOutTable(NamedTuple):
@@ -97,7 +100,7 @@ class HeldOutTable(NamedTuple):
 
     def representative(self) -> "HeldOutTable":
         """Without the picked rows, unless a tagger has learned from little else."""
-        given = np.flatnonzero(self.origins == Origin.GIVEN)
+        given = np.flatnonzero(self.origins != Origin.PICKED)
         return self.take(given) if len(given) >= min(100, self.height / 2) else self
 
     def followed_by(self, older: "HeldOutTable") -> "HeldOutTable":

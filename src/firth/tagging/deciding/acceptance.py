@@ -77,7 +77,7 @@ class Judge:
         """With no survey, for rows that come one at a time."""
         if survey is None or survey.rows < FEWEST_TO_ESTIMATE or not self.table.height:
             return Chances(self, None, survey or Survey(0))
-        return Chances(self, Novelty.fit(self.model, self.table.predictions, survey), survey)
+        return Chances(self, Novelty.fit(self.model, self.table, survey), survey)
 
     def is_familiar(self, rows: Predictions) -> NDArray[np.bool_]:
         return (self._familiarity(rows) >= self._least_familiarity) & (rows.familiarity >= 0)

@@ -21,7 +21,7 @@ from firth.tagging.deciding.calibrating import has_nearness, is_mostly
 from firth.tagging.deciding.regression import posterior_mode
 from firth.tagging.deciding.survey import Survey
 from firth.tagging.method import Model
-from firth.tagging.predictions import Predictions
+from firth.tagging.predictions import HeldOutTable, Origin, Predictions
 
 # All were tuned on the train splits of banking, arxiv and cooking, and on stackoverflow's even ids,
 # with tags left out of training, with rows of another set, and with the tags' shares changed.
@@ -37,6 +37,7 @@ LAG_WITHOUT_SURPLUS = 0.1
 CAUTION = 7
 """The log-odds of a new topic are raised by this times √(1 / held-out rows + 1 / file's rows)."""
 PSEUDO_ROWS, SHARPNESS = 3, 3
+_UNKNOWN_SHARE_DEVIATION = 1.5  # for a tag that only picked rows brought; by hand
 _MOST_COUNTED = np.iinfo(np.uint16).max  # a model's counts of words stop here
 
 
@@ -83,7 +84,8 @@ class Novelty:
     """Of the file's rows, those on new topics. Unlike the rows' chances, it has no `CAUTION`."""
 
     @classmethod
-    def fit(cls, model: Model, held_out: Predictions, survey: Survey) -> Self:
+    def fit(cls, model: Model, table: HeldOutTable, survey: Survey) -> Self:
+        held_out = table.predictions
         sample, inputs = survey.sample(), _inputs_of(model, held_out, survey)
         lagging = inputs(held_out, in_file=False)
         held_share = min(held_out.height / model.tags.documents, 0.2)
@@ -111,8 +113,10 @@ class Novelty:
 
         slopes = SLOPES_WITH_ENCODER if has_nearness(held_out) else SLOPES
         means = np.hstack([0, NOVEL, slopes, np.zeros(2 * len(met))])
-        by_tag = np.outer([USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION], met >= 0).ravel()
-        deviations = np.hstack([USUAL_DEVIATION, NOVEL_DEVIATION, SLOPE_DEVIATIONS, by_tag])
+        by_tag = np.outer([USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION], met >= 0)
+        new_tags = table.truth.take(np.flatnonzero(table.origins == Origin.NEW_TAG)).values
+        by_tag[0, np.isin(met, new_tags)] = _UNKNOWN_SHARE_DEVIATION
+        deviations = np.hstack([USUAL_DEVIATION, NOVEL_DEVIATION, SLOPE_DEVIATIONS, *by_tag])
         found = np.split(posterior_mode(loss, means, deviations), cuts)
         usual, novel, slopes, usual_by_tag, novel_by_tag = found
         log_odds = np.full(len(model.tags.names) + 1, novel - usual)

@@ -100,6 +100,7 @@ def read_training_set(
     hashed, new = Hashed.joined(reader.hashed), tagged.height
     strata = tagged.values[tagged.starts[:-1]] * tags.one_each
     order, group_starts = _random_order(hashed.documents, reader.groups, strata, setup.seed)
+    origins = _origins(np.concatenate(reader.picked), tagged, tags)
     weights = relative_weights(np.concatenate(reader.weights))
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
@@ -152,7 +153,7 @@ def read_training_set(
         word_tags=words.table(tagged, order, tags),
         replay=replay,
         hashed=hashed,
-        origins=np.concatenate(reader.origins),
+        origins=origins,
     )
 
 
@@ -162,6 +163,15 @@ def keys_of_unused(tags: TagSet, passages: Passages, by_tag: Ragged) -> Hashes:
     found = (each for each in occurrences(passages) if each.family != Family.LEAD_PART)
     keys = np.sort(np.concatenate([each.keys[unused[each.places]] for each in found]))
     return np.asarray(keys[np.diff(keys, prepend=~np.uint64(0)) != 0])
+
+
+def _origins(picked: NDArray[np.bool_], tagged: Ragged, tags: TagSet) -> NDArray[np.uint8]:
+    of_picked = np.bincount(tagged.values[picked[tagged.rows]], minlength=len(tags.names))
+    has_new_tag = np.logical_or.reduceat(
+        (of_picked == tags.counts)[tagged.values], tagged.starts[:-1]
+    )
+    origins = np.select([has_new_tag, picked], [Origin.NEW_TAG, Origin.PICKED], Origin.GIVEN)
+    return origins.astype(np.uint8)
 
 
 def _random_order(
@@ -211,7 +221,7 @@ class _Reader:
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
         self.hashed: list[Hashed] = []
-        self.origins: list[NDArray[np.uint8]] = []
+        self.picked: list[NDArray[np.bool_]] = []
         self._lengths: list[Integers] = []
         self.groups: list[pl.Series] = []
 
@@ -230,8 +240,8 @@ class _Reader:
         self._lengths.append(batch.passages.ids.lengths.astype(np.int32))
         self.words.append(self._file.keep(pack_strings(batch.passages.words)))
         self.hashed.append(Hashed.of(frame, batch.bags))
-        picked = frame["picked"].to_numpy() if "picked" in frame else np.zeros(frame.height)
-        self.origins.append(np.where(picked, Origin.PICKED, Origin.GIVEN).astype(np.uint8))
+        unpicked = pl.Series(np.zeros(frame.height, np.bool_))
+        self.picked.append(frame.get_column("picked", default=unpicked).to_numpy())
         nulls = pl.Series([None] * frame.height, dtype=pl.String)
         self.groups.append(frame.get_column("group", default=nulls))
         self.ids.append(frame.get_column("id", default=nulls))
