@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import re
 import shutil
 from collections import Counter
 
@@ -15,6 +16,7 @@ from firth import FirthError, Tagger, storage
 from firth.encoder import Encoder
 from firth.sklearn import TagClassifier
 from samples import COMMON, TOPICS, topic_documents
+from web.served import serving
 from workers import forked
 
 # The documents never hold a topic's last three words, so only the encoder knows those.
@@ -61,7 +63,7 @@ def test_it_tags_words_that_no_document_held(tagger):
     assert Tagger.train(documents(6)).suggest("sencha teapot") == []
 
 
-def test_explanations_add_up_and_name_words_and_examples(tagger):
+def test_explanations_add_up_and_name_words(tagger):
     title, text = "A <b>teapot</b>", "<p>with the sencha, knead</p>"
     found = tagger.suggest(text, title=title, explain=True)
     for each in found:
@@ -69,9 +71,42 @@ def test_explanations_add_up_and_name_words_and_examples(tagger):
     tea = {part.word: part for part in next(s for s in found if s.tag == "tea").evidence}
     assert min(tea["teapot"].weight, tea["sencha"].weight) > max(0, tea["knead"].weight)
     assert [title[start:end] for _, start, end in tea["teapot"].places] == ["teapot"]
-    named = [part.word for part in tea.values() if part.kind == "examples" and "“" in part.word]
-    texts = {f"like “{d['text']}” (id {d['id']})" for d in documents(600) if d["tags"] == ["tea"]}
-    assert named and set(named) <= texts
+    [examples] = (part.word for part in tea.values() if part.kind == "examples")
+    assert re.fullmatch(r"like \d+ of its examples", examples)
+
+
+def test_documents_are_kept_and_served_as_quotations_only_on_request(encoder, tmp_path):
+    given, path = documents(60), tmp_path / "main.firth"
+    Tagger.train(given, encoder=encoder).save(path)
+    assert not any(each["text"].encode() in path.read_bytes() for each in given)
+    Tagger.train(given, encoder=encoder, quote_documents=True).save(path)
+    best = Tagger.load(path).suggest("teapot", explain=True)[0]
+    named = {part.word for part in best.evidence if "“" in part.word}
+    texts = {f"like “{d['text']}” (id {d['id']})" for d in given if d["tags"] == ["tea"]}
+    assert named and named <= texts
+    assert best.bias + sum(part.weight for part in best.evidence) == pytest.approx(best.logit)
+    for quotes in (False, True):
+        with serving(path, quote_documents=quotes) as client:
+            reply = client.post("/api/taggers/main/explain", json={"text": "teapot"})
+        assert ("(id " in reply.text) == quotes
+
+
+def test_the_encoder_judges_what_is_familiar(encoder):
+    tagger = Tagger.train(documents(600, topics=["tea", "bread"]), encoder=encoder)
+    texts = [" ".join(TOPICS[tag][:5] + COMMON[:3]) for tag in ("tea", "stars")]
+    texts.append("steep the tea leaves in sencha teapot brew of kettle")
+    assert tagger.apply(texts, precision=0.8).select("decision", "why").rows()[1] == (
+        "review",
+        "(unlike the training documents)",
+    )
+    assert tagger.apply(texts, precision=0.8)["decision"].gather([0, 2]).to_list() == ["accept"] * 2
+
+
+def test_forgetting_keeps_no_centroid_of_a_single_document(encoder, tmp_path):
+    given = documents(60, topics=["tea", "bread"]) + documents(1, topics=["stars"])
+    Tagger.train(given, encoder=encoder, forget_documents=True).save(tmp_path / "tagger")
+    means = storage.load(tmp_path / "tagger", "tagger").tensors["centroids.means"]
+    assert means.any(axis=1).tolist() == [True, True, False]
 
 
 def test_a_score_depends_on_neither_the_batch_nor_the_threads(tagger):

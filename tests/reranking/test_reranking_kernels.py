@@ -92,7 +92,7 @@ def test_tables_recover_what_the_first_logits_lack():
     lacking = 3 * first * second - 1
     inputs = {"logit": first, "frequency": second, "form": np.zeros(40_000)}
     right = random.random(40_000) < sigmoid(logits + lacking)
-    cases = Cases(inputs, logits, right, np.ones(40_000), np.arange(40_000))
+    cases = Cases(inputs, logits, right, np.ones(40_000), np.arange(40_000), np.zeros(40_000, int))
     model = fit_tables(cases, [], None, 4)
     assert np.abs(model(inputs) - lacking).mean() < 0.08
 

@@ -12,6 +12,7 @@ import pytest
 from firth import Tagger, Vectors, read
 from reranking.samples import records
 from samples import topic_documents, topic_lines
+from web.served import serving
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "version-2"
 NAMES = ["second-stage", "encoder", "names-only", "pmi"]
@@ -28,15 +29,33 @@ def answers():
         for repeats in (1, 40):
             for each in tagger.suggest(text * repeats, title="A comet", fields=fields, k=3):
                 found[f"{name}, {repeats} times: {each.label}"] = each.score
-        test = records(50, 1) if name == "second-stage" else topic_documents(50, 1)
-        found[f"{name}: accepted"] = (
-            tagger.apply(read(test, tag_field="none"), precision=0.8)["decision"] == "accept"
-        ).mean()
     return found
 
 
 def test_stored_taggers_answer_as_they_did():
-    assert answers() == pytest.approx(json.loads((FOLDER / "answers.json").read_text()), abs=1e-4)
+    stored = json.loads((FOLDER / "answers.json").read_text())
+    scores = {name: value for name, value in stored.items() if not name.endswith("accepted")}
+    assert answers() == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_stored_tagger_accepts_less_of_a_file_with_new_topics():
+    tagger, known = Tagger.load(FOLDER / "second-stage.firth"), records(400, 1)
+    others = [{"text": each["text"], "tags": ["other"]} for each in topic_documents(150)]
+    plain, mixed = (tagger.evaluate(each, precision=0.8) for each in (known, known + others))
+    assert plain.unfamiliar_share < 0.1 and 0.2 < mixed.unfamiliar_share < 0.4
+    for result in (plain, mixed):
+        [row] = (row for row in result.acceptance if row.asked == 0.8)
+        assert row.precision > 0.78 and row.accepted > 0.2
+
+
+def test_a_stored_taggers_quotations_are_neither_served_nor_carried_into_an_update(tmp_path):
+    tagger = Tagger.load(FOLDER / "encoder.firth")
+    assert "(id " in str(tagger.suggest(TEXT, explain=True)[0].evidence)
+    with serving(FOLDER / "encoder.firth") as client:
+        reply = client.post("/api/taggers/encoder/explain", json={"text": TEXT}).text
+    assert "of its examples" in reply and "(id " not in reply
+    tagger.update(topic_documents(3, 1)).save(tmp_path / "updated")
+    assert b"(id " not in (tmp_path / "updated").read_bytes()
 
 
 @pytest.mark.parametrize("name", NAMES)

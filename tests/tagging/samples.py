@@ -37,3 +37,17 @@ def write_jsonl(path, documents):
 def labelled(*rows):
     """Documents from (text, tags joined by spaces)."""
     return [{"text": text, "tags": tags.split()} for text, tags in rows]
+
+
+def overlapping(count, seed, several=False, topics=8):
+    """Neighbouring topics share words, so that a tagger is often unsure."""
+    draw = random.Random(seed)
+
+    def document():
+        tags = draw.sample(range(topics), 1 + (several and draw.random() < 0.5))
+        words = (
+            f"w{6 * draw.choice(tags) + draw.randrange(20)}" for _ in range(draw.randint(3, 9))
+        )
+        return {"text": " ".join(words), "tags": list(map(str, tags))}
+
+    return [document() for _ in range(count)]

@@ -1,8 +1,7 @@
-"""`apply`: what is accepted, and that the user's file comes back as it was."""
+"""`apply`: its decisions, and that the user's file comes back as it was."""
 
 import csv
 import json
-import random
 import zipfile
 from datetime import date, datetime
 
@@ -13,6 +12,7 @@ import xlsxwriter
 
 from firth import FirthError, Tagger, read
 from samples import topic_documents
+from tagging.samples import overlapping
 
 ADDED = ["suggested_tags", "score", "decision", "why"]
 TEA, BREAD = "steep the oolong leaves", "knead the dough"
@@ -38,32 +38,6 @@ def apply(tagger, tmp_path):
     return apply
 
 
-def overlapping(count, seed, several=False):
-    draw = random.Random(seed)
-
-    def document():
-        tags = draw.sample(range(8), 1 + (several and draw.random() < 0.5))
-        words = (
-            f"w{6 * draw.choice(tags) + draw.randrange(20)}" for _ in range(draw.randint(3, 9))
-        )
-        return {"text": " ".join(words), "tags": list(map(str, tags))}
-
-    return [document() for _ in range(count)]
-
-
-@pytest.mark.parametrize(("precision", "several"), [(0.9, False), (0.98, False), (0.85, True)])
-def test_what_is_accepted_is_right_as_often_as_was_asked(precision, several):
-    tagger, test = Tagger.train(overlapping(3000, 0, several)), overlapping(4000, 1, several)
-    frame = tagger.apply([{"text": each["text"]} for each in test], precision=precision)
-    rows = zip(frame["suggested_tags"], frame["decision"], test, strict=True)
-    right = [tag in each["tags"] for tags, kind, each in rows if kind == "accept" for tag in tags]
-    assert sum(right) / len(right) == pytest.approx(precision, abs=0.03)
-    share = (frame["decision"] == "accept").mean()
-    assert 0.1 < share < 1 and (frame["suggested_tags"].list.len().max() > 1) == several
-    [row] = (row for row in tagger.evaluate(test).acceptance if row.asked == precision)
-    assert row[1:] == pytest.approx((share, sum(right) / len(right)))
-
-
 def test_each_decision_and_its_reason(tagger):
     texts = [TEA, "quarterly revenue forecast of tea", "xyzzy", "", f"{TEA} " * 100]
     frame = tagger.apply([{"text": text} for text in texts] + [{"text": TEA, "tags": ["x", "y"]}])
@@ -71,16 +45,8 @@ def test_each_decision_and_its_reason(tagger):
     assert frame["suggested_tags"].to_list() == [["tea"], ["tea"], [], [], ["tea"], ["x", "y"]]
     assert set(frame["why"][0].split(", ")) == {"steep", "oolong", "leaves"}
     assert frame["why"][1:3].to_list() == ["(unlike the training documents)", "(no known word)"]
+    assert frame.row(4)[-3:] == (None, "review", "(far longer than the training documents)")
     assert frame["score"][0] == round(tagger.suggest(TEA)[0].score, 3)
-
-
-def test_it_says_when_it_cannot_promise_and_when_the_rows_score_differently():
-    with pytest.warns(match="95% right can't be promised: .* 0 held-out documents of 12"):
-        assert Tagger.train(topic_documents(12)).apply([TEA])["decision"][0] == "review"
-    with pytest.warns(match="no record on held-out documents"):
-        Tagger.train(topic_documents(), method="pmi").apply([TEA])
-    with pytest.warns(match="score unlike the held-out documents: 0% are accepted"):
-        Tagger.train(overlapping(3000, 0)).apply(["w18"] * 200, precision=0.95)
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
@@ -230,7 +196,9 @@ def test_the_command_counts_the_decisions_and_names_the_tags(run, tmp_path):
     source.write_text(f"text,tags\n{TEA},\n{TEA},\nxyzzy,\n{TEA},bread\n")
     counts = {"accept": 2, "review": 1, "kept": 1, "per_tag": {"tea": 2}}
     found = run("tags", "apply", model, source, "-o", output, "--json").json
-    assert found == {"precision": 0.95, "promised": True, **counts}
+    assert found.items() >= {"promised": True, "unfamiliar_share": None, **counts}.items()
+    [tea] = found["tags"]
+    assert tea["tag"] == "tea" and tea["expected_precision"] == found["expected_precision"] > 0.95
     assert pl.read_csv(output)["suggested_labels"].to_list() == ["Tee", "Tee", None, "Brot"]
     assert "Tee" in run("tags", "apply", model, source, "-o", output).out
     assert "overlaps the input" in run("tags", "apply", model, source, "-o", model).err

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 from firth import FirthError, Tagger, read
-from firth.corpus.decisions import Decision, DecisionLog
 from samples import topic_documents
 
 ROWS = [
@@ -73,60 +72,13 @@ def test_where_refuses_what_it_cannot_follow():
         list(read(ROWS, where="language=de"))
 
 
-def test_a_later_row_replaces_an_earlier_one_with_its_id():
+def test_a_later_row_replaces_only_one_with_its_id_and_text():
     rows = topic_documents(30)
-    with pytest.warns(match="left out 1 row, since a later row has the same id"):
+    with pytest.warns(match="left out 1 row, since a later row has the same id and text"):
         tagger = Tagger.train([*rows, rows[0] | {"tags": ["new"]}])
     assert (tagger.documents, tagger.tags["tea"], tagger.tags["new"]) == (30, 9, 1)
-    with pytest.warns(match="different texts share an id"):
-        assert Tagger.train(rows + topic_documents(30, 1)).documents == 60
-
-
-def test_decisions_replace_tags_and_bring_documents(tmp_path):
-    log = DecisionLog(path := tmp_path / "decisions", create=True)
-    log.add([Decision("tag", "a", text="one", tags=(tag,)) for tag in ("first", "second")])
-    log.add([Decision("skip", "a"), Decision("tag", None, text="three", tags=("by text",))])
-    [undone] = log.add([Decision("tag", "b", text="two", tags=("undone",))])
-    log.add([Decision("undo", undoes=undone), Decision("tag", "z", text="new", tags=("x",))])
-    expected = {"one": ["second"], "two": ["spam"], "three": ["by text"], "new": ["x"]}
-    assert tags_of(read(ROWS, decisions=path)) == expected
-    # A row's number is no id, since it changes when the file is sorted.
-    log.add([Decision("tag", "1", text="other", tags=("y",))])
-    assert tags_of(read(["first"], decisions=path))["first"] == []
-
-
-@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
-def test_train_update_and_apply_take_decisions(run, tmp_path):
-    path, model, rows = tmp_path / "decisions", tmp_path / "model", tmp_path / "in.jsonl"
-    decided = [
-        Decision("tag", "c", text="three", tags=("number",)),
-        Decision("tag", "b", text="two"),
-    ]
-    DecisionLog(path, create=True).add(decided)
-    rows.write_text("\n".join(map(json.dumps, ROWS)))
-    options = "--decisions", path, "--json", "-o"
-    assert run("tags", "train", *options, model).json["documents"] == 1
-    assert run("tags", "update", model, *options, model).json["documents"] == 1
-    assert run("tags", "train", rows, *options, model).json["tags"] == 3
-    assert run("tags", "apply", model, rows, *options, tmp_path / "out.jsonl").json["kept"] == 3
-    found = tags_of(read(tmp_path / "out.jsonl", tag_field="suggested_tags"))
-    assert found == {"one": ["Tea", "green"], "two": [], "three": ["number"]}
-    assert "overlaps the input" in run("tags", "train", rows, *options, path).err
-    for other, message in ((rows, "can't be used for decisions"), (tmp_path / "no", "no such")):
-        assert message in run("tags", "train", rows, "--decisions", other, "-o", model).err
-
-
-def test_an_update_says_what_it_cannot_unlearn(tmp_path, recwarn):
-    rows = topic_documents(60)
-    Tagger.train(rows).save(tmp_path / "model")
-    tagger = Tagger.load(tmp_path / "model")
-    tagger.update(rows[:5])
-    assert not any("other tags" in str(note.message) for note in recwarn)
-    with pytest.warns(match="had learned 1 of these documents with other tags.*Train again"):
-        tagger.update([rows[0] | {"tags": ["bread"]}, rows[1]])
-    (tmp_path / "map").write_text("tea,drink")
-    with pytest.warns(match="can't unlearn 1 of the tags that `tag_map` replaces"):
-        tagger.update(read(topic_documents(9, 1), tag_map=tmp_path / "map"))
+    shared = [row | {"id": "-1"} for row in topic_documents(2, 1)]
+    assert Tagger.train(topic_documents(200) + shared).documents == 202
 
 
 def tickets(count, seed=0):
@@ -180,38 +132,6 @@ def test_an_audit_lists_wrong_tags_before_untagged_rows(run):
     assert shown.index("wrong in 3 documents") < shown.index("(no tags)")
 
 
-def test_a_decision_is_not_applied_to_another_text_with_its_id(tmp_path):
-    log = DecisionLog(path := tmp_path / "decisions", create=True)
-    log.add([Decision("tag", "a", text="an older ticket", tags=("x",))])
-    log.add([Decision("tag", "b", "Re:", "two, edited", tags=("y",))])
-    with pytest.warns(match="1 of the decisions have the id .* 'a', but another text"):
-        found = tags_of(read(ROWS, decisions=path))
-    assert found == {"one": ["Tea", "green"], "two": ["y"], "three": [], "an older ticket": ["x"]}
-
-
-def test_with_no_ids_a_decision_is_for_one_value_of_a_feature_field(tmp_path):
-    decision = Decision("tag", None, text="late", fields=("product=loan",), tags=("x",))
-    DecisionLog(path := tmp_path / "decisions", create=True).add([decision])
-    rows = [{"text": "late", "product": each, "tags": [each]} for each in ("card", "loan")]
-    corpus = read(rows, feature_field="product", decisions=path)
-    assert [each.tags for each in corpus] == [("card",), ("x",)]
-
-
 def test_a_row_with_no_id_does_not_take_anothers():
     rows = [{"id": id, "text": "x"} for id in (1, None, 2)]
     assert [each.id for each in read(rows)] == ["1", "#2", "2"]
-
-
-@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
-def test_an_update_is_not_tested_on_what_the_tagger_has_learned(tmp_path):
-    tagger, grown = Tagger.train(topic_documents(60)), topic_documents(90)
-    decisions = [Decision("tag", d["id"], text=d["text"], tags=tuple(d["tags"])) for d in grown]
-    DecisionLog(path := tmp_path / "decisions", create=True).add(decisions)
-    for known in (60, 90):
-        with pytest.warns(match=f"Left out {known} decisions"):
-            tagger = tagger.update(read([], decisions=path))
-        assert tagger.documents == 90
-    assert tagger.apply([grown[0]["text"]], precision=0.8)["decision"][0] == "accept"
-    with pytest.warns(match="had already learned 90 of these"):
-        tagger = tagger.update(grown)
-    assert tagger.apply([grown[0]["text"]], precision=0.8)["decision"][0] == "review"

@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from firth import FirthError, Vectors
 from firth.sklearn import TagClassifier, TextVectorizer
-from tagging.samples import TOPICS, make_documents
+from tagging.samples import TOPICS, make_documents, overlapping
 
 DOCUMENTS = make_documents(240)
 TEXTS = [f"{document['title']} {document['text']}" for document in DOCUMENTS]
@@ -115,3 +115,19 @@ def test_bad_input_is_refused():
 def test_labels_may_come_from_a_generator():
     fitted = TagClassifier().fit(iter(X), iter(Y))
     assert np.array_equal(fitted.predict_proba(X), TagClassifier().fit(X, Y).predict_proba(X))
+
+
+def test_the_threshold_holds_for_two_classes():
+    rows = overlapping(300, 0, topics=2)
+    texts, labels = [row["text"] for row in rows], [row["tags"][0] for row in rows]
+    for threshold in (0.05, 0.5, 0.95):
+        classifier = TagClassifier(threshold=threshold).fit(texts[:100], labels[:100])
+        reached = classifier.predict_proba(texts)[:, 1] > threshold
+        assert ((classifier.predict(texts) == "1") == reached).all()
+
+
+def test_a_matrix_of_minus_one_and_one_is_answered_in_kind():
+    texts = ["steep the leaves", "knead the dough"] * 10
+    y = np.array([[1, -1], [-1, 1]] * 10)
+    classifier = TagClassifier().fit(texts, y)
+    assert (classifier.predict(texts) == y).all() and classifier.score(texts, y) == 1

@@ -22,7 +22,8 @@ def test_train_evaluate_and_update_in_place(run, method, corpus, tmp_path):
     for key in ("precision_at_1", "hit_at_3", "recall_at_5", "ndcg_at_5", "micro_f1"):
         assert result[key] >= result["baseline"][key] and result[key] > 0.8
     assert (len(result["per_tag"]), len(result["examples"])) == (4, 2)
-    assert run("tags", "update", path, corpus, "-o", path, "--json").json["documents"] == 240
+    more = write_jsonl(tmp_path / "more.jsonl", make_documents(120, seed=2))
+    assert run("tags", "update", path, more, "-o", path, "--json").json["documents"] == 240
 
 
 def test_holdout_is_printed_at_once(run, corpus, tmp_path):

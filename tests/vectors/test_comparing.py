@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -129,3 +130,13 @@ def test_the_quick_formulas_agree_with_the_plain_ones():
     sparse = Sparse(np.array([0, 3, 3, 7]), columns, random.random(7, np.float32))
     expected = sparse.to_scipy(9) @ other
     np.testing.assert_allclose(product(sparse, widened(other))[:, :6], expected, atol=1e-6)
+
+
+def test_a_page_names_its_inputs_without_their_folders(sides, run, tmp_path):
+    corpora = [write_lines(tmp_path / n, side) for n, side in zip("ab", sides, strict=True)]
+    for file in corpora:
+        Vectors.train(file, dim=8, epochs=1).save(f"{file}.firth")
+    for first, second in (corpora, [f"{file}.firth" for file in corpora]):
+        assert run("vectors", "compare", first, second, "-o", tmp_path / "page.html").code == 0
+        page = (tmp_path / "page.html").read_text()
+        assert tmp_path.name not in page and re.search(r"a(\.firth)? against b", page)

@@ -56,7 +56,10 @@ def wait_for(condition):
 @contextmanager
 def serving(*paths, port=0, **options):
     """Yield a client of a new server. Its `url` is the server's, and so is its `catalogue`."""
-    listener, catalogue = Listener("127.0.0.1", port), Catalogue(paths)
+    listener, catalogue = (
+        Listener("127.0.0.1", port),
+        Catalogue(paths, quotes=options.get("quote_documents", False)),
+    )
     app = create_app(catalogue, ServeOptions(allow_host=listener.own_names, **options))
     server = listener.server(app)
     thread = Thread(target=server.run, args=([listener.socket],))

@@ -378,3 +378,16 @@ def test_a_feature_field_has_a_box(visit, tmp_path):
         expect(first(page, "#tags")).to_have_text("astronomy")
         expect(page.locator("#evidence")).to_contain_text("Field shop=s1")
         page.close()
+
+
+def test_how_a_word_was_read_is_told_on_the_page_and_not_on_the_console(visit, client, recwarn):
+    page = visit(f"{client.url}#word=bread flour")
+    expect(page.locator("#neighbours")).to_contain_text("is read as bread + flour")
+    assert not [note for note in recwarn if "is read as" in str(note.message)]
+
+
+def test_a_very_long_text_gets_no_percentages(visit, client):
+    page = visit(client.url)
+    page.fill("#text", "bread yeast " * 300)
+    expect(page.locator("#tags-note")).to_contain_text("only order the tags")
+    assert "%" not in page.locator("#tags").inner_text()

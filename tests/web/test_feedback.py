@@ -1,5 +1,8 @@
 """Annif's `learn`, and feature fields through the API."""
 
+import sqlite3
+from contextlib import closing
+
 from firth import Tagger, read
 from web.served import URI, documents, problem_of, serving
 
@@ -34,3 +37,24 @@ def test_metadata_fills_the_feature_fields(tmp_path):
             best = client.post("/api/taggers/main/explain", json=asked).json()["suggestions"][0]
             assert one == many["results"] and one[0]["label"] == best["tag"] == desk
             assert best["evidence"][0]["word"] == f"desk={desk}"
+
+
+def test_a_locked_file_is_named_as_the_cause(models, tmp_path, monkeypatch):
+    monkeypatch.setattr("firth.corpus.decisions.log._WAIT_SECONDS", 0.01)
+    path, body = tmp_path / "feedback", [{"text": "rye", "subjects": [{"uri": URI}]}]
+    with serving(models, feedback=path) as client, closing(sqlite3.connect(path)) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        cause = problem_of(client.post(LEARN, json=body), 503)
+    assert "another program has locked it" in cause and str(tmp_path) not in cause
+
+
+def test_that_no_tag_fits_is_a_verdict_and_never_a_suggestion(tmp_path):
+    rows = [row | {"tags": []} if row["tags"] == [URI] else row for row in documents() * 3]
+    Tagger.train(rows, count_untagged=True).save(tmp_path / "main.firth")
+    with serving(tmp_path / "main.firth") as client:
+        text = rows[3]["title"] + "\n" + rows[3]["text"]
+        found = client.post("/v1/projects/main/suggest", data={"text": text}).json()["results"]
+        reply = client.post("/api/taggers/main/explain", json={"text": text, "precision": 0.8})
+        assert reply.json()["acceptance"] == {"tags": [], "reason": "none", "promised": True}
+        assert len(found) == 4 and "no tag" not in reply.text + str(found)
+        assert client.get("/api/taggers/main/tags?word=river").json()["results"] == []

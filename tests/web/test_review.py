@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from browser import PHONE
 from firth import Tagger, read
-from firth.corpus.decisions import DecisionLog
+from firth.corpus.decisions import Decision, DecisionLog
 from web.pages import excuse_the_server, lit
 from web.served import MARKUP, documents, wait_for
 
@@ -183,3 +183,18 @@ def test_a_model_suggests_with_reasons_and_the_doubts_can_be_mended(review, visi
     assert standing(tmp_path)["t0"] == ["baking"]
     expect(page.locator("#trouble")).to_contain_text("keeps trying")
     excuse_the_server(page)
+
+
+def test_a_row_that_contradicts_its_decision_comes_first_and_can_be_settled(
+    review, tmp_path, visit
+):
+    rows = sheet(60)
+    earlier = Decision("tag", "t1", text=rows[1]["text"], tags=("baking",), seen=())
+    DecisionLog(tmp_path / "decisions", create=True).add([earlier])
+    page = visit(review(rows).url)
+    expect(page.locator("#about")).to_contain_text("an earlier decision said: baking")
+    page.keyboard.press("Enter")
+    expect(page.locator("#saved")).to_have_text("Saved t1: astronomy.")
+    expect(page.locator("#document-id")).not_to_have_text("Document t1")
+    batch = next(read(tmp_path / "in.csv", decisions=tmp_path / "decisions").batches())
+    assert batch["disputed"].is_null().all() and batch["tags"][1].to_list() == ["astronomy"]

@@ -37,6 +37,11 @@ class TagMap:
         """Whether applying it a second time changes nothing."""
         return all(self(tag) == [tag] for tags in self._new.values() for tag in tags)
 
+    def removed(self, tags: list[str]) -> list[str]:
+        """Those of the tags that no document has once this is applied."""
+        given = {tag for own in self._new.values() for tag in own}
+        return [tag for tag in tags if tag not in given and tag not in self(tag)]
+
     def applied(self, tags: pl.Series) -> pl.Series:
         rows = [list(dict.fromkeys(n for tag in row for n in self(tag))) for row in tags.to_list()]
         return pl.Series(tags.name, rows, tags.dtype)

@@ -17,6 +17,7 @@ NO_WORDS, NO_KNOWN_WORD, TOO_LONG = -1.0, -2.0, -3.0
 """What stands for the familiarity of a row whose scores say nothing."""
 # An update keeps older rows only to fill the table up to this, as they are from a weaker model.
 _ENOUGH_ROWS = 2_000
+_FEWEST_GIVEN = 100  # by hand
 
 
 class Predictions(NamedTuple):
@@ -98,10 +99,16 @@ class HeldOutTable(NamedTuple):
     def take(self, rows: Integers) -> "HeldOutTable":
         return HeldOutTable(*(_taken(column, rows) for column in self))
 
+    @property
+    def is_representative(self) -> bool:
+        """False for a tagger that has learned from little but picked rows."""
+        given = np.count_nonzero(self.origins == Origin.GIVEN)
+        return bool(given > min(_FEWEST_GIVEN, self.height / 2))
+
     def representative(self) -> "HeldOutTable":
-        """Without the picked rows, unless a tagger has learned from little else."""
-        given = np.flatnonzero(self.origins != Origin.PICKED)
-        return self.take(given) if len(given) >= min(100, self.height / 2) else self
+        """Without the picked rows, where that leaves enough."""
+        kept = (self.origins != Origin.PICKED) | (not self.is_representative)
+        return self.take(np.flatnonzero(kept))
 
     def followed_by(self, older: "HeldOutTable") -> "HeldOutTable":
         """A row pushes out only older ones of its own origin."""

@@ -77,16 +77,15 @@ class TaggedCorpus:
     def fields(self) -> tuple[str, ...]:
         return tuple(self._options.feature_field or ())
 
-    def warn_of_mapped(self, learned: TagSet) -> None:
+    def refuse_mapped(self, learned: TagSet) -> None:
+        """The old tag and the new would share its documents' scores."""
         from firth.corpus.tag_map import TagMap
 
-        if self._options.tag_map:
-            new_tags = TagMap(self._options.tag_map)
-            if old := [tag for tag in learned.names if tag not in new_tags(tag)]:
-                warn(
-                    f"An update can't unlearn {len(old):,} of the tags that --tag-map replaces, "
-                    f"such as {old[0]!r}. Train again on all the documents."
-                )
+        if self._options.tag_map and (gone := TagMap(self._options.tag_map).removed(learned.names)):
+            raise FirthError(
+                f"An update can't unlearn {len(gone):,} of the tags that --tag-map replaces, "
+                f"such as {gone[0]!r}. Train again on all the documents."
+            )
 
     def batches(self) -> Iterator[pl.DataFrame]:
         done = 0

@@ -152,7 +152,7 @@ class Tagger:
         setup = replace(update_setup(options, self._model.tags), fields=self._model.fields)
         read, tags = self._read(documents), self._model.tags
         corpus = TaggedCorpus(read, setup.labels, tags.index, count_untagged=options.count_untagged)
-        corpus.warn_of_mapped(tags)
+        corpus.refuse_mapped(tags)
         setup, only = replace(setup, labels=corpus.labels), self._only(options.known_tags)
         return type(self)(self.method, update(self.method, self._model, corpus, only, setup))
 

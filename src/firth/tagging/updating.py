@@ -33,8 +33,8 @@ def update(
         warn(f"Left out {counted(int(known.sum()), 'document')} that the tagger had learned.")
     if corrected := int((np.isin(given.documents, model.fingerprints.documents) & ~known).sum()):
         warn(
-            f"The tagger had learned {corrected:,} of these documents with other tags, "
-            "and an update can't unlearn those. Train again on the corrected documents."
+            f"The tagger had learned {corrected:,} of these documents with other tags. The new "
+            "tags are learned over those. To leave no trace of the old, train again."
         )
     starts_forgetting = setup.forget_documents and not model.forgets_documents
     if known.all() and starts_forgetting:

@@ -117,7 +117,8 @@ class Novelty:
         new_tags = table.truth.take(np.flatnonzero(table.origins == Origin.NEW_TAG)).values
         by_tag[0, np.isin(met, new_tags)] = _UNKNOWN_SHARE_DEVIATION
         deviations = np.hstack([USUAL_DEVIATION, NOVEL_DEVIATION, SLOPE_DEVIATIONS, *by_tag])
-        found = np.split(posterior_mode(loss, means, deviations), cuts)
+        # An updated tagger finds every row more familiar, which must not read as a new topic.
+        found = np.split(posterior_mode(loss, means, deviations, slice(*cuts[1:3])), cuts)
         usual, novel, slopes, usual_by_tag, novel_by_tag = found
         log_odds = np.full(len(model.tags.names) + 1, novel - usual)
         log_odds[met] += novel_by_tag - usual_by_tag

@@ -12,7 +12,7 @@ TAG_ERRORS = 2
 """One tag may be wrong, or lose its rows, this many times as often as the file may be wrong."""
 # A tag that loses more is brought down to this, since its few rows give only a rough measure. The
 # other two say when there is any measure. Tuned on the screening sets' even ids, and on banking.
-_LOSSES_AIMED_AT = 1.4
+_LOSSES_AIMED_AT = 1.1
 _FEWEST_DOCUMENTS, _FEWEST_MEASURED = 10, 2
 
 

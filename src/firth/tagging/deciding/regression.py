@@ -11,13 +11,19 @@ Loss = Callable[[Floats], tuple[float, Floats]]
 """The negative log-likelihood of some parameters, and its gradient."""
 
 
-def posterior_mode(loss: Loss, means: Floats, deviations: Floats) -> Floats:
-    from scipy.optimize import minimize  # suggesting does without SciPy
+def posterior_mode(
+    loss: Loss, means: Floats, deviations: Floats, signed: slice = slice(0)
+) -> Floats:
+    """The parameters at `signed` keep the signs of their means."""
+    from scipy.optimize import Bounds, minimize  # suggesting does without SciPy
 
     def objective(standard: Floats) -> tuple[float, Floats]:
         value, gradient = loss(means + deviations * standard)
         return value + float(standard @ standard) / 2, gradient * deviations + standard
 
+    low, high = np.full(len(means), -np.inf), np.full(len(means), np.inf)
+    zero = -means[signed] / deviations[signed]
+    low[signed], high[signed] = np.where(zero < 0, zero, -np.inf), np.where(zero > 0, zero, np.inf)
     with threadpool_limits(1):  # so that no result depends on the threads
-        found = minimize(objective, np.zeros(len(means)), jac=True, method="L-BFGS-B")
+        found = minimize(objective, np.zeros(len(means)), jac=True, bounds=Bounds(low, high))
     return np.asarray(means + deviations * found.x)

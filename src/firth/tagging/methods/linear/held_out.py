@@ -12,6 +12,7 @@ from firth.ragged import Integers, Ragged, Sparse
 from firth.tagging.methods.linear.curves import FormCurves, Judged
 from firth.tagging.methods.linear.scorer import Scorer
 from firth.tagging.methods.linear.training_set import TrainingSet
+from firth.tagging.predictions import Origin
 from firth.tagging.product import Best
 from firth.tagging.reranking.fitting import Cases
 from firth.tagging.reranking.source import Source
@@ -35,7 +36,10 @@ def folds_of(data: TrainingSet) -> tuple[list[Integers], bool]:
     """The places in `data.order` that each fit leaves out, and whether one fit serves."""
     rows = data.tagged.height
     wanted = CALIBRATED + int(_HELD_PER_TAG * np.count_nonzero(data.tags.counts))
-    held = min(data.new, _MOST_HELD, wanted, max(CALIBRATED, rows // _ROWS_FOR_ONE_FIT))
+    wanted = min(wanted, max(CALIBRATED, rows // _ROWS_FOR_ONE_FIT))
+    # Picked rows can't stand for the others, so they are held out besides.
+    given = int(np.count_nonzero(data.origins == Origin.GIVEN))
+    held = min(data.new, _MOST_HELD, wanted * data.new // (given or data.new))
     size = min(held, -(-rows // _FOLDS))
     # Each fold runs on to the end of its last group, unless that would double it.
     ends, starts = np.append(np.arange(size, held, size), held), data.group_starts

@@ -20,7 +20,7 @@ from firth.ragged import Integers, Ragged, Sparse, runs_of
 from firth.splitmix import splitmix64
 from firth.storage import pack_strings, unpack_strings
 from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
-from firth.tagging.fingerprints import Hashed
+from firth.tagging.fingerprints import Hashed, document_hashes
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.methods.linear import memory
 from firth.tagging.methods.linear.importance import balanced, relative_weights
@@ -35,6 +35,9 @@ from firth.tagging.word_tags import WordTagCounts
 from firth.text import Lexicon, Tokenizer
 
 _BYTES_AT_ONCE = 1_500_000
+# A corrected document counts this many times, to outweigh its old tags. On parts of the train
+# splits of banking and arxiv, anything from 5 to 100 serves.
+_CORRECTION = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +108,14 @@ def read_training_set(
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
     if earlier:
-        old = earlier.replay._replace(
-            tags=earlier.replay.tags.mapped(tags.columns_of(earlier.tags.names))
-        )
+        # A document that comes again has been corrected, so its old tags are not replayed.
+        is_replaced = np.isin(document_hashes(earlier.replay.bags), hashed.documents)
+        old = earlier.replay.take(np.flatnonzero(~is_replaced))
+        old = old._replace(tags=old.tags.mapped(tags.columns_of(earlier.tags.names)))
         reader.add_rows(read(Batch.of_bags(old.bags)))
         tagged, replay = Ragged.joined([tagged, old.tags]), old.mixed_with(replay)
-        weights = np.append(weights, old.weights)
+        is_corrected = np.isin(hashed.documents, earlier.fingerprints.documents)
+        weights = np.append(np.where(is_corrected, _CORRECTION * weights, weights), old.weights)
     if setup.balance:
         weights = balanced(weights, tagged, tags.counts)
 
