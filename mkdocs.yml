@@ -58,6 +58,7 @@ nav:
       - reference/python.md
       - glossary.md
       - performance.md
+      - CHANGELOG.md
   - Developing:
       - CONTRIBUTING.md
       - architecture.md

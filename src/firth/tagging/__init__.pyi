@@ -1,6 +1,7 @@
 from .deciding.active import Unsure as Unsure
 from .deciding.applying import Applied as Applied
 from .deciding.audit import Finding as Finding
+from .deciding.outlook import TagOutlook as TagOutlook
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence
 from .method import Place as Place

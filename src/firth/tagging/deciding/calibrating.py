@@ -16,7 +16,7 @@ from firth.tagging.predictions import EMPTY, HeldOutTable, Predictions
 # Priors for a constant, and for the slopes on `_inputs`. They are the usual fits on the train
 # splits of banking, arxiv and cooking, and on stackoverflow's even ids.
 _ONE_EACH, _SEVERAL = np.array([0, 0.8, -0.4, 0, 0]), np.array([0.0, 1, 0, 0, 0])
-_DEVIATIONS, _TAG_DEVIATION = np.array([1, 0.3, 0.2, 1, 1]), 0.4
+_DEVIATIONS, _TAG_DEVIATION = np.array([2, 0.3, 0.2, 1, 1]), 0.4
 _USUAL_RUNNER_UP, _FARTHEST = -3, 12
 
 

@@ -36,8 +36,11 @@ LAG_WITHOUT_SURPLUS = 0.1
 """The logit's, where a row has one tag. With no surplus to go by, a lag hides more new topics."""
 CAUTION = 7
 """The log-odds of a new topic are raised by this times √(1 / held-out rows + 1 / file's rows)."""
+LEAST_SPREAD, MOST_STRETCH = 1.8, 2.5
+"""Logits that deviate less are stretched about their mean, or no new topic could stand out."""
 PSEUDO_ROWS, SHARPNESS = 3, 3
 _UNKNOWN_SHARE_DEVIATION = 1.5  # for a tag that only picked rows brought; by hand
+_LOGITS = -8, 12
 _MOST_COUNTED = np.iinfo(np.uint16).max  # a model's counts of words stop here
 
 
@@ -51,14 +54,14 @@ class Inputs:
     training: Integers
     """How many of the training documents do."""
     documents: int
-    used: Floats
-    """1 for each input that the held-out table has."""
+    scales: Floats
+    """0 for an input that the held-out table lacks."""
     centre: Floats
 
     def __call__(self, rows: Predictions, *, in_file: bool) -> Floats:
-        surplus = self._surplus(rows, in_file) if self.used[-1] else np.zeros(rows.height)
-        columns = rows.logits[:, 0].clip(-8, 12), rows.familiarity.clip(0), rows.nearness, surplus
-        return np.asarray(np.column_stack(columns) * self.used - self.centre)
+        surplus = self._surplus(rows, in_file) if self.scales[-1] else np.zeros(rows.height)
+        columns = rows.logits[:, 0].clip(*_LOGITS), rows.familiarity.clip(0), rows.nearness, surplus
+        return np.asarray(np.column_stack(columns) * self.scales - self.centre)
 
     def _surplus(self, rows: Predictions, in_file: bool) -> Floats:
         """How much commoner a row's words are in the file than in training: a soft maximum of the
@@ -90,7 +93,7 @@ class Novelty:
         lagging = inputs(held_out, in_file=False)
         held_share = min(held_out.height / model.tags.documents, 0.2)
         lags = LAGS.copy()
-        if model.tags.one_each and not inputs.used[-1]:
+        if model.tags.one_each and not inputs.scales[-1]:
             lags[0] = LAG_WITHOUT_SURPLUS
         lagging += lags * 5 * held_share * lagging.std(axis=0)
         x = np.vstack([lagging, inputs(sample, in_file=True)])
@@ -133,8 +136,11 @@ class Novelty:
 
 
 def _inputs_of(model: Model, held_out: Predictions, survey: Survey) -> Inputs:
-    used = np.array([1.0, 1, has_nearness(held_out), is_mostly(held_out.words.lengths > 0)])
+    logits = held_out.logits[:, 0].clip(*_LOGITS).astype(np.float64)
+    stretch = np.clip(LEAST_SPREAD / (logits.std() + 1e-9), 1, MOST_STRETCH)
+    scales = np.array([stretch, 1, has_nearness(held_out), is_mostly(held_out.words.lengths > 0)])
     rates, documents = survey.word_rows / survey.rows, model.tags.documents
-    inputs = Inputs(rates, survey.rows, model.word_documents, documents, used, np.zeros(len(used)))
-    # A logit is not centred, since it means the same in every corpus.
-    return replace(inputs, centre=inputs(held_out, in_file=False).mean(axis=0) * [0, 1, 1, 1])
+    inputs = Inputs(rates, survey.rows, model.word_documents, documents, scales, np.zeros(4))
+    centre = inputs(held_out, in_file=False).mean(axis=0)
+    centre[0] -= logits.mean()  # a logit keeps its mean, which means the same in every corpus
+    return replace(inputs, centre=centre)

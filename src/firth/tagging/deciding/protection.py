@@ -13,7 +13,7 @@ TAG_ERRORS = 2
 # A tag that loses more is brought down to this, since its few rows give only a rough measure. The
 # other two say when there is any measure. Tuned on the screening sets' even ids, and on banking.
 _LOSSES_AIMED_AT = 1.1
-_FEWEST_DOCUMENTS, _FEWEST_MEASURED = 10, 2
+_FEWEST_DOCUMENTS, _FEWEST_MEASURED = 5, 2
 
 
 def least_chances(tags: Integers, chances: Floats, precision: float, width: int) -> Floats:
