@@ -65,7 +65,8 @@ def test_labels_name_numbers_by_their_order_and_the_tagger_remembers(cells, tmp_
         Tagger.train(rows, labels=NAMES).save(tmp_path / "a.firth")
         tagger = Tagger.load(tmp_path / "a.firth")
         assert tagger.evaluate(rows)["precision_at_1"] == 1
-        assert tagger.update(rows).tags == {"bread": 4, "beer": 2, "tea": 2}
+        more = [row | {"text": row["text"] + " again"} for row in rows]
+        assert tagger.update(more).tags == {"bread": 4, "beer": 2, "tea": 2}
     assert any("is 'tea'" in str(note.message) for note in notes)
 
 

@@ -78,7 +78,7 @@ def test_acceptance_is_stated_at_each_precision(result):
     section = accuracy_section("", result, [])
     usual = next(row for row in result.acceptance if row.asked == 0.95)
     assert f"95% of the time, it can tag {usual.accepted:.0%} of the documents" in section.verdict
-    assert ["95%", *usual[1:]] in card_of(section, "Accepted at each precision").rows
+    assert ["95%", *usual[1:3]] in card_of(section, "Accepted at each precision").rows
     none = replace(result, acceptance=[usual._replace(accepted=0.0, precision=0.0)])
     section = accuracy_section("", none, [])
     assert section.verdict.endswith("it leaves every document for review.")

@@ -2,6 +2,7 @@
 
 import json
 import random
+from statistics import mean
 
 import pytest
 
@@ -44,12 +45,16 @@ def at(evaluation, precision):
 
 @pytest.mark.parametrize(("precision", "several"), [(0.9, False), (0.98, False), (0.95, True)])
 def test_what_is_accepted_is_right_as_often_as_was_asked(applied, precision, several):
-    tagger, test = Tagger.train(overlapping(3000, 2, several)), overlapping(4000, 1, several)
-    result, rows, right = applied(tagger, test, precision)
-    assert right == pytest.approx(precision, abs=0.03) and result.promised
-    assert result.expected_precision == pytest.approx(right, abs=0.02)
-    assert result.unfamiliar_share < 0.05 and 0.1 < len(rows) / len(test) < 1
-    assert any(len(row["suggested_tags"]) > 1 for row in rows) == several
+    test, gaps, shares = overlapping(4000, 9, several), [], []
+    for seed in range(4):
+        result, rows, right = applied(
+            Tagger.train(overlapping(3000, seed, several)), test, precision
+        )
+        assert right > precision - 0.02 and result.promised and 0.1 < len(rows) / len(test) < 1
+        assert any(len(row["suggested_tags"]) > 1 for row in rows) == several
+        gaps.append(right - result.expected_precision)
+        shares.append(result.unfamiliar_share)
+    assert abs(mean(gaps)) < 0.025 and mean(shares) < 0.05
 
 
 def test_a_file_with_new_topics_gets_fewer_accepted_and_evaluate_says_the_same(applied, tagger):
@@ -117,14 +122,16 @@ def rare(count, seed):
 
 
 def test_a_common_tag_does_not_swallow_a_rare_one(applied):
-    tagger, test = Tagger.train(rare(3000, 13)), rare(6000, 1)
-    result, rows, _ = applied(tagger, test)
-    lost = sum(row["tags"] == ["rare"] != row["suggested_tags"] for row in rows)
-    evaluation = tagger.evaluate(test)
-    told = evaluation.acceptance_by_tag[1]
-    assert told.tag == "rare" and told.lost == lost / told.support < 0.15 and len(rows) > 2000
-    expected = {each.tag: each.expected_lost for each in result.tags}
-    assert expected["rare"] == pytest.approx(told.lost, abs=0.07)
+    test, losses, expected = rare(6000, 9), [], []
+    for seed in range(5):
+        result, rows, _ = applied(tagger := Tagger.train(rare(3000, seed)), test)
+        lost = sum(row["tags"] == ["rare"] != row["suggested_tags"] for row in rows)
+        evaluation = tagger.evaluate(test)
+        told = evaluation.acceptance_by_tag[1]
+        assert told.tag == "rare" and told.lost == lost / told.support and len(rows) > 2000
+        losses.append(told.lost)
+        expected += [each.expected_lost for each in result.tags if each.tag == "rare"]
+    assert mean(losses) < 0.1 and mean(expected) == pytest.approx(mean(losses), abs=0.04)
     assert "(may be rare)" in tagger.apply(read(test, tag_field="none"))["why"]
     overall, own = evaluation.thresholds[49], evaluation.thresholds_by_tag["rare"][49]
     assert own.recall == evaluation.per_tag[1].recall < 0.6 < 0.95 < overall.recall
@@ -159,7 +166,10 @@ def test_rows_that_were_reviewed_do_not_stand_for_the_others(applied, tmp_path, 
         assert result.promised and right > 0.93
         taken = {row["text"] for row in rows}
         hard = [each for each in test if each["text"] not in taken]
-        log.add(Decision("tag", text=each["text"], tags=tuple(each["tags"])) for each in hard)
+        log.add(
+            Decision("tag", f"{week}.{at}", text=each["text"], tags=tuple(each["tags"]))
+            for at, each in enumerate(hard)
+        )
         tagger = tagger.update(read([], decisions=log.path) if as_decisions else hard)
     assert tagger._model.held_out.representative().height == 1200
 

@@ -366,7 +366,7 @@ def test_it_says_what_could_be_accepted_unread(visit, client):
     expect(page.locator("#verdict")).to_contain_text("not sure enough")
     expect(page.locator("#tags .accepted")).to_have_count(0)
     page.select_option("#tagger", "plain")
-    expect(page.locator("#verdict")).to_contain_text("no record")
+    expect(page.locator("#verdict")).to_contain_text("no held-out documents")
 
 
 def test_a_feature_field_has_a_box(visit, tmp_path):
@@ -381,7 +381,7 @@ def test_a_feature_field_has_a_box(visit, tmp_path):
 
 
 def test_how_a_word_was_read_is_told_on_the_page_and_not_on_the_console(visit, client, recwarn):
-    page = visit(f"{client.url}#word=bread flour")
+    page = visit(f"{client.url}#word=bread-flour")
     expect(page.locator("#neighbours")).to_contain_text("is read as bread + flour")
     assert not [note for note in recwarn if "is read as" in str(note.message)]
 

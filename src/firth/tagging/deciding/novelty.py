@@ -34,8 +34,8 @@ LAGS = np.array([0.01, 0.07, 0.07, 0])
 """A fit that lacks a fifth of the documents gives inputs that are this many deviations lower."""
 LAG_WITHOUT_SURPLUS = 0.1
 """The logit's, where a row has one tag. With no surplus to go by, a lag hides more new topics."""
-CAUTION = 7
-"""The log-odds of a new topic are raised by this times √(1 / held-out rows + 1 / file's rows)."""
+CAUTION, MOST_CAUTION = 200, 1.2
+"""The log-odds of a new topic are raised by the first times 1 / held-out rows + 1 / file's rows."""
 LEAST_SPREAD, MOST_STRETCH = 1.8, 2.5
 """Logits that deviate less are stretched about their mean, or no new topic could stand out."""
 PSEUDO_ROWS, SHARPNESS = 3, 3
@@ -126,7 +126,7 @@ class Novelty:
         log_odds = np.full(len(model.tags.names) + 1, novel - usual)
         log_odds[met] += novel_by_tag - usual_by_tag
         share = sigmoid(log_odds[sample.tags[:, 0]] + x[in_file] @ slopes).mean()
-        caution = CAUTION * np.sqrt(1 / held_out.height + 1 / sample.height)
+        caution = min(CAUTION * (1 / held_out.height + 1 / sample.height), MOST_CAUTION)
         return cls(inputs, slopes, log_odds + caution, float(share))
 
     def familiar(self, rows: Predictions, *, in_file: bool = True) -> Floats:
