@@ -48,26 +48,38 @@ def test_a_rows_number_is_no_id(log):
 
 
 @pytest.mark.parametrize(
-    ("text", "is_same"),
+    ("text", "alone", "among_unchanged"),
     [
-        ("MY card  was swalowed by the ATM!", True),
-        ("My card was swallowed by the ATM", True),
-        ("My card was swalowed by the ATM. Please call me.", True),
-        ("My card was refused by the ATM", False),
-        ("My card was", False),
-        ("", False),
+        ("MY card  was swalowed by the ATM!", "same", "same"),
+        ("My card was swallowed by the ATM", "disputed", "same"),
+        ("My card was swalowed by the ATM. Please call me.", "disputed", "same"),
+        ("My card was swalowed", "disputed", "disputed"),
+        ("My card was refused by the ATM", "other", "other"),
     ],
 )
 @pytest.mark.parametrize("footer", ["", FOOTER])
-def test_an_id_counts_only_with_an_edit_of_the_same_text(log, text, is_same, footer):
+def test_an_id_counts_only_with_an_edit_of_the_same_text(log, text, alone, among_unchanged, footer):
+    others = [{"id": id, "text": f"message {id}"} for id in "abc"]
     log.add([tagged("7", "My card was swalowed by the ATM" + footer, "x")])
-    assert tags_of([{"id": "7", "text": text + footer}], log) == [["x"] * is_same]
+    log.add(tagged(row["id"], row["text"], "y") for row in others)
+    for more, expected in (([], alone), (others, among_unchanged)):
+        batch = next(
+            read([{"id": "7", "text": text + footer}, *more], decisions=log.path).batches()
+        )
+        assert (
+            batch.select("tags", "disputed").row(0)
+            == {
+                "same": (["x"], None),
+                "disputed": ([], ["x"]),
+                "other": ([], None),
+            }[expected]
+        )
 
 
 def test_ids_that_start_again_take_no_decision_even_by_a_chance_likeness(log):
     march, april = ["thanks", "lost card", "wrong rate"], ["late, thanks", "new pin", "a fee"]
     log.add(tagged(str(at), text + FOOTER, "x") for at, text in enumerate(march))
-    with pytest.warns(match="3 of the decisions have the id of one of its documents"):
+    with pytest.warns(match="2 of the decisions have the id of one of its documents"):
         rows = [{"id": at, "text": text + FOOTER} for at, text in enumerate(april)]
         assert tags_of(rows, log) == [[], [], []]
 
@@ -105,7 +117,7 @@ def test_a_decision_replaces_only_tags_that_were_there_before_it(
     os.utime(sheet, (changed, changed))
     row = Tagger.train(topic_documents()).apply(read(sheet, decisions=log.path)).row(0)[3:]
     if is_disputed:
-        assert row == (["tea"], None, "review", "(the file's tags contradict a decision: bread)")
+        assert row == (["tea"], None, "review", "(changed since it was decided as bread)")
     else:
         assert row == (["bread"], None, "kept", "")
 
@@ -170,6 +182,8 @@ def test_train_update_and_apply_take_decisions(run, log, tmp_path):
     assert run("tags", "apply", model, rows, *options, tmp_path / "out.jsonl").json["kept"] == 3
     found = [each.tags for each in read(tmp_path / "out.jsonl", tag_field="suggested_tags")]
     assert found == [("tea",), (), ("number",)]
+    assert run("corpus", "split", rows, *options, tmp_path / "parts").code == 0
+    assert '"(no tag)"' in "".join(file.read_text() for file in (tmp_path / "parts").iterdir())
     assert "overlaps the input" in run("tags", "train", rows, *options, log.path).err
     for other, message in ((rows, "can't be used for decisions"), (tmp_path / "no", "no such")):
         assert message in run("tags", "train", rows, "--decisions", other, "-o", model).err

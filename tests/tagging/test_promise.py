@@ -8,7 +8,7 @@ import pytest
 
 from firth import Tagger, read
 from firth.corpus.decisions import Decision, DecisionLog
-from firth.tagging.deciding import survey
+from firth.tagging.deciding import scored
 from samples import topic_documents
 from tagging.samples import overlapping, write_jsonl
 
@@ -71,6 +71,21 @@ def test_a_file_with_new_topics_gets_fewer_accepted_and_evaluate_says_the_same(a
     assert accepted == result.per_tag
 
 
+@pytest.mark.parametrize("change", ["few tags", "greeting", "copies"])
+def test_a_file_that_differs_in_other_ways_is_still_mostly_accepted(applied, change):
+    train, test = overlapping(3000, 0), overlapping(3000, 1)
+    tagger = Tagger.train(
+        [row | {"text": row["text"] + " hi" * (at % 50 == 0)} for at, row in enumerate(train)]
+    )
+    test = {
+        "few tags": [row for row in test if row["tags"][0] in "034"],
+        "greeting": [row | {"text": row["text"] + " hi"} for row in test],
+        "copies": test[:300] * 10,
+    }[change]
+    result, rows, right = applied(tagger, test, 0.9)
+    assert result.unfamiliar_share < 0.2 and len(rows) > 0.6 * len(test) and right > 0.87
+
+
 def test_a_tagger_that_forgets_its_documents_is_corrected_too(applied):
     tagger = Tagger.train(overlapping(3000, 0), forget_documents=True)
     result, rows, right = applied(tagger, overlapping(4000, 1, topics=10))
@@ -87,8 +102,8 @@ def test_a_file_of_mostly_new_topics_gets_no_promise(applied, tagger):
 def test_a_sample_of_a_large_file_serves_and_the_batches_change_nothing(
     applied, tagger, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(survey, "SAMPLE", 1000)
-    monkeypatch.setattr(survey, "_ROOM", 0)
+    monkeypatch.setattr(scored, "SAMPLE", 1000)
+    monkeypatch.setattr(scored, "_ROOM", 0)
     test = sorted(overlapping(6000, 1, topics=10), key=lambda each: each["tags"])
     result, rows, right = applied(tagger, test)
     assert right > 0.93 and result.unfamiliar_share == pytest.approx(0.2, abs=0.07)
@@ -137,6 +152,13 @@ def test_a_common_tag_does_not_swallow_a_rare_one(applied):
     assert own.recall == evaluation.per_tag[1].recall < 0.6 < 0.95 < overall.recall
 
 
+def test_a_tag_that_is_too_rare_to_protect_is_named(applied):
+    common = [row for row in rare(150, 0) if row["tags"] == ["common"]]
+    tagger = Tagger.train(common + [row | {"id": "", "tags": ["odd"]} for row in rare(2, 1)])
+    with pytest.warns(match="Most rows of 'odd' will be accepted under other tags"):
+        applied(tagger, rare(3000, 2), 0.9)
+
+
 def test_a_poor_tag_does_not_hide_behind_the_others():
     def documents(count, seed):
         """Only chance tells a tenth of the rows' tags apart, at three to one."""
@@ -171,7 +193,8 @@ def test_rows_that_were_reviewed_do_not_stand_for_the_others(applied, tmp_path, 
             for at, each in enumerate(hard)
         )
         tagger = tagger.update(read([], decisions=log.path) if as_decisions else hard)
-    assert tagger._model.held_out.representative().height == 1200
+        if as_decisions or week == 1:  # a plain file that is most of a week's rows counts as given
+            assert tagger._model.held_out.representative().height == 1200
 
 
 def with_blanks(count, seed):
@@ -180,12 +203,18 @@ def with_blanks(count, seed):
     return [row | {"tags": [tag for tag in row["tags"] if tag != "stars"]} for row in rows]
 
 
-@pytest.mark.parametrize("source", ["sheet", "decisions", "update"])
+@pytest.mark.parametrize("source", ["sheet", "typed", "decisions", "update", "blank update"])
 def test_no_tag_fits_is_learned_and_accepted_but_never_suggested(applied, tmp_path, source):
     rows, log = with_blanks(600, 0), DecisionLog(tmp_path / "log", create=True)
     log.add(Decision("tag", row["id"], text=row["text"]) for row in rows if not row["tags"])
     if source == "sheet":
         tagger = Tagger.train(rows, count_untagged=True)
+    elif source == "typed":
+        tagger = Tagger.train([row | {"tags": "".join(row["tags"]) or "(No tag)"} for row in rows])
+    elif source == "blank update":
+        tagger = Tagger.train(rows).update(
+            [row for row in rows if not row["tags"]], count_untagged=True
+        )
     elif source == "decisions":
         tagger = Tagger.train(read(rows, decisions=log.path))
     else:
@@ -229,6 +258,14 @@ def test_intervals_cover_and_only_a_real_difference_is_beyond_chance(tagger, run
         assert first["measure"] == "precision_at_1"
         assert first["beyond_chance"] == (first["difference"] > 0) == differs
     assert "beyond chance" in run("tags", "evaluate", strong, test, "--against", weak).out
+
+
+def test_taggers_with_and_without_labels_can_be_compared():
+    rows, test = topic_documents(90), topic_documents(60, 1)
+    labels = {"urn:1": "tea", "urn:2": "bread", "urn:3": "stars"}
+    taggers = [Tagger.train(rows), Tagger.train(rows, labels=labels)]
+    for one, other in (taggers, taggers[::-1]):
+        assert one.evaluate(test, against=other).against[0][1:3] == (1, 0)
 
 
 def test_a_few_disagreements_are_within_chance():

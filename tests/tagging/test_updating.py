@@ -48,6 +48,7 @@ def test_a_sheet_that_has_grown_is_learned_once(forgets, log):
     assert tagger.update(read([], decisions=log.path)).documents == 60
     tagger = tagger.update(read(sheet + rows[60:], decisions=log.path))
     assert tagger.documents == 90
+    assert tagger.update(rows[:50:2] + rows[1:50:2]).documents == 90
     assert tagger.apply([rows[0]["text"]], precision=0.8)["decision"][0] == "accept"
 
 
@@ -62,8 +63,11 @@ def test_a_learned_decision_that_is_taken_back_is_refused(method, forgets, how, 
         log.add([Decision("undo", undoes=numbers[4])])
     else:
         decide(log, [rows[4] | {"tags": ["other"]}])
-    with pytest.raises(FirthError, match=r"1 decision that you have since undone.*Train again"):
-        updated.update(read([], decisions=log.path))
+    if (how, method, forgets) == ("changed", "linear", False):
+        assert updated.update(read([], decisions=log.path)).tags["other"] == 1
+    else:
+        with pytest.raises(FirthError, match=r"1 decision that you have since undone.*Train again"):
+            updated.update(read([], decisions=log.path))
     assert tagger.update(read([], decisions=log.path)).documents == 68 + (how == "changed")
 
 
@@ -82,12 +86,13 @@ def test_a_corrected_document_gets_its_new_tag(size):
     with pytest.warns(match="had learned 1 of these documents with other tags"):
         tagger = tagger.update([slip | {"tags": ["stars"]}])
     assert tagger.suggest(slip["text"])[0].tag == "stars"
+    assert tagger.update([slip]).suggest(slip["text"])[0].tag == "tea"
 
 
 def test_a_tag_map_that_replaces_a_learned_tag_is_refused(tmp_path):
     tagger, path = Tagger.train(topic_documents(60)), tmp_path / "map"
     path.write_text("tea,drink")
-    with pytest.raises(FirthError, match="can't unlearn 1 of the tags that `tag_map` replaces"):
+    with pytest.raises(FirthError, match="has learned 1 of the tags that `tag_map` replaces"):
         tagger.update(read(topic_documents(9, 1), tag_map=path))
     path.write_text("tea,bread\nbread,tea")
     assert tagger.update(read(topic_documents(9, 1), tag_map=path)).documents == 69

@@ -1,6 +1,6 @@
 import pytest
 
-from firth import Counts, Tagger, Vectors
+from firth import Counts, Tagger, Tokenizer, Vectors
 from web.served import ROYALTY, TOPICS, documents, serving
 
 
@@ -11,7 +11,7 @@ def models(tmp_path_factory):
     two = {tag: TOPICS[tag] for tag in ("baking", "astronomy")}
     stray = {"text": "bread comet", "tags": ["baking"]}  # gives "comet" a negative PMI
     Tagger.train([*documents(two), stray], method="pmi").save(folder / "plain.firth")
-    Vectors(ROYALTY, list(ROYALTY.values())).save(folder / "words.firth")
+    Vectors(ROYALTY, list(ROYALTY.values()), tokenizer=Tokenizer()).save(folder / "words.firth")
     Counts.build(documents(), min_count=1).save(folder / "pairs")
     return folder
 

@@ -192,7 +192,7 @@ def test_a_row_that_contradicts_its_decision_comes_first_and_can_be_settled(
     earlier = Decision("tag", "t1", text=rows[1]["text"], tags=("baking",), seen=())
     DecisionLog(tmp_path / "decisions", create=True).add([earlier])
     page = visit(review(rows).url)
-    expect(page.locator("#about")).to_contain_text("an earlier decision said: baking")
+    expect(page.locator("#about")).to_contain_text("changed since it was decided as baking")
     page.keyboard.press("Enter")
     expect(page.locator("#saved")).to_have_text("Saved t1: astronomy.")
     expect(page.locator("#document-id")).not_to_have_text("Document t1")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import firth.labels
 from firth.cli.output import note, print_json, print_table, say
 from firth.cli.tags_display import say_line, scored, shortened
+from firth.corpus.options import NO_TAG
 from firth.printable import counted, shell_quoted
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
 def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
     say(f"Saved {path}: {counted(judged + result.kept, 'row')}.")
-    share = f"{result.accept / max(judged, 1):.0%} of those with no tags"
+    share = f"{result.accept / max(judged, 1):.0%} of those not kept"
     print_table(
         ["decision", "rows", ""],
         [
@@ -117,7 +118,9 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
         _acceptance(result, per_tag)
     if result.unseen_tags or result.unanswered:
         say()
-    if unseen := result.unseen_tags:
+    if none := result.unseen_tags.get(NO_TAG):
+        say(f"Counted as misses: {counted(none, 'document')} that no tag fits.")
+    if unseen := {tag: count for tag, count in result.unseen_tags.items() if tag != NO_TAG}:
         say_line(
             f"Counted as misses: {counted(sum(unseen.values()), 'use')} of "
             f"{counted(len(unseen), 'tag')} that the model lacks, such as "

@@ -8,6 +8,7 @@ import polars as pl
 
 from firth.corpus.advice import command_line
 from firth.corpus.copies import Copies
+from firth.corpus.options import NO_TAG
 
 # All were set by hand.
 _NEARLY_ALL, _MANY_COPIES, _MANY_SCRAPS = 0.95, 0.2, 0.05
@@ -51,6 +52,7 @@ class Tally:
     def _doubts_of_tags(self) -> Iterator[str]:
         tags, check = self.tags, "Check --tag-field and --tag-separator."
         common = sorted(tag for tag, count in tags.items() if count >= _NEARLY_ALL * self.tagged)
+        common = [tag for tag in common if tag != NO_TAG]
         if common and len(tags) > 1 and self.tagged >= _FEWEST_DOCUMENTS:
             yield (
                 f"nearly every tagged document has {_examples(common)}, so a tagger scores well "

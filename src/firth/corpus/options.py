@@ -28,6 +28,8 @@ Format = Literal[
 ]
 FORMATS: tuple[Format, ...] = get_args(Format)
 SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
+NO_TAG = "(no tag)"
+"""The answer that no tag fits. A tagger learns it as a tag, but never suggests it."""
 _ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
 
 

@@ -23,8 +23,8 @@ class Revisions:
     """For the inputs that share these options. The decisions are read once, for every pass.
 
     With decisions, a batch gets three more columns: `decided`, the number of the row's decision or
-    0; `own_tags`, as in its file; and `disputed`, the tags of a decision that the file has
-    contradicted since, or null. A disputed row keeps its own tags.
+    0; `own_tags`, as in its file; and `disputed`, the tags of a decision that was made before
+    the row changed, or null. A disputed row keeps its own tags.
     """
 
     def __init__(self, options: ReadOptions, batches: Unrevised) -> None:
@@ -50,9 +50,9 @@ class Revisions:
         disputed: list[list[str] | None] = [None] * batch.height
         for at, row in enumerate(rows_of(batch, context.has_ids)):
             if (found := self._matches.rows.get(row)) and found.is_disputed:
-                disputed[at] = list(found.decision.tags)
+                disputed[at] = list(found.decision.answer)
             elif found:
-                tags[at], numbers[at] = list(found.decision.tags), found.decision.number
+                tags[at], numbers[at] = list(found.decision.answer), found.decision.number
         return self._revised(batch, tags, numbers, disputed)
 
     def unmet(self, context: ReadContext) -> Batches:
@@ -85,10 +85,9 @@ class Revisions:
         if disputed := [(found.decision, row) for row, found in rows.items() if found.is_disputed]:
             decision, row = min(disputed, key=lambda pair: (pair[0].number, pair[1].tags))
             context.warn(
-                f"it contradicts the decisions on {counted(len(disputed), 'row')}. "
-                f"{row.id or (row.title or row.text)[:40]!r} has {'; '.join(row.tags)!r}, and was "
-                f"decided as {'; '.join(decision.tags)!r}. Such a row keeps its own tags, and goes "
-                "to review."
+                f"{counted(len(disputed), 'row')} changed after a decision, such as "
+                f"{row.id or (row.title or row.text)[:40]!r}, which was decided as "
+                f"{'; '.join(decision.answer)!r}. Such a row keeps its tags, and goes to review."
             )
         if self._map and (unused := list(self._map.unused)):
             context.warn(
@@ -103,7 +102,7 @@ class Revisions:
             "id": [d.id if d.id and uses[d.id] == 1 else f"decision:{d.number}" for d in decisions],
             "title": [each.title for each in decisions],
             "text": [each.text for each in decisions],
-            "tags": [JOINER.join(each.tags) for each in decisions],
+            "tags": [JOINER.join(each.answer) for each in decisions],
             "fields": [JOINER.join(each.fields) for each in decisions],
         }
         batch = make_batch(context, pl.DataFrame(rows).with_row_index("place", 1))

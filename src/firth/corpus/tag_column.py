@@ -21,6 +21,7 @@ from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import join_tags
 from firth.corpus.keys import Key, folded, name_of, parsed
 from firth.corpus.marks import LEAST, are_marks, mark_of, marks_in_a_row
+from firth.corpus.options import NO_TAG
 from firth.corpus.tag_objects import tags_in
 
 # How many cells settle the form, and how many the separator. Chosen by hand.
@@ -124,6 +125,8 @@ class TagColumn:
         if not isinstance(cell, str):
             return tags_in(cell)
         text, context = as_text("tags", cell).strip(), self._context
+        if text.lower() == NO_TAG:
+            return [NO_TAG]
         if text.startswith(("[", "{")):
             if text in tag_strings.EMPTY:
                 return []
@@ -143,7 +146,7 @@ class TagColumn:
         several: list[str] = []
         singles: set[str] = set()
         for cell in self._look_ahead():
-            if not isinstance(parsed(cell), str):
+            if not isinstance(parsed(cell), str) or cell.strip().lower() == NO_TAG:
                 continue
             if tag_strings.may_hold_several(cell := cell.strip()):
                 several.append(cell)

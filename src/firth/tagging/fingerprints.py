@@ -53,10 +53,12 @@ class Hashed(NamedTuple):
     def runs(self) -> tuple[Hashes, Integers]:
         """A hash of each few documents in a row, and their places.
 
-        Decisions are taken in the order of their making, which is the same in any input.
+        Decisions are taken in the order of their making, which is the same in any input. The
+        others are taken as they came, which survives growth, and by hash, which survives sorting.
         """
         order = np.argsort(self.decided, kind="stable")
-        sequences = np.split(order, [np.count_nonzero(self.decided == 0)])
+        given, decided = np.split(order, [np.count_nonzero(self.decided == 0)])
+        sequences = given, given[np.argsort(self.documents[given], kind="stable")], decided
         long = (each for each in sequences if len(each) >= FEWEST_HOLDING)
         windows = [sliding_window_view(each, FEWEST_HOLDING) for each in long]
         places = np.vstack([np.zeros((0, FEWEST_HOLDING), np.intp), *windows])
@@ -83,6 +85,11 @@ class Fingerprints(NamedTuple):
         pairs: Any = zip(self, other, strict=True)
         both = Fingerprints(*map(np.concatenate, pairs))
         return both._at(np.unique(both.documents + both.tags, return_index=True)[1])
+
+    def without_corrected(self, given: Hashed) -> "Fingerprints":
+        """Without the tags that these documents no longer have."""
+        is_restated = np.isin(self.documents + self.tags, given.documents + given.tags)
+        return self._at(np.flatnonzero(is_restated | ~np.isin(self.documents, given.documents)))
 
     def of_decisions(self) -> "Fingerprints":
         return self._at(np.flatnonzero(self.from_decision))

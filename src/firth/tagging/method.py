@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast, get_
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.corpus.options import NO_TAG
 from firth.errors import check_choice
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import DocumentEncoder
@@ -30,8 +31,6 @@ if TYPE_CHECKING:
 
 METHODS: tuple[str, ...] = get_args(MethodName)
 SUMMARY_WORDS = 3
-NO_TAG = "(no tag)"
-"""The answer that no tag fits. A model learns it as one of its tags, but never suggests it."""
 
 
 class Place(NamedTuple):
@@ -209,6 +208,10 @@ class Model(Protocol):
 
     @property
     def forgets_documents(self) -> bool: ...
+
+    @property
+    def learns_corrections(self) -> bool:
+        """Whether an update with a document's new tags outweighs the old ones."""
 
     def unquoted(self) -> "Model":
         """The same model, with no training document's text or id."""

@@ -1,17 +1,23 @@
 """What a user means by a name: a tag's id, or a word of the model."""
 
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.errors import FirthError
 from firth.labels import Labels
-from firth.tagging.method import Model
+from firth.tagging.method import Model, TagSet
 from firth.text import english_stop_words, nearest_spellings
 from firth.text.lookup import WordIndex
 from firth.text.tokenizer import unfiltered
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def id_among(tags: Container[str], labels: Labels | None, typed: str) -> str | None:
@@ -23,6 +29,24 @@ def id_among(tags: Container[str], labels: Labels | None, typed: str) -> str | N
     if len(ids) > 1:
         raise FirthError(f"{typed!r} names {len(ids)} tags. Give one of the ids: {', '.join(ids)}.")
     return ids[0] if ids else None
+
+
+def as_known_to(
+    tags: TagSet, batches: Iterable["pl.DataFrame"], labels: Labels | None
+) -> Iterator["pl.DataFrame"]:
+    """With each tag as the one of `tags` that has its id, or one of its names in `labels`."""
+    import polars as pl
+
+    @cache
+    def own_id(tag: str) -> str:
+        names = [tag, *(labels.names_of(tag) if labels else ())]
+        named = (id for name in names for id in tags.labels.ids_named(name)) if tags.labels else ()
+        return next((id for id in chain(names, named) if id in tags.index), tag)
+
+    for batch in batches:
+        ids = {tag: own_id(tag) for tag in batch["tags"].explode().unique()}
+        renamed = pl.col("tags").list.eval(pl.element().replace(ids))
+        yield batch.with_columns(renamed.list.unique(maintain_order=True))
 
 
 class PmiWords(WordIndex):

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import polars as pl
 
+from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.tagging.method import NO_TAG, Model
+from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import HeldOutTable, Origin, no_values
 from firth.tagging.ranking import predict

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.labels import Labels
-from firth.tagging.method import NO_TAG, TagSet
+from firth.tagging.method import TagSet
 
 if TYPE_CHECKING:
     from firth.corpus import Corpus
@@ -20,7 +21,7 @@ class TaggedCorpus:
     """Making one reads the corpus once, and says what looks wrong in it. In its batches:
 
     - each tag that names one label, and is not in `kept`, is that label's id;
-    - a row that no tag fits has `NO_TAG`, and with `count_untagged` any row with no tags;
+    - with `count_untagged`, a row with no tags has `NO_TAG`;
     - a row that a later one with its id and text replaces is left out;
     - with decisions, `picked` marks the rows that only a decision has tagged;
     - copies and near copies share a `group`.
@@ -40,30 +41,33 @@ class TaggedCorpus:
         # A single suggestion needs no reader.
         from firth.corpus.advice import tag_advice
         from firth.corpus.copies import CopyFinder
-        from firth.corpus.corpus import latest_pass, no_documents, options_of
+        from firth.corpus.corpus import latest_pass, no_documents, options_of, retracted
         from firth.corpus.doubts import Tally
         from firth.corpus.repeats import hashed_documents, replaced_rows
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
-        tally, finder, ids, has_decision = Tally(), CopyFinder(), [], False
+        tally, finder, ids = Tally(), CopyFinder(), []
         for batch in corpus.batches():
             tally.add(batch)
             ids.append(hashed_documents(batch))
-            has_decision |= "decided" in batch and bool(batch["decided"].max())
             if not for_test:
                 finder.add(batch)
+        if not tally.documents and next(retracted(corpus), None) is not None:
+            raise FirthError(
+                "Every decision has been undone. If a tagger has learned one, train it again."
+            )
         if not tally.documents:
             raise no_documents(corpus)
-        # A tagger that has tags can learn from nothing but decisions that none fits.
-        if not (tally.tagged or (kept and has_decision)):
+        tags = sorted(tally.tags.keys() - {NO_TAG})
+        # A tagger that has tags can learn from nothing but rows that none fits.
+        if not (tags or (kept and (tally.tagged or count_untagged))):
             raise FirthError(
                 f"{self.name}: no labelled document was found among the {tally.documents:,} read. "
                 + tag_advice(latest_pass(corpus)[0])
             )
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
         self._groups = None if for_test else copies.groups
-        tags = sorted(tally.tags.keys() - {NO_TAG})
         self.labels = labels and labels._numbered([tag for tag in tags if tag not in kept])
         matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
         self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
@@ -78,13 +82,13 @@ class TaggedCorpus:
         return tuple(self._options.feature_field or ())
 
     def refuse_mapped(self, learned: TagSet) -> None:
-        """The old tag and the new would share its documents' scores."""
+        """It would still suggest them: an update can't unlearn, and a test would count misses."""
         from firth.corpus.tag_map import TagMap
 
         if self._options.tag_map and (gone := TagMap(self._options.tag_map).removed(learned.names)):
             raise FirthError(
-                f"An update can't unlearn {len(gone):,} of the tags that --tag-map replaces, "
-                f"such as {gone[0]!r}. Train again on all the documents."
+                f"The tagger has learned {len(gone):,} of the tags that --tag-map replaces, "
+                f"such as {gone[0]!r}. Train again, with --tag-map."
             )
 
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -107,15 +111,15 @@ class TaggedCorpus:
         return map(self._as_learned, retracted(self._corpus))
 
     def _as_learned(self, batch: pl.DataFrame) -> pl.DataFrame:
-        tags, is_answered = pl.col("tags"), pl.lit(self._count_untagged)
+        tags = pl.col("tags")
         if self._ids:
             tags = tags.list.eval(pl.element().replace(self._ids)).list.unique(maintain_order=True)
+        if self._count_untagged:
+            tags = pl.when(tags.list.len() == 0).then([NO_TAG]).otherwise(tags)
         if "decided" in batch:
-            is_decided = pl.col("decided") > 0
-            batch = batch.with_columns(picked=is_decided & (pl.col("own_tags").list.len() == 0))
-            is_answered |= is_decided
-        fits_none = is_answered & (tags.list.len() == 0)
-        return batch.with_columns(tags=pl.when(fits_none).then([NO_TAG]).otherwise(tags))
+            picked = (pl.col("decided") > 0) & (pl.col("own_tags").list.len() == 0)
+            batch = batch.with_columns(picked=picked)
+        return batch.with_columns(tags=tags)
 
     def _matches(self, tag: str, kept: Container[str]) -> list[str]:
         if tag in kept:

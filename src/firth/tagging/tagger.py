@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import numpy as np
 
 import firth
+from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, check_choice, check_int, warn
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
@@ -20,8 +21,8 @@ from firth.tagging.deciding.audit import Finding, audit
 from firth.tagging.evaluation.evaluating import evaluate
 from firth.tagging.evaluation.overlap import noting_overlap
 from firth.tagging.evaluation.results import Evaluation
-from firth.tagging.method import NO_TAG, Model
-from firth.tagging.naming import PmiWords, id_among, lacking
+from firth.tagging.method import Model
+from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
 from firth.tagging.options import (
     ApplyOptions,
     AuditOptions,
@@ -303,13 +304,16 @@ class Tagger:
             for_test=True,
             count_untagged=options.count_untagged,
         )
+        corpus.refuse_mapped(self._model.tags)
         only = self._only(options.known_tags)
         batches = tagged(corpus.batches(), corpus.name, only)
         batches = noting_overlap(self._model, batches, corpus.name)
         result, ratios = evaluate(self._model, batches, self.labels, options)
         if other is None:
             return result
-        batches = with_kept_tags(corpus.batches(), only)
+        batches = as_known_to(
+            other._model.tags, with_kept_tags(corpus.batches(), only), self.labels
+        )
         batches = noting_overlap(other._model, batches, corpus.name, "the other tagger")
         _, other_ratios = evaluate(other._model, batches, None, options)
         return replace(result, against=ratios.against(other_ratios))

@@ -31,7 +31,8 @@ def update(
     known = model.fingerprints.hold(given)
     if known.any():
         warn(f"Left out {counted(int(known.sum()), 'document')} that the tagger had learned.")
-    if corrected := int((np.isin(given.documents, model.fingerprints.documents) & ~known).sum()):
+    corrected = int((np.isin(given.documents, model.fingerprints.documents) & ~known).sum())
+    if corrected and model.learns_corrections:
         warn(
             f"The tagger had learned {corrected:,} of these documents with other tags. The new "
             "tags are learned over those. To leave no trace of the old, train again."
@@ -58,7 +59,7 @@ def update(
     updated: Any = train_model(method, batches, setup, model)
     if setup.forget_documents:  # a run may hold both known documents and new ones
         updated = replace(updated, fingerprints=Fingerprints.of(given, forgets=True))
-    earlier = Fingerprints() if starts_forgetting else model.fingerprints
+    earlier = Fingerprints() if starts_forgetting else model.fingerprints.without_corrected(given)
     result: Model = replace(updated, fingerprints=earlier.joined(updated.fingerprints))
     return result
 
@@ -69,6 +70,8 @@ def _refuse_retracted(
     gone = Hashed.read(model.tokenizer, with_kept_tags(corpus.retracted(), only))
     learned = model.fingerprints.of_decisions().hold(Hashed.joined([gone, given]))
     is_restated = np.isin(gone.documents + gone.tags, given.documents + given.tags)
+    if model.learns_corrections:
+        is_restated = np.isin(gone.documents, given.documents)
     if count := int((learned[: len(gone.documents)] & ~is_restated).sum()):
         raise FirthError(
             f"The tagger has learned {counted(count, 'decision')} that you have since undone or "

@@ -3,9 +3,10 @@
 from functools import cached_property, lru_cache
 from typing import Any
 
+from firth.corpus.options import NO_TAG
 from firth.features.passages import Texts
-from firth.tagging.deciding.acceptance import Chances, Judge, Reason, Rule
-from firth.tagging.method import NO_TAG, Model
+from firth.tagging.deciding.acceptance import Estimates, Judge, Reason, Rule
+from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
 from firth.tagging.ranking import predict
 
@@ -20,7 +21,7 @@ _REASONS = {
 class Acceptor:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._rule = lru_cache(16)(lambda precision: Rule.of(self._chances, precision))
+        self._rule = lru_cache(16)(lambda precision: Rule.of(self._estimates, precision))
 
     def __call__(self, text: Texts, precision: float) -> dict[str, Any]:
         """As `schemas.Acceptance` describes it."""
@@ -35,5 +36,5 @@ class Acceptor:
         return {"tags": tags, "reason": reason, "promised": not rule.doubt(None)}
 
     @cached_property
-    def _chances(self) -> Chances:
+    def _estimates(self) -> Estimates:
         return Judge(self._model).of_file(None)

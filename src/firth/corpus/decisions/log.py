@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Literal, NamedTuple
 
+from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.printable import counted
@@ -65,6 +66,11 @@ class Decision(NamedTuple):
     @property
     def key(self) -> Key:
         return self.id, self.title, self.text, self.fields
+
+    @property
+    def answer(self) -> tuple[str, ...]:
+        """The tags that it gives its document."""
+        return self.tags or (NO_TAG,)
 
     @property
     def timestamp(self) -> float:

@@ -1,7 +1,8 @@
 """Find the rows that each decision is about.
 
 A decision is about the rows with its id and its text, or with its text if it has no id. Ids start
-again and repeat, so an id alone counts only if one row has it, and that row is an edit of the text.
+again and repeat, so an id alone counts only if one row has it, that row is an edit of the text, and
+other decisions show that the file has kept its ids. Without that proof, the row is disputed.
 """
 
 import re
@@ -15,9 +16,14 @@ import polars as pl
 from firth.corpus.decisions.log import Decision
 from firth.corpus.document import JOINER
 
-# Both were set by hand.
+# All were set by hand.
 _SAME_WORD = 0.8  # difflib's ratio, from which a word may be another's corrected spelling
 _MOST_RESPELLED = 5
+_FEWEST_UNCHANGED = 3  # rows with a decision's id and text, to prove that the ids are the same
+
+
+Text = tuple[str, str]
+"""A title and a text."""
 
 
 class Row(NamedTuple):
@@ -33,7 +39,7 @@ class Row(NamedTuple):
 class Match(NamedTuple):
     decision: Decision
     is_disputed: bool
-    """The row has got other tags since the decision."""
+    """The row has changed since the decision, which may no longer hold."""
 
 
 class Matches(NamedTuple):
@@ -54,8 +60,8 @@ def match(decisions: Sequence[Decision], rows: Iterable[tuple[Row, float]]) -> M
     """Each row comes with the time at which its file was last changed."""
     ids = {each.id for each in decisions if each.id}
     texts = {(each.title, each.text) for each in decisions}
-    by_id: defaultdict[str | None, dict[tuple[str, str], set[Row]]] = defaultdict(dict)
-    by_text: defaultdict[tuple[str, str], set[Row]] = defaultdict(set)
+    by_id: defaultdict[str | None, dict[Text, set[Row]]] = defaultdict(dict)
+    by_text: defaultdict[Text, set[Row]] = defaultdict(set)
     changed: dict[Row, float] = {}
     for row, time in rows:
         text = row.title, row.text
@@ -67,50 +73,45 @@ def match(decisions: Sequence[Decision], rows: Iterable[tuple[Row, float]]) -> M
             by_text[text].add(row)
             changed[row] = time
 
-    with_id = {each.number: _by_id(each, by_id[each.id]) for each in decisions if each.id in by_id}
-    # Where most ids now stand for other texts, a likeness is chance, as with a shared footer.
-    takes_edits = 2 * sum(map(bool, with_id.values())) >= len(with_id)
+    with_id = [each for each in decisions if each.id in by_id]
+    unchanged = sum((each.title, each.text) in by_id[each.id] for each in with_id)
+    trusts_ids = unchanged >= max(_FEWEST_UNCHANGED, len(with_id) / 2)
     found, unmet = dict[Row, Match](), list[Decision]()
     for each in decisions:
-        text, fields = (each.title, each.text), JOINER.join(each.fields)
-        if each.id:
-            edited = with_id.get(each.number, ())
-            own = [row for row in edited if takes_edits or (row.title, row.text) == text]
+        text, fields, is_sure = (each.title, each.text), JOINER.join(each.fields), True
+        if not each.id:
+            own = {r for r in by_text[text] if r.fields == fields or not (r.fields and fields)}
+        elif len(texts_of_id := by_id.get(each.id, {})) != 1 or text in texts_of_id:
+            own = texts_of_id.get(text, set())
         else:
-            own = [r for r in by_text[text] if r.fields == fields or not (r.fields and fields)]
+            [(now, own)] = texts_of_id.items()
+            is_sure = _words(now) == _words(text) or (trusts_ids and _is_edit(text, now))
+            own = own if _is_edit(text, now) or _is_edit(now, text) else set()
         # Of several copies, one that has tags of its own is not the one that was decided.
-        fitting = [row for row in own if _replaces_tags(each, row, changed[row])]
+        fitting = [row for row in own if is_sure and _replaces_tags(each, row, changed[row])]
         found |= {row: Match(each, not fitting) for row in fitting or own}
         if not own:
             unmet.append(each)
     return Matches(found, _latest_edits(unmet), ids & by_id.keys())
 
 
-def _by_id(decision: Decision, rows: dict[tuple[str, str], set[Row]]) -> set[Row]:
-    """`rows` are those with its id, by their titles and texts."""
-    if same := rows.get((decision.title, decision.text)):
-        return same
-    text, first = next(iter(rows.items()))
-    return first if len(rows) == 1 and _is_edit(decision, *text) else set()
-
-
-def _is_edit(decision: Decision, title: str, text: str) -> bool:
-    """Whether the text has all the decision's words, a few perhaps respelled, and at most about as
-    many again. Any looser rule takes two messages with one footer for the same."""
-    old, new = _words(decision.title, decision.text), _words(title, text)
+def _is_edit(before: Text, after: Text) -> bool:
+    """Whether all the words are still there, a few perhaps respelled, and at most about as many
+    again. Any looser rule takes two messages with one footer for the same."""
+    old, new = set(_words(before)), set(_words(after))
     gone, added = old - new, new - old
     if not old or len(new) > 2 * (len(old) + 1) or len(gone) > _MOST_RESPELLED:
         return False
     return all(word.isalpha() and get_close_matches(word, added, 1, _SAME_WORD) for word in gone)
 
 
-def _words(title: str, text: str) -> set[str]:
-    return set(re.findall(r"\w+", f"{title} {text}".casefold()))
+def _words(text: Text) -> list[str]:
+    return re.findall(r"\w+", " ".join(text).casefold())
 
 
 def _replaces_tags(decision: Decision, row: Row, changed: float) -> bool:
     """A decision replaces only tags that were there before it."""
-    if not row.tags or set(row.tags) == set(decision.tags):
+    if not row.tags or set(row.tags) == set(decision.answer):
         return True
     if decision.seen is None:
         return changed < decision.timestamp
@@ -124,5 +125,5 @@ def _latest_edits(decisions: list[Decision]) -> list[Decision]:
         each
         for each in decisions
         if (later := last.get(each.id or "", each)) is each
-        or not _is_edit(each, later.title, later.text)
+        or not _is_edit((each.title, each.text), (later.title, later.text))
     ]

@@ -16,7 +16,7 @@ from firth.tagging.calibration import Floats
 from firth.tagging.deciding.calibrating import Calibration, is_mostly
 from firth.tagging.deciding.novelty import Novelty
 from firth.tagging.deciding.protection import least_chances, vetoes
-from firth.tagging.deciding.survey import Survey
+from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.method import Model
 from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, TOO_LONG, Predictions
 
@@ -24,7 +24,7 @@ FEWEST_TO_ESTIMATE, FEWEST_TO_RELY = 20, 100
 """The rows that it takes to estimate a file's new topics, and to rely on that estimate."""
 # In a smaller file, each row alone must be this much less likely to be wrong than was asked. On
 # banking's train split, that keeps the precision with a fifth of the rows on new topics.
-_CAUTION = 2
+_SURER_ALONE = 2
 # A row is never accepted if it is less familiar than all but this share of the held-out ones, and
 # also less than the second figure. Both were chosen by hand.
 _UNFAMILIAR_SHARE, _FAMILIAR = 0.01, 0.7
@@ -73,11 +73,11 @@ class Judge:
         lowest = np.quantile(measures, _UNFAMILIAR_SHARE) if len(measures) else 0
         self._least_familiarity = min(float(lowest), _FAMILIAR)
 
-    def of_file(self, survey: Survey | None) -> "Chances":
-        """With no survey, for rows that come one at a time."""
-        if survey is None or survey.rows < FEWEST_TO_ESTIMATE or not self.table.height:
-            return Chances(self, None, survey or Survey(0))
-        return Chances(self, Novelty.fit(self.model, self.table, survey), survey)
+    def of_file(self, file: ScoredFile | None) -> "Estimates":
+        """With None, for rows that come one at a time."""
+        if file is None or file.rows < FEWEST_TO_ESTIMATE or not self.table.height:
+            return Estimates(self, None, file or ScoredFile())
+        return Estimates(self, Novelty.fit(self.model, self.table, file.sample()), file)
 
     def is_familiar(self, rows: Predictions) -> NDArray[np.bool_]:
         return (self._familiarity(rows) >= self._least_familiarity) & (rows.familiarity >= 0)
@@ -92,12 +92,12 @@ class Judge:
 
 
 @dataclass(frozen=True, eq=False)
-class Chances:
+class Estimates:
     """The chances that suggestions are right in one file."""
 
     judge: Judge
     novelty: Novelty | None
-    survey: Survey
+    file: ScoredFile
 
     def familiar(self, rows: Predictions, in_file: bool = True) -> Floats:
         if self.novelty is None:
@@ -108,12 +108,12 @@ class Chances:
     def unfamiliar_share(self) -> float | None:
         if self.novelty is None:
             return None
-        rows, too_long = self.survey.rows, self.survey.too_long
-        return (self.novelty.share * rows + too_long) / (rows + too_long)
+        rows, too_long = self.file.rows, self.file.too_long
+        return (self.novelty.share(self.file.sample()) * rows + too_long) / (rows + too_long)
 
     @cached_property
     def of_sample(self) -> Floats:
-        return self._acceptable(self.survey.sample(), in_file=True)
+        return self._acceptable(self.file.sample(), in_file=True)
 
     @cached_property
     def of_held_out(self) -> Floats:
@@ -128,7 +128,7 @@ class Chances:
 class Rule:
     """What a suggestion must reach, in one file at one precision."""
 
-    chances: Chances
+    estimates: Estimates
     precision: float
     least_chances: Floats
     """For each tag, and last for -1."""
@@ -139,43 +139,41 @@ class Rule:
     """Their right suggestions, as a share of those expected; at most 1."""
 
     @classmethod
-    def of(cls, chances: Chances, precision: float) -> Self:
-        judge, sample = chances.judge, chances.survey.sample()
+    def of(cls, estimates: Estimates, precision: float) -> Self:
+        judge, sample = estimates.judge, estimates.file.sample()
         held_out, tags = judge.table.predictions, judge.model.tags
-        least, borne_out = _threshold(chances, precision)
-        supporting = chances.of_held_out[:, 0] >= least
-        reached = chances.of_sample >= least
-        of_tags = sample.tags[:, : reached.shape[1]][reached], chances.of_sample[reached]
+        least, borne_out = _threshold(estimates, precision)
+        supporting = estimates.of_held_out[:, 0] >= least
+        reached = estimates.of_sample >= least
+        of_tags = sample.tags[:, : reached.shape[1]][reached], estimates.of_sample[reached]
         by_tag = np.maximum(least_chances(*of_tags, precision, len(tags.names)), least)
-        rule = cls(
-            chances, precision, by_tag, np.full(len(by_tag), np.inf), supporting.sum(), borne_out
-        )
+        no_vetoes = np.full(len(by_tag), np.inf)
+        rule = cls(estimates, precision, by_tag, no_vetoes, int(supporting.sum()), borne_out)
         if not tags.one_each:
             return rule
-        rows, right, accepted = held_out, judge.table.right, supporting
-        if not is_mostly(held_out.tags[:, 0] >= 0):  # the file stands in for a table without tags
-            rows, right, accepted = sample, None, reached[:, 0]  # type: ignore[assignment]
+        if is_mostly(held_out.tags[:, 0] >= 0):
+            rows, right, accepted = held_out, judge.table.right, supporting
+        else:  # the file stands in for a table without tags
+            rows, right, accepted = sample, None, reached[:, 0]
         firsts = judge.calibration(rows)
         return replace(rule, vetoes=vetoes(rows, firsts, right, accepted, precision, tags))
 
     def __call__(self, rows: Predictions) -> Verdicts:
-        judge, familiar = self.chances.judge, self.chances.familiar(rows)
+        judge, familiar = self.estimates.judge, self.estimates.familiar(rows)
         chances = judge.calibration(rows) * familiar[:, None]
         tags = rows.tags[:, : chances.shape[1]]
         is_sure = judge.acceptable(rows, chances) >= self.least_chances[tags]
         vetoed = rows.logits[:, 1:] >= self.vetoes[rows.tags[:, 1:]]
-        reasons = np.select(
-            [
-                np.isin(rows.familiarity, (NO_WORDS, NO_KNOWN_WORD)),
-                rows.familiarity == TOO_LONG,
-                np.full(rows.height, not judge.table.height),
-                ~judge.is_familiar(rows) | (familiar < 0.5),
-                ~is_sure[:, 0],
-                vetoed.any(axis=1),
-            ],
-            _REASONS,
-            Reason.SURE,
-        )
+        # The first that holds is a row's reason.
+        holds = {
+            Reason.UNKNOWN: np.isin(rows.familiarity, (NO_WORDS, NO_KNOWN_WORD)),
+            Reason.TOO_LONG: rows.familiarity == TOO_LONG,
+            Reason.UNTESTED: np.full(rows.height, not judge.table.height),
+            Reason.UNFAMILIAR: ~judge.is_familiar(rows) | (familiar < 0.5),
+            Reason.UNSURE: ~is_sure[:, 0],
+            Reason.RIVALLED: vetoed.any(axis=1),
+        }
+        reasons = np.select(list(holds.values()), list(holds), Reason.SURE)
         accepted = is_sure & (reasons == Reason.SURE)[:, None]
         # "No tag fits" stands alone.
         is_none = tags == judge.model.tags.none
@@ -186,41 +184,41 @@ class Rule:
 
     def doubt(self, expected: float | None) -> str | None:
         """Why the precision can't be promised, if `expected` is that of what was accepted."""
-        documents, unfamiliar = self.chances.judge.table.height, self.chances.unfamiliar_share or 0
+        documents = self.estimates.judge.table.height
+        unfamiliar = self.estimates.unfamiliar_share or 0
         if not documents:
-            return "this tagger has no held-out documents. Train it by the linear method"
+            return (
+                "this tagger has no held-out documents. Train it again on tagged documents, by "
+                "the linear method"
+            )
         if unfamiliar > _MOST_NOVEL:
-            return f"about {unfamiliar:.0%} of the rows are unlike the training documents"
+            return (
+                f"about {unfamiliar:.0%} of the rows are unlike the training documents. Tag some "
+                "of them, and train again"
+            )
         right, rows = self.precision if expected is None else expected, self.support
         # The lower end of Wilson's interval (1927), with the errors in the new topics' share.
         variance = (rows * right * (1 - right) + _Z**2 / 4) / (rows + _Z**2) ** 2
         variance += (_NOVELTY_ERROR * min(unfamiliar / _MANY_NOVEL, 1)) ** 2 / documents
-        counts = self.chances.judge.model.tags.counts.astype(np.float64)
+        counts = self.estimates.judge.model.tags.counts.astype(np.float64)
         variance += (_FEW_EXAMPLES_ERROR * counts.sum() / (counts**2).sum()) ** 2
         lowest = (rows * right + _Z**2 / 2) / (rows + _Z**2) - _Z * math.sqrt(variance)
         if lowest < self.precision - _TOLERANCE:
-            return f"the tagger has too few examples. {rows:,} held-out documents would be accepted"
+            return (
+                f"the tagger has too few examples, and only {rows:,} held-out documents would be "
+                "accepted. Tag more rows, or lower --precision"
+            )
         return None
 
 
-_REASONS = [
-    Reason.UNKNOWN,
-    Reason.TOO_LONG,
-    Reason.UNTESTED,
-    Reason.UNFAMILIAR,
-    Reason.UNSURE,
-    Reason.RIVALLED,
-]
-
-
-def _threshold(chances: Chances, precision: float) -> tuple[float, float]:
+def _threshold(estimates: Estimates, precision: float) -> tuple[float, float]:
     """The lowest chance from which the suggestions are right often enough, and `borne_out`."""
-    table, is_small = chances.judge.table, chances.survey.rows < FEWEST_TO_RELY
-    held = chances.of_held_out
+    table, is_small = estimates.judge.table, estimates.file.rows < FEWEST_TO_RELY
+    held = estimates.of_held_out
     if is_small:  # the held-out rows stand in for it
-        own, lowest = held, max(1 - (1 - precision) / _CAUTION, 0.5)
+        own, lowest = held, max(1 - (1 - precision) / _SURER_ALONE, 0.5)
     else:
-        own, lowest = chances.of_sample, 0.5
+        own, lowest = estimates.of_sample, 0.5
     levels = np.unique(np.append(own[own >= lowest], lowest))
 
     def sums(values: Floats, amounts: Floats | float) -> Floats:
@@ -231,7 +229,7 @@ def _threshold(chances: Chances, precision: float) -> tuple[float, float]:
 
     # One more wrong suggestion is counted in, so that a handful of right ones proves nothing.
     right = sums(held, table.right[:, : held.shape[1]].astype(np.float64))
-    expected = sums(held, chances.judge.calibration(table.predictions))
+    expected = sums(held, estimates.judge.calibration(table.predictions))
     borne_out = np.minimum(right / (expected + 1), 1)
     met = borne_out * sums(own, own) >= precision * np.maximum(sums(own, 1.0), 1)
     if not met.any():

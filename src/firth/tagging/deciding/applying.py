@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names
@@ -16,8 +17,8 @@ from firth.storage import pack_strings, unpack_strings
 from firth.tagging.calibration import sigmoid
 from firth.tagging.deciding.acceptance import Judge, Reason, Rule, Verdicts
 from firth.tagging.deciding.outlook import Outlook, TagOutlook
-from firth.tagging.deciding.survey import ScoredFile
-from firth.tagging.method import NO_TAG, Model
+from firth.tagging.deciding.scored import ScoredFile
+from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import Predictions
 from firth.tagging.ranking import map_slices, predict
@@ -59,11 +60,7 @@ class Applied:
 
 
 def is_tagged(batch: pl.DataFrame) -> pl.Series:
-    """A person may also have decided that no tag fits. Disputed tags don't count."""
-    has_tags = batch["tags"].list.len() > 0
-    if "decided" not in batch:
-        return has_tags
-    return (has_tags | (batch["decided"] > 0)) & batch["disputed"].is_null()
+    return (batch["tags"].list.len() > 0) & ~_is_disputed(batch)
 
 
 class Applier:
@@ -79,6 +76,7 @@ class Applier:
         names = {id: labels.shown(id)[0] for id in model.tags.names} if labels else {}
         self._names = {id: name for id, name in names.items() if name != id}
         self._doubt: str | None = None
+        self._swallowed: list[str] = []
         self.result = Applied(precision)
 
     @property
@@ -92,7 +90,7 @@ class Applier:
     ) -> Iterator[pl.DataFrame]:
         """The rows of `again` with `columns`. They are counted in `result`."""
         scored = self._scored(first)
-        rule = Rule.of(Judge(self._model).of_file(scored.survey), self.result.precision)
+        rule = Rule.of(Judge(self._model).of_file(scored), self.result.precision)
         outlook, result = Outlook(self._model.tags), self.result
         for batch, rows, words in _side_by_side(again, scored):
             verdicts = rule(rows)
@@ -103,16 +101,18 @@ class Applier:
             yield batch
         result.tags = outlook.by_tag(self._map)
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
-        result.unfamiliar_share = rule.chances.unfamiliar_share
+        result.unfamiliar_share = rule.estimates.unfamiliar_share
         result.expected_precision = outlook.precision
-        self._doubt = rule.doubt(outlook.precision)
+        self._doubt, self._swallowed = rule.doubt(outlook.precision), outlook.mostly_lost()
         result.promised = self._doubt is None
 
     def warn_of_doubts(self) -> None:
         if self._doubt:
+            warn(f"{100 * self.result.precision:g}% right can't be promised: {self._doubt}.")
+        if self._model.tags.one_each and self._swallowed:
             warn(
-                f"{100 * self.result.precision:g}% right can't be promised: {self._doubt}. "
-                "Tag more rows, or lower --precision."
+                f"Most rows of {', '.join(map(repr, self._swallowed[:3]))} will be accepted under "
+                "other tags: there are too few examples to tell them. Tag more of them."
             )
 
     def _scored(self, batches: Iterable[pl.DataFrame]) -> ScoredFile:
@@ -127,7 +127,7 @@ class Applier:
             found = predict(self._model, texts, self._model.rank(texts, SHOWN), words=True)
             return *found, _hashes(batch)
 
-        file = ScoredFile(len(self._model.word_documents))
+        file = ScoredFile()
         for rows, words, hashes in map_slices(scored, batches, self._threads, SHOWN):
             file.add(rows, pack_strings(words), hashes)
         return file
@@ -145,7 +145,11 @@ class Applier:
             own = self._map.applied(own)
             accepted = accepted & ((own.list.len() > 0).to_numpy() | is_none)[:, None]
         kept, disputed = is_tagged(batch), _is_disputed(batch)
-        tags = pl.when(kept | disputed).then("tags").otherwise(own)
+        tags = (
+            pl.when(kept | disputed)
+            .then(pl.col("tags").list.filter(pl.element() != NO_TAG))
+            .otherwise(own)
+        )
         if self._names:
             batch = batch.with_columns(
                 suggested_labels=tags.list.eval(pl.element().replace(self._names))
@@ -207,8 +211,7 @@ def _is_disputed(batch: pl.DataFrame) -> pl.Series:
 
 
 def _dispute() -> pl.Expr:
-    decided = pl.col("disputed").list.join("; ").replace("", "no tag")
-    return pl.format("(the file's tags contradict a decision: {})", decided)
+    return pl.format("(changed since it was decided as {})", pl.col("disputed").list.join("; "))
 
 
 def _hashes(batch: pl.DataFrame) -> NDArray[np.uint64]:

@@ -14,22 +14,24 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.ragged import Integers
 from firth.tagging.calibration import Floats, sigmoid
 from firth.tagging.deciding.calibrating import has_nearness, is_mostly
 from firth.tagging.deciding.regression import posterior_mode
-from firth.tagging.deciding.survey import Survey
+from firth.tagging.deciding.surplus import Surplus
 from firth.tagging.method import Model
 from firth.tagging.predictions import HeldOutTable, Origin, Predictions
 
 # All were tuned on the train splits of banking, arxiv and cooking, and on stackoverflow's even ids,
-# with tags left out of training, with rows of another set, and with the tags' shares changed.
+# with tags left out of training, rows of another set, other shares of the tags, and boilerplate.
 SLOPES, SLOPES_WITH_ENCODER = np.array([-0.5, -3, 0, 8]), np.array([-0.33, -1, -6, 8])
 """The prior means for a row's first logit, its familiarity, its nearness and its surplus."""
 SLOPE_DEVIATIONS = np.array([0.09, 2.5, 2, 2])
-NOVEL, NOVEL_DEVIATION, USUAL_DEVIATION = -1.2, 2, 0.1
-USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION = 0.2, 0.6
+NOVEL, NOVEL_DEVIATION, NOVEL_TAG_DEVIATION = -1.2, 2, 0.6
+USUAL_TAG_DEVIATION = 0.2
+"""At the least. It is as much as the file's mix of tags shows, and `usual` has half of it."""
 LAGS = np.array([0.01, 0.07, 0.07, 0])
 """A fit that lacks a fifth of the documents gives inputs that are this many deviations lower."""
 LAG_WITHOUT_SURPLUS = 0.1
@@ -38,43 +40,34 @@ CAUTION, MOST_CAUTION = 200, 1.2
 """The log-odds of a new topic are raised by the first times 1 / held-out rows + 1 / file's rows."""
 LEAST_SPREAD, MOST_STRETCH = 1.8, 2.5
 """Logits that deviate less are stretched about their mean, or no new topic could stand out."""
-PSEUDO_ROWS, SHARPNESS = 3, 3
+SURE = 0.4
+"""The rows that score above this quantile of the held-out ones show the file's mix of tags."""
 _UNKNOWN_SHARE_DEVIATION = 1.5  # for a tag that only picked rows brought; by hand
 _LOGITS = -8, 12
-_MOST_COUNTED = np.iinfo(np.uint16).max  # a model's counts of words stop here
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """What tells a new topic's rows from others."""
 
-    file_rates: Floats
-    """The share of the file's rows that hold each of the model's words."""
-    file_rows: int
-    training: Integers
-    """How many of the training documents do."""
-    documents: int
+    surplus: Surplus | None
     scales: Floats
     """0 for an input that the held-out table lacks."""
     centre: Floats
 
+    @classmethod
+    def of(cls, held_out: Predictions, surplus: Surplus | None) -> Self:
+        logits = held_out.logits[:, 0].clip(*_LOGITS).astype(np.float64)
+        stretch = np.clip(LEAST_SPREAD / (logits.std() + 1e-9), 1, MOST_STRETCH)
+        inputs = cls(surplus, np.array([stretch, 1, has_nearness(held_out), 1]), np.zeros(4))
+        centre = inputs(held_out, in_file=False).mean(axis=0)
+        centre[0] -= logits.mean()  # a logit keeps its mean, which means the same in every corpus
+        return replace(inputs, centre=centre)
+
     def __call__(self, rows: Predictions, *, in_file: bool) -> Floats:
-        surplus = self._surplus(rows, in_file) if self.scales[-1] else np.zeros(rows.height)
+        surplus = self.surplus(rows, in_file) if self.surplus else np.zeros(rows.height)
         columns = rows.logits[:, 0].clip(*_LOGITS), rows.familiarity.clip(0), rows.nearness, surplus
         return np.asarray(np.column_stack(columns) * self.scales - self.centre)
-
-    def _surplus(self, rows: Predictions, in_file: bool) -> Floats:
-        """How much commoner a row's words are in the file than in training: a soft maximum of the
-        log ratios. A new topic brings its own words often, even where its rows score high."""
-        words = rows.words.values
-        # A row is left out of its own side's counts.
-        file = self.file_rates[words] - in_file / self.file_rows
-        training = np.maximum(self.training[words] - 1.0 * (not in_file), 1) / self.documents
-        pseudo = PSEUDO_ROWS * (1 / self.file_rows + 1 / self.documents)
-        ratios = (file + pseudo) / (training + pseudo)
-        ratios[self.training[words] == _MOST_COUNTED] = 1
-        sums = np.bincount(rows.words.rows, ratios**SHARPNESS, rows.height)
-        return np.asarray(np.log((sums + 1) / (rows.words.lengths + 1)) / SHARPNESS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,64 +76,78 @@ class Novelty:
     slopes: Floats
     log_odds: Floats
     """Of being on a new topic, before the slopes: for each tag, and last for -1."""
-    share: float
-    """Of the file's rows, those on new topics. Unlike the rows' chances, it has no `CAUTION`."""
+    caution: float
 
     @classmethod
-    def fit(cls, model: Model, table: HeldOutTable, survey: Survey) -> Self:
+    def fit(cls, model: Model, table: HeldOutTable, sample: Predictions) -> "Novelty":
+        """Copies count once, as they are no further evidence."""
         held_out = table.predictions
-        sample, inputs = survey.sample(), _inputs_of(model, held_out, survey)
-        lagging = inputs(held_out, in_file=False)
-        held_share = min(held_out.height / model.tags.documents, 0.2)
-        lags = LAGS.copy()
-        if model.tags.one_each and not inputs.scales[-1]:
-            lags[0] = LAG_WITHOUT_SURPLUS
-        lagging += lags * 5 * held_share * lagging.std(axis=0)
-        x = np.vstack([lagging, inputs(sample, in_file=True)])
-        in_file = np.arange(len(x)) >= held_out.height
-        has_tags = is_mostly(held_out.tags[:, 0] >= 0)
-        firsts = np.append(held_out.tags[:, 0], sample.tags[:, 0])
-        met, numbers = np.unique(firsts if has_tags else np.full(len(x), -1), return_inverse=True)
-        sizes = np.log(sample.height / held_out.height)
-        cuts = np.cumsum([1, 1, x.shape[1], len(met)])
+        sample = sample.take(np.sort(np.unique(sample.logits, axis=0, return_index=True)[1]))
+        surplus = Surplus.of(model, sample) if is_mostly(held_out.words.lengths > 0) else None
+        return _fitted(model, table, sample, Inputs.of(held_out, surplus))
 
-        def loss(found: Floats) -> tuple[float, Floats]:
-            usual, novel, slopes, usual_by_tag, novel_by_tag = np.split(found, cuts)
-            new = novel + novel_by_tag[numbers] + x @ slopes
-            density = np.logaddexp(usual + usual_by_tag[numbers], new)
-            errors = sigmoid(density + sizes) - in_file
-            by_new = errors * np.exp(new - density)
-            by_tag = [np.bincount(numbers, each, len(met)) for each in (errors - by_new, by_new)]
-            gradient = np.hstack([by_tag[0].sum(), by_tag[1].sum(), by_new @ x, *by_tag])
-            return (np.logaddexp(0, density + sizes) - in_file * (density + sizes)).sum(), gradient
-
-        slopes = SLOPES_WITH_ENCODER if has_nearness(held_out) else SLOPES
-        means = np.hstack([0, NOVEL, slopes, np.zeros(2 * len(met))])
-        by_tag = np.outer([USUAL_TAG_DEVIATION, NOVEL_TAG_DEVIATION], met >= 0)
-        new_tags = table.truth.take(np.flatnonzero(table.origins == Origin.NEW_TAG)).values
-        by_tag[0, np.isin(met, new_tags)] = _UNKNOWN_SHARE_DEVIATION
-        deviations = np.hstack([USUAL_DEVIATION, NOVEL_DEVIATION, SLOPE_DEVIATIONS, *by_tag])
-        # An updated tagger finds every row more familiar, which must not read as a new topic.
-        found = np.split(posterior_mode(loss, means, deviations, slice(*cuts[1:3])), cuts)
-        usual, novel, slopes, usual_by_tag, novel_by_tag = found
-        log_odds = np.full(len(model.tags.names) + 1, novel - usual)
-        log_odds[met] += novel_by_tag - usual_by_tag
-        share = sigmoid(log_odds[sample.tags[:, 0]] + x[in_file] @ slopes).mean()
-        caution = min(CAUTION * (1 / held_out.height + 1 / sample.height), MOST_CAUTION)
-        return cls(inputs, slopes, log_odds + caution, float(share))
+    def share(self, rows: Predictions) -> float:
+        """The share of these rows that is on new topics."""
+        return float(sigmoid(self._log_odds(rows, in_file=True)).mean())
 
     def familiar(self, rows: Predictions, *, in_file: bool = True) -> Floats:
-        """Each row's chance of being like the training documents."""
+        """Each row's chance of being like the training documents, erring on the low side."""
+        return sigmoid(-self._log_odds(rows, in_file) - self.caution)
+
+    def _log_odds(self, rows: Predictions, in_file: bool) -> Floats:
         tilt = (self.inputs(rows, in_file=in_file) * self.slopes).sum(axis=1)
-        return sigmoid(-self.log_odds[rows.tags[:, 0]] - tilt)
+        return np.asarray(self.log_odds[rows.tags[:, 0]] + tilt)
 
 
-def _inputs_of(model: Model, held_out: Predictions, survey: Survey) -> Inputs:
-    logits = held_out.logits[:, 0].clip(*_LOGITS).astype(np.float64)
-    stretch = np.clip(LEAST_SPREAD / (logits.std() + 1e-9), 1, MOST_STRETCH)
-    scales = np.array([stretch, 1, has_nearness(held_out), is_mostly(held_out.words.lengths > 0)])
-    rates, documents = survey.word_rows / survey.rows, model.tags.documents
-    inputs = Inputs(rates, survey.rows, model.word_documents, documents, scales, np.zeros(4))
-    centre = inputs(held_out, in_file=False).mean(axis=0)
-    centre[0] -= logits.mean()  # a logit keeps its mean, which means the same in every corpus
-    return replace(inputs, centre=centre)
+def _fitted(model: Model, table: HeldOutTable, sample: Predictions, inputs: Inputs) -> Novelty:
+    held_out, lags = table.predictions, LAGS.copy()
+    if model.tags.one_each and not inputs.surplus:
+        lags[0] = LAG_WITHOUT_SURPLUS
+    lagging = inputs(held_out, in_file=False)
+    lagging += lags * min(5 * held_out.height / model.tags.documents, 1) * lagging.std(axis=0)
+    x = np.vstack([lagging, inputs(sample, in_file=True)])
+    in_file = np.arange(len(x)) >= held_out.height
+    has_tags = is_mostly(held_out.tags[:, 0] >= 0)
+    firsts = np.append(held_out.tags[:, 0], sample.tags[:, 0])
+    met, numbers = np.unique(firsts if has_tags else np.full(len(x), -1), return_inverse=True)
+    sizes = np.log(sample.height / held_out.height)
+    cuts = np.cumsum([1, 1, x.shape[1], len(met)])
+
+    def loss(found: Floats) -> tuple[float, Floats]:
+        usual, novel, slopes, usual_by_tag, novel_by_tag = np.split(found, cuts)
+        new = novel + novel_by_tag[numbers] + x @ slopes
+        density = np.logaddexp(usual + usual_by_tag[numbers], new)
+        errors = sigmoid(density + sizes) - in_file
+        by_new = errors * np.exp(new - density)
+        by_tag = [np.bincount(numbers, each, len(met)) for each in (errors - by_new, by_new)]
+        gradient = np.hstack([by_tag[0].sum(), by_tag[1].sum(), by_new @ x, *by_tag])
+        return (np.logaddexp(0, density + sizes) - in_file * (density + sizes)).sum(), gradient
+
+    slopes = SLOPES_WITH_ENCODER if has_nearness(held_out) else SLOPES
+    means = np.hstack([0, NOVEL, slopes, np.zeros(2 * len(met))])
+    is_sure = x[:, 0] >= np.quantile(lagging[:, 0], SURE)
+    spread = max(_mix_deviation(numbers[is_sure], in_file[is_sure]), USUAL_TAG_DEVIATION)
+    by_tag = np.outer([spread, NOVEL_TAG_DEVIATION], met >= 0)
+    new_tags = table.truth.take(np.flatnonzero(table.origins == Origin.NEW_TAG)).values
+    by_tag[0, np.isin(met, new_tags)] = _UNKNOWN_SHARE_DEVIATION
+    deviations = np.hstack([spread / 2, NOVEL_DEVIATION, SLOPE_DEVIATIONS, *by_tag])
+    # An updated tagger finds every row more familiar, which must not read as a new topic.
+    found = np.split(posterior_mode(loss, means, deviations, slice(*cuts[1:3])), cuts)
+    usual, novel, slopes, usual_by_tag, novel_by_tag = found
+    log_odds = np.full(len(model.tags.names) + 1, novel - usual)
+    log_odds[met] += novel_by_tag - usual_by_tag
+    caution = min(CAUTION * (1 / held_out.height + 1 / sample.height), MOST_CAUTION)
+    return Novelty(inputs, slopes, log_odds, caution)
+
+
+def _mix_deviation(tags: Integers, in_file: NDArray[np.bool_]) -> float:
+    """How far the logarithms of the tags' shares differ between the two sides, beyond chance.
+
+    This is the method of moments, from Pearson's statistic for a beta-binomial.
+    """
+    both, share = np.bincount(tags), in_file.mean()
+    if not 0 < share < 1:
+        return 0
+    errors = (np.bincount(tags, in_file) - both * share)[both > 0] ** 2 / both[both > 0]
+    excess = (errors / (share * (1 - share)) - 1).sum() / max((both[both > 0] - 1).sum(), 1)
+    return float(np.sqrt(max(excess, 0) / (share * (1 - share))))

@@ -12,6 +12,8 @@ from firth.tagging.deciding.protection import shares_of_tags
 from firth.tagging.method import TagSet
 from firth.tagging.predictions import Predictions
 
+_FEWEST_LOST = 5  # rows, for a warning; by hand
+
 
 class TagOutlook(NamedTuple):
     """A `tag` was `accepted` for this many rows, and `expected_precision` of them should be right.
@@ -48,6 +50,11 @@ class Outlook:
     def precision(self) -> float | None:
         accepted, right = self._sums[:2].sum(axis=1).tolist()
         return right / accepted if accepted else None
+
+    def mostly_lost(self) -> list[str]:
+        _, _, true, lost = self._sums
+        columns = np.flatnonzero((lost > true / 2) & (lost >= _FEWEST_LOST))
+        return [self._tags.names[column] for column in columns.tolist()]
 
     def by_tag(self, renamed: Callable[[str], list[str]] | None) -> list[TagOutlook]:
         """The tags that were accepted, or that at least one row should have; commonest first."""

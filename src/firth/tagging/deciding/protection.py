@@ -10,10 +10,11 @@ from firth.tagging.predictions import Predictions
 
 TAG_ERRORS = 2
 """One tag may be wrong, or lose its rows, this many times as often as the file may be wrong."""
-# A tag that loses more is brought down to this, since its few rows give only a rough measure. The
-# other two say when there is any measure. Tuned on the screening sets' even ids, and on banking.
+# A tag that loses more is brought down to this, since its few rows give only a rough measure. Tuned
+# on the screening sets' even ids, and on banking.
 _LOSSES_AIMED_AT = 1.1
-_FEWEST_DOCUMENTS, _FEWEST_MEASURED = 5, 2
+# With fewer training documents, or fewer held-out rows, a tag's losses can't be measured. By hand.
+_FEWEST_DOCUMENTS, _FEWEST_MEASURED = 3, 2
 
 
 def least_chances(tags: Integers, chances: Floats, precision: float, width: int) -> Floats:

@@ -9,7 +9,7 @@ import polars as pl
 from firth.ragged import Ragged
 from firth.tagging.deciding.acceptance import Judge, Rule
 from firth.tagging.deciding.outlook import Outlook
-from firth.tagging.deciding.survey import ScoredFile
+from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.evaluation.intervals import wilson
 from firth.tagging.evaluation.results import AcceptanceResult, TagAcceptance
 from firth.tagging.method import Model
@@ -26,7 +26,7 @@ class Accepted(NamedTuple):
 
 class AcceptanceTest:
     def __init__(self, model: Model) -> None:
-        self._model, self._file = model, ScoredFile(len(model.word_documents))
+        self._model, self._file = model, ScoredFile()
         # The model's tags, and then those that only the test has.
         self._columns, self._support = dict(model.tags.index), Counter[str]()
         self._documents = 0
@@ -42,7 +42,7 @@ class AcceptanceTest:
         """Each tag's are at this `precision`."""
         if not self._model.held_out.height:
             return Accepted([], [], None)
-        chances = Judge(self._model).of_file(self._file.survey)
+        chances = Judge(self._model).of_file(self._file)
         asked = sorted({*_PRECISIONS, precision})
         found = {each: self._tested(Rule.of(chances, each)) for each in asked}
         by_precision = [result for result, _ in found.values()]

@@ -44,7 +44,7 @@ class Ratios:
             # The variance if neither were better, as in McNemar's test.
             uncentred = errors - other_errors + difference / len(errors)
             margin = _Z * math.sqrt((uncentred**2).sum())
-            low, high = difference - margin, difference + margin
+            low, high = max(difference - margin, -1), min(difference + margin, 1)
             found.append(Difference(name, other_value, difference, low, high, low > 0 or high < 0))
         return found
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import twins
+from firth.corpus.options import NO_TAG
 from firth.features.bags import Batch, KeyIndex, occurrences
 from firth.features.hashing import Family, Hashes, word_keys
 from firth.features.ngrams import NGrams, stored_keys
@@ -17,7 +18,7 @@ from firth.ragged import Ragged, Sparse
 from firth.splitmix import splitmix64
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
-from firth.tagging.method import NO_TAG, Evidence, TagSet
+from firth.tagging.method import Evidence, TagSet
 from firth.tagging.product import Table
 from firth.tagging.reranking.letters import (
     GRAMS,

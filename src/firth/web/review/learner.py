@@ -10,7 +10,7 @@ import polars as pl
 import firth
 from firth.corpus.corpus import Corpus, latest_pass, with_fields
 from firth.corpus.decisions import DecisionLog
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import NO_TAG, ReadOptions
 from firth.errors import FirthError
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names
@@ -123,7 +123,13 @@ class Learner:
 
     def write(self, kind: str, path: Path) -> None:
         """The tagged file or the model, with every decision learned."""
-        if (tagger := self._current()) is None:
+        try:
+            tagger = self._current()
+        except FirthError:
+            if kind == "model" or not self._tagger:
+                raise
+            tagger = self._tagger  # the page says why it can't learn, and the decisions still count
+        if tagger is None:
             raise FirthError("There is no tagger yet. Tag a few documents first.")
         if kind == "model":
             tagger.save(path)
@@ -145,7 +151,7 @@ class Learner:
             decided = firth.read([], decisions=job.decisions, tag_map=job.reading.tag_map)
             return self._given.update(decided, labels=job.labels, threads=job.threads)
         corpus = self._corpus(job.reading)
-        has_tags = any(batch["tags"].list.len().sum() for batch in corpus.batches())
+        has_tags = any((batch["tags"].explode() != NO_TAG).any() for batch in corpus.batches())
         if not (has_tags or (job.labels and job.encoder)):
             return None
         documents = corpus if has_tags else None
@@ -167,7 +173,7 @@ class Learner:
         """The file's tags are ticked, and the decision's stand beside them."""
         model, labels, cards = tagger._model if tagger else None, self._labels(tagger), []
         for row in rows.to_dicts():
-            scores = dict.fromkeys(row["tags"] + row["disputed"])
+            scores = dict.fromkeys(tag for tag in row["tags"] + row["disputed"] if tag != NO_TAG)
             card = card_of(row["id"], document_of(row, has_ids), scores, row["tags"], model, labels)
             names = display_names(labels, row["disputed"]).values()
             cards.append(card._replace(shown=card.shown | {"disputed": list(names)}))
@@ -184,7 +190,10 @@ class Learner:
 
     def _tags(self, rows: pl.DataFrame, tagger: Tagger | None) -> dict[str, list[str]]:
         labels, used = self._labels(tagger), Counter(rows["tags"].explode().drop_nulls().to_list())
-        ids = [*(tagger.tags if tagger else ()), *dict(used.most_common())]
+        ids = [
+            *(tagger.tags if tagger else ()),
+            *(tag for tag, _ in used.most_common() if tag != NO_TAG),
+        ]
         if labels is None:
             return {id: [id] for id in ids}
         return {

@@ -106,6 +106,7 @@ class Session:
                 raise HTTPException(404, "There is no such decision.")
             card = self._card(self._token_of(decision.key))
             self._log.add([Decision("undo", undoes=decision.number)])
+            self._touched.discard(decision.key)
             self._changed.set()
             return self._serve(card, tab)
 

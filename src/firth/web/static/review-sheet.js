@@ -4,8 +4,7 @@ import { barCells, element, find, label, percent, tagName } from "./dom.js";
 import { evidenceRows } from "./evidence.js";
 import { FAINTEST, Painter, lightsOf, strongestOf } from "./lights.js";
 
-const dispute = (names) =>
-  `The file now has the ticked tags, but an earlier decision said: ${names.join(", ") || "no tag fits"}.`;
+const dispute = (names) => `This row has changed since it was decided as ${names.join(", ")}.`;
 
 export class Sheet {
   card = null;

@@ -75,6 +75,10 @@ class LinearModel:
     def forgets_documents(self) -> bool:
         return self.tags.documents > 0 and not self.replay.bags.height
 
+    @property
+    def learns_corrections(self) -> bool:
+        return not self.forgets_documents
+
     def unquoted(self) -> Self:
         if not (stage := self.second_stage) or not (examples := stage.source(Examples)):
             return self

@@ -54,6 +54,7 @@ class PmiModel:
     fingerprints: Fingerprints
     """Only of the decided documents, since hashing all would take as long as training."""
     fields = ()
+    learns_corrections = False
     held_out = HeldOutTable.empty()
     word_documents = np.zeros(0, np.int64)
 
