@@ -14,7 +14,7 @@ _TAR = "a tar archive. Unpack it, and name the folder"
 _OTHER_KINDS = {
     rb"%PDF-": "a PDF file. Save its text first",
     rb"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
-    rb"SQLite format 3\0": "a database. Export a table as CSV",
+    rb"SQLite format 3\0": "a database. Export a table as CSV, or give --decisions",
     rb'.{4}\0{4}\{"': "a stored model, not documents. Check the arguments' order",
     rb".{257}ustar": _TAR,
 }
