@@ -42,6 +42,13 @@ def test_the_latest_decision_stands_and_brings_its_document(log):
     assert found == {"one": ("second",), "two": (), "three": ("x",), "new": ("y",)}
 
 
+@pytest.mark.parametrize(("decided", "now"), [("7", "7.0"), ("7.0", "7")])
+def test_an_id_that_was_saved_as_a_decimal_is_the_same(log, decided, now):
+    log.add([tagged(decided, "steep", "tea")])
+    documents = read([{"id": now, "text": "steep"}], decisions=log.path)
+    assert [(each.id, each.tags) for each in documents] == [(now, ("tea",))]
+
+
 def test_a_rows_number_is_no_id(log):
     log.add([tagged("1", "first", "x")])
     assert tags_of(["first"], log) == [[]]

@@ -58,30 +58,30 @@ def rows_of(batch: pl.DataFrame, has_ids: bool) -> Iterator[Row]:
 
 def match(decisions: Sequence[Decision], rows: Iterable[tuple[Row, float]]) -> Matches:
     """Each row comes with the time at which its file was last changed."""
-    ids = {each.id for each in decisions if each.id}
+    ids = {_plain(each.id) for each in decisions if each.id}
     texts = {(each.title, each.text) for each in decisions}
     by_id: defaultdict[str | None, dict[Text, set[Row]]] = defaultdict(dict)
     by_text: defaultdict[Text, set[Row]] = defaultdict(set)
     changed: dict[Row, float] = {}
     for row, time in rows:
-        text = row.title, row.text
+        id, text = _plain(row.id), (row.title, row.text)
         # Two texts are enough to show that an id is shared.
-        if row.id in ids and (text in texts or len(by_id[row.id]) < 2):
-            by_id[row.id].setdefault(text, set()).add(row)
+        if id in ids and (text in texts or len(by_id[id]) < 2):
+            by_id[id].setdefault(text, set()).add(row)
             changed[row] = time
         if text in texts:
             by_text[text].add(row)
             changed[row] = time
 
-    with_id = [each for each in decisions if each.id in by_id]
-    unchanged = sum((each.title, each.text) in by_id[each.id] for each in with_id)
+    with_id = [each for each in decisions if _plain(each.id) in by_id]
+    unchanged = sum((each.title, each.text) in by_id[_plain(each.id)] for each in with_id)
     trusts_ids = unchanged >= max(_FEWEST_UNCHANGED, len(with_id) / 2)
     found, unmet = dict[Row, Match](), list[Decision]()
     for each in decisions:
         text, fields, is_sure = (each.title, each.text), JOINER.join(each.fields), True
         if not each.id:
             own = {r for r in by_text[text] if r.fields == fields or not (r.fields and fields)}
-        elif len(texts_of_id := by_id.get(each.id, {})) != 1 or text in texts_of_id:
+        elif len(texts_of_id := by_id.get(_plain(each.id), {})) != 1 or text in texts_of_id:
             own = texts_of_id.get(text, set())
         else:
             [(now, own)] = texts_of_id.items()
@@ -92,7 +92,12 @@ def match(decisions: Sequence[Decision], rows: Iterable[tuple[Row, float]]) -> M
         found |= {row: Match(each, not fitting) for row in fitting or own}
         if not own:
             unmet.append(each)
-    return Matches(found, _latest_edits(unmet), ids & by_id.keys())
+    return Matches(found, _latest_edits(unmet), {each.id for each in with_id if each.id})
+
+
+def _plain(id: str | None) -> str | None:
+    """pandas saves 7 as 7.0 once its column has a gap."""
+    return id and id.removesuffix(".0")
 
 
 def _is_edit(before: Text, after: Text) -> bool:
