@@ -139,20 +139,25 @@ def cooking(bench):
 
 
 def screening(bench):
-    rows = []
+    """The even ids served for tuning, so the odd ones are also counted alone."""
+
+    def cell(rows):
+        wanted = [row for row in rows if row["tags"] == ["include"]]
+        lost = sum(r["decision"] == "accept" and r["suggested_tags"] != r["tags"] for r in wanted)
+        accepted = mean(row["decision"] == "accept" for row in rows)
+        return f"{lost} of {len(wanted)} lost, {accepted:.0%} accepted"
+
+    names, rows = ("depression", "nudging", "software"), []
     for draw in DRAWS:
-        counts = {}
-        for name in ("depression", "nudging", "software"):
+        files = []
+        for name in names:
             documents = bench.read(f"screening/{name}.jsonl")
             Random(draw).shuffle(documents)
-            train, test = documents[::2], documents[1::2]
-            accepted = bench.applied(firth.Tagger.train(train), test).accepted
-            lost = sum(row["tags"] == ["include"] != row["suggested_tags"] for row in accepted)
-            wanted = sum(each["tags"] == ["include"] for each in test)
-            counts[name] = np.array([lost, wanted, len(accepted), len(test)])
-        cells = [*counts.values(), sum(counts.values())]
-        rows.append([draw, *(f"{a} of {b} lost, {c / d:.0%} accepted" for a, b, c, d in cells)])
-    table(["draw", *counts, "all three"], rows)
+            files.append(bench.applied(firth.Tagger.train(documents[::2]), documents[1::2]).rows)
+        joined = [row for file in files for row in file]
+        odd = [row for row in joined if int(row["id"]) % 2]
+        rows.append([draw, *map(cell, [*files, joined, odd])])
+    table(["draw", *names, "all three", "their odd ids"], rows)
 
 
 def decided(path, documents):
