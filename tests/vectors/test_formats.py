@@ -67,7 +67,7 @@ def test_gensim_reads_ours_and_we_read_gensims(vectors, tmp_path, format, name):
         "a\t0.5\t-1\n\n  b   2  3\n",
         "a\t0.5 -1\nb\t2 3\n",
         "2 2\na 0.5 -1\nb 2 3\n".encode("utf-16"),
-        gzip.compress(b"a 0.5 -1\nb 2 3\n"),
+        gzip.compress(b"a 0.5 -1\nb 2 3\n", mtime=0),
         b"2 2\na " + floats(0.5, -1) + b"\nb " + floats(2, 3) + b"\n",
         b"2 2\na " + floats(0.5, -1) + b"b " + floats(2, 3),
     ],
@@ -99,7 +99,7 @@ def test_spellings_of_one_file(load, contents):
         ("0.5\t0.25\n", "numbers but no words"),
         (b"2 2\na " + floats(1, 2) + b"b " + floats(3), "row 2: the file ends inside"),
         (b"2 2\na " + floats(1, 2), "row 2: the file ends after 1 of the 2"),
-        (gzip.compress(b"a 1 2\n" * 99)[:-9], "can't be read"),
+        (gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "can't be read"),
         (b"\x80\x04\x95", "pickle"),
     ],
 )
