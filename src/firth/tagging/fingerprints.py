@@ -50,6 +50,11 @@ class Hashed(NamedTuple):
     def joined(cls, parts: Sequence["Hashed"]) -> "Hashed":
         return Hashed(*map(np.concatenate, zip(Hashed(), *parts, strict=True)))
 
+    @property
+    def keys(self) -> Hashes:
+        """A hash of each document together with its tags."""
+        return self.documents + self.tags
+
     def runs(self) -> tuple[Hashes, Integers]:
         """A hash of each few documents in a row, and their places.
 
@@ -62,7 +67,7 @@ class Hashed(NamedTuple):
         long = (each for each in sequences if len(each) >= FEWEST_HOLDING)
         windows = [sliding_window_view(each, FEWEST_HOLDING) for each in long]
         places = np.vstack([np.zeros((0, FEWEST_HOLDING), np.intp), *windows])
-        return splitmix64(splitmix64(self.documents + self.tags)[places].sum(axis=1)), places
+        return splitmix64(splitmix64(self.keys)[places].sum(axis=1)), places
 
 
 class Fingerprints(NamedTuple):
@@ -80,15 +85,19 @@ class Fingerprints(NamedTuple):
             tags, decided = np.zeros(len(places), np.uint16), decided[places[:, 0]]
         return cls().joined(cls(documents, tags, (decided > 0).astype(np.uint8)))
 
+    @property
+    def keys(self) -> Hashes:
+        return self.documents + self.tags
+
     def joined(self, other: "Fingerprints") -> "Fingerprints":
         """Sorted, and each once."""
         pairs: Any = zip(self, other, strict=True)
         both = Fingerprints(*map(np.concatenate, pairs))
-        return both._at(np.unique(both.documents + both.tags, return_index=True)[1])
+        return both._at(np.unique(both.keys, return_index=True)[1])
 
     def without_corrected(self, given: Hashed) -> "Fingerprints":
         """Without the tags that these documents no longer have."""
-        is_restated = np.isin(self.documents + self.tags, given.documents + given.tags)
+        is_restated = np.isin(self.keys, given.keys)
         return self._at(np.flatnonzero(is_restated | ~np.isin(self.documents, given.documents)))
 
     def of_decisions(self) -> "Fingerprints":
@@ -99,8 +108,8 @@ class Fingerprints(NamedTuple):
 
     def hold(self, given: Hashed) -> NDArray[np.bool_]:
         """Which of these documents were learned with the same tags."""
-        own, (runs, places) = self.documents + self.tags, given.runs()
-        held = np.isin(given.documents + given.tags, own)
+        own, (runs, places) = self.keys, given.runs()
+        held = np.isin(given.keys, own)
         held[places[np.isin(runs, own)]] = True
         return held
 

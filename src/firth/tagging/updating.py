@@ -69,9 +69,10 @@ def _refuse_retracted(
 ) -> None:
     gone = Hashed.read(model.tokenizer, with_kept_tags(corpus.retracted(), only))
     learned = model.fingerprints.of_decisions().hold(Hashed.joined([gone, given]))
-    is_restated = np.isin(gone.documents + gone.tags, given.documents + given.tags)
     if model.learns_corrections:
         is_restated = np.isin(gone.documents, given.documents)
+    else:
+        is_restated = np.isin(gone.keys, given.keys)
     if count := int((learned[: len(gone.documents)] & ~is_restated).sum()):
         raise FirthError(
             f"The tagger has learned {counted(count, 'decision')} that you have since undone or "

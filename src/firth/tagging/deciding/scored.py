@@ -44,8 +44,9 @@ class ScoredFile:
 
     def sample(self) -> Predictions:
         """The rows with the lowest lots."""
-        kept = np.sort(np.argsort(self._lots)[:SAMPLE])
-        self._drawn, self._lots = [Predictions.joined(self._drawn).take(kept)], self._lots[kept]
+        if len(self._drawn) > 1:  # rows have been added since
+            kept = np.sort(np.argsort(self._lots)[:SAMPLE])
+            self._drawn, self._lots = [Predictions.joined(self._drawn).take(kept)], self._lots[kept]
         return self._drawn[0]
 
     def _draw(self, rows: Predictions) -> None:

@@ -42,11 +42,11 @@ class AcceptanceTest:
         """Each tag's are at this `precision`."""
         if not self._model.held_out.height:
             return Accepted([], [], None)
-        chances = Judge(self._model).of_file(self._file)
+        estimates = Judge(self._model).of_file(self._file)
         asked = sorted({*_PRECISIONS, precision})
-        found = {each: self._tested(Rule.of(chances, each)) for each in asked}
+        found = {each: self._tested(Rule.of(estimates, each)) for each in asked}
         by_precision = [result for result, _ in found.values()]
-        return Accepted(by_precision, self._by_tag(found[precision][1]), chances.unfamiliar_share)
+        return Accepted(by_precision, self._by_tag(found[precision][1]), estimates.unfamiliar_share)
 
     def _tested(self, rule: Rule) -> tuple[AcceptanceResult, np.ndarray]:
         """Also each tag's documents: accepted with it, rightly so, and accepted without it."""
