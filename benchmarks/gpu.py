@@ -17,8 +17,8 @@ from scipy import sparse
 
 from firth.counts.shard import Shard, distance_weights, scale_of
 from firth.errors import FirthError
-from firth.parallel import Pool
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.workspace import Workspace
 from firth.vectors.methods.glove.cuda.device import find_gpu
 from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.tiles import Layout, LossWeights, make_tiles

@@ -13,9 +13,9 @@ from numba import types
 from numba.np.numpy_support import as_dtype
 
 import firth
-from firth import compiling
-from firth.simd import ahead
-from firth.simd.cache import KernelCache
+from firth.runtime import compiling
+from firth.runtime.simd import ahead
+from firth.runtime.simd.cache import KernelCache
 from samples import topic_documents, zipf_lines
 
 LISTED = Path(ahead.__file__).with_name("ahead.jsonl")
@@ -72,7 +72,9 @@ def test_a_process_compiles_its_share_into_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     names = [kernel.__name__ for kernel, _ in ahead.last_first(["counting"])]
     share = str(names.index("tally"))
-    subprocess.run([sys.executable, "-m", "firth.simd.ahead", share, "99", "counting"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "firth.runtime.simd.ahead", share, "99", "counting"], check=True
+    )
     assert [file.name.split(".")[1] for file in tmp_path.rglob("*.kernel")] == ["tally"]
 
 

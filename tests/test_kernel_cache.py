@@ -16,7 +16,7 @@ import json, sys
 import numpy as np
 from firth.features.hashing import STEM_LETTERS
 {before}
-from firth.simd import constant, kernel
+from firth.runtime.simd import constant, kernel
 
 made = []
 
@@ -38,7 +38,7 @@ print(json.dumps(dict(found=found, loaded=loaded, compiler=compiler, constant_ma
 """
 WIDTHS = """
 import sys
-from firth.simd import kernel
+from firth.runtime.simd import kernel
 
 def adder(width):
     def add(value):

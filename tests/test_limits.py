@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from firth import limits
-from firth.parallel import thread_count
-from firth.storage.workspace import Workspace
+from firth.runtime import limits
+from firth.runtime.parallel import thread_count
+from firth.runtime.workspace import Workspace
 
 GB = 10**9
 VERSION_2 = {

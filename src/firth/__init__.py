@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from firth import process as process
+from firth.runtime import process as process
 
 # The names in __init__.pyi are imported on first use, so that a command loads only what it needs.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

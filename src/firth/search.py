@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from firth.arrays.ragged import Sparse
 from firth.corpus import Document, read
 from firth.corpus.corpus import no_documents
 from firth.errors import FirthError, FirthWarning, check_float, check_int, check_string, warn
@@ -15,10 +16,9 @@ from firth.features.hashing import FAMILY_WEIGHTS, Family, families_of, word_key
 from firth.features.kind import VALUE_STEPS
 from firth.features.ngrams import NGrams
 from firth.features.passages import Texts
+from firth.features.product import Table
 from firth.options import PathLike
-from firth.parallel import Pool
-from firth.ragged import Sparse
-from firth.tagging.product import Table
+from firth.runtime.parallel import Pool
 from firth.text import Tokenizer
 from firth.vectors import Vectors
 from firth.vectors.search import Floats, best_rows, unit_rows

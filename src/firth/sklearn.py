@@ -13,13 +13,13 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from firth import twins
+from firth.arrays.ragged import Ragged
 from firth.errors import FirthError, check_float
 from firth.features.passages import Texts
 from firth.options import PathLike
-from firth.parallel import Pool
-from firth.process import require_polars
-from firth.ragged import Ragged
+from firth.runtime import twins
+from firth.runtime.parallel import Pool
+from firth.runtime.process import require_polars
 from firth.tagging import Tagger
 from firth.tagging.calibration import Floats
 from firth.tagging.method import method_named

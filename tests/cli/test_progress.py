@@ -1,6 +1,6 @@
 import pytest
 
-from firth import progress
+from firth.runtime import progress
 
 
 @pytest.fixture

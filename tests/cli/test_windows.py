@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from firth import FirthError, Vectors
+from firth.runtime.workspace import Workspace
 from firth.storage import check_output
-from firth.storage.workspace import Workspace
 from samples import write_lines
 
 STORED = Path(__file__).parents[1] / "fixtures" / "version-1"
@@ -42,7 +42,7 @@ firth.cli.main()
 def windows(monkeypatch, tmp_path):
     """Only for firth's own modules: libraries would look for Windows' own calls."""
     monkeypatch.chdir(tmp_path)
-    for module in ("firth.cli.command", "firth.printable"):
+    for module in ("firth.cli.command", "firth.runtime.printable"):
         monkeypatch.setattr(f"{module}.sys", SimpleNamespace(platform="win32"))
 
 

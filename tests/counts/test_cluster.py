@@ -11,9 +11,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from firth import Counts, FirthError, Vectors, cluster, read
+from firth import Counts, FirthError, Vectors, read
 from firth.options import ClusterOptions
-from firth.resources import Resources
+from firth.runtime import cluster
+from firth.runtime.resources import Resources
 from samples import contents, rare_words, write_lines, zipf_lines
 from workers import exit_codes, kill_a_worker_once
 

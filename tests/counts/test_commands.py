@@ -7,7 +7,7 @@ import pytest
 
 from firth import Counts, FirthError, storage
 from firth.counts import stanford, stored
-from firth.storage.workspace import Workspace
+from firth.runtime.workspace import Workspace
 from samples import TOPICS, rare_words, topic_lines, write_lines, zipf_lines
 
 

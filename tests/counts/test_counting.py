@@ -13,7 +13,7 @@ from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard, window_kernels, windows
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END
-from firth.storage.workspace import SpilledArray, SpillFile
+from firth.runtime.workspace import SpilledArray, SpillFile
 from samples import contents, rare_words, topic_lines, write_lines, zipf_lines
 
 

@@ -11,9 +11,9 @@ import pytest
 from numba import cuda
 
 from firth import Counts, FirthError, FirthWarning, Vectors
-from firth.ragged import Ragged
-from firth.simd import aligned_zeros, padded
-from firth.storage.workspace import SpilledArray, Workspace
+from firth.arrays.ragged import Ragged
+from firth.runtime.simd import aligned_zeros, padded
+from firth.runtime.workspace import SpilledArray, Workspace
 from firth.vectors import tiles
 from firth.vectors.methods.glove import kernel
 from firth.vectors.methods.glove.cuda import kernel as cuda_kernel

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from firth import Counts
-from firth.parallel import Pool
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.workspace import Workspace
 from firth.vectors.methods.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
 from firth.vectors.methods.glove.kernel import STATE
 from firth.vectors.methods.glove.model import GloveModel

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth import twins
 from firth.features.bags import bags_of, plain_bags
 from firth.features.hashing import Family, Spellings, keys_of, paired
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form, Passages, Texts
+from firth.runtime import twins
 from firth.text import Tokenizer
 
 MASK = 2**64 - 1

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, random_array
 
+from firth.arrays.ragged import Ragged, Sparse
 from firth.features.store import RowStore, group_sums
-from firth.parallel import Pool
-from firth.ragged import Ragged, Sparse
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.workspace import Workspace
 
 RANDOM = np.random.default_rng(0)
 DENSE = (random_array((300, 500), density=0.4, rng=RANDOM).toarray() * 7).astype(np.int32) % 5 - 2

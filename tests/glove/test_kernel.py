@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from firth import Counts
+from firth.arrays.ragged import Ragged
 from firth.counts.shard import Shard
-from firth.parallel import Pool
-from firth.ragged import Ragged
-from firth.simd import aligned_zeros, padded
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.simd import aligned_zeros, padded
+from firth.runtime.workspace import Workspace
 from firth.vectors.methods.glove.kernel import (
     BIASES,
     NORMS,

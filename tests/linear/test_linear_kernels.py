@@ -7,17 +7,17 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 import firth
+from firth.arrays.ragged import Sparse
 from firth.features.bags import Batch
 from firth.features.hashing import families_of, word_keys
 from firth.features.kind import VALUE_STEPS
 from firth.features.passages import Texts
-from firth.ragged import Sparse
-from firth.simd import LANES
+from firth.runtime.simd import LANES
 from firth.tagging.calibration import sigmoid
-from firth.tagging.methods.linear import kernels, scaling
-from firth.tagging.methods.linear.curves import FormCurves, Judged
-from firth.tagging.methods.linear.solver import plain_descend
-from firth.tagging.methods.linear.tuning import Tuning
+from firth.tagging.linear import kernels, scaling
+from firth.tagging.linear.curves import FormCurves, Judged
+from firth.tagging.linear.solver import plain_descend
+from firth.tagging.linear.tuning import Tuning
 from firth.tagging.reranking.additive import KNOTS, plain_newton_sums
 from firth.tagging.reranking.kernels import newton_sums
 from samples import topic_documents

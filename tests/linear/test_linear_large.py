@@ -5,13 +5,13 @@ import pytest
 from scipy.sparse import csr_array
 
 from firth import Tagger
+from firth.arrays.ragged import Sparse
 from firth.features.store import RowStore
-from firth.parallel import Pool
-from firth.ragged import Sparse
-from firth.storage.workspace import Workspace
-from firth.tagging.methods.linear import blocks
-from firth.tagging.methods.linear.collecting import WeightCollector, most_weights
-from firth.tagging.methods.linear.solver import Solved
+from firth.runtime.parallel import Pool
+from firth.runtime.workspace import Workspace
+from firth.tagging.linear import blocks
+from firth.tagging.linear.collecting import WeightCollector, most_weights
+from firth.tagging.linear.solver import Solved
 from workers import exit_codes, kill_a_worker_once
 
 DOCUMENTS, TAGS = 4_500, 4_000

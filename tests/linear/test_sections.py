@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from firth import Tagger
+from firth.arrays.ragged import Ragged
 from firth.features.passages import Texts
-from firth.ragged import Ragged
 
 TOPICS = [f"topic{number}" for number in range(24)]
 

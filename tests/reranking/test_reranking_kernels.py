@@ -5,9 +5,9 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 from scipy.sparse import csr_array
 
+from firth.arrays.ragged import Ragged, Sparse
 from firth.features.kernels import keep_largest
 from firth.features.pruning import plain_largest
-from firth.ragged import Ragged, Sparse
 from firth.tagging.calibration import sigmoid
 from firth.tagging.reranking import kernels
 from firth.tagging.reranking.additive import KNOTS, plain_interpolate

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from firth import Tagger, Vectors, storage
+from firth.arrays.ragged import Ragged
 from firth.features.passages import Texts
-from firth.ragged import Ragged
 from firth.tagging.stored import load_model
 from reranking.samples import LABELS, UNUSED, WORDS, records
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import FirthError, storage
-from firth.storage.workspace import Workspace
+from firth.runtime.workspace import Workspace
 
 TENSORS = {
     "values": np.arange(6, dtype=np.float32),

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from firth import FirthError, FirthWarning, Tagger
-from firth.ragged import Ragged
-from firth.storage.workspace import SpillFile, Workspace
+from firth.arrays.ragged import Ragged
+from firth.runtime.workspace import SpillFile, Workspace
+from firth.tagging import pmi
 from firth.tagging.calibration import Curve, sigmoid
 from firth.tagging.method import Setup
-from firth.tagging.methods import pmi
-from firth.tagging.methods.pmi import counting as pmi_counting
+from firth.tagging.pmi import counting as pmi_counting
 from firth.tagging.word_tags import WordTagCounts
 from tagging.samples import TOPICS, labelled, make_documents
 

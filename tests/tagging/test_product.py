@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from firth import twins
-from firth.ragged import Ragged, Sparse
-from firth.tagging.product import Table
-from firth.tagging.product_kernels import cells_at
+from firth.arrays.ragged import Ragged, Sparse
+from firth.features.product import Table
+from firth.features.product_kernels import cells_at
+from firth.runtime import twins
 
 
 @pytest.mark.parametrize("k", [0, 1, 5, 60, 64, 300])

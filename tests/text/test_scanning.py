@@ -5,7 +5,8 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firth import Tokenizer, twins
+from firth import Tokenizer
+from firth.runtime import twins
 from firth.text.scanning import scan
 
 DEFAULT = Tokenizer(symbols=True)

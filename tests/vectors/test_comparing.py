@@ -9,7 +9,7 @@ import pytest
 
 import firth
 from firth import FirthError, Vectors
-from firth.ragged import Sparse
+from firth.arrays.ragged import Sparse
 from firth.vectors import compare
 from firth.vectors.comparison.contexts import statistics_of
 from firth.vectors.comparison.saved import distances_of

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from firth import FirthError, FirthWarning, Tokenizer, Vectors
-from firth.parallel import Pool
+from firth.runtime.parallel import Pool
 from firth.vectors.letters import smoothed
 from firth.vectors.methods.blend import without_rarity
 from firth.vectors.search import unit_rows

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from firth import Counts
-from firth.parallel import Pool
-from firth.simd import aligned_zeros
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.simd import aligned_zeros
+from firth.runtime.workspace import Workspace
 from firth.vectors.marginals import Marginals
 from firth.vectors.methods import negative_sampling
 from firth.vectors.methods.blend import joined

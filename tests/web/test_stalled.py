@@ -14,7 +14,7 @@ import httpx2
 import pytest
 
 from firth import Tagger
-from firth.tagging.methods.pmi.model import PmiModel
+from firth.tagging.pmi.model import PmiModel
 from firth.web import connection, server
 from samples import write_lines
 from web.served import serving

@@ -12,12 +12,12 @@ from typing import Annotated
 
 import typer
 
-from firth import compiling
 from firth.cli import windows
 from firth.cli.command import Command
 from firth.cli.output import note
 from firth.errors import FirthError, FirthWarning, naming_flags
-from firth.progress import show_progress
+from firth.runtime import compiling
+from firth.runtime.progress import show_progress
 
 BAD_INPUT = 2
 CLOSED_PIPE = 1  # As Typer has it.

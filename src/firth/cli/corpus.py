@@ -14,7 +14,7 @@ from firth.corpus.options import ReadOptions
 from firth.counts.options import CountOptions
 from firth.errors import FirthError
 from firth.options import SeedOption, ThreadsOption
-from firth.printable import counted, printable
+from firth.runtime.printable import counted, printable
 
 if TYPE_CHECKING:
     from firth.text.concordance import Line

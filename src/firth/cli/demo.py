@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import firth
-from firth import compiling
 from firth.cli import tags_display
 from firth.cli.flags import with_flags
 from firth.cli.output import print_table, say
 from firth.errors import FirthError
 from firth.options import ThreadsOption
-from firth.printable import shell_quoted
+from firth.runtime import compiling
+from firth.runtime.printable import shell_quoted
 
 if TYPE_CHECKING:
     from firth.demo import Record

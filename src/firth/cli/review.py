@@ -41,7 +41,7 @@ def review(
     from firth.corpus.keys import folded
     from firth.corpus.tag_map import TagMap
     from firth.encoder import Encoder
-    from firth.parallel import thread_count
+    from firth.runtime.parallel import thread_count
     from firth.storage import check_output
     from firth.tagging.deciding.applying import ADDED
     from firth.tagging.setup import labels_of

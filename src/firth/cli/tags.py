@@ -11,7 +11,6 @@ from typing import Annotated, Any, cast
 import typer
 
 import firth
-from firth import compiling
 from firth.cli import tags_display as display
 from firth.cli import tags_figures as figures
 from firth.cli.flags import with_flags
@@ -21,7 +20,8 @@ from firth.cli.reading import Inputs, OptionalInputs, open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
-from firth.progress import show_progress
+from firth.runtime import compiling
+from firth.runtime.progress import show_progress
 from firth.tagging.options import (
     NOT_CALIBRATED,
     ApplyOptions,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import firth.labels
 from firth.cli.output import note, print_json_line, print_table, say
-from firth.printable import counted, printable
+from firth.runtime.printable import counted, printable
 
 if TYPE_CHECKING:
     from firth.tagging import (

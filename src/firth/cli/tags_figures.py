@@ -7,7 +7,7 @@ import firth.labels
 from firth.cli.output import note, print_json, print_table, say
 from firth.cli.tags_display import say_line, scored, shortened
 from firth.corpus.options import NO_TAG
-from firth.printable import counted, shell_quoted
+from firth.runtime.printable import counted, shell_quoted
 
 if TYPE_CHECKING:
     from firth.tagging import Applied, Evaluation, Tagger

@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 import firth
-from firth import compiling
 from firth.cli.flags import with_flags
 from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import print_json, print_settings, say
 from firth.cli.reading import open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
+from firth.runtime import compiling
 from firth.vectors.options import VectorOptions
 
 

@@ -17,7 +17,7 @@ from firth.corpus.fields import Fields, last_word, listed
 from firth.corpus.keys import Key, name_of
 from firth.corpus.lines import head_lines, line_blocks
 from firth.errors import FirthError, names_flags
-from firth.printable import shell_quoted
+from firth.runtime.printable import shell_quoted
 
 _LIKELY_TAGS = ("sentiment", "target", "type", "emotion", "genre", "queue", "department", "index")
 _LABEL_FILE = re.compile(r"label|tag|class|target|(?:^|[_.-])y(?:[_.-]|$)", re.IGNORECASE)

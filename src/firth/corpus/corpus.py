@@ -25,8 +25,8 @@ from firth.corpus.records import reader_of
 from firth.corpus.revisions import Revisions, Unrevised
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
-from firth.process import require_polars
-from firth.progress import progress
+from firth.runtime.process import require_polars
+from firth.runtime.progress import progress
 
 
 class _FileInput:

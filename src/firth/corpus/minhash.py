@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth import twins
-from firth.splitmix import GOLDEN, splitmix64
+from firth.arrays.splitmix import GOLDEN, splitmix64
+from firth.runtime import twins
 
 PLACES = 64
 MULTIPLIERS = (splitmix64(np.arange(1, PLACES + 1, dtype=np.uint64)) | np.uint64(1)).astype(

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.simd import helper, kernel
-from firth.splitmix import GOLDEN
+from firth.arrays.splitmix import GOLDEN
+from firth.runtime.simd import helper, kernel
 
 Array = NDArray[Any]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from firth.arrays.ragged import Integers
 from firth.errors import warn
-from firth.printable import counted
-from firth.ragged import Integers
+from firth.runtime.printable import counted
 
 
 def hashed_documents(batch: pl.DataFrame) -> pl.DataFrame:

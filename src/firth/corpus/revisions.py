@@ -13,7 +13,7 @@ from firth.corpus.decisions.matching import Matches, match, rows_of
 from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
 from firth.corpus.options import ReadOptions
 from firth.corpus.tag_map import TagMap
-from firth.printable import counted
+from firth.runtime.printable import counted
 
 Unrevised = Iterable[tuple[pl.DataFrame, ReadContext, Path | None]]
 """Batches as their inputs have them, each with its file if it has one."""

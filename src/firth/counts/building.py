@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from firth import storage
-from firth.cluster import Cluster
 from firth.corpus import Corpus
 from firth.counts import remote, stored
 from firth.counts.options import BuildOptions, WordList
@@ -23,8 +22,9 @@ from firth.counts.windows import RowRange, count_windows, likely_cells
 from firth.counts.word_lists import fixed_words
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.resources import Resources
-from firth.storage.workspace import check_disk
+from firth.runtime.cluster import Cluster
+from firth.runtime.resources import Resources
+from firth.runtime.workspace import check_disk
 
 _BYTES_PER_CELL = 12  # a column's 4 and a sum's 8
 

@@ -19,7 +19,7 @@ from firth.counts.ratios import Ratio, ratios_of, telling_probes
 from firth.counts.table import CountTable
 from firth.errors import FirthError, check_choice, check_int, check_iterable
 from firth.options import PathLike, keywords
-from firth.storage.workspace import Workspace
+from firth.runtime.workspace import Workspace
 from firth.text.lookup import WordIndex
 
 if TYPE_CHECKING:

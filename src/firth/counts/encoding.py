@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged
 from firth.counts.stream_kernels import END, Ids
-from firth.ragged import Ragged
-from firth.simd import inlined, kernel, load_word, prefetch
+from firth.runtime.simd import inlined, kernel, load_word, prefetch
 from firth.text import Lexicon, Tokenizer
 from firth.text.tokenizer import encode_chunks, without_markup
 

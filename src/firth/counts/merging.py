@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from firth.arrays.ragged import Sparse
 from firth.counts import stored
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountTable
 from firth.counts.windows import RowRange, total_of
 from firth.errors import FirthError
 from firth.options import PathLike
-from firth.progress import progress
-from firth.ragged import Sparse
-from firth.storage.workspace import Workspace
+from firth.runtime.progress import progress
+from firth.runtime.workspace import Workspace
 from firth.text import Vocabulary
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
-from firth.ragged import Ragged
-from firth.simd import kernel
+from firth.runtime.simd import kernel
 from firth.text import Lexicon
 
 Keys = NDArray[np.int64]

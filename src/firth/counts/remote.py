@@ -15,7 +15,6 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.cluster import Cluster
 from firth.counts import stored
 from firth.counts.shard import Shard, distance_weights
 from firth.counts.shared_stream import SharedBlock
@@ -29,7 +28,8 @@ from firth.counts.windows import (
     require_pairs,
     total_of,
 )
-from firth.progress import progress
+from firth.runtime.cluster import Cluster
+from firth.runtime.progress import progress
 
 # Every wave reads the whole segment, and every segment repeats cells that must then be added.
 # These were chosen by hand, and change no result.

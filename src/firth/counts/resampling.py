@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from firth.arrays.ragged import Ragged
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
 from firth.errors import FirthError, warn
-from firth.ragged import Ragged
 
 # The fewest documents that can be drawn from, and a passage's words. Chosen by hand.
 _FEWEST_DOCUMENTS, _PASSAGE = 20, 500

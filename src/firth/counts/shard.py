@@ -7,7 +7,7 @@ from math import lcm
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Sparse
+from firth.arrays.ragged import Sparse
 
 # Weights up to this distance are exact: lcm(1…20) is about 2^28, which leaves sums 35 bits.
 EXACT_WINDOW = 20

@@ -16,15 +16,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.cluster import Cluster
 from firth.corpus import Corpus
 from firth.corpus.document import Batches
 from firth.corpus.parts import Part, UnusualPart, parts_of
 from firth.counts.encoding import Encoder, joined_text
 from firth.counts.stream import TokenBlock, TokenStream, checksum_of, require_words
 from firth.counts.stream_kernels import Ids, tally, translated
-from firth.progress import progress
-from firth.storage.workspace import Workspace
+from firth.runtime.cluster import Cluster
+from firth.runtime.progress import progress
+from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 from firth.text.vocabulary import ColumnLexicon
 

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import corpus, storage
+from firth.arrays.ragged import runs_of
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountTable
 from firth.errors import FirthError, check_path, warn
 from firth.options import PathLike
-from firth.progress import progress
-from firth.ragged import runs_of
-from firth.storage.workspace import Workspace, check_disk
+from firth.runtime.progress import progress
+from firth.runtime.workspace import Workspace, check_disk
 from firth.text import Tokenizer, Vocabulary
 
 VOCABULARY, RECORDS = HOLDS = ("vocab.txt", "cooccurrence.bin")

@@ -11,8 +11,8 @@ from firth.corpus.document import Batches
 from firth.counts.encoding import Encoder, joined_text
 from firth.counts.stream_kernels import END, Ids, hashed_documents, tally, thinned, translated
 from firth.errors import FirthError
-from firth.parallel import Pool, thread_count
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool, thread_count
+from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
 
 # Of the memory allowance, what one stream may take before it goes to disk. Chosen by hand.

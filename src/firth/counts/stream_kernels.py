@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.simd import inlined, kernel
-from firth.splitmix import splitmix64
+from firth.arrays.splitmix import splitmix64
+from firth.runtime.simd import inlined, kernel
 
 END = -1
 Ids = NDArray[np.int32]

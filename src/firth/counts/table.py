@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
-from firth.storage.workspace import SpilledArray, SpillFile, Workspace
+from firth.runtime.workspace import SpilledArray, SpillFile, Workspace
 from firth.text import Vocabulary
 
 # Of the memory allowance, what finished shards may take before they go to disk. Chosen by hand.

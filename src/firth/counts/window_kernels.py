@@ -10,9 +10,9 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged
 from firth.counts.stream_kernels import END, Ids
-from firth.ragged import Ragged
-from firth.simd import helper, inlined, kernel, prefetch
+from firth.runtime.simd import helper, inlined, kernel, prefetch
 
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]

@@ -11,16 +11,16 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged, Sparse, starts_of
 from firth.counts.shard import Shard, distance_weights, row_ranges
 from firth.counts.stream import TokenBlock, TokenStream
 from firth.counts.stream_kernels import END, Ids, tally
 from firth.counts.table import LazyShard
 from firth.counts.window_kernels import count_rows, index_positions
 from firth.errors import FirthError
-from firth.parallel import Pool
-from firth.progress import progress
-from firth.ragged import Ragged, Sparse, starts_of
-from firth.storage.workspace import Workspace
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
+from firth.runtime.workspace import Workspace
 
 RowRange = tuple[int, int]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from firth.errors import FirthError
-from firth.printable import printable
+from firth.runtime.printable import printable
 
 EXAMPLE = "Xenova/all-MiniLM-L6-v2"
 _MOST_DETAIL = 200  # characters of a library's own message

@@ -9,7 +9,7 @@ from firth.encoder.faults import reading, unsupported
 from firth.encoder.files import Files, Repository
 from firth.encoder.pooling import POOLINGS
 from firth.errors import FirthError, check_choice, check_int, warn
-from firth.printable import printable
+from firth.runtime.printable import printable
 
 MOST_TOKENS = 2048
 """How much of one text is encoded. It bounds the work, to about 0.3 s for MiniLM."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
+from firth.arrays.ragged import Integers, Ragged, Sparse, ranges, starts_of
 from firth.features.hashing import Family, Hashes, Spellings, field_keys, keys_of, paired
 from firth.features.passages import Passages, Texts, split_fields
-from firth.ragged import Integers, Ragged, Sparse, ranges, starts_of
+from firth.runtime import twins
 from firth.text import Tokenizer
 from firth.text.tokens import code_points
 

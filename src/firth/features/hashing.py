@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers
+from firth.arrays.ragged import Integers
 from firth.text.spellings import GOLDEN as GOLDEN
 from firth.text.spellings import Hashes as Hashes
 from firth.text.spellings import LetterHashes

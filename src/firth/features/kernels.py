@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged, Sparse
+from firth.arrays.splitmix import splitmix64
 from firth.features import hashing
 from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
-from firth.ragged import Ragged, Sparse
-from firth.simd import helper, inlined, kernel, prefetch, subroutine
-from firth.splitmix import splitmix64
+from firth.runtime.simd import helper, inlined, kernel, prefetch, subroutine
 
 Array = NDArray[Any]
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Sparse
 from firth.features.bags import Batch
-from firth.ragged import Integers, Sparse
 from firth.storage import Stored
 
 VALUE_STEPS = 2.0**20

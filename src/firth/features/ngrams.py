@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
+from firth.arrays.ragged import Sparse
 from firth.features.bags import COUNT_VALUES, Batch, KeyIndex, Occurrences, occurrences
 from firth.features.hashing import HASH_BITS, KEY_BITS, Family, Hashes, field_keys
 from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
 from firth.features.passages import split_fields
-from firth.ragged import Sparse
+from firth.runtime import twins
 from firth.storage import Stored
 
 

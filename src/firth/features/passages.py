@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
-from firth.ragged import Ragged
+from firth.arrays.ragged import Ragged
+from firth.runtime import twins
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
-from firth.ragged import Sparse
+from firth.arrays.ragged import Sparse
+from firth.runtime import twins
 
 
 def largest(matrix: Sparse, k: int) -> Sparse:

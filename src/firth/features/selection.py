@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Sparse, runs_of
 from firth.features.bags import KeyIndex
 from firth.features.hashing import KEY_BITS, Family, Hashes, families_of
 from firth.features.store import RUN_CELLS
-from firth.parallel import Pool
-from firth.ragged import Integers, Sparse, runs_of
-from firth.storage.workspace import SpilledArray, SpillFile
+from firth.runtime.parallel import Pool
+from firth.runtime.workspace import SpilledArray, SpillFile
 
 # By family. A word seen once still names its document; a pair or a part seen once adds nothing.
 LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2, 1])

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.features import kernels
-from firth.parallel import Executor, Pool
-from firth.ragged import Integers, Ragged, Sparse, runs_of, starts_of
-from firth.storage.workspace import SpilledArray, Workspace, release_freed_memory
+from firth.runtime.parallel import Executor, Pool
+from firth.runtime.workspace import SpilledArray, Workspace, release_freed_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Sparse
 from firth.features.bags import COUNT_VALUES, Batch, KeyIndex
 from firth.features.hashing import Hashes, word_keys
 from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
 from firth.features.ngrams import stored_keys
-from firth.ragged import Sparse
 from firth.storage import Stored
 from firth.text import Tokenizer
 from firth.text.tokenizer import spelled

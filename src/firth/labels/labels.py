@@ -11,10 +11,10 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import starts_of
 from firth.errors import FirthError, check_string, warn
 from firth.labels.facts import Fact, Kind, clean_id, clean_name, given_facts
 from firth.options import PathLike
-from firth.ragged import starts_of
 from firth.storage import Stored, pack_strings
 
 _END = b"\xff"  # closes each kind, language and value; UTF-8 never holds it

@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 
 from firth.errors import FirthError, check_int, check_strings, check_type
 from firth.labels import display_names
-from firth.printable import counted
 from firth.report import style
 from firth.report.text import label, percent
+from firth.runtime.printable import counted
 from firth.tagging.evaluation import Evaluation, FrequencyResult, TagResult, ThresholdResult
 from firth.tagging.naming import id_among
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import plotly.graph_objects as go
 
 from firth.labels import display_names
-from firth.printable import counted
 from firth.report import accuracy
 from firth.report.cards import Card, Cell, Figures, Noted, Section, TableCard, Term
+from firth.runtime.printable import counted
 from firth.tagging.evaluation import Evaluation
 from firth.tagging.options import PRECISION
 

@@ -3,10 +3,10 @@
 import plotly.graph_objects as go
 
 from firth.errors import check_type
-from firth.printable import counted
 from firth.report import style
 from firth.report.cards import Card, Figures, Section, TableCard
 from firth.report.text import label
+from firth.runtime.printable import counted
 from firth.vectors import Comparison, Shift
 
 

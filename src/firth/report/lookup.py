@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from firth.labels import Labels, display_names
-from firth.printable import printable
 from firth.report.accuracy import rates
 from firth.report.cards import TagLookup
+from firth.runtime.printable import printable
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation, TagResult
 from firth.tagging.word_tags import WordTagCounts

@@ -6,9 +6,9 @@ import plotly.graph_objects as go
 
 from firth.counts import Counts, Ratio
 from firth.errors import check_strings, check_type
-from firth.printable import counted
 from firth.report import style
 from firth.report.text import AXIS_LETTERS, label
+from firth.runtime.printable import counted
 
 
 def probability_ratios(

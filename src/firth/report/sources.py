@@ -5,7 +5,7 @@ from collections import defaultdict
 from firth.report.cards import Cell, TableCard, Term
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation
-from firth.tagging.methods.linear.model import LinearModel
+from firth.tagging.linear.model import LinearModel
 
 EXPLAINED_DOCUMENTS = 100
 # By the `kind` that each has in an explanation.

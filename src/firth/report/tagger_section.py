@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from firth.printable import counted
 from firth.report.cards import Card, Figures, Section
 from firth.report.lookup import tag_lookup
 from firth.report.sources import sources_table
 from firth.report.tags import pmi_heatmap
+from firth.runtime.printable import counted
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation
 

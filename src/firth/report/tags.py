@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 
 from firth.errors import check_strings, check_type
 from firth.labels import display_names
-from firth.printable import counted
 from firth.report import choosing, style
 from firth.report.text import label
+from firth.runtime.printable import counted
 from firth.tagging import Tagger
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from firth.printable import printable
+from firth.runtime.printable import printable
 
 AXIS_LETTERS = 31
 DASH = "\N{EN DASH}"

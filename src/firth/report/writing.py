@@ -7,7 +7,6 @@ from firth.corpus import Corpus
 from firth.counts import Counts
 from firth.errors import FirthError
 from firth.options import PathLike, keywords
-from firth.progress import progress
 from firth.report.accuracy_section import accuracy_section
 from firth.report.cards import Section
 from firth.report.choosing import common_tags, telling_words
@@ -19,6 +18,7 @@ from firth.report.subjects import Models, Shown, Subject, named, subjects_of
 from firth.report.tagger_section import tagger_section
 from firth.report.timeline import has_timeline
 from firth.report.word_sections import counts_section, timeline_section, vectors_section
+from firth.runtime.progress import progress
 from firth.storage import atomic_file, check_output
 from firth.tagging import Tagger
 from firth.tagging.evaluation import Evaluation

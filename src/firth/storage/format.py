@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
+from firth.arrays.ragged import Ragged
 from firth.errors import FirthError, check_path
 from firth.options import PathLike
-from firth.ragged import Ragged
 from firth.storage.atomic import atomic_file
 
 FORMAT_VERSION = 3

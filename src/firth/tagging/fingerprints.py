@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Sparse, starts_of
+from firth.arrays.splitmix import splitmix64
 from firth.features.bags import Batch
 from firth.features.hashing import Hashes, word_keys
 from firth.features.passages import Texts
-from firth.ragged import Integers, Sparse, starts_of
-from firth.splitmix import splitmix64
 from firth.storage import Stored
 from firth.tagging.options import FEWEST_HOLDING
 from firth.text import Tokenizer

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast, get_
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged
 from firth.corpus.options import NO_TAG
 from firth.errors import check_choice
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.labels import Labels
-from firth.ragged import Integers, Ragged
+from firth.runtime.workspace import Workspace
 from firth.storage import Stored
-from firth.storage.workspace import Workspace
 from firth.tagging.calibration import Floats
 from firth.tagging.fingerprints import Fingerprints
 from firth.tagging.options import MethodName
@@ -258,5 +258,5 @@ class Method(Protocol):
 
 
 def method_named(name: str) -> Method:
-    module = f"firth.tagging.methods.{check_choice('method', name, METHODS)}"
+    module = f"firth.tagging.{check_choice('method', name, METHODS)}"
     return cast(Method, import_module(module))

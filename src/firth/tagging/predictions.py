@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers, Ragged
+from firth.arrays.ragged import Integers, Ragged
 from firth.storage import ANY_WHOLE, Stored, narrowed
 from firth.tagging.options import SHOWN
 

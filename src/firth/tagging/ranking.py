@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from firth import twins
+from firth.arrays.ragged import Ragged
 from firth.features.passages import Texts
-from firth.parallel import Pool
-from firth.ragged import Ragged
+from firth.runtime import twins
+from firth.runtime.parallel import Pool
 from firth.tagging.method import Model, Ranking
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, Predictions

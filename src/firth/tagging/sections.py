@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged
 from firth.features.passages import Texts
-from firth.ragged import Integers, Ragged
 from firth.tagging.calibration import Floats, logit
 from firth.tagging.method import Evidence, Explanation, Place, Ranking
 from firth.text import Tokenizer

@@ -11,9 +11,9 @@ from firth.errors import FirthError, warn
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.labels import Labels
 from firth.options import PathLike
-from firth.parallel import thread_count
+from firth.runtime.parallel import thread_count
+from firth.runtime.workspace import Workspace
 from firth.storage import stored_kind
-from firth.storage.workspace import Workspace
 from firth.tagging.method import METHODS, Model, Setup, TagSet, method_named
 from firth.tagging.options import (
     NOT_CALIBRATED,

@@ -14,7 +14,7 @@ from firth.errors import FirthError, check_choice, check_int, warn
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
-from firth.parallel import thread_count
+from firth.runtime.parallel import thread_count
 from firth.tagging.deciding.active import Unsure, most_useful
 from firth.tagging.deciding.applying import Applier
 from firth.tagging.deciding.audit import Finding, audit

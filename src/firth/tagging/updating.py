@@ -9,7 +9,7 @@ import polars as pl
 
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.printable import counted
+from firth.runtime.printable import counted
 from firth.tagging.fingerprints import Fingerprints, Hashed
 from firth.tagging.method import Model, Setup
 from firth.tagging.selection import tagged, with_kept_tags

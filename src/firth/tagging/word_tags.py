@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.counts.intervals import TAIL, lowest_share
-from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import ANY_WHOLE, Stored, narrowed, pack_strings
 from firth.text import Lexicon, Tokenizer, english_stop_words
 from firth.text.tokenizer import keeps

@@ -14,7 +14,7 @@ import polars as pl
 from firth.corpus import Corpus, Documents, read
 from firth.corpus.corpus import no_documents
 from firth.errors import check_int, check_type
-from firth.parallel import Pool
+from firth.runtime.parallel import Pool
 from firth.text import markup
 from firth.text.matching import Matches, Query, documents_of, with_nearest
 from firth.text.sentences import sentence_around

@@ -12,8 +12,8 @@ from unicodedata import category
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Ragged, starts_of
-from firth.simd import constant, helper, inlined, kernel
+from firth.arrays.ragged import Ragged, starts_of
+from firth.runtime.simd import constant, helper, inlined, kernel
 from firth.text.rules import fold, pieces
 from firth.text.tokens import Tokens, code_points
 

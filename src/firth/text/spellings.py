@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers
-from firth.splitmix import splitmix64
+from firth.arrays.ragged import Integers
+from firth.arrays.splitmix import splitmix64
 from firth.text.tokens import code_points
 
 Hashes = NDArray[np.uint64]

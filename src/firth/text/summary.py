@@ -13,7 +13,7 @@ from firth.corpus.copies import CopyFinder
 from firth.corpus.corpus import latest_pass, no_documents
 from firth.corpus.doubts import Tally
 from firth.errors import warn
-from firth.parallel import Pool
+from firth.runtime.parallel import Pool
 from firth.text.tokenizer import Tokenizer
 
 _TOP_TAGS = 10

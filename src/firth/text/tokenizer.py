@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
-from firth import twins
 from firth.errors import (
     FirthError,
     check_bool,
@@ -14,7 +13,8 @@ from firth.errors import (
     check_iterable,
     check_string,
 )
-from firth.process import polars_works
+from firth.runtime import twins
+from firth.runtime.process import polars_works
 from firth.text import markup
 from firth.text.rules import (
     APOSTROPHES,

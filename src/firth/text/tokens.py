@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers, Ragged, starts_of
+from firth.arrays.ragged import Integers, Ragged, starts_of
 from firth.text.vocabulary import ColumnLexicon, Lexicon
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ Callers hold BLAS to one thread.
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.parallel import Pool
+from firth.runtime.parallel import Pool
 from firth.vectors.search import Floats
 
 Doubles = NDArray[np.float64]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from firth.errors import FirthError, check_bool, check_choice, check_int, warn
 from firth.options import PathLike
-from firth.progress import progress
+from firth.runtime.progress import progress
 from firth.vectors.choices import AnalogyMethod
 from firth.vectors.formats.source import text_lines
 from firth.vectors.search import Floats, analogy_scores, unit_rows

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.parallel import Pool
-from firth.ragged import Ragged, Sparse, ranges, runs_of
+from firth.arrays.ragged import Ragged, Sparse, ranges, runs_of
+from firth.runtime.parallel import Pool
 from firth.text.rules import fold
 from firth.text.spellings import LetterHashes
 from firth.vectors.search import Floats, best_rows, unit_rows

@@ -19,7 +19,7 @@ from firth.counts.stream import TokenStream
 from firth.counts.table import CountTable
 from firth.errors import FirthError
 from firth.options import PathLike
-from firth.resources import Resources
+from firth.runtime.resources import Resources
 from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.pretrained import Pretrained
 from firth.vectors.queries import VectorQueries

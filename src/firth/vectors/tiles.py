@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged, starts_of
 from firth.counts.shard import Shard
 from firth.counts.stream_kernels import random_bits
-from firth.parallel import Pool
-from firth.progress import progress
-from firth.ragged import Ragged, starts_of
-from firth.simd import inlined, kernel, padded
-from firth.storage.workspace import SpilledArray, SpillFile, Workspace, check_disk
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
+from firth.runtime.simd import inlined, kernel, padded
+from firth.runtime.workspace import SpilledArray, SpillFile, Workspace, check_disk
 from firth.vectors.search import Floats
 
 Longs = NDArray[np.int64]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from firth.corpus import Documents
 from firth.counts import Counts
 from firth.errors import FirthError, FirthWarning, check_path, warn
-from firth.progress import progress
-from firth.resources import Resources
+from firth.runtime.progress import progress
+from firth.runtime.resources import Resources
 from firth.text.turkish import is_turkish
 from firth.vectors.options import HOLD, VectorOptions
 from firth.vectors.pretrained import Pretrained

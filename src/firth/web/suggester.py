@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from firth import twins
 from firth.features.passages import Texts, joined_fields
+from firth.runtime import twins
 from firth.tagging import Tagger
 from firth.tagging.naming import PmiWords
 from firth.tagging.ranking import best_tags, rows_at_once

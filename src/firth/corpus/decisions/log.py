@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.printable import counted
+from firth.runtime.printable import counted
 
 _APPLICATION_ID, _VERSION = 0x66727468, 2  # "frth"
 # What turns a file of each version into the next. An empty file has version 0.

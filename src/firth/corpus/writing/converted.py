@@ -17,7 +17,7 @@ from firth.corpus.cells import is_blank
 from firth.corpus.writing.cells import FORMULA_START
 from firth.corpus.writing.frames import write_parquet
 from firth.errors import FirthError, warn
-from firth.printable import counted
+from firth.runtime.printable import counted
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits
 _EXACT_IN_EXCEL = 10**15

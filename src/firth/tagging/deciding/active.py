@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Sparse
 from firth.features.bags import Batch
 from firth.features.passages import Texts
 from firth.features.pruning import unit_rows
-from firth.ragged import Sparse
 from firth.tagging.deciding.applying import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.ranking import map_slices

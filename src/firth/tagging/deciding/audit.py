@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from firth.arrays.ragged import Ragged
 from firth.errors import FirthError
 from firth.labels import display_names
-from firth.progress import progress
-from firth.ragged import Ragged
+from firth.runtime.progress import progress
 from firth.tagging.method import Ranking, Setup, TagSet
 from firth.tagging.options import AuditOptions
 from firth.tagging.ranking import rank_down_to

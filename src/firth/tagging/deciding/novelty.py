@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers
+from firth.arrays.ragged import Integers
 from firth.tagging.calibration import Floats, sigmoid
 from firth.tagging.deciding.calibrating import has_nearness, is_mostly
 from firth.tagging.deciding.regression import posterior_mode

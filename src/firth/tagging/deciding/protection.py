@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Integers
+from firth.arrays.ragged import Integers
 from firth.tagging.calibration import Floats, sigmoid
 from firth.tagging.method import TagSet
 from firth.tagging.predictions import Predictions

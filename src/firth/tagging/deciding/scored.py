@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Ragged
-from firth.splitmix import splitmix64
-from firth.storage.workspace import SpilledArray, SpillFile
+from firth.arrays.ragged import Ragged
+from firth.arrays.splitmix import splitmix64
+from firth.runtime.workspace import SpilledArray, SpillFile
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import NO_WORDS, TOO_LONG, Predictions
 

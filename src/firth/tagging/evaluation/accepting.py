@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from firth.ragged import Ragged
+from firth.arrays.ragged import Ragged
 from firth.tagging.deciding.acceptance import Judge, Rule
 from firth.tagging.deciding.outlook import Outlook
 from firth.tagging.deciding.scored import ScoredFile

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from firth.arrays.ragged import Integers, Ragged
 from firth.features.passages import Texts
 from firth.labels import Labels
-from firth.parallel import thread_count
-from firth.ragged import Integers, Ragged
+from firth.runtime.parallel import thread_count
 from firth.tagging.evaluation.accepting import AcceptanceTest
 from firth.tagging.evaluation.intervals import Ratios
 from firth.tagging.evaluation.metrics import BINS, Tally

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Ragged
+from firth.arrays.ragged import Ragged
 from firth.tagging.calibration import Floats
 from firth.tagging.evaluation.intervals import Parts
 from firth.tagging.method import Ranking

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
+from firth.runtime import twins
 from firth.tagging.calibration import Floats
 from firth.tagging.reranking.source import Inputs
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.bags import Batch
 from firth.features.hashing import Hashes
 from firth.features.ngrams import NGrams
 from firth.features.sentence_vectors import LENGTH, Steps
-from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet

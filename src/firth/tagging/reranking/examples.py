@@ -12,14 +12,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged, Sparse
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
+from firth.features.product import Table
 from firth.features.sentence_vectors import LENGTH, Steps
-from firth.ragged import Ragged, Sparse
 from firth.storage import Stored, pack_strings
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.product import Table
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 from firth.tagging.reranking.whitening import Whitening, are_set, cosines, highest
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firth.ragged import Integers
-from firth.storage.workspace import release_freed_memory
+from firth.arrays.ragged import Integers
+from firth.runtime.workspace import release_freed_memory
 from firth.tagging.calibration import Floats, sigmoid
 from firth.tagging.reranking.additive import KNOTS, Additive, stacked
 from firth.tagging.reranking.kernels import interpolate, newton_sums

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.ragged import Ragged
-from firth.simd import helper, kernel
+from firth.arrays.ragged import Ragged
+from firth.runtime.simd import helper, kernel
 from firth.tagging.reranking.letters import EARLY_WORDS, GRAMS, MOST_REPEATS, SpeltNames
 
 Array = NDArray[Any]

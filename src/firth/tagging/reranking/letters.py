@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged
 from firth.features.bags import part_keys
 from firth.features.hashing import Family, Hashes, families_of
 from firth.features.ngrams import NGrams
-from firth.ragged import Integers, Ragged
 
 GRAMS = 1 << 18
 """Runs of letters are numbered below this, by their hashes."""

@@ -8,18 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth import twins
+from firth.arrays.ragged import Ragged, Sparse
+from firth.arrays.splitmix import splitmix64
 from firth.corpus.options import NO_TAG
 from firth.features.bags import Batch, KeyIndex, occurrences
 from firth.features.hashing import Family, Hashes, word_keys
 from firth.features.ngrams import NGrams, stored_keys
 from firth.features.passages import Passages, Texts
-from firth.ragged import Ragged, Sparse
-from firth.splitmix import splitmix64
+from firth.features.product import Table
+from firth.runtime import twins
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.product import Table
 from firth.tagging.reranking.letters import (
     GRAMS,
     MOST_REPEATS,

@@ -10,15 +10,15 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.bags import Batch
 from firth.features.hashing import FAMILY_WEIGHTS, Family, families_of
 from firth.features.ngrams import NGrams
+from firth.features.product import Table
 from firth.features.pruning import largest, unit_rows
-from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.product import Table
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 
 # On a part of tibsid's train split, three times as many features and documents add 0.2 points of

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
+from firth.features.product import Table
 from firth.features.pruning import largest
-from firth.ragged import Integers, Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.product import Table
 from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
 
 VOTERS = 10

@@ -5,9 +5,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged, Sparse
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
-from firth.ragged import Ragged, Sparse
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.errors import FirthError
 from firth.features.bags import Batch
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form
-from firth.ragged import Integers, Ragged, Sparse
+from firth.features.product import Best
 from firth.storage import Stored
 from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.product import Best
 from firth.tagging.reranking.additive import KNOTS, Additive, Term
 from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.examples import Examples

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
 from firth.counts.windows import Segment
-from firth.ragged import Integers, Ragged
 
 SHUFFLES = 199
 # Chosen by hand: how many blocks there should be in all, and on the smaller side.

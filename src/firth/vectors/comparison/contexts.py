@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import Integers, Ragged, Sparse, ranges, runs_of
 from firth.counts.stream_kernels import END
-from firth.parallel import Pool
-from firth.progress import progress
-from firth.ragged import Integers, Ragged, Sparse, ranges, runs_of
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
 from firth.vectors.algebra import Doubles
 from firth.vectors.comparison.blocks import SHUFFLES, Blocks
 from firth.vectors.comparison.keyness import ERROR_RATE, Frequencies

@@ -9,7 +9,7 @@ from firth.counts.phrases import with_phrases
 from firth.counts.resampling import in_passages
 from firth.counts.stream import Readable, TokenStream
 from firth.errors import FirthError
-from firth.resources import Resources
+from firth.runtime.resources import Resources
 from firth.text import Tokenizer, Vocabulary
 from firth.text.lookup import WordIndex
 from firth.vectors.comparison.blocks import Blocks

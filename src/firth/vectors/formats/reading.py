@@ -10,7 +10,7 @@ import numpy as np
 
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.progress import progress
+from firth.runtime.progress import progress
 from firth.vectors.formats.binary import binary_rows
 from firth.vectors.formats.source import pieces
 from firth.vectors.formats.text import VectorRows, is_number, shown, text_rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from firth.errors import FirthError, warn
 from firth.options import PathLike
-from firth.process import polars_works
+from firth.runtime.process import polars_works
 from firth.vectors.search import Floats
 
 

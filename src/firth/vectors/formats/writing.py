@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from firth.errors import FirthError, check_choice, check_path, warn
 from firth.options import PathLike
-from firth.process import require_polars
-from firth.progress import progress
+from firth.runtime.process import require_polars
+from firth.runtime.progress import progress
 from firth.storage.atomic import atomic_file
 from firth.vectors.choices import Format
 from firth.vectors.search import Floats

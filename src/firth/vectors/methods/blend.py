@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firth.parallel import Pool
-from firth.simd import padded
+from firth.runtime.parallel import Pool
+from firth.runtime.simd import padded
 from firth.vectors.algebra import Doubles, principal_axes, row_blocks, transform
 from firth.vectors.letters import smoothed
 from firth.vectors.marginals import Marginals

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import random_bits
-from firth.parallel import Pool
-from firth.progress import progress
-from firth.simd import (
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
+from firth.runtime.simd import (
     LANES,
     aligned_zeros,
     inlined,
@@ -27,7 +27,7 @@ from firth.simd import (
     splat,
     store,
 )
-from firth.simd.quads import item, totals
+from firth.runtime.simd.quads import item, totals
 from firth.vectors.marginals import SMOOTHING, Marginals
 from firth.vectors.search import Floats
 from firth.vectors.tiles import Longs, Tile

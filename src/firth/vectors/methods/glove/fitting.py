@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from firth.errors import FirthError, warn
-from firth.progress import progress
+from firth.runtime.progress import progress
 from firth.vectors.methods.glove.checkpoint import Checkpoint
 from firth.vectors.methods.glove.model import GloveModel
 from firth.vectors.methods.glove.schedules import rate_factor, stops_early

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firth.ragged import Ragged
-from firth.simd import LANES, inlined, kernel, load, muladd, prefetch, splat, store
-from firth.simd.quads import (
+from firth.arrays.ragged import Ragged
+from firth.runtime.simd import LANES, inlined, kernel, load, muladd, prefetch, splat, store
+from firth.runtime.simd.quads import (
     halves_swapped,
     item,
     larger,

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.parallel import Pool
-from firth.simd import aligned_zeros, padded
+from firth.runtime.parallel import Pool
+from firth.runtime.simd import aligned_zeros, padded
 from firth.vectors.methods.glove.kernel import (
     BIASES,
     NORMS,

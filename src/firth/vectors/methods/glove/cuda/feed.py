@@ -5,8 +5,8 @@ from typing import Any
 
 from numba import cuda
 
-from firth.ragged import Ragged
-from firth.storage.workspace import SpilledArray, SpillFile
+from firth.arrays.ragged import Ragged
+from firth.runtime.workspace import SpilledArray, SpillFile
 from firth.vectors.methods.glove.cuda.pairs import CHUNK, PAIR
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numba import cuda
 
 from firth.errors import FirthError
-from firth.parallel import Pool
-from firth.progress import progress
-from firth.simd import padded
-from firth.storage.workspace import Workspace, readable_size
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
+from firth.runtime.simd import padded
+from firth.runtime.workspace import Workspace, readable_size
 from firth.vectors.methods.glove.cuda.device import Gpu, find_gpu
 from firth.vectors.methods.glove.cuda.feed import Feed
 from firth.vectors.methods.glove.cuda.kernel import find_overflow, trainer

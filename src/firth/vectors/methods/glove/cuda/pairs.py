@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.parallel import Pool
-from firth.ragged import Ragged
-from firth.simd import kernel
+from firth.arrays.ragged import Ragged
+from firth.runtime.parallel import Pool
+from firth.runtime.simd import kernel
 from firth.vectors.tiles import Longs, Tiles, TileSet
 
 PAIR = np.dtype(

@@ -1,0 +1,1 @@
+"""Array types and functions that NumPy lacks."""

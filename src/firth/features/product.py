@@ -1,0 +1,135 @@
+"""Multiply documents by a sparse table, and keep only each document's best columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays.ragged import Integers, Ragged, Sparse, starts_of
+from firth.runtime import twins
+from firth.storage import Stored, narrowed
+
+# Sorting this many columns in NumPy takes about as long as the twins take for one character,
+# and the calls for one document as long as they take for this many.
+_COLUMNS_PER_CHARACTER, _CHARACTERS_PER_ROW = 30, 50
+
+
+def column_type(width: int) -> type:
+    return np.uint16 if width <= 2**16 else np.uint32
+
+
+class Best(NamedTuple):
+    columns: NDArray[np.int32]
+    """Documents × k, best first; ties go to the lower column."""
+    values: NDArray[np.float64]
+    asked: NDArray[np.float64]
+    """The value of each column that was asked for."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A document's value in a column is (document · `rows`) × `unit` + `bias`.
+
+    The work follows the cells in the rows of the document's features, as in an inverted index.
+    Values must be whole numbers, so that their sums are exact in any order.
+    """
+
+    rows: Sparse
+    bias: NDArray[np.float32]
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, rows: Sparse, width: int, unit: float = 1.0) -> "Table":
+        """With no bias, in the narrow types that are stored."""
+        columns: NDArray[Any] = rows.columns.astype(column_type(width), copy=False)
+        narrow = Sparse(rows.starts, columns, rows.values.astype(np.int16, copy=False))
+        return cls(narrow, np.zeros(width, np.float32), unit)
+
+    def tensors(self, name: str) -> dict[str, NDArray[Any]]:
+        """All but the bias."""
+        lengths, (_, columns, steps) = narrowed(self.rows.pattern.lengths), self.rows
+        steps = narrowed(steps) if steps.min(initial=0) >= 0 else steps
+        arrays = {"lengths": lengths, "columns": columns, "steps": steps}
+        return {f"{name}.{part}": array for part, array in arrays.items()}
+
+    @classmethod
+    def restore(
+        cls, stored: Stored, name: str, height: int, width: int, unit: float, signed: bool = False
+    ) -> "Table":
+        lengths = stored.tensor(f"{name}.lengths", np.unsignedinteger, height)
+        stored.require(width and lengths.max(initial=0) <= width, f"{name}.lengths is out of range")
+        starts = starts_of(lengths)
+        columns = stored.tensor(f"{name}.columns", column_type(width), int(starts[-1]))
+        stored.require(not len(columns) or columns.max() < width, f"{name}.columns is out of range")
+        steps = stored.tensor(f"{name}.steps", np.integer, len(columns))
+        table = cls.of(Sparse(starts, columns, steps), width, unit)
+        stored.require(signed or table.rows.values.min(initial=0) >= 0, f"{name}.steps is negative")
+        return table
+
+    @property
+    def width(self) -> int:
+        return len(self.bias)
+
+    def best(self, documents: Sparse, k: int, asked: Ragged | None = None) -> Best:
+        if asked is None:
+            asked = Ragged(np.zeros(documents.height + 1, np.int64), np.zeros(0, np.int32))
+        twins.expect(
+            documents.height * (self.width // _COLUMNS_PER_CHARACTER + _CHARACTERS_PER_ROW)
+        )
+        if not twins.use_kernels():
+            return self.plain_best(documents, min(k, self.width), asked)
+        from firth.features.product_kernels import best_columns
+
+        return Best(*best_columns(documents, self._prepared, min(k, self.width), asked))
+
+    def plain_best(self, documents: Sparse, k: int, asked: Ragged) -> Best:
+        shape = documents.height, k
+        best = Best(np.empty(shape, np.int32), np.empty(shape), np.empty(len(asked.values)))
+        for row in range(documents.height):
+            values = self.values(documents.part(slice(row, row + 1)))
+            best.columns[row] = np.argsort(-values, kind="stable")[:k]
+            best.values[row] = values[best.columns[row]]
+            best.asked[asked.starts[row] : asked.starts[row + 1]] = values[asked.row(row)]
+        return best
+
+    def values(self, document: Sparse) -> NDArray[np.float64]:
+        """One document's value in every column."""
+        cells = self.rows.take(document.columns)
+        products = (
+            np.repeat(document.values.astype(np.float64), cells.pattern.lengths) * cells.values
+        )
+        return np.bincount(cells.columns, products, self.width) * self.unit + self.bias
+
+    def at(self, features: Integers, columns: Integers) -> NDArray[Any]:
+        """The cell of `rows` at each pair of a feature and a column."""
+        if not twins.use_kernels():
+            return self.plain_at(features, columns)
+        from firth.features.product_kernels import cells_at
+
+        return cells_at(self.rows, features.astype(np.int32), columns.astype(np.int32))
+
+    def plain_at(self, features: Integers, columns: Integers) -> NDArray[Any]:
+        found = self.rows.take(features)
+        wanted = found.columns == columns[found.pattern.rows]
+        values = np.zeros(len(features), found.values.dtype)
+        values[found.pattern.rows[wanted]] = found.values[wanted]
+        return values
+
+    def cells(self, features: Integers, columns: Integers) -> NDArray[np.float64]:
+        """These rows and (distinct) columns of `rows`, as a dense array."""
+        places = np.full(self.width, len(columns))
+        places[columns] = np.arange(len(columns))
+        found, dense = self.rows.take(features), np.zeros((len(features), len(columns) + 1))
+        dense[found.pattern.rows, places[found.columns]] = found.values
+        return dense[:, :-1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_prepared"}
+
+    @cached_property
+    def _prepared(self) -> Any:
+        from firth.features.product_kernels import prepare
+
+        return prepare(self.rows, self.bias, self.unit)

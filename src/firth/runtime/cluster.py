@@ -1,0 +1,171 @@
+"""Run functions on Dask workers that share a folder with this process."""
+
+import logging
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from firth.errors import FirthError, missing_extra
+from firth.runtime.parallel import Array, Executor, Item, Result
+
+_WORKER_SECONDS = 60  # how long to wait for the first worker
+# A terminal sends Ctrl-C to the workers too, and each would print a traceback.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+
+class Cluster(Executor):
+    """Dask workers. Each sees `folder` at the same path, and it is removed with the cluster."""
+
+    _calls_per_thread = 4
+
+    def __init__(self, client: Any, folder: Path) -> None:
+        self.client, self.folder = client, folder
+
+    @property
+    def threads(self) -> int:  # type: ignore[override]
+        """Asked each time, since workers come and go."""
+        return max(1, int(self.client.scheduler_info().get("total_threads", 0)))
+
+    def share(self, array: Array) -> Callable[[], Array]:
+        """The file is removed when this process drops the handle."""
+        file = self.folder / f"array-{uuid4().hex}.npy"
+        np.save(file, np.asarray(array))
+        handle = partial(_mapped, file)
+        weakref.finalize(handle, _remove, file)
+        return handle
+
+    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
+        future = self.client.submit(partial(function, item), key=f"firth-{uuid4().hex}")
+        return partial(_result, future)
+
+
+def _mapped(file: Path) -> Any:
+    """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
+    return np.asarray(np.load(file, mmap_mode="c"))
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):  # It may have gone with the folder, or on Windows still be mapped.
+        file.unlink()
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise FirthError(
+            "One task outlived several workers, which most likely ran out of memory. "
+            "Lower --memory, which each task keeps to."
+        ) from error
+
+
+@contextmanager
+def connected(address: str, workers: int, tmp: Path, timeout: float = 10) -> Iterator[Cluster]:
+    """The cluster at `address`; "local" starts `workers` processes."""
+    if not isinstance(address, str) or not address.strip():
+        raise FirthError(f"cluster is {address!r}; it must be a scheduler's address, or local.")
+    if find_spec("distributed") is None:
+        raise missing_extra("cluster", "--cluster")
+    from distributed import Client
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    with ExitStack() as stack:
+        # The client would log a lost scheduler as a chain of tracebacks.
+        logger = logging.getLogger("distributed.client")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        folder = Path(tempfile.mkdtemp(prefix="firth-", dir=tmp)).absolute()
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        scheduler = stack.enter_context(_local(workers, folder)) if address == "local" else address
+        try:
+            client = stack.enter_context(Client(scheduler, timeout=timeout, set_as_default=False))
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            if address.startswith("tls://") and not _has_certificates():
+                raise FirthError(
+                    f"{address} needs TLS certificates, and none can be read. Name them in Dask's "
+                    "settings, under distributed.comm.tls, or use a tcp:// address."
+                ) from error
+            raise FirthError(
+                f"No Dask scheduler answers at {address!r}. Give the address that "
+                "`dask scheduler` prints, such as tcp://127.0.0.1:8786, or --cluster local."
+            ) from error
+        try:
+            _check_scheduler(client, address)
+            _check_workers(client, address, folder)
+            yield Cluster(client, folder)
+        except (CancelledError, ClosedClientError, CommClosedError) as error:
+            raise FirthError(
+                "The connection to the Dask scheduler was lost. Start it and run this again."
+            ) from error
+
+
+def _local(workers: int, folder: Path) -> Any:
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        # Even with no dashboard, the scheduler would claim port 8787.
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        preload=[_IGNORE_CTRL_C],
+        memory_limit=0,
+        local_directory=folder,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _has_certificates() -> bool:
+    from distributed import Security
+
+    try:
+        return Security().get_connection_args("client")["ssl_context"] is not None
+    except (OSError, ValueError):
+        return False
+
+
+def _check_scheduler(client: Any, address: str) -> None:
+    """It unpickles every task on its way to a worker."""
+    with suppress(ImportError):
+        if client.run_on_scheduler(_inspect, Path())[0] == version("firth"):
+            return
+    raise FirthError(f"The scheduler {address} lacks firth {version('firth')}. Install it there.")
+
+
+def _check_workers(client: Any, address: str, folder: Path) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise FirthError(f"The cluster has no workers. Start one: dask worker {address}") from error
+    for worker, found in client.run(_inspect, folder, on_error="return").items():
+        if isinstance(found, OSError):
+            continue  # It has just died, and will get no work.
+        if isinstance(found, Exception) or found[0] != version("firth"):
+            raise FirthError(
+                f"The worker {worker} lacks firth {version('firth')}. Install it there."
+            )
+        if not found[1]:
+            raise FirthError(
+                f"The worker {worker} can't see {folder.parent}. Give --tmp a folder that every "
+                "machine has at the same path."
+            )
+
+
+def _inspect(folder: Path) -> tuple[str, bool]:
+    return version("firth"), folder.is_dir()

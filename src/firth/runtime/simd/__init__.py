@@ -1,0 +1,179 @@
+"""Sixteen float32 values as one Numba value, and the decorator that kernels share.
+
+Left to itself, the compiler uses half-width registers and spends most of a short row on loop
+set-up. These are LLVM's portable vector operations, so any processor runs them. Positions count
+values from the start of a C-contiguous array and are not checked.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.types.containers import StarArgTuple
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+from firth.runtime.simd.cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Operation = Callable[..., Any]
+
+LANES = 16
+_CACHE_LINE = 64
+_INT = ir.IntType(32)
+# A wrapper that nothing calls would only make compiling slower.
+_compiled = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
+    # Kernels that one function makes for several widths need names of their own, or one would
+    # replace the other when both are loaded.
+    function.__qualname__ += "".join(f"_{c.cell_contents}" for c in function.__closure__ or ())
+    compiled = _compiled(nogil=True)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
+
+
+def constant(make: Function) -> Function:
+    """In a kernel, `make()` is what it gave at compile time, so later processes never run it."""
+
+    @overload(make)  # type: ignore[untyped-decorator]
+    def _() -> Any:
+        value = make()
+        return lambda: value
+
+    return make
+
+
+def inlined(function: Function) -> Function:
+    """Compile into each kernel that calls it."""
+    return cast(Function, _compiled(inline="always")(function))
+
+
+def subroutine(function: Function) -> Function:
+    """For a step that kernels share, which makes arrays. Python must not call it."""
+    return cast(Function, _compiled(no_cpython_wrapper=True)(function))
+
+
+def helper(function: Function) -> Function:
+    """For a kernel's inner loops: it can't make an array, and so spends nothing on counting
+    references to them. Python must not call it."""
+    return cast(Function, _compiled(_nrt=False, no_cpython_wrapper=True)(function))
+
+
+def padded(dim: int) -> int:
+    return -(-dim // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> NDArray[np.float32]:
+    """Zeros that start on a cache line, so that no load of sixteen straddles two."""
+    size = int(np.prod(shape))
+    block = np.zeros(size + LANES, np.float32)
+    start = -block.ctypes.data % _CACHE_LINE // block.itemsize
+    return block[start : start + size].reshape(shape)
+
+
+class VectorType(types.Type):
+    """Numba's type for `width` float32 values side by side."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(f"float32x{width}")
+        self.llvm = ir.VectorType(ir.FloatType(), width)
+
+
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+lanes_type = VectorType(LANES)
+operation: Callable[[Operation], Operation] = intrinsic
+
+
+def on_values(result: Any, *parameters: Any) -> Callable[[Operation], Operation]:
+    """Turn `emit(builder, *values)`, which writes LLVM, into an operation of these types."""
+    signature = result(StarArgTuple.from_types(parameters))
+
+    def decorate(emit: Operation) -> Operation:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, *cgutils.unpack_tuple(builder, args[0]))
+
+        return operation(lambda _, *values: (signature, build))
+
+    return decorate
+
+
+def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def is_floats(array: Any) -> bool:
+    return bool(array.dtype == types.float32 and array.layout == "C")
+
+
+def shuffled(builder: Any, vector: Any, order: Sequence[int], second: Any = None) -> Any:
+    """The values at these places. Places past the end are those of `second`."""
+    places = ir.VectorType(_INT, len(order))(list(order))
+    return builder.shuffle_vector(vector, second or vector, places)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def load_and_store(kind: VectorType) -> tuple[Operation, Operation]:
+    """load(array, position) and store(array, position, values), for this many values."""
+
+    def read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address_of(context, builder, signature, args, kind.llvm), align=4)
+
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], address_of(context, builder, signature, args, kind.llvm), align=4)
+
+    def load(_: Any, array: Any, position: Any) -> Any:
+        return (kind(array, types.intp), read) if is_floats(array) else None
+
+    def store(_: Any, array: Any, position: Any, values: Any) -> Any:
+        return (types.void(array, types.intp, kind), write) if is_floats(array) else None
+
+    return operation(load), operation(store)
+
+
+load, store = load_and_store(lanes_type)
+
+
+@on_values(lanes_type, types.float32)
+def splat(builder: Any, x: Any) -> Any:
+    """x in every lane."""
+    first = builder.insert_element(lanes_type.llvm(ir.Undefined), x, _INT(0))
+    return shuffled(builder, first, [0] * LANES)
+
+
+@on_values(lanes_type, lanes_type, lanes_type, lanes_type)
+def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in each lane."""
+    return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", a.type, a, b, c)
+
+
+@operation
+def load_word(_: Any, array: Any, position: Any) -> Any:
+    """load_word(array, position): the eight bytes that start there, as one unsigned number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(address_of(context, builder, signature, args, ir.IntType(64)), align=1)
+
+    return types.uint64(array, types.intp), build
+
+
+@operation
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """prefetch(array, position): start bringing that value, of any type, into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = address_of(context, builder, signature, args, ir.IntType(8))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(3), _INT(1))
+
+    return types.void(array, types.intp), build

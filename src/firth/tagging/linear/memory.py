@@ -1,0 +1,36 @@
+"""How training divides the memory allowance. What outgrows its share goes to disk.
+
+The shares of each step add up to less than 1, which leaves room for what can't go to disk.
+"""
+
+from dataclasses import replace
+
+from firth.runtime.workspace import Workspace
+
+_PROGRAM_BYTES = 300_000_000  # Python, with Polars, SciPy and Numba's compiler loaded
+
+# From reading onward.
+TEXTS = 1 / 32
+COUNTS = 1 / 4
+EXTRA_FEATURES = 1 / 16
+ENCODED = 1 / 16
+
+# While reading.
+BAGS = 1 / 4
+KEYS_AND_SPELLINGS = 1 / 8
+WORD_TABLE = 1 / 16
+"""For the documents' words, and as much again for their sums."""
+
+# While fitting. The last fit frees the counts, and corpora that take several fits are small.
+MATRIX = 7 / 16
+NEIGHBOURS = 1 / 32
+RIVALS = 1 / 32
+SOLVERS = 1 / 4
+SOLVERS_ROWS = 1 / 8
+WEIGHTS = 1 / 16
+"""For each of the one or two sets."""
+
+
+def for_data(workspace: Workspace) -> Workspace:
+    """What the program itself leaves of the allowance, and at least half."""
+    return replace(workspace, memory=max(workspace.memory - _PROGRAM_BYTES, workspace.memory // 2))

@@ -1,0 +1,262 @@
+"""The trained linear model: ranking, explaining and storing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.encoder import Encoder
+from firth.errors import FirthError
+from firth.features.bags import Batch
+from firth.features.hashing import FEATURES_VERSION, word_keys
+from firth.features.kind import Parts
+from firth.features.ngrams import NGrams
+from firth.features.passages import Passages, Texts, split_fields
+from firth.features.product import Best
+from firth.features.sentence_vectors import DocumentEncoder
+from firth.storage import Stored
+from firth.tagging.calibration import sigmoid
+from firth.tagging.fingerprints import Fingerprints, document_hashes
+from firth.tagging.linear.curves import FormCurves
+from firth.tagging.linear.explanation import (
+    field_evidence,
+    share_encoder_parts,
+    stretched,
+    word_evidence,
+)
+from firth.tagging.linear.replay import ReplayBuffer
+from firth.tagging.linear.scorer import EXTRA_FEATURES, Scorer
+from firth.tagging.linear.summary import familiarity, strongest_words
+from firth.tagging.linear.weights import restore_weights, weight_tensors
+from firth.tagging.method import Evidence, Explanation, Ranking, Summary, TagSet, word_places
+from firth.tagging.predictions import TOO_LONG, HeldOutTable
+from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.examples import Examples
+from firth.tagging.reranking.stage import SecondStage
+from firth.tagging.sections import Sections
+from firth.tagging.word_tags import WordTagCounts
+from firth.text import Tokenizer
+from firth.text.turkish import respelled
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """A tag's first logit is an increasing curve of its margin. A second stage may add to it."""
+
+    tokenizer: Tokenizer
+    tags: TagSet
+    word_tags: WordTagCounts
+    scorer: Scorer
+    curves: FormCurves
+    second_stage: SecondStage | None
+    length: int | None
+    """The words of a long training document; None in a file of version 1."""
+    replay: ReplayBuffer
+    vocab_size: int | None
+    encoder: DocumentEncoder | None
+    balance: bool
+    fields: Sequence[str] = ()
+    held_out: HeldOutTable = field(default_factory=HeldOutTable.empty)
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    dotless_i: bool = False
+    """Whether it has met Turkish ı, which a capital I may then stand for."""
+
+    @property
+    def word_documents(self) -> Integers:
+        ngrams = self.scorer.ngrams
+        return ngrams.documents[: ngrams.words]
+
+    @property
+    def forgets_documents(self) -> bool:
+        return self.tags.documents > 0 and not self.replay.bags.height
+
+    @property
+    def learns_corrections(self) -> bool:
+        return not self.forgets_documents
+
+    def unquoted(self) -> Self:
+        if not (stage := self.second_stage) or not (examples := stage.source(Examples)):
+            return self
+        unquoted = replace(examples, captions=[""] * len(examples.captions))
+        sources = [unquoted if each is examples else each for each in stage.sources]
+        return replace(self, second_stage=replace(stage, sources=sources))
+
+    def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        texts = texts.mapped(self._respelled) if self.dotless_i else texts
+        batch = Batch.read(self.tokenizer, texts)
+        if not (are_long := self._are_long(batch.passages)).any():
+            return self._rank_batch(batch, k, asked)
+        short = [text * (not long) for text, long in zip(texts.bodies, are_long, strict=True)]
+        ranking = self._rank_whole("", texts._replace(bodies=short), k, asked)
+        for row in np.flatnonzero(are_long).tolist():
+            [(title, text, fields)] = texts.take([row]).rows()
+            cells = slice(*asked.starts[row : row + 2]) if asked else slice(0)
+            wanted = asked.values[cells] if asked else np.zeros(0, np.int32)
+            own = self._sections(fields).ranking(title, text, k, wanted)
+            ranking.columns[row], ranking.logits[row] = own.columns[0], own.logits[0]
+            ranking.scores[row], ranking.known[row] = own.scores[0], own.known[0]
+            ranking.asked[cells], ranking.calibrated[row] = own.asked, False
+        return ranking
+
+    def explain(
+        self, title: str, text: str, columns: Sequence[int], fields: str = ""
+    ) -> list[Explanation]:
+        if self.dotless_i:
+            title, text = self._respelled(title), self._respelled(text)
+        if self._are_long(Passages.read(self.tokenizer, Texts([title], [text])))[0]:
+            return self._sections(fields).explanations(title, text, columns)
+        return self._explain_whole(fields, title, text, columns)
+
+    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
+        texts = texts.mapped(self._respelled) if self.dotless_i else texts
+        passages = Passages.read(self.tokenizer, texts)
+        familiar, known_words = familiarity(self.scorer.ngrams, passages)
+        familiar[self._are_long(passages)] = TOO_LONG
+        words = [] if columns is None else strongest_words(self.scorer, passages, columns)
+        return Summary(familiar, known_words, words)
+
+    def learned(self, texts: Texts) -> NDArray[np.bool_]:
+        hashes = document_hashes(Batch.read(self.tokenizer, texts).bags)
+        return np.isin(hashes[hashes != 0], self.fingerprints.documents)
+
+    def _respelled(self, text: str) -> str:
+        def frequencies(words: list[str]) -> list[int]:
+            places = ngrams.index.find(word_keys(words)).tolist()
+            return [int(ngrams.documents[at]) if at >= 0 else 0 for at in places]
+
+        ngrams = self.scorer.ngrams
+        return respelled(text, frequencies)
+
+    def _sections(self, fields: str) -> Sections:
+        rank, explain = partial(self._rank_whole, fields), partial(self._explain_whole, fields)
+        return Sections(self.tokenizer, self.length or 0, rank, explain)
+
+    def _are_long(self, passages: Passages) -> NDArray[np.bool_]:
+        words = passages.ids.lengths - passages.title_lengths
+        return self._sections("").are_needed(words) & (self.length is not None)
+
+    def _rank_whole(self, fields: str, texts: Texts, k: int, asked: Ragged | None) -> Ranking:
+        """Any `fields` are those of all the texts."""
+        if fields:
+            texts = texts._replace(fields=[fields] * len(texts.titles))
+        return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
+
+    def _rank_batch(self, batch: Batch, k: int, asked: Ragged | None) -> Ranking:
+        matrix, known = self.scorer.rows(batch)
+        if self.encoder:  # it knows every word
+            batch = batch._replace(vectors=self.encoder.vectors(batch.texts))
+            known = batch.passages.ids.lengths > 0
+        first = partial(self._first_stage, batch, matrix)
+        if self.second_stage is None:
+            best, nearness = first(k, asked), np.zeros(len(known), np.float32)
+        else:
+            best, nearness = self.second_stage.best(batch, matrix, first, self.tags, k, asked)
+        columns, logits, others = best
+        calibrated = np.full(len(known), self.tags.documents > 0)
+        return Ranking(
+            columns, logits, sigmoid(logits), known, sigmoid(others), calibrated, nearness
+        )
+
+    def _explain_whole(
+        self, fields: str, title: str, text: str, columns: Sequence[int]
+    ) -> list[Explanation]:
+        document = Batch.read(self.tokenizer, Texts([title], [text], [fields]))
+        if self.encoder:
+            document = document._replace(vectors=self.encoder.vectors(document.texts))
+        tags = np.array(columns, np.int32)
+        asked, matrix = Ragged.of_rows(tags[None]), self.scorer.rows(document).matrix
+        first = partial(self._first_stage, document, matrix)
+        biases = self.curves.of(document.passages.forms[0])(
+            self.scorer.weights.bias[tags].astype(np.float64)
+        )
+        totals = first(0, asked).asked - biases
+        others: list[list[Evidence]] = [[] for _ in columns]
+        if self.second_stage:
+            biases, totals, others = self.second_stage.explain(
+                document, matrix, first, self.tags, asked, biases
+            )
+        places = word_places(self.tokenizer, title, text)
+        parts = stretched(self.scorer.parts(document, tags), totals)
+        centroids = self.second_stage.source(Centroids) if self.second_stage else None
+        if self.encoder and centroids:
+            tokens, vectors = self.encoder.tokens(title, text)
+            cosines = centroids.token_parts(vectors, tags)
+            shared, others = share_encoder_parts(others, tokens, cosines, places)
+            parts = Parts.joined([parts, shared])
+        words = word_evidence(parts, places)
+        of_fields = field_evidence(parts, split_fields(fields), len(places))
+        return [
+            Explanation(bias, [part for part in chain(*lists) if part.weight])
+            for bias, *lists in zip(biases.tolist(), words, of_fields, others, strict=True)
+        ]
+
+    def _first_stage(self, batch: Batch, matrix: Sparse, k: int, asked: Ragged | None) -> Best:
+        return self.curves.applied(self.scorer.weights.best(matrix, k, asked), batch, asked)
+
+    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        ngrams, extras, weights = self.scorer
+        settings = {
+            "features": ngrams.width,
+            "features_version": FEATURES_VERSION,
+            "weights": len(weights.rows.values),
+            "vector_dim": sum(kind.width for kind in extras),
+            "vocab_size": self.vocab_size,
+            "document_length": self.length,
+            "balance": self.balance,
+            "feature_fields": list(self.fields),
+        } | ({"dotless_i": True} if self.dotless_i else {})
+        tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
+        tensors |= self.held_out.tensors() | self.fingerprints.tensors()
+        for kind in (ngrams, *extras):
+            tensors |= kind.tensors()
+        for part in (self.second_stage, self.encoder.encoder if self.encoder else None):
+            own_settings, own_tensors = part.contents() if part else ({}, {})
+            settings, tensors = settings | own_settings, tensors | own_tensors
+        return settings, tensors
+
+    @classmethod
+    def restore(
+        cls, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
+    ) -> Self:
+        version, vocab_size = stored.settings["features_version"], stored.settings["vocab_size"]
+        if version != FEATURES_VERSION:
+            raise FirthError(
+                f"its features are of version {version!r}, and this firth has version "
+                f"{FEATURES_VERSION}. Upgrade firth to open it."
+            )
+        length = stored.settings.get("document_length")
+        for name, value in (("vocab_size", vocab_size), ("document_length", length)):
+            positive = value is None or (isinstance(value, int) and value > 0)
+            stored.require(positive, f"its {name} is not a positive number")
+        ngrams, extras = NGrams.restore(stored), [kind.restore(stored) for kind in EXTRA_FEATURES]
+        width = ngrams.width + sum(kind.width for kind in extras)
+        scorer = Scorer(ngrams, extras, restore_weights(stored, width, len(tags.names)))
+        curves, replay = FormCurves.restore(stored), ReplayBuffer.restore(stored, len(tags.names))
+        stage = SecondStage.restore(stored, len(tags.names), ngrams)
+        encoder, centroids = Encoder.restore(stored), stage.source(Centroids) if stage else None
+        widths = encoder and encoder.width, centroids and centroids.names.shape[1]
+        stored.require(widths[0] == widths[1], "its encoder and its centroids differ")
+        fields = stored.settings.get("feature_fields", [])
+        stored.require(all(isinstance(name, str) for name in fields), "a field has no name")
+        return cls(
+            tokenizer=tokenizer,
+            tags=tags,
+            word_tags=word_tags,
+            scorer=scorer,
+            curves=curves,
+            second_stage=stage,
+            length=length,
+            replay=replay,
+            vocab_size=vocab_size,
+            encoder=DocumentEncoder(encoder) if encoder else None,
+            balance=bool(stored.settings.get("balance")),
+            fields=tuple(fields),
+            held_out=HeldOutTable.restore(stored, len(tags.names), ngrams.words),
+            fingerprints=Fingerprints.restore(stored),
+            dotless_i=bool(stored.settings.get("dotless_i")),
+        )

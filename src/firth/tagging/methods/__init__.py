@@ -1,1 +1,0 @@
-"""The tagging methods. Each is a package with the names of `firth.tagging.method.Method`."""
