@@ -14,8 +14,8 @@ from numba.np.numpy_support import as_dtype
 
 import firth
 from firth.runtime import compiling
-from firth.runtime.simd import ahead
-from firth.runtime.simd.cache import KernelCache
+from firth.runtime.compiling import ahead
+from firth.runtime.compiling.cache import KernelCache
 from samples import topic_documents, zipf_lines
 
 LISTED = Path(ahead.__file__).with_name("ahead.jsonl")
@@ -61,6 +61,17 @@ def test_the_list_has_the_kernels_that_the_jobs_call():
     assert sorted(found.splitlines()) == sorted(LISTED.read_text().splitlines())
 
 
+def test_the_listed_kernels_have_the_same_fingerprints_in_every_process():
+    """If not, the cache would never find them."""
+    program = (
+        "from firth.runtime.compiling import ahead, fingerprint\n"
+        "for kernel, signature in ahead.last_first(['tagging', 'counting', 'vectors']):\n"
+        "    print(kernel.__name__, fingerprint.fingerprint(kernel.py_func, signature))"
+    )
+    first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
+    assert first.splitlines() == second.splitlines()
+
+
 def test_the_listed_types_are_read_back_as_they_were():
     listed = [json.loads(line) for line in LISTED.read_text().splitlines()]
     wanted = [arguments for job, _, _, arguments in reversed(listed) if job == "vectors"]
@@ -73,7 +84,7 @@ def test_a_process_compiles_its_share_into_the_cache(tmp_path, monkeypatch):
     names = [kernel.__name__ for kernel, _ in ahead.last_first(["counting"])]
     share = str(names.index("tally"))
     subprocess.run(
-        [sys.executable, "-m", "firth.runtime.simd.ahead", share, "99", "counting"], check=True
+        [sys.executable, "-m", "firth.runtime.compiling.ahead", share, "99", "counting"], check=True
     )
     assert [file.name.split(".")[1] for file in tmp_path.rglob("*.kernel")] == ["tally"]
 

@@ -6,17 +6,20 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
+import numba
 import pytest
 
 import firth
+from firth.runtime.compiling.fingerprint import fingerprint
 
 PROGRAM = """
 import json, sys
 import numpy as np
-from firth.features.hashing import STEM_LETTERS
+from firth.constants import STEM_LETTERS
 {before}
-from firth.runtime.simd import constant, kernel
+from firth.runtime.compiling.decorators import constant, kernel
 
 made = []
 
@@ -38,7 +41,7 @@ print(json.dumps(dict(found=found, loaded=loaded, compiler=compiler, constant_ma
 """
 WIDTHS = """
 import sys
-from firth.runtime.simd import kernel
+from firth.runtime.compiling.decorators import kernel
 
 def adder(width):
     def add(value):
@@ -47,6 +50,44 @@ def adder(width):
 
 kernels = [adder(int(width)) for width in sys.argv[1:]]
 print([each(0) for each in kernels])
+"""
+PARTS = """
+import enum, functools, re, typing
+import numpy as np
+from firth.runtime.compiling.decorators import constant, helper, inlined
+
+STEP, UNUSED = 1, 10
+TABLE = np.arange(5000)
+starts_well = re.compile("x" * 300 + "a").match
+
+class Kind(enum.IntEnum):
+    WORD = 2
+
+class Argument(typing.NamedTuple):
+    left: int
+    right: int
+
+    def method(self):
+        return 11
+
+class Result(typing.NamedTuple):
+    total: int
+
+@functools.cache
+def is_good(word):
+    return starts_well(word) and word in {"one", "two"}
+
+@constant
+def flags():
+    return np.array([is_good(word) for word in "ab"])
+
+@helper
+def inner(value, more=3):
+    return value + STEP + more  # a comment
+
+@inlined
+def outer(value):
+    return inner(value) * 4 + TABLE[0] + Kind.WORD + flags()[0]
 """
 RIGHT, UPGRADED = [0, 2, 8, 18], [1, 3, 9, 19]
 COMPILED = {"found": RIGHT, "loaded": 0, "compiler": True, "constant_made": True}
@@ -60,7 +101,8 @@ class Install:
         self.folder, self.home = folder, folder / "home"
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(Path(firth.__file__).parent, folder / "firth", ignore=ignore)
-        self.constants = folder / "firth/features/hashing.py"
+        self.constants = folder / "firth/constants.py"
+        self.constants.write_text("STEM_LETTERS = 5\n")
 
     def run(self, *arguments, program=PROGRAM, before="", **variables):
         (file := self.folder / "program.py").write_text(program.replace("{before}", before))
@@ -123,7 +165,22 @@ def test_a_change_in_another_file_reaches_the_kernel(install):
     assert install.run() == LOADED | {"found": UPGRADED}
 
 
-def test_a_process_that_outlives_an_upgrade_keeps_no_kernel(install):
+def test_a_change_that_is_not_compiled_in_compiles_nothing(install):
+    install.run()
+    for name in ("constants.py", "errors.py", "corpus/corpus.py"):
+        with (install.folder / "firth" / name).open("a") as file:
+            file.write("UNUSED = 1\n")
+    assert install.run() == LOADED
+
+
+def test_a_change_in_the_additions_to_numba_compiles_again(install):
+    install.run()
+    with (install.folder / "firth/runtime/simd/quads.py").open("a") as file:
+        file.write("UNUSED = 1\n")
+    assert install.run() == COMPILED
+
+
+def test_a_process_that_outlives_an_upgrade_leaves_no_stale_kernel(install):
     upgrade = f"with open({str(install.constants)!r}, 'a') as f: f.write('STEM_LETTERS = 6')"
     assert install.run(before=upgrade) == COMPILED
     assert install.run()["found"] == UPGRADED
@@ -132,3 +189,39 @@ def test_a_process_that_outlives_an_upgrade_keeps_no_kernel(install):
 def test_kernels_for_two_widths_from_two_processes_load_side_by_side(install):
     for widths in (["16"], ["32"], ["16", "32"]):
         assert install.run(*widths, program=WIDTHS) == list(map(int, widths))
+
+
+def fingerprint_with(source):
+    """Of a kernel that reaches `source` as another module of firth."""
+    parts = ModuleType("firth.parts")
+    exec(source, vars(parts))
+    namespace = {"__name__": "firth.user", "parts": parts}
+    exec("def run(pair): return parts.Result(parts.outer(pair.left))", namespace)
+    return fingerprint(namespace["run"], (numba.typeof(parts.Argument(1, 2)),))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("= 1, 10", "= 2, 10"),
+        ("np.arange(5000)", "np.arange(5000); TABLE[2500] = 0"),
+        ('"a").match', '"b").match'),
+        ("WORD = 2", "WORD = 3"),
+        ("left: int\n    right: int", "right: int\n    left: int"),
+        ("total: int", "sum: int"),
+        ('"two"', '"three"'),
+        ("more=3", "more=4"),
+        ("value + STEP", "value - STEP"),
+        ("@helper", "@inlined"),
+    ],
+)
+def test_whatever_is_compiled_in_changes_the_fingerprint(old, new):
+    assert fingerprint_with(PARTS.replace(old, new)) != fingerprint_with(PARTS)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("= 1, 10", "= 1, 20"), ("return 11", "return 12"), ("a comment", "\n\n")]
+)
+def test_nothing_else_changes_it(old, new):
+    assert old in PARTS
+    assert fingerprint_with(PARTS.replace(old, new)) == fingerprint_with(PARTS)

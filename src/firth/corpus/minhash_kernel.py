@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.splitmix import GOLDEN
-from firth.runtime.simd import helper, kernel
+from firth.runtime.compiling.decorators import helper, kernel
 
 Array = NDArray[Any]
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
 from firth.counts.stream_kernels import END, Ids
-from firth.runtime.simd import inlined, kernel, load_word, prefetch
+from firth.runtime.compiling.decorators import inlined, kernel
+from firth.runtime.simd import load_word, prefetch
 from firth.text import Lexicon, Tokenizer
 from firth.text.tokenizer import encode_chunks, without_markup
 

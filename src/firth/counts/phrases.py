@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Ragged
 from firth.counts.stream import TokenStream
 from firth.counts.stream_kernels import END, Ids
-from firth.runtime.simd import kernel
+from firth.runtime.compiling.decorators import kernel
 from firth.text import Lexicon
 
 Keys = NDArray[np.int64]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.splitmix import splitmix64
-from firth.runtime.simd import inlined, kernel
+from firth.runtime.compiling.decorators import inlined, kernel
 
 END = -1
 Ids = NDArray[np.int32]

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
 from firth.counts.stream_kernels import END, Ids
-from firth.runtime.simd import helper, inlined, kernel, prefetch
+from firth.runtime.compiling.decorators import helper, inlined, kernel
+from firth.runtime.simd import prefetch
 
 Longs = NDArray[np.int64]
 Bits = NDArray[np.uint64]

@@ -9,7 +9,8 @@ from firth.arrays.ragged import Ragged, Sparse
 from firth.arrays.splitmix import splitmix64
 from firth.features import hashing
 from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
-from firth.runtime.simd import helper, inlined, kernel, prefetch, subroutine
+from firth.runtime.compiling.decorators import helper, inlined, kernel, subroutine
+from firth.runtime.simd import prefetch
 
 Array = NDArray[Any]
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged, Sparse
-from firth.runtime.simd import helper, inlined, kernel, padded, prefetch
+from firth.runtime.compiling.decorators import helper, inlined, kernel
+from firth.runtime.simd import padded, prefetch
 
 Array = NDArray[Any]
 

@@ -1,4 +1,4 @@
-"""What is true of this process: when it imported firth, and whether a fork has left it Polars.
+"""Whether Polars still works in this process, which may have been forked.
 
 `import firth` loads this module, so that it is there before any fork.
 """
@@ -6,13 +6,10 @@
 import os
 import re
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from firth.errors import FirthError
-
-IMPORTED_AT = time.time()
 
 # A fork copies Polars' pools but not their threads, so work that is sent to them waits for ever.
 _POOL_THREAD = re.compile(rb"polars-\d|async-executor|tokio")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged, starts_of
-from firth.runtime.simd import constant, helper, inlined, kernel
+from firth.runtime.compiling.decorators import constant, helper, inlined, kernel
 from firth.text.rules import fold, pieces
 from firth.text.tokens import Tokens, code_points
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from firth.runtime.compiling.decorators import kernel
 from firth.runtime.parallel import Pool
-from firth.runtime.simd import kernel
 from firth.vectors.algebra import Doubles
 from firth.vectors.run import Run
 from firth.vectors.tiles import Layout, Tile, Tiles

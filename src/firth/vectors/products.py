@@ -3,17 +3,8 @@
 import numpy as np
 
 from firth.arrays.ragged import Sparse
-from firth.runtime.simd import (
-    LANES,
-    aligned_zeros,
-    kernel,
-    load,
-    muladd,
-    padded,
-    prefetch,
-    splat,
-    store,
-)
+from firth.runtime.compiling.decorators import kernel
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
 from firth.vectors.search import Floats
 
 _AHEAD = 6  # how many cells ahead rows are prefetched; chosen by hand

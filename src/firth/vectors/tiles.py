@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Ragged, starts_of
 from firth.counts.shard import Shard
 from firth.counts.stream_kernels import random_bits
+from firth.runtime.compiling.decorators import inlined, kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import inlined, kernel, padded
+from firth.runtime.simd import padded
 from firth.runtime.workspace import SpilledArray, SpillFile, Workspace, check_disk
 from firth.vectors.search import Floats
 

@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one Numba value, and the decorator that kernels share.
+"""Sixteen float32 values as one Numba value.
 
 Left to itself, the compiler uses half-width registers and spends most of a short row on loop
 set-up. These are LLVM's portable vector operations, so any processor runs them. Positions count
@@ -6,64 +6,20 @@ values from the start of a C-contiguous array and are not checked.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.types.containers import StarArgTuple
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from firth.runtime.simd.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 Operation = Callable[..., Any]
 
 LANES = 16
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
-# A wrapper that nothing calls would only make compiling slower.
-_compiled = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, keep the result on disk, and run without the interpreter's lock."""
-    # Kernels that one function makes for several widths need names of their own, or one would
-    # replace the other when both are loaded.
-    function.__qualname__ += "".join(f"_{c.cell_contents}" for c in function.__closure__ or ())
-    compiled = _compiled(nogil=True)(function)
-    compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
-
-
-def constant(make: Function) -> Function:
-    """In a kernel, `make()` is what it gave at compile time, so later processes never run it."""
-
-    @overload(make)  # type: ignore[untyped-decorator]
-    def _() -> Any:
-        value = make()
-        return lambda: value
-
-    return make
-
-
-def inlined(function: Function) -> Function:
-    """Compile into each kernel that calls it."""
-    return cast(Function, _compiled(inline="always")(function))
-
-
-def subroutine(function: Function) -> Function:
-    """For a step that kernels share, which makes arrays. Python must not call it."""
-    return cast(Function, _compiled(no_cpython_wrapper=True)(function))
-
-
-def helper(function: Function) -> Function:
-    """For a kernel's inner loops: it can't make an array, and so spends nothing on counting
-    references to them. Python must not call it."""
-    return cast(Function, _compiled(_nrt=False, no_cpython_wrapper=True)(function))
 
 
 def padded(dim: int) -> int:

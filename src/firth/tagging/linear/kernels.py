@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged, Sparse
-from firth.runtime.simd import LANES, helper, inlined, kernel, load, muladd, prefetch, splat, store
+from firth.runtime.compiling.decorators import helper, inlined, kernel
+from firth.runtime.simd import LANES, load, muladd, prefetch, splat, store
 
 Array = NDArray[Any]
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
-from firth.runtime.simd import helper, kernel
+from firth.runtime.compiling.decorators import helper, kernel
 from firth.tagging.reranking.letters import EARLY_WORDS, GRAMS, MOST_REPEATS, SpeltNames
 
 Array = NDArray[Any]

@@ -13,20 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.counts.stream_kernels import random_bits
+from firth.runtime.compiling.decorators import inlined, kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import (
-    LANES,
-    aligned_zeros,
-    inlined,
-    kernel,
-    load,
-    muladd,
-    padded,
-    prefetch,
-    splat,
-    store,
-)
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
 from firth.runtime.simd.quads import item, totals
 from firth.vectors.marginals import SMOOTHING, Marginals
 from firth.vectors.search import Floats

@@ -11,19 +11,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from firth.errors import FirthError
+from firth.runtime.compiling.decorators import kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import (
-    LANES,
-    aligned_zeros,
-    kernel,
-    load,
-    muladd,
-    padded,
-    prefetch,
-    splat,
-    store,
-)
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
 from firth.vectors.algebra import Doubles, orthonormalise, principal_axes, transform
 from firth.vectors.marginals import SMOOTHING, Marginals
 from firth.vectors.options import VectorOptions

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.arrays.ragged import Ragged
-from firth.runtime.simd import LANES, inlined, kernel, load, muladd, prefetch, splat, store
+from firth.runtime.compiling.decorators import inlined, kernel
+from firth.runtime.simd import LANES, load, muladd, prefetch, splat, store
 from firth.runtime.simd.quads import (
     halves_swapped,
     item,

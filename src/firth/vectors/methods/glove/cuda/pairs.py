@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
+from firth.runtime.compiling.decorators import kernel
 from firth.runtime.parallel import Pool
-from firth.runtime.simd import kernel
 from firth.vectors.tiles import Longs, Tiles, TileSet
 
 PAIR = np.dtype(

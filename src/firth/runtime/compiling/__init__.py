@@ -74,7 +74,7 @@ def start_processes() -> None:
             sys.executable,
             "-P",
             "-m",
-            "firth.runtime.simd.ahead",
+            "firth.runtime.compiling.ahead",
             str(share),
             str(count),
             *jobs,

@@ -9,10 +9,8 @@ import inspect
 import os
 import pickle
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,29 +22,35 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
 from firth.runtime.compiling import before_compiling
-from firth.runtime.process import IMPORTED_AT
+from firth.runtime.compiling.fingerprint import fingerprint
 
-_PACKAGE = Path(__file__).parents[2]
-_ABOVE_EVERY_KERNEL = ("cli", "report", "web")  # so no kernel can import them
+# What compiles a kernel: these libraries, and firth's additions to Numba, which no kernel names.
+_VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+_HERE = Path(__file__).parent
+_ADDITIONS = sorted([*_HERE.glob("decorators.py"), *_HERE.parent.glob("simd/[!.]*.py")])
+_COMPILER = repr(_VERSIONS).encode() + b"".join(map(Path.read_bytes, _ADDITIONS))
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """A file for each signature: a checksum of firth's source and the code, and then the code."""
+    """A file for each signature: a checksum of the code and its source, and then the code."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._fingerprints: dict[Any, bytes] = {}
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba's cache would first import all that its compiler knows, which takes 0.4 s.
         # Compiled code needs only the runtime that makes arrays.
         rtsys.initialize(context)
+        # Numba always looks here first, so this is the source that it may go on to compile.
+        self._fingerprints[signature] = fingerprint(self._function, signature)
         files = self._files(signature, context.codegen())
         for file in files:
             with suppress(OSError):
                 kept = file.read_bytes()
                 checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
-                if checksum == _checksum(file, code):
+                if checksum == self._checksum(signature, file, code):
                     return CompileResult._rebuild(context, *pickle.loads(code))
         before_compiling(self._function.__module__, can_keep=any(map(_can_write, files)))
         return None
@@ -57,10 +61,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         code = serialize.dumps(compiled._reduce())
         for file in self._files(signature, compiled.codegen):
             with suppress(OSError):
-                if not _source_changed_since_import():
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_bytes(_checksum(file, code) + code)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(self._checksum(signature, file, code) + code)
                 return
+
+    def _checksum(self, signature: Any, file: Path, code: bytes) -> bytes:
+        source = self._fingerprints[signature]
+        return hashlib.sha256(_COMPILER + source + file.name.encode() + code).digest()
 
     def _files(self, signature: Any, codegen: Any) -> list[Path]:
         """In the folders where Numba would keep it. One that is read-only can still be read."""
@@ -81,31 +88,3 @@ def _can_write(file: Path) -> bool:
         file.parent.mkdir(parents=True, exist_ok=True)
         return os.access(file.parent, os.W_OK)
     return False
-
-
-def _checksum(file: Path, code: bytes) -> bytes:
-    return hashlib.sha256(_source_hash() + file.name.encode() + code).digest()
-
-
-@cache
-def _source_hash() -> bytes:
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    digest = hashlib.sha256(repr(versions).encode())
-    for file in _source_files():
-        digest.update(file.read_bytes())
-    return digest.digest()
-
-
-def _source_changed_since_import() -> bool:
-    """A process that outlives an upgrade may compile old constants, and hash the new source."""
-    changes = [(found.st_mtime, found.st_ctime) for found in map(Path.stat, _source_files())]
-    now = time.time()
-    return any(IMPORTED_AT < moment <= now for both in changes for moment in both)
-
-
-@cache
-def _source_files() -> list[Path]:
-    packages = [each for each in _PACKAGE.iterdir() if each.name not in _ABOVE_EVERY_KERNEL]
-    inner = (file for package in packages for file in package.rglob("[!.]*.py"))
-    # An application that bundles firth may hold no source, and changes as a whole.
-    return sorted([*_PACKAGE.glob("[!.]*.py"), *inner]) or [Path(sys.executable)]

@@ -1,4 +1,4 @@
-"""Compile a share of some jobs' kernels into the cache. `firth.runtime.compiling` starts this program.
+"""Compile a share of some jobs' kernels into the cache. `start_processes` starts this program.
 
 `ahead.jsonl` lists the kernels that each job calls on a typical corpus, in order. A line has the
 job, the kernel (or the function that makes it, and the width to give that), and the arguments'
@@ -20,7 +20,7 @@ from numba import types
 
 def last_first(jobs: Sequence[str]) -> Iterator[tuple[Any, tuple[Any, ...]]]:
     """Each job's kernels with their signatures, from its end: the command starts at the front."""
-    lines = files("firth.runtime.simd").joinpath("ahead.jsonl").read_text("ascii").splitlines()
+    lines = files("firth.runtime.compiling").joinpath("ahead.jsonl").read_text("ascii").splitlines()
     listed = [json.loads(line) for line in lines]
     for job in jobs:
         for owner, name, widths, arguments in reversed(listed):
