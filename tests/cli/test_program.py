@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from firth import Counts, Tagger, Vectors
-from firth.demo import scipy_docstrings
+from firth.cli.demo.data import scipy_docstrings
 from samples import topic_documents, topic_lines, write_lines, zipf_lines
 
 HEAVY = {"numba", "scipy", "sklearn", "plotly"}

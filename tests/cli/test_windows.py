@@ -42,7 +42,7 @@ firth.cli.main()
 def windows(monkeypatch, tmp_path):
     """Only for firth's own modules: libraries would look for Windows' own calls."""
     monkeypatch.chdir(tmp_path)
-    for module in ("firth.cli.command", "firth.runtime.printable"):
+    for module in ("firth.cli.flags", "firth.runtime.printable"):
         monkeypatch.setattr(f"{module}.sys", SimpleNamespace(platform="win32"))
 
 

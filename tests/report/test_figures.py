@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 
 import firth
 from firth import FirthError, report
-from firth.report import choosing
+from firth.report.figures import choosing
 from firth.report.text import escaped, label
 from firth.vectors import Snapshots
 from samples import TOPICS

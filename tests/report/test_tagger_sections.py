@@ -8,11 +8,10 @@ import pytest
 
 import firth
 from firth import report
-from firth.report.accuracy_section import accuracy_section
 from firth.report.cards import Noted
-from firth.report.lookup import WORDS_AGAINST, WORDS_FOR, tag_lookup
-from firth.report.sources import SOURCES, sources_table
-from firth.report.tagger_section import tagger_section
+from firth.report.sections.accuracy import accuracy_section
+from firth.report.sections.lookup import WORDS_AGAINST, WORDS_FOR, tag_lookup
+from firth.report.sections.tagger import SOURCES, sources_table, tagger_section
 from firth.report.text import percent
 from firth.tagging.reranking import stage
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from firth import FirthError, FirthWarning, Tagger
-from firth.cli import tags_display
+from firth.cli.tags import listings
 from firth.tagging import Evidence, Suggestion
 from tagging.samples import labelled, make_documents, write_jsonl
 
@@ -117,7 +117,7 @@ def test_a_language_needs_labels(run, model, corpus, tmp_path):
 def test_parts_that_are_not_words_get_their_own_lines(capsys):
     parts = (Evidence("its\x1b name", 2, kind="name"), Evidence("steep", 1), Evidence("cod", -1))
     found = Suggestion("tea", 0.9, 2, 0, parts)
-    tags_display.suggestions([found], None)
+    listings.suggestions([found], None)
     assert capsys.readouterr().out.splitlines()[1:] == [
         "  for      steep +1.00",
         "  against  cod -1.00",

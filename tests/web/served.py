@@ -7,8 +7,8 @@ from threading import Thread
 
 import httpx2
 
-from firth.web.app import create_app
-from firth.web.catalogue import Catalogue
+from firth.web.api.app import create_app
+from firth.web.models.catalogue import Catalogue
 from firth.web.options import ServeOptions
 from firth.web.server import Listener
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from firth import Tagger
 from firth.web.forms import parse_form
-from firth.web.suggester import Question, Suggester, uri_of
+from firth.web.models.suggester import Question, Suggester, uri_of
 from web.served import MARKUP, URI, problem_of
 
 SUGGEST, BATCH = "/v1/projects/main/suggest", "/v1/projects/main/suggest-batch"

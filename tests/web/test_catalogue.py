@@ -5,8 +5,8 @@ from threading import Event
 import pytest
 
 from firth import Counts, Tagger
-from firth.web import catalogue
-from firth.web.catalogue import Catalogue
+from firth.web.models import catalogue
+from firth.web.models.catalogue import Catalogue
 from web.served import documents, serving, wait_for
 
 

@@ -11,8 +11,8 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from firth import Counts, Vectors
-from firth.web.summaries import summary_of
-from firth.web.word_map import lay_out
+from firth.web.api.word_map import lay_out
+from firth.web.models.summaries import summary_of
 from web.served import problem_of
 
 

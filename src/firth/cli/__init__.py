@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from firth.cli import windows
-from firth.cli.command import Command
+from firth.cli.flags import Command
 from firth.cli.output import note
 from firth.errors import FirthError, FirthWarning, naming_flags
 from firth.runtime import compiling

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import firth
-from firth.cli import options
+from firth.cli.arguments import Inputs, Json, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.output import print_json, print_table, say
-from firth.cli.reading import Inputs, open_corpus
+from firth.cli.output import print_json, print_table, say, say_line
 from firth.corpus.options import ReadOptions
 from firth.counts.options import CountOptions
 from firth.errors import FirthError
 from firth.options import SeedOption, ThreadsOption
-from firth.runtime.printable import counted, printable
+from firth.runtime.printable import counted
 
 if TYPE_CHECKING:
     from firth.text.concordance import Line
@@ -27,9 +26,9 @@ app = typer.Typer(help="Look at documents, find words in them, and split them.")
 def info(
     inputs: Inputs,
     reading: ReadOptions,
-    words: options.TokenizerFlags,
+    words: TokenizerFlags,
     resources: ThreadsOption,
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Count documents, tokens and tags, and show how the files were understood."""
     from firth.text.summary import summarize
@@ -47,7 +46,7 @@ def concordance(
     inputs: Inputs,
     word: Annotated[str, typer.Argument(metavar="WORD", help="A word, or a phrase in quotes.")],
     reading: ReadOptions,
-    words: options.TokenizerFlags,
+    words: TokenizerFlags,
     resources: ThreadsOption,
     near: Annotated[
         str | None, typer.Option(metavar="WORD", help="Only where this word is near it.")
@@ -59,7 +58,7 @@ def concordance(
         int, typer.Option(help="With --near, rarer words take up no place, as in counts build.")
     ] = 1,
     limit: Annotated[int, typer.Option(metavar="N", help="Show only the first N matches.")] = 20,
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show the sentences in which a word occurs, with their documents' ids."""
     found = firth.concordance(
@@ -76,7 +75,7 @@ def concordance(
         print_json(asdict(found))
         return
     for line in found.lines:
-        say(printable(f"{line.id}  {_marked(line)}"))
+        say_line(f"{line.id}  {_marked(line)}")
     if found.lines:
         say()
     what = repr(word) + (f" within {counted(window, 'word')} of {near!r}" if near else "")
@@ -90,12 +89,12 @@ def concordance(
 def split(
     inputs: Inputs,
     reading: ReadOptions,
-    output: options.Output,
+    output: Output,
     random: SeedOption,
     ratios: Annotated[
         str, typer.Option(help="The shares of train, valid and test, or of train and test.")
     ] = "70,20,10",
-    as_json: options.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Write train.jsonl, valid.jsonl and test.jsonl, with each tag shared out by the ratios."""
     from firth.corpus.split import write_split

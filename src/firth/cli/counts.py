@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import firth
+from firth.cli.arguments import Inputs, Json, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.options import Json, Output, TokenizerFlags
 from firth.cli.output import note, print_json, print_table, say
-from firth.cli.reading import Inputs, open_corpus
 from firth.corpus.options import ReadOptions
 from firth.counts.options import BuildOptions
 from firth.runtime import compiling

@@ -1,15 +1,22 @@
-"""Turn a command's `Options` parameters into flags."""
+"""Between Typer and a command: `Options` become flags, and what was typed is checked."""
 
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import Field, fields
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
+from firth.cli import windows
+from firth.errors import FirthError
 from firth.options import Option, Options, ThreadsOption, choices_of
+
+# The names in `--help` of what takes several paths. A text or a word is never a pattern.
+_PATHS = {"INPUT", "PATH", "COUNTS", "FILE"}
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,3 +80,33 @@ def _flag(field: Field[Any]) -> inspect.Parameter:
         default=default,
         annotation=Annotated[kind, flag],
     )
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            self._refuse_repeats(ctx, list(args))
+        rest = super().parse_args(ctx, args)
+        if sys.platform == "win32":
+            self._expand_patterns(ctx.params)
+        return rest
+
+    def _refuse_repeats(self, ctx: Any, args: list[str]) -> None:
+        """Typer would keep an option's last value, and drop the others without a word."""
+        options = (each for each in self.params if isinstance(each, TyperOption))
+        single = [each for each in options if not (each.multiple or each.is_flag)]
+        parser = self.make_parser(ctx)
+        for each in single:
+            parser.add_option(each, each.opts, each.name, action="append")
+        given, _, _ = parser.parse_args(args)
+        for each in single:
+            if (count := len(set(given.get(each.name, ())))) > 1:
+                flag = max(each.opts, key=len)
+                raise FirthError(f"{flag} takes one value, and was given {count}. Keep one.")
+
+    def _expand_patterns(self, values: dict[str, Any]) -> None:
+        for each in self.params:
+            given = values.get(each.name)
+            if isinstance(given, list | tuple) and (each.metavar or "").rstrip(".") in _PATHS:
+                found = [type(one)(path) for one in given for path in windows.expanded(str(one))]
+                values[each.name] = type(given)(found)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from firth.cli.options import Json
+from firth.cli.arguments import Json
 from firth.cli.output import print_json, print_settings
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from firth.runtime.printable import printable as printable
+from firth.runtime.printable import printable
 
 _ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
 _LONGEST_LIST = 8
@@ -13,6 +13,11 @@ _LONGEST_LIST = 8
 
 def say(text: str = "") -> None:
     print(*map(printable, text.split("\n")), sep="\n")
+
+
+def say_line(text: str) -> None:
+    """Unlike `say`, this keeps a line break in a tag or an id from starting a new line."""
+    say(printable(text))
 
 
 def note(text: str) -> None:

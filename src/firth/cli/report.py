@@ -8,10 +8,9 @@ from typing import Annotated, cast
 
 import typer
 
+from firth.cli.arguments import Output, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.options import Output
 from firth.cli.output import say
-from firth.cli.reading import open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 from firth.report.options import ReportOptions

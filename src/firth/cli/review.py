@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 import firth
+from firth.cli.arguments import Inputs, open_corpus
 from firth.cli.flags import with_flags
 from firth.cli.output import say
-from firth.cli.reading import Inputs, open_corpus
 from firth.cli.server import listen
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, warn

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import firth
+from firth.cli.arguments import Json, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.options import Json
 from firth.cli.output import print_json, print_table, say
-from firth.cli.reading import open_corpus
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 

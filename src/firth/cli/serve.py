@@ -30,8 +30,8 @@ def serve(
     """Serve models over HTTP: Annif's API, and a page to explore them."""
     listener, options = listen(options, "serve", "use these models")
 
-    from firth.web.app import create_app
-    from firth.web.catalogue import Catalogue, log
+    from firth.web.api.app import create_app
+    from firth.web.models.catalogue import Catalogue, log
 
     with listener.socket:
         catalogue = Catalogue(paths, quotes=options.quote_documents)

@@ -11,9 +11,9 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from firth.report.cards import Card, Cell, Figures, Noted, Section, TableCard, TagLookup, Term
-from firth.report.style import DARK, LIGHT, TITLE_HEIGHT, Spec
+from firth.report.figures.style import DARK, LIGHT, TITLE_HEIGHT, Spec
+from firth.report.figures.timeline import SLIDER_HEIGHT
 from firth.report.text import escaped, label, percent
-from firth.report.timeline import SLIDER_HEIGHT
 
 _ZOOM = (
     '<div class="zoom"><button type="button" aria-label="Zoom in" value="0.6">+</button>'

@@ -7,17 +7,20 @@ from firth.corpus import Corpus
 from firth.counts import Counts
 from firth.errors import FirthError
 from firth.options import PathLike, keywords
-from firth.report.accuracy_section import accuracy_section
 from firth.report.cards import Section
-from firth.report.choosing import common_tags, telling_words
-from firth.report.comparison import comparison_section
+from firth.report.figures.choosing import common_tags, telling_words
+from firth.report.figures.timeline import has_timeline
 from firth.report.options import ReportOptions
 from firth.report.page import page
-from firth.report.sources import EXPLAINED_DOCUMENTS
+from firth.report.sections.accuracy import accuracy_section
+from firth.report.sections.tagger import EXPLAINED_DOCUMENTS, tagger_section
+from firth.report.sections.words import (
+    comparison_section,
+    counts_section,
+    timeline_section,
+    vectors_section,
+)
 from firth.report.subjects import Models, Shown, Subject, named, subjects_of
-from firth.report.tagger_section import tagger_section
-from firth.report.timeline import has_timeline
-from firth.report.word_sections import counts_section, timeline_section, vectors_section
 from firth.runtime.progress import progress
 from firth.storage import atomic_file, check_output
 from firth.tagging import Tagger

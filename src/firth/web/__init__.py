@@ -1,1 +1,1 @@
-"""The HTTP API and the explorer page behind `firth serve`. Needs the `serve` extra."""
+"""The servers and pages behind `firth serve` and `firth review`. Needs the `serve` extra."""

@@ -25,9 +25,9 @@ _HEADERS = {
 def page_routes(pages: dict[str, str]) -> APIRouter:
     """`pages` has the file for each path."""
     router = APIRouter(include_in_schema=False)
-    files = {file.name: file for file in _FOLDER.iterdir() if file.suffix in _TYPES}
+    files = {f.relative_to(_FOLDER).as_posix(): f for f in _FOLDER.rglob("*") if f.suffix in _TYPES}
 
-    @router.api_route("/static/{name}", methods=["GET", "HEAD"])
+    @router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
     def static(name: str) -> Response:
         if name not in files:
             raise HTTPException(404)

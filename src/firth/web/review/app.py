@@ -17,12 +17,12 @@ from firth.corpus.document import MAX_TAG_LENGTH
 from firth.corpus.writing import output_format
 from firth.errors import FirthError
 from firth.web.access import guarded
+from firth.web.api.schemas import Health
 from firth.web.fields import WHOLE
 from firth.web.options import ServerOptions
 from firth.web.pages import page_routes
 from firth.web.problems import HANDLERS
 from firth.web.review.session import Queue, Session
-from firth.web.schemas import Health
 
 _MOST_TAGS = 1_000
 
@@ -53,7 +53,7 @@ class Undone(FromTab):
 
 def create_review_app(session: Session, options: ServerOptions) -> ASGIApp:
     api = FastAPI(openapi_url=None, exception_handlers=HANDLERS)
-    api.include_router(page_routes({"/": "review.html"}))
+    api.include_router(page_routes({"/": "review/index.html"}))
 
     @api.get("/health")
     def health() -> Health:

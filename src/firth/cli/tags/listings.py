@@ -1,0 +1,154 @@
+"""The readable output of the `firth tags` commands that list tags, words or documents."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import firth.labels
+from firth.cli.output import note, print_json_line, print_table, say, say_line
+from firth.runtime.printable import counted
+
+if TYPE_CHECKING:
+    from firth.tagging import (
+        Evidence,
+        Finding,
+        Suggested,
+        Suggestion,
+        Tagger,
+        Unsure,
+        WordPmi,
+    )
+
+_WORDS_FOR = 5
+_WORDS_AGAINST = 3
+_LEAST_WEIGHT = 0.005  # less would print as 0.00
+_LINE = 88
+
+
+def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | None) -> None:
+    """`missed` has the best suggestion when none reached the threshold."""
+    if missed:
+        say_line(f"No tag reaches the threshold. The best is {scored(missed)}.")
+    elif not found:
+        say("No suggestions: the model knows none of these words.")
+    elif found[0].bias is not None:
+        _explained(found, "")
+    else:
+        shown = ["label", "score", "notation", "tag"]
+        if all(each.label in (None, each.tag) for each in found):
+            shown = ["tag", "score", "notation"]
+        if not any(each.notation for each in found):
+            shown.remove("notation")
+        print_table(shown, [[getattr(each, name) for name in shown] for each in found])
+    if found and not found[0].calibrated:
+        say("These scores only order the tags. They are not chances.")
+
+
+def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
+    for result in results:
+        found = result.suggestions
+        if as_json:
+            print_json_line(result.to_json())
+        elif found and found[0].bias is not None:
+            say_line(result.id)
+            _explained(found, "  ")
+        else:
+            remark = "  (not chances)" if found and not found[0].calibrated else ""
+            say_line(f"{result.id}  {scored(found)}{remark}")
+
+
+def unsure(found: Sequence["Unsure"], as_json: bool) -> None:
+    for each in found:
+        if as_json:
+            print_json_line(each.to_json())
+        else:
+            say_line(f"{each.id}  {shortened(each.title or each.text)}")
+            say_line(f"  {scored(each.suggestions)}")
+
+
+def words(tagger: "Tagger", found: Mapping[str, Sequence["WordPmi"]]) -> None:
+    for at, (tag, rows) in enumerate(found.items()):
+        if at:
+            say()
+        id = tagger.id_of(tag)
+        title = _with_id(firth.labels.display_names(tagger.labels, [id])[id], id)
+        if rows:
+            print_table(["word", "PMI", "documents"], rows, title)
+        else:
+            say_line(f"{title} has no words to show.")
+
+
+def recommend_evidence(found: Mapping[str, Sequence["WordPmi"]]) -> None:
+    for tag, rows in found.items():
+        # So few values leave the order to chance.
+        if rows and 2 * len({round(row.pmi, 9) for row in rows}) <= len(rows):
+            note(
+                f"Note: the words of {tag!r} tie, as those that few documents hold do. "
+                "--rank evidence lists the words that many documents support."
+            )
+            return
+
+
+def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
+    """Tags with no training document are left out."""
+    columns, sizes = list(found.values()), tagger.tags
+    names = firth.labels.display_names(tagger.labels, filter(sizes.get, columns[0]))
+    print_table(["tag", *found], [[names[tag], *(pmi[tag] for pmi in columns)] for tag in names])
+
+
+def findings(found: Sequence["Finding"], limit: int) -> None:
+    _findings([each for each in found if each.tags], limit, "Tags seem missing or wrong in")
+    if untagged := [each for each in found if not each.tags]:
+        say()
+        _findings(untagged, limit, "Among the documents with no tags, some seem to fit")
+
+
+def _findings(found: Sequence["Finding"], limit: int, summary: str) -> None:
+    for finding in found[:limit]:
+        say_line(f"{finding.id}  {shortened(finding.title)}")
+        names = {tag: tag for tag in (*finding.tags, *finding.scores)} | finding.labels
+        say_line(f"  has       {', '.join(names[tag] for tag in finding.tags) or '(no tags)'}")
+        for label, tags in (("missing", finding.missing), ("doubtful", finding.doubtful)):
+            if tags:
+                scored = (f"{names[tag]} {finding.scores[tag]:.3f}" for tag in tags)
+                say_line(f"  {label:10}{', '.join(scored)}")
+        say()
+    more = f"; these are the surest {limit:,}. Raise --limit for more" if found[limit:] else ""
+    say(f"{summary} {counted(len(found), 'document')}{more}.")
+
+
+def _explained(found: Sequence["Suggestion"], indent: str) -> None:
+    for each in found:
+        say_line(f"{indent}{_with_id(each.label, each.tag)}  {each.score:.3f}")
+        parts = [part for part in each.evidence if abs(part.weight) >= _LEAST_WEIGHT]
+        supporting = [part for part in parts if part.kind == "word" and part.weight > 0]
+        opposing = [part for part in reversed(parts) if part.kind == "word" and part.weight < 0]
+        if supporting:
+            say_line(f"{indent}  for      {_weighed(supporting, _WORDS_FOR)}")
+        if opposing:
+            say_line(f"{indent}  against  {_weighed(opposing, _WORDS_AGAINST)}")
+        for part in parts:
+            if part.kind != "word":
+                say_line(f"{indent}  also     {shortened(part.word)} {part.weight:+.2f}")
+
+
+def _with_id(name: str | None, id: str) -> str:
+    return id if name in (None, id) else f"{name} ({id})"
+
+
+def _weighed(parts: Sequence["Evidence"], shown: int) -> str:
+    cells = [f"{part.word} {part.weight:+.2f}" for part in parts[:shown]]
+    if rest := parts[shown:]:
+        cells.append(f"{len(rest):,} more {sum(part.weight for part in rest):+.2f}")
+    return ", ".join(cells)
+
+
+def scored(found: Sequence["Suggestion"]) -> str:
+    return (
+        ", ".join(f"{each.label or each.tag} {each.score:.2f}" for each in found)
+        or "(no suggestions)"
+    )
+
+
+def shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LINE else line[: _LINE - 3] + "..."

@@ -1,0 +1,1 @@
+"""The Plotly figures, each drawn from a model or an evaluation."""

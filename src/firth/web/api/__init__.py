@@ -1,0 +1,1 @@
+"""The HTTP API of `firth serve`: Annif's routes, and firth's own."""

@@ -1,0 +1,1 @@
+"""The models that a server holds in memory, and asks on behalf of its requests."""

@@ -1,0 +1,102 @@
+// An editable text whose words light up. The browser paints the colours on the text itself.
+
+import { find } from "../dom.js";
+import { Painter, lightsOf } from "../lights.js";
+import { follow, state, update } from "./state.js";
+
+const WORD = /\\[A-Za-z]+|[A-Za-z]#|[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*(?:\+\+)?/gu;
+
+/** Until the next reply, lights stay on the parts of the text that an edit left alone. */
+function carried({ text: before, weights }, text) {
+  const shortest = Math.min(before.length, text.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && before[head] === text[head]) head++;
+  while (head + tail < shortest && before.at(-1 - tail) === text.at(-1 - tail)) tail++;
+  const moved = new Float32Array(text.length);
+  moved.set(weights.subarray(0, head));
+  moved.set(weights.subarray(before.length - tail), text.length - tail);
+  return moved;
+}
+
+/**
+ * The text in `root`, and where each text node starts in it. Browsers write a typed line break as
+ * LF, as <br> or as a new <div>, and end a last, empty line with one more break to give it height.
+ */
+function read(root) {
+  const walker = document.createTreeWalker(root);
+  const pieces = [];
+  let [text, isLineOpen] = ["", false];
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (node.nodeName === "BR" || (node.nodeName === "DIV" && isLineOpen)) text += "\n";
+    if (node instanceof Text) {
+      pieces.push({ node, start: text.length });
+      text += node.data;
+    }
+    isLineOpen = text !== "" && !text.endsWith("\n");
+  }
+  return { text: text.replace(/\n$/, ""), pieces };
+}
+
+export class Editor {
+  #lights = lightsOf("", "", []);
+  #strongest = 0;
+  #painter = new Painter();
+  #text = null;
+  #pieces = [];
+
+  /** `onWord` gets a word that the user picked, and the rectangle of the caret in it. */
+  constructor(field, onWord) {
+    const box = (this.box = find(`#${field}`));
+    box.addEventListener("input", () => {
+      this.#read();
+      update({ [field]: this.#text });
+    });
+    follow(() => {
+      if (state[field] === this.#text) return;
+      box.textContent = state[field].replace(/\n$/, "\n\n");
+      this.#read();
+    });
+    const pick = () => {
+      const selection = getSelection();
+      const word = selection.rangeCount && this.#wordAround(selection.getRangeAt(0));
+      if (word) onWord(word, selection.getRangeAt(0).getBoundingClientRect());
+    };
+    box.addEventListener("click", pick);
+    box.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      pick();
+    });
+  }
+
+  light(lights, strongest) {
+    this.#lights = lights;
+    this.#strongest = strongest;
+    this.#paint();
+  }
+
+  #read() {
+    ({ text: this.#text, pieces: this.#pieces } = read(this.box));
+    this.box.classList.toggle("empty", !this.#text);
+    this.#paint();
+  }
+
+  #paint() {
+    this.#painter.paint(this.#pieces, carried(this.#lights, this.#text), this.#strongest);
+  }
+
+  #wordAround(range) {
+    const startOf = (container) => this.#pieces.find(({ node }) => node === container)?.start;
+    const from = startOf(range.startContainer) + range.startOffset;
+    const to = startOf(range.endContainer) + range.endOffset;
+    const known = this.#lights.text === this.#text ? this.#lights.words : [];
+    const guessed = [...this.#text.matchAll(WORD)].map((match) => ({
+      word: match[0],
+      start: match.index,
+      end: match.index + match[0].length,
+    }));
+    const around = ({ start, end }) => start <= from && to <= end;
+    return (known.find(around) ?? guessed.find(around))?.word;
+  }
+}

@@ -1,0 +1,98 @@
+// Analogies from vectors, and probability ratios from counts.
+
+import { barRow, element, find, label, neighbourRow, wordButton } from "../dom.js";
+import { follower } from "../following.js";
+import { chosen, question } from "./models.js";
+import { chips, noVectorFor, notesOf, whyNone } from "./notes.js";
+import { follow, state, update } from "./state.js";
+
+const ROWS = 6;
+const ANALOGY_HINT = "Give three words, and the vectors find the fourth.";
+const RATIO_HINT = "Give two words, to see what stands near one and not the other.";
+const NO_RATIOS = "No third word tells these two apart.";
+const AT_LEAST = "In brackets is the least that the counts support, with 95% confidence.";
+const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
+const PROBE = /[^\s,]+/g;
+
+const noCountsFor = (word) => `The counts don't have ${word}: it was rare in their texts, or absent.`;
+
+/** Until every box has a word, the card offers the model's example. Returns the words, or null. */
+function wordsOrHint(card, model, keys, hint) {
+  const [words, example] = [keys.map((key) => state[key].trim()), model?.question ?? []];
+  card.hidden = !model;
+  keys.forEach((key, at) => (find(`#${key}`).placeholder = example[at] ?? ""));
+  const useExample = () => {
+    update(Object.fromEntries(keys.map((key, at) => [key, example[at]])));
+    find(`#${keys.at(-1)}`).focus();
+  };
+  const offer = example.length && !words.some(Boolean) ? [chips(["Try the example"], useExample)] : [];
+  find(".hint", card).replaceChildren(hint, ...offer);
+  find(".hint", card).hidden = words.every(Boolean);
+  return words.every(Boolean) ? words : null;
+}
+
+/** Returns what puts a near spelling in the place of the word that the model lacks. */
+const respeller = (keys, { missing }) => (spelling) => {
+  const key = keys.find((each) => state[each].trim() === missing.word);
+  const respelled = (word) => (word === missing.word ? spelling : word);
+  update(key ? { [key]: spelling } : { probes: state.probes.replace(PROBE, respelled) });
+  find(`#${key ?? "probes"}`).focus();
+};
+
+export function startAnalogy() {
+  const [card, keys] = [find("#analogy"), ["a", "b", "c"]];
+  const ask = follower(find("ul", card), (reply) => {
+    const note = reply?.unknown ? whyNone(reply, noVectorFor, respeller(keys, reply)) : notesOf(reply);
+    find("ul", card).replaceChildren(...(reply?.results ?? []).map(neighbourRow));
+    find("[role=status]", card).replaceChildren(...note);
+  });
+  follow(() => {
+    const [a, b, c] = wordsOrHint(card, chosen("vectors"), keys, ANALOGY_HINT) ?? [];
+    ask(a && question("vectors", "analogy", { query: { a, b, c, k: ROWS } }));
+  });
+}
+
+function times(logRatio) {
+  return `${Math.exp(logRatio).toFixed(logRatio < Math.log(10) ? 1 : 0)}×`;
+}
+
+function ratioColumn(word, ratios, largest, side) {
+  const name = chosen("tagger") || chosen("vectors") ? wordButton : label;
+  const rows = ratios
+    .sort((one, other) => Math.abs(other.log_ratio) - Math.abs(one.log_ratio))
+    .map((ratio) => {
+      const size = Math.abs(ratio.log_ratio);
+      const least = ratio.log_ratio < 0 ? -(ratio.high ?? 0) : (ratio.low ?? 0);
+      const shown = `${ratio.estimated ? "≈" : ""}${times(size)} (${least > 0 ? `≥${times(least)}` : "unsure"})`;
+      return barRow(name(ratio.word), size / largest, shown, side);
+    });
+  const heading = element("h3", {}, "Near ", element("bdi", {}, word));
+  const list = element("ul", { className: "bars" }, ...rows);
+  return element("div", {}, element("div", { className: "heading" }, heading), list);
+}
+
+function ratioNote(reply, keys) {
+  if (reply.unknown) return whyNone(reply, noCountsFor, respeller(keys, reply));
+  if (!reply.results.length) return [NO_RATIOS];
+  return reply.results.some((ratio) => ratio.estimated) ? [`${AT_LEAST} ${ESTIMATED}`] : [AT_LEAST];
+}
+
+export function startRatio() {
+  const [card, keys] = [find("#ratio"), ["left", "right"]];
+  const ask = follower(find(".pair", card), (reply, asked) => {
+    const ratios = reply?.results ?? [];
+    const { a, b } = Object.fromEntries(asked?.query ?? []);
+    const largest = Math.max(...ratios.map((ratio) => Math.abs(ratio.log_ratio)));
+    const columns = [
+      ratioColumn(a, ratios.filter((ratio) => ratio.log_ratio >= 0), largest, "for"),
+      ratioColumn(b, ratios.filter((ratio) => ratio.log_ratio < 0), largest, "against"),
+    ];
+    find(".pair", card).replaceChildren(...(ratios.length ? columns : []));
+    find("[role=status]", card).replaceChildren(...(reply ? ratioNote(reply, keys) : []));
+  });
+  follow(() => {
+    const [a, b] = wordsOrHint(card, chosen("counts"), keys, RATIO_HINT) ?? [];
+    const probes = (state.probes.match(PROBE) ?? []).map((word) => ["probe", word]);
+    ask(a && question("counts", "ratios", { query: [["a", a], ["b", b], ["k", ROWS], ...probes] }));
+  });
+}
