@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import firth
 from firth import Tagger
-from firth.corpus import minhash
-from firth.corpus.copies import CopyFinder
-from firth.corpus.minhash_kernel import sign
+from firth.corpus.checks import minhash
+from firth.corpus.checks.copies import CopyFinder
+from firth.corpus.checks.minhash_kernel import sign
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 

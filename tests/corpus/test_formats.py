@@ -26,7 +26,7 @@ import tomllib
 
 from firth.corpus.formats import FileFormat
 from firth.corpus.formats.document import whole_text
-from firth.corpus.records import in_blocks, reader_of
+from firth.corpus.columns.records import in_blocks, reader_of
 
 def sniff(head):
     return "toml" if head.lines[0] == "[[post]]" else None
@@ -34,7 +34,7 @@ def sniff(head):
 def blocks(context):
     return in_blocks(context, enumerate(tomllib.loads(whole_text(context))["post"], 1))
 
-FORMAT = FileFormat(reader_of(blocks), (".toml",), sniff)
+FORMATS = {"toml": FileFormat(reader_of(blocks), (".toml",), sniff)}
 """
 
 
@@ -266,9 +266,10 @@ def test_a_record_has_every_cell_as_it_came_and_stays_with_its_row(write):
     assert batch.select("id", "record").rows() == [("2", cells)]
 
 
-def test_the_formats_are_the_modules_of_their_folder():
-    modules = pkgutil.iter_modules(formats.__path__)
-    assert {module.name.replace("_", "-") for module in modules} == set(FORMATS)
+def test_the_formats_are_those_that_the_modules_of_their_folder_read():
+    names = (f"{formats.__name__}.{each.name}" for each in pkgutil.iter_modules(formats.__path__))
+    read = [format for name in names for format in pkgutil.resolve_name(name).FORMATS]
+    assert sorted(read) == sorted(FORMATS)
 
 
 def test_one_file_and_one_line_add_a_format(write, tmp_path):

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from corpus.writers import FULL, POSTS, TEXTUAL
 from firth import FirthError
 from firth.corpus import text_lines
+from firth.corpus.columns.tag_strings import LIST, split_tags
 from firth.corpus.context import ReadContext
 from firth.corpus.detection import read_file
 from firth.corpus.lines import line_blocks
 from firth.corpus.options import ReadOptions
-from firth.corpus.tag_strings import LIST, split_tags
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 

@@ -37,9 +37,9 @@ def review(
         raise FirthError("A tagger keeps the encoder that it has. Leave out --encoder or --model.")
     listener, options = listen(options, "review", "read and tag these documents")
 
+    from firth.corpus.columns.keys import folded
     from firth.corpus.corpus import latest_pass, no_documents
-    from firth.corpus.keys import folded
-    from firth.corpus.tag_map import TagMap
+    from firth.corpus.decisions.tag_map import TagMap
     from firth.encoder import Encoder
     from firth.runtime.parallel import thread_count
     from firth.storage import check_output

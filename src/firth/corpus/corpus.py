@@ -15,14 +15,14 @@ from typing import Any, Protocol, TypeAlias, cast, overload
 
 import polars as pl
 
+from firth.corpus.columns.records import reader_of
 from firth.corpus.context import ReadContext
+from firth.corpus.decisions.revisions import Revisions, Unrevised
 from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import SCHEMA, Batches, Document
 from firth.corpus.folder import read_folder
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import reader_of
-from firth.corpus.revisions import Revisions, Unrevised
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
 from firth.runtime.process import require_polars

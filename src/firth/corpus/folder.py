@@ -9,15 +9,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from firth.corpus.cells import texts_of
+from firth.corpus.columns.cells import texts_of
+from firth.corpus.columns.fields import text_key, usual_keys
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import Batches, join_tags
-from firth.corpus.fields import text_key, usual_keys
 from firth.corpus.formats.document import split_front_matter, whole_text
 from firth.corpus.formats.fasttext import PREFIX
-from firth.corpus.keys import Record
-from firth.corpus.records import in_blocks, read_rows, reader_of
 from firth.corpus.sidecars import fields_in, sidecars_of
 from firth.errors import FirthError
 from firth.storage import MANIFEST

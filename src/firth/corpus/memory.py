@@ -14,12 +14,12 @@ from typing import Any, Protocol
 import orjson
 import polars as pl
 
+from firth.corpus.columns.choice import SAMPLE, require_fields
+from firth.corpus.columns.fields import match_fields, text_key
+from firth.corpus.columns.keys import Key, Record, keys_of, root_of
+from firth.corpus.columns.records import RecordBlocks, in_blocks, settle_fields
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Document, record_of
-from firth.corpus.field_choice import SAMPLE, require_fields
-from firth.corpus.fields import match_fields, text_key
-from firth.corpus.keys import Key, Record, keys_of, root_of
-from firth.corpus.records import RecordBlocks, in_blocks, settle_fields
 from firth.errors import FirthError
 
 _OPAQUE = re.compile(r"\b(?:Binary|Object|Datetime|Duration)\b")

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from firth.errors import FirthError, check_choice, check_strings
 from firth.options import Check, Options, PathLike, option, whole
 
-# Each is the name of a module in `formats/`. A file's first lines are sniffed in this order.
+# Each has its reader in `formats/`. A file's first lines are sniffed in this order.
 Format = Literal[
     "jsonl",
     "json",

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.corpus.copies import CopyFinder
+from firth.corpus.checks.copies import CopyFinder
 from firth.corpus.corpus import Corpus
 from firth.errors import FirthError, check_float, warn
 from firth.options import PathLike

@@ -26,7 +26,7 @@ from firth.runtime.cluster import Cluster
 from firth.runtime.progress import progress
 from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
-from firth.text.vocabulary import ColumnLexicon
+from firth.text.tokens import ColumnLexicon
 
 # This process looks up each task's words alone, so a task should have many tokens to a word.
 _BATCHES_PER_BLOCK = 6  # chosen by hand

@@ -39,11 +39,11 @@ class TaggedCorpus:
         count_untagged: bool = False,
     ) -> None:
         # A single suggestion needs no reader.
-        from firth.corpus.advice import tag_advice
-        from firth.corpus.copies import CopyFinder
+        from firth.corpus.checks.copies import CopyFinder
+        from firth.corpus.checks.doubts import Tally
+        from firth.corpus.checks.repeats import hashed_documents, replaced_rows
+        from firth.corpus.columns.advice import tag_advice
         from firth.corpus.corpus import latest_pass, no_documents, options_of, retracted
-        from firth.corpus.doubts import Tally
-        from firth.corpus.repeats import hashed_documents, replaced_rows
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
@@ -83,7 +83,7 @@ class TaggedCorpus:
 
     def refuse_mapped(self, learned: TagSet) -> None:
         """It would still suggest them: an update can't unlearn, and a test would count misses."""
-        from firth.corpus.tag_map import TagMap
+        from firth.corpus.decisions.tag_map import TagMap
 
         if self._options.tag_map and (gone := TagMap(self._options.tag_map).removed(learned.names)):
             raise FirthError(

@@ -258,7 +258,7 @@ class Tagger:
             {options}
         """
         from firth.corpus.corpus import options_of
-        from firth.corpus.tag_map import TagMap
+        from firth.corpus.decisions.tag_map import TagMap
         from firth.corpus.writing import extended_frame, write_extended
 
         corpus, threads = self._read(documents), thread_count(options.threads)

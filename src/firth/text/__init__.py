@@ -3,7 +3,7 @@
 from firth.text.stop_words import english_stop_words as english_stop_words
 from firth.text.tokenizer import Span as Span
 from firth.text.tokenizer import Tokenizer as Tokenizer
+from firth.text.tokens import Lexicon as Lexicon
 from firth.text.tokens import Tokens as Tokens
-from firth.text.vocabulary import Lexicon as Lexicon
 from firth.text.vocabulary import Vocabulary as Vocabulary
 from firth.text.vocabulary import nearest_spellings as nearest_spellings

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from firth.corpus import Corpus
-from firth.corpus.advice import tag_advice
-from firth.corpus.copies import CopyFinder
+from firth.corpus.checks.copies import CopyFinder
+from firth.corpus.checks.doubts import Tally
+from firth.corpus.columns.advice import tag_advice
 from firth.corpus.corpus import latest_pass, no_documents
-from firth.corpus.doubts import Tally
 from firth.errors import warn
 from firth.runtime.parallel import Pool
 from firth.text.tokenizer import Tokenizer

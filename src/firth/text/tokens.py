@@ -1,18 +1,60 @@
-"""Documents as runs of word ids."""
+"""Documents as runs of word ids, and the lexicons that give out those ids."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, starts_of
-from firth.text.vocabulary import ColumnLexicon, Lexicon
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+class Lexicon:
+    """Gives each word an id when it is first seen."""
+
+    def __init__(self) -> None:
+        self._ids: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def words(self) -> list[str]:
+        return list(self._ids)
+
+    def add(self, words: Iterable[str]) -> NDArray[np.int32]:
+        return np.fromiter(map(self._ids.__getitem__, words), np.int32)
+
+
+class ColumnLexicon:
+    """A `Lexicon` for words in Polars columns, which makes no Python object for each."""
+
+    def __init__(self) -> None:
+        import polars as pl
+
+        # Polars forgets the categories once no column has them.
+        self._holder, self._size = pl.Series(dtype=pl.Categorical(pl.Categories.random())), 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def words(self) -> "pl.Series":
+        import polars as pl
+
+        every_id = pl.int_range(self._size, dtype=pl.UInt32, eager=True)
+        return every_id.cat.to(self._holder.dtype).cast(pl.String)
+
+    def add(self, words: "pl.Series") -> NDArray[np.int32]:
+        ids = words.cast(self._holder.dtype).to_physical().to_numpy().view(np.int32)
+        self._size = max(self._size, int(ids.max(initial=-1)) + 1)
+        return ids
 
 
 @dataclass(frozen=True)

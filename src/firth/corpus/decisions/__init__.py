@@ -1,4 +1,4 @@
-"""People's decisions on documents: the file that keeps them, and the rows that they are about."""
+"""People's decisions on tags: a log of single ones, a map of whole tags, and applying both."""
 
 from firth.corpus.decisions.log import Decision, DecisionLog, Key, UnusableLog
 

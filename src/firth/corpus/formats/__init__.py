@@ -1,4 +1,4 @@
-"""The formats of files. To add one, write a module with a `FORMAT`, and name it in `Format`.
+"""The formats of files. To add one, write a module with `FORMATS`, and name it in `Format`.
 
 `Format` is in corpus/options.py. `records.reader_of` makes a reader of anything that gives dicts.
 """
@@ -6,6 +6,7 @@
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import NamedTuple
 
 from firth.corpus.context import ReadContext
@@ -42,4 +43,7 @@ class FileFormat(NamedTuple):
 
 @cache
 def file_formats() -> dict[str, FileFormat]:
-    return {name: import_module(f"{__name__}.{name.replace('-', '_')}").FORMAT for name in FORMATS}
+    """By name, in the order of `Format`."""
+    modules = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
+    found = {name: each for module in modules for name, each in module.FORMATS.items()}
+    return {name: found[name] for name in FORMATS}

@@ -34,4 +34,4 @@ def _read(context: ReadContext) -> Batches:
         yield make_batch(context, rows.with_columns(uris))
 
 
-FORMAT = FileFormat(_read, sniff=_sniff, options=())
+FORMATS = {"annif": FileFormat(_read, sniff=_sniff, options=())}

@@ -3,23 +3,31 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
+from firth.corpus.columns.header import (
+    HEAD_ROWS,
+    Header,
+    Row,
+    find_header,
+    refuse_header,
+    table_blocks,
+)
+from firth.corpus.columns.records import RecordBlocks, reader_of
+from firth.corpus.columns.tag_strings import describe
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FIELD_OPTIONS, FileFormat, Head
 from firth.corpus.lines import decoded, head_lines, line_blocks
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import RecordBlocks, reader_of
-from firth.corpus.tables import HEAD_ROWS, Header, Row, find_header, refuse_header, table_blocks
-from firth.corpus.tag_strings import describe
 
 # The parser takes four bytes for each character of a cell.
 _MAX_CELL_LENGTH = 2**27
 _MAX_ROW_LINES = 10**6
 _ENCLOSED = re.compile("(?:^|\0)'[^']*+'(?:\0|$|')")  # in cells that are joined by NUL
-OPTIONS = (*FIELD_OPTIONS, "quote")
+_OPTIONS = (*FIELD_OPTIONS, "quote")
 
 
 def _own_parser() -> Any:
@@ -83,7 +91,7 @@ def _sniff(head: Head) -> str | None:
     return None
 
 
-def blocks(context: ReadContext, preferred: str = ",") -> RecordBlocks:
+def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
     lines = head_lines(context)
     if not any(map(str.strip, lines)):
         return
@@ -184,4 +192,8 @@ class _RowReader:
             yield number, text.split("\t")
 
 
-FORMAT = FileFormat(reader_of(blocks), (".csv",), _sniff, options=OPTIONS)
+_read_csv, _read_tsv = (reader_of(partial(_blocks, preferred=sign)) for sign in ",\t")
+FORMATS = {
+    "csv": FileFormat(_read_csv, (".csv",), _sniff, options=_OPTIONS),
+    "tsv": FileFormat(_read_tsv, (".tsv", ".tab"), trust_suffix=False, options=_OPTIONS),
+}

@@ -5,12 +5,12 @@ import re
 import tomllib
 from typing import Any
 
+from firth.corpus.columns.fields import text_key
+from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG, Batches
-from firth.corpus.fields import text_key
 from firth.corpus.formats import FileFormat
 from firth.corpus.lines import newline_chunks, not_text
-from firth.corpus.records import in_blocks, read_rows, reader_of
 
 # YAML between lines of dashes, or TOML between lines of plus signs. It opens with a key.
 _FRONT_MATTER = re.compile(
@@ -62,4 +62,4 @@ def split_front_matter(context: ReadContext, text: str) -> tuple[dict[str, Any],
 
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".html", ".htm")
-FORMAT = FileFormat(_read, _SUFFIXES)
+FORMATS = {"document": FileFormat(_read, _SUFFIXES)}

@@ -8,16 +8,16 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from firth.corpus.advice import command_line, field_advice
+from firth.corpus.columns.advice import command_line, field_advice
+from firth.corpus.columns.choice import SAMPLE, choose_fields, columns_of
+from firth.corpus.columns.fields import listed
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG
-from firth.corpus.field_choice import SAMPLE, choose_fields, columns_of
-from firth.corpus.fields import listed
 from firth.corpus.formats import FileFormat
 from firth.corpus.formats.jsonl import TOO_DEEP, as_record
-from firth.corpus.keys import Record
 from firth.corpus.lines import newline_chunks, not_text
-from firth.corpus.records import RecordBlocks, in_blocks, reader_of
 
 _SPACE: Any = re.compile(r"[ \t\r\n\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -148,4 +148,4 @@ def _more(context: ReadContext, chunks: Iterator[str], line: int, unread: str) -
     return more
 
 
-FORMAT = FileFormat(reader_of(_blocks), (".json",), trust_suffix=False)
+FORMATS = {"json": FileFormat(reader_of(_blocks), (".json",), trust_suffix=False)}

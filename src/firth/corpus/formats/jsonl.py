@@ -8,12 +8,12 @@ from typing import Any
 
 import orjson
 
+from firth.corpus.columns.fields import text_key
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.fields import text_key
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.keys import Record
 from firth.corpus.lines import decoded, line_blocks
-from firth.corpus.records import RecordBlocks, in_blocks, reader_of
 
 TOO_DEEP = "its nesting is over the limit of about 1,000 levels"
 _OPENS_JSON = re.compile(r'\{\s*"(?:[^"\\]|\\.)*+"\s*:|\[\s*(?:\{\s*"|\]$|"[^"]*+"\s*[,\]])')
@@ -68,6 +68,8 @@ def as_record(context: ReadContext, value: Any) -> Record:
     return value if isinstance(value, dict) else {text_key(context.options): value}
 
 
-FORMAT = FileFormat(
-    reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False, by_line=True
-)
+FORMATS = {
+    "jsonl": FileFormat(
+        reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False, by_line=True
+    )
+}

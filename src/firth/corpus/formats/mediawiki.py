@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import read_rows
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches, join_tags
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.keys import Record
 from firth.corpus.lines import newline_chunks
-from firth.corpus.records import read_rows
 
 _CATEGORIES = "14"  # the number of their namespace, whose name is in the wiki's language
 _HIDDEN = re.compile(r"<!--.{0,5000}?-->|<ref\b[^<>]*/>|<ref\b[^<>]*>[^<]*</ref>", re.DOTALL)
@@ -72,4 +72,4 @@ def _article(prefixes: list[str], page: Any) -> Record | str:
     }
 
 
-FORMAT = FileFormat(_read, sniff=_sniff, options=())
+FORMATS = {"mediawiki": FileFormat(_read, sniff=_sniff, options=())}

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from firth.corpus.columns.records import RecordBlocks, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat
 from firth.corpus.memory import frame_blocks
-from firth.corpus.records import RecordBlocks, reader_of
 
 
 def _magic(start: bytes, member: str) -> bool:
@@ -35,4 +35,4 @@ def _class_names(feature: Any) -> dict[str, str]:
     return {str(number): str(name) for number, name in enumerate(names)}
 
 
-FORMAT = FileFormat(reader_of(_blocks), (".parquet",), magic=_magic)
+FORMATS = {"parquet": FileFormat(reader_of(_blocks), (".parquet",), magic=_magic)}

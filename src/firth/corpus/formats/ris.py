@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.keys import Record
 from firth.corpus.lines import line_tables
-from firth.corpus.records import RecordBlocks, in_blocks, reader_of
 
 _ENTRY = re.compile(r"([A-Z][A-Z0-9])\s{1,2}[-–](?:\s(.*))?$", re.DOTALL)
 # Each has a newer code and an older. All other fields keep their codes as names.
@@ -49,4 +49,4 @@ def _record(entries: dict[str, list[str]]) -> Record:
     return record | {code: own if len(own) > 1 else own[0] for code, own in entries.items()}
 
 
-FORMAT = FileFormat(reader_of(_blocks), (".ris",), _sniff)
+FORMATS = {"ris": FileFormat(reader_of(_blocks), (".ris",), _sniff)}

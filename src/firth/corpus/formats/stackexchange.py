@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from firth.corpus.cells import whole_characters
+from firth.corpus.columns.cells import whole_characters
+from firth.corpus.columns.keys import Record
+from firth.corpus.columns.records import read_rows
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Batches, join_tags
 from firth.corpus.formats import FileFormat, Head
-from firth.corpus.keys import Record
 from firth.corpus.lines import decoded, newline_chunks
-from firth.corpus.records import read_rows
 
 QUESTION, ANSWER = "1", "2"
 _MAX_ROW_BYTES = 10**7
@@ -158,4 +158,8 @@ def _without_forbidden(text: str) -> str:
     return _FORBIDDEN.sub(" ", _REFERENCES.sub(mended, text))
 
 
-FORMAT = FileFormat(_read, (".xml",), _sniff, trust_suffix=False, options=("min_score", "answers"))
+FORMATS = {
+    "stackexchange": FileFormat(
+        _read, (".xml",), _sniff, trust_suffix=False, options=("min_score", "answers")
+    )
+}

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from firth.corpus.cells import Faults
+from firth.corpus.columns.cells import Faults
+from firth.corpus.columns.tag_column import TagColumn
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches, make_batch
 from firth.corpus.formats import FileFormat
 from firth.corpus.lines import line_tables, text_lines
-from firth.corpus.tag_column import TagColumn
 
 
 def _read(context: ReadContext) -> Batches:
@@ -42,4 +42,13 @@ def _with_tags(context: ReadContext, file: Path) -> Batches:
         yield make_batch(context, rows.drop_nulls("tags"))
 
 
-FORMAT = FileFormat(_read, by_line=True, options=("tag_file",))
+def _read_first_word(context: ReadContext) -> Batches:
+    """Each line's first word is its tag, as in TREC's questions. This is never guessed."""
+    parts = pl.col("text").str.extract_groups(r"(?s)^\s*(?<tags>\S*)\s*(?<text>.*)").struct.unnest()
+    return (make_batch(context, lines.select("place", parts)) for lines in line_tables(context))
+
+
+FORMATS = {
+    "text": FileFormat(_read, by_line=True, options=("tag_file",)),
+    "first-word": FileFormat(_read_first_word, options=()),
+}

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
+from firth.corpus.columns.header import HEAD_ROWS, Row, find_header, refuse_header, table_blocks
+from firth.corpus.columns.records import RecordBlocks, reader_of
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import CHUNK_BYTES, ReadContext
 from firth.corpus.formats import FileFormat
-from firth.corpus.records import RecordBlocks, reader_of
-from firth.corpus.tables import HEAD_ROWS, Row, find_header, refuse_header, table_blocks
 
 # A workbook is read whole.
 _MAX_BYTES = 2**30
@@ -93,4 +93,8 @@ def _cells(context: ReadContext, sheet: IO[bytes]) -> int:
     return height * max(widths, default=0)
 
 
-FORMAT = FileFormat(reader_of(_blocks), (".xlsx", ".xlsm"), magic=lambda _, part: part == WORKBOOK)
+FORMATS = {
+    "xlsx": FileFormat(
+        reader_of(_blocks), (".xlsx", ".xlsm"), magic=lambda _, part: part == WORKBOOK
+    )
+}

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 
+from firth.corpus.columns.keys import folded
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
-from firth.corpus.keys import folded
 from firth.corpus.memory import is_frame
 from firth.corpus.writing import converted, frames, lines, workbook
 from firth.errors import FirthError

@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from firth.corpus.cells import is_blank
+from firth.corpus.columns.cells import is_blank
 from firth.corpus.writing.cells import FORMULA_START
 from firth.corpus.writing.frames import write_parquet
 from firth.errors import FirthError, warn

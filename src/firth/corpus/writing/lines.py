@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 import polars as pl
 
+from firth.corpus.columns.fields import text_key
 from firth.corpus.context import ReadContext
 from firth.corpus.encoding import utf8_chunks
-from firth.corpus.fields import text_key
 from firth.corpus.lines import ends_lines_with_cr
 from firth.corpus.writing.cells import csv_cells
 

@@ -24,7 +24,7 @@ from firth.tagging.predictions import Predictions
 from firth.tagging.ranking import map_slices, predict
 
 if TYPE_CHECKING:
-    from firth.corpus.tag_map import TagMap
+    from firth.corpus.decisions.tag_map import TagMap
 
 ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why")
 _TAGS = pl.List(pl.String)

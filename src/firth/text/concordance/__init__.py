@@ -16,8 +16,8 @@ from firth.corpus.corpus import no_documents
 from firth.errors import check_int, check_type
 from firth.runtime.parallel import Pool
 from firth.text import markup
-from firth.text.matching import Matches, Query, documents_of, with_nearest
-from firth.text.sentences import sentence_around
+from firth.text.concordance.matching import Matches, Query, documents_of, with_nearest
+from firth.text.concordance.sentences import sentence_around
 from firth.text.tokenizer import Span, Tokenizer, encode_plain, plain_spans, without_markup
 
 _STRETCH = 2_000  # characters in which words are located at a time; chosen by hand

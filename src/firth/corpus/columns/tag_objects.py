@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from firth.corpus.cells import as_text, is_blank, is_list
+from firth.corpus.columns.cells import as_text, is_blank, is_list
+from firth.corpus.columns.keys import folded
+from firth.corpus.columns.marks import LEAST, are_marks, mark_of
 from firth.corpus.context import BadRow
-from firth.corpus.keys import folded
-from firth.corpus.marks import LEAST, are_marks, mark_of
 
 # The keys under which an object holds its tag, or further objects, in order of preference.
 _HOLDERS = ("uri", "label", "name", "tag", "term", "category", "class", "display_name", "title",

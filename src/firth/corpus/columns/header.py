@@ -6,13 +6,13 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import NamedTuple, NoReturn
 
-from firth.corpus.advice import field_advice, prose_length
+from firth.corpus.columns.advice import field_advice, prose_length
+from firth.corpus.columns.choice import SAMPLE, columns_of
+from firth.corpus.columns.fields import listed, match_fields, named_fields
+from firth.corpus.columns.keys import Record, folded, keys_of, parsed
+from firth.corpus.columns.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.field_choice import SAMPLE, columns_of
-from firth.corpus.fields import listed, match_fields, named_fields
-from firth.corpus.keys import Record, folded, keys_of, parsed
 from firth.corpus.options import ReadOptions
-from firth.corpus.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
 
 HEAD_ROWS = 50
 Row = Sequence[str]

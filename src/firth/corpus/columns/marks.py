@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from firth.corpus.cells import is_blank, is_list, mostly
+from firth.corpus.columns.cells import is_blank, is_list, mostly
 
 LEAST = 0.5
 """A mark of at least this gives the tag."""

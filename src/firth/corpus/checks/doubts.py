@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from firth.corpus.advice import command_line
-from firth.corpus.copies import Copies
+from firth.corpus.checks.copies import Copies
+from firth.corpus.columns.advice import command_line
 from firth.corpus.options import NO_TAG
 
 # All were set by hand.

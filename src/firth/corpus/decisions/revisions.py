@@ -10,9 +10,9 @@ import polars as pl
 from firth.corpus.context import ReadContext
 from firth.corpus.decisions.log import Decision, DecisionLog, standing_among
 from firth.corpus.decisions.matching import Matches, match, rows_of
+from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
 from firth.corpus.options import ReadOptions
-from firth.corpus.tag_map import TagMap
 from firth.runtime.printable import counted
 
 Unrevised = Iterable[tuple[pl.DataFrame, ReadContext, Path | None]]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from firth.corpus.cells import is_list
+from firth.corpus.columns.cells import is_list
 
 Record = Mapping[Any, Any]
 Key = Any

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from firth.corpus import tag_strings
-from firth.corpus.cells import (
+from firth.corpus.columns import tag_strings
+from firth.corpus.columns.cells import (
     Faults,
     as_text,
     converted,
@@ -17,12 +17,12 @@ from firth.corpus.cells import (
     mostly,
     whole_characters,
 )
+from firth.corpus.columns.keys import Key, folded, name_of, parsed
+from firth.corpus.columns.marks import LEAST, are_marks, mark_of, marks_in_a_row
+from firth.corpus.columns.tag_objects import tags_in
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import join_tags
-from firth.corpus.keys import Key, folded, name_of, parsed
-from firth.corpus.marks import LEAST, are_marks, mark_of, marks_in_a_row
 from firth.corpus.options import NO_TAG
-from firth.corpus.tag_objects import tags_in
 
 # How many cells settle the form, and how many the separator. Chosen by hand.
 _FORM_SAMPLE, _SEPARATOR_SAMPLE = 1000, 5000

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from firth.corpus.cells import mostly, texts_of
+from firth.corpus.columns.cells import mostly, texts_of
+from firth.corpus.columns.fields import Fields, last_word, listed
+from firth.corpus.columns.keys import Key, name_of
 from firth.corpus.context import ReadContext
-from firth.corpus.fields import Fields, last_word, listed
-from firth.corpus.keys import Key, name_of
 from firth.corpus.lines import head_lines, line_blocks
 from firth.errors import FirthError, names_flags
 from firth.runtime.printable import shell_quoted

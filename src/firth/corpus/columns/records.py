@@ -6,17 +6,33 @@ from typing import Any
 
 import polars as pl
 
-from firth.corpus import tag_strings
-from firth.corpus.advice import likeliest_tags
-from firth.corpus.cells import Faults, converted, is_blank, joined_series, text_series, texts_of
+from firth.corpus.columns import tag_strings
+from firth.corpus.columns.advice import likeliest_tags
+from firth.corpus.columns.cells import (
+    Faults,
+    converted,
+    is_blank,
+    joined_series,
+    text_series,
+    texts_of,
+    weight_of,
+)
+from firth.corpus.columns.choice import SAMPLE, choose_fields, columns_of, require_fields, unused
+from firth.corpus.columns.fields import USUAL, conditions, further_fields, match_fields
+from firth.corpus.columns.keys import (
+    Key,
+    Nested,
+    Numbered,
+    Record,
+    cells_of,
+    folded,
+    name_of,
+    root_of,
+)
+from firth.corpus.columns.tag_column import TagColumn
+from firth.corpus.columns.verdicts import accepted_only
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
-from firth.corpus.field_choice import SAMPLE, choose_fields, columns_of, require_fields, unused
-from firth.corpus.fields import USUAL, conditions, further_fields, match_fields
-from firth.corpus.keys import Key, Nested, Numbered, Record, cells_of, folded, name_of, root_of
-from firth.corpus.tag_column import TagColumn
-from firth.corpus.verdicts import accepted_only
-from firth.corpus.weights import weight_of
 
 RecordBlocks = Iterator[tuple[Sequence[int], Sequence[Record]]]
 """About a batch of records at a time, after the line or row of each."""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from firth.corpus.columns.keys import Key, Numbered, folded, key_named, name_of
 from firth.corpus.context import ReadContext
-from firth.corpus.keys import Key, Numbered, folded, key_named, name_of
 from firth.corpus.options import ReadOptions
 
 Fields = dict[str, list[Key]]

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from firth.corpus.advice import field_advice, prose_length, repeats_itself
-from firth.corpus.cells import is_blank, mostly, texts_of
-from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.fields import (
+from firth.corpus.columns.advice import field_advice, prose_length, repeats_itself
+from firth.corpus.columns.cells import is_blank, mostly, texts_of
+from firth.corpus.columns.fields import (
     FLAGS,
     USUAL,
     Fields,
@@ -20,9 +19,19 @@ from firth.corpus.fields import (
     usual_keys,
     words_of,
 )
-from firth.corpus.keys import Key, Nested, Record, cells_of, folded, key_named, name_of, parsed
-from firth.corpus.marks import mark_of, mostly_marks
-from firth.corpus.tag_objects import tags_in
+from firth.corpus.columns.keys import (
+    Key,
+    Nested,
+    Record,
+    cells_of,
+    folded,
+    key_named,
+    name_of,
+    parsed,
+)
+from firth.corpus.columns.marks import mark_of, mostly_marks
+from firth.corpus.columns.tag_objects import tags_in
+from firth.corpus.context import BadRow, ReadContext
 
 SAMPLE = 500
 """How many records settle the fields."""

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers
-from firth.corpus.minhash import PLACES, Signatures, signatures
+from firth.corpus.checks.minhash import PLACES, Signatures, signatures
 
 _BAND = 4  # Texts are compared if their signatures agree in one run of this many places.
 # Of their words and pairs, near copies share at least this. A title of nine words has 0.7 in common

@@ -37,7 +37,7 @@ def signatures(batch: pl.DataFrame) -> Signatures:
     twins.expect(len(data))
     found = Signatures(np.zeros(len(ends), np.uint64), np.zeros((len(ends), PLACES), np.uint8))
     if twins.use_kernels():
-        from firth.corpus.minhash_kernel import sign
+        from firth.corpus.checks.minhash_kernel import sign
 
         sign(np.frombuffer(data, np.uint8), ends, MULTIPLIERS, *found)
     else:

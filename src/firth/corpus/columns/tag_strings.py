@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from firth.corpus.cells import whole_characters
+from firth.corpus.columns.cells import whole_characters
+from firth.corpus.columns.keys import folded, literal
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.keys import folded, literal
 from firth.corpus.options import SIGNS
 
 WHOLE, ANGLES, LIST, LINES = "none", "<a><b>", "['a', 'b']", "\n"

@@ -1,12 +1,14 @@
-"""A cell of any type as text, and a column of them as a series."""
+"""A cell of any type as text or as a weight, and a column of cells as a series."""
 
 import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, time
 from numbers import Number
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from firth.corpus.context import BadRow
@@ -14,6 +16,10 @@ from firth.corpus.document import JOINER, MAX_DOCUMENT_BYTES, SCHEMA, TOO_LONG
 
 Faults = dict[int, tuple[str, ...]]
 """The arguments of a BadRow for each row of a batch that can't be read."""
+
+_LEAST_WEIGHT, _MOST_WEIGHT = 1e-30, 1e30  # well within float32
+_COMMA_DECIMAL = re.compile(r"(\d*|\d{1,3}(\.\d{3})+),\d+([eE][+-]?\d+)?")
+_COMMA_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 def text_series(role: str, cells: list[Any], bad: Faults) -> pl.Series:
@@ -76,6 +82,30 @@ def texts_of(cell: Any) -> list[str]:
         with suppress(BadRow):
             values.append(as_text("field", item).replace(JOINER, " ").strip())
     return list(filter(None, values))
+
+
+def weight_of(cell: Any, decimal_comma: bool) -> float:
+    """An empty cell gives 1. `decimal_comma` settles 1,250, which can be read in two ways."""
+    if cell is None or (isinstance(cell, str) and not cell.strip()):
+        return 1.0
+    shown = f"it is {str(cell).strip()[:40]!r}"
+    try:
+        weight = float(_with_point(cell.strip(), decimal_comma) if isinstance(cell, str) else cell)
+    except (TypeError, ValueError, OverflowError):
+        weight = np.nan
+    if isinstance(cell, bool | np.bool_) or not 0 <= weight <= _MOST_WEIGHT:
+        raise BadRow(f"its weight must be a number from 0 to {_MOST_WEIGHT:g}", shown)
+    return weight and max(weight, _LEAST_WEIGHT)
+
+
+def _with_point(text: str, decimal_comma: bool) -> str:
+    decimal, thousands = _COMMA_DECIMAL.fullmatch(text), _COMMA_THOUSANDS.fullmatch(text)
+    if decimal and thousands and not decimal_comma:
+        fix = f"Write {text.replace(',', '.')} or {text.replace(',', '')}"
+        raise BadRow("the comma in its weight may mark decimals or thousands", "", fix)
+    if decimal:
+        return text.replace(".", "").replace(",", ".")
+    return text.replace(",", "") if thousands else text
 
 
 def mostly(cases: Iterable[object]) -> bool:
