@@ -6,19 +6,23 @@
 import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.corpus.options import NO_TAG
+from firth.features.passages import Texts
 from firth.tagging.calibration import Floats
 from firth.tagging.deciding.calibrating import Calibration, is_mostly
 from firth.tagging.deciding.novelty import Novelty
 from firth.tagging.deciding.protection import least_chances, vetoes
 from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.method import Model
+from firth.tagging.options import SHOWN
 from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, TOO_LONG, Predictions
+from firth.tagging.ranking import predict
 
 FEWEST_TO_ESTIMATE, FEWEST_TO_RELY = 20, 100
 """The rows that it takes to estimate a file's new topics, and to rely on that estimate."""
@@ -48,6 +52,24 @@ class Reason(IntEnum):
     TOO_LONG = 5
     RIVALLED = 6
     """It may have a tag that would otherwise lose too many of its rows."""
+
+
+class Wording(NamedTuple):
+    code: str
+    """The `reason` in the server's reply."""
+    why: str = ""
+    """The `why` in an applied file. With none, the row's own evidence stands there."""
+
+
+WORDING = {
+    Reason.SURE: Wording("sure"),
+    Reason.UNSURE: Wording("unsure"),
+    Reason.RIVALLED: Wording("unsure"),
+    Reason.UNTESTED: Wording("untested"),
+    Reason.UNFAMILIAR: Wording("unfamiliar", "(unlike the training documents)"),
+    Reason.UNKNOWN: Wording("unfamiliar", "(no known word)"),
+    Reason.TOO_LONG: Wording("unfamiliar", "(far longer than the training documents)"),
+}
 
 
 class Verdicts(NamedTuple):
@@ -209,6 +231,29 @@ class Rule:
                 "accepted. Tag more rows, or lower --precision"
             )
         return None
+
+
+class Acceptor:
+    """What `apply` would decide for texts that come one at a time."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._rule = lru_cache(16)(lambda precision: Rule.of(self._estimates, precision))
+
+    def __call__(self, text: Texts, precision: float) -> dict[str, Any]:
+        """The accepted `tags`, the `reason`, and whether the precision is `promised`."""
+        model, rule = self._model, self._rule(precision)
+        rows, _ = predict(model, text, model.rank(text, SHOWN))
+        verdicts = rule(rows)
+        columns = rows.tags[0, : verdicts.accepted.shape[1]][verdicts.accepted[0]]
+        tags, reason = [model.tags.names[at] for at in columns], WORDING[verdicts.reasons[0]].code
+        if tags == [NO_TAG]:
+            tags, reason = [], "none"
+        return {"tags": tags, "reason": reason, "promised": not rule.doubt(None)}
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return Judge(self._model).of_file(None)
 
 
 def _threshold(estimates: Estimates, precision: float) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from firth.features.passages import Texts
 from firth.labels import Labels, display_names
 from firth.storage import pack_strings, unpack_strings
 from firth.tagging.calibration import sigmoid
-from firth.tagging.deciding.acceptance import Judge, Reason, Rule, Verdicts
+from firth.tagging.deciding.acceptance import WORDING, Judge, Reason, Rule, Verdicts
 from firth.tagging.deciding.outlook import Outlook, TagOutlook
 from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.method import Model
@@ -28,11 +28,7 @@ if TYPE_CHECKING:
 
 ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why")
 _TAGS = pl.List(pl.String)
-_WHY = {
-    Reason.UNKNOWN: "(no known word)",
-    Reason.TOO_LONG: "(far longer than the training documents)",
-    Reason.UNFAMILIAR: "(unlike the training documents)",
-}
+_WHY = {reason: wording.why for reason, wording in WORDING.items() if wording.why}
 
 
 @dataclass

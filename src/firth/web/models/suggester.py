@@ -14,10 +14,10 @@ from starlette.concurrency import run_in_threadpool
 from firth.features.passages import Texts, joined_fields
 from firth.runtime import twins
 from firth.tagging import Tagger
+from firth.tagging.deciding.acceptance import Acceptor
 from firth.tagging.naming import PmiWords
 from firth.tagging.ranking import best_tags, rows_at_once
 from firth.tagging.stored import load_model
-from firth.web.acceptance import Acceptor
 
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
