@@ -17,7 +17,6 @@ from firth.arrays.ragged import Ragged
 from firth.errors import FirthError, check_float
 from firth.features.passages import Texts
 from firth.options import PathLike
-from firth.runtime import twins
 from firth.runtime.parallel import Pool
 from firth.runtime.process import require_polars
 from firth.tagging import Tagger
@@ -168,7 +167,6 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
 
         # Lists and not frames, so that a forked worker can predict.
         texts, size = _texts(X), rows_at_once(len(columns))
-        twins.expect(sum(map(len, texts)))
         with Pool(self.threads) as pool:
             parts = pool.run(score, (texts[at : at + size] for at in range(0, len(texts), size)))
         scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])

@@ -97,7 +97,7 @@ ODD_TEXTS = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 
 @given(ODD_TEXTS, ODD_TEXTS)
 def test_the_kernels_give_the_twins_rows(title, text):
-    twins.expect()
+    twins.load_kernels()
     passages = passages_of([title, "", title, ""], [text, title + text, "", text * 9], "words")
     bags = plain_bags(passages)
     assert as_dicts(bags_of(passages)) == as_dicts(bags)

@@ -24,7 +24,7 @@ def test_every_route_agrees_with_a_stable_sort(k, largest):
     asked = Ragged.of_lengths([2] * 31, random.integers(0, 300, 62).astype(np.int32))
     expected = values @ steps / 2**10 + bias
     order = np.argsort(-expected, axis=1, kind="stable")[:, :k]
-    twins.expect()
+    twins.load_kernels()
     for best in (table.best(documents, k, asked), table.plain_best(documents, k, asked)):
         assert np.array_equal(best.columns, order)
         assert np.array_equal(best.values, np.take_along_axis(expected, order, axis=1))
@@ -43,7 +43,7 @@ def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest
     table = Table(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias)
     documents = Sparse.of_scipy(csr_array(np.tri(41, 40, -1, np.int32)))
     asked = Ragged.of_rows(random.integers(0, 2000, (41, 3)).astype(np.int32))
-    twins.expect()
+    twins.load_kernels()
     found, expected = table.best(documents, k, asked), table.plain_best(documents, k, asked)
     assert all(map(np.array_equal, found, expected))
 

@@ -24,7 +24,7 @@ def words_of(tokens):
 
 @given(st.lists(texts | plain_texts, max_size=6))
 def test_scanning_finds_the_tokenisers_words(documents):
-    twins.expect()
+    twins.load_kernels()
     tokens = DEFAULT.encode(documents)
     assert words_of(tokens) == list(map(DEFAULT.words, documents))
     assert len(set(tokens.words)) == len(tokens.words)

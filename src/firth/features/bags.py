@@ -72,7 +72,7 @@ def occurrences(passages: Passages) -> Iterator[Occurrences]:
 
 
 def bags_of(passages: Passages) -> Sparse:
-    if not twins.use_kernels():
+    if not twins.worth_a_kernel(len(passages.ids.values)):
         return plain_bags(passages)
     from firth.features.kernels import count_ngrams
 
@@ -98,7 +98,7 @@ def plain_bags(passages: Passages) -> Sparse:
 
 def part_keys(words: list[str]) -> Ragged:
     """The keys of each word's runs of letters."""
-    if not twins.use_kernels():
+    if not twins.worth_a_kernel(len(words)):
         return plain_part_keys(words)
     from firth.features.kernels import list_parts
 
@@ -127,7 +127,7 @@ class KeyIndex:
 
     def counts(self, bags: Sparse) -> Sparse:
         """The cells whose keys are here, with the keys' places as columns."""
-        if not twins.use_kernels():
+        if not twins.worth_a_kernel(len(bags.columns)):
             return self.plain_counts(bags)
         from firth.features.kernels import known_cells
 

@@ -49,7 +49,7 @@ class NGrams:
 
     def scaled(self, counts: Sparse) -> Sparse:
         """Features of scale 0 are left out."""
-        if not twins.use_kernels():
+        if not twins.worth_a_kernel(len(counts.values)):
             return self.plain_scaled(counts)
         from firth.features.kernels import scale_rows
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
-from firth.runtime import twins
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -75,7 +74,6 @@ class Passages(NamedTuple):
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Passages":
         fields = [field for pair in zip(*texts[:2], strict=True) for field in pair]
         lines = ["" if title else _first_line(body) for title, body, _ in texts.rows()]
-        twins.expect(sum(map(len, fields)))
         tokens = tokenizer.encode(fields + lines)
         starts = tokens.offsets[: len(fields) + 1 : 2].copy()
         ids = Ragged(starts, tokens.ids[: starts[-1]])

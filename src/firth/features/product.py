@@ -13,7 +13,7 @@ from firth.storage import Stored, narrowed
 
 # Sorting this many columns in NumPy takes about as long as the twins take for one character,
 # and the calls for one document as long as they take for this many.
-_COLUMNS_PER_CHARACTER, _CHARACTERS_PER_ROW = 30, 50
+_COLUMNS_PER_ITEM, _ITEMS_PER_ROW = 30, 200
 
 
 def column_type(width: int) -> type:
@@ -75,10 +75,8 @@ class Table:
     def best(self, documents: Sparse, k: int, asked: Ragged | None = None) -> Best:
         if asked is None:
             asked = Ragged(np.zeros(documents.height + 1, np.int64), np.zeros(0, np.int32))
-        twins.expect(
-            documents.height * (self.width // _COLUMNS_PER_CHARACTER + _CHARACTERS_PER_ROW)
-        )
-        if not twins.use_kernels():
+        work = documents.height * (self.width // _COLUMNS_PER_ITEM + _ITEMS_PER_ROW)
+        if not twins.worth_a_kernel(work):
             return self.plain_best(documents, min(k, self.width), asked)
         from firth.features.product_kernels import best_columns
 
@@ -104,7 +102,7 @@ class Table:
 
     def at(self, features: Integers, columns: Integers) -> NDArray[Any]:
         """The cell of `rows` at each pair of a feature and a column."""
-        if not twins.use_kernels():
+        if not twins.worth_a_kernel(len(features)):
             return self.plain_at(features, columns)
         from firth.features.product_kernels import cells_at
 

@@ -11,7 +11,7 @@ from firth.runtime import twins
 
 def largest(matrix: Sparse, k: int) -> Sparse:
     """Each row's `k` highest values above zero, in their order. Early ones win ties."""
-    if not twins.use_kernels():
+    if not twins.worth_a_kernel(len(matrix.values)):
         return plain_largest(matrix, k)
     from firth.features.kernels import keep_largest
 

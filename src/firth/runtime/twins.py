@@ -1,19 +1,32 @@
 """Choose between a kernel and its plain NumPy twin, which give the same result.
 
-Loading the kernels takes a third of a second, so a process that handles little text never does.
+Loading the kernels takes a third of a second, so a call that has little to do goes without them.
 """
 
-# The twins take about as long for this much text as loading the kernels does (on mathse).
-_WORTH_LOADING = 100_000
+import sys
+from importlib import import_module
 
-_characters = 0
-
-
-def expect(characters: int = _WORTH_LOADING) -> None:
-    """Say that this much more text is about to be handled; by default, a great deal."""
-    global _characters
-    _characters += characters
+_NEEDED_BY_EVERY_KERNEL = "firth.runtime.simd"
+# The twins take about as long for this much as loading the kernels does (on mathse and cooking).
+_ITEMS, _DOCUMENTS = 100_000, 100
 
 
-def use_kernels() -> bool:
-    return _characters >= _WORTH_LOADING
+def worth_a_kernel(items: int) -> bool:
+    """For a call that handles this many characters, words or cells."""
+    return items >= _ITEMS or _NEEDED_BY_EVERY_KERNEL in sys.modules
+
+
+def load_kernels() -> None:
+    import_module(_NEEDED_BY_EVERY_KERNEL)
+
+
+class Usage:
+    """A model keeps one, since many small calls are worth the kernels though none of them is."""
+
+    def __init__(self) -> None:
+        self._documents = 0
+
+    def add(self, documents: int) -> None:
+        self._documents += documents
+        if self._documents >= _DOCUMENTS:
+            load_kernels()

@@ -17,15 +17,12 @@ from firth.arrays.ragged import Ragged
 from firth.errors import FirthError, check_path
 from firth.options import PathLike
 from firth.storage.atomic import atomic_file
+from firth.storage.upgrade import NEWEST_VERSION, upgrade, version_of
 
-FORMAT_VERSION = 3
-"""The newest that can be read."""
 ANY_WHOLE = np.integer
 MANIFEST = "manifest.firth"
 """The file that speaks for a stored folder."""
 
-# Any other kind is as in version 1, and so earlier releases can still open it.
-_VERSIONS = {"tagger": 3, "checkpoint": 2}
 _KEY = "firth"
 _OPENING = b'{"__metadata__":{"firth":'
 # UTF-8 never holds this byte, so it can end any string.
@@ -95,7 +92,7 @@ def save(path: PathLike, kind: str, settings: Mapping[str, Any], tensors: Tensor
     arrays = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
     # Through JSON and back, so that keys sort as they will when the file is read.
     header = json.loads(
-        _canonical({"kind": kind, "version": _VERSIONS.get(kind, 1), "settings": settings})
+        _canonical({"kind": kind, "version": version_of(kind), "settings": settings})
     )
     checksum = _checksum(header, arrays)
     with atomic_file(path) as temporary:
@@ -110,7 +107,10 @@ def save(path: PathLike, kind: str, settings: Mapping[str, Any], tensors: Tensor
 
 
 def load(path: PathLike, kind: str) -> Stored:
-    """Read a file of this kind, or the manifest of such a folder, and verify it."""
+    """Read a file of this kind, or the manifest of such a folder, and verify it.
+
+    Whatever its version, it comes back in today's form.
+    """
     header = read_header(path)
     if header["kind"] != kind:
         raise FirthError(f"{path} holds {_named(header['kind'])}, but {_named(kind)} must go here.")
@@ -124,7 +124,10 @@ def load(path: PathLike, kind: str) -> Stored:
         intact = checksum == _checksum(header, tensors)
     if not intact:
         raise _damaged(file, "its checksum is wrong")
-    return Stored(file, header["settings"], tensors, checksum)
+    stored = Stored(file, header["settings"], tensors, checksum)
+    with stored.reading():
+        upgrade(kind, header["version"], stored.settings, tensors)
+    return stored
 
 
 def read_header(path: PathLike) -> dict[str, Any]:
@@ -136,12 +139,12 @@ def read_header(path: PathLike) -> dict[str, Any]:
         raise FirthError(f"{path} is not a tagger, counts or vectors saved by firth.")
     with _opened(file) as handle:
         header: dict[str, Any] = json.loads(handle.metadata()[_KEY])
-        newer = header["version"] > FORMAT_VERSION
+        newer = header["version"] > NEWEST_VERSION
         whole = newer or (isinstance(header["kind"], str) and isinstance(header["settings"], dict))
     if newer:
         raise FirthError(
             f"{path} has format version {header['version']}, and this firth reads up to "
-            f"{FORMAT_VERSION}. Upgrade firth to open it."
+            f"{NEWEST_VERSION}. Upgrade firth to open it."
         )
     if not whole:
         raise _damaged(file, "its header is incomplete")

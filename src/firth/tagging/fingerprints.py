@@ -118,11 +118,7 @@ class Fingerprints(NamedTuple):
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        if "fingerprints.tags" not in stored.tensors:  # format version 1
-            return cls()
         tags = stored.tensor("fingerprints.tags", np.uint16, None)
-        from_decision = np.ones(len(tags), np.uint8)  # in version 2, any of them may be
-        if "fingerprints.from_decision" in stored.tensors:
-            from_decision = stored.tensor("fingerprints.from_decision", np.uint8, len(tags))
+        from_decision = stored.tensor("fingerprints.from_decision", np.uint8, len(tags))
         documents = stored.tensor("fingerprints.documents", np.uint64, len(tags))
         return cls(documents, tags, from_decision)

@@ -24,7 +24,7 @@ class Predictions(NamedTuple):
     """A row for each document, and in the first two a column for each of its best tags."""
 
     tags: NDArray[np.int32]
-    """Columns of the model's tags; -1 where there is none, or format version 2 didn't keep it."""
+    """Columns of the model's tags; -1 where there is none, or it is not known."""
     logits: NDArray[np.float32]
     familiarity: NDArray[np.float32]
     """From 0 to 1, how much of its words training met."""
@@ -76,7 +76,7 @@ class HeldOutTable(NamedTuple):
     truth: Ragged
     """Each row's true tags, as far as the model has them."""
     right: NDArray[np.bool_]
-    """Format version 2 kept only this, and no tags."""
+    """Which suggestions are right. This is known even for a row whose tags are not."""
     origins: NDArray[np.uint8]
 
     @classmethod
@@ -146,8 +146,6 @@ class HeldOutTable(NamedTuple):
 
     @classmethod
     def restore(cls, stored: Stored, tags: int, words: int) -> Self:
-        if "held_out.origins" not in stored.tensors:
-            return cls._of_track_record(stored)
         origins = stored.tensor("held_out.origins", np.uint8, None)
         rows = len(origins)
         places = stored.ragged("held_out.word_starts", "held_out.words", words, ANY_WHOLE)
@@ -162,18 +160,6 @@ class HeldOutTable(NamedTuple):
         in_range = ((own.tags >= -1) & (own.tags < tags)).all() and (origins < len(Origin)).all()
         stored.require(in_range and rows == truth.height == places.height, "held_out is uneven")
         return cls(own, truth, stored.tensor("held_out.right", np.uint8, rows, SHOWN) > 0, origins)
-
-    @classmethod
-    def _of_track_record(cls, stored: Stored) -> Self:
-        """Format version 2 has a part of the table, and version 1 none."""
-        if "track_record.logits" not in stored.tensors:
-            return cls.empty()
-        familiarity = stored.tensor("track_record.familiarity", np.float32, None)
-        rows = len(familiarity)
-        logits = stored.tensor("track_record.logits", np.float32, rows, SHOWN)
-        right = stored.tensor("track_record.right", np.uint8, rows, SHOWN) > 0
-        own = Predictions.blank(rows)._replace(logits=logits, familiarity=familiarity)
-        return cls(own, no_values(rows), right, np.full(rows, Origin.GIVEN, np.uint8))
 
 
 def no_values(rows: int) -> Ragged:

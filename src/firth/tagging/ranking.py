@@ -8,7 +8,6 @@ import numpy as np
 
 from firth.arrays.ragged import Ragged
 from firth.features.passages import Texts
-from firth.runtime import twins
 from firth.runtime.parallel import Pool
 from firth.tagging.method import Model, Ranking
 from firth.tagging.options import SHOWN
@@ -62,14 +61,9 @@ def map_slices(
     depth: int = 1,
 ) -> Iterator[Result]:
     """Call `function`, in order, on runs of documents whose `depth` best tags take little room."""
-
-    def runs() -> Iterator["pl.DataFrame"]:
-        for batch in batches:
-            twins.expect(int(batch.estimated_size()))  # or its first runs would go to the twins
-            yield from batch.iter_slices(rows_at_once(depth))
-
+    runs = (run for batch in batches for run in batch.iter_slices(rows_at_once(depth)))
     with Pool(threads) as pool:
-        yield from pool.map(function, runs())
+        yield from pool.map(function, runs)
 
 
 def rank_down_to(

@@ -124,7 +124,8 @@ class Tokenizer:
 
     def encode(self, texts: "Sequence[str] | pl.Series") -> Tokens:
         """The words of many texts at once. Most of the work runs without the interpreter's lock."""
-        if not (twins.use_kernels() and self == _SCANNED and isinstance(texts, Sequence)):
+        can_scan = self == _SCANNED and isinstance(texts, Sequence)
+        if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
             return self._encode_by_pattern(texts)
         from firth.text.scanning import scan
 

@@ -34,9 +34,8 @@ def signatures(batch: pl.DataFrame) -> Signatures:
     texts = batch.select(pl.concat_str("title", "text", separator=" ")).to_series()
     ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
     data: bytes = texts.str.join("").cast(pl.Binary).item()
-    twins.expect(len(data))
     found = Signatures(np.zeros(len(ends), np.uint64), np.zeros((len(ends), PLACES), np.uint8))
-    if twins.use_kernels():
+    if twins.worth_a_kernel(len(data)):
         from firth.corpus.checks.minhash_kernel import sign
 
         sign(np.frombuffer(data, np.uint8), ends, MULTIPLIERS, *found)

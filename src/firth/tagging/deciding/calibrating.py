@@ -57,12 +57,11 @@ class Calibration(NamedTuple):
 
 
 def has_nearness(held_out: Predictions) -> bool:
-    """A table of format version 2 has none, even with an encoder."""
     return is_mostly(held_out.nearness > 0)
 
 
 def is_mostly(marks: np.ndarray) -> bool:
-    """An update of an older tagger leaves a table in which only some rows have every column."""
+    """An update may leave a table in which only some rows have every column."""
     return bool(marks.sum() > 0.9 * len(marks))
 
 

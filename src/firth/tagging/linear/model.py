@@ -19,6 +19,7 @@ from firth.features.ngrams import NGrams
 from firth.features.passages import Passages, Texts, split_fields
 from firth.features.product import Best
 from firth.features.sentence_vectors import DocumentEncoder
+from firth.runtime.twins import Usage
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.fingerprints import Fingerprints, document_hashes
@@ -65,6 +66,7 @@ class LinearModel:
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
     dotless_i: bool = False
     """Whether it has met Turkish ı, which a capital I may then stand for."""
+    _usage: Usage = field(default_factory=Usage)
 
     @property
     def word_documents(self) -> Integers:
@@ -87,6 +89,7 @@ class LinearModel:
         return replace(self, second_stage=replace(stage, sources=sources))
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
+        self._usage.add(len(texts.titles))
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         batch = Batch.read(self.tokenizer, texts)
         if not (are_long := self._are_long(batch.passages)).any():

@@ -9,7 +9,6 @@ import polars as pl
 
 from firth.arrays.ragged import Integers
 from firth.errors import FirthError
-from firth.runtime import twins
 from firth.runtime.cluster import connected
 from firth.runtime.parallel import Pool
 from firth.tagging.fingerprints import Fingerprints
@@ -35,7 +34,6 @@ _BYTES_PER_THREAD = 250_000_000  # a few times what a thread holds while it read
 def train(
     batches: Iterable[pl.DataFrame], tokenizer: Tokenizer, setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
-    twins.expect()
     if earlier:
         setup = replace(
             setup, vocab_size=earlier.vocab_size, encoder=earlier.encoder, balance=earlier.balance

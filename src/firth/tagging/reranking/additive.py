@@ -23,7 +23,7 @@ class Additive(NamedTuple):
     def __call__(self, inputs: Inputs) -> Floats:
         """What all terms add to each candidate's logit."""
         interpolate = plain_interpolate
-        if twins.use_kernels():
+        if twins.worth_a_kernel(len(inputs["logit"])):
             from firth.tagging.reranking.kernels import interpolate
         return interpolate(*stacked(self.terms, inputs), self.tables)
 

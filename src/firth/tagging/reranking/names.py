@@ -135,7 +135,7 @@ class Names:
 
     def _gram_sums(self, passages: Passages, tags: Ragged) -> NDArray[np.int64]:
         find = plain_gram_sums
-        if twins.use_kernels():
+        if twins.worth_a_kernel(len(passages.ids.values)):
             from firth.tagging.reranking.kernels import gram_sums as find
         grams = word_grams(passages.words)
         return find(passages.ids, passages.lead_lengths, grams, tags, self.spelt)

@@ -74,7 +74,7 @@ class Suggester:
         self._most_passes = _PASSES_WITH_AN_ENCODER if has_encoder else 1
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
-        twins.expect()
+        twins.load_kernels()
         self._answers([Question("", "first use", 1, 0)])
 
     def fields_in(self, metadata: Mapping[str, str]) -> str:

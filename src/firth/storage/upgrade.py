@@ -1,0 +1,63 @@
+"""Turn what an earlier release stored into today's form, so that no reader knows of old versions.
+
+A step must never change once it is released, so it states its own constants.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Settings = dict[str, Any]
+Tensors = dict[str, NDArray[Any]]
+
+
+def _tagger_to_2(settings: Settings, tensors: Tensors) -> None:
+    if settings["method"] == "linear":
+        settings |= {"document_length": None, "balance": False, "feature_fields": []}
+        tensors["track_record.familiarity"] = np.zeros(0, np.float32)
+        tensors["track_record.logits"] = np.zeros((0, 5), np.float32)
+        tensors["track_record.right"] = np.zeros((0, 5), np.uint8)
+
+
+def _tagger_to_3(settings: Settings, tensors: Tensors) -> None:
+    tensors.setdefault("fingerprints.documents", np.zeros(0, np.uint64))
+    tags = tensors.setdefault("fingerprints.tags", np.zeros(0, np.uint16))
+    tensors["fingerprints.from_decision"] = np.ones(len(tags), np.uint8)  # any of them may be
+    if settings["method"] == "linear":
+        for name in ("familiarity", "logits", "right"):
+            tensors[f"held_out.{name}"] = tensors.pop(f"track_record.{name}")
+        # Its held-out rows have no tags, words or nearness, and all count as given.
+        rows = len(tensors["held_out.logits"])
+        tensors |= {
+            "held_out.tags": np.full((rows, 5), -1, np.int32),
+            "held_out.nearness": np.zeros(rows, np.float32),
+            "held_out.origins": np.zeros(rows, np.uint8),
+            "held_out.word_starts": np.zeros(rows + 1, np.int64),
+            "held_out.words": np.zeros(0, np.int32),
+            "held_out.truth_starts": np.zeros(rows + 1, np.int64),
+            "held_out.truth": np.zeros(0, np.int32),
+        }
+
+
+def _checkpoint_to_2(settings: Settings, tensors: Tensors) -> None:
+    pass
+
+
+_STEPS: dict[str, list[Callable[[Settings, Tensors], None]]] = {
+    "tagger": [_tagger_to_2, _tagger_to_3],
+    "checkpoint": [_checkpoint_to_2],
+}
+NEWEST_VERSION = 1 + max(map(len, _STEPS.values()))
+
+
+def version_of(kind: str) -> int:
+    """A kind that has never changed is still of version 1, so earlier releases can open it."""
+    return 1 + len(_STEPS.get(kind, []))
+
+
+def upgrade(kind: str, version: int, settings: Settings, tensors: Tensors) -> None:
+    """Change the settings and the tensors in place."""
+    for step in _STEPS.get(kind, [])[version - 1 :]:
+        step(settings, tensors)
