@@ -6,7 +6,7 @@ Loading the kernels takes a third of a second, so a call that has little to do g
 import sys
 from importlib import import_module
 
-_NEEDED_BY_EVERY_KERNEL = "firth.runtime.simd"
+_NEEDED_BY_EVERY_KERNEL = "firth.runtime.compiling.decorators"
 # The twins take about as long for this much as loading the kernels does (on mathse and cooking).
 _ITEMS, _DOCUMENTS = 100_000, 100
 
