@@ -19,9 +19,9 @@ from firth.counts.shard import Shard, distance_weights, scale_of
 from firth.errors import FirthError
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
-from firth.vectors.methods.glove.cuda.device import find_gpu
-from firth.vectors.methods.glove.model import GloveModel
-from firth.vectors.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.glove.cuda.device import find_gpu
+from firth.vectors.training.glove.model import GloveModel
+from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
 from harness import table
 
 WINDOW, MIN_COUNT, RATE, TORCH_BATCH = 10, 5, 0.05, 2**16
@@ -110,7 +110,7 @@ def main() -> None:
         simulated = find_gpu().capability is None
     except FirthError as error:
         parser.exit(2, f"{error}\n")
-    from firth.vectors.methods.glove.cuda.model import CudaModel
+    from firth.vectors.training.glove.cuda.model import CudaModel
 
     matrix = cooccurrences(word_ids(arguments.text, arguments.tokens))
     lower = sparse.tril(matrix, format="csr")

@@ -13,14 +13,14 @@ import numpy as np
 
 import firth
 from firth.counts.shard import scale_of
-from firth.counts.stream import TokenStream
-from firth.counts.windows import count_windows
+from firth.counts.tokens.stream import TokenStream
+from firth.counts.windows.counting import count_windows
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, splat, store
 from firth.runtime.simd.quads import item, totals
 from firth.runtime.workspace import Workspace
-from firth.vectors.methods.glove.model import GloveModel
-from firth.vectors.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.glove.model import GloveModel
+from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
 from harness import table, unpacked
 
 WINDOW, CACHE_LINE = 15, 64

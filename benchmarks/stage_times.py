@@ -6,8 +6,9 @@ import time
 from collections import Counter
 
 from firth import cli
-from firth.vectors import Vectors, run
-from firth.vectors.methods.glove import model
+from firth.vectors import Vectors
+from firth.vectors.training import run
+from firth.vectors.training.glove import model
 
 figures = Counter()
 

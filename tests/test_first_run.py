@@ -64,9 +64,9 @@ def test_the_list_has_the_kernels_that_the_jobs_call():
 def test_the_listed_kernels_have_the_same_fingerprints_in_every_process():
     """If not, the cache would never find them."""
     program = (
-        "from firth.runtime.compiling import ahead, fingerprint\n"
+        "from firth.runtime.compiling import ahead, cache\n"
         "for kernel, signature in ahead.last_first(['tagging', 'counting', 'vectors']):\n"
-        "    print(kernel.__name__, fingerprint.fingerprint(kernel.py_func, signature))"
+        "    print(kernel.__name__, cache.fingerprint(kernel.py_func, signature))"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
     assert first.splitlines() == second.splitlines()
@@ -124,7 +124,7 @@ def test_no_process_starts_for_one_thread_little_memory_or_a_library(program, mo
         compiling.before_compiling("firth.features.kernels", can_keep=True)
     compiling.expect("tagging", threads=None)
     monkeypatch.setattr(compiling, "_tell", None)
-    compiling.before_compiling("firth.counts.encoding", can_keep=True)
+    compiling.before_compiling("firth.counts.tokens.chunks", can_keep=True)
     assert started == []
 
 

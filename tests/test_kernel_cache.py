@@ -12,7 +12,7 @@ import numba
 import pytest
 
 import firth
-from firth.runtime.compiling.fingerprint import fingerprint
+from firth.runtime.compiling.cache import fingerprint
 
 PROGRAM = """
 import json, sys

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from firth.arrays.dense import Floats, best_rows, unit_rows
 from firth.arrays.ragged import Sparse
 from firth.corpus import Document, read
 from firth.corpus.corpus import no_documents
@@ -21,7 +22,6 @@ from firth.options import PathLike
 from firth.runtime.parallel import Pool
 from firth.text import Tokenizer
 from firth.vectors import Vectors
-from firth.vectors.search import Floats, best_rows, unit_rows
 from firth.vectors.texts import whole_texts
 
 if TYPE_CHECKING:

@@ -10,9 +10,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
-from firth.counts import shard, window_kernels, windows
-from firth.counts.stream import TokenStream
-from firth.counts.stream_kernels import END
+from firth.counts import shard
+from firth.counts.tokens.kernels import END
+from firth.counts.tokens.stream import TokenStream
+from firth.counts.windows import counting, kernels
 from firth.runtime.workspace import SpilledArray, SpillFile
 from samples import contents, rare_words, topic_lines, write_lines, zipf_lines
 
@@ -61,10 +62,10 @@ def test_counts_equal_a_double_loop(lines, window, weighting, min_count):
 def test_the_kernels_agree_with_the_plain_formula(ids, weights):
     ids, weights = np.array([*ids, END], np.int32), np.array(weights)
     ranges, found = [(0, 3), (3, 8)], np.zeros((8, 8), np.int64)
-    segment = windows.Segment.of([SpilledArray.of(ids)], 8, ranges, weights)
+    segment = counting.Segment.of([SpilledArray.of(ids)], 8, ranges, weights)
     for part in map(segment.count, ranges):
         found[part.rows(), part.columns] = found[part.columns, part.rows()] = part.sums
-    assert (found == window_kernels.plain_matrix(ids, 8, weights)).all()
+    assert (found == kernels.plain_matrix(ids, 8, weights)).all()
 
 
 def test_many_shards_and_more_words_than_one_group_of_bits():
@@ -165,7 +166,7 @@ def test_too_little_disk_is_found_before_counting(tmp_path, monkeypatch):
 
 def test_the_estimate_of_cells_is_close_for_random_text():
     counts = Counts.build(zipf_lines(100, 3000, length=500), min_count=1)
-    (estimate,) = windows.likely_cells(counts.vocabulary.counts, 10, [(0, len(counts.words))])
+    (estimate,) = counting.likely_cells(counts.vocabulary.counts, 10, [(0, len(counts.words))])
     assert estimate == pytest.approx(counts.pairs / 2, rel=0.1)
 
 
@@ -216,7 +217,7 @@ def test_unlike_counts_are_not_merged():
 def test_a_sum_that_would_overflow_is_refused():
     huge = shard.Shard(0, np.array([0, 1]), np.array([0], np.int32), np.array([2**62]))
     with pytest.raises(FirthError, match="overflow"):
-        windows.add(huge, huge)
+        counting.add(huge, huge)
 
 
 def test_phrases_are_joined_before_counting():

@@ -14,15 +14,15 @@ from firth import Counts, FirthError, FirthWarning, Vectors
 from firth.arrays.ragged import Ragged
 from firth.runtime.simd import aligned_zeros, padded
 from firth.runtime.workspace import SpilledArray, Workspace
-from firth.vectors import tiles
-from firth.vectors.methods.glove import kernel
-from firth.vectors.methods.glove.cuda import kernel as cuda_kernel
-from firth.vectors.methods.glove.cuda import model as cuda_model
-from firth.vectors.methods.glove.cuda import pairs as cuda_pairs
-from firth.vectors.methods.glove.cuda.device import find_gpu
-from firth.vectors.methods.glove.cuda.feed import Feed
-from firth.vectors.methods.glove.cuda.warp import LANES, real_warp, simulated_warp
-from firth.vectors.methods.glove.kernel import BIASES, NORMS, STATE, SUMS
+from firth.vectors.training import tiles
+from firth.vectors.training.glove import kernel
+from firth.vectors.training.glove.cuda import kernel as cuda_kernel
+from firth.vectors.training.glove.cuda import model as cuda_model
+from firth.vectors.training.glove.cuda import pairs as cuda_pairs
+from firth.vectors.training.glove.cuda.device import find_gpu
+from firth.vectors.training.glove.cuda.feed import Feed
+from firth.vectors.training.glove.cuda.warp import LANES, real_warp, simulated_warp
+from firth.vectors.training.glove.kernel import BIASES, NORMS, STATE, SUMS
 from samples import topic_lines, write_lines
 
 GPU = find_gpu()

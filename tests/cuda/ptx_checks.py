@@ -9,9 +9,9 @@ import pytest
 from numba import cuda
 from numba.cuda.typing.typeof import typeof
 
-from firth.vectors.methods.glove.cuda.kernel import find_overflow, trainer
-from firth.vectors.methods.glove.cuda.pairs import PAIR
-from firth.vectors.methods.glove.cuda.warp import real_warp
+from firth.vectors.training.glove.cuda.kernel import find_overflow, trainer
+from firth.vectors.training.glove.cuda.pairs import PAIR
+from firth.vectors.training.glove.cuda.warp import real_warp
 
 
 @pytest.fixture

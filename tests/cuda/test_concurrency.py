@@ -12,10 +12,10 @@ import pytest
 from firth import Counts
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
-from firth.vectors.methods.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
-from firth.vectors.methods.glove.kernel import STATE
-from firth.vectors.methods.glove.model import GloveModel
-from firth.vectors.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
+from firth.vectors.training.glove.kernel import STATE
+from firth.vectors.training.glove.model import GloveModel
+from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
 
 
 @numba.njit(fastmath=True, error_model="numpy")

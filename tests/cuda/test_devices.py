@@ -86,7 +86,7 @@ def test_a_gpu_that_cannot_be_opened(run, tmp_path, monkeypatch):
         raise RuntimeError("CUDA_ERROR_OUT_OF_MEMORY")
 
     busy = SimpleNamespace(is_available=lambda: True, current_context=refuse)
-    monkeypatch.setattr("firth.vectors.methods.glove.cuda.device.find_spec", lambda name: True)
+    monkeypatch.setattr("firth.vectors.training.glove.cuda.device.find_spec", lambda name: True)
     monkeypatch.setattr("numba.cuda", busy, raising=False)
     finished = run(*training(tmp_path), "cuda")
     assert finished.code == 2 and "can't open the GPU (CUDA_ERROR_OUT_OF_MEMORY)" in finished.err

@@ -10,7 +10,8 @@ from onnx import helper
 
 from encoders import POOLING, TRANSFORMER, bag_of_embeddings, read_graph, write_graph, write_json
 from firth import FirthError, storage
-from firth.encoder import Encoder, references
+from firth.encoder import Encoder
+from firth.encoder.graph import FIELDS
 from firth.encoder.settings import MOST_TOKENS
 
 A, B, C, MARK = np.eye(4)
@@ -146,7 +147,7 @@ def test_the_search_for_files_follows_every_field_that_can_lead_to_a_tensor():
     for name in leads:
         held = {f.number: f.message_type.name for f in messages[name].fields if f.message_type}
         wanted = {number: kind for number, kind in held.items() if kind in leads}
-        ours = references.FIELDS[name]
+        ours = FIELDS[name]
         assert {number: kind for number, kind in ours.items() if kind in leads} == wanted
         for number in ours.keys() - wanted.keys():
             assert messages[name].fields_by_number[number].name == ours[number]

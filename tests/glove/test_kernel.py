@@ -9,7 +9,7 @@ from firth.counts.shard import Shard
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import aligned_zeros, padded
 from firth.runtime.workspace import Workspace
-from firth.vectors.methods.glove.kernel import (
+from firth.vectors.training.glove.kernel import (
     BIASES,
     NORMS,
     STATE,
@@ -19,7 +19,7 @@ from firth.vectors.methods.glove.kernel import (
     plain_step,
     trainer,
 )
-from firth.vectors.tiles import PAIR, Layout, LossWeights, make_tiles
+from firth.vectors.training.tiles import PAIR, Layout, LossWeights, make_tiles
 from samples import zipf_lines
 
 WORDS, RATE = 6, 0.05

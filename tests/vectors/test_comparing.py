@@ -12,8 +12,8 @@ from firth import FirthError, Vectors
 from firth.arrays.ragged import Sparse
 from firth.vectors import compare
 from firth.vectors.comparison.contexts import statistics_of
+from firth.vectors.comparison.products import product, widened
 from firth.vectors.comparison.saved import distances_of
-from firth.vectors.products import product, widened
 from samples import TOPICS, topic_documents, topic_lines, write_lines
 
 SWAPS = {"kettle": "comet", "comet": "kettle"}

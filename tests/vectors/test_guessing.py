@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from firth import FirthError, FirthWarning, Tokenizer, Vectors
+from firth.arrays.dense import unit_rows
 from firth.runtime.parallel import Pool
 from firth.vectors.letters import smoothed
-from firth.vectors.methods.blend import without_rarity
-from firth.vectors.search import unit_rows
+from firth.vectors.training.blend import without_rarity
 from samples import TOPICS, topic_lines, write_lines
 
 WORDS = ["teapot", "teacup", "granite", "gravel", "x", "ray", "scan"]

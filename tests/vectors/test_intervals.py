@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, Vectors, read
-from firth.counts.resampling import resampled
-from firth.counts.stream import TokenStream
+from firth.counts.tokens.resampling import resampled
+from firth.counts.tokens.stream import TokenStream
 from samples import TOPICS, topic_lines
 
 QUICK = {"method": "svd", "dim": 8}

@@ -7,11 +7,11 @@ from firth import Counts
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import aligned_zeros
 from firth.runtime.workspace import Workspace
-from firth.vectors.marginals import Marginals
-from firth.vectors.methods import negative_sampling
-from firth.vectors.methods.blend import joined
-from firth.vectors.methods.svd import plain_svd, randomised_svd
-from firth.vectors.tiles import PAIR, Layout, LossWeights, Tile, make_tiles
+from firth.vectors.training import negative_sampling
+from firth.vectors.training.blend import joined
+from firth.vectors.training.marginals import Marginals
+from firth.vectors.training.svd import plain_svd, randomised_svd
+from firth.vectors.training.tiles import PAIR, Layout, LossWeights, Tile, make_tiles
 from samples import zipf_lines
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from firth import Counts, FirthError, FirthWarning, Vectors
-from firth.vectors.methods.blend import smallness
-from firth.vectors.tiles import Layout
+from firth.vectors.training.blend import smallness
+from firth.vectors.training.tiles import Layout
 from samples import TOPICS, topic_lines, write_lines, zipf_lines
 
 METHODS = pytest.mark.parametrize("method", ["svd", "blend"])

@@ -18,7 +18,7 @@ from firth.runtime.printable import counted
 if TYPE_CHECKING:
     from firth.counts import Ratio
     from firth.counts.collocates import Measure
-    from firth.counts.settings import CountSettings
+    from firth.counts.table import CountSettings
 
 app = typer.Typer(help="Count which words stand near each other, and compare words by it.")
 

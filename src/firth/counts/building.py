@@ -10,16 +10,16 @@ from pathlib import Path
 
 from firth import storage
 from firth.corpus import Corpus
-from firth.counts import remote, stored
+from firth.counts import stored
 from firth.counts.options import BuildOptions, WordList
-from firth.counts.phrases import with_phrases
-from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
-from firth.counts.shared_stream import read_stream
-from firth.counts.stream import TokenStream
-from firth.counts.table import CountTable
-from firth.counts.windows import RowRange, count_windows, likely_cells
-from firth.counts.word_lists import fixed_words
+from firth.counts.table import CountSettings, CountTable
+from firth.counts.tokens.phrases import with_phrases
+from firth.counts.tokens.shared import read_stream
+from firth.counts.tokens.stream import TokenStream
+from firth.counts.tokens.word_lists import fixed_words
+from firth.counts.windows import remote
+from firth.counts.windows.counting import RowRange, count_windows, likely_cells
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.cluster import Cluster

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.counts.intervals import lowest_share
 from firth.counts.table import CountTable
 
-Floats = NDArray[np.float64]
 Measure = Literal["logdice", "log-likelihood", "pmi"]
 
 # χ² with one degree of freedom at p = 0.001.
@@ -38,26 +38,26 @@ class Collocate:
 class Contingency(NamedTuple):
     """Some cells of one row of X, with the sums of that row, of their columns, and of all X."""
 
-    observed: Floats
+    observed: Doubles
     row: float
-    columns: Floats
+    columns: Doubles
     total: float
 
     @property
-    def expected(self) -> Floats:
+    def expected(self) -> Doubles:
         return self.row * self.columns / self.total
 
 
-def log_dice(table: Contingency) -> Floats:
+def log_dice(table: Contingency) -> Doubles:
     """14 + log₂(2·O / (R + C)) (Rychlý, 2008). It doesn't grow with the corpus."""
     return 14 + np.log2(2 * table.observed / (table.row + table.columns))
 
 
-def log_likelihood(table: Contingency) -> Floats:
+def log_likelihood(table: Contingency) -> Doubles:
     """G² = 2 · Σ O · ln(O / E), over the four cells of the 2 × 2 table (Dunning, 1993)."""
     from scipy.special import rel_entr
 
-    def cells(both: Floats) -> Floats:
+    def cells(both: Doubles) -> Doubles:
         row, column = table.row - both, table.columns - both
         # Rounding may leave an empty cell just below zero.
         return np.maximum([both, row, column, table.total - both - row - column], 0)
@@ -65,13 +65,13 @@ def log_likelihood(table: Contingency) -> Floats:
     return np.asarray(2 * rel_entr(cells(table.observed), cells(table.expected)).sum(axis=0))
 
 
-def lowest_pmi(table: Contingency) -> Floats:
+def lowest_pmi(table: Contingency) -> Doubles:
     """The lower end of the 95% interval of log₂(O / E) (Church and Hanks, 1990)."""
     share = lowest_share(table.observed, table.row - table.observed)
     return np.log2(share * table.row / table.expected)
 
 
-MEASURES: dict[Measure, Callable[[Contingency], Floats]] = {
+MEASURES: dict[Measure, Callable[[Contingency], Doubles]] = {
     "logdice": log_dice,
     "log-likelihood": log_likelihood,
     "pmi": lowest_pmi,
@@ -79,7 +79,7 @@ MEASURES: dict[Measure, Callable[[Contingency], Floats]] = {
 
 
 def collocates_of(
-    counts: CountTable, word: int, row: Floats, sums: Floats, measure: Measure, k: int
+    counts: CountTable, word: int, row: Doubles, sums: Doubles, measure: Measure, k: int
 ) -> list[Collocate]:
     """`row` is the word's row of X, and `sums` has the sum of every row."""
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firth import storage
+from firth.arrays.dense import Doubles
 from firth.counts import stanford, stored
 from firth.counts.collocates import MEASURES, Collocate, Measure, collocates_of
 from firth.counts.options import BuildOptions
@@ -121,7 +121,7 @@ class Counts(CountTable):
         """
         stanford.export(self, folder)
 
-    def row(self, word: str) -> NDArray[np.float64]:
+    def row(self, word: str) -> Doubles:
         """Return X[word, x] for every x in `words`. Raises FirthError for an unknown word.
 
         Example:
@@ -224,7 +224,7 @@ class Counts(CountTable):
         return WordIndex(self.words, self.settings.tokenizer, missing)
 
     @cached_property
-    def _row_sums(self) -> NDArray[np.float64]:
+    def _row_sums(self) -> Doubles:
         sums = np.zeros(len(self.words))
         for shard in self.shards():
             rows = shard.rows()
@@ -232,7 +232,7 @@ class Counts(CountTable):
             sums += np.bincount(shard.columns, shard.sums * (shard.columns != rows), len(sums))
         return sums / self.settings.scale
 
-    def _rows(self, ids: Sequence[int]) -> list[NDArray[np.float64]]:
+    def _rows(self, ids: Sequence[int]) -> list[Doubles]:
         rows = [np.zeros(len(self.words)) for _ in ids]
         for shard in self.shards(min(ids)):
             for word, row in zip(ids, rows, strict=True):

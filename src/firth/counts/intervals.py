@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
+
 TAIL = 0.025
 """The chance that is left beyond each end of a 95% interval."""
 
 
-def lowest_share(
-    hits: NDArray[Any], misses: NDArray[Any], tail: float = TAIL
-) -> NDArray[np.float64]:
+def lowest_share(hits: NDArray[Any], misses: NDArray[Any], tail: float = TAIL) -> Doubles:
     """The lower end of the exact interval of hits / (hits + misses) (Clopper and Pearson, 1934).
 
     Sums of weights serve as counts. No weight is above 1, so their interval errs on the wide side.

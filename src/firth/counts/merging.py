@@ -9,7 +9,7 @@ from firth.arrays.ragged import Sparse
 from firth.counts import stored
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountTable
-from firth.counts.windows import RowRange, total_of
+from firth.counts.windows.counting import RowRange, total_of
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.runtime.progress import progress

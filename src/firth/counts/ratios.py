@@ -5,12 +5,10 @@ from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.counts.intervals import lowest_share
 from firth.text import Vocabulary
-
-Row = NDArray[np.float64]
 
 # Chosen on 16 pairs of words in a million tokens of Wikipedia. At 1 the lists fill with words
 # such as "the", and at 2 they lose "orthodox" for church and temple.
@@ -51,7 +49,7 @@ class Ratio:
         return dict(vars(self))
 
 
-def ratios_of(vocabulary: Vocabulary, a: Row, b: Row, probes: Sequence[int]) -> list[Ratio]:
+def ratios_of(vocabulary: Vocabulary, a: Doubles, b: Doubles, probes: Sequence[int]) -> list[Ratio]:
     """`a` and `b` are the two words' rows of X."""
     near_a, near_b, sum_a, sum_b = a[probes], b[probes], a.sum(), b.sum()
     p_a, p_b = near_a / sum_a, near_b / sum_b
@@ -75,7 +73,7 @@ def ratios_of(vocabulary: Vocabulary, a: Row, b: Row, probes: Sequence[int]) -> 
 
 
 def telling_probes(
-    vocabulary: Vocabulary, a: Row, b: Row, left_out: Sequence[int], k: int
+    vocabulary: Vocabulary, a: Doubles, b: Doubles, left_out: Sequence[int], k: int
 ) -> list[int]:
     """For each side, at most `k` words: those whose ratio's interval lies farthest from 1.
 
@@ -93,7 +91,7 @@ def telling_probes(
     return chosen
 
 
-def _lowest(own: Row, other: Row, size_of_other: float) -> Row:
+def _lowest(own: Doubles, other: Doubles, size_of_other: float) -> Doubles:
     """The lower end of ln(own / other · size_of_other), from own's share of the two cells."""
     share = lowest_share(own, other)
     with np.errstate(divide="ignore"):

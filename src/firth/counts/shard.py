@@ -7,6 +7,7 @@ from math import lcm
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Longs
 from firth.arrays.ragged import Sparse
 
 # Weights up to this distance are exact: lcm(1…20) is about 2^28, which leaves sums 35 bits.
@@ -23,9 +24,9 @@ class Shard:
     """
 
     first: int
-    starts: NDArray[np.int64]
+    starts: Longs
     columns: NDArray[np.int32]
-    sums: NDArray[np.int64]
+    sums: Longs
 
     @property
     def stop(self) -> int:
@@ -62,7 +63,7 @@ def scale_of(window: int, weighting: str) -> int:
     return 1 if weighting == "flat" else lcm(*range(1, min(window, EXACT_WINDOW) + 1))
 
 
-def distance_weights(window: int, weighting: str) -> NDArray[np.int64]:
+def distance_weights(window: int, weighting: str) -> Longs:
     """The scaled weight of each distance from 1 to `window`."""
     if weighting == "flat":
         return np.ones(window, np.int64)
@@ -70,7 +71,7 @@ def distance_weights(window: int, weighting: str) -> NDArray[np.int64]:
     return (scale_of(window, weighting) + distances // 2) // distances
 
 
-def row_ranges(word_counts: NDArray[np.int64], window: int) -> list[tuple[int, int]]:
+def row_ranges(word_counts: Longs, window: int) -> list[tuple[int, int]]:
     """Where shards begin and end. It follows the counts alone, never the memory or the threads."""
     visits = 2 * window * word_counts
     cells = np.minimum(visits, np.arange(1, len(word_counts) + 1))

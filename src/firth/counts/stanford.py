@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth import corpus, storage
+from firth.arrays.dense import Longs
 from firth.arrays.ragged import runs_of
-from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard, row_ranges
-from firth.counts.table import CountTable
+from firth.counts.table import CountSettings, CountTable
 from firth.errors import FirthError, check_path, warn
 from firth.options import PathLike
 from firth.runtime.progress import progress
@@ -61,7 +61,7 @@ def export(counts: CountTable, folder: PathLike, records_per_pass: int = 2**24) 
                 advance(len(records))
 
 
-def _row_lengths(counts: CountTable) -> NDArray[np.int64]:
+def _row_lengths(counts: CountTable) -> Longs:
     lengths = np.zeros(len(counts.words), np.int64)
     for shard in counts.shards():
         lengths += np.bincount(shard.columns, minlength=len(lengths))

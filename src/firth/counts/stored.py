@@ -10,9 +10,8 @@ from uuid import uuid4
 import numpy as np
 
 from firth import storage
-from firth.counts.settings import CountSettings
 from firth.counts.shard import Shard
-from firth.counts.table import CountTable, LazyShard
+from firth.counts.table import CountSettings, CountTable, LazyShard
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
 from firth.storage.format import Tensors

@@ -1,17 +1,62 @@
 """The co-occurrence matrix as data: its words, its settings and its shards."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from firth.counts.settings import CountSettings
-from firth.counts.shard import Shard
+from firth.counts.options import CountOptions
+from firth.counts.shard import EXACT_WINDOW, Shard, scale_of
+from firth.errors import FirthError
 from firth.runtime.workspace import SpilledArray, SpillFile, Workspace
-from firth.text import Vocabulary
+from firth.text import Tokenizer, Vocabulary
 
 # Of the memory allowance, what finished shards may take before they go to disk. Chosen by hand.
 _MEMORY_SHARE = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings:
+    """See `CountOptions`. `window` and `weighting` are None for another program's counts."""
+
+    window: int | None = CountOptions.window
+    weighting: str | None = CountOptions.weighting
+    min_count: int = CountOptions.min_count
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    phrases: bool = CountOptions.phrases
+    subsample: float = CountOptions.subsample
+    seed: int = CountOptions.seed
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tokenizer, Tokenizer):
+            raise FirthError(f"tokenizer is {self.tokenizer!r}; it must be a firth.Tokenizer.")
+        object.__setattr__(self, "phrases", bool(self.phrases))
+        # Only subsampling draws random numbers, and equal counts should have equal settings.
+        object.__setattr__(self, "seed", self.seed if self.subsample else 0)
+
+    @classmethod
+    def of(cls, options: CountOptions) -> "CountSettings":
+        given = {each.name: getattr(options, each.name) for each in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    @property
+    def windowing(self) -> tuple[int, str]:
+        """Where they are unknown, the window and weighting that give the finest scale."""
+        return self.window or EXACT_WINDOW, self.weighting or "harmonic"
+
+    @property
+    def scale(self) -> int:
+        return scale_of(*self.windowing)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "tokenizer": self.tokenizer.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "CountSettings":
+        unknown = {"window": None, "weighting": None}
+        left_out = unknown if unknown.items() <= stored.items() else {}
+        CountOptions(**{name: stored[name] for name in stored if name not in left_out})  # checks
+        return cls(**{**stored, "tokenizer": Tokenizer.from_json(stored["tokenizer"])})
 
 
 class LazyShard(NamedTuple):

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats, Longs
 from firth.encoder.faults import fault
 from firth.encoder.files import files_of
 from firth.encoder.graph import Graph, graph_file
-from firth.encoder.pooling import ONE_TOKEN, POOLINGS, Matrix
+from firth.encoder.pooling import ONE_TOKEN, POOLINGS
 from firth.encoder.settings import Settings, check_architecture, read_settings
 from firth.encoder.windows import Splitter, Window
 from firth.errors import missing_extra
@@ -28,9 +29,9 @@ class TokenVectors(NamedTuple):
     Special tokens and those of the prefix have no place: they start and end at 0.
     """
 
-    starts: NDArray[np.int64]
-    ends: NDArray[np.int64]
-    vectors: NDArray[np.float32]
+    starts: Longs
+    ends: Longs
+    vectors: Floats
 
 
 class Encoder:
@@ -68,7 +69,7 @@ class Encoder:
         encoder._graph.states(np.full(settings.length, encoder._splitter.highest_id()))
         return encoder
 
-    def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def vectors(self, texts: Sequence[str]) -> Floats:
         """A row of unit length for each text, or of zeros if it has no token.
 
         The work is done on the calling thread, and the model runs without the GIL.
@@ -126,7 +127,7 @@ class Encoder:
     def __repr__(self) -> str:
         return f"Encoder({self.name!r})"
 
-    def _shares(self, window: Window) -> Matrix:
+    def _shares(self, window: Window) -> Floats:
         """What each token adds to the window's pooled vector."""
         settings = self._settings
         states = self._graph.states(window.tokens[:, 0])
@@ -135,7 +136,7 @@ class Encoder:
         shares[skipped:] = POOLINGS[settings.pooling](states[skipped:], skipped)
         return shares
 
-    def _shares_by_occlusion(self, window: Window, runs: int) -> Matrix:
+    def _shares_by_occlusion(self, window: Window, runs: int) -> Floats:
         """Give each run of tokens what the pooled vector loses when that run is left out.
 
         Those losses need not add up to the vector, so all of the text's tokens share the rest.
@@ -154,7 +155,7 @@ class Encoder:
         return shares
 
 
-def _length(vector: Matrix) -> float:
+def _length(vector: Floats) -> float:
     """The Euclidean length, or 1 for a vector of zeros."""
     return float(np.sqrt(np.square(vector, dtype=np.float64).sum())) or 1.0
 

@@ -1,14 +1,15 @@
-"""Token ids to token states, by an ONNX graph."""
+"""Token ids to token states, by an ONNX graph that is checked before it runs."""
 
 import os
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats, Longs
 from firth.encoder.faults import fault, reading, unsupported
 from firth.encoder.files import Files
-from firth.encoder.pooling import Matrix
-from firth.encoder.references import names_a_file
 
 # In order of preference: the 8-bit graphs that suit any processor, then the plain one.
 _FILES = [
@@ -64,7 +65,7 @@ class Graph:
         self._inputs = self._input_types()
         self._output = self._output_name()
 
-    def states(self, ids: NDArray[np.int64]) -> Matrix:
+    def states(self, ids: Longs) -> Floats:
         """A row for each token of one window.
 
         An 8-bit graph scales its numbers by the largest in the batch, so in a batch of several
@@ -100,3 +101,64 @@ class Graph:
         if "logits" in name:
             raise unsupported(self._name, "gives scores, as a decoder or a cross-encoder does")
         return name
+
+
+# The `onnx` package takes most of a second to import, so protobuf reads the graph here, with only
+# the fields of onnx.proto that lead to a tensor or a node. A test holds them to that package.
+FIELDS: dict[str, dict[int, str]] = {
+    "ModelProto": {7: "GraphProto", 20: "TrainingInfoProto", 25: "FunctionProto"},
+    "TrainingInfoProto": {1: "GraphProto", 2: "GraphProto"},
+    "FunctionProto": {7: "NodeProto", 11: "AttributeProto"},
+    "GraphProto": {1: "NodeProto", 5: "TensorProto", 15: "SparseTensorProto"},
+    "NodeProto": {4: "op_type", 5: "AttributeProto"},
+    "AttributeProto": {
+        5: "TensorProto",
+        6: "GraphProto",
+        10: "TensorProto",
+        11: "GraphProto",
+        22: "SparseTensorProto",
+        23: "SparseTensorProto",
+    },
+    "SparseTensorProto": {1: "TensorProto", 2: "TensorProto"},
+    "TensorProto": {13: "external_data", 14: "data_location"},
+}
+"""For each message, its fields by number: the message that each holds, or else its own name."""
+
+
+def names_a_file(graph: bytes) -> bool:
+    """Whether ONNX Runtime would read another file: a tensor's values, or a compiled node."""
+    return any(
+        name == "external_data"
+        or (name == "data_location" and value != 0)
+        or (name == "op_type" and value == b"EPContext")
+        for name, value in _leaves(_model_class().FromString(graph))
+    )
+
+
+def _leaves(message: Any) -> Iterator[tuple[str, Any]]:
+    for field, values in message.ListFields():
+        for value in values:
+            if field.message_type is None:
+                yield field.name, value
+            else:
+                yield from _leaves(value)
+
+
+@cache
+def _model_class() -> Any:
+    from google.protobuf import descriptor_pb2, message_factory
+
+    field_class = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="outline.proto")
+    for name, fields in FIELDS.items():
+        message = file.message_type.add(name=name)
+        for number, held in fields.items():
+            # Repeated, so that a field which is written twice is seen twice.
+            field = message.field.add(number=number, label=field_class.LABEL_REPEATED)
+            if held in FIELDS:
+                field.name, field.type_name = f"field_{number}", held
+            else:
+                field.name = held
+                whole = held == "data_location"
+                field.type = field_class.TYPE_INT64 if whole else field_class.TYPE_BYTES
+    return message_factory.GetMessages([file])["ModelProto"]

@@ -3,33 +3,32 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Matrix = NDArray[np.float32]
+from firth.arrays.dense import Floats
 
 
-def _mean(states: Matrix, skipped: int) -> Matrix:
+def _mean(states: Floats, skipped: int) -> Floats:
     return states / np.float32(len(states))
 
 
-def _weighted_mean(states: Matrix, skipped: int) -> Matrix:
+def _weighted_mean(states: Floats, skipped: int) -> Floats:
     positions = np.arange(skipped + 1, skipped + len(states) + 1, dtype=np.float32)
     return np.asarray(states * (positions / positions.sum())[:, None])
 
 
-def _max(states: Matrix, skipped: int) -> Matrix:
+def _max(states: Floats, skipped: int) -> Floats:
     return np.asarray(states * (np.arange(len(states))[:, None] == states.argmax(axis=0)))
 
 
-def _first(states: Matrix, skipped: int) -> Matrix:
+def _first(states: Floats, skipped: int) -> Floats:
     return np.concatenate([states[:1], np.zeros_like(states[1:])])
 
 
-def _last(states: Matrix, skipped: int) -> Matrix:
+def _last(states: Floats, skipped: int) -> Floats:
     return np.concatenate([np.zeros_like(states[:-1]), states[-1:]])
 
 
-POOLINGS: dict[str, Callable[[Matrix, int], Matrix]] = {
+POOLINGS: dict[str, Callable[[Floats, int], Floats]] = {
     "mean": _mean,
     "weightedmean": _weighted_mean,
     "max": _max,

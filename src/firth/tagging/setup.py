@@ -126,7 +126,7 @@ def opened_vectors(vectors: "Vectors | PathLike") -> "Vectors":
 
 
 def _word_list(vocab: Iterable[str] | PathLike, tokenizer: Tokenizer) -> list[str]:
-    from firth.counts.word_lists import fixed_words
+    from firth.counts.tokens.word_lists import fixed_words
 
     if isinstance(vocab, str | os.PathLike) and stored_kind(vocab) == "tagger":
         return load_model(vocab)[1].word_tags.words

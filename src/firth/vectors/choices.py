@@ -7,7 +7,7 @@ from firth.errors import check_iterable
 
 Item = TypeVar("Item")
 
-# Each is the name of a module in `methods/`.
+# Each is the name of a module in `training/`.
 Method = Literal["blend", "glove", "svd"]
 Format = Literal["word2vec", "word2vec-binary", "glove", "projector"]
 AnalogyMethod = Literal["3cosadd", "3cosmul"]

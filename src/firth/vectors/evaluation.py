@@ -9,14 +9,14 @@ from functools import cache
 from typing import NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles, Floats, unit_rows
 from firth.errors import FirthError, check_bool, check_choice, check_int, warn
 from firth.options import PathLike
 from firth.runtime.progress import progress
 from firth.vectors.choices import AnalogyMethod
 from firth.vectors.formats.source import text_lines
-from firth.vectors.search import Floats, analogy_scores, unit_rows
+from firth.vectors.search import analogy_scores
 from firth.vectors.table import VectorTable
 
 # A test set asks many questions about few words, so their cosines are computed once and reused.
@@ -225,8 +225,8 @@ def score_pairs(
     return PairScores(rated.name, len(rated.pairs), len(known), spearman, pearson)
 
 
-def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _ranks(values: Doubles) -> Doubles:
     """Equal values share the mean of their ranks."""
     _, level, repeats = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: NDArray[np.float64] = (repeats.cumsum() - (repeats - 1) / 2)[level]
+    ranks: Doubles = (repeats.cumsum() - (repeats - 1) / 2)[level]
     return ranks

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats, best_rows, unit_rows
 from firth.errors import FirthError, FirthWarning, check_int, warn
 from firth.vectors.choices import listed
 from firth.vectors.queries import VectorQueries
-from firth.vectors.search import Floats, Query, best_rows, search, unit_rows
+from firth.vectors.search import Query, search
 from firth.vectors.sums import terms_of
 
 _CONFIDENCE = 0.95

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles, Floats, best_rows, unit_rows
 from firth.arrays.ragged import Ragged, Sparse, ranges, runs_of
 from firth.runtime.parallel import Pool
 from firth.text.rules import fold
 from firth.text.spellings import LetterHashes
-from firth.vectors.search import Floats, best_rows, unit_rows
 
-# Tuned; see `methods`. The lengths of the runs, and the scale of one that n words share: n^-0.2.
+# Tuned; see `training`. The lengths of the runs, and the scale of one that n words share: n^-0.2.
 _SIZES, _COMMONNESS_POWER = (3, 4, 5, 6), 0.2
 # Tuned. In a guess, a word weighs its spelling's cosine to this power.
 _GUESS_POWER, _WORDS_PER_GUESS = 2.5, 300
@@ -54,7 +54,7 @@ class Guesser:
         self._words_of_run = self._index.matrix.transposed(len(self._index.keys))
         self._length = np.median(np.linalg.norm(matrix, axis=1))
 
-    def alike(self, word: str) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def alike(self, word: str) -> tuple[NDArray[np.intp], Doubles]:
         """The rows of the words that are spelled most like it, likest first, and their weights."""
         runs, keys = runs_of_letters([word]).values, self._index.keys
         places = keys.searchsorted(runs)

@@ -42,6 +42,6 @@ class Vectors(VectorIntervals):
             >>> vectors.similar("tea", k=1)[0].word
             'coffee'
         """
-        from firth.vectors.training import train  # It loads Numba, which queries do without.
+        from firth.vectors.training.train import train  # It loads Numba, which queries do without.
 
         return train(cls, documents, options)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from firth.arrays.dense import Floats, unit_rows
 from firth.errors import (
     FirthError,
     check_bool,
@@ -18,7 +19,7 @@ from firth.errors import (
 from firth.options import PathLike
 from firth.vectors import evaluation
 from firth.vectors.choices import TOP_WORDS, AnalogyMethod, listed
-from firth.vectors.search import Floats, Query, search, unit_rows
+from firth.vectors.search import Query, search
 from firth.vectors.sums import Terms, terms_of
 from firth.vectors.table import VectorTable
 from firth.vectors.texts import embed_texts, texts_of

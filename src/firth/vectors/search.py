@@ -1,14 +1,13 @@
-"""Cosines and the best rows among them."""
+"""The rows that best answer a sum of vectors, or an analogy."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats, best_rows, unit_rows
 from firth.vectors.choices import AnalogyMethod
-
-Floats = NDArray[np.float32]
 
 # Queries share one matrix product until its result would pass 256 MB.
 _CELLS_PER_PRODUCT = 2**26
@@ -21,15 +20,6 @@ class Query(NamedTuple):
 
     terms: Floats
     left_out: Collection[int]
-
-
-def unit_rows(matrix: Floats) -> Floats:
-    """Each row at length 1. A row of zeros stays one."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
-    lengths[lengths == 0] = 1
-    unit = np.empty(matrix.shape, np.float32)
-    np.divide(matrix, lengths[:, None], out=unit)
-    return unit
 
 
 def search(
@@ -68,12 +58,3 @@ def analogy_scores(to_a: Floats, to_b: Floats, to_c: Floats, method: AnalogyMeth
     scores = (to_b + 1) * (to_c + 1)
     scores /= 2 * (to_a + 1) + 4 * _EPSILON
     return scores
-
-
-def best_rows(scores: NDArray[Any], k: int, left_out: Collection[int]) -> list[int]:
-    """The `k` rows that score highest, best first; the earlier row wins a tie."""
-    wanted = min(k + len(left_out), len(scores))
-    lowest = np.partition(scores, -wanted)[-wanted]
-    rows = np.flatnonzero((scores >= lowest) & (scores > -np.inf))
-    ranked = rows[np.argsort(-scores[rows], kind="stable")[:wanted]]
-    return [row for row in ranked.tolist() if row not in left_out][:k]

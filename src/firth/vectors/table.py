@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from firth import storage
+from firth.arrays.dense import Floats, Longs, unit_rows
 from firth.errors import (
     FirthError,
     check_choice,
@@ -23,7 +24,6 @@ from firth.text.lookup import WordIndex
 from firth.vectors import formats
 from firth.vectors.choices import Format, listed
 from firth.vectors.letters import Guesser
-from firth.vectors.search import Floats, unit_rows
 
 KIND = "vectors"
 _WORDS_TO_GUESS_FROM = 200_000  # the commonest; by hand, to keep the first guess to a few seconds
@@ -183,7 +183,7 @@ class VectorTable:
     def __repr__(self) -> str:
         return f"<Vectors: {len(self):,} words, {self.dim} dimensions>"
 
-    def rows(self, words: Iterable[str]) -> NDArray[np.int64]:
+    def rows(self, words: Iterable[str]) -> Longs:
         """Return the row in `matrix` of each of `words`, or -1 where it has none.
 
         >>> from firth import Vectors
@@ -241,7 +241,7 @@ def _checked_matrix(words: list[str], matrix: ArrayLike) -> Floats:
     return _read_only(array)
 
 
-def _checked_counts(words: list[str], counts: ArrayLike) -> NDArray[np.int64]:
+def _checked_counts(words: list[str], counts: ArrayLike) -> Longs:
     array = converted("counts", counts, partial(np.asarray, dtype=np.int64), "numbers")
     if array.shape != (len(words),) or array.min() < 0:
         raise FirthError(f"counts needs a number, 0 or more, for each of the {len(words):,} words.")

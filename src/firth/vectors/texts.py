@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats, Longs, unit_rows
 from firth.errors import FirthError
 from firth.text import Tokenizer
 from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.text.turkish import respelled
 from firth.vectors.choices import listed
-from firth.vectors.search import Floats, unit_rows
 from firth.vectors.table import VectorTable
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _frequencies(vectors: VectorTable, words: list[str]) -> list[int]:
     return [len(vectors) - vectors.index.exact.get(word, len(vectors)) for word in words]
 
 
-def _join_phrases(rows: NDArray[np.int64], words: list[str], index: WordIndex) -> None:
+def _join_phrases(rows: Longs, words: list[str], index: WordIndex) -> None:
     """From the left, let each known phrase stand in for its two words."""
     place = 0
     while place < len(words) - 1:

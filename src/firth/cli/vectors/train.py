@@ -31,7 +31,7 @@ def train(
 ) -> None:
     """Train word vectors from text or from saved counts."""
     from firth.storage import check_output, locked, stored_kind
-    from firth.vectors.run import holds_counts
+    from firth.vectors.training.run import holds_counts
 
     init, checkpoint = options.init, options.checkpoint
     read_too = [path for path in (options.vocab, words.stop_words) if isinstance(path, Path)]

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from firth.arrays.dense import Floats, unit_rows
 from firth.counts import Counts
 from firth.tagging import Tagger
 from firth.text import english_stop_words
 from firth.vectors import Vectors
-from firth.vectors.search import Floats, unit_rows
 
 # These, and the weights in `telling_seeds`, were chosen by hand.
 SEEDS = 6  # how many words a map grows from

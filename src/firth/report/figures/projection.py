@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from firth.arrays.dense import Floats, unit_rows
 from firth.errors import check_choice, check_int
-from firth.vectors.search import Floats, unit_rows
 
 Projection = Literal["pca", "tsne"]
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}

@@ -7,12 +7,12 @@ import numpy as np
 import plotly.graph_objects as go
 from threadpoolctl import threadpool_limits
 
+from firth.arrays.dense import Floats, unit_rows
 from firth.errors import FirthError, check_type
 from firth.report.figures import style
 from firth.report.figures.maps import Neighbourhoods, map_figure, positions
 from firth.report.figures.projection import METHODS, Projection, check_projection, project
 from firth.vectors import Vectors
-from firth.vectors.search import Floats, unit_rows
 
 MOST_FRAMES = 60
 _HEATMAP_WORDS = 18

@@ -5,26 +5,25 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.counts.phrases import with_phrases
-from firth.counts.resampling import in_passages
-from firth.counts.stream import Readable, TokenStream
+from firth.arrays.dense import Floats, unit_rows
+from firth.counts.tokens.phrases import with_phrases
+from firth.counts.tokens.resampling import in_passages
+from firth.counts.tokens.stream import Readable, TokenStream
 from firth.errors import FirthError
 from firth.runtime.resources import Resources
 from firth.text import Tokenizer, Vocabulary
 from firth.text.lookup import WordIndex
-from firth.vectors.comparison.blocks import Blocks
-from firth.vectors.comparison.contexts import FEWEST_BLOCKS, Contexts, Uses
+from firth.vectors.comparison.contexts import FEWEST_BLOCKS, Blocks, Contexts, Uses
 from firth.vectors.comparison.keyness import keywords_of
 from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison, Shift, neighbours_of
-from firth.vectors.marginals import Marginals
-from firth.vectors.methods.blend import WHITENING, joined
-from firth.vectors.methods.svd import iterations_for, randomised_svd
 from firth.vectors.options import VectorOptions
 from firth.vectors.queries import VectorQueries
-from firth.vectors.run import Run
-from firth.vectors.search import Floats, unit_rows
 from firth.vectors.texts import weights_of_counts
+from firth.vectors.training.blend import WHITENING, joined
+from firth.vectors.training.marginals import Marginals
+from firth.vectors.training.run import Run
+from firth.vectors.training.svd import iterations_for, randomised_svd
 
 _BYTES_PER_TOKEN = 8  # a token, and its place in the index
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.vectors.algebra import Doubles
+from firth.arrays.dense import Doubles
 from firth.vectors.comparison.results import Keyword
 
 ERROR_RATE = 0.01

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firth.vectors.search import Floats, best_rows
+from firth.arrays.dense import Floats, best_rows
 
 _NEIGHBOURS = 8
 

@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from firth.arrays.dense import Doubles, Floats
 from firth.errors import FirthError
-from firth.vectors.algebra import Doubles
 from firth.vectors.comparison.keyness import Frequencies, keywords_of
 from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison, Keyword, Shift, neighbours_of
-from firth.vectors.search import Floats
 from firth.vectors.table import VectorTable
 
 _FIRST_WORDS = 10_000  # stand in for the frequent ones, where a file has no counts; by hand

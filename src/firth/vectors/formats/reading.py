@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from firth.arrays.dense import Floats
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.progress import progress
-from firth.vectors.formats.binary import binary_rows
+from firth.vectors.formats.rows import VectorRows, binary_rows, is_number, shown, text_rows
 from firth.vectors.formats.source import pieces
-from firth.vectors.formats.text import VectorRows, is_number, shown, text_rows
 from firth.vectors.formats.writing import metadata_path
-from firth.vectors.search import Floats
 
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,9})[ \t\r]*(\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")

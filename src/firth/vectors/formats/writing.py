@@ -6,16 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
+from firth.arrays.dense import Floats, Longs
 from firth.errors import FirthError, check_choice, check_path, warn
 from firth.options import PathLike
 from firth.runtime.process import require_polars
 from firth.runtime.progress import progress
 from firth.storage.atomic import atomic_file
 from firth.vectors.choices import Format
-from firth.vectors.search import Floats
 
 FORMATS = get_args(Format)
 
@@ -34,7 +31,7 @@ def metadata_path(path: PathLike) -> Path:
 
 
 def write_vectors(
-    path: PathLike, format: str, words: list[str], matrix: Floats, counts: NDArray[np.int64] | None
+    path: PathLike, format: str, words: list[str], matrix: Floats, counts: Longs | None
 ) -> None:
     check_choice("format", format, FORMATS)
     check_path("path", path)
@@ -86,7 +83,7 @@ def _rows(format: str, words: list[str], matrix: Floats) -> bytes:
     )
 
 
-def _labels(words: list[str], counts: NDArray[np.int64] | None) -> str:
+def _labels(words: list[str], counts: Longs | None) -> str:
     """The projector takes the first line for a header exactly when it holds a tab."""
     if formula := next(filter(_FORMULA.match, words), None):
         warn(f"Words such as {formula!r} get a ' in front, or a spreadsheet would run them.")

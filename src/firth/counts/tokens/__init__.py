@@ -1,0 +1,1 @@
+"""The first step of counting: a corpus becomes a stream of word ids."""

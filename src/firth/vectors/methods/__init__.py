@@ -1,8 +1,0 @@
-"""The ways to train vectors. To add one, write a module here and name it in `choices.Method`.
-
-It needs `check(options)`, which refuses what it can't use before any data is read, and
-`train(run)`, which returns a row for each word. `svd` is a short example.
-
-Constants marked "tuned" were tuned on 17 million tokens of English Wikipedia, by every other item
-of the test sets in docs/performance.md. For larger corpora, they are extrapolated.
-"""

@@ -1,0 +1,9 @@
+"""Training vectors. `train` has the steps, and `blend`, `glove` and `svd` are the methods.
+
+To add a method, write a module here and name it in `choices.Method`. It needs `check(options)`,
+which refuses what it can't use before any data is read, and `train(run)`, which returns a row for
+each word. `svd` is a short example.
+
+Constants marked "tuned" were tuned on 17 million tokens of English Wikipedia, by every other item
+of the test sets in docs/performance.md. For larger corpora, they are extrapolated.
+"""

@@ -1,0 +1,38 @@
+"""GloVe (Pennington, Socher and Manning, 2014). `kernel.plain_step` is the formula."""
+
+from typing import TYPE_CHECKING
+
+from firth.arrays.dense import Floats
+from firth.errors import warn
+from firth.vectors.options import DIM, VectorOptions
+from firth.vectors.training.glove.checkpoint import check_checkpoint
+from firth.vectors.training.glove.cuda.device import compiling, find_gpu
+from firth.vectors.training.glove.fitting import Trainer
+from firth.vectors.training.glove.model import GloveModel
+from firth.vectors.training.tiles import Layout
+
+if TYPE_CHECKING:  # It loads Polars, which the GPU benchmark does without.
+    from firth.vectors.training.run import Run
+
+WINDOW = 10  # the paper's
+
+
+def check(options: VectorOptions) -> None:
+    if options.checkpoint is not None:
+        check_checkpoint(options.checkpoint)
+    if options.patience != VectorOptions.patience and not (
+        options.early_stop is not None or options.schedule == "plateau"
+    ):
+        warn("--patience has no effect without --early-stop or --schedule plateau.")
+    if options.device == "cuda":
+        gpu = find_gpu()
+        with compiling():
+            from firth.vectors.training.glove.cuda.model import compile_kernels
+
+            compile_kernels(gpu, options.dim or DIM)
+
+
+def train(run: "Run") -> Floats:
+    run.reserve_vectors(GloveModel.values_per_word(run.dim))
+    trainer = Trainer(run, gentle_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
+    return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW))

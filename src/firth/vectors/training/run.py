@@ -1,0 +1,180 @@
+"""What a method trains from: the words, their pairs, and defaults that follow the corpus."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firth import storage
+from firth.arrays.dense import Floats
+from firth.corpus import Documents, read
+from firth.counts import Counts, stanford
+from firth.counts.building import counted, token_stream
+from firth.counts.shard import Shard
+from firth.counts.table import CountSettings, CountTable
+from firth.counts.tokens.resampling import in_passages, resampled
+from firth.counts.tokens.stream import TokenStream
+from firth.errors import FirthError
+from firth.options import PathLike
+from firth.runtime.resources import Resources
+from firth.vectors.options import DIM, VectorOptions
+from firth.vectors.queries import VectorQueries
+from firth.vectors.table import Snapshots
+from firth.vectors.training.pretrained import Pretrained
+from firth.vectors.training.tiles import Layout, LossWeights, Tiles, make_tiles
+
+# The size of the corpus that the defaults were tuned on; see `training`.
+_TUNED_TOKENS = 17e6
+
+
+class Run:
+    """One training. A method reads it, and leaves its `settings`, `loss` and `snapshots` in it."""
+
+    def __init__(
+        self,
+        kind: type[VectorQueries],
+        given: Documents | Counts | TokenStream,
+        options: VectorOptions,
+        resources: Resources,
+    ) -> None:
+        self.kind, self.options, self._resources = kind, options, resources
+        self._data, self.counting = _read(given, options, resources)
+        self.from_counts = isinstance(self._data, CountTable)
+        self.vocabulary, self.tokens = self._data.vocabulary, self._data.tokens
+        self.words, self.dim = len(self.vocabulary), options.dim or DIM
+        # Tuned. GloVe's paper has 100, which suits billions of tokens.
+        self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
+        self.pool, self.workspace = resources.pool, resources.workspace
+        self.pretrained: Pretrained | None = None
+        self.recipe = Recipe.of(options)
+        self.paired = np.zeros(self.words, bool)
+        """Which words stand in a pair. `tiles` fills it in."""
+        self.counts = self.vocabulary.counts
+        """How often each word occurs in what `tiles` counted, which may have been subsampled."""
+        self._checksums: list[int] = []
+        self.settings: dict[str, Any] = {}
+        self.loss: list[float] = []
+        self.snapshots: Snapshots | None = None
+
+    def resamples(self, count: int) -> Iterator["Run"]:
+        """Runs like this one, each with its own seed, on documents drawn with replacement."""
+        if isinstance(self._data, CountTable):
+            raise FirthError("--bootstrap draws documents, and counts have none. Give the text.")
+        self.reserve(2 * count * self.words * self.dim, "The resamples", "lower --bootstrap")
+        stream = in_passages(self._data)
+        resources = replace(self._resources, workspace=self.workspace)
+
+        def resample(number: int) -> Run:
+            random = np.random.default_rng([self.options.seed, number])
+            seed = int(random.integers(2**62))
+            options = replace(self.options, seed=seed, checkpoint=None, callback=None, watch=())
+            run = Run(self.kind, resampled(stream, random), options, resources)
+            run.dim, run.pretrained, run.recipe = self.dim, self.pretrained, self.recipe
+            return run
+
+        return map(resample, range(count))
+
+    def scaled(self, tuned: float, power: float, low: float, high: float) -> int:
+        """A `tuned` default, scaled by a `power` of the corpus's size, from `low` to `high`."""
+        return round(min(max(tuned * (max(self.tokens, 1) / _TUNED_TOKENS) ** power, low), high))
+
+    def reserve(self, size: int, what: str, advice: str) -> None:
+        """Take `size` bytes from the allowance, or refuse. The tiles get what is left."""
+        self.workspace = self.workspace.without(size, what, advice)
+
+    def reserve_vectors(self, values_per_word: int) -> None:
+        what = f"Vectors of {self.dim} dimensions for {self.words:,} words"
+        advice = "shrink them with a lower --dim or a higher --min-count"
+        self.reserve(4 * self.words * values_per_word, what, advice)
+
+    def tiles(
+        self, layout: Layout, window: int, subsample: float = 0, factors: Floats | None = None
+    ) -> Tiles:
+        """The pairs. `window` and `subsample` yield to options, and to those of saved counts."""
+        options = self.options
+        if not self.from_counts:
+            subsample = subsample if options.subsample is None else options.subsample
+            usual = {"window": options.window or window, "subsample": subsample}
+            self.counting = CountSettings.of(replace(options, **usual))  # type: ignore[arg-type]
+        for name in ("min_count", "phrases", "window", "weighting", "subsample"):
+            self.settings[name] = getattr(self.counting, name)
+        shards = map(self._noted, self._shards())
+        weighting = LossWeights(self.counting.scale, self.x_max, options.alpha, factors)
+        return make_tiles(shards, layout, weighting, options.seed, self.pool, self.workspace)
+
+    @property
+    def checksum(self) -> int:
+        """For a checkpoint. It is of the counts, which are integers, and so the same everywhere."""
+        return zlib.crc32(str(self._checksums).encode())
+
+    def _shards(self) -> Iterator[Shard]:
+        data, counting = self._data, self.counting
+        if isinstance(data, CountTable):
+            return data.shards()
+        stream = data.subsampled(counting.subsample, counting.seed) if counting.subsample else data
+        self.counts = stream.vocabulary.counts
+        return counted(stream, counting, self._resources)
+
+    def _noted(self, shard: Shard) -> Shard:
+        if self.options.checkpoint is not None:
+            self._checksums.append(zlib.crc32(shard.sums.data, zlib.crc32(shard.columns.data)))
+        self.paired[shard.first : shard.stop] = np.diff(shard.starts) > 0
+        # Nearly every word has a cell in its own row, which spares this pass over the cells.
+        if not self.paired[: shard.stop].all():
+            self.paired[shard.columns] = True
+        return shard
+
+
+def holds_counts(path: PathLike) -> bool:
+    """Also true of anything else that firth saved, which `Counts.load` then refuses by name."""
+    return stanford.holds_counts(path) or storage.stored_kind(path) is not None
+
+
+def _read(
+    given: Documents | CountTable | TokenStream, options: VectorOptions, resources: Resources
+) -> tuple[CountTable | TokenStream, CountSettings]:
+    """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
+    if isinstance(given, TokenStream):
+        return given, CountSettings.of(options)
+    if isinstance(given, str | os.PathLike) and holds_counts(given):
+        foreign = stanford.holds_counts(given)
+        given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)
+    if not isinstance(given, CountTable):
+        settings = CountSettings.of(options)
+        return token_stream(read(given), settings, options.vocab, resources), settings
+    for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
+        asked = getattr(options, name)
+        if asked is None or asked is False:
+            continue
+        if name == "vocab" or asked != getattr(given.settings, name):
+            raise FirthError(
+                f"--{name.replace('_', '-')} applies when text is counted, and these counts were "
+                "made otherwise. Leave it out, or give it to `firth counts build`, or train from "
+                "the text."
+            )
+    return given, given.settings
+
+
+CHECKPOINT = "checkpoint"
+
+
+class Recipe(NamedTuple):
+    """The defaults are those of a checkpoint of format version 1, which records none."""
+
+    gentle: bool = True
+    """GloVe takes the short steps of Stanford's program."""
+    subsamples: bool = True
+    """Common words are dropped at random, and not weighed down."""
+
+    @classmethod
+    def of(cls, options: VectorOptions) -> "Recipe":
+        if options.checkpoint is not None and Path(options.checkpoint).exists():
+            stored = storage.load(options.checkpoint, CHECKPOINT)
+            with stored.reading():
+                return cls(**stored.settings.get("recipe", {}))
+        # Long steps would undo pretrained vectors.
+        return cls(gentle=options.init is not None, subsamples=False)

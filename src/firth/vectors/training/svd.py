@@ -1,0 +1,131 @@
+"""Vectors from a truncated SVD of positive PMI (Levy, Goldberg and Dagan, 2015).
+
+`plain_svd` is the formula. `randomised_svd` (Halko, Martinsson and Tropp, 2011) needs only products
+with the PMI matrix, so it computes each cell as the tiles go by.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from firth.arrays.dense import Doubles, Floats
+from firth.errors import FirthError
+from firth.runtime.compiling.decorators import kernel
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
+from firth.vectors.options import VectorOptions
+from firth.vectors.training.algebra import orthonormalise, principal_axes, transform
+from firth.vectors.training.marginals import SMOOTHING, Marginals
+from firth.vectors.training.run import Run
+from firth.vectors.training.tiles import Tile
+
+# Chosen by hand. A rarer word's PMI is noisy, so it is scaled by (count / this count)^this power.
+TRUSTED_COUNT, TRUST_POWER = 2000, 0.2
+# How many pairs ahead rows are prefetched. Chosen by hand.
+_AHEAD = 6
+
+
+def check(options: VectorOptions) -> None:
+    options.refuse_init()
+    options.refuse_epochs()
+
+
+def train(run: Run) -> Floats:
+    run.reserve_vectors(2 * _search_width(run.dim) + run.dim)
+    marginals = Marginals.counted(run)
+    with threadpool_limits(1):
+        matrix = randomised_svd(
+            marginals, run.dim, run.options.seed, run.pool, iterations_for(run, 3)
+        )
+    if not matrix.any():
+        raise FirthError(
+            "No two words stand together more often than by chance, so svd has nothing to "
+            "factorise. Bring more text, or use --method glove."
+        )
+    run.settings |= {"dim": run.dim, "seed": run.options.seed}
+    return matrix
+
+
+def iterations_for(run: Run, fewest: int) -> int:
+    """Rounds of power iteration. More make the result depend less on the seed, and a small corpus
+    can afford them. Tuned on 7,000 arXiv abstracts."""
+    return run.scaled(fewest, -0.6, fewest, 12)
+
+
+def plain_svd(counts: Doubles, tokens: int, dim: int) -> Doubles:
+    """Each word's row of U √Σ, from a dense table of counts."""
+    totals = counts.sum(axis=1)
+    contexts = totals**SMOOTHING / (totals**SMOOTHING).sum()
+    ppmi = np.log(np.maximum(counts / np.outer(totals, contexts), 1))
+    trust = np.minimum(tokens * totals / totals.sum() / TRUSTED_COUNT, 1) ** TRUST_POWER
+    u, sigma, _ = np.linalg.svd(ppmi * np.outer(trust, trust))
+    return np.asarray(u * np.sqrt(sigma))[:, :dim]
+
+
+def randomised_svd(
+    marginals: Marginals, dim: int, seed: int, pool: Pool, iterations: int
+) -> Floats:
+    """A row for each word. Where the matrix has a rank below `dim`, the last columns are zeros."""
+    tiles, width = marginals.tiles, _search_width(dim)
+    with np.errstate(divide="ignore"):
+        as_word = np.log(marginals.totals)
+        as_context = np.log(marginals.shares(SMOOTHING))
+    trust = np.minimum(marginals.evidence() / TRUSTED_COUNT, 1) ** TRUST_POWER
+    words, contexts = aligned_zeros(len(trust), width), aligned_zeros(len(trust), width)
+    np.random.default_rng(seed).standard_normal(dtype=np.float32, out=contexts)
+    with progress("Factorising", (2 * iterations + 1) * tiles.pairs, "pairs") as advance:
+
+        def multiply(of_row: Doubles, of_column: Doubles, source: Floats, product: Floats) -> None:
+            product[:] = 0
+            terms = np.stack([of_row, of_column, trust], axis=1, dtype=np.float32)
+            for each in tiles.rounds:
+                each.visit(pool, _multiplier(width), terms, source, product)
+                advance(2 * len(each.pairs))
+
+        multiply(as_word, as_context, contexts, words)
+        for _ in range(iterations):
+            orthonormalise(words, pool)
+            multiply(as_context, as_word, words, contexts)
+            orthonormalise(contexts, pool)
+            multiply(as_word, as_context, contexts, words)
+    values, axes = principal_axes(words, pool)
+    transform(words, axes / np.sqrt(values), pool)
+    return words[tiles.layout.rows(), :dim]
+
+
+def _search_width(dim: int) -> int:
+    """A randomised SVD finds the last of its directions badly, so it looks for more."""
+    return padded(dim + max(dim // 4, LANES))
+
+
+@cache
+def _multiplier(width: int) -> Callable[..., None]:
+    """The kernel for rows of `width` values. With that a constant, its loops are unrolled."""
+
+    def add_product(tile: Tile, terms: Floats, source: Floats, product: Floats) -> None:
+        """product += PPMI @ source, for a tile's cells and their mirror images.
+
+        A row of `terms` is what a word takes from ln X as a row, as a column, and its trust.
+        """
+        pairs, first_i, first_j = tile
+        zero = np.float32(0)
+        for place in range(len(pairs)):
+            coming = pairs[np.uint64(min(place + _AHEAD, len(pairs) - 1))]
+            for k in range(0, width, LANES):
+                for start in ((first_i + coming.i) * width, (first_j + coming.j) * width):
+                    prefetch(source, start + k)
+                    prefetch(product, start + k)
+            pair = pairs[np.uint64(place)]
+            i, j = np.uint32(first_i + pair.i), np.uint32(first_j + pair.j)
+            weight = terms[i, 2] * terms[j, 2]
+            cell = weight * max(pair.log - terms[i, 0] - terms[j, 1], zero)
+            mirror = weight * max(pair.log - terms[j, 0] - terms[i, 1], zero) if i != j else zero
+            for k in range(0, width, LANES):
+                at_i, at_j = i * width + k, j * width + k
+                store(product, at_i, muladd(splat(cell), load(source, at_j), load(product, at_i)))
+                store(product, at_j, muladd(splat(mirror), load(source, at_i), load(product, at_j)))
+
+    return kernel(add_product)
