@@ -117,6 +117,15 @@ def test_any_other_encoding_is_named(load):
     assert load("a.txt", "茶を飲む\n".encode("shift-jis"), encoding="shift-jis")[0][2] == "茶を飲む"
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Я потерял свою карту вчера", "cp1251"), ("我的卡丢了怎么办", "gb18030")],
+)
+def test_another_encoding_is_refused_with_its_likely_name(load, text, encoding):
+    with pytest.raises(FirthError, match=f"may be {encoding}.*`encoding`"):
+        load("a.csv", f"text,tags\n{text},a\n".encode(encoding))
+
+
 def test_one_damaged_byte_costs_only_its_row(load):
     content = b"bad \xe9 byte\n" + "naïve café\n".encode()
     with pytest.raises(FirthError, match=r"line 1: it is not valid utf-8.*`encoding`"):
@@ -157,6 +166,4 @@ def test_an_error_page_is_not_taken_for_the_archive(load, name):
 def test_unmarked_utf16_is_not_taken_for_windows_1252(load, encoding):
     text = "日本語のテキストです。これはテスト"
     content = f"{text}\n".encode(encoding)
-    with pytest.raises(FirthError, match="`encoding`"):
-        load("a.txt", content)
-    assert load("a.txt", content, encoding=encoding)[0][2] == text
+    assert load("a.txt", content)[0][2] == load("a.txt", content, encoding=encoding)[0][2] == text
