@@ -25,7 +25,7 @@ TOML_FORMAT = """
 import tomllib
 
 from firth.corpus.formats import FileFormat
-from firth.corpus.formats.document import whole_text
+from firth.corpus.lines import whole_text
 from firth.corpus.columns.records import in_blocks, reader_of
 
 def sniff(head):
@@ -104,6 +104,12 @@ def test_the_arxiv_snapshot_is_json_lines(load):
 )
 def test_layouts_of_json(load, content):
     assert load("a.json", content) == POSTS
+
+
+def test_an_array_may_hold_nan_and_a_bad_record_goes_by_its_number(load):
+    assert load("a.json", '[{"text": "tea", "tags": NaN}]') == [("1", "", "tea", ())]
+    with pytest.raises(FirthError, match="record 2: it is not an object"):
+        load("a.json", '[{"text": "tea"}, 3]')
 
 
 def test_json_as_python_writes_it(load):

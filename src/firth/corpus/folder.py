@@ -16,8 +16,9 @@ from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import Batches, join_tags
-from firth.corpus.formats.document import split_front_matter, whole_text
+from firth.corpus.formats.document import split_front_matter
 from firth.corpus.formats.fasttext import PREFIX
+from firth.corpus.lines import whole_text
 from firth.corpus.sidecars import fields_in, sidecars_of
 from firth.errors import FirthError
 from firth.storage import MANIFEST

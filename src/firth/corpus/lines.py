@@ -12,6 +12,8 @@ from firth.corpus.encoding import utf8_chunks
 from firth.corpus.options import ReadOptions
 
 _HEAD_BYTES = 2**17
+_TOO_BIG = f"{TOO_LONG}. Break it into smaller files."
+_NAME_IT = "Name the file's encoding with --encoding"
 
 
 def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
@@ -73,6 +75,20 @@ def line_tables(context: ReadContext) -> Iterator[pl.DataFrame]:
         yield kept
 
 
+def whole_text(context: ReadContext, limit: int = MAX_DOCUMENT_BYTES, fault: str = _TOO_BIG) -> str:
+    """`fault` is what to say of a file that holds more bytes than `limit`."""
+    content = bytearray()
+    for chunk in newline_chunks(context):
+        content += chunk
+        if len(content) > limit:
+            raise context.error(None, fault)
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        line, encoding = 1 + content.count(b"\n", 0, error.start), context.detected.encoding
+        raise context.error(line, f"it is not valid {encoding}. {_NAME_IT}.") from None
+
+
 def head_lines(context: ReadContext) -> list[str]:
     """The first lines, from which a format is told. The last may be cut short."""
     head = b""
@@ -108,12 +124,5 @@ def decoded(context: ReadContext, number: int, line: bytes) -> str | None:
         return line.decode()
     except UnicodeDecodeError:
         reason = f"it is not valid {context.detected.encoding}"
-        context.bad_row(number, reason, fix="Name the file's encoding with --encoding")
+        context.bad_row(number, reason, fix=_NAME_IT)
         return None
-
-
-def not_text(context: ReadContext, first_line: int, error: UnicodeDecodeError) -> Exception:
-    """The error for bytes that start at `first_line` and can't be left out as one row."""
-    line = first_line + error.object.count(b"\n", 0, error.start)
-    encoding = context.detected.encoding
-    return context.error(line, f"it is not valid {encoding}. Name its encoding with --encoding.")

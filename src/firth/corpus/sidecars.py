@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from firth.corpus.context import ReadContext
-from firth.corpus.formats.document import whole_text
+from firth.corpus.lines import whole_text
 
 _SUFFIXES = (".tsv", ".key", ".json")  # in order of preference
 _SUBJECT_LINE = re.compile(r"\s*(?:<?[a-z]+:[^\s<>]+>?(?:\t.*)?|[^\t]*)\s*")

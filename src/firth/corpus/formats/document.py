@@ -8,9 +8,9 @@ from typing import Any
 from firth.corpus.columns.fields import text_key
 from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
-from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG, Batches
+from firth.corpus.document import Batches
 from firth.corpus.formats import FileFormat
-from firth.corpus.lines import newline_chunks, not_text
+from firth.corpus.lines import whole_text
 
 # YAML between lines of dashes, or TOML between lines of plus signs. It opens with a key.
 _FRONT_MATTER = re.compile(
@@ -27,18 +27,6 @@ def _read(context: ReadContext) -> Batches:
         return read_rows(context, [(1, {"id": name, "text": text})], dict)
     record = fields | {"id": name, text_key(context.options): text}
     return reader_of(lambda context: in_blocks(context, [(1, record)]))(context)
-
-
-def whole_text(context: ReadContext) -> str:
-    content = bytearray()
-    for chunk in newline_chunks(context):
-        content += chunk
-        if len(content) > MAX_DOCUMENT_BYTES:
-            raise context.error(None, f"{TOO_LONG}. Break it into smaller files.")
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        raise not_text(context, 1, error) from None
 
 
 def split_front_matter(context: ReadContext, text: str) -> tuple[dict[str, Any], str]:

@@ -1,11 +1,8 @@
 """JSON that is not one object to a line: an array, or objects spread over several lines."""
 
-import codecs
 import json
 import re
-from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
 from firth.corpus.columns.advice import command_line, field_advice
@@ -14,26 +11,27 @@ from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import Record
 from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
-from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG
+from firth.corpus.document import Batches
 from firth.corpus.formats import FileFormat
 from firth.corpus.formats.jsonl import TOO_DEEP, as_record
-from firth.corpus.lines import newline_chunks, not_text
+from firth.corpus.lines import whole_text
 
-_SPACE: Any = re.compile(r"[ \t\r\n\ufeff]*")
+# A file is read whole, since the parsers that stream refuse the NaN that Python writes.
+_MAX_BYTES = 2**30
+_TOO_BIG = "it is over the limit of 1 GB. Save it as JSON Lines, as `jq -c '.[]'` does."
+_FILLED = re.compile(r"[^ \t\r\n\ufeff]")
 _DECODER = json.JSONDecoder(strict=False)
-# An error this near the end of the buffer may only mean that a value is cut there.
-_LONGEST_TOKEN = 16
 
 
-def _blocks(context: ReadContext) -> RecordBlocks:
-    values = _values(context)
-    first = list(islice(values, 2))
-    rows = (
-        (line, row)
-        for line, value, in_array in chain(first, values)
-        for row in ([value] if in_array else _rows_in(context, value, is_alone=len(first) == 1))
-    )
-    return in_blocks(context, rows, partial(_as_record, context))
+def _read(context: ReadContext) -> Batches:
+    values = _values(context)  # once, also for the passes that look ahead
+    context.unit = "record"
+    return reader_of(partial(_blocks, values=values))(context)
+
+
+def _blocks(context: ReadContext, values: list[Any]) -> RecordBlocks:
+    rows = (row for value in values for row in _rows_in(context, value, is_alone=len(values) == 1))
+    return in_blocks(context, enumerate(rows, 1), partial(_as_record, context))
 
 
 def _as_record(context: ReadContext, row: Any) -> Record:
@@ -43,9 +41,9 @@ def _as_record(context: ReadContext, row: Any) -> Record:
 
 
 def _rows_in(context: ReadContext, value: Any, *, is_alone: bool) -> list[Any]:
-    """The records that an object stands for, as in {"data": […]} or a table that pandas wrote."""
+    """The records of an array, of a wrapper such as {"data": […]}, or of a table from pandas."""
     if not isinstance(value, dict):
-        return [value]
+        return value if isinstance(value, list) else [value]
     if is_alone and (rows := _rows_of_table(context, value)):
         return rows
     lists = {
@@ -97,55 +95,19 @@ def _rows_of_table(context: ReadContext, table: dict[str, Any]) -> list[Record]:
     return [dict(zip(table, row, strict=True)) for row in zip(*parts, strict=True)]
 
 
-def _values(context: ReadContext) -> Iterator[tuple[int, Any, bool]]:
-    """Each outermost value or item of an outermost array, with its line and which it is.
-
-    Streaming parsers refuse the NaN that Python writes. So `json` is given a piece at a time.
-    """
-    chunks = codecs.iterdecode(newline_chunks(context), "utf-8")
-    text, at, end, line, in_array = "", 0, 0, 1, False
-    while True:
-        start = _SPACE.match(text, end).end()
-        at, line = start, line + text.count("\n", at, start)
-        if text.startswith("]" if in_array else "[", at):
-            end, in_array = at + 1, not in_array
-            continue
-        try:
-            value, end = _DECODER.raw_decode(text, at)
-            if in_array and not text.startswith((",", "]"), end := _SPACE.match(text, end).end()):
-                raise json.JSONDecodeError("Expecting ',' or ']'", text, end)
-        except json.JSONDecodeError as error:
-            place = line + text.count("\n", at, error.pos)
-            is_cut = error.msg.startswith("Unterminated") or len(text) - error.pos < _LONGEST_TOKEN
-            if is_cut and (more := _more(context, chunks, line, text[at:])):
-                text, at, end = text[at:] + more, 0, 0
-            elif at == len(text) and not in_array:
-                return
-            else:
-                raise context.error(
-                    place, f"it is not valid JSON ({error.msg}). Mend it."
-                ) from None
-        except (RecursionError, ValueError) as error:
-            cause = (
-                TOO_DEEP if isinstance(error, RecursionError) else "a number has too many digits"
-            )
-            raise context.error(line, f"{cause}. Mend it.") from None
-        else:
-            yield line, value, in_array
-            end += in_array and text[end] == ","
-
-
-def _more(context: ReadContext, chunks: Iterator[str], line: int, unread: str) -> str:
-    """At least as much again as is `unread`, so that a long value takes linear time."""
-    if len(unread) > MAX_DOCUMENT_BYTES:
-        raise context.error(line, f"{TOO_LONG}. Look for a quote that is left open.")
-    more, enough = "", min(len(unread), MAX_DOCUMENT_BYTES - len(unread))
+def _values(context: ReadContext) -> list[Any]:
+    """Most files hold one. Those that were joined end to end, or that jq wrote, hold several."""
+    text, values, at = whole_text(context, _MAX_BYTES, _TOO_BIG), [], 0
     try:
-        while len(more) <= enough and (chunk := next(chunks, "")):
-            more += chunk
-    except UnicodeDecodeError as error:
-        raise not_text(context, line + (unread + more).count("\n"), error) from None
-    return more
+        while start := _FILLED.search(text, at):
+            value, at = _DECODER.raw_decode(text, start.start())
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise context.error(error.lineno, f"it is not valid JSON ({error.msg}). Mend it.") from None
+    except (RecursionError, ValueError) as error:
+        cause = TOO_DEEP if isinstance(error, RecursionError) else "a number has too many digits"
+        raise context.error(None, f"{cause}. Mend it.") from None
+    return values
 
 
-FORMATS = {"json": FileFormat(reader_of(_blocks), (".json",), trust_suffix=False)}
+FORMATS = {"json": FileFormat(_read, (".json",), trust_suffix=False)}
