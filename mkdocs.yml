@@ -25,40 +25,42 @@ markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
 nav:
   - firth: index.md
-  - installing.md
-  - choosing.md
-  - Tutorials:
-      - tutorials/spreadsheet.md
-      - tutorials/annif.md
-      - tutorials/corpora.md
-  - Your text:
+  - Get started:
+      - installing.md
+      - choosing.md
+      - "Tutorial: tag a spreadsheet": tutorials/spreadsheet.md
+      - "Tutorial: move from Annif": tutorials/annif.md
+      - "Tutorial: explore corpora": tutorials/corpora.md
+  - Open your text:
       - reading.md
       - words.md
-  - Tags:
-      - tagging.md
-      - applying.md
-      - encoder.md
       - labels.md
+  - Tag documents:
+      - tagging.md
+      - encoder.md
+      - applying.md
+      - reviewing.md
       - linear-method.md
-  - Words:
+  - Check and show the results:
+      - evaluating.md
+      - report.md
+  - Study words:
       - counts.md
       - vectors.md
       - vector-queries.md
       - research.md
-  - Showing and serving:
-      - report.md
+  - Serve and run:
       - serving.md
-  - Operating:
+      - running.md
       - large-corpora.md
       - gpu.md
-      - running.md
       - stored-files.md
-  - Reference:
+  - Look something up:
       - reference/commands.md
       - reference/python.md
       - glossary.md
       - performance.md
       - CHANGELOG.md
-  - Developing:
+  - Change firth:
       - CONTRIBUTING.md
       - architecture.md

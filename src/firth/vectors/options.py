@@ -14,7 +14,9 @@ from firth.vectors.choices import Method, listed
 if TYPE_CHECKING:
     from firth.vectors.queries import VectorQueries
 
-# The rate is that of GloVe's paper. HOLD was chosen by hand; docs/vectors.md shows its effect.
+# The rate is that of GloVe's paper. HOLD was chosen by hand, adapting vectors from 2,500 abstracts
+# to 490,000 tokens of Wikipedia. At a hold of 0, 0.02, 0.1, 0.25 and 0.5, the common words kept a
+# mean cosine of 0.49, 0.60, 0.84, 0.96 and 0.995 with their old vectors.
 DIM, LEARNING_RATE, HOLD = 100, 0.05, 0.25
 
 _option = partial(option, panel="Training")
