@@ -1,10 +1,9 @@
 """Run the examples on a page of the manual, in order, as a reader would type them.
 
-In a `console` block, the output must be as shown, but for the digits and whatever `...` stands
-for. A block after `<!-- not run: REASON -->` is only checked for its syntax and firth's options.
+In a `console` block, the output must be as shown, by the rules in `output.py`. A block after
+`<!-- not run: REASON -->` is only checked for its syntax and firth's options.
 """
 
-import doctest
 import re
 import shlex
 import shutil
@@ -15,8 +14,9 @@ from pathlib import Path
 import typer
 
 from firth.cli import command_line
+from manual.output import USUAL, VARYING, is_as_shown
 
-BLOCK = re.compile(r"(<!-- not run: .+ -->\n)?```(sh|console|python)\n((?s:.*?))```")
+BLOCK = re.compile(r"(?:<!-- (not run|varies): .+ -->\n)?```(sh|console|python)\n((?s:.*?))```")
 ADDRESS = "http://127.0.0.1:8000"
 RUN_AS_THEY_ARE = {"curl", "head"}
 # These install firth or test it.
@@ -31,14 +31,6 @@ def commands_of(language, text):
     else:
         pairs = [part.split("\n", 1) for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
     return [(words, shown) for line, shown in pairs if (words := shlex.split(line, comments=True))]
-
-
-def is_as_shown(printed, shown):
-    def plain(text):
-        return re.sub(r"-{2,}", "--", re.sub(r"\d[\d,]*(?:\.\d+)?", "0", text))
-
-    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    return doctest.OutputChecker().check_output(plain(shown), plain(printed), flags)
 
 
 def check_options(words):
@@ -57,12 +49,13 @@ class Reader:
 
     def follow(self, page):
         try:
-            for is_marked, language, text in BLOCK.findall(page):
-                self._block(language, text.replace(ADDRESS, self._address), not is_marked)
+            for mark, language, text in BLOCK.findall(page):
+                self._block(language, text.replace(ADDRESS, self._address), mark)
         finally:
             self._stop_server()
 
-    def _block(self, language, text, runs):
+    def _block(self, language, text, mark):
+        runs, tolerance = mark != "not run", VARYING if mark == "varies" else USUAL
         if language == "python":
             code = compile(text, "example", "exec")
             if runs:
@@ -71,7 +64,7 @@ class Reader:
         for words, shown in commands_of(language, text):
             if runs:
                 printed = self._command(*words)
-                assert shown is None or is_as_shown(printed, shown), (words, printed)
+                assert shown is None or is_as_shown(printed, shown, tolerance), (words, printed)
             elif words[0] == "firth":
                 check_options(words[1:])
 

@@ -11,7 +11,7 @@ import typer
 import firth
 from firth import cli
 from manual import stand_ins
-from manual.examples import BLOCK, Reader, check_options, is_as_shown
+from manual.examples import BLOCK, Reader, check_options
 
 ROOT = Path(__file__).parents[2]
 FROM_NOTHING = [ROOT / "README.md", *sorted(ROOT.glob("docs/tutorials/*.md"))]
@@ -53,12 +53,19 @@ def test_a_topics_examples_run(page, reader, own_files):
 
 
 def test_a_wrong_example_fails(reader):
-    assert is_as_shown("Saved 1,204 rows.\nDone\n", "Saved 7 rows.\n...\n")
-    assert not is_as_shown("Saved 7 tags.\n", "Saved 7 rows.\n")
     with pytest.raises(AssertionError):
         reader.follow("```sh\nfirth info missing.firth\n```")
     with pytest.raises(typer.TyperException):
         check_options(["tags", "train", "a.csv", "-o", "b", "--no-such-option"])
+
+
+def test_a_stale_figure_fails_unless_its_block_varies(reader):
+    Path("tea.txt").write_text("green tea\n" * 30)
+    block = "```console\n$ firth corpus info tea.txt\ndocuments  {}\n...\n```"
+    reader.follow(block.format(30))
+    reader.follow("<!-- varies: by chance -->\n" + block.format(31))
+    with pytest.raises(AssertionError):
+        reader.follow(block.format(31))
 
 
 def test_the_demo_leaves_less_to_review_after_its_round_of_tagging(demo):
