@@ -1,8 +1,7 @@
-from dataclasses import astuple
-
 import pytest
 
 import firth
+from corpus.writers import as_post
 
 
 @pytest.fixture
@@ -21,6 +20,6 @@ def load(write):
     """Write a file and read it back as tuples of id, title, text and tags."""
 
     def load(name, content, **options):
-        return [astuple(document) for document in firth.read(write(name, content), **options)]
+        return [as_post(document) for document in firth.read(write(name, content), **options)]
 
     return load

@@ -1,12 +1,11 @@
 """Folders of Annif's files and of posts, references, and wikis."""
 
 import json
-from dataclasses import astuple
 
 import pytest
 
 import firth
-from corpus.writers import FULL, POSTS, parquet
+from corpus.writers import FULL, POSTS, as_post, parquet
 from firth import FirthError, FirthWarning
 
 pytestmark = pytest.mark.filterwarnings("error::firth.FirthWarning")
@@ -19,7 +18,7 @@ def folder(write, tmp_path):
     def read(files, **options):
         for name, content in files.items():
             write(f"folder/{name}", content)
-        return list(map(astuple, firth.read(tmp_path / "folder", **options)))
+        return list(map(as_post, firth.read(tmp_path / "folder", **options)))
 
     return read
 

@@ -6,14 +6,13 @@ import pkgutil
 import shutil
 import subprocess
 import sys
-from dataclasses import astuple
 from pathlib import Path
 
 import pytest
 import xlsxwriter
 
 import firth
-from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, delimited, jsonl, records
+from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, as_post, delimited, jsonl, records
 from firth import FirthError, FirthWarning
 from firth.corpus import formats
 from firth.corpus.document import SCHEMA
@@ -224,7 +223,7 @@ def test_subfolders_are_tags(write, tmp_path):
     write("docs/tea/photo.png", b"\x89PNG")
     (tmp_path / "docs/tea/loop").symlink_to(tmp_path / "docs")
     with pytest.warns(FirthWarning, match=r"not 1 more such as tea.photo\.png"):
-        assert list(map(astuple, firth.read(tmp_path / "docs"))) == [
+        assert list(map(as_post, firth.read(tmp_path / "docs"))) == [
             ("tea/a.html", "", "<p>Roast</p>", ("tea",)),
             ("tea/green/b.md", "", "# Steep\nleaves", ("tea", "green")),
             ("top.txt", "", "one\ntwo", ()),
@@ -234,7 +233,7 @@ def test_subfolders_are_tags(write, tmp_path):
 def test_a_folder_of_shards_is_read_in_order(write, tmp_path):
     write("shards/2.csv", delimited(POSTS[2:]))
     write("shards/1.jsonl", jsonl(POSTS[:2]))
-    assert list(map(astuple, firth.read(tmp_path / "shards"))) == POSTS
+    assert list(map(as_post, firth.read(tmp_path / "shards"))) == POSTS
 
 
 def test_a_flag_with_no_effect_is_announced(load):

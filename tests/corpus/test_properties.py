@@ -12,7 +12,7 @@ from firth import FirthError
 from firth.corpus import text_lines
 from firth.corpus.columns.tag_strings import LIST, split_tags
 from firth.corpus.context import ReadContext
-from firth.corpus.detection import read_file
+from firth.corpus.formats import read_file
 from firth.corpus.lines import line_blocks
 from firth.corpus.options import ReadOptions
 

@@ -1,7 +1,6 @@
 """Fields, conventions for tags, and sources in memory."""
 
 import datetime
-from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import polars as pl
 import pytest
 
 import firth
-from corpus.writers import POSTS, records
+from corpus.writers import POSTS, as_post, records
 from firth import Document, FirthError, FirthWarning
 from firth.corpus.document import SCHEMA
 
@@ -27,7 +26,7 @@ def tags_of(cells, field="tags", **options):
 )
 def test_every_source_in_memory_can_be_read_twice(make):
     corpus = firth.read(make(records(POSTS)))
-    assert [list(map(astuple, corpus)) for _ in range(2)] == [POSTS, POSTS]
+    assert [list(map(as_post, corpus)) for _ in range(2)] == [POSTS, POSTS]
 
 
 def test_a_generator_gives_what_a_list_does():
@@ -54,7 +53,7 @@ def test_a_generator_that_failed_is_not_taken_for_a_short_one():
 
 def test_missing_values_in_pandas():
     frame = pd.DataFrame({"id": [1, None], "Text": ["a", None], "label": pd.array([None, 3])})
-    assert list(map(astuple, firth.read(frame))) == [("1", "", "a", ()), ("2", "", "", ("3",))]
+    assert list(map(as_post, firth.read(frame))) == [("1", "", "a", ()), ("2", "", "", ("3",))]
 
 
 @pytest.mark.parametrize("source", [3, b"x", {"text": ["a"]}, [("text", "tag")], [None]])
@@ -73,7 +72,7 @@ def test_a_list_of_file_names_is_not_taken_for_texts_silently(write):
 def test_fields_in_any_case_and_one_that_comes_late():
     rows = [{"Abstract": "a"}] * 30_000 + [{"ABSTRACT": "b", "Categories": ["c"]}]
     assert len(list(firth.read(rows).batches())) > 1
-    assert astuple(list(firth.read(rows))[-1]) == ("30001", "", "b", ("c",))
+    assert as_post(list(firth.read(rows))[-1]) == ("30001", "", "b", ("c",))
 
 
 def test_named_fields():
@@ -178,3 +177,10 @@ def test_records_in_memory_are_carried_on_request(make):
     assert [batch.schema for batch in corpus.batches()] == [SCHEMA]
     (batch,) = corpus.batches(keep_records=True)
     assert batch.rows() == [("1", "", "Rye", ["a", "b"], "1", 1.0, rows[0])]
+
+
+@pytest.mark.parametrize("container", [list, iter])
+def test_a_document_keeps_its_group_and_its_weight(container):
+    given = [Document("1", text="tea", group="a", weight=2), Document("2", text="rye")]
+    assert list(firth.read(container(given))) == given
+    assert given[0] != Document("1", text="tea")

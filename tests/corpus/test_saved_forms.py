@@ -6,12 +6,11 @@ import io
 import lzma
 import subprocess
 import sys
-from dataclasses import astuple
 
 import pytest
 
 import firth
-from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, seven_zip, zipped
+from corpus.writers import BINARY, FULL, POSTS, TEXTUAL, as_post, seven_zip, zipped
 from firth import FirthError, FirthWarning
 from firth.corpus import text_lines
 
@@ -60,7 +59,7 @@ def test_standard_input_is_recognised_and_can_be_read_twice(load, monkeypatch, n
     data = content if name in BINARY else content.encode()
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
     corpus = firth.read("-")
-    assert [list(map(astuple, corpus)) for _ in range(2)] == [load(name, content)] * 2
+    assert [list(map(as_post, corpus)) for _ in range(2)] == [load(name, content)] * 2
 
 
 @pytest.mark.parametrize("name", TEXTUAL)

@@ -19,6 +19,10 @@ POSTS = [
 FIELDS = ("id", "title", "text", "tags")
 
 
+def as_post(document):
+    return document.id, document.title, document.text, document.tags
+
+
 def records(posts):
     return [dict(zip(FIELDS, (*post[:3], list(post[3])), strict=True)) for post in posts]
 

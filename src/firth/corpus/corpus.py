@@ -18,9 +18,9 @@ import polars as pl
 from firth.corpus.columns.records import reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.decisions.revisions import Revisions, Unrevised
-from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import SCHEMA, Batches, Document
 from firth.corpus.folder import read_folder
+from firth.corpus.formats import format_of_suffix, read_file, suffix_of
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, warn
@@ -86,6 +86,10 @@ class _MemoryInput:
         return reader_of(self._blocks)(context)
 
 
+def _is_revised(input: _FileInput | _MemoryInput) -> bool:
+    return bool(input.options.decisions or input.options.tag_map)
+
+
 class Corpus:
     """Documents that are read on demand, as often as needed. `firth.read` makes one.
 
@@ -148,8 +152,9 @@ class Corpus:
                 position, keep_blank=keep_blank, keep_records=keep_records, keep_places=keep_places
             )
             contexts.append(context)
-            revise = self._revisions[each.options].applied
-            yield from (revise(batch, context) for batch in each.batches(context) if batch.height)
+            revisions = self._revisions.get(each.options)
+            for batch in filter(len, each.batches(context)):
+                yield revisions.applied(batch, context) if revisions else batch
             context.warn_of_bad_rows()
         for own in self._revisions.values():
             if not (keep_blank or keep_places):  # results must then line up with the input
@@ -177,7 +182,7 @@ class Corpus:
                     context = self._context(position).preview()
                     yield from ((batch, context, each.path) for batch in each.batches(context))
 
-        distinct = dict.fromkeys(each.options for each in self._inputs)
+        distinct = dict.fromkeys(each.options for each in self._inputs if _is_revised(each))
         return {options: Revisions(options, unrevised(options)) for options in distinct}
 
     def __iter__(self) -> Iterator[Document]:
@@ -212,10 +217,14 @@ def retracted(corpus: Corpus) -> Batches:
         yield from own.retracted(corpus._context(0).preview())
 
 
+def skipped_rows(corpus: Corpus) -> Counter[str]:
+    """How many rows were left out for each reason, when the corpus was last read."""
+    return sum((context.skipped for context in corpus._contexts), Counter[str]())
+
+
 def no_documents(corpus: Corpus) -> FirthError:
     """The error for a pass that gave none, with what it skipped."""
-    skipped = sum((context.skipped for context in corpus._contexts), Counter[str]())
-    reasons = "".join(f" Skipped {count:,}: {reason}." for reason, count in skipped.items())
+    reasons = "".join(f" Skipped {n:,}: {reason}." for reason, n in skipped_rows(corpus).items())
     return FirthError(f"{corpus.name} holds no documents.{reasons}")
 
 
@@ -234,7 +243,7 @@ def only_input(corpus: Corpus) -> object:
 
 def inputs_of(corpus: Corpus) -> list[Corpus]:
     """A corpus for each input; or just this one, where options concern all its inputs at once."""
-    if any(each.options.decisions or each.options.tag_map for each in corpus._inputs):
+    if any(map(_is_revised, corpus._inputs)):
         return [corpus]
     singles = [Corpus([each]) for each in corpus._inputs]
     for single in singles:

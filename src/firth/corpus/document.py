@@ -1,7 +1,7 @@
 """A document, and the table in which a batch of them travels."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import polars as pl
@@ -45,35 +45,31 @@ class Document:
         weight: How much it counts in training a tagger.
 
     Example:
-        >>> Document(text="Steep for three minutes", tags=["tea"])
-        Document(id='', title='', text='Steep for three minutes', tags=('tea',))
+        >>> Document(text="Steep it", tags=["tea"])
+        Document(id='', title='', text='Steep it', tags=('tea',), group='', weight=1.0)
     """
 
     id: str = ""
     title: str = ""
     text: str = ""
     tags: tuple[str, ...] = ()
-    # Not fields, so that equality, `astuple` and `asdict` are of the four above.
     _: KW_ONLY
-    group: InitVar[str] = ""
-    weight: InitVar[float] = 1.0
+    group: str = ""
+    weight: float = 1.0
 
-    def __post_init__(self, group: str, weight: float) -> None:
-        tags = tuple(self.tags) if isinstance(self.tags, list) else self.tags
-        vars(self).update(tags=tags, group=group, weight=weight)
-
-    def __setstate__(self, state: Any) -> None:
-        """A pickle of an earlier release holds a list of the fields' values."""
-        names = ("id", "title", "text", "tags")
-        vars(self).update(state if isinstance(state, dict) else zip(names, state, strict=True))
+    def __post_init__(self) -> None:
+        if isinstance(self.tags, list):
+            object.__setattr__(self, "tags", tuple(self.tags))
 
 
 def record_of(document: Document) -> dict[str, Any]:
+    """With its group and its weight, if it has them, under the names that reading looks for."""
     record = dict(vars(document))
-    group, weight = record.pop("group", ""), record.pop("weight", 1)
-    return (
-        record | ({"_group": group} if group else {}) | ({"_weight": weight} if weight != 1 else {})
-    )
+    if group := record.pop("group"):
+        record["_group"] = group
+    if (weight := record.pop("weight")) != 1:
+        record["_weight"] = weight
+    return record
 
 
 def join_tags(tags: Iterable[str]) -> str:

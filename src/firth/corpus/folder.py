@@ -1,5 +1,6 @@
 """A folder: each file is one document, unless they are tables."""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -14,12 +15,11 @@ from firth.corpus.columns.fields import text_key, usual_keys
 from firth.corpus.columns.keys import Record
 from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
-from firth.corpus.detection import format_of_suffix, read_file, suffix_of
 from firth.corpus.document import Batches, join_tags
+from firth.corpus.formats import format_of_suffix, read_file, suffix_of
 from firth.corpus.formats.document import split_front_matter
 from firth.corpus.formats.fasttext import PREFIX
 from firth.corpus.lines import whole_text
-from firth.corpus.sidecars import fields_in, sidecars_of
 from firth.errors import FirthError
 from firth.storage import MANIFEST
 
@@ -30,6 +30,9 @@ _ABOUT_DATA = re.compile(
 )
 _FOLDERS = "folders"  # the field that lists the subfolders above a file
 _FEW_TEXTS, _PROBED = 10, 50
+_SIDECAR_SUFFIXES = (".tsv", ".key", ".json")  # in order of preference
+_SUBJECT_LINE = re.compile(r"\s*(?:<?[a-z]+:[^\s<>]+>?(?:\t.*)?|[^\t]*)\s*")
+_LARGEST_SIDECAR = 2**20
 
 ReadFile = Callable[[ReadContext, Path], dict[str, Any]]
 
@@ -39,7 +42,7 @@ def read_folder(context: ReadContext) -> Batches:
     if Path(MANIFEST) in files:
         raise context.error(None, "it is a folder that firth stored, not documents.")
     context.detected.format = "folder"
-    if not format and (sidecars := sidecars_of(context.path, files)):
+    if not format and (sidecars := _sidecars_of(context.path, files)):
         beside = set(chain(*sidecars.values()))
         texts = [f for f in files if f.suffix.lower() in (".txt", ".json") and f not in beside]
         _note_left_out(context, set(files) - set(texts) - beside, "texts and their subjects")
@@ -168,12 +171,49 @@ def _post(context: ReadContext, file: Path) -> dict[str, Any]:
     return fields | own | {_FOLDERS: name.split("/")[:-1]}
 
 
+def _sidecars_of(folder: Path, files: list[Path]) -> dict[Path, list[Path]]:
+    """As in Annif, the files that hold each text's subjects. A table of documents is not one."""
+    by_name = {(file.with_suffix(""), file.suffix.lower()): file for file in files}
+    found = {
+        file: own
+        for (stem, suffix), file in by_name.items()
+        if suffix == ".txt"
+        if (own := [by_name[stem, end] for end in _SIDECAR_SUFFIXES if (stem, end) in by_name])
+    }
+    first = next((folder / own[0] for own in found.values()), None)
+    return found if first and first.is_file() and _holds_subjects(first) else {}
+
+
+def _holds_subjects(path: Path) -> bool:
+    if path.stat().st_size > _LARGEST_SIDECAR:
+        return False
+    text = path.read_text("utf-8-sig", errors="replace").replace("\0", "").strip("\ufffd \n")
+    if path.suffix.lower() == ".json":
+        return text.startswith("{") and "}\n{" not in text
+    return all(map(_SUBJECT_LINE.fullmatch, text.splitlines()))
+
+
+def _sidecar_fields(context: ReadContext) -> dict[str, Any]:
+    """Of the sidecar, or the JSON document, that `context` reads."""
+    text = whole_text(context)
+    if context.path.suffix.lower() != ".json":
+        cells = (next(filter(str.strip, line.split("\t")), "") for line in text.split("\n"))
+        return {"subjects": [re.sub(r"^<(\S+)>$", r"\1", cell.strip()) for cell in cells]}
+    try:
+        fields = json.loads(text.strip() or "{}", strict=False)
+    except (ValueError, RecursionError) as error:
+        raise context.error(None, f"it is not valid JSON ({error}). Mend it.") from None
+    if not isinstance(fields, dict):
+        raise context.error(None, 'it is not an object such as {"subjects": […]}. Mend it.')
+    return fields
+
+
 def _with_sidecars(
     context: ReadContext, file: Path, sidecars: dict[Path, list[Path]]
 ) -> dict[str, Any]:
     is_json, record = file.suffix.lower() == ".json", dict[str, Any]()
     for each in [file] if is_json else sidecars.get(file, [])[::-1]:
-        record |= fields_in(replace(_child(context, each), warned=None))
+        record |= _sidecar_fields(replace(_child(context, each), warned=None))
     if not is_json:
         record[text_key(context.options)] = _text(context, file)
     return {

@@ -8,9 +8,8 @@ from pathlib import Path
 from firth.corpus.compression import is_packed
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, inputs_of, latest_pass, options_of
-from firth.corpus.detection import read_file
 from firth.corpus.document import Batches
-from firth.corpus.formats import file_formats
+from firth.corpus.formats import file_formats, read_file
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError
 

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.corpus.checks.copies import CopyFinder
-from firth.corpus.corpus import Corpus
+from firth.corpus.corpus import Corpus, no_documents
 from firth.errors import FirthError, check_float, warn
 from firth.options import PathLike
 from firth.storage import atomic_folder, check_output
@@ -33,7 +33,7 @@ def write_split(
         labels.append(batch.select("tags", "weight", _PARENT))
         finder.add(batch)
     if not labels:
-        raise FirthError(f"{corpus.name} holds no documents.")
+        raise no_documents(corpus)
     table = pl.concat(labels)
     parts = assign_parts(table["tags"], pl.Series(finder.found().groups), ratios, seed=seed)
     files = _FILES if len(ratios) == 3 else _FILES[::2]

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers
-from firth.text.spellings import GOLDEN as GOLDEN
-from firth.text.spellings import Hashes as Hashes
-from firth.text.spellings import LetterHashes
+from firth.text.letter_hashes import GOLDEN as GOLDEN
+from firth.text.letter_hashes import Hashes as Hashes
+from firth.text.letter_hashes import LetterHashes
 
 FEATURES_VERSION = 1
 HASH_BITS = np.uint64(49)

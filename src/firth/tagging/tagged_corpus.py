@@ -39,31 +39,30 @@ class TaggedCorpus:
         count_untagged: bool = False,
     ) -> None:
         # A single suggestion needs no reader.
-        from firth.corpus.checks.copies import CopyFinder
-        from firth.corpus.checks.doubts import Tally
-        from firth.corpus.checks.repeats import hashed_documents, replaced_rows
+        from firth.corpus.checks.copies import CopyFinder, hashed_documents, replaced_rows
+        from firth.corpus.checks.misreading import CorpusTotals
         from firth.corpus.columns.advice import tag_advice
         from firth.corpus.corpus import latest_pass, no_documents, options_of, retracted
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
-        tally, finder, ids = Tally(), CopyFinder(), []
+        totals, finder, ids = CorpusTotals(), CopyFinder(), []
         for batch in corpus.batches():
-            tally.add(batch)
+            totals.add(batch)
             ids.append(hashed_documents(batch))
             if not for_test:
                 finder.add(batch)
-        if not tally.documents and next(retracted(corpus), None) is not None:
+        if not totals.documents and next(retracted(corpus), None) is not None:
             raise FirthError(
                 "Every decision has been undone. If a tagger has learned one, train it again."
             )
-        if not tally.documents:
+        if not totals.documents:
             raise no_documents(corpus)
-        tags = sorted(tally.tags.keys() - {NO_TAG})
+        tags = sorted(totals.tags.keys() - {NO_TAG})
         # A tagger that has tags can learn from nothing but rows that none fits.
-        if not (tags or (kept and (tally.tagged or count_untagged))):
+        if not (tags or (kept and (totals.tagged or count_untagged))):
             raise FirthError(
-                f"{self.name}: no labelled document was found among the {tally.documents:,} read. "
+                f"{self.name}: no labelled document was found among the {totals.documents:,} read. "
                 + tag_advice(latest_pass(corpus)[0])
             )
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
@@ -72,8 +71,8 @@ class TaggedCorpus:
         matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
         self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
         if not for_test:
-            for doubt in tally.doubts(copies):
-                warn(f"{self.name}: {doubt}")
+            for warning in totals.warnings(copies):
+                warn(f"{self.name}: {warning}")
             if labels:
                 self._note(matches)
 

@@ -9,9 +9,9 @@ import polars as pl
 
 from firth.corpus import Corpus
 from firth.corpus.checks.copies import CopyFinder
-from firth.corpus.checks.doubts import Tally
+from firth.corpus.checks.misreading import CorpusTotals
 from firth.corpus.columns.advice import tag_advice
-from firth.corpus.corpus import latest_pass, no_documents
+from firth.corpus.corpus import latest_pass, no_documents, skipped_rows
 from firth.errors import warn
 from firth.runtime.parallel import Pool
 from firth.text.tokenizer import Tokenizer
@@ -25,7 +25,7 @@ def summarize(
 ) -> dict[str, Any]:
     """Count documents, tokens (titles' too), distinct words, tags and copies, as JSON values."""
     encode = (tokenizer or Tokenizer()).encode
-    tally, finder, tokens = Tally(), CopyFinder(), 0
+    totals, finder, tokens = CorpusTotals(), CopyFinder(), 0
     words: set[str] = set()
     sample = None
     with Pool(threads) as pool:
@@ -34,18 +34,18 @@ def summarize(
             corpus.batches(),
         ):
             sample = sample or _sample(batch)
-            tally.add(batch)
+            totals.add(batch)
             finder.add(batch)
             for part in encoded:
                 tokens += len(part.ids)
                 words.update(part.words)
-    contexts, documents, tags = latest_pass(corpus), tally.documents, tally.tags
-    skipped = sum((context.skipped for context in contexts), Counter[str]())
+    contexts, documents, tags = latest_pass(corpus), totals.documents, totals.tags
+    skipped = skipped_rows(corpus)
     if not documents:
         raise no_documents(corpus)
     _note_lookalikes(tags)
-    for doubt in tally.doubts(copies := finder.found()):
-        warn(f"{corpus.name}: {doubt}")
+    for warning in totals.warnings(copies := finder.found()):
+        warn(f"{corpus.name}: {warning}")
     if not tags and "Try: " in (advice := tag_advice(contexts[0])):
         warn(f"{corpus.name}: no tags were found. {advice}")
     return {
@@ -53,7 +53,7 @@ def summarize(
         "tokens": tokens,
         "tags": len(tags),
         "words": len(words),
-        "untagged": documents - tally.tagged,
+        "untagged": documents - totals.tagged,
         "copies": copies.exact,
         "near_copies": copies.near,
         "top_tags": dict(sorted(tags.items(), key=lambda item: (-item[1], item[0]))[:_TOP_TAGS]),

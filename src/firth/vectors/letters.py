@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from firth.arrays.dense import Doubles, Floats, best_rows, unit_rows
 from firth.arrays.ragged import Ragged, Sparse, ranges, runs_of
 from firth.runtime.parallel import Pool
+from firth.text.letter_hashes import LetterHashes
 from firth.text.rules import fold
-from firth.text.spellings import LetterHashes
 
 # Tuned; see `training`. The lengths of the runs, and the scale of one that n words share: n^-0.2.
 _SIZES, _COMMONNESS_POWER = (3, 4, 5, 6), 0.2

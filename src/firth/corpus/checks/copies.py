@@ -1,6 +1,6 @@
-"""Find copies and near copies, so that no split has one on each side.
+"""Find the rows that repeat others: copies, which no split may part, and rows that replace one.
 
-Locality-sensitive hashing finds the candidates, in a few sorts of the signatures.
+Locality-sensitive hashing finds the candidates for near copies, in a few sorts of the signatures.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers
 from firth.corpus.checks.minhash import PLACES, Signatures, signatures
+from firth.errors import warn
+from firth.runtime.printable import counted
 
 _BAND = 4  # Texts are compared if their signatures agree in one run of this many places.
 # Of their words and pairs, near copies share at least this. A title of nine words has 0.7 in common
@@ -55,6 +57,26 @@ class CopyFinder:
         groups = _first_of_each(_joined(given, pairs, _largest(len(words))))
         exact = len(rows) - len(firsts)
         return Copies(groups, exact, len(pairs) - exact)
+
+
+def hashed_documents(batch: pl.DataFrame) -> pl.DataFrame:
+    """What `replaced_rows` needs of a batch. An id may be a ticket's, with several texts."""
+    document = pl.struct(pl.selectors.by_name("id", "title", "text", "fields", require_all=False))
+    return batch.select(document=document.hash(), tagged=pl.col("tags").list.len() > 0)
+
+
+def replaced_rows(name: str, parts: list[pl.DataFrame]) -> Integers:
+    """The rising numbers of the rows that a later, tagged one with their id and text replaces."""
+    rows = pl.concat(parts).with_row_index("row")
+    repeated = rows.filter(pl.col("document").is_duplicated())
+    last = pl.col("row").filter("tagged").max().over("document")
+    replaced = repeated.filter(pl.col("row") < last)["row"]
+    if len(replaced):
+        warn(
+            f"{name}: left out {counted(len(replaced), 'row')}, since a later row has the "
+            "same id and text. To keep all rows, pass --id-field none."
+        )
+    return replaced.to_numpy().astype(np.intp)
 
 
 def _largest(documents: int) -> int:

@@ -15,7 +15,7 @@ from firth.corpus.context import BadRow
 from firth.corpus.document import JOINER, MAX_DOCUMENT_BYTES, SCHEMA, TOO_LONG
 
 Faults = dict[int, tuple[str, ...]]
-"""The arguments of a BadRow for each row of a batch that can't be read."""
+"""The arguments of a BadRow for each record of a block that can't be read."""
 
 _LEAST_WEIGHT, _MOST_WEIGHT = 1e-30, 1e30  # well within float32
 _COMMA_DECIMAL = re.compile(r"(\d*|\d{1,3}(\.\d{3})+),\d+([eE][+-]?\d+)?")

@@ -215,11 +215,11 @@ class _RecordReader:
         if new:
             self.names |= dict.fromkeys(new)
             having = [record for record in records if not record.keys().isdisjoint(new)]
-            late = choose_fields(context, list(self.names), having[:SAMPLE])
+            chosen = choose_fields(context, list(self.names), having[:SAMPLE])
             taken = set(chain(*context.fields.values()))
             context.fields |= {
                 role: keys
-                for role, keys in late.items()
+                for role, keys in chosen.items()
                 if role not in context.fields and taken.isdisjoint(keys)
             }
         if is_first or new:

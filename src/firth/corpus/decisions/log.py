@@ -37,7 +37,7 @@ _CAUSES = {
     "SQLITE_READONLY": "it can't be written. Check its permissions, and its folder's",
 }
 
-Key = tuple[str | None, str, str, tuple[str, ...]]
+DocumentKey = tuple[str | None, str, str, tuple[str, ...]]
 """A document's id, title, text and feature fields. An id alone may stand for several texts."""
 
 
@@ -64,7 +64,7 @@ class Decision(NamedTuple):
     number: int = 0
 
     @property
-    def key(self) -> Key:
+    def key(self) -> DocumentKey:
         return self.id, self.title, self.text, self.fields
 
     @property
@@ -122,7 +122,7 @@ class DecisionLog:
         """The one that `add` gave this number, also if it has been written back since."""
         return self.all().get(self._renumbered.get(number, number))
 
-    def standing(self) -> dict[Key, Decision]:
+    def standing(self) -> dict[DocumentKey, Decision]:
         """Each document's latest decision that was not undone. A skip takes no tags away."""
         return standing_among(self.all())
 
@@ -189,8 +189,8 @@ class DecisionLog:
         return version
 
 
-def standing_among(decisions: dict[int, Decision]) -> dict[Key, Decision]:
-    undone, found = {each.undoes for each in decisions.values()}, dict[Key, Decision]()
+def standing_among(decisions: dict[int, Decision]) -> dict[DocumentKey, Decision]:
+    undone, found = {each.undoes for each in decisions.values()}, dict[DocumentKey, Decision]()
     for number, each in decisions.items():
         replaces = each.action == "tag" or (each.action == "skip" and each.key not in found)
         if replaces and number not in undone:

@@ -1,19 +1,34 @@
-"""The formats of files. To add one, write a module with `FORMATS`, and name it in `Format`.
+"""Tell a file's format from its name, its first bytes and its first lines, and read it.
 
-`Format` is in corpus/options.py. `records.reader_of` makes a reader of anything that gives dicts.
+To add a format, write a module here with `FORMATS`, and name it in `Format`, in corpus/options.py.
+`columns.records.reader_of` makes a reader of anything that gives dicts.
 """
 
+import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from pathlib import PurePath
 from pkgutil import iter_modules
 from typing import NamedTuple
 
+from firth.corpus import compression
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches
+from firth.corpus.lines import head_lines
 from firth.corpus.options import FORMATS, ReadOptions
 
 FIELD_OPTIONS = (*(n for n in vars(ReadOptions()) if "_field" in n), "tag_separator", "where")
+
+_TAR = "a tar archive. Unpack it, and name the folder"
+# What people give by mistake, by a pattern of its first bytes.
+_OTHER_KINDS = {
+    rb"%PDF-": "a PDF file. Save its text first",
+    rb"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
+    rb"SQLite format 3\0": "a database. Export a table as CSV, or give --decisions",
+    rb'.{4}\0{4}\{"': "a stored model, not documents. Check the arguments' order",
+    rb".{257}ustar": _TAR,
+}
 
 
 class Head(NamedTuple):
@@ -31,8 +46,10 @@ class FileFormat(NamedTuple):
     suffixes: tuple[str, ...] = ()
     sniff: Callable[[Head], str | None] = lambda head: None
     """Names the format of these lines, if it is this one or one that looks much like it."""
-    magic: Callable[[bytes, str], bool] | None = None
-    """Knows a binary format by a file's first bytes, or by the member that an archive holds."""
+    magic: bytes = b""
+    """For a binary format, a pattern of a file's first bytes."""
+    member: str = ""
+    """For a format that is an archive, a member that it always holds."""
     trust_suffix: bool = True
     """False if other formats use these suffixes too, so that such files are sniffed."""
     by_line: bool = False
@@ -47,3 +64,62 @@ def file_formats() -> dict[str, FileFormat]:
     modules = (import_module(f"{__name__}.{each.name}") for each in iter_modules(__path__))
     found = {name: each for module in modules for name, each in module.FORMATS.items()}
     return {name: found[name] for name in FORMATS}
+
+
+def read_file(context: ReadContext) -> Batches:
+    chosen = context.options.format
+    # People say "json" for JSON Lines too, so that choice is only a hint.
+    context.detected.format = chosen if chosen and chosen != "json" else _detect(context)
+    _warn_of_idle_options(context, context.detected.format)
+    return file_formats()[context.detected.format].read(context)
+
+
+def suffix_of(name: str) -> str:
+    """The suffix in lower case, before any that compression added."""
+    path = PurePath(name.lower())
+    return PurePath(path.stem).suffix if path.suffix in compression.SUFFIXES else path.suffix
+
+
+def format_of_suffix(suffix: str) -> str | None:
+    return next((name for name, each in file_formats().items() if suffix in each.suffixes), None)
+
+
+def _detect(context: ReadContext) -> str:
+    formats = file_formats()
+    with context.file_errors(), context.path.open("rb") as file:
+        member, start = compression.member_name(file), file.read(512)
+    for name, each in formats.items():
+        if (member and member == each.member) or (each.magic and re.match(each.magic, start)):
+            return name
+    _refuse_other_kinds(context, start)
+    suffix = suffix_of(member or context.name)
+    named = context.options.format or format_of_suffix(suffix)
+    if named and (formats[named].magic or formats[named].member) and compression.is_packed(start):
+        raise context.error(None, f"a packed {named} file can't be read in parts. Unpack it first.")
+    if named and formats[named].trust_suffix:
+        return named
+    lines = head_lines(context)
+    head = Head(suffix, named, lines, list(filter(None, map(str.strip, lines))), context.options)
+    return next(filter(None, (each.sniff(head) for each in formats.values())), named or "text")
+
+
+def _refuse_other_kinds(context: ReadContext, start: bytes) -> None:
+    for magic, kind in _OTHER_KINDS.items():
+        if re.match(magic, start, re.DOTALL):
+            raise context.error(None, f"it is {kind}.")
+    suffix = PurePath(context.name).suffix.lower()
+    if suffix in (".7z", ".zip") and not compression.is_packed(start):
+        raise context.error(None, f"it is not a {suffix[1:]} archive. Copy or download it again.")
+    if suffix_of(context.name) in (".tar", ".tgz"):
+        raise context.error(None, f"it is {_TAR}.")
+
+
+def _warn_of_idle_options(context: ReadContext, name: str) -> None:
+    """An option that has no effect on this file would otherwise pass for having had one."""
+    formats = file_formats()
+    idle = {option for each in formats.values() for option in each.options}
+    idle -= set(formats[name].options)
+    for option, value in vars(context.options).items():
+        if option in idle and value is not None and value is not False:
+            flag = "--" + option.replace("_", "-")
+            context.warn(f"{flag} has no effect, since the format is {name}. --format chooses it.")

@@ -12,10 +12,6 @@ from firth.corpus.formats import FileFormat
 from firth.corpus.memory import frame_blocks
 
 
-def _magic(start: bytes, member: str) -> bool:
-    return start.startswith(b"PAR1") and b"\x15" in start
-
-
 def _blocks(context: ReadContext) -> RecordBlocks:
     context.unit = "row"
     with context.file_errors(), context.path.open("rb") as file:
@@ -35,4 +31,4 @@ def _class_names(feature: Any) -> dict[str, str]:
     return {str(number): str(name) for number, name in enumerate(names)}
 
 
-FORMATS = {"parquet": FileFormat(reader_of(_blocks), (".parquet",), magic=_magic)}
+FORMATS = {"parquet": FileFormat(reader_of(_blocks), (".parquet",), magic=rb"(?s)PAR1.*\x15")}

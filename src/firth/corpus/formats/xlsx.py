@@ -93,8 +93,4 @@ def _cells(context: ReadContext, sheet: IO[bytes]) -> int:
     return height * max(widths, default=0)
 
 
-FORMATS = {
-    "xlsx": FileFormat(
-        reader_of(_blocks), (".xlsx", ".xlsm"), magic=lambda _, part: part == WORKBOOK
-    )
-}
+FORMATS = {"xlsx": FileFormat(reader_of(_blocks), (".xlsx", ".xlsm"), member=WORKBOOK)}

@@ -14,12 +14,11 @@ from typing import Any
 import polars as pl
 
 from firth.corpus.columns.cells import is_blank
-from firth.corpus.writing.cells import FORMULA_START
+from firth.corpus.writing.cells import FORMULA_START, MOST_CHARACTERS, MOST_COLUMNS, MOST_ROWS
 from firth.corpus.writing.frames import write_parquet
 from firth.errors import FirthError, warn
 from firth.runtime.printable import counted
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits
 _EXACT_IN_EXCEL = 10**15
 _FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(r"-[\d.,]*(?:[eE][+-]?\d+)?")
 
@@ -157,7 +156,7 @@ def _is_not_finite(value: Any) -> bool:
 def _write_workbook(table: _Table, path: Path) -> None:
     import xlsxwriter
 
-    if table.height > _MOST_ROWS or len(table.names) > _MOST_COLUMNS:
+    if table.height > MOST_ROWS or len(table.names) > MOST_COLUMNS:
         raise FirthError("There are more rows or columns than a sheet holds. Write a CSV file.")
     options = {"constant_memory": True, "remove_timezone": True}
     with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
@@ -172,9 +171,9 @@ def _write_workbook(table: _Table, path: Path) -> None:
                     sheet.write_datetime(number, column, value, formats[type(value).__name__])
                 elif isinstance(value, int | float) and abs(value) < _EXACT_IN_EXCEL:
                     sheet.write(number, column, value)
-                elif len(text := _text(value)) > _MOST_CHARACTERS:
+                elif len(text := _text(value)) > MOST_CHARACTERS:
                     raise FirthError(
-                        f"Row {number:,} has a cell of over {_MOST_CHARACTERS:,} characters, which "
+                        f"Row {number:,} has a cell of over {MOST_CHARACTERS:,} characters, which "
                         "a sheet can't hold. Write a CSV file."
                     )
                 elif text:

@@ -3,6 +3,7 @@
 A library that loads and saves workbooks would drop charts, and the results of formulas.
 """
 
+import copy
 import posixpath
 import re
 import shutil
@@ -13,14 +14,12 @@ from typing import Any
 
 import polars as pl
 from lxml import etree
-from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name, xl_rowcol_to_cell
 
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import ReadContext
-from firth.corpus.writing.cells import with_joined_lists
-from firth.corpus.writing.sheet_ranges import merged_ranges, show_columns, widen
+from firth.corpus.writing.cells import MOST_CHARACTERS, MOST_COLUMNS, with_joined_lists
 
-_MOST_COLUMNS, _MOST_CHARACTERS = 16_384, 32_767  # Excel's limits
 # ECMA-376, 22.9.2.19: what XML can't hold is written _xHHHH_, and so is an underscore before that.
 _ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -39,10 +38,10 @@ def copy_workbook(
         name = _part_of(source, context.layout.sheet)
         sheet = _parsed(source, name)
         first, header = _add_cells(context, sheet, rows, len(added)), context.layout.header_end
-        show_columns(sheet, first, len(added))
+        _show_columns(sheet, first, len(added))
         changed = {name: sheet} | {part: _parsed(source, part) for part in _tables_of(source, name)}
         for part in list(changed):
-            if not widen(changed[part], header, first, added.names()) and part != name:
+            if not _widen(changed[part], header, first, added.names()) and part != name:
                 del changed[part]
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
             for entry in source.infolist():
@@ -83,12 +82,12 @@ def _add_cells(
 ) -> int:
     """Returns the first of the new columns."""
     rows, number = {}, 0
-    first = max((r[3] + 1 for r in merged_ranges(sheet) if r[2] + 1 in values), default=0)
+    first = max((r[3] + 1 for r in _merged_ranges(sheet) if r[2] + 1 in values), default=0)
     for row in sheet.find("{*}sheetData"):
         number = int(row.get("r", number + 1))
         rows[number] = row, _cells_of(row)
         first = max([first, *(at + 1 for at, cell in rows[number][1].items() if len(cell))])
-    if first + width > _MOST_COLUMNS:
+    if first + width > MOST_COLUMNS:
         raise context.error(None, "its sheet has no room for more columns. Write a CSV file.")
     for place, own in values.items():
         if place in rows:
@@ -125,8 +124,51 @@ def _add_to_row(
         elif value:  # a string of this type is never run as a formula
             cell.set("t", "inlineStr")
             text = etree.SubElement(etree.SubElement(cell, prefix + "is"), prefix + "t")
-            text.text = _ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", value[:_MOST_CHARACTERS])
+            text.text = _ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", value[:MOST_CHARACTERS])
             text.set(_SPACE, "preserve")
         if old is not None:
             row.remove(old)
         row.insert(len(left) + column - first, cell)
+
+
+def _widen(owner: Element, header_row: int, first: int, names: Sequence[str]) -> bool:
+    """Widen a filter or a table over the new columns, or sorting would leave their cells behind.
+
+    `owner` is a sheet or a table. Only a range that starts at the header and ends just before the
+    column `first` is widened. Returns whether any was.
+    """
+    ranges = [owner] * bool(owner.get("ref")) + owner.findall("{*}autoFilter")
+    widened = False
+    for element in ranges:
+        start, _, end = element.get("ref", "A1").partition(":")
+        last_row, last_column = xl_cell_to_rowcol(end or start)
+        if (xl_cell_to_rowcol(start)[0] + 1, last_column + 1) == (header_row, first):
+            element.set("ref", f"{start}:{xl_rowcol_to_cell(last_row, last_column + len(names))}")
+            widened = True
+    if widened and (columns := owner.find("{*}tableColumns")) is not None:
+        last = max(int(column.get("id")) for column in columns)
+        for id, name in enumerate(names, last + 1):
+            columns.append(columns.makeelement(columns[0].tag, id=str(id), name=name))
+        columns.set("count", str(len(columns)))
+    return widened
+
+
+def _show_columns(sheet: Element, first: int, width: int) -> None:
+    """Take them out of any run of hidden columns. Such runs count from 1."""
+    for run in sheet.findall("{*}cols/{*}col"):
+        low, high = int(run.get("min")), int(run.get("max"))
+        if run.get("hidden") in ("1", "true"):
+            for part in ((low, min(high, first)), (max(low, first + width + 1), high)):
+                if part[0] <= part[1]:
+                    run.addprevious(own := copy.copy(run))
+                    own.attrib.update({"min": str(part[0]), "max": str(part[1])})
+            runs = run.getparent()
+            runs.remove(run)
+            if not len(runs):
+                sheet.remove(runs)
+
+
+def _merged_ranges(sheet: Element) -> list[tuple[int, int, int, int]]:
+    """The first row and column and the last of each, counted from 0."""
+    ends = (cell.get("ref").split(":") for cell in sheet.findall("{*}mergeCells/{*}mergeCell"))
+    return [(*xl_cell_to_rowcol(both[0]), *xl_cell_to_rowcol(both[-1])) for both in ends]

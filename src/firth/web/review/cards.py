@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from firth.corpus.decisions import Decision, Key
+from firth.corpus.decisions import Decision, DocumentKey
 from firth.features.passages import split_fields
 from firth.labels import Labels
 from firth.tagging.method import Model
@@ -24,7 +24,7 @@ class Card(NamedTuple):
         return "disputed" in self.shown
 
 
-def token_of(key: Key) -> str:
+def token_of(key: DocumentKey) -> str:
     """A short name for a document, which is the same in every process."""
     return hashlib.blake2b(json.dumps(key).encode(), digest_size=12).hexdigest()
 

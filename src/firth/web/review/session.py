@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from starlette.exceptions import HTTPException
 
-from firth.corpus.decisions import Decision, DecisionLog, Key
+from firth.corpus.decisions import Decision, DecisionLog, DocumentKey
 from firth.errors import FirthError
 from firth.web.review.background import BackgroundLearner
 from firth.web.review.cards import Card, token_of
@@ -29,7 +29,7 @@ class Session:
         self.job, self._log, self._lock = job, DecisionLog(job.decisions, create=True), Lock()
         self._learner, self._auditor = BackgroundLearner(job), BackgroundLearner(job)
         self._token_of = cache(token_of)
-        self._touched: set[Key] = set()
+        self._touched: set[DocumentKey] = set()
         self._survey = Survey(0, Counter())
         self._round = Round([], {}, 0, None, False)
         self._names: list[tuple[str, str]] = []

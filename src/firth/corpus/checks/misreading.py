@@ -21,7 +21,7 @@ _SCRAP = re.compile(
 _RARE_SEPARATORS = ("#", "/", "::", "+", "&", "~", "^", "@", "$", ":", "_", "\\")
 
 
-class Tally:
+class CorpusTotals:
     """Counts of the batches that it is given."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Tally:
         has_text = batch["title"].str.contains(r"\S") | batch["text"].str.contains(r"\S")
         self.empty += int((~has_text).sum())
 
-    def doubts(self, copies: Copies) -> Iterator[str]:
+    def warnings(self, copies: Copies) -> Iterator[str]:
         if 2 * self.empty > self.documents:
             yield (
                 f"{self.empty:,} of {self.documents:,} documents have no text. `firth corpus info` "
@@ -47,9 +47,9 @@ class Tally:
                 f"{count:,} of {self.documents:,} documents are copies or near copies of others. "
                 "They stay together in every split, but each counts in training."
             )
-        yield from self._doubts_of_tags()
+        yield from self._warnings_of_tags()
 
-    def _doubts_of_tags(self) -> Iterator[str]:
+    def _warnings_of_tags(self) -> Iterator[str]:
         tags, check = self.tags, "Check --tag-field and --tag-separator."
         common = sorted(tag for tag, count in tags.items() if count >= _NEARLY_ALL * self.tagged)
         common = [tag for tag in common if tag != NO_TAG]
