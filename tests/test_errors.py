@@ -15,7 +15,7 @@ from firth.errors import naming_flags, warn
 from samples import write_lines
 
 STORED = Path(__file__).parent / "fixtures" / "version-1"
-INTERNAL = {"contents", "restore", "encode", "from_json", "shards", "with_shards"}
+INTERNAL = {"contents", "restore", "encode", "from_json"}
 
 
 @pytest.mark.parametrize(

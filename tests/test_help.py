@@ -11,7 +11,7 @@ import firth.sklearn
 
 # Their arguments are not for users: `read`, `train` and `load` make these.
 MADE_BY_FIRTH = (firth.Corpus, firth.Counts, firth.Tagger)
-INTERNAL = {"encode", "to_json", "from_json", "shards", "with_shards"}
+INTERNAL = {"encode", "to_json", "from_json"}
 
 
 def public_calls():

@@ -173,6 +173,11 @@ def check_iterable(name: str, value: Iterable[Item]) -> Iterable[Item]:
     raise wrong_type(name, value, "a list or another iterable")
 
 
+def listed(name: str, items: Iterable[Item]) -> Iterable[Item | str]:
+    """A lone string is one item, not its letters."""
+    return [items] if isinstance(items, str) else check_iterable(name, items)
+
+
 def check_strings(name: str, given: Iterable[str]) -> list[str]:
     """Return the strings that a caller chose, each once. A lone string is one of them."""
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

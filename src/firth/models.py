@@ -5,6 +5,7 @@ from typing import Any
 
 from firth import storage
 from firth.counts import Counts, stanford
+from firth.counts.counts import table_of
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.tagging import Tagger
@@ -52,7 +53,7 @@ def describe(path: PathLike) -> dict[str, Any]:
     elif isinstance(model, Vectors):
         facts |= {"words": len(model), "dim": model.dim}
     elif isinstance(model, Counts):
-        shards = sum(1 for _ in model.shards())
+        shards = sum(1 for _ in table_of(model).shards())
         facts |= {"tokens": model.tokens, "words": len(model.words), "pairs": model.pairs}
         settings = {**model.settings.to_json(), "shards": shards}
     files = Path(path).iterdir() if Path(path).is_dir() else [Path(path)]

@@ -27,7 +27,7 @@ def test_one_missing_meeting_supports_a_ratio_of_two(counts):
     assert do.estimated and do.log_ratio == pytest.approx(log(2))
     assert do.low < 0 and do.high is None
     assert (neither.log_ratio, neither.low, neither.high) == (0, None, None)
-    assert len(astuple(do)) == 5
+    assert astuple(do)[5:] == (do.low, do.high)
 
 
 def test_the_interval_is_the_exact_one(counts):

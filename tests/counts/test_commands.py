@@ -7,6 +7,7 @@ import pytest
 
 from firth import Counts, FirthError, storage
 from firth.counts import stanford, stored
+from firth.counts.counts import table_of
 from firth.runtime.workspace import Workspace
 from samples import TOPICS, rare_words, topic_lines, write_lines, zipf_lines
 
@@ -67,8 +68,8 @@ def test_export_writes_stanfords_files(exported):
 
 def test_exported_counts_come_back_even_shuffled(tmp_path):
     counts = Counts.build(zipf_lines(300, 300) + rare_words(9000, 3), window=1000, min_count=1)
-    assert len(list(counts.shards())) > 1
-    stanford.export(counts, tmp_path, records_per_pass=7000)
+    assert len(list(table_of(counts).shards())) > 1
+    stanford.export(table_of(counts), tmp_path, records_per_pass=7000)
     records = np.fromfile(tmp_path / "cooccurrence.bin", "i4,i4,f8")
     assert len(records) == counts.pairs and (np.sort(records) == records).all()
     np.random.default_rng(0).permutation(records).tofile(tmp_path / "cooccurrence.shuf.bin")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, read
 from firth.counts import shard
+from firth.counts.counts import table_of
 from firth.counts.tokens.kernels import END
 from firth.counts.tokens.stream import TokenStream
 from firth.counts.windows import counting, kernels
@@ -34,7 +35,7 @@ def plain_counts(lines, window, weighting="harmonic", min_count=1):
 
 def cells_of(counts):
     cells = {}
-    for part in counts.shards():
+    for part in table_of(counts).shards():
         assert part.is_well_formed()
         for row, column, total in zip(part.rows(), part.columns, part.sums, strict=True):
             a, b = counts.words[row], counts.words[column]
@@ -71,7 +72,7 @@ def test_the_kernels_agree_with_the_plain_formula(ids, weights):
 def test_many_shards_and_more_words_than_one_group_of_bits():
     lines = zipf_lines(1800, 12_000, length=12) + rare_words(6000, 3)
     counts = Counts.build(lines, **WIDE)
-    assert len(counts.words) > 4096 and len(list(counts.shards())) > 2
+    assert len(counts.words) > 4096 and len(list(table_of(counts).shards())) > 2
     assert cells_of(counts) == plain_counts(lines, 1000)
 
 
@@ -166,7 +167,9 @@ def test_too_little_disk_is_found_before_counting(tmp_path, monkeypatch):
 
 def test_the_estimate_of_cells_is_close_for_random_text():
     counts = Counts.build(zipf_lines(100, 3000, length=500), min_count=1)
-    (estimate,) = counting.likely_cells(counts.vocabulary.counts, 10, [(0, len(counts.words))])
+    (estimate,) = counting.likely_cells(
+        table_of(counts).vocabulary.counts, 10, [(0, len(counts.words))]
+    )
     assert estimate == pytest.approx(counts.pairs / 2, rel=0.1)
 
 
@@ -201,7 +204,7 @@ def test_merged_counts_have_the_bytes_of_one_count(tmp_path):
     first = Counts.build(old, output=tmp_path / "merged", **WIDE)
     whole = Counts.build(old + new, vocab=first, output=tmp_path / "whole", **WIDE)
     added = Counts.build(new, vocab=first, **WIDE)
-    assert len(list(whole.shards())) > len(list(first.shards())) > 2
+    assert len(list(table_of(whole).shards())) > len(list(table_of(first).shards())) > 2
     Counts.merge([tmp_path / "merged", added], output=tmp_path / "merged")
     assert contents(tmp_path / "merged") == contents(tmp_path / "whole")
 
@@ -225,7 +228,7 @@ def test_phrases_are_joined_before_counting():
     lines = [f"{a} black hole {b}" for a, b in zip(filler[:20], filler[20:], strict=False)]
     lines += [*filler, "black", "hole"]
     counts = Counts.build(lines, phrases=True, min_count=1)
-    seen = dict(zip(counts.words, counts.vocabulary.counts, strict=True))
+    seen = dict(zip(counts.words, table_of(counts).vocabulary.counts, strict=True))
     assert (seen["black_hole"], seen["black"], seen["hole"]) == (20, 1, 1)
     assert [word for word in counts.words if "_" in word] == ["black_hole"]
     assert counts.row("Black hole").any()
@@ -246,7 +249,7 @@ def test_a_vocabularys_phrase_may_join_words_that_have_underscores():
     lines = ["set max_iter default now"] * 9
     for phrase in ("max_iter_default", "set_max_iter"):
         counts = Counts.build(lines, phrases=True, vocab=[phrase, "now"])
-        assert counts.vocabulary.counts.tolist() == [9, 9]
+        assert table_of(counts).vocabulary.counts.tolist() == [9, 9]
 
 
 def test_a_set_of_words_is_sorted_so_that_runs_agree():

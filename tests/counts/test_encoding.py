@@ -25,7 +25,7 @@ def plainly(tokenizer, documents):
 @pytest.mark.parametrize("cramped", [False, True])
 @given(tokenizer=tokenizers, batches=st.lists(st.lists(texts, min_size=1, max_size=4), max_size=2))
 def test_the_encoder_agrees_with_the_tokeniser(cramped, tokenizer, batches):
-    encoder = chunks.Encoder(tokenizer, *((4, 20) if cramped else (256, 1000)))
+    encoder = chunks.Chunker(tokenizer, *((4, 20) if cramped else (256, 1000)))
     for documents in batches:
         assert encoded(encoder, tokenizer, documents) == plainly(tokenizer, documents)
 
@@ -34,5 +34,5 @@ def test_chunks_that_share_their_first_or_last_bytes_stay_apart():
     tokenizer = Tokenizer(rules="whitespace")
     stems = ["\0" * size for size in range(12)] + ["abcdefghijklmnopq"[:size] for size in range(18)]
     text = " ".join(f"{stem}{end} {end}{stem}" for stem in stems for end in "\0ab")
-    found = encoded(chunks.Encoder(tokenizer), tokenizer, [text, text])
+    found = encoded(chunks.Chunker(tokenizer), tokenizer, [text, text])
     assert found == plainly(tokenizer, [text, text])

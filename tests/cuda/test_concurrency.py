@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from firth import Counts
+from firth.counts.counts import table_of
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
 from firth.vectors.training.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
@@ -90,7 +91,7 @@ def interleaved(starts, pairs, rows, rates, warps, adding):
 def tiled(counts, dim, pool):
     weighting = LossWeights(counts.settings.scale, 10, 0.75)
     layout = Layout.of(len(counts.words), dim)
-    tiles = make_tiles(counts.shards(), layout, weighting, 0, pool, Workspace.of())
+    tiles = make_tiles(table_of(counts).shards(), layout, weighting, 0, pool, Workspace.of())
     return tiles, list(batches(tiles, 0, pool, lambda _: None))
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from firth import Counts
 from firth.arrays.ragged import Ragged
+from firth.counts.counts import table_of
 from firth.counts.shard import Shard
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import aligned_zeros, padded
@@ -119,7 +120,7 @@ def test_tiles_hold_each_cell_once_with_its_weight():
         Layout.of(len(counts.words), 8),
         LossWeights(counts.settings.scale, 10, 0.75),
     )
-    [whole] = counts.shards()
+    [whole] = table_of(counts).shards()
     shards = [Shard(at, *whole.cells.part(slice(at, at + 100))) for at in range(0, whole.stop, 100)]
     with Pool(2) as pool:
         tiles = make_tiles(shards, layout, weighting, 0, pool, Workspace.of("1MB"))

@@ -102,7 +102,7 @@ def test_ratios_stand_beside_differences_with_the_counts(counts):
 def test_an_open_interval_runs_off_an_axis_that_fits_the_bars(counts):
     figure = report.probability_ratios(counts, "tea", "bread", ["kettle"])
     [ratio], bars = counts.ratios("tea", "bread", ["kettle"]), figure.data[0]
-    assert ratio.to_json()["high"] is None
+    assert ratio.high is None
     edge = figure.layout.xaxis.range[1]
     assert bars.x[0] + bars.error_x.array[0] > edge > bars.x[0] > edge / 2
 

@@ -4,36 +4,37 @@ import numpy as np
 import pytest
 
 from firth import Counts, FirthError, Tokenizer, Vectors
+from firth.counts.counts import table_of
 
 WORDS = ["masse", "maße", "black", "hole", "black_hole", "c"]
 
 
 @pytest.fixture(params=["counts", "vectors"])
-def model(request):
+def index(request):
     if request.param == "counts":
-        return Counts.build(["masse maße black hole c"], vocab=WORDS)
-    return Vectors(WORDS, np.eye(6), tokenizer=Tokenizer())
+        return table_of(Counts.build(["masse maße black hole c"], vocab=WORDS)).index
+    return Vectors(WORDS, np.eye(6), tokenizer=Tokenizer()).index
 
 
-def test_a_word_is_found_as_the_tokeniser_writes_it(model):
+def test_a_word_is_found_as_the_tokeniser_writes_it(index):
     typed = ["MASSE", "Maße", " black ", "Black Hole", "black-hole"]
     expected = ["masse", "maße", "black", "black_hole", "black_hole"]
-    assert [model.index.spelling(word) for word in typed] == expected
+    assert [index.spelling(word) for word in typed] == expected
 
 
 @pytest.mark.parametrize("typed", ["c++", "black + hole", "black - hole"])
-def test_signs_are_never_dropped_to_find_a_word(model, typed):
+def test_signs_are_never_dropped_to_find_a_word(index, typed):
     with pytest.raises(FirthError):
-        model.index.row(typed)
+        index.row(typed)
 
 
-def test_a_word_that_the_tokeniser_splits_is_refused_with_its_parts(model):
-    assert model.index.parts("Hole-Black") == ["hole", "black"]
-    assert model.index.parts("hole - black") == []
+def test_a_word_that_the_tokeniser_splits_is_refused_with_its_parts(index):
+    assert index.parts("Hole-Black") == ["hole", "black"]
+    assert index.parts("hole - black") == []
     with pytest.raises(FirthError, match=r"splits it into 'x', 'ray'.*keep_hyphens=True"):
-        model.index.row("x-ray")
+        index.row("x-ray")
     with pytest.raises(FirthError, match=r"splits it into 'o', 'clock'.*keep_apostrophes=True"):
-        model.index.row("o’clock")
+        index.row("o’clock")
 
 
 def test_a_typed_word_keeps_what_the_tokeniser_keeps():

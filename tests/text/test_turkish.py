@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from firth import Counts, Tagger, Vectors
+from firth.counts.counts import table_of
 from firth.text.turkish import respelled
 
 DOCUMENTS = [
@@ -47,7 +48,7 @@ def test_counts_and_vectors():
     counts = Counts.build(DOCUMENTS, min_count=1)
     vectors = Vectors.train(DOCUMENTS, min_count=1, method="glove", dim=8)
     for typed, word in FORMS.items():
-        assert counts.index.spelling(typed) == vectors.index.spelling(typed) == word
+        assert table_of(counts).index.spelling(typed) == vectors.index.spelling(typed) == word
         assert vectors.embed(typed).tolist() == vectors.embed(word).tolist()
 
 

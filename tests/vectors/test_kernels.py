@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from firth import Counts
+from firth.counts.counts import table_of
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import aligned_zeros
 from firth.runtime.workspace import Workspace
@@ -24,7 +25,9 @@ def test_the_svd_agrees_with_a_dense_one(blocks):
 
     weighting = LossWeights(counts.settings.scale, 10, 0.75, kept.astype(np.float32))
     with Pool(2) as pool:
-        tiles = make_tiles(counts.shards(), Layout(30, blocks), weighting, 0, pool, Workspace.of())
+        tiles = make_tiles(
+            table_of(counts).shards(), Layout(30, blocks), weighting, 0, pool, Workspace.of()
+        )
         marginals = Marginals.of(tiles, 20_000, pool)
         found = randomised_svd(marginals, 8, 0, pool, 3)
     assert marginals.totals[tiles.layout.rows()] == pytest.approx(totals, rel=1e-5)

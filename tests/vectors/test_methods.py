@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from firth import Counts, FirthError, FirthWarning, Vectors
+from firth.counts.counts import table_of
 from firth.vectors.training.blend import smallness
 from firth.vectors.training.tiles import Layout
 from samples import TOPICS, topic_lines, write_lines, zipf_lines
@@ -110,7 +111,7 @@ def test_defaults_follow_the_size_of_the_corpus():
     small, large = settings(topic_lines()), settings(zipf_lines(5000, 200))
     assert small["epochs"] > large["epochs"] and small["subsample"] > large["subsample"]
     assert small["refit_pairs"] / small["tokens"] > large["refit_pairs"] / large["tokens"]
-    huge = replace(Counts.build(topic_lines()), tokens=270_000_000)
+    huge = Counts(replace(table_of(Counts.build(topic_lines())), tokens=270_000_000))
     assert (small["x_max"], settings(huge, method="glove")["x_max"]) == (10, 30)
     assert Layout.wide(20_000_000, 1).block_rows <= 2**16
 

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import polars as pl
 import pytest
@@ -64,7 +66,7 @@ def test_queries_agree_with_the_python_api(client, models, tagger):
     assert [answer["word"] for answer in answers] == ["queen"]
     for probes in ([], ["oven", "moon"]):
         found = results(client, "counts/pairs/ratios", a="bread", b="comet", probe=probes, k=2)
-        assert found == [each.to_json() for each in counts.ratios("bread", "comet", probes, k=2)]
+        assert found == [asdict(each) for each in counts.ratios("bread", "comet", probes, k=2)]
 
 
 def test_a_map_has_the_word_then_its_neighbours(client):

@@ -66,7 +66,7 @@ def ratios(
     """Show which of two words each probe belongs to, or the words that best tell them apart."""
     found = firth.Counts.load(path).ratios(a, b, probe, k=k)
     if json:
-        print_json([ratio.to_json() for ratio in found])
+        print_json([asdict(ratio) for ratio in found])
         return
     if not found:
         say("The counts are too few to tell these two apart by any word. --probe tests one.")

@@ -40,7 +40,7 @@ def build(corpus: Corpus, options: BuildOptions) -> CountTable:
         if options.output is not None:
             return _counted_into(options.output, stream, settings, resources)
         table = CountTable(stream.vocabulary, settings, stream.tokens)
-        return table.with_shards(counted(stream, settings, resources), resources.workspace)
+        return table.with_shards(shards_of(stream, settings, resources), resources.workspace)
 
 
 def token_stream(
@@ -58,7 +58,9 @@ def token_stream(
     return stream.limited(settings.min_count, words)
 
 
-def counted(stream: TokenStream, settings: CountSettings, resources: Resources) -> Iterator[Shard]:
+def shards_of(
+    stream: TokenStream, settings: CountSettings, resources: Resources
+) -> Iterator[Shard]:
     """The shards of `stream` as it stands, in order."""
     (window, weighting), workspace = settings.windowing, resources.workspace
     ranges = row_ranges(stream.vocabulary.counts, window)

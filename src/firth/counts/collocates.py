@@ -78,19 +78,18 @@ MEASURES: dict[Measure, Callable[[Contingency], Doubles]] = {
 }
 
 
-def collocates_of(
-    counts: CountTable, word: int, row: Doubles, sums: Doubles, measure: Measure, k: int
-) -> list[Collocate]:
-    """`row` is the word's row of X, and `sums` has the sum of every row."""
+def collocates_of(counts: CountTable, word: str, measure: Measure, k: int) -> list[Collocate]:
+    own = counts.index.row(word)
+    [row], sums = counts.rows([own]), counts.row_sums
 
-    def table_of(others: NDArray[np.intp]) -> Contingency:
-        return Contingency(row[others], sums[word], sums[others], sums.sum())
+    def contingency(others: NDArray[np.intp]) -> Contingency:
+        return Contingency(row[others], sums[own], sums[others], sums.sum())
 
     # One meeting adds at most 1.
-    others = np.flatnonzero((row > 1) & (np.arange(len(row)) != word))
-    table = table_of(others)
+    others = np.flatnonzero((row > 1) & (np.arange(len(row)) != own))
+    table = contingency(others)
     others = others[(table.observed > table.expected) & (log_likelihood(table) >= _SIGNIFICANT)]
-    table = table_of(others)
+    table = contingency(others)
     scores, expected = MEASURES[measure](table), table.expected
     return [
         Collocate(

@@ -1,10 +1,8 @@
 """How often each word stands near each other word."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +13,11 @@ from firth.arrays.dense import Doubles
 from firth.counts import stanford, stored
 from firth.counts.collocates import MEASURES, Collocate, Measure, collocates_of
 from firth.counts.options import BuildOptions
-from firth.counts.ratios import Ratio, ratios_of, telling_probes
+from firth.counts.ratios import Ratio, ratios_of
 from firth.counts.table import CountTable
-from firth.errors import FirthError, check_choice, check_int, check_iterable
+from firth.errors import FirthError, check_choice, check_int
 from firth.options import PathLike, keywords
 from firth.runtime.workspace import Workspace
-from firth.text.lookup import WordIndex
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -28,8 +25,7 @@ if TYPE_CHECKING:
     from firth.corpus import Documents
 
 
-@dataclass(frozen=True, eq=False)
-class Counts(CountTable):
+class Counts:
     """A symmetric word × word table X of exact sums. Make one with `build` or `load`.
 
     Attributes:
@@ -44,6 +40,13 @@ class Counts(CountTable):
         >>> Counts.load("for-stanford").matrix().toarray().tolist()
         [[0.0, 1.0], [1.0, 0.0]]
     """
+
+    def __init__(self, table: CountTable) -> None:
+        self._table, self.words, self.settings = table, table.words, table.settings
+        self.tokens, self.pairs = table.tokens, table.pairs
+
+    def __repr__(self) -> str:
+        return f"Counts(settings={self.settings}, tokens={self.tokens}, pairs={self.pairs})"
 
     @classmethod
     @keywords(BuildOptions)
@@ -68,7 +71,7 @@ class Counts(CountTable):
         from firth.corpus import read
         from firth.counts.building import build  # Numba takes long to import
 
-        return cls(**vars(build(read(documents), options)))
+        return cls(build(read(documents), options))
 
     @classmethod
     def load(cls, path: PathLike) -> "Counts":
@@ -77,7 +80,7 @@ class Counts(CountTable):
         Raises:
             FirthError: The path holds something else, or is damaged.
         """
-        return cls(**vars((stanford if stanford.holds_counts(path) else stored).load(path)))
+        return cls((stanford if stanford.holds_counts(path) else stored).load(path))
 
     @classmethod
     def merge(
@@ -106,12 +109,12 @@ class Counts(CountTable):
             storage.check_output(output, holds=stored.HOLDS)
         names = [f"counts {n}" if isinstance(c, Counts) else str(c) for n, c in enumerate(given, 1)]
         with nullcontext() if output is None else storage.locked(output):
-            tables = [each if isinstance(each, Counts) else cls.load(each) for each in given]
-            return cls(**vars(merge(tables, names, output)))
+            loaded = [each if isinstance(each, Counts) else cls.load(each) for each in given]
+            return cls(merge([each._table for each in loaded], names, output))
 
     def save(self, path: PathLike) -> None:
         """Write a folder at `path` for `load`. Raises FirthError if other things are there."""
-        stored.save(path, self, self.shards())
+        stored.save(path, self._table, self._table.shards())
 
     def export(self, folder: PathLike) -> None:
         """Write Stanford GloVe's vocab.txt and cooccurrence.bin into `folder`.
@@ -119,7 +122,7 @@ class Counts(CountTable):
         Raises:
             FirthError: The folder holds other things, or a word holds white space.
         """
-        stanford.export(self, folder)
+        stanford.export(self._table, folder)
 
     def row(self, word: str) -> Doubles:
         """Return X[word, x] for every x in `words`. Raises FirthError for an unknown word.
@@ -129,14 +132,14 @@ class Counts(CountTable):
             >>> dict(zip(counts.words, counts.row("ice").tolist()))
             {'cold': 0.5, 'ice': 0.0, 'is': 1.0}
         """
-        return self._rows([self.index.row(word)])[0]
+        return self._table.rows([self._table.index.row(word)])[0]
 
     def matrix(self) -> "csr_array[np.float64]":
         """Return X as a SciPy matrix, with rows and columns in the order of `words`."""
         from scipy import sparse
 
-        size, scale = len(self.words), self.settings.scale
-        weights = (shard.cells._replace(values=shard.sums / scale) for shard in self.shards())
+        size, scale, shards = len(self.words), self.settings.scale, self._table.shards()
+        weights = (shard.cells._replace(values=shard.sums / scale) for shard in shards)
         lower = sparse.vstack([each.to_scipy(size) for each in weights])
         return sparse.csr_array(lower + sparse.tril(lower, -1).T)
 
@@ -165,23 +168,7 @@ class Counts(CountTable):
             >>> both.low < both.log_ratio == 0 < both.high
             True
         """
-        check_int("k", k, 1)
-        pair = [self.index.row(a), self.index.row(b)]
-        if pair[0] == pair[1]:
-            raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
-        probes = [probes] if isinstance(probes, str) else probes
-        asked = (
-            []
-            if probes is None
-            else [self.index.row(word) for word in check_iterable("probes", probes)]
-        )
-        row_a, row_b = rows = self._rows(pair)
-        for word, row in zip((a, b), rows, strict=True):
-            if not row.any():
-                raise FirthError(f"{word!r} never stands near another word in these counts.")
-        chosen = asked or telling_probes(self.vocabulary, row_a, row_b, pair, k)
-        found = ratios_of(self.vocabulary, row_a, row_b, chosen)
-        return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
+        return ratios_of(self._table, a, b, probes, check_int("k", k, 1))
 
     def collocates(
         self, word: str, *, k: int = 20, measure: Measure = "logdice"
@@ -210,36 +197,15 @@ class Counts(CountTable):
         """
         check_int("k", k, 1)
         check_choice("measure", measure, MEASURES)
-        own = self.index.row(word)
-        return collocates_of(self, own, self._rows([own])[0], self._row_sums, measure, k)
+        return collocates_of(self._table, word, measure, k)
 
-    def in_memory(self) -> "Counts":
-        """Return a copy that no longer reads from disk."""
-        return self.with_shards(self.shards(), Workspace(sys.maxsize, Path()))
 
-    @cached_property
-    def index(self) -> WordIndex:
-        """Finds the place in `words` of a word as a user types it."""
-        missing = f"is not among the {len(self.words):,} words counted"
-        return WordIndex(self.words, self.settings.tokenizer, missing)
+def table_of(counts: Counts) -> CountTable:
+    """For firth's own use: the shards, the words' frequencies and their index."""
+    return counts._table
 
-    @cached_property
-    def _row_sums(self) -> Doubles:
-        sums = np.zeros(len(self.words))
-        for shard in self.shards():
-            rows = shard.rows()
-            sums += np.bincount(rows, shard.sums, len(sums))
-            sums += np.bincount(shard.columns, shard.sums * (shard.columns != rows), len(sums))
-        return sums / self.settings.scale
 
-    def _rows(self, ids: Sequence[int]) -> list[Doubles]:
-        rows = [np.zeros(len(self.words)) for _ in ids]
-        for shard in self.shards(min(ids)):
-            for word, row in zip(ids, rows, strict=True):
-                cells = np.flatnonzero(shard.columns == word)
-                mirrored = shard.first + np.searchsorted(shard.starts, cells, "right") - 1
-                row[mirrored] = shard.sums[cells]
-                if shard.first <= word < shard.stop:
-                    own = slice(*shard.starts[word - shard.first :][:2])
-                    row[shard.columns[own]] = shard.sums[own]
-        return [row / self.settings.scale for row in rows]
+def in_memory(counts: Counts) -> Counts:
+    """A copy that no longer reads from disk."""
+    table = counts._table
+    return Counts(table.with_shards(table.shards(), Workspace(sys.maxsize, Path())))

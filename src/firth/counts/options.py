@@ -4,24 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
 
 from firth.options import ClusterOptions, PathLike, SeedOption, number, option, whole
 
 if TYPE_CHECKING:
-    from firth.text import Tokenizer, Vocabulary
+    from firth.text import Tokenizer
 
 Weighting = Literal["harmonic", "flat"]
 
 
-class HasVocabulary(Protocol):
-    """Such as `Counts`."""
+@runtime_checkable
+class Counted(Protocol):
+    """`Counts`, which this module can't import."""
 
     @property
-    def vocabulary(self) -> "Vocabulary": ...
+    def words(self) -> list[str]: ...
+    @property
+    def pairs(self) -> int: ...
 
 
-WordList = PathLike | Iterable[str] | HasVocabulary
+WordList = PathLike | Iterable[str] | Counted
 
 _option = partial(option, panel="Counting")
 

@@ -1,13 +1,14 @@
 """Which of two words a third belongs to: the ratio P[a, x] / P[b, x]."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from firth.arrays.dense import Doubles
 from firth.counts.intervals import lowest_share
+from firth.counts.table import CountTable
+from firth.errors import FirthError, listed
 from firth.text import Vocabulary
 
 # Chosen on 16 pairs of words in a million tokens of Wikipedia. At 1 the lists fill with words
@@ -36,20 +37,28 @@ class Ratio:
     difference: float
     count: int
     estimated: bool
-    # Not fields, so that equality, `astuple` and `asdict` are of the five above.
-    _: KW_ONLY
-    low: InitVar[float | None] = None
-    high: InitVar[float | None] = None
-
-    def __post_init__(self, low: float | None, high: float | None) -> None:
-        vars(self).update(low=low, high=high)
-
-    def to_json(self) -> dict[str, Any]:
-        """Return every attribute, the interval's ends included."""
-        return dict(vars(self))
+    low: float | None = None
+    high: float | None = None
 
 
-def ratios_of(vocabulary: Vocabulary, a: Doubles, b: Doubles, probes: Sequence[int]) -> list[Ratio]:
+def ratios_of(
+    counts: CountTable, a: str, b: str, probes: Iterable[str] | None, k: int
+) -> list[Ratio]:
+    """See `Counts.ratios`."""
+    pair = [counts.index.row(a), counts.index.row(b)]
+    if pair[0] == pair[1]:
+        raise FirthError(f"{a!r} and {b!r} are the same word. A ratio compares two.")
+    asked = [] if probes is None else list(map(counts.index.row, listed("probes", probes)))
+    row_a, row_b = rows = counts.rows(pair)
+    for word, row in zip((a, b), rows, strict=True):
+        if not row.any():
+            raise FirthError(f"{word!r} never stands near another word in these counts.")
+    chosen = asked or _telling_probes(counts.vocabulary, row_a, row_b, pair, k)
+    found = _ratios(counts.vocabulary, row_a, row_b, chosen)
+    return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
+
+
+def _ratios(vocabulary: Vocabulary, a: Doubles, b: Doubles, probes: Sequence[int]) -> list[Ratio]:
     """`a` and `b` are the two words' rows of X."""
     near_a, near_b, sum_a, sum_b = a[probes], b[probes], a.sum(), b.sum()
     p_a, p_b = near_a / sum_a, near_b / sum_b
@@ -72,7 +81,7 @@ def ratios_of(vocabulary: Vocabulary, a: Doubles, b: Doubles, probes: Sequence[i
     ]
 
 
-def telling_probes(
+def _telling_probes(
     vocabulary: Vocabulary, a: Doubles, b: Doubles, left_out: Sequence[int], k: int
 ) -> list[int]:
     """For each side, at most `k` words: those whose ratio's interval lies farthest from 1.

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from firth.arrays.dense import Doubles
 from firth.counts.options import CountOptions
 from firth.counts.shard import EXACT_WINDOW, Shard, scale_of
 from firth.errors import FirthError
 from firth.runtime.workspace import SpilledArray, SpillFile, Workspace
 from firth.text import Tokenizer, Vocabulary
+from firth.text.lookup import WordIndex
 
 # Of the memory allowance, what finished shards may take before they go to disk. Chosen by hand.
 _MEMORY_SHARE = 0.25
@@ -77,7 +81,7 @@ def _read(first: int, arrays: Sequence[SpilledArray]) -> Shard:
 
 @dataclass(frozen=True, eq=False)
 class CountTable:
-    """What counting, merging and loading make. `Counts` adds the public calls."""
+    """What counting, merging and loading make. `Counts` holds one, and has the public calls."""
 
     vocabulary: Vocabulary = field(repr=False)
     settings: CountSettings
@@ -101,3 +105,31 @@ class CountTable:
     def shards(self, start: int = 0) -> Iterator[Shard]:
         """The shards that hold the rows from `start` on."""
         return (shard.get() for shard in self._shards if shard.stop > start)
+
+    @cached_property
+    def index(self) -> WordIndex:
+        """Finds the place in `words` of a word as a user types it."""
+        missing = f"is not among the {len(self.words):,} words counted"
+        return WordIndex(self.words, self.settings.tokenizer, missing)
+
+    @cached_property
+    def row_sums(self) -> Doubles:
+        sums = np.zeros(len(self.words))
+        for shard in self.shards():
+            rows = shard.rows()
+            sums += np.bincount(rows, shard.sums, len(sums))
+            sums += np.bincount(shard.columns, shard.sums * (shard.columns != rows), len(sums))
+        return sums / self.settings.scale
+
+    def rows(self, ids: Sequence[int]) -> list[Doubles]:
+        """These words' whole rows, from one pass over the shards."""
+        rows = [np.zeros(len(self.words)) for _ in ids]
+        for shard in self.shards(min(ids)):
+            for word, row in zip(ids, rows, strict=True):
+                cells = np.flatnonzero(shard.columns == word)
+                mirrored = shard.first + np.searchsorted(shard.starts, cells, "right") - 1
+                row[mirrored] = shard.sums[cells]
+                if shard.first <= word < shard.stop:
+                    own = slice(*shard.starts[word - shard.first :][:2])
+                    row[shard.columns[own]] = shard.sums[own]
+        return [row / self.settings.scale for row in rows]

@@ -17,18 +17,18 @@ _STRETCH_LENGTH = 2048
 _VISIBLE = re.compile(r"\S")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-Tokens = NDArray[np.int64]
+TokenRows = NDArray[np.int64]
 """A row for each token: its id, and where it starts and ends in the text."""
 
 
 class Window(NamedTuple):
-    head: Tokens
+    head: TokenRows
     """The special tokens that open it, and the prefix."""
-    body: Tokens
-    tail: Tokens
+    body: TokenRows
+    tail: TokenRows
 
     @property
-    def tokens(self) -> Tokens:
+    def tokens(self) -> TokenRows:
         return np.concatenate(self)
 
 

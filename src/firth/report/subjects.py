@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firth.counts import Counts
+from firth.counts.counts import table_of
 from firth.errors import FirthError, warn
 from firth.models import Model, open_model
 from firth.options import PathLike
@@ -93,7 +94,7 @@ def _spelling(model: Shown, kind: str, item: str) -> str:
     if isinstance(model, Counts):
         if not model.row(item).any():
             raise FirthError(f"{item!r} never stands near another word in these counts.")
-        return model.index.spelling(item)
+        return table_of(model).index.spelling(item)
     assert isinstance(model, Tagger)
     if kind == "tags":
         return model.id_of(item)

@@ -8,6 +8,8 @@ from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from firth.runtime.printable import printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -42,8 +44,7 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[[int
 
 def _lines(label: str, total: int | None, unit: str) -> Callable[[int], None]:
     """All tasks share one clock, so that a run of many short ones is not silent."""
-    started, done = monotonic(), 0
-    label = "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in label)
+    started, done, label = monotonic(), 0, printable(label)
 
     def advance(amount: int) -> None:
         global _last_line

@@ -42,7 +42,8 @@ def _tagger_to_3(settings: Settings, tensors: Tensors) -> None:
 
 
 def _checkpoint_to_2(settings: Settings, tensors: Tensors) -> None:
-    pass
+    # It goes on as it began: with short steps, and common words dropped at random.
+    settings["recipe"] = {"gentle": True, "subsamples": True}
 
 
 _STEPS: dict[str, list[Callable[[Settings, Tensors], None]]] = {

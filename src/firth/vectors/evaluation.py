@@ -15,7 +15,7 @@ from firth.errors import FirthError, check_bool, check_choice, check_int, warn
 from firth.options import PathLike
 from firth.runtime.progress import progress
 from firth.vectors.choices import AnalogyMethod
-from firth.vectors.formats.source import text_lines
+from firth.vectors.formats.source import numbered_lines
 from firth.vectors.search import analogy_scores
 from firth.vectors.table import VectorTable
 
@@ -83,7 +83,7 @@ class RatedPairs(NamedTuple):
 def read_analogies(path: PathLike) -> Analogies:
     sections: list[tuple[str, list[list[str]]]] = [("(no section)", [])]
     skipped = []
-    for number, line in text_lines(path):
+    for number, line in numbered_lines(path):
         if line.startswith(": "):
             sections.append((line[2:].strip(), []))
         elif len(words := line.split()) == 4 and words[0] != "#":
@@ -99,7 +99,7 @@ def read_pairs(path: PathLike) -> RatedPairs:
     pairs: list[tuple[str, str, float]] = []
     skipped = []
     column = None
-    for number, line in text_lines(path):
+    for number, line in numbered_lines(path):
         if line.startswith("#"):
             continue
         fields = _fields(line)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, best_rows, unit_rows
-from firth.errors import FirthError, FirthWarning, check_int, warn
-from firth.vectors.choices import listed
+from firth.errors import FirthError, FirthWarning, check_int, listed, warn
 from firth.vectors.queries import VectorQueries
 from firth.vectors.search import Query, search
 from firth.vectors.sums import terms_of

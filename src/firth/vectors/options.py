@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from firth.counts.options import CountOptions, Weighting
-from firth.errors import FirthError, warn
+from firth.errors import FirthError, listed, warn
 from firth.options import ClusterOptions, PathLike, number, option, whole, with_default
-from firth.vectors.choices import Method, listed
+from firth.vectors.choices import Method
 
 if TYPE_CHECKING:
     from firth.vectors.queries import VectorQueries

@@ -14,11 +14,12 @@ from firth.errors import (
     check_int,
     check_iterable,
     converted,
+    listed,
     warn,
 )
 from firth.options import PathLike
 from firth.vectors import evaluation
-from firth.vectors.choices import TOP_WORDS, AnalogyMethod, listed
+from firth.vectors.choices import TOP_WORDS, AnalogyMethod
 from firth.vectors.search import Query, search
 from firth.vectors.sums import Terms, terms_of
 from firth.vectors.table import VectorTable

@@ -17,12 +17,13 @@ from firth.errors import (
     check_string,
     check_type,
     converted,
+    listed,
 )
 from firth.options import PathLike
 from firth.text import Tokenizer
 from firth.text.lookup import WordIndex
 from firth.vectors import formats
-from firth.vectors.choices import Format, listed
+from firth.vectors.choices import Format
 from firth.vectors.letters import Guesser
 
 KIND = "vectors"

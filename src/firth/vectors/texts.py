@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, Longs, unit_rows
-from firth.errors import FirthError
+from firth.errors import FirthError, listed
 from firth.text import Tokenizer
 from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.text.turkish import respelled
-from firth.vectors.choices import listed
 from firth.vectors.table import VectorTable
 
 if TYPE_CHECKING:

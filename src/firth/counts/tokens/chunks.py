@@ -47,7 +47,7 @@ class Chunks(NamedTuple):
     new: str
 
 
-class Encoder:
+class Chunker:
     """Gives ids from `lexicon`, which grows.
 
     Each text goes through `look_up`, then `block`, in one order. The two share nothing, so each

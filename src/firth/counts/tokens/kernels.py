@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles, Longs
-from firth.arrays.splitmix import splitmix64
+from firth.arrays.splitmix import GOLDEN, splitmix64
 from firth.runtime.compiling.decorators import inlined, kernel
 
 END = -1
@@ -19,7 +19,7 @@ _splitmix64: Callable[[Any], Any] = inlined(splitmix64)
 @inlined
 def random_bits(seed: int, position: int) -> np.uint64:
     """Random bits that depend on the seed and the position alone."""
-    bits = (np.uint64(position) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (np.uint64(position) + np.uint64(1)) * np.uint64(GOLDEN)
     return np.uint64(_splitmix64(bits + np.uint64(seed) * np.uint64(0xD1342543DE82EF95)))
 
 
@@ -35,7 +35,7 @@ def hashed_documents(block: Ids) -> np.uint64:
     """The sum of a hash of each document."""
     total = own = np.uint64(0)
     for word in block:
-        own = own * np.uint64(0x9E3779B97F4A7C15) + np.uint64(word + 2)
+        own = own * np.uint64(GOLDEN) + np.uint64(word + 2)
         if word == END:
             total, own = total + _splitmix64(own), np.uint64(0)
     return total

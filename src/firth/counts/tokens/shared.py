@@ -19,7 +19,7 @@ from firth.arrays.dense import Longs
 from firth.corpus import Corpus
 from firth.corpus.document import Batches
 from firth.corpus.parts import Part, UnusualPart, parts_of
-from firth.counts.tokens.chunks import Encoder, joined_text
+from firth.counts.tokens.chunks import Chunker, joined_text
 from firth.counts.tokens.kernels import Ids, tally, translated
 from firth.counts.tokens.stream import TokenBlock, TokenStream, checksum_of, require_words
 from firth.runtime.cluster import Cluster
@@ -156,14 +156,14 @@ def _groups(batches: Iterator[pl.DataFrame]) -> Iterator[Iterator[pl.DataFrame]]
 
 
 def _tokenise(tokenizer: Tokenizer, folder: Path, source: Part | _Sent) -> _Tokenised:
-    encoder, blocks, counts = Encoder(tokenizer), [], np.zeros(0, np.int64)
+    chunker, blocks, counts = Chunker(tokenizer), [], np.zeros(0, np.int64)
     for group in _groups(source.batches()):
-        found = (encoder.look_up(joined_text(batch, tokenizer)) for batch in group)
-        ids = np.concatenate(list(map(encoder.block, found)))
-        counts = np.pad(counts, (0, len(encoder.lexicon) - len(counts)))
+        found = (chunker.look_up(joined_text(batch, tokenizer)) for batch in group)
+        ids = np.concatenate(list(map(chunker.block, found)))
+        counts = np.pad(counts, (0, len(chunker.lexicon) - len(counts)))
         tally(ids, counts)
         blocks.append(SharedBlock.of(ids, folder))
-    return _Tokenised(source, blocks, " ".join([*encoder.lexicon.words, ""]), counts)
+    return _Tokenised(source, blocks, " ".join([*chunker.lexicon.words, ""]), counts)
 
 
 def _rewrite(renamed: Callable[[], Ids], block: SharedBlock) -> SharedBlock:

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from firth.corpus.document import Batches
-from firth.counts.tokens.chunks import Encoder, joined_text
+from firth.counts.tokens.chunks import Chunker, joined_text
 from firth.counts.tokens.kernels import END, Ids, hashed_documents, tally, thinned, translated
 from firth.errors import FirthError
 from firth.runtime.parallel import Pool, thread_count
@@ -57,16 +57,16 @@ class TokenStream:
     ) -> "TokenStream":
         """Every word of the corpus, with ids in order of appearance. `limited` comes next."""
         workspace = workspace or Workspace.of()
-        encoder, file = Encoder(tokenizer), workspace.spill_file(_MEMORY_SHARE)
+        chunker, file = Chunker(tokenizer), workspace.spill_file(_MEMORY_SHARE)
         with Pool(1) as pool:
             # One thread finds a batch's chunks while this one turns the last batch's into words.
             found = pool.map(
-                lambda batch: encoder.look_up(joined_text(batch, tokenizer)),
+                lambda batch: chunker.look_up(joined_text(batch, tokenizer)),
                 corpus.batches(),
                 min(thread_count(threads), 2),
             )
-            blocks: list[TokenBlock] = [file.keep(encoder.block(chunks)) for chunks in found]
-        vocabulary = _vocabulary_of(encoder.lexicon.words, blocks)
+            blocks: list[TokenBlock] = [file.keep(chunker.block(chunks)) for chunks in found]
+        vocabulary = _vocabulary_of(chunker.lexicon.words, blocks)
         tokens = require_words(corpus.name, vocabulary)
         return cls(corpus.name, vocabulary, blocks, tokens, workspace)
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from firth.corpus import text_lines
 from firth.counts import stanford, stored
-from firth.counts.options import WordList
-from firth.counts.table import CountTable
+from firth.counts.options import Counted, WordList
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.storage import stored_kind
@@ -18,7 +17,7 @@ from firth.text.tokenizer import spelled
 
 def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
     """The words in their given order, spelled as the tokeniser would, each once."""
-    if isinstance(vocab, CountTable):
+    if isinstance(vocab, Counted):
         return vocab.words
     if not isinstance(vocab, os.PathLike | Iterable):
         raise FirthError(f"vocab is {vocab!r}; it must be words, counts or a path.")

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.counts import Counts
+from firth.counts.counts import table_of
 from firth.tagging import Tagger
 from firth.text import english_stop_words
 from firth.vectors import Vectors
@@ -92,7 +93,7 @@ def _contexts(counts: Counts) -> Vectors | None:
     """The common content words' positive PMI with the common words, if two have any context."""
     size = min(len(counts.words), _CONTEXTS)
     table = np.zeros((size, size), np.float32)
-    for shard in counts.shards():
+    for shard in table_of(counts).shards():
         cells = shard.starts[min(shard.stop, size) - shard.first]
         rows, columns = shard.rows()[:cells], shard.columns[:cells]
         table[rows, columns] = table[columns, rows] = shard.sums[:cells]
@@ -106,7 +107,7 @@ def _contexts(counts: Counts) -> Vectors | None:
 
 
 def _positive_pmi(counts: Counts, rows: Floats) -> Floats:
-    frequencies = counts.vocabulary.counts[: rows.shape[1]] + 1
+    frequencies = table_of(counts).vocabulary.counts[: rows.shape[1]] + 1
     expected = rows.sum(axis=1, keepdims=True) * (frequencies / frequencies.sum())
     pmi: Floats = np.log(np.maximum(rows / np.maximum(expected, 1e-30), 1)).astype(np.float32)
     return pmi

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import plotly.graph_objects as go
 
-from firth.counts import Counts, Ratio
+from firth.counts import Counts
 from firth.errors import check_strings, check_type
 from firth.report.figures import style
 from firth.report.text import AXIS_LETTERS, label
@@ -29,7 +29,7 @@ def probability_ratios(
     sides = counts.ratios(a, b, [a, b])
     # In a tiny corpus, no third word may tell the two apart.
     ratios = counts.ratios(a, b, asked, k=k) or sides
-    ends = [(each["low"], each["high"]) for each in map(Ratio.to_json, ratios)]
+    ends = [(ratio.low, ratio.high) for ratio in ratios]
     hovers = [
         f"{label(ratio.word)}: {counted(ratio.count, 'time')} in the corpus<br>"
         f"log ratio {ratio.log_ratio:.2f} ({_end(low)} to {_end(high)})<br>"

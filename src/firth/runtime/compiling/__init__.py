@@ -68,17 +68,10 @@ def start_processes() -> None:
     spare_cores = min(threads or usable_cores(), usable_cores()) - 1
     count = min(spare_cores, _MOST_PROCESSES, free_memory() // _BYTES_PER_PROCESS)
     nowhere = subprocess.DEVNULL
+    # -P keeps the user's own files in this folder from being imported.
+    program = [sys.executable, "-P", "-m", "firth.runtime.compiling.ahead"]
     for share in range(count):
-        # -P keeps the user's own files in this folder from being imported.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "firth.runtime.compiling.ahead",
-            str(share),
-            str(count),
-            *jobs,
-        ]
+        command = [*program, str(share), str(count), *jobs]
         with suppress(OSError):
             process = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
             atexit.register(_stop, process)

@@ -9,7 +9,7 @@ import gc
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -20,7 +20,7 @@ from numba import types
 
 def last_first(jobs: Sequence[str]) -> Iterator[tuple[Any, tuple[Any, ...]]]:
     """Each job's kernels with their signatures, from its end: the command starts at the front."""
-    lines = files("firth.runtime.compiling").joinpath("ahead.jsonl").read_text("ascii").splitlines()
+    lines = Path(__file__).with_name("ahead.jsonl").read_text("ascii").splitlines()
     listed = [json.loads(line) for line in lines]
     for job in jobs:
         for owner, name, widths, arguments in reversed(listed):

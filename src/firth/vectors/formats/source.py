@@ -35,7 +35,7 @@ def pieces(path: PathLike) -> Iterator[bytes]:
         raise FirthError(f"{path} can't be read ({error}). Get a whole copy of it.") from error
 
 
-def text_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """Yield each line of a small text file that is not blank, with its number."""
     for number, line in enumerate(b"".join(pieces(path)).splitlines(), 1):
         try:

@@ -40,7 +40,7 @@ def check(options: VectorOptions) -> None:
 
 def train(run: Run) -> Floats:
     run.reserve_vectors(_MATRICES * padded(run.dim))
-    trainer = Trainer(run, gentle_epochs=run.scaled(8, -0.3, 5, 50))  # tuned
+    trainer = Trainer(run, epochs=run.scaled(8, -0.3, 5, 50))  # tuned
     marginals = Marginals.counted(run)
     evidence = marginals.evidence()[marginals.tiles.layout.rows()]
     by_glove = trainer.fit(marginals.tiles)

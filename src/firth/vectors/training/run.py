@@ -12,8 +12,9 @@ import numpy as np
 from firth import storage
 from firth.arrays.dense import Floats
 from firth.corpus import Documents, read
-from firth.counts import Counts, stanford
-from firth.counts.building import counted, token_stream
+from firth.counts import Counts, stanford, stored
+from firth.counts.building import shards_of, token_stream
+from firth.counts.counts import table_of
 from firth.counts.shard import Shard
 from firth.counts.table import CountSettings, CountTable
 from firth.counts.tokens.resampling import in_passages, resampled
@@ -29,6 +30,24 @@ from firth.vectors.training.tiles import Layout, LossWeights, Tiles, make_tiles
 
 # The size of the corpus that the defaults were tuned on; see `training`.
 _TUNED_TOKENS = 17e6
+
+
+class Recipe(NamedTuple):
+    """The choices that a run makes for itself, and must keep when it goes on from a checkpoint."""
+
+    short_steps: bool
+    """GloVe takes the steps of Stanford's program."""
+    subsamples: bool
+    """Common words are dropped at random, and not weighed down."""
+
+    def to_json(self) -> dict[str, bool]:
+        return {"gentle": self.short_steps, "subsamples": self.subsamples}
+
+    @classmethod
+    def restore(cls, checkpoint: storage.Stored) -> "Recipe":
+        with checkpoint.reading():
+            recipe = checkpoint.settings["recipe"]
+            return cls(recipe["gentle"], recipe["subsamples"])
 
 
 class Run:
@@ -50,7 +69,13 @@ class Run:
         self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
         self.pool, self.workspace = resources.pool, resources.workspace
         self.pretrained: Pretrained | None = None
-        self.recipe = Recipe.of(options)
+        # Long steps would undo pretrained vectors.
+        self.recipe = Recipe(short_steps=options.init is not None, subsamples=False)
+        self.saved: storage.Stored | None = None
+        """The checkpoint to go on from, until GloVe has taken it over."""
+        if options.checkpoint is not None and Path(options.checkpoint).exists():
+            self.saved = storage.load(options.checkpoint, "checkpoint")
+            self.recipe = Recipe.restore(self.saved)
         self.paired = np.zeros(self.words, bool)
         """Which words stand in a pair. `tiles` fills it in."""
         self.counts = self.vocabulary.counts
@@ -117,7 +142,7 @@ class Run:
             return data.shards()
         stream = data.subsampled(counting.subsample, counting.seed) if counting.subsample else data
         self.counts = stream.vocabulary.counts
-        return counted(stream, counting, self._resources)
+        return shards_of(stream, counting, self._resources)
 
     def _noted(self, shard: Shard) -> Shard:
         if self.options.checkpoint is not None:
@@ -135,46 +160,27 @@ def holds_counts(path: PathLike) -> bool:
 
 
 def _read(
-    given: Documents | CountTable | TokenStream, options: VectorOptions, resources: Resources
+    given: Documents | Counts | TokenStream, options: VectorOptions, resources: Resources
 ) -> tuple[CountTable | TokenStream, CountSettings]:
     """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
     if isinstance(given, TokenStream):
         return given, CountSettings.of(options)
-    if isinstance(given, str | os.PathLike) and holds_counts(given):
+    if isinstance(given, Counts):
+        table = table_of(given)
+    elif isinstance(given, str | os.PathLike) and holds_counts(given):
         foreign = stanford.holds_counts(given)
-        given = stanford.load(given, resources.workspace) if foreign else Counts.load(given)
-    if not isinstance(given, CountTable):
+        table = stanford.load(given, resources.workspace) if foreign else stored.load(given)
+    else:
         settings = CountSettings.of(options)
         return token_stream(read(given), settings, options.vocab, resources), settings
     for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
         asked = getattr(options, name)
         if asked is None or asked is False:
             continue
-        if name == "vocab" or asked != getattr(given.settings, name):
+        if name == "vocab" or asked != getattr(table.settings, name):
             raise FirthError(
                 f"--{name.replace('_', '-')} applies when text is counted, and these counts were "
                 "made otherwise. Leave it out, or give it to `firth counts build`, or train from "
                 "the text."
             )
-    return given, given.settings
-
-
-CHECKPOINT = "checkpoint"
-
-
-class Recipe(NamedTuple):
-    """The defaults are those of a checkpoint of format version 1, which records none."""
-
-    gentle: bool = True
-    """GloVe takes the short steps of Stanford's program."""
-    subsamples: bool = True
-    """Common words are dropped at random, and not weighed down."""
-
-    @classmethod
-    def of(cls, options: VectorOptions) -> "Recipe":
-        if options.checkpoint is not None and Path(options.checkpoint).exists():
-            stored = storage.load(options.checkpoint, CHECKPOINT)
-            with stored.reading():
-                return cls(**stored.settings.get("recipe", {}))
-        # Long steps would undo pretrained vectors.
-        return cls(gentle=options.init is not None, subsamples=False)
+    return table, table.settings

@@ -27,7 +27,7 @@ _MOST_ROWS = 2**16
 # These decide the order of training, and so the result. Two blocks of this size should fit in the
 # L2 cache, and a run of this many pairs stays together in the shuffle. Chosen by hand.
 _BLOCK_BYTES, _FEWEST_BLOCKS, _MOST_BLOCKS, _RUN = 600_000, 16, 128, 256
-# The least that a wide layout leaves to a tile and to a block. Tuned with the blend; see `training`.
+# The least that a wide layout leaves to a tile and to a block. Tuned with blend; see `training`.
 _TOKENS_PER_WIDE_TILE, _FEWEST_WIDE_ROWS = 15_000, 1000
 # The memory's shares for pairs, beyond which they go to disk, and its bytes for each shard that is
 # being sorted. Chosen by hand.

@@ -52,13 +52,13 @@ def train(kind: type[Kind], given: Documents | Counts, options: VectorOptions) -
         return _finished(kind, run, words, matrix, resamples)
 
 
-def _unlearned(run: Run) -> NDArray[np.intp]:
+def _untrained(run: Run) -> NDArray[np.intp]:
     return np.flatnonzero(~(run.paired | (run.pretrained.old if run.pretrained else False)))
 
 
 def _learned(run: Run, matrix: Floats) -> tuple[list[str], Floats]:
     # A word in no pair would keep its random start, which looks like any other vector.
-    matrix[_unlearned(run)] = 0
+    matrix[_untrained(run)] = 0
     words = run.vocabulary.words
     return run.pretrained.joined(words, matrix) if run.pretrained else (words, matrix)
 
@@ -90,9 +90,9 @@ def _finished(
     resamples: NDArray[np.float16] | None,
 ) -> Kind:
     counts = run.vocabulary.counts
-    if len(unlearned := _unlearned(run)):
+    if len(untrained := _untrained(run)):
         warn(
-            f"{len(unlearned):,} word(s), such as {run.vocabulary.words[unlearned[0]]!r}, were "
+            f"{len(untrained):,} word(s), such as {run.vocabulary.words[untrained[0]]!r}, were "
             "never counted near another word, so their vectors are zeros."
         )
     if run.pretrained:

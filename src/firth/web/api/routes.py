@@ -1,6 +1,7 @@
 """firth's own routes: explanations, a word's tags, neighbours, maps, analogies and ratios."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import StringConstraints
 
-from firth.counts import Ratio
+from firth.counts.counts import table_of
 from firth.errors import FirthError, collected_notes
 from firth.features.passages import Texts, split_fields
 from firth.labels import display_names
@@ -120,8 +121,8 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         """Whether each probe goes with `a` or `b`; with none, the `k` most telling for each."""
         counts = catalogue.find("counts", id).model
         return _found(
-            lambda: map(Ratio.to_json, counts.ratios(a, b, probe, k=k)),
-            counts.index,
+            lambda: map(asdict, counts.ratios(a, b, probe, k=k)),
+            table_of(counts).index,
             [a, b, *probe],
         )
 

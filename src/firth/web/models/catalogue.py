@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from firth import storage
 from firth.counts import Counts
+from firth.counts.counts import in_memory
 from firth.errors import FirthError
 from firth.models import kind_of
 from firth.vectors import Vectors
@@ -129,7 +130,7 @@ def _load(kind: str, path: Path, quotes: bool) -> tuple[Any, Summary]:
     if kind == "tagger":
         suggester = Suggester(path, quotes)
         return suggester, summary_of(suggester.tagger)
-    model = Counts.load(path).in_memory() if kind == "counts" else Vectors.load(path)
+    model = in_memory(Counts.load(path)) if kind == "counts" else Vectors.load(path)
     return model, summary_of(model)
 
 

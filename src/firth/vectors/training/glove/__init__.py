@@ -6,7 +6,7 @@ from firth.arrays.dense import Floats
 from firth.errors import warn
 from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.training.glove.checkpoint import check_checkpoint
-from firth.vectors.training.glove.cuda.device import compiling, find_gpu
+from firth.vectors.training.glove.cuda.device import compiler_errors, find_gpu
 from firth.vectors.training.glove.fitting import Trainer
 from firth.vectors.training.glove.model import GloveModel
 from firth.vectors.training.tiles import Layout
@@ -26,7 +26,7 @@ def check(options: VectorOptions) -> None:
         warn("--patience has no effect without --early-stop or --schedule plateau.")
     if options.device == "cuda":
         gpu = find_gpu()
-        with compiling():
+        with compiler_errors():
             from firth.vectors.training.glove.cuda.model import compile_kernels
 
             compile_kernels(gpu, options.dim or DIM)
@@ -34,5 +34,5 @@ def check(options: VectorOptions) -> None:
 
 def train(run: "Run") -> Floats:
     run.reserve_vectors(GloveModel.values_per_word(run.dim))
-    trainer = Trainer(run, gentle_epochs=run.scaled(15, -0.3, 10, 100))  # tuned
+    trainer = Trainer(run, epochs=run.scaled(15, -0.3, 10, 100))  # tuned
     return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW))

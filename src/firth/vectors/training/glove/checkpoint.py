@@ -1,7 +1,6 @@
 """All that a run needs to go on and end with the bytes that it would have had."""
 
 import zlib
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,17 +10,17 @@ from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.vectors.training.glove.model import GloveModel
 from firth.vectors.training.glove.watching import Watch
-from firth.vectors.training.run import CHECKPOINT
 
 if TYPE_CHECKING:
     from firth.vectors.training.run import Run
 
+_KIND = "checkpoint"
 _AGAIN = "To start again, delete it or name another."
 
 
 def check_checkpoint(path: PathLike) -> None:
     """Refuse a path that holds anything else, since it would be overwritten."""
-    if storage.check_output(path).exists() and storage.stored_kind(path) != CHECKPOINT:
+    if storage.check_output(path).exists() and storage.stored_kind(path) != _KIND:
         raise FirthError(f"{path} is not a checkpoint. Choose another path for --checkpoint.")
 
 
@@ -31,7 +30,7 @@ class Checkpoint:
     def __init__(
         self, path: PathLike, run: "Run", settings: dict[str, Any], model: GloveModel, watch: Watch
     ) -> None:
-        self._recipe = run.recipe._asdict()
+        self._recipe = run.recipe.to_json()
         self._path, self._model, self._watch, init = path, model, watch, model.pretrained
         self._identity = settings | {
             "init": init and zlib.crc32(init.vectors.matrix.data, zlib.crc32(init.sources.data)),
@@ -44,13 +43,11 @@ class Checkpoint:
     def save(self, losses: list[float]) -> None:
         tensors = self._model.parameters()._asdict() | {"frames": np.stack(self._watch.frames)}
         settings = {"run": self._identity, "recipe": self._recipe, "loss": losses}
-        storage.save(self._path, CHECKPOINT, settings, tensors)
+        storage.save(self._path, _KIND, settings, tensors)
 
-    def restore(self, epochs: int) -> list[float]:
-        """Returns the losses so far: none, if there is no checkpoint yet."""
-        if not Path(self._path).exists():
-            return []
-        path, stored = self._path, storage.load(self._path, CHECKPOINT)
+    def restore(self, stored: storage.Stored, epochs: int) -> list[float]:
+        """Returns the losses so far."""
+        path = self._path
         with stored.reading():
             losses = [float(loss) for loss in stored.settings["loss"]]
             for name, value in self._identity.items():

@@ -32,12 +32,10 @@ _CYCLE, _PLATEAU = (1.0, 1.5, 2.0, 1.5, 1.0, 0.5), 0.01
 class Trainer:
     """Make it before the tiles, which get the memory that it leaves."""
 
-    def __init__(self, run: "Run", gentle_epochs: int) -> None:
-        """Long steps reach the loss of `gentle_epochs` in half as many."""
+    def __init__(self, run: "Run", epochs: int) -> None:
+        """`epochs` is the default for short steps. Long ones reach that loss in half as many."""
         self._run, options = run, run.options
-        self._epochs = options.epochs or (
-            gentle_epochs if run.recipe.gentle else -(-gentle_epochs // 2)
-        )
+        self._epochs = options.epochs or (epochs if run.recipe.short_steps else -(-epochs // 2))
         self._rate = options.learning_rate or LEARNING_RATE
         self._watch = Watch(options.watch, run.vocabulary, run.counting.tokenizer, run.dim)
         self._settings = {"dim": run.dim, "x_max": run.x_max, "learning_rate": self._rate}
@@ -53,7 +51,8 @@ class Trainer:
         run, options, model, checkpoint = self._run, self._run.options, self._model(tiles), None
         if options.checkpoint is not None:
             checkpoint = Checkpoint(options.checkpoint, run, self._settings, model, self._watch)
-            run.loss = checkpoint.restore(self._epochs)
+            if run.saved:
+                run.loss, run.saved = checkpoint.restore(run.saved, self._epochs), None
         with progress("Training", tiles.pairs * (self._epochs - len(run.loss)), "pairs") as advance:
             while len(run.loss) < self._epochs and not stops_early(options, run.loss):
                 epoch = self._train_epoch(model, advance)
@@ -78,7 +77,7 @@ class Trainer:
         number, factor = len(losses) + 1, rate_factor(run.options, losses)
         random = np.random.default_rng([run.options.seed, number])
         order = random.permutation(len(model.tiles.rounds)).tolist()
-        rates = model.rates(self._rate, factor, run.recipe.gentle)
+        rates = model.rates(self._rate, factor, run.recipe.short_steps)
         losses.append(loss := model.epoch(order, rates, advance))
         if not (loss <= min(_HOPELESS_LOSS, max(1.0, 2 * losses[0])) and model.is_finite()):
             raise FirthError(

@@ -82,12 +82,12 @@ class GloveModel:
         self._refresh_norms()
         return bool(np.isfinite(self._parameters.state).all())
 
-    def rates(self, learning_rate: float, factor: float = 1.0, gentle: bool = False) -> Rates:
+    def rates(self, learning_rate: float, factor: float = 1.0, short_steps: bool = False) -> Rates:
         """A schedule's `factor` scales the steps, and not the AdaGrad sums."""
-        step, of_vector, of_bias = (1, 1, 1) if gentle else _LONG_STEPS
+        step, of_vector, of_bias = (1, 1, 1) if short_steps else _LONG_STEPS
         growth = learning_rate * learning_rate
         growths = of_vector * growth / self.dim, of_bias * growth
-        # Long steps would overshoot and diverge, so they may be cut, down to the gentle ones.
+        # Long steps would overshoot and diverge, so they may be cut, down to the short ones.
         return Rates(step * factor * learning_rate, *growths, most_cut=float(step))
 
     def epoch(self, order: list[int], rates: Rates, advance: Callable[[int], None]) -> float:

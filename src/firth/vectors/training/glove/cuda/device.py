@@ -20,7 +20,7 @@ class Gpu(NamedTuple):
 
 
 @contextmanager
-def compiling() -> Iterator[None]:
+def compiler_errors() -> Iterator[None]:
     """Report a compiler that doesn't fit the other libraries. It can fail in any way."""
     try:
         yield
@@ -35,7 +35,7 @@ def compiling() -> Iterator[None]:
 def find_gpu() -> Gpu:
     if find_spec("numba_cuda") is None:
         raise missing_extra("cuda", "--device cuda")
-    with compiling():
+    with compiler_errors():
         from numba import cuda
 
     if not cuda.is_available():
