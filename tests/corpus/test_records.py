@@ -1,6 +1,8 @@
 """Fields, conventions for tags, and sources in memory."""
 
 import datetime
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -184,3 +186,11 @@ def test_a_document_keeps_its_group_and_its_weight(container):
     given = [Document("1", text="tea", group="a", weight=2), Document("2", text="rye")]
     assert list(firth.read(container(given))) == given
     assert given[0] != Document("1", text="tea")
+
+
+def test_public_classes_show_only_the_methods_of_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/reference/python.md").read_text()
+    for kind in (firth.Corpus, firth.Document, firth.Tokenizer, firth.Labels):
+        shown = re.search(rf"^::: firth\.{kind.__name__}\b(.*)", manual, re.MULTILINE)[1].split()
+        methods = (name for name in dir(kind) if callable(getattr(kind, name)))
+        assert [name for name in methods if name[0] != "_" and name not in shown] == []

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from firth import FirthError, FirthWarning, Labels, storage
-from firth.labels import display_names
+from firth.labels import display_names, label_contents
 
 TSV = '<http://x.org/1>\tGrüner Tee\t663\n<http://x.org/2>\tBrot, "frisch"\n'
 CSV = 'uri,notation,label_de\nhttp://x.org/1,663,Grüner Tee\nhttp://x.org/2,,"Brot, ""frisch"""\n'
@@ -101,7 +101,7 @@ def test_skos_xl_gives_the_same_labels(read):
         .replace('"Aufguß"@de', '[<http://www.w3.org/1999/02/22-rdf-syntax-ns#value> "Aufguß"@de]')
     )
     linked += ':l1 xl:literalForm "Tea"@en . :l2 xl:literalForm "Tee"@de . [] a skos:Concept .'
-    ours, plain = (read("a.ttl", content).contents()[1] for content in (linked, TURTLE))
+    ours, plain = (label_contents(read("a.ttl", content))[1] for content in (linked, TURTLE))
     assert all(ours[name].tobytes() == plain[name].tobytes() for name in plain)
 
 
@@ -220,10 +220,10 @@ def test_a_name_stands_for_its_best_matches():
 
 
 def test_stored_labels_open_with_no_table_or_rdf_library(read, tmp_path):
-    storage.save(tmp_path / "file", "labels", *read("a.ttl", TURTLE).contents())
+    storage.save(tmp_path / "file", "labels", *label_contents(read("a.ttl", TURTLE)))
     program = (
-        "import sys, firth.storage as s; from firth import Labels;"
-        "labels = Labels.restore(s.load(sys.argv[1], 'labels'));"
+        "import sys, firth.storage as s; from firth.labels import restored_labels;"
+        "labels = restored_labels(s.load(sys.argv[1], 'labels'));"
         "print(labels.names_of(labels.ids[1]), {'polars', 'pyoxigraph'} & set(sys.modules))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "file"], text=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from firth import Tokenizer
 from firth.runtime import twins
+from firth.text import tokenize
 from firth.text.scanning import scan
 
 DEFAULT = Tokenizer(symbols=True)
@@ -25,7 +26,7 @@ def words_of(tokens):
 @given(st.lists(texts | plain_texts, max_size=6))
 def test_scanning_finds_the_tokenisers_words(documents):
     twins.load_kernels()
-    tokens = DEFAULT.encode(documents)
+    tokens = tokenize(DEFAULT, documents)
     assert words_of(tokens) == list(map(DEFAULT.words, documents))
     assert len(set(tokens.words)) == len(tokens.words)
 

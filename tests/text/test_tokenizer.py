@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from firth import Counts, FirthError, Tokenizer
-from firth.text import english_stop_words, markup
+from firth.text import english_stop_words, markup, restored_tokenizer, tokenize, tokenizer_settings
 from text_strategies import texts, tokenizers
 
 
@@ -81,7 +81,7 @@ def test_stop_words_match_in_any_case_and_with_any_apostrophe():
 
 def test_the_default_settings_are_stored_as_they_always_were():
     stored = ["rules", "latex", "symbols", "stop_words", "min_letters", "version"]
-    assert list(Tokenizer().to_json()) == stored
+    assert list(tokenizer_settings(Tokenizer())) == stored
 
 
 def test_the_flags_reach_the_stop_words_and_the_counts(run, tmp_path):
@@ -107,7 +107,7 @@ def test_spans_point_into_the_original_text():
 @settings(max_examples=300)
 @given(tokenizers, st.lists(texts, min_size=5, max_size=8))
 def test_batches_single_texts_and_spans_agree(tokenizer, documents):
-    tokens = tokenizer.encode(pl.Series(documents, dtype=pl.String))
+    tokens = tokenize(tokenizer, pl.Series(documents, dtype=pl.String))
     assert len(tokens) == len(documents)
     for text, start, end in zip(documents, tokens.offsets, tokens.offsets[1:], strict=False):
         words = [tokens.words[id] for id in tokens.ids[start:end]]
@@ -138,12 +138,12 @@ def test_unclosed_markup_by_the_megabyte(piece):
 
 @given(tokenizers)
 def test_settings_survive_storage(tokenizer):
-    assert Tokenizer.from_json(tokenizer.to_json()) == tokenizer
+    assert restored_tokenizer(tokenizer_settings(tokenizer)) == tokenizer
 
 
 def test_newer_rules_are_refused():
     with pytest.raises(FirthError, match="version 2 of the tokeniser's rules"):
-        Tokenizer.from_json({**Tokenizer().to_json(), "version": 2})
+        restored_tokenizer({**tokenizer_settings(Tokenizer()), "version": 2})
 
 
 def test_stop_words_are_scikit_learns():

@@ -12,7 +12,7 @@ from firth.counts.options import CountOptions
 from firth.counts.shard import EXACT_WINDOW, Shard, scale_of
 from firth.errors import FirthError
 from firth.runtime.workspace import SpilledArray, SpillFile, Workspace
-from firth.text import Tokenizer, Vocabulary
+from firth.text import Tokenizer, Vocabulary, restored_tokenizer, tokenizer_settings
 from firth.text.lookup import WordIndex
 
 # Of the memory allowance, what finished shards may take before they go to disk. Chosen by hand.
@@ -53,14 +53,14 @@ class CountSettings:
         return scale_of(*self.windowing)
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "tokenizer": self.tokenizer.to_json()}
+        return {**vars(self), "tokenizer": tokenizer_settings(self.tokenizer)}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "CountSettings":
         unknown = {"window": None, "weighting": None}
         left_out = unknown if unknown.items() <= stored.items() else {}
         CountOptions(**{name: stored[name] for name in stored if name not in left_out})  # checks
-        return cls(**{**stored, "tokenizer": Tokenizer.from_json(stored["tokenizer"])})
+        return cls(**{**stored, "tokenizer": restored_tokenizer(stored["tokenizer"])})
 
 
 class LazyShard(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
-from firth.text import Tokenizer
+from firth.text import Tokenizer, tokenize
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,7 +74,7 @@ class Passages(NamedTuple):
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Passages":
         fields = [field for pair in zip(*texts[:2], strict=True) for field in pair]
         lines = ["" if title else _first_line(body) for title, body, _ in texts.rows()]
-        tokens = tokenizer.encode(fields + lines)
+        tokens = tokenize(tokenizer, fields + lines)
         starts = tokens.offsets[: len(fields) + 1 : 2].copy()
         ids = Ragged(starts, tokens.ids[: starts[-1]])
         sizes, lengths = tokens.ragged.lengths, ids.lengths

@@ -66,37 +66,6 @@ class Labels:
         shown.language, shown._shown = self._known(_code(language), "labels"), {}
         return shown
 
-    def _numbered(self, tags: list[str]) -> Self:
-        """If all of `tags` are numbers that name no label, they are places in the labels' list.
-
-        Each label then has its number as its notation, so that a stored tagger knows it too.
-        """
-        listed = self._listed
-        if not (listed and tags and all(t.isascii() and t.isdecimal() for t in tags)):
-            return self
-        numbers = list(map(int, tags))
-        first = int(max(numbers) == len(listed) and min(numbers) > 0)
-        if max(numbers) - first >= len(listed) or any(map(self.ids_named, tags)):
-            return self
-        warn(f"The tags are numbers, so they are places in the labels: {first} is {listed[0]!r}.")
-        facts = [Fact(id, "notation", str(number)) for number, id in enumerate(listed, first)]
-        for id in listed:
-            facts += [Fact(id, cast(Kind, k), value, code) for k, code, value in self._entries(id)]
-        labels = type(self).__new__(type(self))
-        labels._pack(facts, self.language or None, "labels")
-        return labels
-
-    def has_language(self, language: str) -> bool:
-        """Whether any preferred name is in `language`, or in a variant of it."""
-        is_code = _CODE.fullmatch(check_string("language", language)) is not None
-        return is_code and _base(_code(language)) in map(_base, self.languages)
-
-    def shown(self, id: str) -> tuple[str, str | None]:
-        """The name of `id`, or `id` if it has none, and its notation. They are remembered."""
-        if check_string("id", id) not in self._shown:
-            self._shown[id] = self.name_of(id) or id, self.notation_of(id)
-        return self._shown[id]
-
     def name_of(self, id: str) -> str | None:
         """The preferred name of `id`, in another language if it has none in the one shown."""
         return next(iter(self._values(self._entries(id), "name")), None)
@@ -155,27 +124,6 @@ class Labels:
     def __repr__(self) -> str:
         return f"<Labels: {len(self):,} ids, languages {self.languages}>"
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        """Settings and tensors to store."""
-        settings = {"count": len(self), "language": self.language, "languages": self.languages}
-        return {"labels": settings}, {
-            "labels.ids": pack_strings(self.ids),
-            "labels.starts": self._starts,
-            "labels.facts": self._facts,
-        }
-
-    @classmethod
-    def restore(cls, stored: Stored) -> Self:
-        """Undo `contents`, whose settings and tensors are in `stored`."""
-        labels, settings = cls.__new__(cls), stored.settings["labels"]
-        labels.ids, labels._shown = stored.strings("labels.ids"), {}
-        labels._listed = []
-        labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
-        labels._facts = stored.tensor("labels.facts", np.uint8, None)
-        labels.languages = [code.lower() for code in settings["languages"]]
-        labels.language = settings["language"].lower()
-        return labels
-
     def _pack(self, facts: Iterable[Fact], language: str | None, source: str) -> None:
         asked = "" if language is None else _code(language)
         entries = _grouped(facts, asked)
@@ -200,7 +148,7 @@ class Labels:
             )
 
     def _known(self, language: str, source: str) -> str:
-        if self.languages and not self.has_language(language):
+        if self.languages and not has_language(self, language):
             raise FirthError(
                 f"{source}: no name is in the language {language!r}. "
                 f"Choose one of {', '.join(self.languages)}."
@@ -244,11 +192,67 @@ class Labels:
         return _distance(language, self.language, self.languages[0] if self.languages else "")
 
 
+def numbered_labels(labels: Labels, tags: list[str]) -> Labels:
+    """If all of `tags` are numbers that name no label, they are places in the labels' list.
+
+    Each label then has its number as its notation, so that a stored tagger knows it too.
+    """
+    listed = labels._listed
+    if not (listed and tags and all(t.isascii() and t.isdecimal() for t in tags)):
+        return labels
+    numbers = list(map(int, tags))
+    first = int(max(numbers) == len(listed) and min(numbers) > 0)
+    if max(numbers) - first >= len(listed) or any(map(labels.ids_named, tags)):
+        return labels
+    warn(f"The tags are numbers, so they are places in the labels: {first} is {listed[0]!r}.")
+    facts = [Fact(id, "notation", str(number)) for number, id in enumerate(listed, first)]
+    for id in listed:
+        facts += [Fact(id, cast(Kind, k), value, code) for k, code, value in labels._entries(id)]
+    numbered = Labels.__new__(Labels)
+    numbered._pack(facts, labels.language or None, "labels")
+    return numbered
+
+
+def has_language(labels: Labels, language: str) -> bool:
+    """Whether any preferred name is in `language`, or in a variant of it."""
+    is_code = _CODE.fullmatch(check_string("language", language)) is not None
+    return is_code and _base(_code(language)) in map(_base, labels.languages)
+
+
+def name_and_notation(labels: Labels, id: str) -> tuple[str, str | None]:
+    """The name of `id`, or `id` if it has none, and its notation. They are remembered."""
+    if check_string("id", id) not in labels._shown:
+        labels._shown[id] = labels.name_of(id) or id, labels.notation_of(id)
+    return labels._shown[id]
+
+
 def display_names(labels: Labels | None, ids: Iterable[str]) -> dict[str, str]:
     """What to show for each of these ids. Any that share a name have their id after it."""
-    names = {id: labels.shown(id)[0] if labels else id for id in ids}
+    names = {id: name_and_notation(labels, id)[0] if labels else id for id in ids}
     uses = Counter(names.values())
     return {id: name if uses[name] == 1 else f"{name} ({id})" for id, name in names.items()}
+
+
+def label_contents(labels: Labels) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """Settings and tensors to store."""
+    settings = {"count": len(labels), "language": labels.language, "languages": labels.languages}
+    return {"labels": settings}, {
+        "labels.ids": pack_strings(labels.ids),
+        "labels.starts": labels._starts,
+        "labels.facts": labels._facts,
+    }
+
+
+def restored_labels(stored: Stored) -> Labels:
+    """Undo `label_contents`, whose settings and tensors are in `stored`."""
+    labels, settings = Labels.__new__(Labels), stored.settings["labels"]
+    labels.ids, labels._shown = stored.strings("labels.ids"), {}
+    labels._listed = []
+    labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
+    labels._facts = stored.tensor("labels.facts", np.uint8, None)
+    labels.languages = [code.lower() for code in settings["languages"]]
+    labels.language = settings["language"].lower()
+    return labels
 
 
 def _grouped(facts: Iterable[Fact], asked: str) -> dict[str, list[_Entry]]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from firth import storage
 from firth.errors import FirthError
-from firth.labels import Labels
+from firth.labels import label_contents, restored_labels
 from firth.options import PathLike
 from firth.tagging.method import METHODS, Model, TagSet, method_named
 from firth.tagging.word_tags import WordTagCounts
-from firth.text import Tokenizer
+from firth.text import restored_tokenizer, tokenizer_settings
 
 _KIND = "tagger"
 
@@ -21,14 +21,14 @@ def save_model(path: PathLike, name: str, model: Model) -> None:
         "method": name,
         "documents": model.tags.documents,
         "tags": len(model.tags.names),
-        "tokenizer": model.tokenizer.to_json(),
+        "tokenizer": tokenizer_settings(model.tokenizer),
     }
     tags: dict[str, Any] = {
         "tags.names": storage.pack_strings(model.tags.names),
         "tags.counts": model.tags.counts,
     }
     if model.tags.labels:
-        label_settings, label_tensors = model.tags.labels.contents()
+        label_settings, label_tensors = label_contents(model.tags.labels)
         shared, tags = shared | label_settings, tags | label_tensors
     storage.save(path, _KIND, settings | shared, tensors | tags | model.word_tags.tensors())
 
@@ -46,10 +46,10 @@ def load_model(path: PathLike) -> tuple[str, Model]:
             isinstance(documents, int) and 0 <= counts.min() <= counts.max() <= documents,
             "its tags' counts are out of range",
         )
-        labels = Labels.restore(stored) if "labels" in stored.settings else None
+        labels = restored_labels(stored) if "labels" in stored.settings else None
         return name, method_named(name).restore(
             stored,
-            Tokenizer.from_json(stored.settings["tokenizer"]),
+            restored_tokenizer(stored.settings["tokenizer"]),
             TagSet(names, counts, documents, labels),
             WordTagCounts.restore(stored, len(names)),
         )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firth.features.passages import Texts
-from firth.labels import Labels
+from firth.labels import Labels, name_and_notation
 from firth.tagging.method import Evidence, Explanation, Model
 from firth.tagging.options import SuggestOptions
 from firth.tagging.ranking import best_tags
@@ -91,7 +91,7 @@ def suggest_texts(
 
 
 def _named(labels: Labels, tag: str, score: float, logit: float) -> Suggestion:
-    return Suggestion(tag, score, logit, None, (), *labels.shown(tag))
+    return Suggestion(tag, score, logit, None, (), *name_and_notation(labels, tag))
 
 
 def _explained(suggestion: Suggestion, reasons: Explanation) -> Suggestion:

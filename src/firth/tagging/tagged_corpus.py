@@ -8,7 +8,7 @@ import polars as pl
 
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
-from firth.labels import Labels
+from firth.labels import Labels, numbered_labels
 from firth.tagging.method import TagSet
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class TaggedCorpus:
             )
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
         self._groups = None if for_test else copies.groups
-        self.labels = labels and labels._numbered([tag for tag in tags if tag not in kept])
+        self.labels = labels and numbered_labels(labels, [tag for tag in tags if tag not in kept])
         matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
         self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
         if not for_test:

@@ -14,7 +14,7 @@ from firth.corpus.columns.advice import tag_advice
 from firth.corpus.corpus import latest_pass, no_documents, skipped_rows
 from firth.errors import warn
 from firth.runtime.parallel import Pool
-from firth.text.tokenizer import Tokenizer
+from firth.text.tokenizer import Tokenizer, tokenize
 
 _TOP_TAGS = 10
 _SAMPLE_LENGTH = 300
@@ -24,19 +24,19 @@ def summarize(
     corpus: Corpus, tokenizer: Tokenizer | None = None, threads: int | None = None
 ) -> dict[str, Any]:
     """Count documents, tokens (titles' too), distinct words, tags and copies, as JSON values."""
-    encode = (tokenizer or Tokenizer()).encode
+    tokenizer = tokenizer or Tokenizer()
     totals, finder, tokens = CorpusTotals(), CopyFinder(), 0
     words: set[str] = set()
     sample = None
     with Pool(threads) as pool:
-        for batch, encoded in pool.map(
-            lambda batch: (batch, [encode(batch[name]) for name in ("title", "text")]),
+        for batch, tokenized in pool.map(
+            lambda batch: (batch, [tokenize(tokenizer, batch[name]) for name in ("title", "text")]),
             corpus.batches(),
         ):
             sample = sample or _sample(batch)
             totals.add(batch)
             finder.add(batch)
-            for part in encoded:
+            for part in tokenized:
                 tokens += len(part.ids)
                 words.update(part.words)
     contexts, documents, tags = latest_pass(corpus), totals.documents, totals.tags

@@ -122,33 +122,6 @@ class Tokenizer:
         spans = plain_spans(self, plain)
         return [Span(word, *places.original(*at)) for word, *at in spans] if places else spans
 
-    def encode(self, texts: "Sequence[str] | pl.Series") -> Tokens:
-        """The words of many texts at once. Most of the work runs without the interpreter's lock."""
-        can_scan = self == _SCANNED and isinstance(texts, Sequence)
-        if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
-            return self._encode_by_pattern(texts)
-        from firth.text.scanning import scan
-
-        tokens, left = scan(list(map(markup.without_html, texts)))
-        if not len(left):
-            return tokens
-        return tokens.replaced(left, self._encode_by_pattern([texts[at] for at in left.tolist()]))
-
-    def to_json(self) -> dict[str, Any]:
-        given = {name: value for name, value in vars(self).items() if value or name not in _KEEPING}
-        return {**given, "stop_words": sorted(self.stop_words), "version": RULES_VERSION}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Tokenizer":
-        settings = dict(stored)
-        version, stop_words = settings.pop("version"), settings.pop("stop_words")
-        if version != RULES_VERSION:
-            raise FirthError(
-                f"its words follow version {version!r} of the tokeniser's rules, and this firth "
-                f"has version {RULES_VERSION}. Upgrade firth to open it."
-            )
-        return replace(cls(**settings), stop_words=frozenset(stop_words))
-
     @property
     def _folds(self) -> bool:
         return self.rules == "words" and not self.keep_case
@@ -158,14 +131,6 @@ class Tokenizer:
         if self.rules != "words":
             return ""
         return HYPHENS * self.keep_hyphens + APOSTROPHES * self.keep_apostrophes
-
-    def _encode_by_pattern(self, texts: "Sequence[str] | pl.Series") -> Tokens:
-        few = len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS
-        if few or not polars_works():
-            return Tokens.of_lists([self.words(text) for text in texts])
-        import polars as pl
-
-        return encode_plain(self, without_markup(self, pl.Series(texts, dtype=pl.String)))
 
     def _raw_tokens(self, text: str) -> list[str]:
         settings = self.rules, self.symbols, self._joiners
@@ -195,6 +160,48 @@ class Tokenizer:
 
 
 _SCANNED = Tokenizer(symbols=True)
+
+
+def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
+    """The words of many texts at once. Most of the work runs without the interpreter's lock."""
+    can_scan = tokenizer == _SCANNED and isinstance(texts, Sequence)
+    if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
+        return _tokenize_by_pattern(tokenizer, texts)
+    from firth.text.scanning import scan
+
+    tokens, left = scan(list(map(markup.without_html, texts)))
+    if not len(left):
+        return tokens
+    return tokens.replaced(
+        left, _tokenize_by_pattern(tokenizer, [texts[at] for at in left.tolist()])
+    )
+
+
+def _tokenize_by_pattern(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
+    few = len(texts) <= _FEW_TEXTS and sum(map(len, texts)) <= _FEW_CHARACTERS
+    if few or not polars_works():
+        return Tokens.of_lists([tokenizer.words(text) for text in texts])
+    import polars as pl
+
+    return tokenize_plain(tokenizer, without_markup(tokenizer, pl.Series(texts, dtype=pl.String)))
+
+
+def tokenizer_settings(tokenizer: Tokenizer) -> dict[str, Any]:
+    given = {
+        name: value for name, value in vars(tokenizer).items() if value or name not in _KEEPING
+    }
+    return {**given, "stop_words": sorted(tokenizer.stop_words), "version": RULES_VERSION}
+
+
+def restored_tokenizer(stored: Mapping[str, Any]) -> Tokenizer:
+    settings = dict(stored)
+    version, stop_words = settings.pop("version"), settings.pop("stop_words")
+    if version != RULES_VERSION:
+        raise FirthError(
+            f"its words follow version {version!r} of the tokeniser's rules, and this firth "
+            f"has version {RULES_VERSION}. Upgrade firth to open it."
+        )
+    return replace(Tokenizer(**settings), stop_words=frozenset(stop_words))
 
 
 def spelled(tokenizer: Tokenizer, token: str) -> str:
@@ -243,14 +250,14 @@ def plain_spans(tokenizer: Tokenizer, text: str) -> list[Span]:
     return spans
 
 
-def encode_plain(tokenizer: Tokenizer, texts: "pl.Series") -> Tokens:
+def tokenize_plain(tokenizer: Tokenizer, texts: "pl.Series") -> Tokens:
     """The words of texts whose markup is gone."""
     # Splitting at spaces is cheap, and the rules then run once for each distinct chunk.
     chunks, ids, offsets = distinct(texts.str.split(" "))
-    return encode_chunks(tokenizer, chunks).gather(ids, offsets)
+    return tokenize_chunks(tokenizer, chunks).gather(ids, offsets)
 
 
-def encode_chunks(tokenizer: Tokenizer, chunks: "pl.Series") -> Tokens:
+def tokenize_chunks(tokenizer: Tokenizer, chunks: "pl.Series") -> Tokens:
     """The words of each piece of a text whose markup is gone."""
     pattern = token_pattern(tokenizer.rules, tokenizer.symbols, tokenizer._joiners)
     tokens, ids, offsets = distinct(chunks.str.extract_all(pattern))

@@ -20,7 +20,7 @@ from firth.errors import (
     listed,
 )
 from firth.options import PathLike
-from firth.text import Tokenizer
+from firth.text import Tokenizer, restored_tokenizer, tokenizer_settings
 from firth.text.lookup import WordIndex
 from firth.vectors import formats
 from firth.vectors.choices import Format
@@ -112,7 +112,7 @@ class VectorTable:
                 words,
                 stored.tensor("matrix", np.float32, len(words), None),
                 counts=counts,
-                tokenizer=None if rules is None else Tokenizer.from_json(rules),
+                tokenizer=None if rules is None else restored_tokenizer(rules),
                 settings=stored.settings["training"],
                 loss=stored.settings["loss"],
                 snapshots=snapshots,
@@ -138,7 +138,7 @@ class VectorTable:
         settings = {
             "words": len(self),
             "dim": self.dim,
-            "tokenizer": self.tokenizer and self.tokenizer.to_json(),
+            "tokenizer": self.tokenizer and tokenizer_settings(self.tokenizer),
             "training": self.settings,
             "loss": self.loss,
         }

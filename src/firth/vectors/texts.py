@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, Longs, unit_rows
 from firth.errors import FirthError, listed
-from firth.text import Tokenizer
+from firth.text import Tokenizer, tokenize
 from firth.text.lookup import PHRASE_JOINER, WordIndex
 from firth.text.turkish import respelled
 from firth.vectors.table import VectorTable
@@ -72,7 +72,7 @@ def embed_texts(vectors: VectorTable, texts: Iterable[str], guess: bool = False)
         batch = [text.encode(errors="replace").decode() for text in batch]
         if vectors.settings.get("dotless_i"):
             batch = [respelled(text, partial(_frequencies, vectors)) for text in batch]
-        tokens = tokenizer.encode(batch)
+        tokens = tokenize(tokenizer, batch)
         known = np.array([index.token_row(word) for word in tokens.words], np.int64)
         unit, own_weights = vectors.unit, weights
         if guess and len(unknown := np.flatnonzero(known < 0)):

@@ -16,7 +16,7 @@ from firth.counts.tokens.kernels import END, Ids
 from firth.runtime.compiling.decorators import inlined, kernel
 from firth.runtime.simd import load_word, prefetch
 from firth.text import Lexicon, Tokenizer
-from firth.text.tokenizer import encode_chunks, without_markup
+from firth.text.tokenizer import tokenize_chunks, without_markup
 
 Bytes = NDArray[np.uint8]
 
@@ -107,7 +107,7 @@ class Chunker:
         if chunks.new:
             new, starts = chunks.new.split(" ")[:-1], self._words.starts
             earlier = self._words.values[: starts[chunks.known]]
-            tokens = encode_chunks(self._tokenizer, pl.Series(new))
+            tokens = tokenize_chunks(self._tokenizer, pl.Series(new))
             starts[chunks.known : chunks.known + len(new) + 1] = len(earlier) + tokens.offsets
             ids = self.lexicon.add(tokens.words)[tokens.ids]
             self._words = Ragged(starts, np.append(earlier, ids))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.labels import Labels, display_names
+from firth.labels import Labels, display_names, name_and_notation
 from firth.storage import pack_strings, unpack_strings
 from firth.tagging.calibration import sigmoid
 from firth.tagging.deciding.acceptance import WORDING, Judge, Reason, Rule, Verdicts
@@ -69,7 +69,7 @@ class Applier:
         self._model, self._threads, self._map = model, threads, tag_map
         self._tags = pl.Series([*model.tags.names, None], dtype=pl.String).replace(NO_TAG, None)
         self._shown = pl.Series(list(display_names(labels, model.tags.names).values()))
-        names = {id: labels.shown(id)[0] for id in model.tags.names} if labels else {}
+        names = {id: name_and_notation(labels, id)[0] for id in model.tags.names} if labels else {}
         self._names = {id: name for id, name in names.items() if name != id}
         self._doubt: str | None = None
         self._swallowed: list[str] = []

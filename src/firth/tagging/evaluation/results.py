@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from firth.labels import Labels, display_names
+from firth.labels import Labels, display_names, name_and_notation
 from firth.tagging.options import PRECISION
 from firth.tagging.suggestions import Suggestion
 
@@ -195,7 +195,7 @@ class Evaluation:
             result["per_tag"] = [row._asdict() for row in self.per_tag]
             if self.labels:
                 for row in result["per_tag"]:
-                    row["label"] = self.labels.shown(row["tag"])[0]
+                    row["label"] = name_and_notation(self.labels, row["tag"])[0]
             result["confusions"] = [row._asdict() for row in self.confusions[:_CONFUSIONS]]
         if self.examples:
             result["examples"] = [

@@ -22,7 +22,7 @@ from firth.tagging.word_tags import (
     pmi_tokenizer,
     stop_words_among,
 )
-from firth.text import Tokenizer
+from firth.text import Tokenizer, tokenize
 
 # Numbers and signs are left out, so more words are looked at than are kept.
 _CANDIDATES = 5 * PMI_WORDS
@@ -120,12 +120,13 @@ def _commonest_words(
 
 def _plain_words(found: dict[str, int], tokenizer: Tokenizer) -> list[str]:
     """The commonest of those that the PMI method would count."""
-    tokens = replace(
+    of_pmi = replace(
         pmi_tokenizer(),
         keep_case=tokenizer.keep_case,
         keep_hyphens=tokenizer.keep_hyphens,
         keep_apostrophes=tokenizer.keep_apostrophes,
-    ).encode(list(found))
+    )
+    tokens = tokenize(of_pmi, list(found))
     plain = [word for at in np.unique(tokens.ids).tolist() if (word := tokens.words[at]) in found]
     chosen = commonest_words(plain, np.array([found[word] for word in plain], np.int64), PMI_WORDS)
     return [plain[at] for at in chosen.tolist()]

@@ -20,7 +20,7 @@ from firth.storage import Stored
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.pmi.totals import Counted, Totals, total
 from firth.tagging.word_tags import PMI_WORDS, WordTagCounts, stop_words_among
-from firth.text import Tokenizer
+from firth.text import Tokenizer, tokenize
 from firth.text.tokenizer import keeps, unfiltered
 
 SAMPLE_SIZE = 2_000
@@ -94,7 +94,7 @@ def distinct_words(
     tokenizer: Tokenizer, texts: Texts, index: Mapping[str, int] | None
 ) -> tuple[list[str], Ragged]:
     """Each document's distinct words as rising ids: those of `index`, or else of the list."""
-    tokens = tokenizer.encode([*texts.titles, *texts.bodies])
+    tokens = tokenize(tokenizer, [*texts.titles, *texts.bodies])
     documents, ids = tokens.ragged.rows.astype(np.int64) % len(texts.titles), tokens.ids
     if index is not None:
         ids = np.array([index.get(word, -1) for word in tokens.words], np.int32)[ids]

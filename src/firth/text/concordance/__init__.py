@@ -18,7 +18,14 @@ from firth.runtime.parallel import Pool
 from firth.text import markup
 from firth.text.concordance.matching import Matches, Query, documents_of, with_nearest
 from firth.text.concordance.sentences import sentence_around
-from firth.text.tokenizer import Span, Tokenizer, encode_plain, plain_spans, without_markup
+from firth.text.tokenizer import (
+    Span,
+    Tokenizer,
+    plain_spans,
+    tokenize,
+    tokenize_plain,
+    without_markup,
+)
 
 _STRETCH = 2_000  # characters in which words are located at a time; chosen by hand
 # No word holds one of these.
@@ -130,7 +137,7 @@ def _batches(corpus: Corpus) -> Iterator[pl.DataFrame]:
 
 def _rare_words(corpus: Corpus, tokenizer: Tokenizer, min_count: int, pool: Pool) -> set[str]:
     seen = Counter[str]()
-    for tokens in pool.map(lambda batch: tokenizer.encode(batch["text"]), _batches(corpus)):
+    for tokens in pool.map(lambda batch: tokenize(tokenizer, batch["text"]), _batches(corpus)):
         counts = np.bincount(tokens.ids, minlength=len(tokens.words))
         seen.update(dict(zip(tokens.words, counts.tolist(), strict=True)))
     return {word for word, count in seen.items() if count < min_count}
@@ -150,7 +157,7 @@ def _search(
     plain = plain.filter(possible)
     if only_count and len(queries) == 1:
         plain = queries[0].thinned(plain)
-    tokens = encode_plain(tokenizer, plain)
+    tokens = tokenize_plain(tokenizer, plain)
     matches = queries[0].find(tokens)
     if len(queries) > 1:
         counted = np.array([word not in rare for word in tokens.words], np.bool_)[tokens.ids]
@@ -178,7 +185,7 @@ class _Locator:
         self._stretches = [plain[a:b] for a, b in pairwise([*self._starts, len(plain)])]
         self._words_before = np.zeros(1, np.int64)
         if len(self._stretches) > 1:
-            self._words_before = encode_plain(tokenizer, pl.Series(self._stretches[:-1])).offsets
+            self._words_before = tokenize_plain(tokenizer, pl.Series(self._stretches[:-1])).offsets
         self._spans: dict[int, list[Span]] = {}
 
     def line(self, queries: list[Query], match: list[int]) -> Line:

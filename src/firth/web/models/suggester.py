@@ -12,6 +12,7 @@ import numpy as np
 from starlette.concurrency import run_in_threadpool
 
 from firth.features.passages import Texts, joined_fields
+from firth.labels import has_language, name_and_notation
 from firth.runtime import twins
 from firth.tagging import Tagger
 from firth.tagging.deciding.acceptance import Acceptor
@@ -82,7 +83,7 @@ class Suggester:
         return joined_fields(self.model.fields, map("=".join, metadata.items()))
 
     def has_language(self, language: str) -> bool:
-        return self.tagger.labels is not None and self.tagger.labels.has_language(language)
+        return self.tagger.labels is not None and has_language(self.tagger.labels, language)
 
     def tagger_in(self, language: str | None) -> Tagger:
         """The tagger, with its names in this language if it has any in it."""
@@ -141,7 +142,9 @@ class Suggester:
     def _results(self, columns: list[int], scores: list[float], language: str | None) -> Results:
         labels, tags, results = self.tagger_in(language).labels, self.model.tags.names, []
         for column, score in zip(columns, scores, strict=False):
-            label, notation = labels.shown(tags[column]) if labels else (tags[column], None)
+            label, notation = (
+                name_and_notation(labels, tags[column]) if labels else (tags[column], None)
+            )
             uri = self._uris[column]
             results.append({"uri": uri, "label": label, "notation": notation, "score": score})
         return results

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from firth.corpus.decisions import Decision, DocumentKey
 from firth.features.passages import split_fields
-from firth.labels import Labels
+from firth.labels import Labels, name_and_notation
 from firth.tagging.method import Model
 
 _MOST_SHOWN = 50_000  # characters of a text
@@ -53,7 +53,7 @@ def card_of(
                 vars(part) | {"places": [place._asdict() for place in part.places]}
                 for part in sorted(parts, key=lambda part: -part.weight)
             ]
-    names = {tag: labels.shown(tag) if labels else (tag, None) for tag in scores}
+    names = {tag: name_and_notation(labels, tag) if labels else (tag, None) for tag in scores}
     tags = [
         {
             "tag": tag,
