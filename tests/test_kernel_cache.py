@@ -211,6 +211,7 @@ def fingerprint_with(source):
         ("total: int", "sum: int"),
         ('"two"', '"three"'),
         ("more=3", "more=4"),
+        ("more", "extra"),
         ("value + STEP", "value - STEP"),
         ("@helper", "@inlined"),
     ],

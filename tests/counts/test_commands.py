@@ -76,7 +76,7 @@ def test_exported_counts_come_back_even_shuffled(tmp_path):
     for path in (tmp_path, tmp_path / "cooccurrence.shuf.bin"):
         back = Counts.load(path)
         in_batches = stanford.load(path, Workspace.of("1MB"))
-        assert (Counts(**vars(in_batches)).matrix() != back.matrix()).nnz == 0
+        assert (Counts(in_batches).matrix() != back.matrix()).nnz == 0
         assert (back.words, back.pairs) == (counts.words, counts.pairs)
         assert abs(back.matrix() - counts.matrix()).max() < 1e-9
 

@@ -9,7 +9,7 @@ from firth.runtime.parallel import Pool
 from firth.runtime.simd import aligned_zeros
 from firth.runtime.workspace import Workspace
 from firth.vectors.training import negative_sampling
-from firth.vectors.training.blend import joined
+from firth.vectors.training.blend import principal_components
 from firth.vectors.training.marginals import Marginals
 from firth.vectors.training.svd import plain_svd, randomised_svd
 from firth.vectors.training.tiles import PAIR, Layout, LossWeights, Tile, make_tiles
@@ -71,9 +71,9 @@ def test_joining_finds_what_two_turned_copies_share():
     turned = one @ np.linalg.qr(random.normal(size=(6, 6)))[0].astype(np.float32)
     counts = np.arange(50, 0, -1)
     with Pool(1) as pool:
-        alone = joined([(one, 1)], counts, 0, pool)
-        both = joined([(one, 0.6), (turned, 0.8)], counts, 0, pool)
-        white = joined([(one, 1)], counts, 1, pool)
+        alone = principal_components([(one, 1)], counts, 0, pool)
+        both = principal_components([(one, 0.6), (turned, 0.8)], counts, 0, pool)
+        white = principal_components([(one, 1)], counts, 1, pool)
     assert both @ both.T == pytest.approx(alone @ alone.T, abs=1e-4)
     spread = (white.T * np.sqrt(counts + 1)) @ white
     assert spread / spread[0, 0] == pytest.approx(np.eye(6), abs=1e-4)

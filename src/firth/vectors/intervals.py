@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from firth.arrays.dense import Floats, best_rows, unit_rows
 from firth.errors import FirthError, FirthWarning, check_int, listed, warn
 from firth.vectors.queries import VectorQueries
-from firth.vectors.search import Query, search
-from firth.vectors.sums import terms_of
+from firth.vectors.search import Query, search, terms_of
 
 _CONFIDENCE = 0.95
 

@@ -20,8 +20,7 @@ from firth.errors import (
 from firth.options import PathLike
 from firth.vectors import evaluation
 from firth.vectors.choices import TOP_WORDS, AnalogyMethod
-from firth.vectors.search import Query, search
-from firth.vectors.sums import Terms, terms_of
+from firth.vectors.search import Query, Terms, search, terms_of
 from firth.vectors.table import VectorTable
 from firth.vectors.texts import embed_texts, texts_of
 

@@ -1,18 +1,25 @@
-"""The rows that best answer a sum of vectors, or an analogy."""
+"""A query: read a sum of words, such as "king - man + woman", and find the rows nearest to it."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, best_rows, unit_rows
+from firth.errors import FirthError, check_iterable
 from firth.vectors.choices import AnalogyMethod
 
+_SIGNS = {"+": 1, "-": -1, "−": -1}
 # Queries share one matrix product until its result would pass 256 MB.
 _CELLS_PER_PRODUCT = 2**26
 # Keeps 3CosMul's quotient finite; gensim's value.
 _EPSILON = np.float32(1e-6)
+
+
+Terms = list[tuple[str, int]]
+"""Words as they were typed, each with its sign."""
 
 
 class Query(NamedTuple):
@@ -20,6 +27,37 @@ class Query(NamedTuple):
 
     terms: Floats
     left_out: Collection[int]
+
+
+def terms_of(query: str | Sequence[str], known: Container[str]) -> Terms:
+    """Read a word, a sum, or a list of words to add. What is `known` is never split."""
+    if isinstance(query, str):
+        terms = [(query, 1)] if query in known else _spaced_sum(query, known)
+    else:
+        terms = [(word, 1) for word in check_iterable("query", query)]
+    if not terms:
+        raise FirthError(f"The query {query!r} holds no word. Give a word or a sum of words.")
+    return terms
+
+
+def _spaced_sum(query: str, known: Container[str]) -> Terms:
+    parts = re.split(r"(?<!\S)([-+−])(?!\S)", query)
+    if any(part.strip() for part in parts[:-1:2]) and not parts[-1].strip():
+        raise FirthError(f"The query {query!r} ends in a sign. Put a word after it.")
+    return [
+        (word, _SIGNS[sign] * inner_sign)
+        for sign, part in zip(["+", *parts[1::2]], parts[::2], strict=True)
+        for typed in ([part.strip()] if part in known else part.split())
+        for word, inner_sign in _unspaced_sum(typed, known)
+    ]
+
+
+def _unspaced_sum(typed: str, known: Container[str]) -> Terms:
+    """Read "king-man+woman" as a sum, but leave "x-ray" a word, even an unknown one."""
+    is_sum = ("+" in typed or typed.startswith("-")) and not re.search(r"[-+]([-+]|$)", typed)
+    if typed in known or not is_sum:
+        return [(typed, 1)]
+    return [(word, _SIGNS.get(sign, 1)) for sign, word in re.findall(r"([-+]?)([^-+]+)", typed)]
 
 
 def search(

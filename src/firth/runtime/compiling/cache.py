@@ -131,7 +131,8 @@ class _Walk:
             case BuiltinMethodType():
                 return value.__name__, self.describe(value.__self__)
             case CodeType():
-                return value.co_code, value.co_names, self.describe(value.co_consts)
+                names = value.co_names, value.co_varnames
+                return value.co_code, names, self.describe(value.co_consts)
             case FunctionType() | type():
                 return value.__module__, value.__qualname__, self._inside(value)
             case object(__wrapped__=function):  # compiled, an intrinsic, or memoised
@@ -145,7 +146,8 @@ class _Walk:
         if isinstance(value, FunctionType):
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             named = self._named(value.__globals__, list(_names_in(value.__code__)))
-            return self.describe([value.__code__, value.__defaults__, cells, named])
+            defaults = value.__defaults__, value.__kwdefaults__
+            return self.describe([value.__code__, defaults, cells, named])
         if issubclass(value, tuple):  # Numba knows a named tuple's fields, and not its methods.
             return self.describe([getattr(value, each) for each in ("_fields", "_field_defaults")])
         return self.describe({name: item for name, item in vars(value).items() if name[0] != "_"})

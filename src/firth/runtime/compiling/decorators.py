@@ -26,7 +26,11 @@ def kernel(function: Function) -> Function:
 
 
 def constant(make: Function) -> Function:
-    """In a kernel, `make()` is what it gave at compile time, so later processes never run it."""
+    """In a kernel, `make()` is what it gave at compile time, so later processes never run it.
+
+    The cache follows the functions and values that it names, but no import inside a function, and
+    no method of an object.
+    """
 
     @overload(make)  # type: ignore[untyped-decorator]
     def _() -> Any:

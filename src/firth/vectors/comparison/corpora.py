@@ -20,7 +20,7 @@ from firth.vectors.comparison.results import Comparison, Shift, neighbours_of
 from firth.vectors.options import VectorOptions
 from firth.vectors.queries import VectorQueries
 from firth.vectors.texts import weights_of_counts
-from firth.vectors.training.blend import WHITENING, joined
+from firth.vectors.training.blend import WHITENING, principal_components
 from firth.vectors.training.marginals import Marginals
 from firth.vectors.training.run import Run
 from firth.vectors.training.svd import iterations_for, randomised_svd
@@ -90,7 +90,7 @@ def _context_vectors(stream: TokenStream, options: CompareOptions, resources: Re
     marginals = Marginals.counted(run)
     with threadpool_limits(1):
         matrix = randomised_svd(marginals, run.dim, options.seed, run.pool, iterations_for(run, 1))
-        spread = joined([(matrix, 1)], counts.astype(np.float64), WHITENING, run.pool)
+        spread = principal_components([(matrix, 1)], counts.astype(np.float64), WHITENING, run.pool)
     return unit_rows(spread) * weights_of_counts(counts)[:, None]
 
 

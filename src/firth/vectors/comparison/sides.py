@@ -18,10 +18,7 @@ _MOST_LISTED = 10
 
 class Side(NamedTuple):
     name: str
-    read: Callable[[], Batches]
-
-    def batches(self) -> Batches:
-        return self.read()
+    batches: Callable[[], Batches]
 
 
 def two_corpora(first: Corpus, second: Corpus) -> tuple[Side, Side]:

@@ -69,7 +69,7 @@ def without_rarity(unit: Floats, counts: Longs) -> Floats:
 def _blended(run: Run, marginals: Marginals, counts: Doubles, by_glove: Floats) -> Floats:
     seed, pool = run.options.seed, run.pool
     svd = randomised_svd(marginals, run.dim, seed, pool, iterations_for(run, _START_ITERATIONS))
-    vectors = unit_rows(joined([(svd, 1)], counts, _START_WHITENING, pool))
+    vectors = unit_rows(principal_components([(svd, 1)], counts, _START_WHITENING, pool))
     vectors *= _START_LENGTH
     # On little text negative sampling also fits noise, so the SVD keeps a say and less is whitened.
     small, others = smallness(run.tokens), [(by_glove, GLOVE_WEIGHT)]
@@ -78,7 +78,7 @@ def _blended(run: Run, marginals: Marginals, counts: Doubles, by_glove: Floats) 
     del svd
     draws = run.settings["refit_pairs"] = run.scaled(250e6, 0.9, 1e5, 2e9)  # tuned
     vectors = negative_sampling.fit(marginals, vectors, draws, seed, pool)
-    return joined([(vectors, 1), *others], counts, WHITENING * (1 - small / 2), pool)
+    return principal_components([(vectors, 1), *others], counts, WHITENING * (1 - small / 2), pool)
 
 
 def smallness(tokens: int) -> float:
@@ -86,7 +86,7 @@ def smallness(tokens: int) -> float:
     return min(max((12e6 - tokens) / 8e6, 0), 1)
 
 
-def joined(
+def principal_components(
     parts: Sequence[tuple[Floats, float]], counts: Doubles, whitening: float, pool: Pool
 ) -> Floats:
     """The leading principal components of several vectors for each word, each with its weight.

@@ -17,7 +17,7 @@ from firth.tagging.suggestions import Suggestion
 from firth.text import nearest_spellings
 from firth.text.lookup import WordIndex
 from firth.vectors import Neighbour, Vectors
-from firth.vectors.sums import terms_of
+from firth.vectors.search import terms_of
 from firth.web.api import schemas
 from firth.web.api.schemas import Found
 from firth.web.api.word_map import lay_out
