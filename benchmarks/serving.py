@@ -3,7 +3,7 @@
     python benchmarks/serving.py mathse.firth mathse-test.jsonl
 
 Each client keeps one connection and sends the next document as soon as it has its answer. Both
-servers are one process with the same uvicorn settings, and get the same requests in alternating
+servers are one process with the same settings and guards, and get the same requests in alternating
 rounds. The empty route is `async def`, FastAPI's fastest kind, and doesn't read the body.
 firth runs its model on threads, so leave the machine at least two free cores.
 """
@@ -34,6 +34,7 @@ CONTENT_LENGTH = re.compile(rb"content-length: (\d+)")
 def serve_empty_route():
     from fastapi import FastAPI
 
+    from firth.web.options import ServerOptions
     from firth.web.server import Listener
 
     app = FastAPI()
@@ -42,7 +43,7 @@ def serve_empty_route():
     async def empty():
         return {"results": []}
 
-    listener = Listener("127.0.0.1", 0)
+    listener = Listener(ServerOptions(port=0))
     print("Serving on", listener.url, flush=True)
     listener.server(app).run([listener.socket])
 

@@ -123,12 +123,3 @@ def test_a_tagger_made_from_names_lists_them_and_its_sources():
     lookup, sources = tagger_section("", named, None, [], []).cards
     assert len(lookup.data["name"]) == len(named.tags) and not any(lookup.data["words"])
     assert [SOURCES["encoder"]] in sources.rows and [SOURCES["word"]] not in sources.rows
-
-
-def test_the_colours_and_type_are_the_explorers():
-    def declarations(path):
-        text = (Path(firth.__file__).parent / path).read_text("utf-8")
-        return set(re.findall(r"--\w+: light-dark.*;|font: \d.*;", text))
-
-    ours = declarations("report/assets/report.css")
-    assert len(ours) > 8 and ours <= declarations("web/static/base.css")

@@ -56,12 +56,9 @@ def wait_for(condition):
 @contextmanager
 def serving(*paths, port=0, **options):
     """Yield a client of a new server. Its `url` is the server's, and so is its `catalogue`."""
-    listener, catalogue = (
-        Listener("127.0.0.1", port),
-        Catalogue(paths, quotes=options.get("quote_documents", False)),
-    )
-    app = create_app(catalogue, ServeOptions(allow_host=listener.own_names, **options))
-    server = listener.server(app)
+    settings = ServeOptions(port=port, **options)
+    listener, catalogue = Listener(settings), Catalogue(paths, quotes=settings.quote_documents)
+    server = listener.server(create_app(catalogue, settings))
     thread = Thread(target=server.run, args=([listener.socket],))
     thread.start()
     try:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import Tagger
-from firth.web.forms import parse_form
+from firth.web.api.annif import parse_form
 from firth.web.models.suggester import Question, Suggester, uri_of
 from web.served import MARKUP, URI, problem_of
 
@@ -118,10 +118,6 @@ def test_bad_bodies(client):
     for body in (b"{", b"\xff\xfe\xfd", b"[" * 100_000):
         headers = {"content-type": "application/json"}
         problem_of(client.post(BATCH, content=body, headers=headers), 400)
-    form = {"content-type": "application/x-www-form-urlencoded"}
-    assert "%25" in problem_of(
-        client.post(SUGGEST, content="text=" + "%" * 1001, headers=form), 400
-    )
     wrong = {"documents": [{"text": "", "metadata": {"year": 1999, "page": 7}}]}
     assert problem_of(client.post(BATCH, json=wrong), 400).count("valid string") == 1
     problem_of(client.get(SUGGEST), 405)
@@ -153,7 +149,24 @@ def test_gathered_questions_keep_their_own_answers(models, tagger):
     ]
 
 
-@given(st.lists(st.sampled_from([*"%=&+ _\n\r\taF09é", "%C3", "%A9", "%0A", "%3d"]), max_size=25))
+def test_a_question_does_not_wait_for_clients_that_have_left(models, tagger):
+    suggester, question = Suggester(models / "main.firth"), Question("", TEXT, 10, 0)
+
+    async def many_and_then_one():
+        await asyncio.gather(*(suggester.ask(question) for _ in range(40)))
+        return await asyncio.wait_for(suggester.ask(question), 60)
+
+    assert pairs(asyncio.run(many_and_then_one())) == expected(tagger, TEXT)
+
+
+@given(st.lists(st.sampled_from([*"%=&+ _#?\n\r\taF09é", "%C3", "%A9", "%0A", "%3d"]), max_size=25))
 def test_forms_are_read_as_urllib_reads_them(pieces):
     form = "".join(pieces)
     assert parse_form(form.encode()) == dict(parse_qsl(form, keep_blank_values=True))
+
+
+def test_a_careless_form_and_a_long_one(client, tagger):
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    for form in ("text=comet&text=%62read+100%+%C3&x", "text=" + "bread%20" * 20_000):
+        found = client.post(SUGGEST, content=form, headers=headers).json()["results"]
+        assert pairs(found) == expected(tagger, dict(parse_qsl(form))["text"])

@@ -13,6 +13,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from firth import Counts, Vectors
+from firth.report.page import page
 from firth.web.api.word_map import lay_out
 from firth.web.models.summaries import summary_of
 from web.served import problem_of
@@ -138,10 +139,14 @@ def test_every_parameter_and_field_is_described(client):
     assert list(undescribed(client.get("/openapi.json").json())) == []
 
 
+def test_the_colours_and_type_are_the_reports(client):
+    assert client.get("/static/theme.css").text in page("", [])
+
+
 def test_what_is_not_there(client):
     assert "words" in problem_of(client.get("/api/vectors/main/neighbours?word=king"), 404)
-    problem_of(client.get("/static/pages.py"), 404)
-    problem_of(client.get("/static/..%2Fpages.py"), 404)
+    problem_of(client.get("/static/app.py"), 404)
+    problem_of(client.get("/static/..%2Fapp.py"), 404)
 
 
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(client):

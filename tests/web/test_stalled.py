@@ -15,7 +15,7 @@ import pytest
 
 from firth import Tagger
 from firth.tagging.pmi.model import PmiModel
-from firth.web import connection, server
+from firth.web import server, stalls
 from samples import write_lines
 from web.served import serving
 
@@ -40,7 +40,7 @@ def tagger(tmp_path):
 
 @pytest.fixture
 def client(tagger, monkeypatch):
-    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr(stalls, "PATIENCE_SECONDS", 1.0)
     with serving(tagger) as client:
         yield client
 

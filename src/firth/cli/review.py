@@ -13,7 +13,6 @@ import firth
 from firth.cli.arguments import Inputs, open_corpus
 from firth.cli.flags import with_flags
 from firth.cli.output import say
-from firth.cli.server import listen
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, warn
 from firth.web.options import ReviewOptions
@@ -35,7 +34,7 @@ def review(
         raise FirthError("A review reads its input many times, so it can't be -. Name a file.")
     if model and options.encoder:
         raise FirthError("A tagger keeps the encoder that it has. Leave out --encoder or --model.")
-    listener, options = listen(options, "review", "read and tag these documents")
+    options = options.for_command("review")
 
     from firth.corpus.columns.keys import folded
     from firth.corpus.corpus import latest_pass, no_documents
@@ -48,7 +47,9 @@ def review(
     from firth.web.review.app import create_review_app
     from firth.web.review.learner import Job
     from firth.web.review.session import Session
+    from firth.web.server import Listener
 
+    listener = Listener(options, "read and tag these documents")
     with listener.socket:
         corpus = open_corpus(inputs, replace(reading, decisions=None))
         decisions = check_output(reading.decisions, [*corpus.paths, *filter(None, [model])])
@@ -77,4 +78,4 @@ def review(
         if sys.stdout.isatty() and not options.no_browser:
             Thread(target=webbrowser.open, args=[listener.url], daemon=True).start()
         with session.learning():
-            listener.server(app, log_requests=options.log_requests).run([listener.socket])
+            listener.server(app).run([listener.socket])

@@ -10,7 +10,6 @@ import typer
 
 from firth.cli.flags import with_flags
 from firth.cli.output import note, print_table, say
-from firth.cli.server import listen
 from firth.web.options import ServeOptions
 
 
@@ -28,14 +27,16 @@ def serve(
     options: ServeOptions,
 ) -> None:
     """Serve models over HTTP: Annif's API, and a page to explore them."""
-    listener, options = listen(options, "serve", "use these models")
+    options = options.for_command("serve")
 
     from firth.web.api.app import create_app
     from firth.web.models.catalogue import Catalogue, log
+    from firth.web.server import Listener
 
+    listener = Listener(options)
     with listener.socket:
         catalogue = Catalogue(paths, quotes=options.quote_documents)
-        server = listener.server(create_app(catalogue, options), log_requests=options.log_requests)
+        server = listener.server(create_app(catalogue, options))
         log.addHandler(_Notes())
         log.setLevel(logging.INFO)
         print_table(["name", "kind", "path"], [(s.id, s.kind, s.path) for s in catalogue])

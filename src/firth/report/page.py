@@ -58,7 +58,7 @@ def page(title: str, sections: Sequence[Section]) -> str:
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{escaped(title)}</title>
 <link rel="icon" href="data:,">
-<style>{_asset("report.css")}</style>
+<style>{_asset("theme.css")}{_asset("report.css")}</style>
 <style media="print">{_asset("print.css")}</style>
 </head>
 <body>

@@ -44,8 +44,6 @@ class AccessMiddleware:
         self._too_large = f"The request's body is over the limit of {self._max_body:,} bytes."
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
         headers: Headers = dict(scope["headers"])
         if refusal := self._refusal(scope["path"], headers):
             return await refusal(scope, receive, send)

@@ -1,12 +1,15 @@
 """The options of `firth serve` and `firth review`. `firth --help` loads this: import little."""
 
+import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
 
-from firth.errors import FirthError, check_int
+from firth.errors import FirthError, check_int, missing_extra
 from firth.options import Options, ThreadsOption, option
 from firth.tagging.options import LabelOptions, PrecisionOption
 
@@ -55,8 +58,6 @@ _access = partial(option, panel="Who may call")
 
 @dataclass(frozen=True, kw_only=True)
 class ServerOptions(Options):
-    """With no `allow_host`, the application answers any Host name."""
-
     host: str = option("127.0.0.1", "The address to listen on.")
     port: int = option(
         8000, "The port; 0 takes any free one.", lambda _, n: check_int("--port", n, 0, 65_535)
@@ -87,6 +88,12 @@ class ServerOptions(Options):
         lambda _, size: check_int("--max-body", size, 1),
         metavar="BYTES",
     )
+
+    def for_command(self, command: str) -> Self:
+        """With the environment's token. It fails if the server's libraries are not installed."""
+        if not all(map(find_spec, ("fastapi", "httptools", "uvicorn"))):
+            raise missing_extra("serve", f"firth {command}")
+        return self if self.token else replace(self, token=os.environ.get("FIRTH_TOKEN"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,21 @@
-"""Open the port and run uvicorn on it."""
+"""Open the port, and run an application on it behind the checks of who may call."""
 
 import logging
 import os
 import socket
 from asyncio import CancelledError
+from dataclasses import replace
+from functools import partial
 from ipaddress import ip_address
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 
-from firth.errors import FirthError
-from firth.web.connection import Connection
+from firth.errors import FirthError, warn
+from firth.web.access import guarded
+from firth.web.options import ServerOptions
+from firth.web.stalls import Connection, timed
 
 _GRACE_SECONDS = 5  # how long requests under way may take once the server is told to stop
 
@@ -18,7 +23,8 @@ _GRACE_SECONDS = 5  # how long requests under way may take once the server is to
 class Listener:
     """A port that is open. It is taken before the models load, so that a busy one fails early."""
 
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, options: ServerOptions, at_stake: str = "use these models") -> None:
+        host, port = options.host, options.port
         try:
             found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError) as error:
@@ -33,33 +39,33 @@ class Listener:
             ) from error
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, self.port = self.socket.getsockname()[:2]
-        self.is_local = ip_address(bound).is_loopback
-        self.name = "localhost" if ip_address(bound).is_unspecified else host.strip("[]")
-        if ":" in self.name:
-            self.name = f"[{self.name}]"
+        name = "localhost" if ip_address(bound).is_unspecified else host.strip("[]")
+        name = f"[{name}]" if ":" in name else name
+        self.url = f"http://{name}:{self.port}/"
+        is_local = ip_address(bound).is_loopback
+        if not (is_local or options.token):
+            warn(f"Anyone who can reach {host} can {at_stake}. Set --token or FIRTH_TOKEN.")
+        if is_local or options.allow_host:
+            own = name, "localhost", "127.0.0.1", "[::1]"
+            options = replace(options, allow_host=[*options.allow_host, *own])
+        self._options = options
 
-    @property
-    def url(self) -> str:
-        return f"http://{self.name}:{self.port}/"
-
-    @property
-    def own_names(self) -> list[str]:
-        return [self.name, "localhost", "127.0.0.1", "[::1]"]
-
-    def server(self, app: ASGIApp, *, log_requests: bool = False) -> uvicorn.Server:
+    def server(self, app: ASGIApp) -> uvicorn.Server:
+        protocol: Any = partial(Connection, set(), lambda: server.should_exit)
         config = uvicorn.Config(
-            app,
-            http=Connection,
+            timed(guarded(app, self._options)),
+            http=protocol,
             ws="none",
             lifespan="off",
-            log_level="info" if log_requests else "warning",
-            access_log=log_requests,
+            log_level="info" if self._options.log_requests else "warning",
+            access_log=self._options.log_requests,
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
-        return uvicorn.Server(config)
+        server: uvicorn.Server = uvicorn.Server(config)
+        return server
 
 
 def _is_no_cancellation(record: logging.LogRecord) -> bool:

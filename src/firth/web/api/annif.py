@@ -2,16 +2,21 @@
 
 from importlib.metadata import version
 from typing import Annotated, Any
+from urllib.parse import quote
 
 import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from pydantic_core import Url
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from firth.corpus.decisions import Decision, DecisionLog
 from firth.features.passages import split_fields
 from firth.web.api.annif_schemas import (
+    MOST_FIELDS,
     ApiInfo,
     Backend,
     DocumentResults,
@@ -25,22 +30,33 @@ from firth.web.api.annif_schemas import (
     Vocab,
     Vocabs,
 )
+from firth.web.app import operation_id
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
-from firth.web.forms import parse_form
 from firth.web.models.catalogue import Catalogue, Served
 from firth.web.models.suggester import Question, Suggester, tag_of
 from firth.web.problems import documented
 
 _METADATA = "metadata_"
 _FORM = "application/x-www-form-urlencoded"
+_LONG_FORM = 100_000  # bytes; decoding more on the event loop would hold up other requests
 
 ProjectId = Annotated[str, Path(description="A tagger's name.")]
+
+
+class _SelfCheckedRoute(APIRoute):
+    """For a function that reads its own request. Injection would cost half as much as the model."""
+
+    def get_route_handler(self) -> Any:
+        async def handler(request: Request) -> Any:
+            return await self.endpoint(request=request, **request.path_params)
+
+        return handler
 
 
 def annif_routes(
     catalogue: Catalogue, language: str | None, feedback: DecisionLog | None
 ) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["Annif"])
+    router = APIRouter(prefix="/v1", tags=["Annif"], generate_unique_id_function=operation_id)
     suggest_errors = documented(BAD_REQUEST | NO_SUCH_MODEL | TOO_LARGE)
 
     def language_of(model: Suggester, options: SuggestParameters) -> str | None:
@@ -50,17 +66,6 @@ def annif_routes(
             raise HTTPException(400, f"The project's labels are only in the language {known}.")
         return asked or language
 
-    @router.post(
-        "/projects/{project_id}/suggest",
-        response_model=Results,
-        responses=suggest_errors,
-        openapi_extra={
-            "requestBody": {
-                "required": True,
-                "content": {_FORM: {"schema": SuggestForm.model_json_schema()}},
-            }
-        },
-    )
     async def suggest(project_id: ProjectId, request: Request) -> Response:
         """Suggest tags for one text."""
         served = catalogue.find("tagger", project_id)
@@ -68,6 +73,17 @@ def annif_routes(
         asked = form.limit, form.threshold, language_of(served.model, form)
         question = _question(served.model, form.text, metadata, asked)
         return _json({"results": await served.model.ask(question)})
+
+    form = {"required": True, "content": {_FORM: {"schema": SuggestForm.model_json_schema()}}}
+    router.add_api_route(
+        "/projects/{project_id}/suggest",
+        suggest,
+        methods=["POST"],
+        response_model=Results,
+        responses=suggest_errors,
+        openapi_extra={"requestBody": form},
+        route_class_override=_SelfCheckedRoute,
+    )
 
     @router.post(
         "/projects/{project_id}/suggest-batch",
@@ -158,12 +174,21 @@ async def _form_of(request: Request) -> tuple[SuggestForm, dict[str, str]]:
     """The form, and its metadata."""
     if not request.headers.get("content-type", "").lower().startswith(_FORM):
         raise HTTPException(400, f"The body must be a form with a text field, sent as {_FORM}.")
-    fields = parse_form(await request.body())
+    body = await request.body()
+    is_long = len(body) > _LONG_FORM
+    fields = await run_in_threadpool(parse_form, body) if is_long else parse_form(body)
     metadata = {k.removeprefix(_METADATA): v for k, v in fields.items() if k.startswith(_METADATA)}
     try:
         return SuggestForm.model_validate(fields), metadata
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
+
+
+def parse_form(body: bytes) -> dict[str, str]:
+    """A form is a URL's query, which pydantic decodes several times faster than urllib does."""
+    if body.count(b"&") >= MOST_FIELDS:
+        raise HTTPException(400, f"The form has over {MOST_FIELDS} fields. Is the text encoded?")
+    return dict(Url("form:?" + quote(body, safe="%&=+*")).query_params())
 
 
 def _json(value: Any) -> Response:

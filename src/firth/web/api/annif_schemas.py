@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from firth.corpus.document import MAX_TAG_LENGTH
 from firth.web.fields import WHOLE, Score, Text
-from firth.web.forms import MOST_FIELDS
 
 MOST_DOCUMENTS = 32
+MOST_FIELDS = 100
 
 Metadata = Annotated[
     Annotated[dict[str, Text], Field(max_length=MOST_FIELDS, fail_fast=True)] | None,

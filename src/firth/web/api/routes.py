@@ -21,6 +21,7 @@ from firth.vectors.search import terms_of
 from firth.web.api import schemas
 from firth.web.api.schemas import Found
 from firth.web.api.word_map import lay_out
+from firth.web.app import operation_id
 from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.models.catalogue import Catalogue, Served
 from firth.web.models.suggester import Suggester
@@ -46,7 +47,7 @@ Count = Annotated[int, Query(ge=1, le=MOST_RESULTS, description="How many result
 
 def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
     """All are plain functions, which FastAPI runs on threads."""
-    router = APIRouter(prefix="/api", tags=["firth"])
+    router = APIRouter(prefix="/api", tags=["firth"], generate_unique_id_function=operation_id)
     errors = documented(BAD_REQUEST | NO_SUCH_MODEL)
 
     @router.get("/models")

@@ -20,11 +20,6 @@ Tag = Annotated[str, Field(description="The tag as the training documents had it
 Label = Annotated[str | None, Field(description="Its name. Only a tagger with labels gives it.")]
 
 
-class Health(BaseModel):
-    status: Literal["ok"] = Field(description="Always `ok`.")
-    token_required: bool = Field(description="Whether other calls need the bearer token.")
-
-
 class Model(BaseModel):
     id: str = Field(description="Its name in the other routes.")
     kind: Literal["tagger", "vectors", "counts"] = Field(description="What it is.")

@@ -27,6 +27,7 @@ _FEW_RESULTS = 48
 # lock, unless there is an encoder, which works without it.
 _MOST_GATHERED = 48
 _PASSES_WITH_AN_ENCODER = 2
+_SECONDS_TO_RETURN = 0.0005  # to answer one client, and to read its next request
 _LONG_TEXTS_AT_ONCE = 2
 _URN = "urn:firth:tag:"
 _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
@@ -70,7 +71,8 @@ class Suggester:
         self.vocabulary_size = len({*self.tagger.tags, *(labels.ids if labels else ())})
         self._in_language = lru_cache(self.tagger.in_language)
         self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
-        self._under_way = 0
+        self._under_way, self._expected, self._gather_until = 0, 1, 0.0
+        self._timer: asyncio.TimerHandle | None = None
         has_encoder = getattr(self.model, "encoder", None) is not None
         self._most_passes = _PASSES_WITH_AN_ENCODER if has_encoder else 1
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
@@ -95,16 +97,28 @@ class Suggester:
             return (await self.ask_many([question]))[0]
         answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, answer))
-        if self._under_way < self._most_passes:
-            self._start_pass()
+        self._gather()
         return await answer
 
     async def ask_many(self, questions: Sequence[Question]) -> list[Results]:
         async with self._long_texts:
             return await run_in_threadpool(self._answers, questions)
 
+    def _gather(self) -> None:
+        """A pass costs as much as ten texts do, so it waits a little for the last one's clients."""
+        if not self._waiting or self._under_way == self._most_passes:
+            return
+        loop = asyncio.get_running_loop()
+        if len(self._waiting) >= self._expected or loop.time() >= self._gather_until:
+            self._start_pass()
+        elif not self._timer:
+            self._timer = loop.call_at(self._gather_until, self._start_pass)
+
     def _start_pass(self) -> None:
         """The kernels run without the interpreter's lock, so the event loop reads on meanwhile."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
         questions, futures = zip(*self._waiting[:_MOST_GATHERED], strict=True)
         del self._waiting[:_MOST_GATHERED]
         self._under_way += 1
@@ -115,8 +129,10 @@ class Suggester:
         self, futures: Sequence[asyncio.Future[Results]], work: asyncio.Future[list[Results]]
     ) -> None:
         self._under_way -= 1
-        if self._waiting:
-            self._start_pass()
+        if self._most_passes == 1:  # beside an encoder's work, a pass costs next to nothing
+            self._expected = min(len(self._waiting) + len(futures), _MOST_GATHERED)
+            self._gather_until = work.get_loop().time() + _SECONDS_TO_RETURN * len(futures)
+        self._gather()
         for at, future in enumerate(futures):
             if future.cancelled():
                 continue

@@ -6,22 +6,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
-from fastapi import FastAPI, Query, Response
+from fastapi import APIRouter, FastAPI, Query, Response
 from pydantic import AfterValidator, BaseModel, Field
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
-from starlette.types import ASGIApp
 
 from firth.corpus.document import MAX_TAG_LENGTH
 from firth.corpus.writing import output_format
 from firth.errors import FirthError
-from firth.web.access import guarded
-from firth.web.api.schemas import Health
+from firth.web.app import application
 from firth.web.fields import WHOLE
 from firth.web.options import ServerOptions
-from firth.web.pages import page_routes
-from firth.web.problems import HANDLERS
 from firth.web.review.session import Queue, Session
 
 _MOST_TAGS = 1_000
@@ -51,13 +47,8 @@ class Undone(FromTab):
     number: int
 
 
-def create_review_app(session: Session, options: ServerOptions) -> ASGIApp:
-    api = FastAPI(openapi_url=None, exception_handlers=HANDLERS)
-    api.include_router(page_routes({"/": "review/index.html"}))
-
-    @api.get("/health")
-    def health() -> Health:
-        return Health(status="ok", token_required=options.token is not None)
+def create_review_app(session: Session, options: ServerOptions) -> FastAPI:
+    api = APIRouter()
 
     @api.get("/api/status")
     def status() -> Any:
@@ -98,7 +89,7 @@ def create_review_app(session: Session, options: ServerOptions) -> ASGIApp:
             Path(folder.name, name), 200, headers, "application/octet-stream", removal
         )
 
-    return guarded(api, options)
+    return application([api], {"/": "review/index.html"}, options, openapi_url=None)
 
 
 def _file_name(session: Session, kind: str) -> str:
