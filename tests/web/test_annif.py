@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from firth import Tagger
 from firth.web.api.annif import parse_form
-from firth.web.models.suggester import Question, Suggester, uri_of
+from firth.web.models.suggester import Suggester, TextToTag, uri_of
 from web.served import MARKUP, URI, problem_of
 
 SUGGEST, BATCH = "/v1/projects/main/suggest", "/v1/projects/main/suggest-batch"
@@ -138,7 +138,7 @@ def test_half_a_surrogate_pair_is_no_error(client):
 
 def test_gathered_questions_keep_their_own_answers(models, tagger):
     texts = [TEXT, "", "comet moon", "violin", "zzzz", "river é 😀"] * 30
-    asked = [Question("", text, 1 + at % 5, at % 3 / 10) for at, text in enumerate(texts)]
+    asked = [TextToTag("", text, 1 + at % 5, at % 3 / 10) for at, text in enumerate(texts)]
     suggester = Suggester(models / "main.firth")
 
     async def all_at_once():
@@ -150,7 +150,7 @@ def test_gathered_questions_keep_their_own_answers(models, tagger):
 
 
 def test_a_question_does_not_wait_for_clients_that_have_left(models, tagger):
-    suggester, question = Suggester(models / "main.firth"), Question("", TEXT, 10, 0)
+    suggester, question = Suggester(models / "main.firth"), TextToTag("", TEXT, 10, 0)
 
     async def many_and_then_one():
         await asyncio.gather(*(suggester.ask(question) for _ in range(40)))

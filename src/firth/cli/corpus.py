@@ -8,7 +8,7 @@ import typer
 import firth
 from firth.cli.arguments import Inputs, Json, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.output import print_json, print_table, say, say_line
+from firth.cli.output import print_json, print_section, print_table, say, say_line
 from firth.corpus.options import ReadOptions
 from firth.counts.options import CountOptions
 from firth.errors import FirthError
@@ -130,15 +130,9 @@ def _show(summary: dict[str, Any]) -> None:
         rows += [(f"{role} field", name) for role, name in found["fields"].items()]
         rows.append(("unused fields", ", ".join(found["unused"])))
         rows += [("tags as", found["tag_form"]), ("tag separator", found["tag_separator"])]
-        _section(found["name"], ["", ""], [row for row in rows if row[1]])
-    _section(None, ["commonest tags", "documents"], list(summary["top_tags"].items()))
-    _section(None, ["skipped", "rows"], list(summary["skipped_reasons"].items()))
+        print_section(["", ""], [row for row in rows if row[1]], found["name"])
+    print_section(["commonest tags", "documents"], summary["top_tags"].items())
+    print_section(["skipped", "rows"], summary["skipped_reasons"].items())
     sample = summary["sample"] | {"tags": "  ".join(map(repr, summary["sample"]["tags"]))}
     shown = [(name, " ".join(value.split())) for name, value in sample.items() if value]
-    _section("The first document", ["", ""], shown)
-
-
-def _section(title: str | None, headers: list[str], rows: list[Any]) -> None:
-    if rows:
-        say()
-        print_table(headers, rows, title)
+    print_section(["", ""], shown, "The first document")

@@ -34,22 +34,22 @@ def build(
     reading: ReadOptions,
     options: BuildOptions,
     words: TokenizerFlags,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Count the words near each word, into a folder. A count that was killed goes on."""
     given = vars(replace(options, tokenizer=words.applied_to(), output=output))
     compiling.expect("counting", threads=options.threads)
-    _print_saved(firth.Counts.build(open_corpus(inputs, reading), **given), output, json)
+    _print_saved(firth.Counts.build(open_corpus(inputs, reading), **given), output, as_json)
 
 
 @app.command()
 def merge(
     paths: Annotated[list[Path], typer.Argument(metavar="COUNTS...", help="Saved counts.")],
     output: Output,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Add counts that share a vocabulary (see --vocab in build) and settings."""
-    _print_saved(firth.Counts.merge(paths, output=output), output, json)
+    _print_saved(firth.Counts.merge(paths, output=output), output, as_json)
 
 
 @app.command()
@@ -61,11 +61,11 @@ def ratios(
         list[str] | None, typer.Option(metavar="WORD", help="A word to test. Repeat for more.")
     ] = None,
     k: Annotated[int, typer.Option("-k", help="With no probe, the most words a side.")] = 10,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show which of two words each probe belongs to, or the words that best tell them apart."""
     found = firth.Counts.load(path).ratios(a, b, probe, k=k)
-    if json:
+    if as_json:
         print_json([asdict(ratio) for ratio in found])
         return
     if not found:
@@ -104,12 +104,12 @@ def collocates(
             "exclusive.",
         ),
     ] = "logdice",
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show the words that stand near a word more often than by chance, strongest first."""
     counts = firth.Counts.load(path)
     found = counts.collocates(word, k=k, measure=cast("Measure", measure))
-    if json:
+    if as_json:
         print_json([asdict(each) for each in found])
     elif found:
         headers = ["word", _MEASURE_TITLES[measure], "observed", "expected", "count"]
@@ -124,7 +124,7 @@ def collocates(
 
 
 @app.command()
-def export(path: CountsPath, output: Output, json: Json = False) -> None:
+def export(path: CountsPath, output: Output, as_json: Json = False) -> None:
     """Write Stanford GloVe's vocab.txt and cooccurrence.bin into a folder."""
     from firth.counts import stanford
     from firth.storage import check_output
@@ -132,7 +132,7 @@ def export(path: CountsPath, output: Output, json: Json = False) -> None:
     check_output(output, [path], holds=stanford.HOLDS)
     counts = firth.Counts.load(path)
     counts.export(output)
-    _print_saved(counts, output, json)
+    _print_saved(counts, output, as_json)
 
 
 def _interval(ratio: "Ratio") -> str:
@@ -149,9 +149,9 @@ def _counted_near(word: str, settings: "CountSettings") -> str:
     return f"Within {counted(settings.window, 'word')} of {word}{weights}"
 
 
-def _print_saved(counts: "firth.Counts", output: Path, json: bool) -> None:
+def _print_saved(counts: "firth.Counts", output: Path, as_json: bool) -> None:
     words = len(counts.words)
-    if json:
+    if as_json:
         print_json({"tokens": counts.tokens, "words": words, "pairs": counts.pairs})
     else:
         say(f"Saved {output}: {counts.tokens:,} tokens, {words:,} words, {counts.pairs:,} pairs.")

@@ -11,14 +11,14 @@ from firth.cli.output import print_json, print_settings
 
 def info(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A tagger, counts or vectors.")],
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Verify a stored file, and show its kind, size and settings."""
     from firth.models import describe
     from firth.runtime.workspace import readable_size
 
     facts: dict[str, Any] = describe(path)
-    if json:
+    if as_json:
         print_json(facts)
     else:
         settings, size = facts.pop("settings"), facts.pop("bytes")

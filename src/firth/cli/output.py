@@ -59,6 +59,15 @@ def print_table(
         print("  ".join(gap + cell if right else cell + gap for cell, gap, right in cells).rstrip())
 
 
+def print_section(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
+) -> None:
+    """A table after a blank line; nothing if it has no rows."""
+    if values := list(rows):
+        say()
+        print_table(headers, values, title)
+
+
 def print_settings(settings: Mapping[str, object]) -> None:
     """One setting a line, with nested ones under dotted names. Those not set are left out."""
     print_table(["", ""], _flattened(settings, ""))

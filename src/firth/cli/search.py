@@ -37,7 +37,7 @@ def search(
         typer.Option(metavar="SHARE", help="The vectors' share of a score. 0 is words alone."),
     ] = None,
     k: Annotated[int, typer.Option("-k", help="How many documents to list.")] = 10,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Find documents by their words and by their meaning."""
     text = " ".join(query or ())
@@ -47,8 +47,8 @@ def search(
     weight = {} if vector_weight is None else {"vector_weight": vector_weight}
     index = firth.Search(open_corpus([input], reading), vectors, **weight)
     hits = index.find(text, k) if like is None else index.like(like, k)
-    if json:
-        print_json(list(map(_as_json, hits)))
+    if as_json:
+        print_json(list(map(_hit_json, hits)))
     elif hits:
         rows = [(hit.document.id, hit.score, _opening(hit), ", ".join(hit.words)) for hit in hits]
         print_table(["id", "score", "document", "shared words"], rows)
@@ -56,7 +56,7 @@ def search(
         say("No document matches: no word of the query occurs in them or has a vector.")
 
 
-def _as_json(hit: "Hit") -> dict[str, Any]:
+def _hit_json(hit: "Hit") -> dict[str, Any]:
     figures = {name: value for name, value in vars(hit).items() if name != "document"}
     return {
         **{name: getattr(hit.document, name) for name in ("id", "title", "text", "tags")},

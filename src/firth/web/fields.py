@@ -1,4 +1,4 @@
-"""The types and errors that both groups of routes declare."""
+"""The types of field that several groups of routes share."""
 
 from typing import Annotated
 
@@ -13,7 +13,3 @@ def _whole(value: object) -> object:
 WHOLE = BeforeValidator(_whole)
 Text = Annotated[str, WHOLE]
 Score = Annotated[float, Field(description="The probability that the tag fits.")]
-
-BAD_REQUEST = {400: "A parameter or the body is not as described."}
-NO_SUCH_MODEL = {404: "No model has this name."}
-TOO_LARGE = {413: "The body is over the server's limit."}

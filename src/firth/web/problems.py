@@ -16,6 +16,10 @@ from firth.corpus.decisions import UnusableLog
 MEDIA_TYPE = "application/problem+json"
 _LONGEST_DETAIL = 600
 
+BAD_REQUEST = {400: "A parameter or the body is not as described."}
+NO_SUCH_MODEL = {404: "No model has this name."}
+TOO_LARGE = {413: "The body is over the server's limit."}
+
 
 class ProblemDetails(BaseModel):
     type: str = "about:blank"

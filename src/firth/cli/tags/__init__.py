@@ -35,7 +35,9 @@ from firth.tagging.options import (
 
 app = typer.Typer(help="Train a tagger, and suggest tags with the words that decided.")
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train`.")]
+TaggerFile = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train`.")
+]
 Language = Annotated[
     str | None,
     typer.Option("--label-language", metavar="CODE", help="Show the tags' names in this language."),
@@ -67,7 +69,7 @@ def train(
 @app.command()
 @with_flags
 def suggest(
-    model: Model,
+    model: TaggerFile,
     options: SuggestManyOptions,
     reading: ReadOptions,
     text: Annotated[
@@ -123,7 +125,7 @@ def suggest(
 @app.command()
 @with_flags
 def apply(
-    model: Model,
+    model: TaggerFile,
     inputs: Inputs,
     output: Annotated[
         Path,
@@ -150,7 +152,7 @@ def apply(
 @app.command("next")
 @with_flags
 def next_to_tag(
-    model: Model,
+    model: TaggerFile,
     inputs: Inputs,
     options: NextOptions,
     reading: ReadOptions,
@@ -167,7 +169,7 @@ def next_to_tag(
 @app.command()
 @with_flags
 def evaluate(
-    model: Model,
+    model: TaggerFile,
     inputs: Inputs,
     options: EvaluateOptions,
     reading: ReadOptions,
@@ -187,7 +189,7 @@ def evaluate(
 
 @app.command()
 def words(
-    model: Model,
+    model: TaggerFile,
     tags: Annotated[list[str], typer.Argument(metavar="TAG...", help="Tags, by id or name.")],
     k: Annotated[int, typer.Option("-k", help="How many words for each tag.")] = 10,
     negative: Annotated[
@@ -219,7 +221,7 @@ def words(
 
 @app.command()
 def table(
-    model: Model,
+    model: TaggerFile,
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="Words of the model.")],
     language: Language = None,
     as_json: Json = False,
@@ -245,7 +247,7 @@ def table(
 @app.command()
 @with_flags
 def update(
-    model: Model,
+    model: TaggerFile,
     output: Output,
     options: UpdateOptions,
     reading: ReadOptions,

@@ -5,7 +5,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING
 
 import firth.labels
-from firth.cli.output import note, print_json, print_table, say, say_line
+from firth.cli.output import note, print_json, print_section, print_table, say, say_line
 from firth.cli.tags.listings import scored, shortened
 from firth.corpus.options import NO_TAG
 from firth.runtime.printable import counted, shell_quoted
@@ -100,7 +100,6 @@ def _unfamiliar(share: float | None, rows: str) -> str:
 def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "document") -> None:
     ours, usual, names = result.metrics, result.baseline, result.names
     say(f"On {counted(result.documents, kind)}; in brackets, always suggesting the commonest tags.")
-    say()
     ranks = [int(name.removeprefix("hit_at_")) for name in ours if name.startswith("hit_at_")]
     measures = ["precision", "hit", "recall", "nDCG", "F1"]
 
@@ -108,9 +107,8 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
         return f"{ours[name]:.3f} ({usual[name]:.3f})"
 
     rows = [[k, *(both(f"{name.lower()}_at_{k}") for name in measures)] for k in ranks]
-    print_table(["top", *measures], rows)
-    say()
-    print_table(
+    print_section(["top", *measures], rows)
+    print_section(
         ["", ""],
         [
             (f"micro F1 at threshold {result.threshold:g}", both("micro_f1")),
@@ -119,7 +117,6 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
             ("calibration error, top 5", both("calibration_error")),
         ],
     )
-    say()
     _intervals(result)
     say()
     print_table(
@@ -128,7 +125,6 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
         "Tags by how common they are, among the top 5",
     )
     if result.acceptance:
-        say()
         _acceptance(result, per_tag)
     if result.unseen_tags or result.unanswered:
         say()
@@ -143,15 +139,12 @@ def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "docu
     if result.unanswered:
         say(f"Counted as misses: {counted(result.unanswered, 'document')} with no known word.")
     if per_tag:
-        say()
         headers = ["tag", "documents", "suggested", "precision", "recall", "F1"]
         rows = [[names[tag], *figures] for tag, *figures in result.per_tag]
-        print_table(headers, rows, f"Each tag at threshold {result.threshold:g}")
-    if per_tag and result.confusions:
-        say()
+        print_section(headers, rows, f"Each tag at threshold {result.threshold:g}")
         headers = ["true tag", "wrongly suggested first", "documents"]
         rows = [[names[a], names[b], count] for a, b, count in result.confusions[:_CONFUSIONS]]
-        print_table(headers, rows)
+        print_section(headers, rows)
     for example in result.examples:
         say()
         say_line(f"{example.id}  {shortened(example.title or example.text)}")
@@ -168,11 +161,11 @@ def _intervals(result: "Evaluation") -> None:
         headers += ["other tagger", "difference", "low", "high", "beyond chance"]
     for each in result.against:
         rows.get(each.measure, []).extend([*each[1:-1], _yes(each.beyond_chance)])
-    print_table(headers, rows.values(), "With 95% intervals")
+    print_section(headers, rows.values(), "With 95% intervals")
 
 
 def _acceptance(result: "Evaluation", per_tag: bool) -> None:
-    print_table(
+    print_section(
         ["--precision", "documents accepted", "right", "low", "high", "promised"],
         [
             (*row[:5], _yes(row.promised)) if row.accepted else (*row[:2], *[None] * 4)
@@ -187,8 +180,7 @@ def _acceptance(result: "Evaluation", per_tag: bool) -> None:
     if not per_tag and len(tags) > _WEAKEST_TAGS:
         tags, which = sorted(tags, key=_weakness, reverse=True)[:_WEAKEST_TAGS], "The weakest tags"
     names = result.names
-    say()
-    print_table(
+    print_section(
         ["tag", "documents", "accepted", "right", "lost"],
         [(names[tag], *figures) for tag, *figures in tags],
         f"{which} at --precision {result.precision:g}. A lost document is accepted without it.",

@@ -9,8 +9,7 @@ import typer
 import firth
 from firth.cli.arguments import Json, Output
 from firth.cli.output import note, print_json, print_table, say
-from firth.cli.vectors.compare import compare
-from firth.cli.vectors.embed import embed
+from firth.cli.vectors.comparing import compare
 from firth.cli.vectors.queries import (
     Guess,
     InputFormat,
@@ -19,9 +18,10 @@ from firth.cli.vectors.queries import (
     analogy,
     axis,
     cosines,
+    embed,
     similar,
 )
-from firth.cli.vectors.train import train
+from firth.cli.vectors.training import train
 from firth.errors import FirthError, check_int, warn
 from firth.vectors.choices import TOP_WORDS, Format
 
@@ -52,7 +52,7 @@ def evaluate(
     ] = TOP_WORDS,
     guess: Guess = False,
     format: InputFormat = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Score vectors on analogies and on word pairs that people have rated."""
     from firth.vectors import evaluation
@@ -69,7 +69,7 @@ def evaluate(
     answers = None
     if questions is not None:
         answers = evaluation.score_analogies(loaded, questions, method, top_words)
-    if json:
+    if as_json:
         print_json(_scores_json(answers, correlations))
     else:
         _print_scores(answers, correlations)

@@ -1,15 +1,19 @@
-"""The commands of `firth vectors` that ask about words."""
+"""The commands of `firth vectors` that ask about words and texts."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
 import firth
-from firth.cli.arguments import Json
+from firth.cli.arguments import Json, open_corpus
+from firth.cli.flags import with_flags
 from firth.cli.output import print_json, print_table, say
-from firth.errors import check_int
+from firth.corpus.options import ReadOptions
+from firth.errors import FirthError, check_int, warn
 from firth.vectors.choices import AnalogyMethod, Format
 
 VectorsFile = Annotated[
@@ -44,12 +48,12 @@ def similar(
     min_count: MinCount = 0,
     guess: Guess = False,
     format: InputFormat = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """List the words nearest to a word or to a sum of words."""
     loaded = firth.Vectors.load(vectors, format=format)
     ask = loaded.similar if loaded.resamples is None else loaded.similar_intervals
-    print_words(loaded, ask(" ".join(words), k, min_count=min_count, guess=guess), json)
+    _print_words(loaded, ask(" ".join(words), k, min_count=min_count, guess=guess), as_json)
 
 
 def analogy(
@@ -61,11 +65,11 @@ def analogy(
     method: Method = "3cosadd",
     guess: Guess = False,
     format: InputFormat = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """A is to B as C is to what?"""
     loaded = firth.Vectors.load(vectors, format=format)
-    print_words(loaded, loaded.analogy(a, b, c, k, method=method, guess=guess), json)
+    _print_words(loaded, loaded.analogy(a, b, c, k, method=method, guess=guess), as_json)
 
 
 def cosines(
@@ -73,7 +77,7 @@ def cosines(
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="The words to compare.")],
     guess: Guess = False,
     format: InputFormat = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show the cosine of each word with each other one."""
     loaded = firth.Vectors.load(vectors, format=format)
@@ -81,10 +85,10 @@ def cosines(
     cells = loaded.cosines(words, guess=guess).tolist()
     if loaded.resamples is not None:
         lows, highs = (end.tolist() for end in loaded.cosine_intervals(words, guess=guess))
-        cell = _interval_json if json else "{:.3f} ({:.2f} to {:.2f})".format
+        cell = _interval_json if as_json else "{:.3f} ({:.2f} to {:.2f})".format
         cells = [list(map(cell, *row)) for row in zip(cells, lows, highs, strict=True)]
     rows = dict(zip(words, cells, strict=True))
-    if json:
+    if as_json:
         print_json({word: dict(zip(words, row, strict=True)) for word, row in rows.items()})
     else:
         print_table(["", *words], [[word, *row] for word, row in rows.items()])
@@ -107,15 +111,75 @@ def axis(
     min_count: MinCount = 0,
     guess: Guess = False,
     format: InputFormat = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Place words on the axis that runs from some words to others, such as from cold to hot."""
     loaded = firth.Vectors.load(vectors, format=format)
     start, end, placed = (_split(loaded, each or []) for each in (from_words, to_words, words))
     found = loaded.axis(start, end, placed or None, k, min_count=min_count, guess=guess)
-    if not json:
+    if not as_json:
         say(f"From {', '.join(start)} (negative) to {', '.join(end)} (positive)")
-    print_words(loaded, found, json)
+    _print_words(loaded, found, as_json)
+
+
+@with_flags
+def embed(
+    vectors: VectorsFile,
+    reading: ReadOptions,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Any text.")] = None,
+    input: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Embed each document of this file.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="With --input: a .parquet or .npy file to write."),
+    ] = None,
+    k: Count = 10,
+    guess: Guess = False,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The format of VECTORS or of FILE, if firth mistakes it."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a vector for a text and list the words nearest to it, or one for each document of FILE.
+
+    With --json, a text's vector is printed too.
+    """
+    if (text is None) == (input is None) or (input is None) != (output is None):
+        raise FirthError("Give one text, or --input FILE with -o OUT.parquet or -o OUT.npy.")
+    own = next((each for each in get_args(Format) if each == format), None)
+    if input and output:
+        from firth.vectors.embedded import check_name, write_embedded
+
+        check_name(output, [vectors, *input])
+        corpus = open_corpus(input, replace(reading, format=None if own else format))  # type: ignore[arg-type]
+        loaded = firth.Vectors.load(vectors, format=own)
+        documents = write_embedded(loaded, corpus, output, guess)
+        if as_json:
+            print_json({"documents": documents, "dim": loaded.dim})
+        else:
+            say(f"Saved {output}: {documents:,} documents, {loaded.dim} dimensions.")
+    elif text is not None:
+        _embed_text(vectors, firth.Vectors.load(vectors, format=format), text, k, guess, as_json)  # type: ignore[arg-type]
+
+
+def _embed_text(
+    path: Path, loaded: "firth.Vectors", text: str, k: int, guess: bool, as_json: bool
+) -> None:
+    if os.path.exists(text):  # noqa: PTH110 (Path fails on a long text)
+        warn(f"{text!r} is taken as a text. To embed that file's documents, give it as --input.")
+    vector = loaded.embed(text, guess=guess)
+    if not vector.any():
+        advice = "" if guess else " --guess makes vectors from their letters."
+        raise FirthError(f"No word of the text has a vector in {path}.{advice}")
+    nearest = loaded.nearest(vector, k)
+    if as_json:
+        print_json({"vector": vector.tolist(), "nearest": _answer_rows(loaded, nearest)})
+    else:
+        _print_words(loaded, nearest, as_json=False)
 
 
 def _interval_json(cosine: float, low: float, high: float) -> Any:
@@ -128,7 +192,7 @@ def _split(loaded: "firth.Vectors", lists: Sequence[str]) -> list[str]:
     return [word for part in parts for word in ([part.strip()] if part in loaded else part.split())]
 
 
-def answer_rows(loaded: "firth.Vectors", found: Sequence[Any]) -> list[dict[str, Any]]:
+def _answer_rows(loaded: "firth.Vectors", found: Sequence[Any]) -> list[dict[str, Any]]:
     """Each answer's fields that have a value, and its word's count if that is known."""
     rows = [{k: v for k, v in each._asdict().items() if v is not None} for each in found]
     if loaded.counts is not None:
@@ -138,9 +202,9 @@ def answer_rows(loaded: "firth.Vectors", found: Sequence[Any]) -> list[dict[str,
     return rows
 
 
-def print_words(loaded: "firth.Vectors", found: Sequence[Any], json: bool) -> None:
-    rows = answer_rows(loaded, found)
-    if json:
+def _print_words(loaded: "firth.Vectors", found: Sequence[Any], as_json: bool) -> None:
+    rows = _answer_rows(loaded, found)
+    if as_json:
         print_json(rows)
     elif rows:
         print_table(list(rows[0]), [list(row.values()) for row in rows])

@@ -31,10 +31,9 @@ from firth.web.api.annif_schemas import (
     Vocabs,
 )
 from firth.web.app import operation_id
-from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.models.catalogue import Catalogue, Served
-from firth.web.models.suggester import Question, Suggester, tag_of
-from firth.web.problems import documented
+from firth.web.models.suggester import Suggester, TextToTag, tag_of
+from firth.web.problems import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, documented
 
 _METADATA = "metadata_"
 _FORM = "application/x-www-form-urlencoded"
@@ -153,8 +152,8 @@ def annif_routes(
 
 def _question(
     model: Suggester, text: str, metadata: dict[str, str], asked: tuple[int, float, str | None]
-) -> Question:
-    return Question(metadata.get("title", ""), text, *asked, model.fields_in(metadata))
+) -> TextToTag:
+    return TextToTag(metadata.get("title", ""), text, *asked, model.fields_in(metadata))
 
 
 def _decision(model: Suggester, document: LearnDocument) -> Decision:

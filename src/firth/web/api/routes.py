@@ -22,10 +22,9 @@ from firth.web.api import schemas
 from firth.web.api.schemas import Found
 from firth.web.api.word_map import lay_out
 from firth.web.app import operation_id
-from firth.web.fields import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE
 from firth.web.models.catalogue import Catalogue, Served
 from firth.web.models.suggester import Suggester
-from firth.web.problems import documented
+from firth.web.problems import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, documented
 
 MOST_RESULTS = 1_000
 MOST_ON_MAP = 100

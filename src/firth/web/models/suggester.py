@@ -35,7 +35,7 @@ _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
 Results = list[dict[str, Any]]
 
 
-class Question(NamedTuple):
+class TextToTag(NamedTuple):
     title: str
     text: str
     limit: int
@@ -53,7 +53,7 @@ def tag_of(uri: str) -> str:
     return unquote(uri.removeprefix(_URN)) if uri.startswith(_URN) else uri
 
 
-def _is_small(question: Question) -> bool:
+def _is_small(question: TextToTag) -> bool:
     return (
         len(question.title) + len(question.text) <= _SHORT_TEXT and question.limit <= _FEW_RESULTS
     )
@@ -70,7 +70,7 @@ class Suggester:
         labels = self.tagger.labels
         self.vocabulary_size = len({*self.tagger.tags, *(labels.ids if labels else ())})
         self._in_language = lru_cache(self.tagger.in_language)
-        self._waiting: list[tuple[Question, asyncio.Future[Results]]] = []
+        self._waiting: list[tuple[TextToTag, asyncio.Future[Results]]] = []
         self._under_way, self._expected, self._gather_until = 0, 1, 0.0
         self._timer: asyncio.TimerHandle | None = None
         has_encoder = getattr(self.model, "encoder", None) is not None
@@ -78,7 +78,7 @@ class Suggester:
         self._long_texts = asyncio.Semaphore(_LONG_TEXTS_AT_ONCE)
         # Kernels and tables are made on first use, which no client should wait for.
         twins.load_kernels()
-        self._answers([Question("", "first use", 1, 0)])
+        self._answers([TextToTag("", "first use", 1, 0)])
 
     def fields_in(self, metadata: Mapping[str, str]) -> str:
         """The tagger's feature fields among these."""
@@ -92,7 +92,7 @@ class Suggester:
         known = language and self.has_language(language)
         return self._in_language(language) if known else self.tagger
 
-    async def ask(self, question: Question) -> Results:
+    async def ask(self, question: TextToTag) -> Results:
         if not _is_small(question):
             return (await self.ask_many([question]))[0]
         answer: asyncio.Future[Results] = asyncio.get_running_loop().create_future()
@@ -100,7 +100,7 @@ class Suggester:
         self._gather()
         return await answer
 
-    async def ask_many(self, questions: Sequence[Question]) -> list[Results]:
+    async def ask_many(self, questions: Sequence[TextToTag]) -> list[Results]:
         async with self._long_texts:
             return await run_in_threadpool(self._answers, questions)
 
@@ -141,12 +141,12 @@ class Suggester:
             else:
                 future.set_result(work.result()[at])
 
-    def _answers(self, questions: Sequence[Question]) -> list[Results]:
+    def _answers(self, questions: Sequence[TextToTag]) -> list[Results]:
         step = rows_at_once(min(len(self._uris), max([1, *(each.limit for each in questions)])))
         runs = (questions[start : start + step] for start in range(0, len(questions), step))
         return [results for run in runs for results in self._ranked(run)]
 
-    def _ranked(self, questions: Sequence[Question]) -> list[Results]:
+    def _ranked(self, questions: Sequence[TextToTag]) -> list[Results]:
         titles, texts, limits, thresholds, languages, fields = zip(*questions, strict=True)
         ranking = best_tags(self.model, Texts(titles, texts, fields), max(1, *limits))
         best, scores, known = ranking.columns, ranking.scores, ranking.known

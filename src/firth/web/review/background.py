@@ -12,7 +12,8 @@ from typing import Any
 import psutil
 
 from firth.errors import FirthError, naming_flags
-from firth.web.review.learner import Job, Learner
+from firth.web.review.job import Job
+from firth.web.review.learner import Learner
 
 _NICENESS = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # Windows has classes of priority
 

@@ -21,21 +21,11 @@ from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
 from firth.tagging.stored import load_model
 from firth.tagging.suggestions import Suggestion, suggest_texts
 from firth.web.review.cards import Card, card_of, document_of, token_of
+from firth.web.review.job import Job
 
 QUEUE = 300
 # A round judges only samples of the untagged rows, so that it stays short.
 _MOST_JUDGED, _MOST_APPLIED = 20_000, 2_000
-
-
-class Job(NamedTuple):
-    inputs: list[str]
-    reading: ReadOptions
-    decisions: Path
-    model: Path | None
-    labels: Labels | None
-    encoder: str | None
-    precision: float
-    threads: int
 
 
 class Survey(NamedTuple):

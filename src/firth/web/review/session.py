@@ -16,7 +16,8 @@ from firth.corpus.decisions import Decision, DecisionLog, DocumentKey
 from firth.errors import FirthError
 from firth.web.review.background import BackgroundLearner
 from firth.web.review.cards import Card, token_of
-from firth.web.review.learner import Job, Round, Survey
+from firth.web.review.job import Job
+from firth.web.review.learner import Round, Survey
 
 Queue = Literal["untagged", "doubts"]
 

@@ -1,12 +1,12 @@
-// An editable text whose words light up. The browser paints the colours on the text itself.
+// An editable text whose words are highlighted. The browser paints the colours on the text itself.
 
 import { find } from "../dom.js";
-import { Painter, lightsOf } from "../lights.js";
+import { Painter, highlightsOf } from "../highlights.js";
 import { follow, state, update } from "./state.js";
 
 const WORD = /\\[A-Za-z]+|[A-Za-z]#|[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*(?:\+\+)?/gu;
 
-/** Until the next reply, lights stay on the parts of the text that an edit left alone. */
+/** Until the next reply, highlights stay on the parts of the text that an edit left alone. */
 function carried({ text: before, weights }, text) {
   const shortest = Math.min(before.length, text.length);
   let [head, tail] = [0, 0];
@@ -39,7 +39,7 @@ function read(root) {
 }
 
 export class Editor {
-  #lights = lightsOf("", "", []);
+  #highlights = highlightsOf("", "", []);
   #strongest = 0;
   #painter = new Painter();
   #text = null;
@@ -70,8 +70,8 @@ export class Editor {
     });
   }
 
-  light(lights, strongest) {
-    this.#lights = lights;
+  highlight(highlights, strongest) {
+    this.#highlights = highlights;
     this.#strongest = strongest;
     this.#paint();
   }
@@ -83,14 +83,14 @@ export class Editor {
   }
 
   #paint() {
-    this.#painter.paint(this.#pieces, carried(this.#lights, this.#text), this.#strongest);
+    this.#painter.paint(this.#pieces, carried(this.#highlights, this.#text), this.#strongest);
   }
 
   #wordAround(range) {
     const startOf = (container) => this.#pieces.find(({ node }) => node === container)?.start;
     const from = startOf(range.startContainer) + range.startOffset;
     const to = startOf(range.endContainer) + range.endOffset;
-    const known = this.#lights.text === this.#text ? this.#lights.words : [];
+    const known = this.#highlights.text === this.#text ? this.#highlights.words : [];
     const guessed = [...this.#text.matchAll(WORD)].map((match) => ({
       word: match[0],
       start: match.index,

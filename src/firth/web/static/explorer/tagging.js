@@ -6,7 +6,7 @@ import { Editor } from "./editor.js";
 import { evidenceRows } from "../evidence.js";
 import { fieldValues, startFields } from "./fields.js";
 import { follower } from "../following.js";
-import { FAINTEST, lightsOf, strongestOf } from "../lights.js";
+import { LEAST_SHARE, highlightsOf, strongestOf } from "../highlights.js";
 import { chosen, question } from "./models.js";
 import { showPeek } from "./peek.js";
 import { follow, state, update } from "./state.js";
@@ -37,11 +37,11 @@ export function startTagging() {
 
   function showPicked() {
     const evidence = picked?.evidence ?? [];
-    const lights = editors.map(([field]) => lightsOf(field, explained[field] ?? "", evidence));
-    const strongest = Math.max(...lights.map(strongestOf));
-    editors.forEach(([, editor], at) => editor.light(lights[at], strongest));
+    const highlights = editors.map(([field]) => highlightsOf(field, explained[field] ?? "", evidence));
+    const strongest = Math.max(...highlights.map(strongestOf));
+    editors.forEach(([, editor], at) => editor.highlight(highlights[at], strongest));
     for (const radio of tags.querySelectorAll("input")) radio.checked = radio.value === picked.tag;
-    find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest, wordButton));
+    find("#evidence").replaceChildren(...evidenceRows(evidence, LEAST_SHARE * strongest, wordButton));
     find("#legend-tag").textContent = picked?.label ?? picked?.tag ?? "";
     find("#legend").hidden = find("#suggested").hidden = !picked;
   }

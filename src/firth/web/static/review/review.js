@@ -3,7 +3,7 @@
 import { Refusal, call, download, reasonOf } from "../api.js";
 import { find, percent, say } from "../dom.js";
 import { keepChecking, whileWaiting } from "../following.js";
-import { Sheet } from "./sheet.js";
+import { CardView } from "./card.js";
 import { startSearch } from "./search.js";
 
 const POLL = 1000;
@@ -13,7 +13,7 @@ const WAITING = {
 };
 
 const tab = Math.random().toString(36).slice(2);
-const sheet = new Sheet();
+const view = new CardView();
 const history = [];
 let queue = "untagged";
 let busy = false;
@@ -35,7 +35,7 @@ function showStatus(status) {
 
 function show({ card, status }) {
   showStatus(status);
-  sheet.show(card);
+  view.show(card);
   const working = queue === "doubts" ? status.is_auditing : status.is_learning;
   Object.assign(find("#waiting"), { hidden: !!card, textContent: WAITING[queue][working ? 0 : 1] });
   find("#undo").disabled = !history.length;
@@ -64,8 +64,8 @@ function sayUnsaved(error) {
 const sayReason = (error) => say("#problem", reasonOf(error));
 
 function decide(tags) {
-  if (!sheet.card) return;
-  const { token, id } = sheet.card;
+  if (!view.card) return;
+  const { token, id } = view.card;
   const what = tags ? `Saved ${id}: ${tags.map(({ label }) => label).join(", ") || "no tag"}.` : `Skipped ${id}.`;
   send("api/decide", { token, tags: tags && tags.map(({ tag }) => tag) }, ({ number }) => {
     history.push({ number, id });
@@ -74,8 +74,8 @@ function decide(tags) {
 }
 
 function accept() {
-  if (sheet.chosen.length) decide(sheet.chosen);
-  else if (sheet.card) say("#problem", "No tag is ticked. Tick one, press / to find one, or press N if none fits.");
+  if (view.chosen.length) decide(view.chosen);
+  else if (view.card) say("#problem", "No tag is ticked. Tick one, press / to find one, or press N if none fits.");
 }
 
 function undo() {
@@ -91,15 +91,15 @@ function onKey(event) {
   // A button that was reached by Tab keeps its own Enter.
   if (key === "Enter" && target.matches("button")) return;
   const action = /^[1-9]$/.test(key)
-    ? () => sheet.toggle(key - 1)
+    ? () => view.toggle(key - 1)
     : {
         enter: accept,
         n: () => decide([]),
         s: () => decide(null),
         u: undo,
         "/": () => find("#search").focus(),
-        arrowup: () => sheet.move(-1),
-        arrowdown: () => sheet.move(1),
+        arrowup: () => view.move(-1),
+        arrowdown: () => view.move(1),
       }[key.toLowerCase()];
   if (!action) return;
   event.preventDefault();
@@ -127,20 +127,20 @@ function onClick({ target, detail }) {
 
 /** The first document is shown at once, and its suggestions come when there is a tagger. */
 async function addSuggestions() {
-  const { card } = sheet;
+  const { card } = view;
   if (!card || card.tags.length) return;
   const latest = await call(`api/card?token=${card.token}`).catch(() => card);
-  if (latest.tags.length && sheet.card === card && !card.tags.length) sheet.show(latest);
+  if (latest.tags.length && view.card === card && !card.tags.length) view.show(latest);
 }
 
 async function check() {
-  if (sheet.card) showStatus(await call("api/status"));
+  if (view.card) showStatus(await call("api/status"));
   else await send("api/next");
   await addSuggestions();
   find("main").hidden = false;
 }
 
-startSearch((tag) => sheet.add(tag));
+startSearch((tag) => view.add(tag));
 document.addEventListener("keydown", onKey);
 document.addEventListener("click", onClick);
-keepChecking(check, () => (sheet.card ? POLL : POLL / 4));
+keepChecking(check, () => (view.card ? POLL : POLL / 4));

@@ -1,7 +1,7 @@
 // Which characters of a text speak for or against a tag, and the colours that show it.
 
-// Words this far below the strongest stay unlit, or the whole text would be.
-export const FAINTEST = 0.025;
+// Words this far below the strongest stay uncoloured, or the whole text would be.
+export const LEAST_SHARE = 0.025;
 const SHADES = 6; // as in components.css
 
 /** The server counts code points, and JavaScript counts an emoji as two. */
@@ -12,7 +12,7 @@ function offsetsOf(text) {
 }
 
 /** The weight behind each UTF-16 unit of a field, and where its single words stand. */
-export function lightsOf(field, text, evidence) {
+export function highlightsOf(field, text, evidence) {
   const offsets = offsetsOf(text);
   const weights = new Float32Array(text.length);
   const words = [];
@@ -28,7 +28,7 @@ export function lightsOf(field, text, evidence) {
     }
   }
   for (const word of words) add(word, word.weight);
-  // A pair lights its two words, and not the markup or signs between them.
+  // A pair colours its two words, and not the markup or signs between them.
   const byStart = new Map(words.map((word) => [word.start, word]));
   const byEnd = new Map(words.map((word) => [word.end, word]));
   for (const { word, weight, start, end } of pairs) {
@@ -42,7 +42,7 @@ export function lightsOf(field, text, evidence) {
 export const strongestOf = ({ weights }) =>
   weights.reduce((most, weight) => Math.max(most, Math.abs(weight)), 0);
 
-function highlightOf(weight, strength) {
+function shadeOf(weight, strength) {
   const name = `${weight > 0 ? "for" : "against"}-${Math.ceil(SHADES * Math.min(1, strength) ** 0.55)}`;
   if (!CSS.highlights.has(name)) CSS.highlights.set(name, new Highlight());
   return CSS.highlights.get(name);
@@ -61,9 +61,9 @@ export class Painter {
       for (let from = 0, to = 1; from < own.length; from = to++) {
         while (to < own.length && own[to] === own[from]) to++;
         const strength = Math.abs(own[from]) / strongest;
-        if (!(strength >= FAINTEST)) continue;
+        if (!(strength >= LEAST_SHARE)) continue;
         const range = new StaticRange({ startContainer: node, startOffset: from, endContainer: node, endOffset: to });
-        this.#painted.push([highlightOf(own[from], strength).add(range), range]);
+        this.#painted.push([shadeOf(own[from], strength).add(range), range]);
       }
     }
   }

@@ -9,7 +9,7 @@ import typer
 import firth
 from firth.cli.arguments import Json, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.output import note, print_json, print_table, say
+from firth.cli.output import note, print_json, print_section, print_table, say
 from firth.corpus.options import ReadOptions
 from firth.vectors.comparison.options import CompareOptions
 
@@ -32,7 +32,7 @@ def compare(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also write a report, as an HTML file.")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Find the words that two corpora use differently, and those that are commoner in each."""
     from firth.storage import check_output
@@ -47,7 +47,7 @@ def compare(
     if output is not None:
         firth.report.write_report(output, found)
         note(f"Wrote {output}.")
-    if json:
+    if as_json:
         listed = [*found.commoner[0], *found.commoner[1]] if commoner else found.shifts
         print_json([asdict(each) for each in listed])
         if not commoner:
@@ -71,12 +71,8 @@ def _print_shifts(found: "Comparison") -> None:
 
 def _print_commoner(found: "Comparison") -> None:
     for name, keywords in zip(found.names, found.commoner, strict=True):
-        if keywords:
-            say()
-            rows = [
-                (each.word, *each.counts, each.log_ratio, each.low, each.high) for each in keywords
-            ]
-            headers = ["word", *found.names, "log ratio", "low", "high"]
-            print_table(headers, rows, f"Commoner in {name}")
+        rows = [(each.word, *each.counts, each.log_ratio, each.low, each.high) for each in keywords]
+        headers = ["word", *found.names, "log ratio", "low", "high"]
+        print_section(headers, rows, f"Commoner in {name}")
     if found.standing_out is not None and not any(found.commoner):
         say("\nNo word is commoner on one side by more than chance.")

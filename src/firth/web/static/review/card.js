@@ -2,11 +2,11 @@
 
 import { barCells, element, find, label, percent, tagName } from "../dom.js";
 import { evidenceRows } from "../evidence.js";
-import { FAINTEST, Painter, lightsOf, strongestOf } from "../lights.js";
+import { LEAST_SHARE, Painter, highlightsOf, strongestOf } from "../highlights.js";
 
 const dispute = (names) => `This row has changed since it was decided as ${names.join(", ")}.`;
 
-export class Sheet {
+export class CardView {
   card = null;
   #explained = 0;
   #touched = false;
@@ -68,12 +68,12 @@ export class Sheet {
     find("#tags").replaceChildren(...tags.map((tag, at) => this.#row(tag, at)));
     find(`#tags input[value="${focused}"]`)?.focus();
     const { evidence = [], label: name = "" } = tags[this.#explained] ?? {};
-    const lights = ["title", "text"].map((field) => [field, lightsOf(field, this.card[field], evidence)]);
-    const strongest = Math.max(...lights.map(([, each]) => strongestOf(each)));
-    for (const [field, { weights }] of lights) {
+    const highlights = ["title", "text"].map((field) => [field, highlightsOf(field, this.card[field], evidence)]);
+    const strongest = Math.max(...highlights.map(([, each]) => strongestOf(each)));
+    for (const [field, { weights }] of highlights) {
       this.#painters[field].paint([{ node: find(`#${field}`).firstChild, start: 0 }], weights, strongest);
     }
-    find("#evidence").replaceChildren(...evidenceRows(evidence, FAINTEST * strongest, label));
+    find("#evidence").replaceChildren(...evidenceRows(evidence, LEAST_SHARE * strongest, label));
     find("#legend-tag").textContent = name;
     find("#legend").hidden = !strongest;
     find("#reasons").hidden = !evidence.length;

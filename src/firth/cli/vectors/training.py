@@ -27,7 +27,7 @@ def train(
     reading: ReadOptions,
     options: VectorOptions,
     words: TokenizerFlags,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Train word vectors from text or from saved counts."""
     from firth.storage import check_output, locked, stored_kind
@@ -55,7 +55,7 @@ def train(
         vectors = firth.Vectors.train(source, **given)
         vectors.save(output)
     size, loss, settings = len(vectors), vectors.loss, vectors.settings
-    if json:
+    if as_json:
         print_json({"words": size, "dim": vectors.dim, "loss": loss, "settings": settings})
         return
     print_settings(settings)

@@ -1,0 +1,59 @@
+"""What a review works on, checked before its page is offered."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import firth
+from firth.corpus.columns.keys import folded
+from firth.corpus.corpus import latest_pass, no_documents
+from firth.corpus.decisions.tag_map import TagMap
+from firth.corpus.options import ReadOptions
+from firth.encoder import Encoder
+from firth.errors import FirthError, warn
+from firth.labels import Labels
+from firth.options import PathLike
+from firth.runtime.parallel import thread_count
+from firth.storage import check_output
+from firth.tagging.deciding.applying import ADDED
+from firth.tagging.setup import labels_of
+from firth.web.options import ReviewOptions
+
+
+class Job(NamedTuple):
+    inputs: list[str]
+    reading: ReadOptions
+    decisions: Path
+    model: Path | None
+    labels: Labels | None
+    encoder: str | None
+    precision: float
+    threads: int
+
+
+def checked_job(
+    inputs: list[str],
+    reading: ReadOptions,
+    decisions: PathLike,
+    model: Path | None,
+    options: ReviewOptions,
+) -> Job:
+    corpus = firth.read(*inputs, **asdict(replace(reading, decisions=None)))
+    decisions = check_output(decisions, [*corpus.paths, *filter(None, [model])])
+    if not sum(batch.height for batch in corpus.batches()):
+        raise no_documents(corpus)
+    if taken := [
+        n for each in latest_pass(corpus) for n in each.layout.names if folded(n) in ADDED
+    ]:
+        warn(f"The tagged file can't be downloaded until the column {taken[0]!r} is renamed.")
+    if reading.tag_map and not TagMap(reading.tag_map).is_final:
+        raise FirthError(
+            f"{reading.tag_map} renames a tag to one that it also renames, which would change "
+            "the decisions too. Make those changes in the file itself."
+        )
+    labels = labels_of(options, firth.Tagger.load(model).labels if model else None)
+    if options.encoder:
+        Encoder.open(options.encoder)
+    threads = options.threads or max(1, thread_count(None) - 1)
+    encoder, precision = options.encoder, options.precision
+    return Job(inputs, reading, decisions, model, labels, encoder, precision, threads)
