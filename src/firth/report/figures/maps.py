@@ -16,7 +16,7 @@ _HEIGHT = 520
 _SYMBOLS = ("circle", "square", "diamond")
 # Pixels, chosen by hand: a letter's width, a line's height, a dot's radius; the map's size.
 _LETTER, _LINE, _DOT = 7.0, 14.0, 4.0
-_WIDTH, _HEIGHT, _PHONE_WIDTH = 820, 440, 300
+_WIDTH, _PLOT_HEIGHT, _PHONE_WIDTH = 820, 440, 300
 _DISTANCE = 1.9  # of the camera
 _SIDES = {
     "middle right": (1, 0),
@@ -146,7 +146,7 @@ def place_labels(
     shares: Points, letters: Sequence[int], seeds: int
 ) -> tuple[list[str], list[bool]]:
     """Each label's side, and whether it is clear of the earlier ones. Axes run from 0 to 1."""
-    pixels = shares * (_WIDTH, _HEIGHT)
+    pixels = shares * (_WIDTH, _PLOT_HEIGHT)
     directions = np.array(list(_SIDES.values()))
     centres, halves = np.empty((0, 2)), np.empty((0, 2))
     sides, clear = [], []
