@@ -51,7 +51,7 @@ def application(
         **settings,
     )
     for router in (*routers, _page_routes(pages)):
-        app.routes.extend(router.routes)  # include_router would match each request three times
+        app.routes.extend(router.routes)  # include_router would match each request repeatedly
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health", tags=["firth"])
