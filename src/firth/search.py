@@ -12,12 +12,10 @@ from firth.arrays.ragged import Sparse
 from firth.corpus import Document, read
 from firth.corpus.corpus import no_documents
 from firth.errors import FirthError, FirthWarning, check_float, check_int, check_string, warn
-from firth.features.bags import Batch
-from firth.features.hashing import FAMILY_WEIGHTS, Family, families_of, word_keys
-from firth.features.kind import VALUE_STEPS
-from firth.features.ngrams import NGrams
+from firth.features.bags import Features
+from firth.features.hashing import Family, families_of, word_keys
+from firth.features.neighbours import NeighbourIndex, TfIdf
 from firth.features.passages import Texts
-from firth.features.product import Table
 from firth.options import PathLike
 from firth.runtime.parallel import Pool
 from firth.text import Tokenizer
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
 # The vectors' share of a score. Tuned on parts of the train splits of arxiv and mathse.
 VECTOR_WEIGHT = 0.1
 _SHARED_WORDS = 5
-_COARSER = 64  # so that the values fit in the index's 16 bits
 
 
 @dataclass(frozen=True)
@@ -87,14 +84,10 @@ class Search:
         self._name, self._table = corpus.name, pl.concat(batches)
         self._tokenizer = Tokenizer()
         with Pool() as pool:
-            bags = Sparse.joined(list(pool.map(self._bags, map(Texts.of, batches))))
-        keys, having = np.unique(bags.columns, return_counts=True)
-        idf = 1 + np.log((bags.height + 1) / (having + 1))
-        scales = (FAMILY_WEIGHTS[families_of(keys)] * idf).astype(np.float16)
-        self._ngrams = NGrams(keys, scales, having.clip(max=2**16 - 1).astype(np.uint16))
-        rows = self._tf_idf(bags).transposed(len(keys))
-        coarse = rows._replace(values=rows.values // _COARSER + 1)
-        self._index = Table.of(coarse, bags.height, _COARSER / VALUE_STEPS**2)
+            bags = pool.run(self._bags, map(Texts.of, batches))
+            self._tf_idf = tf_idf = TfIdf.of(Sparse.joined(bags))
+            rows = Sparse.joined(pool.run(tf_idf.of_bags, bags))
+        self._index = NeighbourIndex.of(rows, tf_idf.ngrams.width, tf_idf.steps).postings
         self._vectors = (given or self._learned()) if self._weight else None
         if self._vectors is not None:
             matrix = self._vectors.embed(whole_texts(self._table))
@@ -126,8 +119,8 @@ class Search:
 
     def _hits(self, title: str, text: str, k: int, left_out: list[int]) -> list[Hit]:
         text = text.encode(errors="replace").decode()
-        query = self._tf_idf(self._bags(Texts([title], [text])))
-        by_words = self._index.values(query)
+        query = self._tf_idf.of_bags(self._bags(Texts([title], [text])))
+        by_words = self._index.values(query).clip(max=1)
         by_vectors, weight = np.zeros_like(by_words), 0.0
         if self._vectors is not None:
             vector = self._centred(self._vectors.embed([f"{title}\n\n{text}"]))[0]
@@ -149,7 +142,7 @@ class Search:
         ]
 
     def _shared(self, words: list[str], query: Sparse, rows: list[int]) -> list[list[str]]:
-        columns = self._ngrams.index.find(word_keys(words))
+        columns = self._tf_idf.ngrams.index.find(word_keys(words))
         known, columns = [words[at] for at in np.flatnonzero(columns >= 0)], columns[columns >= 0]
         own = dict(zip(query.columns.tolist(), query.values.tolist(), strict=True))
         terms = self._index.cells(columns, np.array(rows, np.int64)).T * [own[c] for c in columns]
@@ -160,11 +153,8 @@ class Search:
 
     def _bags(self, texts: Texts) -> Sparse:
         """Words, stems and pairs. A query has no lead to match a document's."""
-        bags = Batch.read(self._tokenizer, texts._replace(fields=())).bags
+        bags = Features.read(self._tokenizer, texts._replace(fields=())).bags
         return bags.where(families_of(bags.columns) <= Family.PAIR)
-
-    def _tf_idf(self, bags: Sparse) -> Sparse:
-        return self._ngrams.scaled(self._ngrams.index.counts(bags))
 
     def _centred(self, matrix: Floats) -> Floats:
         return unit_rows((matrix - self._centre) * matrix.any(axis=1, keepdims=True))

@@ -13,6 +13,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Ragged
 from firth.errors import FirthError, check_float
 from firth.features.passages import Texts
@@ -20,11 +21,9 @@ from firth.options import PathLike
 from firth.runtime.parallel import Pool
 from firth.runtime.process import require_polars
 from firth.tagging import Tagger
-from firth.tagging.calibration import Floats
-from firth.tagging.method import method_named
 from firth.tagging.options import MethodName, ModelOptions
 from firth.tagging.ranking import rows_at_once
-from firth.tagging.setup import opened_vectors, setup_of
+from firth.tagging.training.setup import opened_vectors, setup_of, train_model
 from firth.text import Tokenizer
 from firth.vectors import Vectors
 from firth.vectors.choices import Method as VectorMethod
@@ -112,7 +111,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
             tags=pl.Series(tags), weight=_weights(sample_weight, len(texts))
         )
         batches = frame.filter(pl.col("weight") > 0).iter_slices(_TEXTS_PER_BATCH)
-        self.tagger_ = Tagger(self.method, method_named(self.method).train(batches, setup))
+        self.tagger_ = Tagger(self.method, train_model(self.method, batches, setup))
         self.classes_, self._form, self._absent = classes, form, _absent_mark(y, form)
         return self
 
@@ -128,16 +127,16 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
             return [self.classes_[row].tolist() for row in reached]
         return np.where(reached, 1, self._absent)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Doubles:
         """Return texts of `X` × `classes_`. With one label a text, each row adds up to 1."""
         scores = self._scores(X)
         return scores / scores.sum(axis=1, keepdims=True) if self._form == "single" else scores
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> Doubles:
         """Return log-odds, texts of `X` × `classes_`; of two exclusive classes, the second's."""
         scores = self._scores(X)
         two = self._form == "single" and len(self.classes_) == 2
-        odds: Floats = np.log(scores[:, 1] / scores[:, 0] if two else scores / (1 - scores))
+        odds: Doubles = np.log(scores[:, 1] / scores[:, 0] if two else scores / (1 - scores))
         return odds
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -153,13 +152,13 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _scores(self, X: Any) -> Floats:
+    def _scores(self, X: Any) -> Doubles:
         check_is_fitted(self)
         model = self.tagger_._model
         columns = model.tags.columns_of(str(label) for label in self.classes_)
         shares, learned = model.tags.shares[columns], columns.clip(0)
 
-        def score(run: list[str]) -> Floats:
+        def score(run: list[str]) -> Doubles:
             asked = Ragged.of_lengths([len(columns)] * len(run), np.tile(learned, len(run)))
             ranking = model.rank(Texts([""] * len(run), run), 1, asked)
             scores = np.where(ranking.known[:, None], ranking.asked.reshape(len(run), -1), shares)
@@ -169,7 +168,7 @@ class TagClassifier(ClassifierMixin, _OnTexts):  # type: ignore[misc]
         texts, size = _texts(X), rows_at_once(len(columns))
         with Pool(self.threads) as pool:
             parts = pool.run(score, (texts[at : at + size] for at in range(0, len(texts), size)))
-        scores: Floats = np.concatenate([np.empty((0, len(columns))), *parts])
+        scores: Doubles = np.concatenate([np.empty((0, len(columns))), *parts])
         return scores
 
 

@@ -8,17 +8,18 @@ from scipy.sparse import csr_array
 
 import firth
 from firth.arrays.ragged import Sparse
-from firth.features.bags import Batch
+from firth.features.bags import Features
 from firth.features.hashing import families_of, word_keys
-from firth.features.kind import VALUE_STEPS
+from firth.features.ngrams import VALUE_STEPS
 from firth.features.passages import Texts
 from firth.runtime.simd import LANES
 from firth.tagging.calibration import sigmoid
-from firth.tagging.linear import kernels, scaling
 from firth.tagging.linear.curves import FormCurves, Judged
-from firth.tagging.linear.solver import plain_descend
-from firth.tagging.linear.tuning import Tuning
-from firth.tagging.reranking.additive import KNOTS, plain_newton_sums
+from firth.tagging.linear.fitting import kernels, scaling
+from firth.tagging.linear.fitting.solver import plain_descend
+from firth.tagging.linear.fitting.tuning import Tuning
+from firth.tagging.reranking.additive import plain_newton_sums
+from firth.tagging.reranking.fitting import KNOTS
 from firth.tagging.reranking.kernels import newton_sums
 from samples import topic_documents
 
@@ -31,8 +32,8 @@ def test_rows_are_scaled_by_expected_pmi(monkeypatch):
     tags = [[str(tag) for tag in np.flatnonzero(row)] for row in truth]
     tagger = firth.Tagger.train([{"text": a, "tags": b} for a, b in zip(texts, tags, strict=True)])
     ngrams, batch = (
-        tagger._model.scorer.ngrams,
-        Batch.read(tagger.tokenizer, Texts([""] * 60, texts)),
+        tagger._model.first_stage.ngrams,
+        Features.read(tagger.tokenizer, Texts([""] * 60, texts)),
     )
     keys = ngrams.keys
 
@@ -48,7 +49,7 @@ def test_rows_are_scaled_by_expected_pmi(monkeypatch):
     assert not expected[np.searchsorted(keys, word_keys(["the"]))]
 
     values = np.where(counts, 1 + np.log(counts.clip(1)), 0) * expected
-    found = ngrams.rows(batch).matrix.to_scipy(len(keys)).toarray() / VALUE_STEPS
+    found = ngrams.rows(batch.bags).matrix.to_scipy(len(keys)).toarray() / VALUE_STEPS
     assert np.allclose(found, values / np.linalg.norm(values, axis=1, keepdims=True), atol=2e-3)
 
 
@@ -133,4 +134,4 @@ def test_the_sums_of_a_newton_step_equal_their_twin():
     inputs[:, :60] = random.choice(np.linspace(0, 1, KNOTS), (4, 60))
     errors, variances = random.normal(size=200), random.random(200)
     found = newton_sums(inputs, pairs, KNOTS, errors, variances)
-    assert all(map(np.allclose, found, plain_newton_sums(inputs, pairs, errors, variances)))
+    assert all(map(np.allclose, found, plain_newton_sums(inputs, pairs, KNOTS, errors, variances)))

@@ -9,9 +9,9 @@ from firth.arrays.ragged import Sparse
 from firth.features.store import RowStore
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
-from firth.tagging.linear import blocks
-from firth.tagging.linear.collecting import WeightCollector, most_weights
-from firth.tagging.linear.solver import Solved
+from firth.tagging.linear.fitting import blocks
+from firth.tagging.linear.fitting.solver import Solved
+from firth.tagging.linear.fitting.weights import WeightCollector, most_weights
 from workers import exit_codes, kill_a_worker_once
 
 DOCUMENTS, TAGS = 4_500, 4_000
@@ -97,7 +97,7 @@ def test_the_largest_weights_are_kept(tmp_path, most, memory):
         collector = WeightCollector(most, lambda: RowStore(Workspace(memory, tmp_path), 1, pool))
         for tags in np.array_split(random.permutation(70), 5):
             collector.add(tags, Solved(Sparse.of_scipy(csr_array(steps[tags])), bias[tags]))
-        table = collector.table(90)
+        table = collector.index(90)
     largest_dropped = np.sort(np.abs(steps).ravel())[::-1][min(most, steps.size - 1)]
     expected = np.where(np.abs(steps) > largest_dropped, steps, 0)
     assert np.array_equal(table.cells(np.arange(90), np.arange(70)), expected.T)

@@ -11,7 +11,7 @@ import pytest
 from firth import Tagger, Vectors, storage
 from firth.errors import FirthError
 from firth.features.hashing import word_keys
-from firth.tagging.linear import solver
+from firth.tagging.linear.fitting import solver
 from samples import TOPICS, topic_documents
 
 

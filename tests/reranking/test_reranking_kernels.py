@@ -7,11 +7,11 @@ from scipy.sparse import csr_array
 
 from firth.arrays.ragged import Ragged, Sparse
 from firth.features.kernels import keep_largest
-from firth.features.pruning import plain_largest
+from firth.features.product import plain_largest
 from firth.tagging.calibration import sigmoid
 from firth.tagging.reranking import kernels
-from firth.tagging.reranking.additive import KNOTS, plain_interpolate
-from firth.tagging.reranking.fitting import Cases, fit_tables
+from firth.tagging.reranking.additive import plain_interpolate
+from firth.tagging.reranking.fitting import KNOTS, Cases, fit_tables
 from firth.tagging.reranking.letters import (
     EARLY_WORDS,
     GRAMS,

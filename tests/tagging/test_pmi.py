@@ -11,12 +11,14 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from firth import FirthError, FirthWarning, Tagger
 from firth.arrays.ragged import Ragged
+from firth.runtime.parallel import Pool
 from firth.runtime.workspace import SpillFile, Workspace
-from firth.tagging import pmi
 from firth.tagging.calibration import Curve, sigmoid
 from firth.tagging.method import Setup
-from firth.tagging.pmi import counting as pmi_counting
-from firth.tagging.word_tags import WordTagCounts
+from firth.tagging.pmi import model as pmi_model
+from firth.tagging.pmi import training
+from firth.tagging.pmi.counting import WordTagCounter
+from firth.tagging.word_tags import pmi_tokenizer
 from tagging.samples import TOPICS, labelled, make_documents
 
 BY_HAND = labelled(
@@ -74,7 +76,7 @@ def test_table_and_logits_agree_with_plain_loops(rows, query):
 
 
 def test_the_stop_words_are_scikit_learns():
-    assert pmi.default_tokenizer().stop_words == ENGLISH_STOP_WORDS
+    assert pmi_tokenizer().stop_words == ENGLISH_STOP_WORDS
 
 
 def test_the_vocabulary_is_the_words_in_most_documents():
@@ -92,10 +94,13 @@ def test_a_corpus_of_stop_words_is_refused():
 
 
 def test_batches_and_threads_leave_the_bytes_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr(pmi_counting, "SAMPLE_SIZE", 50)
+    for module in (pmi_model, training):
+        monkeypatch.setattr(module, "SAMPLE_SIZE", 50)
     frame = pl.DataFrame(make_documents(200))
     for size, threads in ((200, 1), (7, 3)):
-        model = pmi.train(frame.iter_slices(size), Setup(threads=threads))
+        model = training.train(
+            frame.iter_slices(size), Setup(pmi_tokenizer(), threads=threads), None
+        )
         Tagger("pmi", model).save(tmp_path / str(size))
     assert (tmp_path / "200").read_bytes() == (tmp_path / "7").read_bytes()
 
@@ -109,7 +114,9 @@ def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
 
     def train(memory, **options):
         workspace = Workspace(memory, tmp_path)
-        model = pmi.train(frame.iter_slices(9), Setup(workspace=workspace, **options))
+        model = training.train(
+            frame.iter_slices(9), Setup(pmi_tokenizer(), workspace=workspace, **options), None
+        )
         Tagger("pmi", model).save(tmp_path / "model")
         return (tmp_path / "model").read_bytes()
 
@@ -123,7 +130,8 @@ def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
 
 
 def test_an_update_equals_training_on_everything(tmp_path, monkeypatch):
-    monkeypatch.setattr(pmi_counting, "SAMPLE_SIZE", 50)
+    for module in (pmi_model, training):
+        monkeypatch.setattr(module, "SAMPLE_SIZE", 50)
     old, new = make_documents(80, tags=("fish", "bread")), make_documents(200, seed=1)
     Tagger.train(old, method="pmi").save(tmp_path / "old")
     before = Tagger.load(tmp_path / "old")
@@ -165,6 +173,9 @@ def test_the_curve_rises_and_recovers_known_probabilities():
 def test_counting_pairs_each_word_with_each_tag_and_leaves_its_input_alone():
     held = Ragged.of_lengths([2, 1], np.array([1, 0, 1], np.int32))
     tagged = Ragged.of_lengths([2, 1], np.array([0, 1, 1], np.int32))
-    table = WordTagCounts.count(["a", "b"], held, tagged, 2)
+    with Pool(1) as pool:
+        counter = WordTagCounter(["a", "b"], [], Workspace.of(), pool)
+        counter.add(held)
+        table = counter.table(tagged, np.arange(2), 2)
     assert (table.word_documents.tolist(), table.counts.values.tolist()) == ([1, 2], [1, 1, 1, 2])
     assert held.values.tolist() == [1, 0, 1]

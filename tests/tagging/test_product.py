@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from firth.arrays.ragged import Ragged, Sparse
-from firth.features.product import Table
+from firth.features.product import InvertedIndex
 from firth.features.product_kernels import cells_at
 from firth.runtime import twins
 
@@ -19,7 +19,7 @@ def test_every_route_agrees_with_a_stable_sort(k, largest):
     steps = random.integers(-largest, largest, (30, 300)) * (random.random((30, 300)) < fullness)
     values = np.tril(random.integers(0, largest * 100, (31, 30)) // 100, -1)
     bias = random.integers(-2, 1, 300).astype(np.float32)
-    table = Table(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias, 2.0**-10)
+    table = InvertedIndex(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias, 2.0**-10)
     documents = Sparse.of_scipy(csr_array(values.astype(np.int32)))
     asked = Ragged.of_lengths([2] * 31, random.integers(0, 300, 62).astype(np.int32))
     expected = values @ steps / 2**10 + bias
@@ -40,7 +40,7 @@ def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest
     random = np.random.default_rng(2)
     steps = random.integers(-largest, largest, (40, 2000)) * (random.random((40, 2000)) < 0.01)
     bias = random.choice([0, 0, -1, -np.inf], 2000).astype(np.float32)
-    table = Table(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias)
+    table = InvertedIndex(Sparse.of_scipy(csr_array(steps.astype(np.int16))), bias)
     documents = Sparse.of_scipy(csr_array(np.tri(41, 40, -1, np.int32)))
     asked = Ragged.of_rows(random.integers(0, 2000, (41, 3)).astype(np.int32))
     twins.load_kernels()
@@ -52,7 +52,7 @@ def test_single_cells_are_found_as_in_the_dense_table():
     random = np.random.default_rng(0)
     dense = random.integers(-9, 9, (40, 30)) * (random.random((40, 30)) < random.random((40, 1)))
     dense[0] = 0
-    table = Table.of(Sparse.of_scipy(csr_array(dense)), 30)
+    table = InvertedIndex.of(Sparse.of_scipy(csr_array(dense)), 30)
     features, columns = np.indices(dense.shape, np.int32).reshape(2, -1)
     assert np.array_equal(table.plain_at(features, columns), dense.ravel())
     assert np.array_equal(cells_at(table.rows, features, columns), dense.ravel())

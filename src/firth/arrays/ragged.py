@@ -1,6 +1,6 @@
 """The ragged array: rows of unequal length, held end to end in one flat array."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Integers = NDArray[np.integer[Any]]
+_STRING_END = b"\xff"  # UTF-8 never holds this byte, so it can end any string
 
 
 class Ragged(NamedTuple):
@@ -19,6 +20,10 @@ class Ragged(NamedTuple):
     @classmethod
     def of_lengths(cls, lengths: ArrayLike, values: NDArray[Any]) -> "Ragged":
         return cls(starts_of(lengths), values)
+
+    @classmethod
+    def empty(cls, height: int = 0) -> "Ragged":
+        return cls(np.zeros(height + 1, np.int64), np.zeros(0, np.int32))
 
     @classmethod
     def of_rows(cls, rows: NDArray[Any]) -> "Ragged":
@@ -96,6 +101,14 @@ def runs_of(sizes: Integers, most: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise([0, *cuts.tolist(), len(sizes)])]
 
 
+def pack_strings(strings: Iterable[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(b"".join(text.encode() + _STRING_END for text in strings), np.uint8)
+
+
+def unpack_strings(packed: NDArray[np.uint8]) -> list[str]:
+    return [text.decode() for text in packed.tobytes().split(_STRING_END)[:-1]]
+
+
 class Sparse(NamedTuple):
     """A matrix by rows (CSR): two ragged arrays that share their starts."""
 
@@ -145,6 +158,11 @@ class Sparse(NamedTuple):
         places = np.flatnonzero(kept)
         starts = places.searchsorted(self.starts)
         return Sparse(starts, self.columns.take(places), self.values.take(places))
+
+    def unit_rows(self) -> "Sparse":
+        rows, values = self.pattern.rows, self.values.astype(np.float64)
+        lengths = np.sqrt(np.bincount(rows, values * values) + 1e-30)
+        return self._replace(values=(values / lengths[rows]).astype(np.float32))
 
     def beside(self, other: "Sparse", first_column: int) -> "Sparse":
         """Each row followed by the same row of `other`, whose columns start at `first_column`."""

@@ -18,28 +18,24 @@ COUNT_VALUES = np.append(0, 1 + np.log(np.arange(1, 256))).astype(np.float32)
 """The value of a feature that a document holds n times: 1 + ln n."""
 
 
-class Batch(NamedTuple):
-    """Some documents in every shape that a kind of feature may want."""
+class Features(NamedTuple):
+    """Some documents in every shape that a model may want."""
 
     texts: Texts
     passages: Passages
     bags: Sparse
-    vectors: NDArray[np.int16] = np.zeros((0, 0), np.int16)
-    """By the model's encoder, if it has one."""
+    matrix: Sparse = Sparse.of_ones(Ragged.empty())
+    """Their rows of values, once a model has scaled them."""
+    encoded: NDArray[np.int16] = np.zeros((0, 0), np.int16)
+    """Their vectors by the model's encoder, if it has one."""
 
     @classmethod
-    def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Batch":
+    def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Features":
         passages = Passages.read(tokenizer, texts)
         bags = bags_of(passages)
         if any(texts.fields):
             bags = bags.beside(_field_bags(texts.fields), 0)
         return cls(texts, passages, bags)
-
-    @classmethod
-    def of_bags(cls, bags: Sparse) -> "Batch":
-        """Documents of which no text was kept."""
-        texts = Texts([""] * bags.height, [""] * bags.height)
-        return cls(texts, Passages.read(Tokenizer(), texts), bags)
 
 
 class Occurrences(NamedTuple):

@@ -232,7 +232,7 @@ def sum_rows(matrix: Sparse, groups: Ragged, width: int, only_count: bool) -> Sp
 
 @kernel
 def keep_largest(matrix: Sparse, k: int) -> Sparse:
-    """Twin: `pruning.plain_largest`."""
+    """Twin: `product.plain_largest`."""
     starts, size, room = np.zeros(len(matrix.starts), np.int64), 0, 1
     for row in range(len(starts) - 1):
         room += min(k, matrix.starts[row + 1] - matrix.starts[row])

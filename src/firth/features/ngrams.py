@@ -1,19 +1,45 @@
 """N-grams as features: each has the value (1 + ln count) · scale, and each row unit length."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Sparse
-from firth.features.bags import COUNT_VALUES, Batch, KeyIndex, Occurrences, occurrences
+from firth.arrays.ragged import Integers, Sparse
+from firth.features.bags import COUNT_VALUES, Features, KeyIndex, Occurrences, occurrences
 from firth.features.hashing import HASH_BITS, KEY_BITS, Family, Hashes, field_keys
-from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
 from firth.features.passages import split_fields
 from firth.runtime import twins
 from firth.storage import Stored
+
+VALUE_STEPS = 2.0**20
+"""Values and weights are whole numbers of small steps. Their sums are then exact in float64, so a
+document scores the same alone, in any batch, and in its explanation."""
+
+WeightsOf = Callable[[Integers], NDArray[np.float64]]
+"""Gives these features' weights for some tags, as a features × tags array."""
+
+
+class Rows(NamedTuple):
+    matrix: Sparse
+    """Values are int32, in steps of 1 / `VALUE_STEPS`."""
+    known: NDArray[np.bool_]
+    """Which documents hold a known word."""
+
+
+class Parts(NamedTuple):
+    """The `sizes[i]` words from place `firsts[i]` of a document add `margins[i]` to some tags."""
+
+    firsts: Integers
+    sizes: Integers
+    margins: NDArray[np.float64]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Parts"]) -> "Parts":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +48,11 @@ class NGrams:
 
     keys: Hashes
     scales: NDArray[np.float16]
-    documents: NDArray[np.uint16]
+    documents: Integers
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros(0, np.uint64), np.zeros(0, np.float16), np.zeros(0, np.uint16))
 
     @property
     def width(self) -> int:
@@ -42,8 +72,8 @@ class NGrams:
         most = np.float32(self.documents.max(initial=0)) + 2
         return np.asarray(np.maximum(np.log(most / (documents.astype(np.float32) + 1)), 0))
 
-    def rows(self, batch: Batch) -> Rows:
-        counts = self.index.counts(batch.bags)
+    def rows(self, bags: Sparse) -> Rows:
+        counts = self.index.counts(bags)
         before = np.flatnonzero(counts.columns < self.words).searchsorted(counts.starts)
         return Rows(self.scaled(counts), before[1:] > before[:-1])
 
@@ -62,12 +92,12 @@ class NGrams:
         steps = np.rint(values * factors[rows]).astype(np.int32)
         return counts._replace(values=steps).where(values != 0)
 
-    def parts(self, document: Batch, weights_of: WeightsOf) -> Parts:
+    def parts(self, document: Features, weights_of: WeightsOf) -> Parts:
         """A word answers for its stem and its parts too. A pair answers for itself.
 
         The document's fields count as further words, after its last.
         """
-        _, columns, values = self.rows(document).matrix
+        _, columns, values = self.rows(document.bags).matrix
         order = np.argsort(columns)
         margins = weights_of(columns[order]) * (values[order, None] / VALUE_STEPS)
         fields = field_keys(split_fields("".join(document.texts.fields)))

@@ -87,7 +87,7 @@ class Passages(NamedTuple):
         forms = np.where(leads == lengths, Form.SHORT, np.where(marked, Form.TITLED, Form.UNTITLED))
         return cls(tokens.words, ids, titles, leads, forms)
 
-    def recast(self, form: Form) -> Texts:
+    def in_form(self, form: Form) -> Texts:
         """The same words as another caller might send them."""
         words = [
             [self.words[id] for id in self.ids.row(d).tolist()] for d in range(self.ids.height)

@@ -1,4 +1,4 @@
-"""Multiply documents by a sparse table, and keep only each document's best columns."""
+"""Top-k: each document's best columns in its product with a sparse matrix, or in its own row."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,10 +29,10 @@ class Best(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class InvertedIndex:
     """A document's value in a column is (document · `rows`) × `unit` + `bias`.
 
-    The work follows the cells in the rows of the document's features, as in an inverted index.
+    The work follows the cells in the rows of the document's features.
     Values must be whole numbers, so that their sums are exact in any order.
     """
 
@@ -41,7 +41,7 @@ class Table:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, rows: Sparse, width: int, unit: float = 1.0) -> "Table":
+    def of(cls, rows: Sparse, width: int, unit: float = 1.0) -> "InvertedIndex":
         """With no bias, in the narrow types that are stored."""
         columns: NDArray[Any] = rows.columns.astype(column_type(width), copy=False)
         narrow = Sparse(rows.starts, columns, rows.values.astype(np.int16, copy=False))
@@ -57,7 +57,7 @@ class Table:
     @classmethod
     def restore(
         cls, stored: Stored, name: str, height: int, width: int, unit: float, signed: bool = False
-    ) -> "Table":
+    ) -> "InvertedIndex":
         lengths = stored.tensor(f"{name}.lengths", np.unsignedinteger, height)
         stored.require(width and lengths.max(initial=0) <= width, f"{name}.lengths is out of range")
         starts = starts_of(lengths)
@@ -74,7 +74,7 @@ class Table:
 
     def best(self, documents: Sparse, k: int, asked: Ragged | None = None) -> Best:
         if asked is None:
-            asked = Ragged(np.zeros(documents.height + 1, np.int64), np.zeros(0, np.int32))
+            asked = Ragged.empty(documents.height)
         work = documents.height * (self.width // _COLUMNS_PER_ITEM + _ITEMS_PER_ROW)
         if not twins.worth_a_kernel(work):
             return self.plain_best(documents, min(k, self.width), asked)
@@ -131,3 +131,26 @@ class Table:
         from firth.features.product_kernels import prepare
 
         return prepare(self.rows, self.bias, self.unit)
+
+
+def largest(matrix: Sparse, k: int) -> Sparse:
+    """Each row's `k` highest values above zero, in their order. Early ones win ties."""
+    if not twins.worth_a_kernel(len(matrix.values)):
+        return plain_largest(matrix, k)
+    from firth.features.kernels import keep_largest
+
+    return keep_largest(matrix, k)
+
+
+def plain_largest(matrix: Sparse, k: int) -> Sparse:
+    rows, ranks = matrix.pattern.rows, np.empty(len(matrix.values), np.int64)
+    ranks[np.lexsort((-matrix.values, rows))] = np.arange(len(rows)) - matrix.starts[rows]
+    return matrix.where((ranks < k) & (matrix.values > 0))
+
+
+def highest(values: NDArray[np.float32], k: int) -> NDArray[np.int32]:
+    """The columns of each dense row's `k` highest values, highest first."""
+    k = min(k, values.shape[1])
+    columns = np.sort(np.argpartition(-values, k - 1, axis=1)[:, :k], axis=1)
+    order = np.argsort(-np.take_along_axis(values, columns, 1), axis=1, kind="stable")
+    return np.take_along_axis(columns, order, 1).astype(np.int32)

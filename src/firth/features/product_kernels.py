@@ -1,4 +1,4 @@
-"""The kernels behind `product.Table`. Their twins are `Table.plain_best` and `plain_at`."""
+"""The kernels behind `product.InvertedIndex`. Their twins are its `plain_` methods."""
 
 from typing import Any, NamedTuple
 

@@ -13,6 +13,8 @@ from firth.text import markup
 
 LENGTH = 2**11
 """Of every vector. The product of two then fits a float32, whatever the order of its terms."""
+AT_ONCE = 32
+"""Texts for one task: few enough for Ctrl-C, and to keep every thread busy."""
 
 Steps = NDArray[np.int16]
 
@@ -73,3 +75,13 @@ def in_steps(vectors: NDArray[np.floating]) -> Steps:
     wide = vectors.astype(np.float64)
     lengths = np.sqrt((wide * wide).sum(axis=1, keepdims=True) + 1e-30)
     return np.asarray(np.rint(wide * (LENGTH / lengths)), np.int16)
+
+
+def are_set(vectors: NDArray[np.number]) -> NDArray[np.bool_]:
+    """False for a row of zeros, which stands for no text."""
+    return np.asarray(vectors.any(axis=1))
+
+
+def cosines(documents: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Of vectors of `LENGTH`, each with each."""
+    return np.asarray(documents @ others.T / np.float32(LENGTH**2))

@@ -61,6 +61,9 @@ class RowStore:
             chunk[1:] = [self._file.keep(array()).view for array in chunk[1:]]
             self._spilled += 1
 
+    def clear(self) -> None:
+        self._chunks = []
+
     @property
     def lengths(self) -> NDArray[np.int64]:
         return _lengths(self._chunks)

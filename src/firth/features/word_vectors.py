@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Sparse
-from firth.features.bags import COUNT_VALUES, Batch, KeyIndex
+from firth.features.bags import COUNT_VALUES, Features, KeyIndex
 from firth.features.hashing import Hashes, word_keys
-from firth.features.kind import VALUE_STEPS, Parts, Rows, WeightsOf
-from firth.features.ngrams import stored_keys
+from firth.features.ngrams import VALUE_STEPS, Parts, Rows, WeightsOf, stored_keys
 from firth.storage import Stored
 from firth.text import Tokenizer
 from firth.text.tokenizer import spelled
@@ -26,15 +25,13 @@ _LENGTH = 1.2  # of a document's vector, beside its n-grams' length of 1; chosen
 
 @dataclass(frozen=True, eq=False)
 class WordVectors:
-    """Rising word keys and their vectors. A model without vectors has none, of no dimensions."""
+    """Rising word keys and their vectors."""
 
     keys: Hashes
     matrix: NDArray[np.float16]
 
     @classmethod
-    def of(cls, vectors: "Vectors | None", tokenizer: Tokenizer) -> Self:
-        if vectors is None:
-            return cls(np.zeros(0, np.uint64), np.zeros((0, 0), np.float16))
+    def of(cls, vectors: "Vectors", tokenizer: Tokenizer) -> Self:
         from firth.vectors.texts import word_weights
 
         words = [spelled(tokenizer, word) for word in vectors.words[:_MOST_WORDS]]
@@ -49,11 +46,11 @@ class WordVectors:
     def width(self) -> int:
         return int(self.matrix.shape[1])
 
-    def rows(self, batch: Batch) -> Rows:
-        starts, words, counts = self._index.counts(batch.bags)
+    def rows(self, bags: Sparse) -> Rows:
+        starts, words, counts = self._index.counts(bags)
         used, words = np.unique(words, return_inverse=True)
         matrix, values = self.matrix[used].astype(np.float64), COUNT_VALUES[counts]
-        sums = np.zeros((batch.bags.height, self.width))
+        sums = np.zeros((bags.height, self.width))
         for row, (start, end) in enumerate(pairwise(starts.tolist())):
             sums[row] = np.einsum("i,ij->j", values[start:end], matrix[words[start:end]])
         steps = np.rint(sums * _to_length(sums) * VALUE_STEPS).astype(np.int32).ravel()
@@ -62,7 +59,7 @@ class WordVectors:
             Sparse(np.arange(len(sums) + 1) * self.width, columns, steps), np.diff(starts) > 0
         )
 
-    def parts(self, document: Batch, weights_of: WeightsOf) -> Parts:
+    def parts(self, document: Features, weights_of: WeightsOf) -> Parts:
         passages = document.passages
         words = self._index.find(word_keys(passages.words))[passages.ids.values]
         firsts = np.flatnonzero(words >= 0)

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from firth.arrays.ragged import Ragged
+from firth.arrays.ragged import Ragged, unpack_strings
 from firth.errors import FirthError, check_path
 from firth.options import PathLike
 from firth.storage.atomic import atomic_file
@@ -25,8 +25,6 @@ MANIFEST = "manifest.firth"
 
 _KEY = "firth"
 _OPENING = b'{"__metadata__":{"firth":'
-# UTF-8 never holds this byte, so it can end any string.
-_STRING_END = b"\xff"
 
 Tensors = Mapping[str, NDArray[Any]]
 
@@ -159,14 +157,6 @@ def stored_kind(path: PathLike) -> str | None:
 def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     """Whole numbers from 0 up, in the smallest type that holds them."""
     return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
-
-
-def pack_strings(strings: Iterable[str]) -> NDArray[np.uint8]:
-    return np.frombuffer(b"".join(text.encode() + _STRING_END for text in strings), np.uint8)
-
-
-def unpack_strings(packed: NDArray[np.uint8]) -> list[str]:
-    return [text.decode() for text in packed.tobytes().split(_STRING_END)[:-1]]
 
 
 def _file_of(path: PathLike) -> Path:

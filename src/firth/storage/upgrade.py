@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.ragged import pack_strings
+
 Settings = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]
 
@@ -41,13 +43,38 @@ def _tagger_to_3(settings: Settings, tensors: Tensors) -> None:
         }
 
 
+def _tagger_to_4(settings: Settings, tensors: Tensors) -> None:
+    if settings["method"] == "linear":
+        tensors["calibration.knots"] = np.array([-1.2, -1.0, -0.8, -0.6, -0.3, 0.1, 0.6])
+    if "second_stage" in settings:
+        terms = settings["second_stage"]["terms"]
+        inputs = list(dict.fromkeys(name for term in terms for name in term.split(" × ")))
+        scales = {
+            "logit": (-9, 3),
+            "frequency": (0, 9),
+            "form": (0, 2),
+            "weight_found": (0, 30),
+            "names_in_lead": (0, 4),
+            "words": (1, 6.5),
+            "nearest": (0.1, 1),
+            "nearest_lead": (0.1, 1),
+            "together": (np.log(1e-3), 0.5),
+            "behind": (-4, 8),
+            "others": (0, 2),
+            "cosine_lead": (-0.4, 0.2),
+        }
+        ends = [scales.get(name, (0, 1)) for name in inputs]
+        tensors["second_stage.inputs"] = pack_strings(inputs)
+        tensors["second_stage.scales"] = np.array(ends, np.float64)
+
+
 def _checkpoint_to_2(settings: Settings, tensors: Tensors) -> None:
     # It goes on as it began: with short steps, and common words dropped at random.
     settings["recipe"] = {"gentle": True, "subsamples": True}
 
 
 _STEPS: dict[str, list[Callable[[Settings, Tensors], None]]] = {
-    "tagger": [_tagger_to_2, _tagger_to_3],
+    "tagger": [_tagger_to_2, _tagger_to_3, _tagger_to_4],
     "checkpoint": [_checkpoint_to_2],
 }
 NEWEST_VERSION = 1 + max(map(len, _STEPS.values()))

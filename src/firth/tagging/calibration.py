@@ -4,21 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from firth.arrays.dense import Doubles
 
 _FAR = 1e3
 _BINS_PER_UNIT = 50
 _STEPS = 40
 
 
-def sigmoid(logits: Floats) -> Floats:
-    probabilities: Floats = 1 / (1 + np.exp(-np.maximum(logits, -700)))
+def sigmoid(logits: Doubles) -> Doubles:
+    probabilities: Doubles = 1 / (1 + np.exp(-np.maximum(logits, -700)))
     return probabilities
 
 
-def logit(probabilities: Floats) -> Floats:
+def logit(probabilities: Doubles) -> Doubles:
     inside = probabilities.clip(1e-300, 1 - 1e-16)
     return np.asarray(np.log(inside) - np.log1p(-inside))
 
@@ -30,13 +29,13 @@ class Curve:
     `parameters` are the log-odds at 0, and then the logarithm of each piece's slope.
     """
 
-    knots: Floats
-    parameters: Floats
+    knots: Doubles
+    parameters: Doubles
 
-    def __call__(self, values: Floats) -> Floats:
+    def __call__(self, values: Doubles) -> Doubles:
         return np.asarray(np.interp(values, *self._corners))
 
-    def fitted(self, values: Floats, right: Floats, weights: Floats, firmness: float) -> "Curve":
+    def fitted(self, values: Doubles, right: Doubles, weights: Doubles, firmness: float) -> "Curve":
         """Weighted logistic regression by Newton's method, drawn toward this curve's shape."""
         points, bins = np.unique(np.rint(values * _BINS_PER_UNIT), return_inverse=True)
         cases, hits = (np.bincount(bins, each, len(points)) for each in (weights, weights * right))
@@ -55,12 +54,12 @@ class Curve:
         return Curve(self.knots, found)
 
     @cached_property
-    def _corners(self) -> tuple[Floats, Floats]:
+    def _corners(self) -> tuple[Doubles, Doubles]:
         edges = np.array([-_FAR, *self.knots, _FAR])
         rises = self._runs(edges) * np.exp(self.parameters[1:])
         return edges, self.parameters[0] + rises.sum(axis=1)
 
-    def _runs(self, values: Floats) -> Floats:
+    def _runs(self, values: Doubles) -> Doubles:
         """Values × pieces: how far each value reaches along each piece, counted from zero."""
         low, high = np.append(-_FAR, self.knots), np.append(self.knots, _FAR)
         return np.asarray(np.clip(values[:, None], low, high) - np.clip(0, low, high))

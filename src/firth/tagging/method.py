@@ -1,25 +1,24 @@
-"""What a tagging method must do. `Tagger` adds checks, evaluation and files."""
+"""What a tagging method is given, and what its model must do. `Tagger` adds all the rest."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged
 from firth.corpus.options import NO_TAG
-from firth.errors import check_choice
-from firth.features.passages import Texts
+from firth.features.passages import Passages, Texts
 from firth.features.sentence_vectors import DocumentEncoder
+from firth.features.word_vectors import WordVectors
 from firth.labels import Labels
 from firth.runtime.workspace import Workspace
 from firth.storage import Stored
-from firth.tagging.calibration import Floats
-from firth.tagging.fingerprints import Fingerprints
-from firth.tagging.options import MethodName
+from firth.tagging.learned import Fingerprints
 from firth.tagging.predictions import HeldOutTable
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
@@ -27,10 +26,9 @@ from firth.text import Tokenizer
 if TYPE_CHECKING:
     import polars as pl
 
-    from firth.vectors import Vectors
-
-METHODS: tuple[str, ...] = get_args(MethodName)
 SUMMARY_WORDS = 3
+_QUALIFIER = re.compile(r"(?<=\S)\s+[(<][^()<>]*[)>]\s*$")
+_IS_URI = re.compile(r"https?://|urn:", re.IGNORECASE).match
 
 
 class Place(NamedTuple):
@@ -74,10 +72,10 @@ def word_places(tokenizer: Tokenizer, title: str, text: str) -> list[tuple[str, 
 class Setup:
     """Training options, checked and with their files opened. None leaves it to the method."""
 
-    tokenizer: Tokenizer | None = None
+    tokenizer: Tokenizer
     vocab_size: int | None = None
     vocab: Sequence[str] | None = None
-    vectors: "Vectors | None" = None
+    word_vectors: WordVectors | None = None
     encoder: DocumentEncoder | None = None
     labels: Labels | None = None
     unused_labels: bool = True
@@ -100,7 +98,7 @@ class TagSet:
     counts: NDArray[np.int64]
     documents: int
     labels: Labels | None = None
-    """`setup.train_model` fills this in. A tag that is known only from it has a count of 0."""
+    """A tag that is known only from these has a count of 0."""
 
     @classmethod
     def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":
@@ -126,7 +124,7 @@ class TagSet:
         return self.index.get(NO_TAG, len(self.names))
 
     @property
-    def shares(self) -> Floats:
+    def shares(self) -> Doubles:
         """The share of the documents that has each tag."""
         return self.counts / max(self.documents, 1)
 
@@ -139,6 +137,23 @@ class TagSet:
         """The column of each name; -1 for one that is not here."""
         return np.array([self.index.get(name, -1) for name in names], np.int32)
 
+    @cached_property
+    def written_names(self) -> list[list[str]]:
+        """Each tag's names as a text would have them. A tag with no label is its own name."""
+        labelled = (self.labels.names_of(tag) if self.labels else [] for tag in self.names)
+        return [
+            [_QUALIFIER.sub("", name) for name in names] or [tag] * (not _is_nameless(tag))
+            for tag, names in zip(self.names, labelled, strict=True)
+        ]
+
+    def name_passages(self, tokenizer: Tokenizer) -> "NamePassages":
+        names = self.written_names
+        titles = [name.replace("-", " ").replace("_", " ") for own in names for name in own]
+        passages = Passages.read(tokenizer, Texts(titles, [""] * len(titles)))
+        return NamePassages(
+            passages, Ragged.of_lengths(list(map(len, names)), np.arange(len(titles)))
+        )
+
     def of_documents(self, batch: "pl.DataFrame") -> Ragged:
         """Each document's tags as columns."""
         lists = batch["tags"].to_list()
@@ -146,15 +161,26 @@ class TagSet:
         return Ragged.of_lengths(list(map(len, lists)), self.columns_of(names))
 
 
+def _is_nameless(tag: str) -> bool:
+    return tag == NO_TAG or bool(_IS_URI(tag))
+
+
+class NamePassages(NamedTuple):
+    """All of the tags' names as titles, and each tag's among them."""
+
+    passages: Passages
+    by_tag: Ragged
+
+
 class Ranking(NamedTuple):
     """Each document's best tags, as documents × k arrays. A score is a probability."""
 
     columns: NDArray[np.int32]
-    logits: Floats
-    scores: Floats
+    logits: Doubles
+    scores: Doubles
     known: NDArray[np.bool_]
     """False for a document with no known word, which gets no suggestions."""
-    asked: Floats
+    asked: Doubles
     """The score of each tag that was asked for."""
     calibrated: NDArray[np.bool_]
     """False for a document whose scores are only an order, and no chances."""
@@ -163,8 +189,8 @@ class Ranking(NamedTuple):
 
     @classmethod
     def of(
-        cls, columns: NDArray[np.int32], logits: Floats, scores: Floats, known: NDArray[np.bool_],
-        asked: Floats, *, calibrated: bool = True,
+        cls, columns: NDArray[np.int32], logits: Doubles, scores: Doubles, known: NDArray[np.bool_],
+        asked: Doubles, *, calibrated: bool = True,
     ) -> "Ranking":  # fmt: skip
         marks, nearness = np.full(len(known), calibrated), np.zeros(len(known), np.float32)
         return cls(columns, logits, scores, known, asked, marks, nearness)
@@ -180,6 +206,12 @@ class Summary(NamedTuple):
 
 class Model(Protocol):
     """A trained model. It never changes, and any thread may call it."""
+
+    OPTIONS: ClassVar[frozenset[str]]
+    """Which it takes of the options that only some methods do."""
+
+    @staticmethod
+    def default_tokenizer() -> Tokenizer: ...
 
     @property
     def tokenizer(self) -> Tokenizer: ...
@@ -204,7 +236,7 @@ class Model(Protocol):
 
     @property
     def fingerprints(self) -> Fingerprints:
-        """`Method.train` gives those of its batches, and `updating.update` adds the earlier."""
+        """Training gives those of its batches, and `updating.update` adds the earlier."""
 
     @property
     def forgets_documents(self) -> bool: ...
@@ -233,30 +265,8 @@ class Model(Protocol):
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Settings and tensors to store, apart from `tokenizer`, `tags` and `word_tags`."""
 
-
-class Method(Protocol):
-    """The names that a package in `methods/` must have."""
-
-    OPTIONS: frozenset[str]
-    """Which it takes of the options that only some methods do."""
-
-    def default_tokenizer(self) -> Tokenizer: ...
-
-    def train(self, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Any = None) -> Model:
-        """Learn afresh, or on top of one of its own models, whose words and vectors then stay.
-
-        The batches can be iterated once. They have `title`, `text` and `tags` (one or more, none
-        repeated). They may have an `id`, a positive `weight`, a `group` that related documents
-        share, the number of a decision as `decided`, and `picked`, which is as in `Origin`.
-        Only with an encoder and labels may they be `()`.
-        """
-
+    @classmethod
     def restore(
-        self, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
-    ) -> Model:
-        """Undo `Model.contents`, whose settings are in `stored.settings`, checking every index."""
-
-
-def method_named(name: str) -> Method:
-    module = f"firth.tagging.{check_choice('method', name, METHODS)}"
-    return cast(Method, import_module(module))
+        cls, stored: Stored, tokenizer: Tokenizer, tags: TagSet, word_tags: WordTagCounts
+    ) -> Self:
+        """Undo `contents`, whose settings are in `stored.settings`, checking every index."""

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from firth.text import Tokenizer
     from firth.vectors import Vectors
 
-# Each is the name of a module or package in `methods/`.
 MethodName = Literal["linear", "pmi"]
 WordRank = Literal["pmi", "evidence"]
 

@@ -38,7 +38,7 @@ class Predictions(NamedTuple):
         shape = rows, SHOWN
         zeros = np.zeros((2, rows), np.float32)
         tags, logits = np.full(shape, -1, np.int32), np.full(shape, EMPTY, np.float32)
-        return cls(tags, logits, zeros[0], zeros[1], no_values(rows))
+        return cls(tags, logits, zeros[0], zeros[1], Ragged.empty(rows))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> "Predictions":
@@ -85,7 +85,7 @@ class HeldOutTable(NamedTuple):
 
     @classmethod
     def empty(cls) -> Self:
-        return cls.of(Predictions.blank(0), no_values(0), np.zeros(0, np.uint8))
+        return cls.of(Predictions.blank(0), Ragged.empty(0), np.zeros(0, np.uint8))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> "HeldOutTable":
@@ -126,7 +126,7 @@ class HeldOutTable(NamedTuple):
         return self._replace(predictions=own, truth=self.truth.mapped(columns))
 
     def without_words(self) -> "HeldOutTable":
-        return self._replace(predictions=self.predictions._replace(words=no_values(self.height)))
+        return self._replace(predictions=self.predictions._replace(words=Ragged.empty(self.height)))
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         tags, logits, familiarity, nearness, words = self.predictions
@@ -160,10 +160,6 @@ class HeldOutTable(NamedTuple):
         in_range = ((own.tags >= -1) & (own.tags < tags)).all() and (origins < len(Origin)).all()
         stored.require(in_range and rows == truth.height == places.height, "held_out is uneven")
         return cls(own, truth, stored.tensor("held_out.right", np.uint8, rows, SHOWN) > 0, origins)
-
-
-def no_values(rows: int) -> Ragged:
-    return Ragged(np.zeros(rows + 1, np.int64), np.zeros(0, np.int32))
 
 
 def _joined(parts: Sequence[Any]) -> Any:

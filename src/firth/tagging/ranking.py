@@ -24,18 +24,6 @@ _MOST_ROWS = 512
 _FIRST_DEPTH = 64
 
 
-def best_tags(model: Model, texts: Texts, k: int) -> Ranking:
-    """As `Model.rank`, without the answer that no tag fits."""
-    if (none := model.tags.none) == len(model.tags.names):
-        return model.rank(texts, k)
-    found = model.rank(texts, k + 1)
-    places = np.argsort(found.columns == none, axis=1, kind="stable")[:, :-1]
-    at = np.arange(len(places))[:, None], places
-    return found._replace(
-        columns=found.columns[at], logits=found.logits[at], scores=found.scores[at]
-    )
-
-
 def predict(
     model: Model, texts: Texts, ranking: Ranking, *, words: bool = False
 ) -> tuple[Predictions, list[str]]:

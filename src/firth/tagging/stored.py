@@ -8,10 +8,13 @@ from firth import storage
 from firth.errors import FirthError
 from firth.labels import label_contents, restored_labels
 from firth.options import PathLike
-from firth.tagging.method import METHODS, Model, TagSet, method_named
+from firth.tagging.linear.model import LinearModel
+from firth.tagging.method import Model, TagSet
+from firth.tagging.pmi.model import PmiModel
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import restored_tokenizer, tokenizer_settings
 
+METHODS: dict[str, type[Model]] = {"linear": LinearModel, "pmi": PmiModel}
 _KIND = "tagger"
 
 
@@ -47,7 +50,7 @@ def load_model(path: PathLike) -> tuple[str, Model]:
             "its tags' counts are out of range",
         )
         labels = restored_labels(stored) if "labels" in stored.settings else None
-        return name, method_named(name).restore(
+        return name, METHODS[name].restore(
             stored,
             restored_tokenizer(stored.settings["tokenizer"]),
             TagSet(names, counts, documents, labels),

@@ -9,9 +9,8 @@ import numpy as np
 
 from firth.features.passages import Texts
 from firth.labels import Labels, name_and_notation
-from firth.tagging.method import Evidence, Explanation, Model
+from firth.tagging.method import Evidence, Explanation, Model, Ranking
 from firth.tagging.options import SuggestOptions
-from firth.tagging.ranking import best_tags
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +87,18 @@ def suggest_texts(
         list(map(_explained, each, model.explain(title, text, own, fields))) if own else []
         for each, own, (title, text, fields) in zip(found, columns, texts.rows(), strict=True)
     ]
+
+
+def best_tags(model: Model, texts: Texts, k: int) -> Ranking:
+    """As `Model.rank`, without the answer that no tag fits."""
+    if (none := model.tags.none) == len(model.tags.names):
+        return model.rank(texts, k)
+    found = model.rank(texts, k + 1)
+    places = np.argsort(found.columns == none, axis=1, kind="stable")[:, :-1]
+    at = np.arange(len(places))[:, None], places
+    return found._replace(
+        columns=found.columns[at], logits=found.logits[at], scores=found.scores[at]
+    )
 
 
 def _named(labels: Labels, tag: str, score: float, logit: float) -> Suggestion:

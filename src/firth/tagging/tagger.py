@@ -36,12 +36,12 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.ranking import map_slices
-from firth.tagging.selection import side, survey, tagged, with_kept_tags, with_left_out
-from firth.tagging.setup import setup_of, train_from_names, train_model, update_setup
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
-from firth.tagging.tagged_corpus import TaggedCorpus
-from firth.tagging.updating import update
+from firth.tagging.training.selection import side, survey, tagged, with_kept_tags, with_left_out
+from firth.tagging.training.setup import setup_of, train_from_names, train_model, update_setup
+from firth.tagging.training.tagged_corpus import TaggedCorpus
+from firth.tagging.training.updating import update
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ class Tagger:
             documents: Their new tags are learned too. Those that it knows are left out.
             {options}
         """
-        setup = replace(update_setup(options, self._model.tags), fields=self._model.fields)
+        setup = update_setup(options, self._model)
         read, tags = self._read(documents), self._model.tags
         corpus = TaggedCorpus(read, setup.labels, tags.index, count_untagged=options.count_untagged)
         corpus.refuse_mapped(tags)

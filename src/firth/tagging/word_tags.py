@@ -1,6 +1,6 @@
 """How many documents hold each word together with each tag, and the PMI that follows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -33,7 +33,7 @@ class WordTagCounts:
     """`counts` is words × tags, with rising columns, which the caller numbers.
 
     `stop_words` is a table like it, which is only looked up: it adds to no total and no score.
-    A tagger from an earlier release has none.
+    Not every stored tagger has one.
     """
 
     words: list[str]
@@ -43,54 +43,44 @@ class WordTagCounts:
     stop_words: "WordTagCounts | None" = None
 
     @classmethod
-    def count(cls, words: list[str], held: Ragged, tagged: Ragged, width: int) -> Self:
-        """From each document's distinct words and tags."""
-        holds = Sparse.of_ones(held).to_scipy(len(words))
-        table = holds.T.tocsr() @ Sparse.of_ones(tagged).to_scipy(width)
-        return cls.of(words, np.bincount(held.values, minlength=len(words)), table)
+    def empty(cls, width: int) -> Self:
+        return cls([], np.zeros(0, np.int64), Sparse.of_ones(Ragged.empty()), width)
 
-    @classmethod
-    def total(cls, parts: Sequence[Self], columns: Sequence[Integers], width: int) -> Self:
-        """Add tables, matching words by spelling. `columns[i]` renumbers the tags of `parts[i]`."""
+    def plus(self, earlier: Self, columns: Integers) -> Self:
+        """Match words by spelling. `columns` has the column here of each of `earlier`'s tags."""
         from scipy.sparse import coo_array
 
-        lexicon = Lexicon()
-        rows = [lexicon.add(part.words) for part in parts]
-        documents = np.zeros(len(lexicon), np.int64)
-        for part, at in zip(parts, rows, strict=True):
-            documents[at] += part.word_documents
-        counts = [part.counts for part in parts]
+        if not earlier.words:
+            return self
+        lexicon, own, old = Lexicon(), self.counts, earlier.counts
+        rows, old_rows = lexicon.add(self.words), lexicon.add(earlier.words)
         cells = (
-            np.concatenate([at[each.pattern.rows] for each, at in zip(counts, rows, strict=True)]),
-            np.concatenate([to[each.columns] for each, to in zip(counts, columns, strict=True)]),
+            np.append(rows[own.pattern.rows], old_rows[old.pattern.rows]),
+            np.append(own.columns, columns[old.columns]),
         )
-        values = np.concatenate([each.values for each in counts], dtype=np.int64)
-        return cls.of(lexicon.words, documents, coo_array((values, cells), (len(lexicon), width)))
-
-    @classmethod
-    def of(cls, words: list[str], documents: Integers, table: Any) -> Self:
-        """From a SciPy matrix."""
-        table = table.tocsr()
+        values = np.concatenate([own.values, old.values], dtype=np.int64)
+        table = coo_array((values, cells), (len(lexicon), self.width)).tocsr()
         table.sort_indices()
-        starts, columns, counts = Sparse.of_scipy(table)
-        cells = Sparse(starts, columns.astype(np.int32), counts.astype(np.int64))
-        return cls(words, documents.astype(np.int64), cells, table.shape[1])
+        documents = np.zeros(len(lexicon), np.int64)
+        documents[rows] += self.word_documents
+        documents[old_rows] += earlier.word_documents
+        # Where the earlier stop words weren't counted, the new counts would not fit the totals.
+        stop_words = None
+        if self.stop_words and earlier.stop_words:
+            stop_words = self.stop_words.plus(earlier.stop_words, columns).commonest(None)
+        return type(self)(lexicon.words, documents, Sparse.of_scipy(table), self.width, stop_words)
 
-    def commonest(self, size: int | None, among: NDArray[np.bool_] | None = None) -> Self:
-        documents = self.word_documents if among is None else self.word_documents * among
-        kept = commonest_words(self.words, documents, size)
+    def commonest(self, size: int | None, fewest: int = 1) -> Self:
+        """Commonest first, and without the words that under `fewest` documents hold."""
+        documents = self.word_documents
+        kept = commonest_words(self.words, documents * (documents >= fewest), size)
+        stop_words = self.stop_words and self.stop_words.commonest(None, fewest)
+        # The table may be among a model's largest parts, so it isn't copied for nothing.
+        if np.array_equal(kept, np.arange(len(documents))):
+            return replace(self, stop_words=stop_words)
         words = [self.words[row] for row in kept.tolist()]
-        return type(self)(
-            words,
-            self.word_documents[kept],
-            Sparse.of_scipy(self.counts.to_scipy(self.width)[kept]),
-            self.width,
-        )
-
-    def held_by(self, fewest: int) -> Self:
-        """Without the words that fewer documents hold."""
-        stop_words = self.stop_words and self.stop_words.held_by(fewest)
-        return replace(self.commonest(None, self.word_documents >= fewest), stop_words=stop_words)
+        counts = Sparse.of_scipy(self.counts.to_scipy(self.width)[kept])
+        return type(self)(words, documents[kept], counts, self.width, stop_words)
 
     @cached_property
     def index(self) -> dict[str, int]:
@@ -113,17 +103,6 @@ class WordTagCounts:
     def _pmi(self, together: Integers, documents: Integers, tags: Integers) -> NDArray[np.float64]:
         all_words = float(self.word_documents.sum())
         return np.asarray(np.log(together * all_words / (documents * self.tag_totals[tags])))
-
-    def with_stop_words(self, new: "Renumbered", earlier: "Renumbered | None") -> Self:
-        """`new` counts the stop words. `earlier` is the table of a model that is being updated."""
-        parts = [new]
-        if earlier and earlier[0].words:
-            if not (before := earlier[0].stop_words):
-                return self  # Counts of the new documents alone would not fit the totals.
-            parts.append((before, earlier[1]))
-        tables, columns = zip(*parts, strict=True)
-        total = WordTagCounts.total(tables, columns, self.width)
-        return replace(self, stop_words=total.commonest(None))
 
     def of_stop_word(self, row: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """As `of_word`, for a row of `stop_words`, against the totals of this table."""
@@ -204,10 +183,6 @@ class WordTagCounts:
             "a count is not positive",
         )
         return cls(words, documents, Sparse(*columns, counts), width)
-
-
-Renumbered = tuple[WordTagCounts, Integers]
-"""A table, and the column that each of its tags has in another."""
 
 
 def commonest_words(words: list[str], documents: Integers, size: int | None) -> NDArray[np.int64]:

@@ -297,9 +297,9 @@ def _loaded(model: Path, language: str | None) -> "firth.Tagger":
 
 
 def _keywords(options: ModelOptions, words: TokenizerFlags) -> dict[str, Any]:
-    from firth.tagging.method import method_named
+    from firth.tagging.stored import METHODS
 
-    tokenizer = words.applied_to(method_named(options.method).default_tokenizer())
+    tokenizer = words.applied_to(METHODS[options.method].default_tokenizer())
     return vars(options) | {"tokenizer": tokenizer}
 
 

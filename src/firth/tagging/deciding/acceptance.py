@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.corpus.options import NO_TAG
 from firth.features.passages import Texts
-from firth.tagging.calibration import Floats
 from firth.tagging.deciding.calibrating import Calibration, is_mostly
 from firth.tagging.deciding.novelty import Novelty
 from firth.tagging.deciding.protection import least_chances, vetoes
@@ -75,9 +75,9 @@ WORDING = {
 class Verdicts(NamedTuple):
     accepted: NDArray[np.bool_]
     """Rows × their first places. A later one is accepted only with the first."""
-    chances: Floats
+    chances: Doubles
     """Of those suggestions, in this file."""
-    familiar: Floats
+    familiar: Doubles
     """Each row's chance of being like the training documents."""
     reasons: NDArray[np.int64]
     rivals: NDArray[np.int32]
@@ -104,7 +104,7 @@ class Judge:
     def is_familiar(self, rows: Predictions) -> NDArray[np.bool_]:
         return (self._familiarity(rows) >= self._least_familiarity) & (rows.familiarity >= 0)
 
-    def acceptable(self, rows: Predictions, chances: Floats) -> Floats:
+    def acceptable(self, rows: Predictions, chances: Doubles) -> Doubles:
         """The chances, with 0 in an unfamiliar row and for a score under 0.5."""
         is_likely = rows.logits[:, : chances.shape[1]] >= 0
         return np.asarray(chances * (is_likely & self.is_familiar(rows)[:, None]))
@@ -121,7 +121,7 @@ class Estimates:
     novelty: Novelty | None
     file: ScoredFile
 
-    def familiar(self, rows: Predictions, in_file: bool = True) -> Floats:
+    def familiar(self, rows: Predictions, in_file: bool = True) -> Doubles:
         if self.novelty is None:
             return np.ones(rows.height)
         return self.novelty.familiar(rows, in_file=in_file)
@@ -134,14 +134,14 @@ class Estimates:
         return (self.novelty.share(self.file.sample()) * rows + too_long) / (rows + too_long)
 
     @cached_property
-    def of_sample(self) -> Floats:
+    def of_sample(self) -> Doubles:
         return self._acceptable(self.file.sample(), in_file=True)
 
     @cached_property
-    def of_held_out(self) -> Floats:
+    def of_held_out(self) -> Doubles:
         return self._acceptable(self.judge.table.predictions, in_file=False)
 
-    def _acceptable(self, rows: Predictions, in_file: bool) -> Floats:
+    def _acceptable(self, rows: Predictions, in_file: bool) -> Doubles:
         chances = self.judge.calibration(rows) * self.familiar(rows, in_file)[:, None]
         return self.judge.acceptable(rows, chances)
 
@@ -152,9 +152,9 @@ class Rule:
 
     estimates: Estimates
     precision: float
-    least_chances: Floats
+    least_chances: Doubles
     """For each tag, and last for -1."""
-    vetoes: Floats
+    vetoes: Doubles
     support: int
     """How many held-out rows would be accepted."""
     borne_out: float
@@ -266,7 +266,7 @@ def _threshold(estimates: Estimates, precision: float) -> tuple[float, float]:
         own, lowest = estimates.of_sample, 0.5
     levels = np.unique(np.append(own[own >= lowest], lowest))
 
-    def sums(values: Floats, amounts: Floats | float) -> Floats:
+    def sums(values: Doubles, amounts: Doubles | float) -> Doubles:
         """At each level, over the suggestions that reach it."""
         reached = levels.searchsorted(values.ravel(), side="right")
         weights = np.broadcast_to(amounts, values.shape).ravel()

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from firth.arrays.ragged import Sparse
-from firth.features.bags import Batch
+from firth.features.bags import Features
+from firth.features.neighbours import Nearest, NeighbourIndex, TfIdf
 from firth.features.passages import Texts
-from firth.features.pruning import unit_rows
 from firth.tagging.deciding.applying import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.ranking import map_slices
@@ -23,7 +21,8 @@ SURENESS_COST = 0.7
 """The surest of those is worth this share less than the least sure."""
 FIRST_STAGE = 50
 """So many are chosen first. Each later stage doubles the number."""
-_MOST_HOLDING = 500  # a commoner feature adds little to a cosine, and most of the work
+NEAREST = 200
+"""A row teaches something of this many others, at most."""
 
 
 class Unsure(NamedTuple):
@@ -59,11 +58,15 @@ def most_useful(
     if not parts:
         return pl.DataFrame()
     pool = _least_sure(parts, POOL * count)
-    cosines, taken = _cosines(Batch.read(model.tokenizer, Texts.of(pool)).bags), list[int]()
+    bags, taken = Features.read(model.tokenizer, Texts.of(pool)).bags, list[int]()
+    tf_idf = TfIdf.of(bags)
+    vectors = tf_idf.of_bags(bags)
     # In stages, since people stop early: a long list must also start with the hardest rows.
     while len(taken) < min(count, pool.height):
         stage = min(count, max(FIRST_STAGE, 2 * len(taken)))
-        taken = _covering(cosines[: POOL * stage, : POOL * stage], taken, stage)
+        rows = vectors.part(slice(0, min(POOL * stage, pool.height)))
+        index = NeighbourIndex.of(rows, tf_idf.ngrams.width, tf_idf.steps)
+        taken = _covering(index.nearest(rows, NEAREST), taken, stage)
     return pool[taken]
 
 
@@ -72,29 +75,22 @@ def _least_sure(parts: list[pl.DataFrame], count: int) -> pl.DataFrame:
     return rows.unique(["title", "text"], keep="first", maintain_order=True).head(count)
 
 
-def _cosines(bags: Sparse) -> NDArray[np.float32]:
-    _, columns, holding = np.unique(bags.columns, return_inverse=True, return_counts=True)
-    idf = np.log((1 + bags.height) / holding)[columns].astype(np.float32)
-    telling = Sparse(bags.starts, columns, idf).where(holding[columns] <= _MOST_HOLDING)
-    rows = unit_rows(telling).to_scipy(len(holding))
-    return np.asarray((rows @ rows.T).toarray())
-
-
-def _covering(cosines: NDArray[np.float32], earlier: list[int], count: int) -> list[int]:
+def _covering(near: Nearest, earlier: list[int], count: int) -> list[int]:
     """Each next row is the one that adds most to Σ worth × a row's cosine with the nearest taken.
 
     This is facility location, by lazy greedy choice (Wei, Iyer and Bilmes, 2015). It passes over
     both near copies of what is taken, and oddities that teach nothing of other rows.
     """
-    size, taken = len(cosines), earlier.copy()
-    worth, nearest = 1 - np.linspace(0, SURENESS_COST, size), cosines[taken].max(0, initial=0)
+    (others, cosines), size, taken = near, len(near.documents), earlier.copy()
+    worth, covered = 1 - np.linspace(0, SURENESS_COST, size), np.zeros(size)
+    np.maximum.at(covered, others[taken], cosines[taken])
     # A gain only ever falls, so an old one is a bound.
     gains = np.full(size, np.inf)
     gains[taken] = -1
     while len(taken) < min(count, size):
         row = int(gains.argmax())
-        gains[row] = (np.maximum(cosines[row] - nearest, 0) * worth).sum()
+        gains[row] = (np.maximum(cosines[row] - covered[others[row]], 0) * worth[others[row]]).sum()
         if gains.argmax() == row:
             taken.append(row)
-            nearest, gains[row] = np.maximum(nearest, cosines[row]), -1
+            covered[others[row]], gains[row] = np.maximum(covered[others[row]], cosines[row]), -1
     return taken

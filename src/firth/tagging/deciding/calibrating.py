@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from firth.tagging.calibration import Floats, sigmoid
+from firth.arrays.dense import Doubles
+from firth.tagging.calibration import sigmoid
 from firth.tagging.deciding.regression import posterior_mode
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import EMPTY, HeldOutTable, Predictions
@@ -24,8 +25,8 @@ class Calibration(NamedTuple):
     places: int
     """How many of a row's suggestions can be accepted: 1 where each row has one tag."""
     uses_nearness: bool
-    slopes: Floats
-    offsets: Floats
+    slopes: Doubles
+    offsets: Doubles
     """For each tag, and last for -1."""
 
     @classmethod
@@ -37,7 +38,7 @@ class Calibration(NamedTuple):
         met, numbers = np.unique(own.tags[:, :places][filled], return_inverse=True)
         size = inputs.shape[1]
 
-        def loss(found: Floats) -> tuple[float, Floats]:
+        def loss(found: Doubles) -> tuple[float, Doubles]:
             logits = inputs @ found[:size] + found[size:][numbers]
             errors = sigmoid(logits) - right
             gradient: Any = np.append(errors @ inputs, np.bincount(numbers, errors, len(met)))
@@ -49,7 +50,7 @@ class Calibration(NamedTuple):
         offsets[met] = found[size:]
         return cls(places, uses_nearness, found[:size], offsets)
 
-    def __call__(self, rows: Predictions) -> Floats:
+    def __call__(self, rows: Predictions) -> Doubles:
         """Rows × `places`."""
         logits = (_inputs(rows, self.places, self.uses_nearness) * self.slopes).sum(axis=2)
         chances = sigmoid(logits + self.offsets[rows.tags[:, : self.places]])
@@ -65,7 +66,7 @@ def is_mostly(marks: np.ndarray) -> bool:
     return bool(marks.sum() > 0.9 * len(marks))
 
 
-def _inputs(rows: Predictions, places: int, uses_nearness: bool) -> Floats:
+def _inputs(rows: Predictions, places: int, uses_nearness: bool) -> Doubles:
     logits = rows.logits.astype(np.float64).clip(-_FARTHEST, _FARTHEST)
     runner_up = (logits[:, 1:2] - _USUAL_RUNNER_UP) * (places == 1)
     familiarity, nearness = rows.familiarity.clip(0) - 1, (rows.nearness - 0.5) * uses_nearness

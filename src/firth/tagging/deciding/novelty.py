@@ -16,8 +16,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers
-from firth.tagging.calibration import Floats, sigmoid
+from firth.tagging.calibration import sigmoid
 from firth.tagging.deciding.calibrating import has_nearness, is_mostly
 from firth.tagging.deciding.regression import posterior_mode
 from firth.tagging.deciding.surplus import Surplus
@@ -51,9 +52,9 @@ class Inputs:
     """What tells a new topic's rows from others."""
 
     surplus: Surplus | None
-    scales: Floats
+    scales: Doubles
     """0 for an input that the held-out table lacks."""
-    centre: Floats
+    centre: Doubles
 
     @classmethod
     def of(cls, held_out: Predictions, surplus: Surplus | None) -> Self:
@@ -64,7 +65,7 @@ class Inputs:
         centre[0] -= logits.mean()  # a logit keeps its mean, which means the same in every corpus
         return replace(inputs, centre=centre)
 
-    def __call__(self, rows: Predictions, *, in_file: bool) -> Floats:
+    def __call__(self, rows: Predictions, *, in_file: bool) -> Doubles:
         surplus = self.surplus(rows, in_file) if self.surplus else np.zeros(rows.height)
         columns = rows.logits[:, 0].clip(*_LOGITS), rows.familiarity.clip(0), rows.nearness, surplus
         return np.asarray(np.column_stack(columns) * self.scales - self.centre)
@@ -73,8 +74,8 @@ class Inputs:
 @dataclass(frozen=True, eq=False)
 class Novelty:
     inputs: Inputs
-    slopes: Floats
-    log_odds: Floats
+    slopes: Doubles
+    log_odds: Doubles
     """Of being on a new topic, before the slopes: for each tag, and last for -1."""
     caution: float
 
@@ -90,11 +91,11 @@ class Novelty:
         """The share of these rows that is on new topics."""
         return float(sigmoid(self._log_odds(rows, in_file=True)).mean())
 
-    def familiar(self, rows: Predictions, *, in_file: bool = True) -> Floats:
+    def familiar(self, rows: Predictions, *, in_file: bool = True) -> Doubles:
         """Each row's chance of being like the training documents, erring on the low side."""
         return sigmoid(-self._log_odds(rows, in_file) - self.caution)
 
-    def _log_odds(self, rows: Predictions, in_file: bool) -> Floats:
+    def _log_odds(self, rows: Predictions, in_file: bool) -> Doubles:
         tilt = (self.inputs(rows, in_file=in_file) * self.slopes).sum(axis=1)
         return np.asarray(self.log_odds[rows.tags[:, 0]] + tilt)
 
@@ -113,7 +114,7 @@ def _fitted(model: Model, table: HeldOutTable, sample: Predictions, inputs: Inpu
     sizes = np.log(sample.height / held_out.height)
     cuts = np.cumsum([1, 1, x.shape[1], len(met)])
 
-    def loss(found: Floats) -> tuple[float, Floats]:
+    def loss(found: Doubles) -> tuple[float, Doubles]:
         usual, novel, slopes, usual_by_tag, novel_by_tag = np.split(found, cuts)
         new = novel + novel_by_tag[numbers] + x @ slopes
         density = np.logaddexp(usual + usual_by_tag[numbers], new)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firth.tagging.calibration import Floats
+from firth.arrays.dense import Doubles
 from firth.tagging.deciding.acceptance import Verdicts
 from firth.tagging.deciding.protection import shares_of_tags
 from firth.tagging.method import TagSet
@@ -58,7 +58,7 @@ class Outlook:
 
     def by_tag(self, renamed: Callable[[str], list[str]] | None) -> list[TagOutlook]:
         """The tags that were accepted, or that at least one row should have; commonest first."""
-        merged: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(self._sums)))
+        merged: defaultdict[str, Doubles] = defaultdict(lambda: np.zeros(len(self._sums)))
         for column in np.flatnonzero(self._sums[0] + self._sums[2] >= 1).tolist():
             tag = self._tags.names[column]
             for name in renamed(tag) if renamed else [tag]:

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers
-from firth.tagging.calibration import Floats, sigmoid
+from firth.tagging.calibration import sigmoid
 from firth.tagging.method import TagSet
 from firth.tagging.predictions import Predictions
 
@@ -17,7 +18,7 @@ _LOSSES_AIMED_AT = 1.1
 _FEWEST_DOCUMENTS, _FEWEST_MEASURED = 3, 2
 
 
-def least_chances(tags: Integers, chances: Floats, precision: float, width: int) -> Floats:
+def least_chances(tags: Integers, chances: Doubles, precision: float, width: int) -> Doubles:
     """For each tag, the chance that it takes for its accepted suggestions to be right often enough.
 
     `tags` and `chances` are the suggestions that would be accepted otherwise.
@@ -33,9 +34,9 @@ def least_chances(tags: Integers, chances: Floats, precision: float, width: int)
 
 
 def vetoes(
-    rows: Predictions, chances: Floats, right: NDArray[np.bool_] | None,
+    rows: Predictions, chances: Doubles, right: NDArray[np.bool_] | None,
     accepted: NDArray[np.bool_], precision: float, tags: TagSet,
-) -> Floats:  # fmt: skip
+) -> Doubles:  # fmt: skip
     """For each tag, the logit from which a row that may have it is not accepted under another.
 
     Each of these rows has one tag. `chances` and `accepted` are for their first suggestions.
@@ -58,7 +59,7 @@ def vetoes(
     return found
 
 
-def shares_of_tags(rows: Predictions, chances: Floats, familiar: Floats) -> Floats:
+def shares_of_tags(rows: Predictions, chances: Doubles, familiar: Doubles) -> Doubles:
     """How far each row is expected to have each of its suggested tags.
 
     Where a row has one tag, only the first has a chance, and the others share what that leaves.
@@ -70,7 +71,7 @@ def shares_of_tags(rows: Predictions, chances: Floats, familiar: Floats) -> Floa
     return np.column_stack([chances, rivals])
 
 
-def _sums_within(groups: Integers, values: Floats) -> Floats:
+def _sums_within(groups: Integers, values: Doubles) -> Doubles:
     """Running sums that start again with each of the sorted groups."""
     sums = np.append(0, values.cumsum())
     return np.asarray(sums[1:] - sums[groups.searchsorted(groups)])

@@ -5,19 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from firth.tagging.calibration import Floats
+from firth.arrays.dense import Doubles
 
-Loss = Callable[[Floats], tuple[float, Floats]]
+Loss = Callable[[Doubles], tuple[float, Doubles]]
 """The negative log-likelihood of some parameters, and its gradient."""
 
 
 def posterior_mode(
-    loss: Loss, means: Floats, deviations: Floats, signed: slice = slice(0)
-) -> Floats:
+    loss: Loss, means: Doubles, deviations: Doubles, signed: slice = slice(0)
+) -> Doubles:
     """The parameters at `signed` keep the signs of their means."""
     from scipy.optimize import Bounds, minimize  # suggesting does without SciPy
 
-    def objective(standard: Floats) -> tuple[float, Floats]:
+    def objective(standard: Doubles) -> tuple[float, Doubles]:
         value, gradient = loss(means + deviations * standard)
         return value + float(standard @ standard) / 2, gradient * deviations + standard
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.tagging.calibration import Floats
+from firth.arrays.dense import Doubles
 from firth.tagging.method import Model
 from firth.tagging.predictions import Predictions
 
@@ -21,10 +21,10 @@ _MOST_COUNTED = np.iinfo(np.uint16).max  # a model's counts of words stop here
 
 
 class Surplus(NamedTuple):
-    in_file: Floats
+    in_file: Doubles
     """For each of the model's words, the rows that hold it."""
     file_rows: int
-    in_training: Floats
+    in_training: Doubles
     documents: int
     is_telling: NDArray[np.bool_]
     """Whether a surplus of each word speaks of a new topic."""
@@ -40,7 +40,7 @@ class Surplus(NamedTuple):
         is_telling &= training < _MOST_COUNTED
         return cls(in_file, sample.height, training, model.tags.documents, is_telling)
 
-    def __call__(self, rows: Predictions, in_file: bool) -> Floats:
+    def __call__(self, rows: Predictions, in_file: bool) -> Doubles:
         """A soft maximum of the log ratios of each row's words."""
         words = rows.words.values
         # A row is left out of its own side's counts.

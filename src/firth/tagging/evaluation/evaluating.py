@@ -28,8 +28,8 @@ from firth.tagging.evaluation.results import (
 from firth.tagging.method import Model, Ranking, TagSet
 from firth.tagging.options import SHOWN, EvaluateOptions, SuggestOptions
 from firth.tagging.ranking import predict, rank_down_to, rows_at_once
-from firth.tagging.selection import commonest
 from firth.tagging.suggestions import suggest_texts
+from firth.tagging.training.selection import commonest
 
 RANKS = (1, 3, 5)
 _MOST_CURVES = 200  # each has a hundred rows

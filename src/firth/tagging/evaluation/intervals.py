@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.tagging.calibration import Floats
+from firth.arrays.dense import Doubles
 from firth.tagging.evaluation.results import Difference
 
 _Z = 1.96
 
-Parts = dict[str, tuple[Floats, Floats]]
+Parts = dict[str, tuple[Doubles, Doubles]]
 """For each measure, what each document adds to its numerator and to its denominator."""
 
 
@@ -48,7 +48,7 @@ class Ratios:
             found.append(Difference(name, other_value, difference, low, high, low > 0 or high < 0))
         return found
 
-    def _linearised(self) -> dict[str, tuple[float, Floats]]:
+    def _linearised(self) -> dict[str, tuple[float, Doubles]]:
         """Each measure, and each group's part in its error, by the delta method."""
         _, groups = np.unique(np.concatenate(self._groups), return_inverse=True)
         found = {}

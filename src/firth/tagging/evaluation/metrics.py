@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Ragged
-from firth.tagging.calibration import Floats
 from firth.tagging.evaluation.intervals import Parts
 from firth.tagging.method import Ranking
 from firth.tagging.options import SHOWN
@@ -72,13 +72,13 @@ class Tally:
         given = (scores >= self.threshold) & known[:, None]
         return parts | {"micro_f1": (2.0 * (given & right).sum(1), given.sum(1) + true_counts)}
 
-    def by_threshold(self, tag: int | None = None) -> tuple[Floats, Floats, Floats]:
+    def by_threshold(self, tag: int | None = None) -> tuple[Doubles, Doubles, Doubles]:
         """Precision, recall and F1 at each threshold: of one tag, or over all."""
         reached = self.reached if tag is None else self.suggested[:, tag].astype(np.int64)
         suggested, right = reached[:, ::-1].cumsum(axis=1)[:, ::-1]
         return _rates(right, suggested, self.true_tags if tag is None else self.support[tag])
 
-    def by_tag(self, threshold: float) -> tuple[NDArray[np.int64], Floats, Floats, Floats]:
+    def by_tag(self, threshold: float) -> tuple[NDArray[np.int64], Doubles, Doubles, Doubles]:
         """How often each tag reached one of `thresholds`, and its precision, recall and F1."""
         level = np.searchsorted(self.thresholds, threshold)
         suggested, right = self.suggested[:, :, level:].sum(axis=2, dtype=np.int64)
@@ -118,7 +118,7 @@ class Tally:
 
 def _rates(
     right: NDArray[Any], suggested: NDArray[Any], true: NDArray[Any] | int
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Doubles, Doubles, Doubles]:
     """Precision, recall and F1; each is 0 where its denominator is."""
     return (
         right / np.maximum(suggested, 1),

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged
-from firth.features.bags import Batch
 from firth.features.passages import Form
 from firth.features.product import Best
 from firth.storage import Stored
-from firth.tagging.calibration import Curve, Floats
+from firth.tagging.calibration import Curve
 from firth.tagging.options import SHOWN
 
 # The hinge packs unlikely tags just above -1, where the odds therefore fall fastest. The slopes
@@ -30,31 +30,32 @@ _FARTHEST = 4
 class Judged(NamedTuple):
     """The best margins of held-out documents, and which are of their true tags."""
 
-    margins: Floats
+    margins: Doubles
     right: NDArray[np.bool_]
     forms: Integers
-    recast: NDArray[np.bool_]
+    rewritten: NDArray[np.bool_]
     """True for a document that was put into another form than its own."""
     weights: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class FormCurves:
-    parameters: Floats
+    parameters: Doubles
     """A row for each `Form`."""
+    knots: Doubles
 
     @classmethod
     def fit(
         cls, parts: Sequence[Judged], earlier: Self | None = None, new_share: float = 1.0
-    ) -> Self:
-        """A recast document stands in only for a form in which few came by themselves.
+    ) -> "FormCurves":
+        """A rewritten document stands in only for a form in which few came by themselves.
 
         An update moves the `earlier` curves as far as its share of all the documents warrants.
         """
         if not parts:
-            return earlier or cls(np.tile(_USUAL.parameters, (len(Form), 1)))
+            return earlier or USUAL_CURVES
         judged = Judged(*map(np.concatenate, zip(*parts, strict=True)))
-        natural = ~judged.recast
+        natural = ~judged.rewritten
         pooled, rows = _fitted(_USUAL, judged, natural, _TO_USUAL), []
         for form in Form:
             used = judged.forms == form
@@ -63,19 +64,19 @@ class FormCurves:
             start, firmness = (earlier.of(form), _TO_EARLIER) if earlier else (pooled, _TO_POOLED)
             rows.append(_fitted(start, judged, used, firmness).parameters)
         if earlier is None:
-            return cls(np.array(rows))
-        return cls(earlier.parameters + min(1, 2 * new_share) ** 2 * (rows - earlier.parameters))
+            return cls(np.array(rows), _KNOTS)
+        move = min(1, 2 * new_share) ** 2 * (rows - earlier.parameters)
+        return cls(earlier.parameters + move, earlier.knots)
 
     def of(self, form: int) -> Curve:
         return self._curves[form]
 
-    def applied(self, margins: Best, batch: Batch, asked: Ragged | None) -> Best:
+    def applied(self, margins: Best, forms: Integers, asked: Ragged | None) -> Best:
         """The same tags, with logits for their margins."""
-        forms = batch.passages.forms
         others = margins.asked if asked is None else self._logits(margins.asked, forms[asked.rows])
         return Best(margins.columns, self._logits(margins.values, forms), others)
 
-    def _logits(self, margins: Floats, forms: Integers) -> Floats:
+    def _logits(self, margins: Doubles, forms: Integers) -> Doubles:
         """`forms` has the form of each row of `margins`."""
         logits, present = np.empty(margins.shape), np.flatnonzero(np.bincount(forms)).tolist()
         if len(present) == 1:
@@ -85,17 +86,22 @@ class FormCurves:
         return logits
 
     def tensors(self) -> dict[str, NDArray[Any]]:
-        return {"calibration": self.parameters}
+        return {"calibration": self.parameters, "calibration.knots": self.knots}
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        parameters = stored.tensor("calibration", np.float64, len(Form), len(_USUAL.parameters))
-        stored.require(np.abs(parameters).max() < 100, "its calibration is out of range")
-        return cls(parameters)
+        knots = stored.tensor("calibration.knots", np.float64, None)
+        parameters = stored.tensor("calibration", np.float64, len(Form), len(knots) + 2)
+        in_range = np.abs(np.append(parameters, knots)).max() < 100 and (np.diff(knots) > 0).all()
+        stored.require(in_range, "its calibration is out of range")
+        return cls(parameters, knots)
 
     @cached_property
     def _curves(self) -> list[Curve]:
-        return [Curve(_KNOTS, row) for row in self.parameters]
+        return [Curve(self.knots, row) for row in self.parameters]
+
+
+USUAL_CURVES = FormCurves(np.tile(_USUAL.parameters, (len(Form), 1)), _KNOTS)
 
 
 def _fitted(start: Curve, judged: Judged, used: NDArray[np.bool_], firmness: float) -> Curve:

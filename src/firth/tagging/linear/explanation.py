@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.features.kind import Parts
+from firth.arrays.dense import Doubles
+from firth.features.ngrams import Parts
 from firth.features.sentence_vectors import Token
-from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, Place
 from firth.tagging.reranking.centroids import Centroids
 
@@ -19,7 +19,7 @@ _STEEPEST = 30  # logits for a cosine of 1; near a cosine of 0, the parts would 
 Words = Sequence[tuple[str, Place]]
 
 
-def stretched(parts: Parts, totals: Floats) -> Parts:
+def stretched(parts: Parts, totals: Doubles) -> Parts:
     """Each tag's parts, all scaled alike to give its total."""
     moved = parts.margins.sum(axis=0)
     factors = np.divide(totals, moved, np.ones(len(moved)), where=np.abs(moved) > _SHORTEST_MOVE)
@@ -27,7 +27,7 @@ def stretched(parts: Parts, totals: Floats) -> Parts:
 
 
 def share_encoder_parts(
-    evidence: list[list[Evidence]], tokens: list[Token | None], cosines: Floats, words: Words
+    evidence: list[list[Evidence]], tokens: list[Token | None], cosines: Doubles, words: Words
 ) -> tuple[Parts, list[list[Evidence]]]:
     """Move each tag's evidence from the encoder to the words, as far as they can answer for it.
 

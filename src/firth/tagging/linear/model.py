@@ -4,42 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.arrays.ragged import Integers, Ragged
 from firth.encoder import Encoder
 from firth.errors import FirthError
-from firth.features.bags import Batch
+from firth.features.bags import Features
 from firth.features.hashing import FEATURES_VERSION, word_keys
-from firth.features.kind import Parts
-from firth.features.ngrams import NGrams
+from firth.features.ngrams import Parts
 from firth.features.passages import Passages, Texts, split_fields
-from firth.features.product import Best
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.runtime.twins import Usage
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
-from firth.tagging.fingerprints import Fingerprints, document_hashes
-from firth.tagging.linear.curves import FormCurves
+from firth.tagging.learned import Fingerprints, ReplayBuffer, document_hashes
 from firth.tagging.linear.explanation import (
     field_evidence,
     share_encoder_parts,
     stretched,
     word_evidence,
 )
-from firth.tagging.linear.replay import ReplayBuffer
-from firth.tagging.linear.scorer import EXTRA_FEATURES, Scorer
+from firth.tagging.linear.first_stage import FirstStage
+from firth.tagging.linear.sections import Sections
 from firth.tagging.linear.summary import familiarity, strongest_words
-from firth.tagging.linear.weights import restore_weights, weight_tensors
 from firth.tagging.method import Evidence, Explanation, Ranking, Summary, TagSet, word_places
 from firth.tagging.predictions import TOO_LONG, HeldOutTable
 from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.examples import Examples
-from firth.tagging.reranking.stage import SecondStage
-from firth.tagging.sections import Sections
+from firth.tagging.reranking.stage import SecondStage, Shortlist
 from firth.tagging.word_tags import WordTagCounts
 from firth.text import Tokenizer
 from firth.text.turkish import respelled
@@ -47,16 +42,17 @@ from firth.text.turkish import respelled
 
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """A tag's first logit is an increasing curve of its margin. A second stage may add to it."""
+    """The first stage gives every tag a logit, and the second may add to those of the best."""
+
+    OPTIONS: ClassVar = frozenset({"vectors", "cluster", "encoder", "balance"})
 
     tokenizer: Tokenizer
     tags: TagSet
     word_tags: WordTagCounts
-    scorer: Scorer
-    curves: FormCurves
+    first_stage: FirstStage
     second_stage: SecondStage | None
     length: int | None
-    """The words of a long training document; None in a file of version 1."""
+    """The words of a long training document. With None, no text is cut into sections."""
     replay: ReplayBuffer
     vocab_size: int | None
     encoder: DocumentEncoder | None
@@ -68,9 +64,13 @@ class LinearModel:
     """Whether it has met Turkish ı, which a capital I may then stand for."""
     _usage: Usage = field(default_factory=Usage)
 
+    @staticmethod
+    def default_tokenizer() -> Tokenizer:
+        return Tokenizer(symbols=True)
+
     @property
     def word_documents(self) -> Integers:
-        ngrams = self.scorer.ngrams
+        ngrams = self.first_stage.ngrams
         return ngrams.documents[: ngrams.words]
 
     @property
@@ -91,9 +91,9 @@ class LinearModel:
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         self._usage.add(len(texts.titles))
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
-        batch = Batch.read(self.tokenizer, texts)
-        if not (are_long := self._are_long(batch.passages)).any():
-            return self._rank_batch(batch, k, asked)
+        features = Features.read(self.tokenizer, texts)
+        if not (are_long := self._are_long(features.passages)).any():
+            return self._ranking(features, k, asked)
         short = [text * (not long) for text, long in zip(texts.bodies, are_long, strict=True)]
         ranking = self._rank_whole("", texts._replace(bodies=short), k, asked)
         for row in np.flatnonzero(are_long).tolist():
@@ -118,13 +118,13 @@ class LinearModel:
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         passages = Passages.read(self.tokenizer, texts)
-        familiar, known_words = familiarity(self.scorer.ngrams, passages)
+        familiar, known_words = familiarity(self.first_stage.ngrams, passages)
         familiar[self._are_long(passages)] = TOO_LONG
-        words = [] if columns is None else strongest_words(self.scorer, passages, columns)
+        words = [] if columns is None else strongest_words(self.first_stage, passages, columns)
         return Summary(familiar, known_words, words)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
-        hashes = document_hashes(Batch.read(self.tokenizer, texts).bags)
+        hashes = document_hashes(Features.read(self.tokenizer, texts).bags)
         return np.isin(hashes[hashes != 0], self.fingerprints.documents)
 
     def _respelled(self, text: str) -> str:
@@ -132,7 +132,7 @@ class LinearModel:
             places = ngrams.index.find(word_keys(words)).tolist()
             return [int(ngrams.documents[at]) if at >= 0 else 0 for at in places]
 
-        ngrams = self.scorer.ngrams
+        ngrams = self.first_stage.ngrams
         return respelled(text, frequencies)
 
     def _sections(self, fields: str) -> Sections:
@@ -147,19 +147,31 @@ class LinearModel:
         """Any `fields` are those of all the texts."""
         if fields:
             texts = texts._replace(fields=[fields] * len(texts.titles))
-        return self._rank_batch(Batch.read(self.tokenizer, texts), k, asked)
+        return self._ranking(Features.read(self.tokenizer, texts), k, asked)
 
-    def _rank_batch(self, batch: Batch, k: int, asked: Ragged | None) -> Ranking:
-        matrix, known = self.scorer.rows(batch)
+    def _scaled(self, features: Features) -> tuple[Features, NDArray[np.bool_]]:
+        """With their values and vectors; and whether each document has a known word."""
+        matrix, known = self.first_stage.rows(features.bags)
         if self.encoder:  # it knows every word
-            batch = batch._replace(vectors=self.encoder.vectors(batch.texts))
-            known = batch.passages.ids.lengths > 0
-        first = partial(self._first_stage, batch, matrix)
-        if self.second_stage is None:
-            best, nearness = first(k, asked), np.zeros(len(known), np.float32)
+            features = features._replace(encoded=self.encoder.vectors(features.texts))
+            known = features.passages.ids.lengths > 0
+        return features._replace(matrix=matrix), known
+
+    def _ranking(self, features: Features, k: int, asked: Ragged | None) -> Ranking:
+        (features, known), first, second = (
+            self._scaled(features),
+            self.first_stage,
+            self.second_stage,
+        )
+        if second is None:
+            columns, logits, others = first.best(features, k, asked)
+            nearness = np.zeros(len(known), np.float32)
         else:
-            best, nearness = self.second_stage.best(batch, matrix, first, self.tags, k, asked)
-        columns, logits, others = best
+            listed = shortlist(first, second, features, self.tags.counts, k)
+            final, others = second.rerank(listed), np.zeros(0)
+            columns, logits, nearness = final.best(min(k, len(self.tags.names)))
+            if asked is not None:
+                others = final.logits_of(asked, first.best(features, 0, asked).asked)
         calibrated = np.full(len(known), self.tags.documents > 0)
         return Ranking(
             columns, logits, sigmoid(logits), known, sigmoid(others), calibrated, nearness
@@ -168,24 +180,17 @@ class LinearModel:
     def _explain_whole(
         self, fields: str, title: str, text: str, columns: Sequence[int]
     ) -> list[Explanation]:
-        document = Batch.read(self.tokenizer, Texts([title], [text], [fields]))
-        if self.encoder:
-            document = document._replace(vectors=self.encoder.vectors(document.texts))
-        tags = np.array(columns, np.int32)
-        asked, matrix = Ragged.of_rows(tags[None]), self.scorer.rows(document).matrix
-        first = partial(self._first_stage, document, matrix)
-        biases = self.curves.of(document.passages.forms[0])(
-            self.scorer.weights.bias[tags].astype(np.float64)
-        )
-        totals = first(0, asked).asked - biases
+        document, _ = self._scaled(Features.read(self.tokenizer, Texts([title], [text], [fields])))
+        first, second, tags = self.first_stage, self.second_stage, np.array(columns, np.int32)
+        biases = first.biases(document.passages.forms[0], tags)
+        totals = first.best(document, 0, Ragged.of_rows(tags[None])).asked - biases
         others: list[list[Evidence]] = [[] for _ in columns]
-        if self.second_stage:
-            biases, totals, others = self.second_stage.explain(
-                document, matrix, first, self.tags, asked, biases
-            )
+        if second:
+            listed = shortlist(first, second, document, self.tags.counts)
+            biases, totals, others = second.explain(listed, self.tags, tags, biases, totals)
         places = word_places(self.tokenizer, title, text)
-        parts = stretched(self.scorer.parts(document, tags), totals)
-        centroids = self.second_stage.source(Centroids) if self.second_stage else None
+        parts = stretched(first.parts(document, tags), totals)
+        centroids = second.source(Centroids) if second else None
         if self.encoder and centroids:
             tokens, vectors = self.encoder.tokens(title, text)
             cosines = centroids.token_parts(vectors, tags)
@@ -198,26 +203,17 @@ class LinearModel:
             for bias, *lists in zip(biases.tolist(), words, of_fields, others, strict=True)
         ]
 
-    def _first_stage(self, batch: Batch, matrix: Sparse, k: int, asked: Ragged | None) -> Best:
-        return self.curves.applied(self.scorer.weights.best(matrix, k, asked), batch, asked)
-
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        ngrams, extras, weights = self.scorer
         settings = {
-            "features": ngrams.width,
             "features_version": FEATURES_VERSION,
-            "weights": len(weights.rows.values),
-            "vector_dim": sum(kind.width for kind in extras),
             "vocab_size": self.vocab_size,
             "document_length": self.length,
             "balance": self.balance,
             "feature_fields": list(self.fields),
         } | ({"dotless_i": True} if self.dotless_i else {})
-        tensors = weight_tensors(weights) | self.curves.tensors() | self.replay.tensors()
-        tensors |= self.held_out.tensors() | self.fingerprints.tensors()
-        for kind in (ngrams, *extras):
-            tensors |= kind.tensors()
-        for part in (self.second_stage, self.encoder.encoder if self.encoder else None):
+        tensors = self.replay.tensors() | self.held_out.tensors() | self.fingerprints.tensors()
+        encoder = self.encoder.encoder if self.encoder else None
+        for part in (self.first_stage, self.second_stage, encoder):
             own_settings, own_tensors = part.contents() if part else ({}, {})
             settings, tensors = settings | own_settings, tensors | own_tensors
         return settings, tensors
@@ -232,34 +228,39 @@ class LinearModel:
                 f"its features are of version {version!r}, and this firth has version "
                 f"{FEATURES_VERSION}. Upgrade firth to open it."
             )
-        length = stored.settings.get("document_length")
+        length = stored.settings["document_length"]
         for name, value in (("vocab_size", vocab_size), ("document_length", length)):
             positive = value is None or (isinstance(value, int) and value > 0)
             stored.require(positive, f"its {name} is not a positive number")
-        ngrams, extras = NGrams.restore(stored), [kind.restore(stored) for kind in EXTRA_FEATURES]
-        width = ngrams.width + sum(kind.width for kind in extras)
-        scorer = Scorer(ngrams, extras, restore_weights(stored, width, len(tags.names)))
-        curves, replay = FormCurves.restore(stored), ReplayBuffer.restore(stored, len(tags.names))
-        stage = SecondStage.restore(stored, len(tags.names), ngrams)
+        first = FirstStage.restore(stored, len(tags.names))
+        stage = SecondStage.restore(stored, len(tags.names), first.ngrams)
         encoder, centroids = Encoder.restore(stored), stage.source(Centroids) if stage else None
         widths = encoder and encoder.width, centroids and centroids.names.shape[1]
         stored.require(widths[0] == widths[1], "its encoder and its centroids differ")
-        fields = stored.settings.get("feature_fields", [])
+        fields = stored.settings["feature_fields"]
         stored.require(all(isinstance(name, str) for name in fields), "a field has no name")
         return cls(
             tokenizer=tokenizer,
             tags=tags,
             word_tags=word_tags,
-            scorer=scorer,
-            curves=curves,
+            first_stage=first,
             second_stage=stage,
             length=length,
-            replay=replay,
+            replay=ReplayBuffer.restore(stored, len(tags.names)),
             vocab_size=vocab_size,
             encoder=DocumentEncoder(encoder) if encoder else None,
-            balance=bool(stored.settings.get("balance")),
+            balance=bool(stored.settings["balance"]),
             fields=tuple(fields),
-            held_out=HeldOutTable.restore(stored, len(tags.names), ngrams.words),
+            held_out=HeldOutTable.restore(stored, len(tags.names), first.ngrams.words),
             fingerprints=Fingerprints.restore(stored),
             dotless_i=bool(stored.settings.get("dotless_i")),
         )
+
+
+def shortlist(
+    first: FirstStage, second: SecondStage, features: Features, tag_counts: Integers, k: int = 0
+) -> Shortlist:
+    """The sources propose tags, and the first stage scores those and its own best `k` or more."""
+    proposals = second.search(features)
+    best = first.best(features, max(second.depth, k), proposals.tags)
+    return second.shortlist(proposals, best, features.passages.forms, tag_counts)

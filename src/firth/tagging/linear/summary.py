@@ -9,7 +9,7 @@ from firth.features.bags import bags_of
 from firth.features.hashing import Family, families_of, word_keys
 from firth.features.ngrams import NGrams
 from firth.features.passages import Passages
-from firth.tagging.linear.scorer import Scorer
+from firth.tagging.linear.first_stage import FirstStage
 from firth.tagging.method import SUMMARY_WORDS
 from firth.tagging.predictions import NO_WORDS
 
@@ -19,7 +19,8 @@ _LEAST_SHARE = 0.15  # of the strongest word's weight
 def familiarity(ngrams: NGrams, passages: Passages) -> tuple[NDArray[np.float32], Ragged]:
     """The share of each document's words that training met, with rare words counting more; and
     those words, each once, as places in `ngrams`."""
-    places, (rows, words) = ngrams.index.find(word_keys(passages.words)), _tokens(passages)
+    rows, words = passages.ids.rows, passages.ids.values
+    places = ngrams.index.find(word_keys(passages.words))
     documents, height = np.zeros(len(places)), passages.ids.height
     documents[places >= 0] = ngrams.documents[places[places >= 0]]
     idf = ngrams.idf(documents) + 0.01
@@ -30,17 +31,17 @@ def familiarity(ngrams: NGrams, passages: Passages) -> tuple[NDArray[np.float32]
     return shares, Ragged(cells.searchsorted(np.arange(height + 1) << 32), cells.astype(np.int32))
 
 
-def strongest_words(scorer: Scorer, passages: Passages, columns: Integers) -> list[str]:
+def strongest_words(stage: FirstStage, passages: Passages, columns: Integers) -> list[str]:
     """For each document, the words whose own features weigh most for its tag in `columns`."""
-    (rows, words), size = _tokens(passages), len(passages.words)
+    rows, words, size = passages.ids.rows, passages.ids.values, len(passages.words)
     in_lead = np.arange(len(rows)) - passages.ids.starts[rows] < passages.lead_lengths[rows]
     cells = np.sort((rows.astype(np.int64) * size + words) * 2 + in_lead)
     # A word counts once, as in the lead if it stands there at all.
     cells = cells[np.diff(cells // 2, append=-1) != 0]
     rows, words = np.divmod(cells // 2, max(size, 1))
-    features = _features_of(scorer.ngrams, passages.words).take(words + size * (cells % 2))
-    weights = scorer.weights.at(features.values, columns[rows][features.rows])
-    weights = weights * scorer.ngrams.scales[features.values].astype(np.float32)
+    features = _features_of(stage.ngrams, passages.words).take(words + size * (cells % 2))
+    weights = stage.weights.at(features.values, columns[rows][features.rows])
+    weights = weights * stage.ngrams.scales[features.values].astype(np.float32)
     sums = np.bincount(features.rows, weights, len(rows))
     order = np.flatnonzero(sums > 0)
     order = order[np.lexsort((-sums[order], rows[order]))]
@@ -53,10 +54,6 @@ def strongest_words(scorer: Scorer, passages: Passages, columns: Integers) -> li
     spellings = pl.Series([*passages.words, None], dtype=pl.String)
     joined = pl.concat_str(map(spellings.gather, chosen), separator=", ", ignore_nulls=True)
     return pl.select(joined).to_series().to_list()
-
-
-def _tokens(passages: Passages) -> tuple[Integers, Integers]:
-    return passages.ids.rows, passages.ids.values
 
 
 def _features_of(ngrams: NGrams, words: list[str]) -> Ragged:

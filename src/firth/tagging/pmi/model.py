@@ -1,48 +1,85 @@
-"""Train, ask and store a PMI model. `WordTagCounts.pmi` has the formula."""
+"""Ask and store a PMI model. `WordTagCounts.pmi` has the formula."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged, Sparse
-from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.features.product import Table
+from firth.features.product import InvertedIndex
 from firth.storage import Stored
-from firth.tagging.calibration import Curve, Floats, sigmoid
-from firth.tagging.fingerprints import Fingerprints, Hashed
+from firth.tagging.calibration import Curve, sigmoid
+from firth.tagging.learned import Fingerprints
 from firth.tagging.method import (
     SUMMARY_WORDS,
     Evidence,
     Explanation,
     Place,
     Ranking,
-    Setup,
     Summary,
     TagSet,
     word_places,
 )
-from firth.tagging.options import FEWEST_HOLDING, SHOWN
-from firth.tagging.pmi.counting import Sample, count_corpus, distinct_words, sample_hashes
-from firth.tagging.pmi.totals import Counted, total
-from firth.tagging.predictions import HeldOutTable, no_values
+from firth.tagging.predictions import HeldOutTable
 from firth.tagging.word_tags import WordTagCounts, pmi_tokenizer
-from firth.text import Tokenizer
-from firth.text.turkish import is_turkish, respelled
+from firth.text import Tokenizer, tokenize
+from firth.text.turkish import respelled
 
-# The curve's pieces, and how firmly their slopes are held near 1; chosen by hand.
-_MOST_PIECES, _CASES_PER_PIECE, _FIRMNESS = 8, 200, 0.2
+SAMPLE_SIZE = 2_000
+_HASHED_CHARACTERS = 400
 _STEP = 2.0**-36
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The words and tags of the documents with the lowest hashes.
+
+    The same ones are chosen however the corpus is cut up, so an update calibrates as a
+    training on everything would.
+    """
+
+    hashes: NDArray[np.uint32]
+    words: Ragged
+    tags: Ragged
+
+    def merged(self, other: Self) -> Self:
+        hashes = np.append(self.hashes, other.hashes)
+        kept = np.argsort(hashes, kind="stable")[:SAMPLE_SIZE]
+        words, tags = (
+            Ragged.joined([self.words, other.words]),
+            Ragged.joined([self.tags, other.tags]),
+        )
+        return type(self)(hashes[kept], words.take(kept), tags.take(kept))
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {
+            "sample.hashes": self.hashes,
+            "sample.word_starts": self.words.starts,
+            "sample.words": self.words.values,
+            "sample.tag_starts": self.tags.starts,
+            "sample.tags": self.tags.values,
+        }
+
+    @classmethod
+    def restore(cls, stored: Stored, table: WordTagCounts) -> Self:
+        hashes = stored.tensor("sample.hashes", np.uint32, None)
+        words = stored.ragged("sample.word_starts", "sample.words", len(table.words))
+        tags = stored.ragged("sample.tag_starts", "sample.tags", table.width)
+        stored.require(words.height == tags.height == len(hashes), "its sample is uneven")
+        return cls(hashes, words, tags)
 
 
 @dataclass(frozen=True, eq=False)
 class PmiModel:
     """The `curve` takes asinh(logit), which tames long documents' sums."""
+
+    OPTIONS: ClassVar = frozenset({"vocab"})
 
     tokenizer: Tokenizer
     tags: TagSet
@@ -58,6 +95,10 @@ class PmiModel:
     held_out = HeldOutTable.empty()
     word_documents = np.zeros(0, np.int64)
 
+    @staticmethod
+    def default_tokenizer() -> Tokenizer:
+        return pmi_tokenizer()
+
     @property
     def forgets_documents(self) -> bool:
         return not len(self.sample.hashes)
@@ -65,57 +106,10 @@ class PmiModel:
     def unquoted(self) -> Self:
         return self
 
-    @classmethod
-    def train(
-        cls, batches: Iterable[pl.DataFrame], setup: Setup, earlier: Self | None = None
-    ) -> Self:
-        if setup.fields:
-            raise FirthError("Only the linear method uses --feature-field. Leave out one of them.")
-        tokenizer = earlier.tokenizer if earlier else setup.tokenizer or pmi_tokenizer()
-        vocab = earlier.word_tags.words if earlier else setup.vocab
-        index = None if vocab is None else {word: at for at, word in enumerate(vocab)}
-        decided: list[Hashed] = []
-
-        def noted(batch: pl.DataFrame) -> pl.DataFrame:
-            if "decided" in batch:
-                decided.append(Hashed.read(tokenizer, [batch.filter(pl.col("decided") > 0)]))
-            return batch
-
-        new, stopped, sampled = count_corpus(map(noted, batches), tokenizer, index, setup)
-        table, tags = total([Counted(earlier.word_tags, earlier.tags), new]) if earlier else new
-        if not len(table.counts.values):
-            raise FirthError(
-                "No tagged document holds a word to learn from: the pmi method leaves out stop "
-                "words, single letters and any word outside the vocabulary. Check the text "
-                "field, or use the linear method."
-            )
-        table = table.with_stop_words(
-            (stopped.table, tags.columns_of(stopped.tags.names)),
-            (earlier.word_tags, tags.columns_of(earlier.tags.names)) if earlier else None,
-        )
-        _, held = distinct_words(tokenizer, Texts.of(sampled), table.index)
-        sample = Sample(sampled["hash"].to_numpy(), held, tags.of_documents(sampled))
-        if earlier:
-            renumbered = earlier.sample.tags.mapped(tags.columns_of(earlier.tags.names))
-            sample = replace(earlier.sample, tags=renumbered).merged(sample)
-            if blank := [name for name in new.tags.names if not table.tag_totals[tags.index[name]]]:
-                warn(
-                    f"{len(blank):,} tags, such as {blank[0]!r}, have no word of the model's "
-                    "vocabulary, which the pmi method keeps in an update. "
-                    "Train again to learn them."
-                )
-        curve = _calibrate(table, sample)
-        if setup.forget_documents:
-            table, none = table.held_by(FEWEST_HOLDING), np.zeros(0, np.intp)
-            sample = Sample(sample.hashes[none], sample.words.take(none), sample.tags.take(none))
-        fingerprints = Fingerprints.of(Hashed.joined(decided), forgets=setup.forget_documents)
-        dotless_i = is_turkish(tokenizer, table.words)
-        return cls(tokenizer, tags, table, sample, curve, dotless_i, fingerprints)
-
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         _, held = distinct_words(self.tokenizer, texts, self._seen)
-        columns, logits, others = self._table.best(Sparse.of_ones(held), k, asked)
+        columns, logits, others = self._index.best(Sparse.of_ones(held), k, asked)
         return Ranking.of(
             columns, logits, self._scores(logits), held.lengths > 0, self._scores(others)
         )
@@ -132,7 +126,7 @@ class PmiModel:
         rows = np.array([self._seen[word] for word in places], np.int64)
         return [
             Explanation(0.0, list(map(Evidence, places, pmi, map(tuple, places.values()))))
-            for pmi in (self._table.cells(rows, np.array(columns)).T * _STEP).tolist()
+            for pmi in (self._index.cells(rows, np.array(columns)).T * _STEP).tolist()
         ]
 
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
@@ -142,7 +136,7 @@ class PmiModel:
             best = sorted(evidence, key=lambda part: -part.weight)[:SUMMARY_WORDS]
             words.append(", ".join(part.word for part in best if part.weight > 0))
         rows = len(texts.titles)
-        return Summary(np.ones(rows, np.float32), no_values(rows), words)
+        return Summary(np.ones(rows, np.float32), Ragged.empty(rows), words)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         """Its sample has every training document up to some hash, and none above."""
@@ -176,7 +170,7 @@ class PmiModel:
         seen, documents = self._seen, self.word_tags.word_documents
         return respelled(text, lambda words: [int(w in seen and documents[seen[w]]) for w in words])
 
-    def _scores(self, logits: Floats) -> Floats:
+    def _scores(self, logits: Doubles) -> Doubles:
         return sigmoid(self.curve(np.arcsinh(logits)))
 
     @cached_property
@@ -186,36 +180,32 @@ class PmiModel:
         return {table.words[row]: row for row in np.flatnonzero(table.word_documents).tolist()}
 
     @cached_property
-    def _table(self) -> Table:
-        return _table_of(self.word_tags)
+    def _index(self) -> InvertedIndex:
+        return pmi_index(self.word_tags)
 
 
-def _table_of(counts: WordTagCounts) -> Table:
+def pmi_index(counts: WordTagCounts) -> InvertedIndex:
     steps = np.rint(counts.pmi.values / _STEP)
-    return Table(counts.pmi._replace(values=steps), np.zeros(counts.width, np.float32), _STEP)
+    return InvertedIndex(
+        counts.pmi._replace(values=steps), np.zeros(counts.width, np.float32), _STEP
+    )
 
 
-def _calibrate(table: WordTagCounts, sample: Sample) -> Curve:
-    """Fit on the sample's first suggestions, each document's own tags judged without it."""
-    depth = SHOWN + int(sample.tags.lengths.max())
-    best = _table_of(table).best(Sparse.of_ones(sample.words), depth)
-    keys = table.counts.pattern.rows.astype(np.int64) * table.width + table.counts.columns
-    all_words, shown, right = table.word_documents.sum(), [], []
-    for row in range(sample.words.height):
-        words, tags = sample.words.row(row).astype(np.int64)[:, None], sample.tags.row(row)
-        cells = np.searchsorted(keys, words * table.width + tags)
-        together = table.counts.values.take(cells, mode="clip") - 1.0
-        expected = (table.word_documents[words] - 1) * (table.tag_totals[tags] - len(words))
-        ratios = np.ones(together.shape)
-        np.divide(together * (all_words - len(words)), expected, ratios, where=together > 0)
-        others = ~np.isin(best.columns[row], tags)
-        logits = np.append(np.log(ratios).sum(axis=0), best.values[row, others])
-        first = np.lexsort((np.append(tags, best.columns[row, others]), -logits))[:SHOWN]
-        shown.append(logits[first])
-        right.append(first < len(tags))
-    values, hits = np.arcsinh(np.concatenate(shown)), np.concatenate(right)
-    pieces = min(_MOST_PIECES, 1 + len(values) // _CASES_PER_PIECE)
-    start = Curve(np.quantile(values, np.arange(1, pieces) / pieces), np.zeros(1 + pieces))
-    # Platt's targets keep a few separable cases from giving certainty.
-    targets = np.where(hits, 1 - 1 / (hits.sum() + 2), 1 / ((~hits).sum() + 2))
-    return start.fitted(values, targets, np.ones(len(values)), _FIRMNESS)
+def distinct_words(
+    tokenizer: Tokenizer, texts: Texts, index: Mapping[str, int] | None
+) -> tuple[list[str], Ragged]:
+    """Each document's distinct words as rising ids: those of `index`, or else of the list."""
+    tokens = tokenize(tokenizer, [*texts.titles, *texts.bodies])
+    documents, ids = tokens.ragged.rows.astype(np.int64) % len(texts.titles), tokens.ids
+    if index is not None:
+        ids = np.array([index.get(word, -1) for word in tokens.words], np.int32)[ids]
+        documents, ids = documents[ids >= 0], ids[ids >= 0]
+    keys = np.sort(documents << 32 | ids)
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    starts = np.searchsorted(keys, np.arange(len(texts.titles) + 1) << 32)
+    return tokens.words, Ragged(starts, keys.astype(np.int32))
+
+
+def sample_hashes(texts: Texts) -> NDArray[np.uint32]:
+    openings = (title + text[:_HASHED_CHARACTERS] for title, text, _ in texts.rows())
+    return np.array([zlib.crc32(text.encode()) for text in openings], np.uint32)

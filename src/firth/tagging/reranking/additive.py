@@ -1,64 +1,93 @@
 """A generalised additive model with pairs (Lou and others, 2013), as tables to interpolate in."""
 
-from typing import NamedTuple
+from collections.abc import Container
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.runtime import twins
-from firth.tagging.calibration import Floats
-from firth.tagging.reranking.source import Inputs
-
-KNOTS = 7
-"""A table has this many rows and columns, spread evenly from 0 to 1."""
-
-Term = tuple[str, str]
+from firth.storage import Stored, pack_strings
+from firth.tagging.reranking.source import Inputs, Scales, Term
 
 
 class Additive(NamedTuple):
+    scales: Scales
     terms: list[Term]
-    tables: Floats
-    """Terms × knots × knots."""
+    tables: Doubles
+    """Terms × knots × knots. The knots are spread evenly from 0 to 1."""
 
-    def __call__(self, inputs: Inputs) -> Floats:
-        """What all terms add to each candidate's logit."""
+    def scaled(self, inputs: Inputs) -> Inputs:
+        """Those that it uses, each from 0 to 1."""
+        names = [name for name in inputs if name in self.scales]
+        low, high = np.array([self.scales[name] for name in names], np.float64).T[:, :, None]
+        values = np.array([inputs[name] for name in names], np.float64)
+        values -= low
+        values /= high - low
+        return dict(zip(names, values.clip(0, 1, values), strict=True))
+
+    def only(self, inputs: Container[str]) -> "Additive":
+        """Without the tables of any other inputs."""
+        kept = [at for at, (a, b) in enumerate(self.terms) if a in inputs and b in inputs]
+        scales = {name: scale for name, scale in self.scales.items() if name in inputs}
+        return Additive(scales, [self.terms[at] for at in kept], self.tables[kept])
+
+    def __call__(self, inputs: Inputs) -> Doubles:
+        """What all terms add to each candidate's logit, from inputs that have been `scaled`."""
         interpolate = plain_interpolate
         if twins.worth_a_kernel(len(inputs["logit"])):
             from firth.tagging.reranking.kernels import interpolate
         return interpolate(*stacked(self.terms, inputs), self.tables)
 
+    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        return {"terms": list(map(" × ".join, self.terms))}, {
+            "second_stage.inputs": pack_strings(self.scales),
+            "second_stage.scales": np.array(list(self.scales.values()), np.float64),
+            "second_stage.tables": self.tables,
+        }
 
-def stacked(terms: list[Term], inputs: Inputs) -> tuple[Floats, NDArray[np.intp]]:
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        names = stored.strings("second_stage.inputs")
+        ends = stored.tensor("second_stage.scales", np.float64, len(names), 2)
+        scales = {name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True)}
+        pairs = (term.split(" × ") for term in stored.settings["second_stage"]["terms"])
+        terms = [(first, second) for first, second in pairs]
+        tables = stored.tensor("second_stage.tables", np.float64, len(terms), None, None)
+        are_square = len(terms) > 0 and tables.shape[1] == tables.shape[2] > 1
+        have_scales = all(name in scales for term in terms for name in term)
+        in_range = np.abs(np.append(tables, ends)).max() < 100 and (np.diff(ends) > 1e-6).all()
+        stored.require(are_square and have_scales and in_range, "its tables don't fit together")
+        return cls(scales, terms, tables)
+
+
+def stacked(terms: list[Term], inputs: Inputs) -> tuple[Doubles, NDArray[np.intp]]:
     """Inputs × candidates, and each term's two rows there."""
     rows = {name: at for at, name in enumerate(inputs)}
     values = np.array(list(inputs.values()), np.float64)
     return values, np.array([(rows[a], rows[b]) for a, b in terms])
 
 
-def cells_of(inputs: Floats, pairs: NDArray[np.intp]) -> tuple[NDArray[np.intp], Floats, Floats]:
-    """Terms × candidates: the first of the four cells around a point, and how far down and
-    across from it the point lies."""
-    places, (first, second) = inputs * (KNOTS - 1), pairs.T
-    knots = np.minimum(places.astype(np.intp), KNOTS - 2)
-    places -= knots
-    cells = (knots[first] + KNOTS * np.arange(len(pairs))[:, None]) * KNOTS + knots[second]
-    return cells, places[first], places[second]
-
-
-def plain_interpolate(inputs: Floats, pairs: NDArray[np.intp], tables: Floats) -> Floats:
-    (cells, down, across), flat = cells_of(inputs, pairs), tables.ravel()
-    upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (cells, cells + KNOTS))
+def plain_interpolate(inputs: Doubles, pairs: NDArray[np.intp], tables: Doubles) -> Doubles:
+    size, flat, (first, second) = tables.shape[1], tables.ravel(), pairs.T
+    places = inputs * (size - 1)
+    knots = np.minimum(places.astype(np.intp), size - 2)
+    # Terms × candidates: the first of the four cells around a point, and how far past it that lies.
+    cells = (knots[first] + size * np.arange(len(pairs))[:, None]) * size + knots[second]
+    down, across = (places - knots)[pairs.T]
+    upper, lower = (flat[at] + (flat[at + 1] - flat[at]) * across for at in (cells, cells + size))
     # Term by term, so that a sum doesn't depend on how many candidates there are.
     return np.asarray(sum(upper + (lower - upper) * down))
 
 
 def plain_newton_sums(
-    inputs: Floats, pairs: NDArray[np.intp], errors: Floats, variances: Floats
-) -> tuple[Floats, Floats]:
+    inputs: Doubles, pairs: NDArray[np.intp], knots: int, errors: Doubles, variances: Doubles
+) -> tuple[Doubles, Doubles]:
     """Xᵀ · errors, and the upper half of Xᵀ · diag(variances) · X.
 
     X is candidates × cells, such that interpolating is X · tables.
     """
-    one_cell = np.eye(len(pairs) * KNOTS**2).reshape(-1, len(pairs), KNOTS, KNOTS)
+    one_cell = np.eye(len(pairs) * knots**2).reshape(-1, len(pairs), knots, knots)
     x = np.column_stack([plain_interpolate(inputs, pairs, tables) for tables in one_cell])
     return x.T @ errors, np.triu(x.T * variances @ x)

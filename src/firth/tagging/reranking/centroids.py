@@ -2,36 +2,51 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firth.arrays.ragged import Integers, Ragged, Sparse
-from firth.features.bags import Batch
-from firth.features.hashing import Hashes
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Integers, Ragged
+from firth.features.bags import Features
+from firth.features.hashing import Hashes, word_keys
 from firth.features.ngrams import NGrams
-from firth.features.sentence_vectors import LENGTH, Steps
+from firth.features.product import highest
+from firth.features.sentence_vectors import (
+    AT_ONCE,
+    LENGTH,
+    DocumentEncoder,
+    Steps,
+    are_set,
+    cosines,
+)
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
 from firth.storage import Stored
-from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
-from firth.tagging.reranking.whitening import Whitening, are_set, cosines, highest
+from firth.tagging.options import FEWEST_HOLDING
+from firth.tagging.reranking.source import Candidates, Fitter, Fold, Found, Inputs, Source
+from firth.tagging.reranking.whitening import Whitening
+
+if TYPE_CHECKING:
+    from firth.tagging.training_set import TrainingSet
 
 PROPOSED = 8
 NAME_DOCUMENTS = 1.5
 """A name counts as this many documents; tuned on parts of banking, cooking, arxiv and mathse."""
 _CENTRE_DOCUMENTS = 20  # or the first few documents would be the centre; chosen by hand
+_NAMES = 3  # a tag's name, and its first alternatives
 
 
 class Moments(NamedTuple):
     """All that is needed of the documents' vectors. Each counts once for each of its tags."""
 
     counts: NDArray[np.int64]
-    sums: Floats
+    sums: Doubles
     """Tags × width."""
-    squares: Floats
+    squares: Doubles
     """The sum of the vectors' outer products."""
 
     @classmethod
@@ -49,6 +64,7 @@ class Moments(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Centroids:
     KIND: ClassVar = "encoder"
+    SCALES: ClassVar = {"cosine": (0.0, 1.0), "cosine_lead": (-0.4, 0.2), "name_cosine": (0, 1)}
     TERMS: ClassVar = [
         ("cosine", "cosine_lead"),
         ("cosine_lead", "logit"),
@@ -59,12 +75,33 @@ class Centroids:
     counts: NDArray[np.int64]
     means: Steps
     """Of each tag's documents."""
-    squares: Floats
+    squares: Doubles
     names: Steps
     """Zeros for a tag with no name."""
     name_hashes: Hashes
     """They tell an update which names it needn't encode again."""
     whitening: Whitening
+
+    @classmethod
+    def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
+        if not (store := data.encoded) or not (encoder := data.setup.encoder):
+            return None
+        names, hashes = encode_names(encoder, data.tags, earlier, data.pool)
+
+        def fit(fold: Fold) -> Source:
+            moments = Moments.zeros(*names.shape)
+            tagged = data.tagged.where(~np.isin(data.tagged.rows, fold.held))
+            for first, chunk in store.numbered_chunks():
+                rows = first + np.arange(chunk.height)
+                moments.add(chunk.values.reshape(len(rows), -1), tagged.take(rows))
+            if earlier:
+                earlier._add_to(moments, data.earlier_columns)
+            if data.setup.forget_documents:  # one document's centroid would give it away
+                few = moments.counts < FEWEST_HOLDING
+                moments.counts[few] = moments.sums[few] = 0
+            return cls.of(moments, names, hashes)
+
+        return fit
 
     @classmethod
     def of(cls, moments: Moments, names: Steps, name_hashes: Hashes) -> Self:
@@ -78,14 +115,14 @@ class Centroids:
         whitening = Whitening.of(centre, scatter, int(counts.sum()))
         return cls(counts, means, squares, names, name_hashes, whitening)
 
-    def add_to(self, moments: Moments, columns: Integers) -> None:
+    def _add_to(self, moments: Moments, columns: Integers) -> None:
         """`columns` has the place there of each of these tags."""
         moments.counts[columns] += self.counts
         moments.sums[columns] += self.means * self.counts[:, None]
         moments.squares[:] += self.squares
 
-    def search(self, batch: Batch, matrix: Sparse) -> Found:
-        documents = self.whitening(batch.vectors)
+    def search(self, features: Features) -> Found:
+        documents = self.whitening(features.encoded)
         found = cosines(documents, self._centroids)
         return Found(highest(found, PROPOSED), (documents, found))
 
@@ -96,9 +133,9 @@ class Centroids:
         rival = every[rows, np.where(tags == best, second, best)]
         by_name = np.einsum("ij,ij->i", documents[rows], self._names[tags]).astype(np.float64)
         return {
-            "cosine": scaled(own, 0, 1),
-            "cosine_lead": scaled(own - rival, -0.4, 0.2) * are_set(documents)[rows],
-            "name_cosine": scaled(by_name / LENGTH**2, 0, 1),
+            "cosine": own,
+            "cosine_lead": np.where(are_set(documents)[rows], own - rival, -np.inf),
+            "name_cosine": by_name / LENGTH**2,
         }
 
     def evidence(
@@ -106,7 +143,7 @@ class Centroids:
     ) -> list[Evidence]:
         return [Evidence("its meaning, beside the other tags'", weight, kind=self.KIND)]
 
-    def token_parts(self, tokens: Floats, tags: Integers) -> Floats:
+    def token_parts(self, tokens: Doubles, tags: Integers) -> Doubles:
         """What each token of a document adds to its cosine with each of these tags' centroids."""
         return self.whitening.cosine_parts(tokens, self._centroids[tags])
 
@@ -138,7 +175,31 @@ class Centroids:
         return self.whitening(self.names)
 
 
-def _with_names(counts: Integers, sums: NDArray[Any], names: Steps) -> tuple[Floats, Floats]:
+def _with_names(counts: Integers, sums: NDArray[Any], names: Steps) -> tuple[Doubles, Doubles]:
     """Each tag's size and centroid, with its name among its documents."""
     sizes = counts + NAME_DOCUMENTS * are_set(names)
     return sizes, (sums + NAME_DOCUMENTS * names) / np.maximum(sizes, 1)[:, None]
+
+
+def encode_names(
+    encoder: DocumentEncoder, tags: TagSet, earlier: Centroids | None, pool: Pool
+) -> tuple[Steps, Hashes]:
+    """The vector of each tag's names and description, and a hash of that text."""
+    texts = []
+    for tag, names in zip(tags.names, tags.written_names, strict=True):
+        description = tags.labels.description_of(tag) if tags.labels else None
+        texts.append(": ".join(filter(None, [", ".join(names[:_NAMES]), description])))
+    texts = [text.replace("-", " ").replace("_", " ") for text in texts]
+    hashes, vectors = word_keys(texts), np.zeros((len(texts), encoder.encoder.width), np.int16)
+    known = {key: row for row, key in enumerate(earlier.name_hashes.tolist())} if earlier else {}
+    rows = np.array([known.get(key, -1) for key in hashes.tolist()])
+    if earlier:
+        vectors[rows >= 0] = earlier.names[rows[rows >= 0]]
+    new = np.flatnonzero(rows < 0)
+    runs = np.split(new, range(AT_ONCE, len(new), AT_ONCE))
+    found = pool.map(lambda run: encoder.of_strings([texts[at] for at in run.tolist()]), runs)
+    with progress("Encoding the tags' names", len(new), "tags") as advance:
+        for run, part in zip(runs, found, strict=True):
+            vectors[run] = part
+            advance(len(run))
+    return vectors, hashes

@@ -7,21 +7,36 @@ near copies share one vote.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Ragged, Sparse
-from firth.features.bags import Batch
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Integers, Ragged
+from firth.features.bags import Features
 from firth.features.ngrams import NGrams
-from firth.features.product import Table
-from firth.features.sentence_vectors import LENGTH, Steps
+from firth.features.product import highest
+from firth.features.sentence_vectors import LENGTH, Steps, are_set, cosines
 from firth.storage import Stored, pack_strings
-from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
-from firth.tagging.reranking.whitening import Whitening, are_set, cosines, highest
+from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.source import (
+    Candidates,
+    Fitter,
+    Fold,
+    Found,
+    Inputs,
+    Source,
+    Voters,
+    source_among,
+    spread_evenly,
+)
+from firth.tagging.reranking.whitening import Whitening
+from firth.text import markup
+
+if TYPE_CHECKING:
+    from firth.tagging.training_set import TrainingSet
 
 # These three were tuned on parts of the train splits of banking, cooking, arxiv and mathse.
 NEAREST = 48
@@ -33,23 +48,22 @@ NAMED = 3
 """An explanation names this many."""
 _VOTE_STEPS = 2**24
 _AT_ONCE = 128
+_CAPTION_LETTERS, _CAPTIONS_AT_ONCE = 80, 5_000
 
 
 class _Nearest(NamedTuple):
     """Documents × `NEAREST`."""
 
     examples: NDArray[np.int32]
-    cosines: Floats
-    votes: Floats
+    cosines: Doubles
+    votes: Doubles
     """A row adds up to 1, and some may be negative."""
-
-    def weighted(self, weights: Floats) -> Sparse:
-        return Sparse.of_rows(self.examples, np.rint(weights * _VOTE_STEPS).astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     KIND: ClassVar = "examples"
+    SCALES: ClassVar = {"example_vote": (0.0, 1.0), "nearest_example": (0, 1)}
     TERMS: ClassVar = [
         ("example_vote", "nearest_example"),
         ("example_vote", "logit"),
@@ -57,33 +71,56 @@ class Examples:
     ]
 
     vectors: Steps
-    tagged: Ragged
+    voters: Voters
     captions: list[str]
     """How each is named in an explanation; empty unless the user asked for quotations."""
-    tags: int
     whitening: Whitening
 
-    def search(self, batch: Batch, matrix: Sparse) -> Found:
-        documents = self.whitening(batch.vectors)
+    @classmethod
+    def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
+        if not data.encoded or data.setup.forget_documents:
+            return None
+        sample = data.sample(MOST_EXAMPLES)
+        quoted = _captions(data, sample) if data.setup.quote_documents else [""] * len(sample)
+
+        def fit(fold: Fold) -> Source:
+            places = np.flatnonzero(~np.isin(sample, fold.held))
+            vectors, tagged = data.encoded_rows(sample[places]), data.tagged.take(sample[places])
+            captions = [quoted[place] for place in places.tolist()]
+            if earlier:
+                kept = spread_evenly(len(earlier.captions), MOST_EXAMPLES - len(sample))
+                vectors = np.vstack([vectors, earlier.vectors[kept]])
+                old_tags = earlier.voters.tagged.take(kept).mapped(data.earlier_columns)
+                tagged = Ragged.joined([tagged, old_tags])
+                captions += [earlier.captions[place] for place in kept.tolist()]
+            centroids = source_among(fold.sources, Centroids)
+            assert centroids
+            voters = Voters(tagged, len(data.tags.names), _VOTE_STEPS)
+            return cls(vectors, voters, captions, centroids.whitening)
+
+        return fit
+
+    def search(self, features: Features) -> Found:
+        documents = self.whitening(features.encoded)
         runs = np.split(documents, range(_AT_ONCE, len(documents), _AT_ONCE))
         nearest = _Nearest(*map(np.concatenate, zip(*map(self._nearest, runs), strict=True)))
-        best = self._tags.best(nearest.weighted(nearest.votes), PROPOSED)
-        return Found(np.where(best.values > 0, best.columns, np.int32(-1)), nearest)
+        votes = self.voters.votes(nearest.examples, nearest.votes)
+        return Found(self.voters.winners(votes, PROPOSED), (nearest, votes))
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
-        nearest = found.details
-        votes = self._tags.best(nearest.weighted(nearest.votes), 0, candidates.tags).asked
+        nearest, votes = found.details
+        totals = self.voters.totals(votes, candidates.tags)
         return {
-            "example_vote": np.sqrt(votes.clip(0, 1)),
-            "nearest_example": scaled(nearest.cosines[candidates.rows, 0], 0, 1) * (votes > 0),
+            "example_vote": np.sqrt(totals.clip(0, 1)),
+            "nearest_example": nearest.cosines[candidates.rows, 0] * (totals > 0),
         }
 
     def evidence(
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
     ) -> list[Evidence]:
         """The examples that have the tag share the weight as they did the vote."""
-        examples, _, votes = (each[0] for each in found.details)
-        own = self.tagged.take(examples)
+        examples, _, votes = (each[0] for each in found.details[0])
+        own = self.voters.tagged.take(examples)
         places = own.rows[own.values == tag]
         places = places[np.argsort(-votes[places], kind="stable")[: (votes[places] > 0).sum()]]
         shares = (weight * votes[places] / votes[places].sum()).tolist()
@@ -100,8 +137,8 @@ class Examples:
     def tensors(self) -> dict[str, NDArray[Any]]:
         return self.whitening.tensors() | {
             "examples.vectors": self.vectors,
-            "examples.tag_starts": self.tagged.starts,
-            "examples.tags": self.tagged.values,
+            "examples.tag_starts": self.voters.tagged.starts,
+            "examples.tags": self.voters.tagged.values,
             "examples.captions": pack_strings(self.captions),
         }
 
@@ -111,7 +148,7 @@ class Examples:
         vectors = stored.tensor("examples.vectors", np.int16, len(captions), len(whitening.centre))
         tagged = stored.ragged("examples.tag_starts", "examples.tags", tags)
         stored.require(0 < len(captions) == tagged.height, "its examples and their tags differ")
-        return cls(vectors, tagged, captions, tags, whitening)
+        return cls(vectors, Voters(tagged, tags, _VOTE_STEPS), captions, whitening)
 
     def _nearest(self, documents: NDArray[np.float32]) -> _Nearest:
         every = cosines(documents, self._whitened)
@@ -127,10 +164,21 @@ class Examples:
     def _whitened(self) -> NDArray[np.float32]:
         return self.whitening(self.vectors)
 
-    @cached_property
-    def _tags(self) -> Table:
-        return Table.of(Sparse.of_ones(self.tagged), self.tags, 1 / _VOTE_STEPS)
 
-
-def _kernel(cosines: NDArray[Any]) -> Floats:
+def _kernel(cosines: NDArray[Any]) -> Doubles:
     return np.asarray(np.exp((cosines.astype(np.float64) - 1) / BANDWIDTH))
+
+
+def _captions(data: "TrainingSet", rows: Integers) -> list[str]:
+    return [
+        _caption(*fields)
+        for run in np.split(rows, range(_CAPTIONS_AT_ONCE, len(rows), _CAPTIONS_AT_ONCE))
+        for fields in zip(data.ids.gather(run), *data.texts.take(run)[:2], strict=True)
+    ]
+
+
+def _caption(id: str | None, title: str, text: str) -> str:
+    """A document's first words, and its id."""
+    words = " ".join(markup.without_html(title or text).split())
+    shown = words if len(words) <= _CAPTION_LETTERS else words[: _CAPTION_LETTERS - 1] + "…"
+    return f"“{shown}” (id {id[:_CAPTION_LETTERS]})" if id else f"“{shown}”"

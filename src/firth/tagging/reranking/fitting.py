@@ -7,15 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers
 from firth.runtime.workspace import release_freed_memory
-from firth.tagging.calibration import Floats, sigmoid
-from firth.tagging.reranking.additive import KNOTS, Additive, stacked
+from firth.tagging.calibration import sigmoid
+from firth.tagging.reranking.additive import Additive, stacked
+from firth.tagging.reranking.centroids import Centroids
+from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.kernels import interpolate, newton_sums
-from firth.tagging.reranking.prior import ENCODER_KINDS, mix_directions, prior_tables
-from firth.tagging.reranking.source import Inputs
+from firth.tagging.reranking.source import Inputs, Term
+from firth.tagging.reranking.stage import BASE_TERMS, SOURCES, scales_of
 
 # These were tuned on parts of the train splits of tibsid, mathse, cooking and banking.
+KNOTS = 7
+"""A table has this many rows and columns."""
 RIDGE, SMOOTHNESS = 0.5, 8.0
 """Penalties on a table's values, and on the differences between neighbouring ones."""
 LEAST_GAIN = 0.006
@@ -29,18 +34,28 @@ _RIGHT_TO_CHOOSE, _RIGHT_TO_MIX = 500, 100
 _SAMPLING, _LEAST_CHANCE = 15, 0.05
 _PARTS = 3
 
+# An encoder's fixed mix: what each input adds as it goes from 0 to 1, and a constant. The first
+# logit's is negative, since the tables add to that logit. These were fitted on the train splits of
+# banking, cooking, arxiv and mathse together, for taggers of 0 to 160 documents.
+_WITH_EXAMPLES = (
+    {"logit": -9.3, "cosine": 2.1, "cosine_lead": 4.3, "name_cosine": 1.6, "example_vote": 3.5},
+    1.5,
+)
+_WITHOUT_EXAMPLES = {"logit": -9.5, "cosine": 2.4, "cosine_lead": 5.9}, 1.9
+ENCODER_KINDS = Centroids.KIND, Examples.KIND
+
 
 class Cases(NamedTuple):
     """Candidates, with the first stage's logits."""
 
     inputs: Inputs
-    logits: Floats
+    logits: Doubles
     right: NDArray[np.bool_]
-    weights: Floats
+    weights: Doubles
     documents: Integers
     """Each one's document, by a number that all its forms share."""
     tags: Integers
-    recast: bool = False
+    rewritten: bool = False
     """Whether all of the documents were put into another form than their own."""
 
     @classmethod
@@ -54,7 +69,7 @@ class Cases(NamedTuple):
     def where(self, kept: NDArray[np.bool_]) -> "Cases":
         inputs = {name: values[kept] for name, values in self.inputs.items()}
         arrays: Any = (each[kept] for each in self[1:-1])
-        return Cases(inputs, *arrays)._replace(recast=self.recast)
+        return Cases(inputs, *arrays)._replace(rewritten=self.rewritten)
 
     def sampled(self, seed: int) -> "Cases":
         """With fewer of the unlikely wrong ones, which weigh more for it."""
@@ -92,7 +107,7 @@ def fit_stage(parts: list[Cases], kinds: list[str], seed: int) -> tuple[list[str
         return kinds, fit_tables(cases, kinds, model, 2)
 
 
-def cross_fitted(cases: Cases, kinds: list[str], model: Additive, seed: int) -> Floats:
+def cross_fitted(cases: Cases, kinds: list[str], model: Additive, seed: int) -> Doubles:
     """Each candidate's logit by tables that did not see its document.
 
     One of Newton's steps on the other documents takes `model` very near to such tables.
@@ -129,12 +144,12 @@ def _beats(loss: float, other: float) -> bool:
 
 def fit_tables(cases: Cases, kinds: list[str], start: Additive | None, steps: int) -> Additive:
     """Penalised logistic regression by Newton's method, on top of the first stage's logits."""
-    terms, prior = prior_tables(kinds)
+    scales, terms, prior = prior_tables(kinds)
     (inputs, pairs), shape = stacked(terms, cases.inputs), prior.shape
-    penalty = _loosened(_penalty(len(terms)), mix_directions(kinds))
-    found: Floats = start.tables[list(map(start.terms.index, terms))] if start else prior
+    penalty = _loosened(_penalty(len(terms)), _mix_directions(terms, kinds))
+    found: Doubles = start.only(scales).tables if start else prior
 
-    def objective(tables: Floats) -> tuple[float, Floats]:
+    def objective(tables: Doubles) -> tuple[float, Doubles]:
         """Its value, and the logits."""
         logits, flat = cases.logits + interpolate(inputs, pairs, tables), (tables - prior).ravel()
         losses = cases.weights * (np.logaddexp(0, logits) - cases.right * logits)
@@ -152,17 +167,48 @@ def fit_tables(cases: Cases, kinds: list[str], start: Additive | None, steps: in
         while (after := objective(found - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
         found, (loss, logits) = found - step, after
-    return Additive(terms, found)
+    return Additive(scales, terms, found)
 
 
-def _penalty(terms: int) -> Floats:
+def _penalty(terms: int) -> Doubles:
     steps, same = np.diff(np.eye(KNOTS), axis=0), np.eye(KNOTS)
     rough = np.kron(steps.T @ steps, same) + np.kron(same, steps.T @ steps)
     return np.asarray(np.kron(np.eye(terms), RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough))
 
 
-def _loosened(penalty: Floats, directions: Floats) -> Floats:
+def _loosened(penalty: Doubles, directions: Doubles) -> Doubles:
     """With `MIX_DEVIATION`² more variance along each direction, by Woodbury's identity."""
     pulled = directions @ penalty
     inner = np.eye(len(directions)) / MIX_DEVIATION**2 + pulled @ directions.T
     return np.asarray(penalty - pulled.T @ np.linalg.solve(inner, pulled))
+
+
+def prior_tables(kinds: list[str]) -> Additive:
+    """Before any fitting. With an encoder they are a fixed mix, and otherwise they are 0."""
+    terms = BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]
+    (slopes, constant), tables = _mix(kinds), np.zeros((len(terms), KNOTS, KNOTS))
+    for name, slope in slopes.items():
+        tables += slope * _ramp(terms, name)
+    tables[0] += constant
+    return Additive(scales_of(kinds), terms, tables)
+
+
+def _mix_directions(terms: list[Term], kinds: list[str]) -> Doubles:
+    """Rows of flattened tables, along which the mix's own slopes and its constant change."""
+    slopes, level = _mix(kinds)[0], np.zeros((len(terms), KNOTS, KNOTS))
+    level[0] = bool(slopes)
+    return np.array([level, *(_ramp(terms, name) for name in slopes)]).reshape(1 + len(slopes), -1)
+
+
+def _mix(kinds: list[str]) -> tuple[dict[str, float], float]:
+    if Centroids.KIND not in kinds:
+        return {}, 0
+    return _WITH_EXAMPLES if Examples.KIND in kinds else _WITHOUT_EXAMPLES
+
+
+def _ramp(terms: list[Term], name: str) -> Doubles:
+    """Tables whose sum is this input."""
+    tables, rise = np.zeros((len(terms), KNOTS, KNOTS)), np.linspace(0, 1, KNOTS)
+    at = next(at for at, term in enumerate(terms) if name in term)
+    tables[at] = rise[:, None] if terms[at][0] == name else rise
+    return tables

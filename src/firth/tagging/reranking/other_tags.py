@@ -1,20 +1,22 @@
 """Evidence from the other suggested tags: those that go with a tag, and those that beat it."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Ragged, Sparse
-from firth.features.bags import Batch
+from firth.arrays.ragged import Integers, Sparse
+from firth.features.bags import Features
 from firth.features.ngrams import NGrams
-from firth.features.product import Table
-from firth.features.pruning import largest
+from firth.features.product import InvertedIndex, largest
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.reranking.source import Candidates, Found, Inputs, scaled
+from firth.tagging.reranking.source import Candidates, Fitter, Found, Inputs
+
+if TYPE_CHECKING:
+    from firth.tagging.training_set import TrainingSet
 
 VOTERS = 10
 """This many of the first stage's best tags speak for the others."""
@@ -27,6 +29,12 @@ _STEPS = 2**15 - 1
 @dataclass(frozen=True, eq=False)
 class OtherTags:
     KIND: ClassVar = "tags"
+    SCALES: ClassVar = {
+        "together": (float(np.log(1e-3)), 0.5),
+        "implying": (0, 1),
+        "behind": (-4, 8),
+        "others": (0, 2),
+    }
     TERMS: ClassVar = [
         ("together", "logit"),
         ("together", "frequency"),
@@ -34,22 +42,28 @@ class OtherTags:
         ("behind", "others"),
     ]
 
-    table: Table
+    table: InvertedIndex
     """Row s has p(t | s) for the other tags t."""
 
     @classmethod
-    def of(
-        cls, tagged: Ragged, counts: Integers, earlier: tuple[Self, Integers, Integers] | None
-    ) -> Self:
-        """`counts` has each tag's documents. `earlier` has its tags' new columns and old counts."""
+    def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
+        return lambda fold: cls._of(data, fold.held, earlier)
+
+    @classmethod
+    def _of(cls, data: "TrainingSet", held: Integers, earlier: Self | None) -> Self:
+        tagged = data.tagged.take(data.rows_without(held, replayed=not earlier))
+        counts = data.counts_without(held)
         marks = Sparse.of_ones(
             tagged.where((tagged.lengths <= _MOST_TAGS)[tagged.rows]), np.float32
         )
         holds = marks.to_scipy(len(counts))
         pairs = holds.T.tocsr() @ holds
         if earlier:
-            old, columns, old_counts = earlier
-            rows = old.table.rows
+            rows, columns, old_counts = (
+                earlier.table.rows,
+                data.earlier_columns,
+                data.earlier_tags.counts,
+            )
             steps = rows.values * (old_counts[rows.pattern.rows] + _PSEUDO_COUNTS) / _STEPS
             pairs += type(pairs)(
                 (steps, (columns[rows.pattern.rows], columns[rows.columns])), pairs.shape
@@ -61,11 +75,13 @@ class OtherTags:
         )
         shares = together.values / (counts[together.pattern.rows] + _PSEUDO_COUNTS)
         return cls(
-            Table.of(together._replace(values=np.rint(shares * _STEPS)), len(counts), _STEPS**-2)
+            InvertedIndex.of(
+                together._replace(values=np.rint(shares * _STEPS)), len(counts), _STEPS**-2
+            )
         )
 
-    def search(self, batch: Batch, matrix: Sparse) -> Found:
-        return Found(np.zeros((matrix.height, 0), np.int32), None)
+    def search(self, features: Features) -> Found:
+        return Found(np.zeros((features.bags.height, 0), np.int32), None)
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
         voters, rows = candidates.best_tags[:, :VOTERS], candidates.rows
@@ -87,10 +103,10 @@ class OtherTags:
         rival = np.where(is_best, second[rows], best[rows])
         others = scores.sum(axis=1)[rows] / _STEPS - sigmoid(candidates.logits)
         return {
-            "together": scaled(np.log(together + 1e-3), np.log(1e-3), 0.5),
-            "implying": scaled(np.sqrt(implying), 0, 1),
-            "behind": scaled(rival - candidates.logits, -4, 8),
-            "others": scaled(np.sqrt(np.maximum(others, 0)), 0, 2),
+            "together": np.log(together + 1e-3),
+            "implying": np.sqrt(implying),
+            "behind": rival - candidates.logits,
+            "others": np.sqrt(np.maximum(others, 0)),
         }
 
     def evidence(
@@ -103,4 +119,4 @@ class OtherTags:
 
     @classmethod
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self:
-        return cls(Table.restore(stored, "other_tags", tags, tags, _STEPS**-2))
+        return cls(InvertedIndex.restore(stored, "other_tags", tags, tags, _STEPS**-2))

@@ -1,19 +1,31 @@
 """What a source of evidence must do."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Ragged, Sparse
-from firth.features.bags import Batch
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.features.bags import Features
 from firth.features.ngrams import NGrams
+from firth.features.product import InvertedIndex
 from firth.storage import Stored
-from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
 
-Inputs = dict[str, Floats]
-"""A value from 0 to 1 for each candidate, under each name."""
+if TYPE_CHECKING:  # they load the kernels, which a single suggestion does without
+    from firth.features.store import RowStore
+    from firth.tagging.training_set import TrainingSet
+
+Inputs = dict[str, NDArray[Any]]
+"""A value for each candidate, under each name."""
+Scales = dict[str, tuple[float, float]]
+"""For each input, the values that count as 0 and as 1."""
+Term = tuple[str, str]
+"""Two inputs, whose table adds to the logit."""
 
 
 class Candidates(NamedTuple):
@@ -21,12 +33,12 @@ class Candidates(NamedTuple):
     """Each document's candidates."""
     rows: NDArray[np.int32]
     """The document of each candidate."""
-    logits: Floats
+    logits: Doubles
     """Each candidate's logit in the first stage."""
     best_tags: NDArray[np.int32]
     """The first stage's best for each document, best first."""
-    best_logits: Floats
-    tag_counts: NDArray[np.int64]
+    best_logits: Doubles
+    tag_counts: Integers
     """The training documents of each of the model's tags."""
 
 
@@ -36,16 +48,40 @@ class Found(NamedTuple):
     details: Any
 
 
+class Fold(NamedTuple):
+    """A source must not have seen a document that it is judged on. So it is fitted without each
+    fold of held-out rows, and last with none held out."""
+
+    held: Integers
+    ngrams: NGrams
+    tf_idf: "RowStore"
+    """The vectors of the training set's `indexed` rows."""
+    sources: list["Source"]
+    """Those that have been fitted before this one."""
+
+
+Fitter = Callable[[Fold], "Source"]
+
+
 class Source(Protocol):
+    """A stored model has its own terms and scales, so those here may change, and inputs may be
+    added. But an input's name must keep its formula, or stored models would score otherwise."""
+
     KIND: ClassVar[str]
     """Its name in a stored model, and the `kind` of its part in an explanation."""
-    TERMS: ClassVar[list[tuple[str, str]]]
-    """Each pair of inputs gets a table. Besides its own, it may name `logit` and `frequency`."""
+    SCALES: ClassVar[Scales]
+    TERMS: ClassVar[list[Term]]
+    """Besides its own inputs, they may name `logit`, `frequency` and `form`."""
 
-    def search(self, batch: Batch, matrix: Sparse) -> Found: ...
+    @classmethod
+    def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
+        """Do the work that all folds share, and return what fits it for one; None if it has
+        nothing to learn from. `earlier` has learned all but the new rows."""
+
+    def search(self, features: Features) -> Found: ...
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
-        """An input is 0 where it has nothing to say."""
+        """Where an input has nothing to say, it is at or below the foot of its scale."""
 
     def evidence(
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
@@ -58,6 +94,36 @@ class Source(Protocol):
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self: ...
 
 
-def scaled(values: NDArray[Any], low: float, high: float) -> Floats:
-    """`low` becomes 0 and `high` 1."""
-    return np.asarray(np.minimum(np.maximum((values - low) / (high - low), 0.0), 1.0))
+AnySource = TypeVar("AnySource", bound=Source)
+
+
+def source_among(sources: Iterable[Source], kind: type[AnySource]) -> AnySource | None:
+    return next((each for each in sources if isinstance(each, kind)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Voters:
+    """Training documents, which vote for their tags. Votes are whole numbers, `steps` to 1."""
+
+    tagged: Ragged
+    tags: int
+    steps: int
+
+    def votes(self, voters: Integers, weights: Doubles) -> Sparse:
+        return Sparse.of_rows(voters, np.rint(weights * self.steps).astype(np.int32))
+
+    def winners(self, votes: Sparse, k: int) -> NDArray[np.int32]:
+        best = self._index.best(votes, k)
+        return np.where(best.values > 0, best.columns, np.int32(-1))
+
+    def totals(self, votes: Sparse, tags: Ragged) -> Doubles:
+        return self._index.best(votes, 0, tags).asked
+
+    @cached_property
+    def _index(self) -> InvertedIndex:
+        return InvertedIndex.of(Sparse.of_ones(self.tagged), self.tags, 1 / self.steps)
+
+
+def spread_evenly(count: int, room: int) -> Integers:
+    """Which of `count` earlier documents fill the room that the new ones leave."""
+    return np.linspace(0, count - 1, max(min(count, room), 0)).astype(np.intp)

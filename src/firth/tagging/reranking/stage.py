@@ -1,88 +1,93 @@
 """Rank candidates by their first logit plus one term for each pair of inputs."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Integers, Ragged
 from firth.errors import FirthError
-from firth.features.bags import Batch
+from firth.features.bags import Features
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form
 from firth.features.product import Best
 from firth.storage import Stored
-from firth.tagging.calibration import Floats
 from firth.tagging.method import Evidence, TagSet
-from firth.tagging.reranking.additive import KNOTS, Additive, Term
+from firth.tagging.reranking.additive import Additive
 from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.names import Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import OtherTags
-from firth.tagging.reranking.source import Candidates, Found, Inputs, Source, scaled
+from firth.tagging.reranking.source import (
+    AnySource,
+    Candidates,
+    Found,
+    Inputs,
+    Scales,
+    Source,
+    source_among,
+)
 
 SOURCES: dict[str, type[Source]] = {
     kind.KIND: kind for kind in (Names, Neighbours, OtherTags, Centroids, Examples)
 }
+BASE_SCALES: Scales = {"logit": (-9, 3), "frequency": (0, 9), "form": (0, max(Form).value)}
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
-_BASE_INPUTS = {name for term in BASE_TERMS for name in term}
-_LOGITS = -9.0, 3.0
-_LOG_DOCUMENTS = 9.0
 
-AnySource = TypeVar("AnySource", bound=Source)
-FirstStage = Callable[[int, Ragged], Best]
-"""Gives the best k tags of some documents, and the logits of those and of the ones asked for."""
+
+class Proposals(NamedTuple):
+    """The tags that the sources want among each document's candidates."""
+
+    found: list[Found]
+    columns: NDArray[np.int32]
+    """Side by side, with repeats and gaps."""
+    is_distinct: NDArray[np.bool_]
+
+    @property
+    def tags(self) -> Ragged:
+        return Ragged.of_lengths(self.is_distinct.sum(axis=1), self.columns[self.is_distinct])
 
 
 class Shortlist(NamedTuple):
     """Each document's `columns` are the first stage's best, then the sources' proposals."""
 
     columns: NDArray[np.int32]
-    logits: Floats
+    logits: Doubles
     """The first stage's; -inf for a tag that stands in the row twice."""
     listed: NDArray[np.bool_]
     """Which are candidates."""
     candidates: Candidates
     found: list[Found]
     inputs: Inputs
+    """From 0 to 1."""
 
 
-def shortlist(
-    sources: list[Source], depth: int, k: int, batch: Batch, matrix: Sparse, first: FirstStage,
-    tag_counts: NDArray[np.int64],
-) -> Shortlist:  # fmt: skip
-    """The candidates are the best `depth` and the proposals. Up to `k` tags are kept besides."""
-    found = [source.search(batch, matrix) for source in sources]
-    proposed = np.hstack([np.zeros((matrix.height, 0), np.int32), *(f.proposed for f in found)])
-    proposed.sort(axis=1)
-    new = proposed >= 0
-    new[:, 1:] &= proposed[:, 1:] != proposed[:, :-1]
-    rows, slots = new.nonzero()
-    asked = Ragged.of_lengths(new.sum(axis=1), proposed[new])
-    best = first(max(depth, k), asked)
-    columns, width = np.hstack([best.columns, proposed]), best.columns.shape[1]
-    logits, listed = np.full(columns.shape, -np.inf), np.zeros(columns.shape, np.bool_)
-    logits[:, :width], listed[:, : min(depth, width)] = best.values, True
-    logits[rows, width + slots], listed[rows, width + slots] = best.asked, True
-    # A tag that stands twice keeps its first place if that is a candidate's, or else its second.
-    twice, ranks = (best.columns[rows] == asked.values[:, None]).nonzero()
-    dropped = rows[twice], np.where(ranks < depth, width + slots[twice], ranks)
-    logits[dropped], listed[dropped] = -np.inf, False
+class Reranked(NamedTuple):
+    """A tag that is no candidate keeps its first logit, lowered to stay behind all that are."""
 
-    tags = Ragged.of_lengths(listed.sum(axis=1), columns[listed])
-    tops = best.columns[:, :depth], best.values[:, :depth]
-    candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts)
-    inputs = {
-        "logit": scaled(candidates.logits, *_LOGITS),
-        "frequency": scaled(np.log1p(tag_counts[tags.values]), 0, _LOG_DOCUMENTS),
-        "form": batch.passages.forms[candidates.rows] / max(Form),
-    }
-    for source, each in zip(sources, found, strict=True):
-        inputs |= source.inputs(each, candidates)
-    return Shortlist(columns, logits, listed, candidates, found, inputs)
+    shortlist: Shortlist
+    logits: Doubles
+    """Of the candidates."""
+    lowering: Doubles
+    """For each document."""
+
+    def best(self, k: int) -> tuple[NDArray[np.int32], Doubles, NDArray[np.float32]]:
+        """Each document's best tags, their logits, and its nearness."""
+        found = self.shortlist
+        logits = found.logits + self.lowering[:, None]
+        logits[found.listed] = self.logits
+        order = np.argsort(-logits, axis=1, kind="stable")[:, :k]
+        rows = np.arange(len(order))[:, None]
+        columns = found.columns[rows, order]
+        firsts = found.candidates.tags.find(Ragged.of_rows(columns[:, :1]))
+        return columns, logits[rows, order], nearness(found.inputs, firsts)
+
+    def logits_of(self, tags: Ragged, first_logits: Doubles) -> Doubles:
+        places = self.shortlist.candidates.tags.find(tags)
+        return np.where(places >= 0, self.logits[places], first_logits + self.lowering[tags.rows])
 
 
 def nearness(inputs: Inputs, firsts: Integers) -> NDArray[np.float32]:
@@ -94,70 +99,88 @@ def nearness(inputs: Inputs, firsts: Integers) -> NDArray[np.float32]:
 
 @dataclass(frozen=True, eq=False)
 class SecondStage:
-    """A tag that is no candidate keeps its first logit, lowered to stay behind all that are."""
+    """Its steps are `search`, `shortlist`, and then `rerank` or `explain`."""
 
     sources: list[Source]
     depth: int
+    """How many of the first stage's best become candidates."""
     additive: Additive
 
-    @classmethod
-    def of(cls, sources: list[Source], depth: int, additive: Additive) -> Self:
-        """With only these sources' tables."""
-        terms = terms_of(source.KIND for source in sources)
-        return cls(
-            sources, depth, Additive(terms, additive.tables[list(map(additive.terms.index, terms))])
-        )
-
     def source(self, kind: type[AnySource]) -> AnySource | None:
-        return next((each for each in self.sources if isinstance(each, kind)), None)
+        return source_among(self.sources, kind)
 
-    def best(
-        self, batch: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, k: int,
-        asked: Ragged | None,
-    ) -> tuple[Best, NDArray[np.float32]]:  # fmt: skip
-        """Also returns each document's nearness."""
-        found = shortlist(self.sources, self.depth, k, batch, matrix, first, tags.counts)
-        ours, lowering = self._logits(found)
-        logits = found.logits + lowering[:, None]
-        logits[found.listed] = ours
-        order = np.argsort(-logits, axis=1, kind="stable")[:, : min(k, len(tags.names))]
-        rows = np.arange(len(order))[:, None]
-        best = Best(found.columns[rows, order], logits[rows, order], np.zeros(0))
-        firsts = found.candidates.tags.find(Ragged.of_rows(best.columns[:, :1]))
-        near = nearness(found.inputs, firsts)
-        if asked is None:
-            return best, near
-        places = found.candidates.tags.find(asked)
-        others = first(0, asked).asked + lowering[asked.rows]
-        return best._replace(asked=np.where(places >= 0, ours[places], others)), near
+    def search(self, features: Features) -> Proposals:
+        found = [source.search(features) for source in self.sources]
+        none = np.zeros((features.bags.height, 0), np.int32)
+        columns = np.sort(np.hstack([none, *(each.proposed for each in found)]), axis=1)
+        is_distinct = columns >= 0
+        is_distinct[:, 1:] &= columns[:, 1:] != columns[:, :-1]
+        return Proposals(found, columns, is_distinct)
+
+    def shortlist(
+        self, proposals: Proposals, first: Best, forms: Integers, tag_counts: Integers
+    ) -> Shortlist:
+        """`first` has the first stage's best, `depth` or more, and the proposals' logits."""
+        depth, width, (rows, slots) = (
+            self.depth,
+            first.columns.shape[1],
+            proposals.is_distinct.nonzero(),
+        )
+        columns = np.hstack([first.columns, proposals.columns])
+        logits, listed = np.full(columns.shape, -np.inf), np.zeros(columns.shape, np.bool_)
+        logits[:, :width], listed[:, : min(depth, width)] = first.values, True
+        logits[rows, width + slots], listed[rows, width + slots] = first.asked, True
+        # A tag that stands twice keeps its first place if that is a candidate's, else its second.
+        twice, ranks = (first.columns[rows] == proposals.columns[rows, slots, None]).nonzero()
+        dropped = rows[twice], np.where(ranks < depth, width + slots[twice], ranks)
+        logits[dropped], listed[dropped] = -np.inf, False
+
+        tags = Ragged.of_lengths(listed.sum(axis=1), columns[listed])
+        tops = first.columns[:, :depth], first.values[:, :depth]
+        candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts)
+        inputs: Inputs = {
+            "logit": candidates.logits,
+            "frequency": np.log1p(tag_counts[tags.values]),
+            "form": forms[candidates.rows],
+        }
+        for source, found in zip(self.sources, proposals.found, strict=True):
+            inputs |= source.inputs(found, candidates)
+        scaled = self.additive.scaled(inputs)
+        return Shortlist(columns, logits, listed, candidates, proposals.found, scaled)
+
+    def rerank(self, shortlist: Shortlist) -> Reranked:
+        candidates = shortlist.candidates
+        logits = candidates.logits + self.additive(shortlist.inputs)
+        lowest = np.minimum.reduceat(logits, candidates.tags.starts[:-1])
+        lowering = np.minimum(lowest - candidates.best_logits[:, -1] - 1e-9, 0)
+        return Reranked(shortlist, logits, lowering)
 
     def explain(
-        self, document: Batch, matrix: Sparse, first: FirstStage, tags: TagSet, columns: Ragged,
-        biases: Floats,
-    ) -> tuple[Floats, Floats, list[list[Evidence]]]:  # fmt: skip
-        """For each tag: its bias, what its words add in all, and the other parts of its logit.
+        self, found: Shortlist, tags: TagSet, columns: Integers, biases: Doubles, words: Doubles
+    ) -> tuple[Doubles, Doubles, list[list[Evidence]]]:
+        """For one document's tags: their biases and what their words add, which come in as the
+        first stage has them, and the other parts of their logits.
 
         A source's part is what the logit loses when that source has nothing to say.
         """
-        found = shortlist(self.sources, self.depth, 0, document, matrix, first, tags.counts)
-        places, lowering = found.candidates.tags.find(columns), float(self._logits(found)[1][0])
+        places = found.candidates.tags.find(Ragged.of_rows(columns[None]))
+        lowering = float(self.rerank(found).lowering[0])
         inputs = {name: values[places] for name, values in found.inputs.items()}
-        silent = {name: values * (name in _BASE_INPUTS) for name, values in inputs.items()}
-        rest, words = self.additive(silent), first(0, columns).asked - biases
+
+        def heard(*names: str) -> Inputs:
+            return {name: each * (name in (*BASE_SCALES, *names)) for name, each in inputs.items()}
+
+        rest = self.additive(heard())
         # The tables stretch the words' part too, unless that would turn it round.
-        wordless = silent | {"logit": scaled(biases, *_LOGITS)}
+        wordless = heard() | self.additive.scaled({"logit": biases})
         stretch = rest - self.additive(wordless)
         stretch *= words * (words + stretch) > 0
         # What a tag gets with no words and no training documents belongs to its bias.
         offsets = self.additive(wordless | {"frequency": np.zeros(len(biases))})
         frequency = rest - stretch - offsets
-        parts = [
-            self.additive(silent | {name: inputs[name] for term in source.TERMS for name in term})
-            - rest
-            for source in self.sources
-        ]
+        parts = [self.additive(heard(*source.SCALES)) - rest for source in self.sources]
         results = []
-        for at, tag in enumerate(columns.values.tolist()):
+        for at, tag in enumerate(columns.tolist()):
             if places[at] < 0:
                 results.append([Evidence("not a candidate", lowering, kind="tags")])
                 continue
@@ -169,42 +192,31 @@ class SecondStage:
             results.append(evidence)
         return biases + offsets * (places >= 0), words + stretch * (places >= 0), results
 
-    def _logits(self, found: Shortlist) -> tuple[Floats, Floats]:
-        """The candidates' logits, and how far each document's other tags are lowered."""
-        candidates = found.candidates
-        logits = candidates.logits + self.additive(found.inputs)
-        lowest = np.minimum.reduceat(logits, candidates.tags.starts[:-1])
-        return logits, np.minimum(lowest - candidates.best_logits[:, -1] - 1e-9, 0)
-
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        kinds = [source.KIND for source in self.sources]
-        settings = {
-            "sources": kinds,
-            "depth": self.depth,
-            "terms": list(map(" × ".join, self.additive.terms)),
-        }
-        tensors = {"second_stage.tables": self.additive.tables}
+        settings, tensors = self.additive.contents()
         for source in self.sources:
             tensors |= source.tensors()
-        return {"second_stage": settings}, tensors
+        own = {"sources": [source.KIND for source in self.sources], "depth": self.depth}
+        return {"second_stage": settings | own}, tensors
 
     @classmethod
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self | None:
         if (settings := stored.settings.get("second_stage")) is None:
             return None
-        for kind in settings["sources"]:
-            if kind not in SOURCES:
-                raise FirthError(f"this firth has no source {kind!r}. Upgrade firth to open it.")
-        sources = [SOURCES[kind].restore(stored, tags, ngrams) for kind in settings["sources"]]
-        terms, depth = terms_of(settings["sources"]), settings["depth"]
-        known = list(map(" × ".join, terms)) == settings["terms"]
-        stored.require(
-            known and isinstance(depth, int) and depth > 0, "its second stage is unknown"
+        kinds, depth, additive = settings["sources"], settings["depth"], Additive.restore(stored)
+        if unknown := {*kinds, *additive.scales} - {*SOURCES, *scales_of(list(SOURCES))}:
+            raise FirthError(
+                f"this firth has no source {min(unknown)!r}. Upgrade firth to open it."
+            )
+        are_given = {*BASE_SCALES} <= {*additive.scales} <= {*scales_of(kinds)}
+        is_whole = (
+            are_given and len({*kinds}) == len(kinds) and isinstance(depth, int) and depth > 0
         )
-        tables = stored.tensor("second_stage.tables", np.float64, len(terms), KNOTS, KNOTS)
-        stored.require(np.abs(tables).max() < 100, "its second stage is out of range")
-        return cls(sources, depth, Additive(terms, tables))
+        stored.require(is_whole, "its second stage doesn't fit together")
+        return cls([SOURCES[kind].restore(stored, tags, ngrams) for kind in kinds], depth, additive)
 
 
-def terms_of(kinds: Iterable[str]) -> list[Term]:
-    return BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]
+def scales_of(kinds: list[str]) -> Scales:
+    return BASE_SCALES | {
+        name: scale for kind in kinds for name, scale in SOURCES[kind].SCALES.items()
+    }

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from firth.features.sentence_vectors import LENGTH, Steps, in_steps
+from firth.arrays.dense import Doubles
+from firth.features.sentence_vectors import LENGTH, Steps, are_set, in_steps
 from firth.storage import Stored
-from firth.tagging.calibration import Floats
 
 # These were tuned on parts of the train splits of banking, cooking, arxiv and mathse.
 SHRINKAGE, SHRINKAGE_DOCUMENTS = 1.0, 300
@@ -25,7 +25,7 @@ class Whitening(NamedTuple):
     matrix: Steps
 
     @classmethod
-    def of(cls, centre: Floats, scatter: Floats, documents: int) -> Self:
+    def of(cls, centre: Doubles, scatter: Doubles, documents: int) -> Self:
         """`scatter` is that of the vectors about their own tags' centroids."""
         with threadpool_limits(1):  # so that no result depends on the threads
             variances, axes = np.linalg.eigh(scatter)
@@ -43,7 +43,7 @@ class Whitening(NamedTuple):
             found[rows] = in_steps(self._centred(vectors[rows]) @ self.matrix.astype(np.float64))
         return found
 
-    def cosine_parts(self, tokens: Floats, targets: NDArray[np.float32]) -> Floats:
+    def cosine_parts(self, tokens: Doubles, targets: NDArray[np.float32]) -> Doubles:
         """What each token adds to the cosine of their sum with each of the whitened `targets`."""
         parts = (tokens - self.centre / max(len(tokens), 1)) @ self.matrix.astype(np.float64)
         return np.asarray(parts @ targets.T / (np.linalg.norm(parts.sum(axis=0)) * LENGTH + 1e-30))
@@ -56,23 +56,5 @@ class Whitening(NamedTuple):
         centre = stored.tensor("whitening.centre", np.int16, None)
         return cls(centre, stored.tensor("whitening.matrix", np.int16, len(centre), len(centre)))
 
-    def _centred(self, vectors: Steps) -> Floats:
+    def _centred(self, vectors: Steps) -> Doubles:
         return np.asarray((vectors.astype(np.float64) - self.centre) * are_set(vectors)[:, None])
-
-
-def are_set(vectors: NDArray[Any]) -> NDArray[np.bool_]:
-    """False for a row of zeros, which stands for no text."""
-    return np.asarray(vectors.any(axis=1))
-
-
-def cosines(documents: NDArray[np.float32], others: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Of whitened vectors, each with each."""
-    return np.asarray(documents @ others.T / np.float32(LENGTH**2))
-
-
-def highest(values: NDArray[np.float32], k: int) -> NDArray[np.int32]:
-    """The columns of each row's `k` highest values, highest first."""
-    k = min(k, values.shape[1])
-    columns = np.sort(np.argpartition(-values, k - 1, axis=1)[:, :k], axis=1)
-    order = np.argsort(-np.take_along_axis(values, columns, 1), axis=1, kind="stable")
-    return np.take_along_axis(columns, order, 1).astype(np.int32)

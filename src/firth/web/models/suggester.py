@@ -17,8 +17,9 @@ from firth.runtime import twins
 from firth.tagging import Tagger
 from firth.tagging.deciding.acceptance import Acceptor
 from firth.tagging.naming import PmiWords
-from firth.tagging.ranking import best_tags, rows_at_once
+from firth.tagging.ranking import rows_at_once
 from firth.tagging.stored import load_model
+from firth.tagging.suggestions import best_tags
 
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000

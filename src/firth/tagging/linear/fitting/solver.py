@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of, starts_of
-from firth.features.kind import VALUE_STEPS
+from firth.features.ngrams import VALUE_STEPS
 from firth.features.store import RUN_CELLS, RowSource
 from firth.runtime.simd import LANES, aligned_zeros
 from firth.runtime.workspace import SpilledArray, Workspace
-from firth.tagging.linear import kernels
-from firth.tagging.linear.kernels import Duals, Lanes
-from firth.tagging.linear.start import Start
-from firth.tagging.linear.tuning import Tuning
-from firth.tagging.linear.weights import WEIGHT_STEPS
+from firth.tagging.linear.first_stage import WEIGHT_STEPS
+from firth.tagging.linear.fitting import kernels
+from firth.tagging.linear.fitting.kernels import Duals, Lanes
+from firth.tagging.linear.fitting.tuning import Tuning
 
 TOLERANCE = 0.05
 WEIGHT_PER_PMI = 0.04
@@ -44,6 +43,18 @@ def plain_descend(rows: NDArray[np.float32], order: Integers, state: Duals, mode
         model.bias[:] += signs * step * model.bias_gain
 
 
+class StartWeights(NamedTuple):
+    """What the weights are drawn toward, with a row for each tag."""
+
+    weights: Sparse
+    bias: NDArray[np.float32]
+    new_shares: NDArray[np.float64]
+    """The share of each tag's documents that those weights have not seen."""
+
+    def take(self, tags: Integers) -> "StartWeights":
+        return StartWeights(self.weights.take(tags), self.bias[tags], self.new_shares[tags])
+
+
 class Problem(NamedTuple):
     """What all blocks share. The arrays come through `Executor.share`."""
 
@@ -51,13 +62,13 @@ class Problem(NamedTuple):
     """Each row's cells."""
     weights: Callable[[], NDArray[np.float32]]
     """Multiplies each row's cost."""
-    is_late: Callable[[], NDArray[np.bool_]]
-    """The rows that are learned only after a first set of weights has been taken."""
+    is_held: Callable[[], NDArray[np.bool_]]
+    """The rows that the first set of weights must not learn from."""
     shares: Callable[[], NDArray[np.float32]]
     """The share of the other rows that holds each feature."""
     ngrams: int
     """The later features are dense."""
-    first_replayed: int
+    first_learned: int
     """The start's weights have already seen the rows from here on."""
     two_sets: bool
     tuning: Tuning
@@ -71,7 +82,7 @@ class Block(NamedTuple):
     tags: Integers
     rows: Integers
     positives: Ragged
-    start: Start
+    start: StartWeights
     own_features: bool
     """Whether only the features of the positives get weights."""
 
@@ -92,14 +103,14 @@ def working_bytes(block: Block, lengths: Integers, features: int) -> int:
 
 
 def solve(problem: Problem, source: RowSource, block: Block) -> list[Solved]:
-    """With `two_sets`, the weights without the late rows. Then those with all rows."""
+    """With `two_sets`, the weights without the held-out rows. Then those with all rows."""
     solver = _Solver(problem, source, block)
-    solver.learn(~solver.is_late)
+    solver.learn(~solver.is_held)
     for _ in range(problem.tuning.later_passes):
         solver.learn(solver.state.active)
     found = [solver.result()]
     if problem.two_sets:
-        solver.learn(solver.is_late)
+        solver.learn(solver.is_held)
         solver.learn(solver.state.active)
         found.append(solver.result())
     return found
@@ -115,11 +126,11 @@ class _Solver:
         rows, marks = block.rows[order], np.zeros(len(order), np.uint16)
         lanes = (1 << block.positives.rows).astype(np.uint16)
         np.add.at(marks, block.rows.searchsorted(block.positives.values), lanes)
-        self.is_late, self.state = problem.is_late()[rows], _first_state(marks[order])
+        self.is_held, self.state = problem.is_held()[rows], _first_state(marks[order])
         self._copy_rows(source, rows)
         self._model = self._first_model()
         self._add_pmi_to_gains()
-        self._ease_replayed(rows >= problem.first_replayed)
+        self._ease_replayed(rows >= problem.first_learned)
 
     def learn(self, chosen: NDArray[np.bool_]) -> None:
         for run, matrix in map(self._runs.__getitem__, self._random.permutation(len(self._runs))):
@@ -165,14 +176,14 @@ class _Solver:
         weights, bias = aligned_zeros(size, LANES), np.full(LANES, -1, np.float32)
         cells = self._features.searchsorted(start.weights.columns), start.weights.pattern.rows
         weights[cells], bias[: len(start.bias)] = start.weights.values, start.bias
-        self._novelty = np.append(start.novelty, np.ones(LANES - len(start.bias)))
-        self._ease = np.clip(3 * self._novelty, 1 / MOST_STIFFNESS, 1).astype(np.float32)
+        self._new_shares = np.append(start.new_shares, np.ones(LANES - len(start.bias)))
+        self._ease = np.clip(3 * self._new_shares, 1 / MOST_STIFFNESS, 1).astype(np.float32)
         bias_gain = self._tuning.bias_gain * float(self._ease.min()) ** 2
         return Lanes(weights, aligned_zeros(size, LANES), bias, bias_gain)
 
     def _add_pmi_to_gains(self) -> None:
         """Also set aside the PMI's own part in the weights."""
-        gains, marks = self._model.gains, self.state.marks * ~self.is_late
+        gains, marks = self._model.gains, self.state.marks * ~self.is_held
         for run, matrix in self._runs:
             kernels.count_together(_opened(matrix), marks[run], gains)
         places = kernels.large_cells(gains, 1.0)
@@ -190,7 +201,7 @@ class _Solver:
             gains *= self._ease
         repeated = (together > 1) & (pmi > 0)
         self._pmi_places = places[repeated]
-        self._pmi_weights = pmi[repeated] * (WEIGHT_PER_PMI * self._novelty[lanes[repeated]])
+        self._pmi_weights = pmi[repeated] * (WEIGHT_PER_PMI * self._new_shares[lanes[repeated]])
 
     def _ease_replayed(self, replayed: NDArray[np.bool_]) -> None:
         """An earlier model has already weighed its own documents: they need only get no worse."""
@@ -198,7 +209,7 @@ class _Solver:
             rows, goals = np.flatnonzero(replayed[run]), self.state.goals[run]
             margins = kernels.products_of(_opened(matrix), rows, self._model.weights)
             reached = np.minimum(goals[rows] * (margins + self._model.bias), 1)
-            goals[rows] *= np.where(self._novelty < 1, reached, 1)
+            goals[rows] *= np.where(self._new_shares < 1, reached, 1)
 
 
 def _first_state(marks: NDArray[np.uint16]) -> Duals:

@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from firth.encoder import Encoder
 from firth.encoder.faults import EXAMPLE
 from firth.errors import FirthError, warn
 from firth.features.sentence_vectors import DocumentEncoder
+from firth.features.word_vectors import WordVectors
 from firth.labels import Labels
 from firth.options import PathLike
 from firth.runtime.parallel import thread_count
 from firth.runtime.workspace import Workspace
 from firth.storage import stored_kind
-from firth.tagging.method import METHODS, Model, Setup, TagSet, method_named
+from firth.tagging.method import Model, Setup
 from firth.tagging.options import (
     NOT_CALIBRATED,
     LabelOptions,
@@ -22,7 +22,7 @@ from firth.tagging.options import (
     TrainOptions,
     UpdateOptions,
 )
-from firth.tagging.stored import load_model
+from firth.tagging.stored import METHODS, load_model
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -32,11 +32,11 @@ if TYPE_CHECKING:
 
 
 def setup_of(options: ModelOptions) -> Setup:
-    method, vocab = method_named(options.method), getattr(options, "vocab", None)
+    method, vocab = METHODS[options.method], getattr(options, "vocab", None)
     if not isinstance(options.tokenizer, Tokenizer | None):
         raise FirthError(f"tokenizer is {options.tokenizer!r}; it must be a firth.Tokenizer.")
-    for other in METHODS:
-        for name in sorted(method_named(other).OPTIONS - method.OPTIONS):
+    for other, model in METHODS.items():
+        for name in sorted(model.OPTIONS - method.OPTIONS):
             if (value := getattr(options, name, None)) is not None and value is not False:
                 raise FirthError(
                     f"Only the {other} method uses {name}. Leave out one of the two options."
@@ -44,6 +44,7 @@ def setup_of(options: ModelOptions) -> Setup:
     if vocab is not None and options.vocab_size is not None:
         raise FirthError("vocab takes the place of vocab_size. Leave out one of the two options.")
     tokenizer = options.tokenizer or method.default_tokenizer()
+    vectors = None if options.vectors is None else opened_vectors(options.vectors)
     return Setup(
         tokenizer=tokenizer,
         vocab_size=options.vocab_size,
@@ -51,7 +52,7 @@ def setup_of(options: ModelOptions) -> Setup:
         threads=thread_count(options.threads),
         workspace=Workspace.of(options.memory, options.tmp),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
-        vectors=None if options.vectors is None else opened_vectors(options.vectors),
+        word_vectors=None if vectors is None else WordVectors.of(vectors, tokenizer),
         labels=labels_of(options),
         encoder=None if options.encoder is None else DocumentEncoder(Encoder.open(options.encoder)),
         unused_labels=options.top_tags is None,
@@ -62,13 +63,16 @@ def setup_of(options: ModelOptions) -> Setup:
     )
 
 
-def update_setup(options: UpdateOptions, earlier: TagSet) -> Setup:
+def update_setup(options: UpdateOptions, model: Model) -> Setup:
+    earlier = model.tags
     # A model that left out some of its labels, as with `top_tags`, must not get them back.
     has_all = earlier.labels is None or all(id in earlier.index for id in earlier.labels.ids)
     return Setup(
+        tokenizer=model.tokenizer,
+        fields=model.fields,
         labels=labels_of(options, earlier.labels),
         unused_labels=has_all and not options.known_tags,
-        forget_documents=options.forget_documents,
+        forget_documents=options.forget_documents or model.forgets_documents,
         quote_documents=options.quote_documents,
         cluster=options.cluster,
         seed=options.seed,
@@ -78,12 +82,22 @@ def update_setup(options: UpdateOptions, earlier: TagSet) -> Setup:
 
 
 def train_model(
-    method: str, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Model | None = None
+    method: str, batches: Iterable["pl.DataFrame"], setup: Setup, earlier: Any = None
 ) -> Model:
-    """Whichever the method, the model keeps the setup's labels."""
-    model: Any = method_named(method).train(batches, setup, earlier)
-    labelled: Model = replace(model, tags=replace(model.tags, labels=setup.labels))
-    return labelled
+    """Learn afresh, or on top of an `earlier` model of this method.
+
+    The batches can be iterated once. They have `title`, `text` and `tags` (one or more, none
+    repeated). They may have an `id`, a positive `weight`, a `group` that related documents share,
+    the number of a decision as `decided`, and `picked`, which is as in `Origin`.
+    """
+    # These load the kernels, which a single suggestion does without.
+    if method == "pmi":
+        from firth.tagging.pmi import training
+
+        return training.train(batches, setup, earlier)
+    from firth.tagging.training import pipeline
+
+    return pipeline.train(batches, setup, earlier)
 
 
 def train_from_names(options: TrainOptions) -> Model:
@@ -95,7 +109,11 @@ def train_from_names(options: TrainOptions) -> Model:
     for name in ("holdout", "top_tags"):
         if getattr(options, name) is not None:
             raise FirthError(f"{name} needs documents. Give some, or leave it out.")
-    model = train_model(options.method, (), setup_of(options))
+    from firth.tagging.training.from_names import model_from_names
+
+    setup = setup_of(options)
+    assert setup.labels and setup.encoder
+    model = model_from_names(setup.labels, setup.encoder, setup)
     warn(NOT_CALIBRATED)
     return model
 

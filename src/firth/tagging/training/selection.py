@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import polars as pl
 
+from firth.arrays.ragged import Ragged
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
-from firth.tagging.predictions import HeldOutTable, Origin, no_values
+from firth.tagging.predictions import HeldOutTable, Origin
 from firth.tagging.ranking import predict
 
 if TYPE_CHECKING:
-    from firth.tagging.tagged_corpus import TaggedCorpus
+    from firth.tagging.training.tagged_corpus import TaggedCorpus
 
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
@@ -87,7 +88,7 @@ def with_left_out(model: Model, batches: Iterable[pl.DataFrame], only: Collectio
         return model
     rows, _ = predict(model, texts, model.rank(texts, SHOWN))
     origins = np.full(rows.height, Origin.GIVEN, np.uint8)
-    table = HeldOutTable.joined([table, HeldOutTable.of(rows, no_values(rows.height), origins)])
+    table = HeldOutTable.joined([table, HeldOutTable.of(rows, Ragged.empty(rows.height), origins)])
     table = table.without_words() if model.forgets_documents else table
     return cast(Model, replace(cast(Any, model), held_out=table))
 

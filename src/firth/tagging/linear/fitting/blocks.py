@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse
-from firth.features.product import Table
-from firth.features.pruning import compacted, largest, unit_rows
+from firth.features.product import InvertedIndex, largest
 from firth.features.store import RowStore, group_sums
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import LANES
 from firth.runtime.workspace import SpilledArray, SpillFile, release_freed_memory
-from firth.tagging.linear.solver import Block
-from firth.tagging.linear.start import Start
+from firth.tagging import memory
+from firth.tagging.linear.fitting.solver import Block, StartWeights
+from firth.tagging.training_set import TrainingSet
 
 # These were tuned on parts of the train splits of tibsid and mathse.
 EVERY_ROW_VISITS = 1_000_000
@@ -42,31 +42,22 @@ _CHUNKS_PER_PART = 16
 
 
 def deal_blocks(
-    matrix: RowStore,
-    width: int,
-    by_tag: Ragged,
-    rows: Integers,
-    start: Start,
-    seed: int,
-    file: SpillFile,
-    pool: Pool,
+    data: TrainingSet, matrix: RowStore, width: int, usable: NDArray[np.bool_], start: StartWeights
 ) -> Iterator[Block]:
-    """`by_tag` has each tag's documents, which are among the rising `rows`.
-
-    Blocks are made as they are asked for, since together they list each row dozens of times.
-    """
-    count, random = -(-by_tag.height // LANES), np.random.default_rng(seed)
+    """Blocks are made as they are asked for, since together they list each row dozens of times."""
+    rows, by_tag = np.flatnonzero(usable).astype(np.int32), data.rows_by_tag(usable)
+    count, random = -(-by_tag.height // LANES), np.random.default_rng(data.setup.seed)
     if count <= 10 or count * len(rows) <= EVERY_ROW_VISITS:
         runs = np.split(np.arange(by_tag.height), range(LANES, by_tag.height, LANES))
         return (Block(tags, rows, by_tag.take(tags), start.take(tags), False) for tags in runs)
-    centroids = _centroids(matrix, width, by_tag, start.weights, pool)
+    centroids = _centroids(matrix, width, by_tag, start.weights, data.pool)
     release_freed_memory()
     groups = list(balanced_clusters(centroids, width, np.arange(by_tag.height), random))
     index = _centroid_index(centroids, width, by_tag.lengths)
     del centroids
     release_freed_memory()
-    rivals = _rival_rows(matrix, index, groups, file, pool)
-    usable = np.bincount(rows, minlength=len(matrix.lengths)) > 0
+    file = data.setup.workspace.spill_file(memory.RIVALS)
+    rivals = _rival_rows(matrix, index, groups, file, data.pool)
 
     def block(tags: Integers, near: Integers) -> Block:
         positives = by_tag.take(tags)
@@ -84,8 +75,8 @@ def _centroids(matrix: RowStore, width: int, by_tag: Ragged, start: Sparse, pool
 
     def strongest(first: int, sums: Sparse) -> Sparse:
         parts = sums, start.part(slice(first, first + sums.height))
-        mean, known = (unit_rows(largest(part, CENTROID_FEATURES)) for part in parts)
-        return unit_rows(Sparse.of_scipy(mean.to_scipy(width) + 0.5 * known.to_scipy(width)))
+        mean, known = (largest(part, CENTROID_FEATURES).unit_rows() for part in parts)
+        return Sparse.of_scipy(mean.to_scipy(width) + 0.5 * known.to_scipy(width)).unit_rows()
 
     return Sparse.joined(list(group_sums(matrix, by_tag, width, strongest, pool, only_count=False)))
 
@@ -97,7 +88,7 @@ def balanced_clusters(
     if len(tags) <= LANES:
         yield tags
         return
-    centroids, width = compacted(centroids, width)
+    centroids, width = _compacted(centroids, width)
     points, half = centroids.to_scipy(width), LANES * -(-len(tags) // (2 * LANES))
     first, second = (points[[at]].toarray()[0] for at in random.choice(len(tags), 2, replace=False))
     total = points.T @ np.ones(len(tags), np.float32)
@@ -112,22 +103,30 @@ def balanced_clusters(
         yield from balanced_clusters(Sparse.of_scipy(points[part]), width, tags[part], random)
 
 
+def _compacted(matrix: Sparse, width: int) -> tuple[Sparse, int]:
+    """Without its empty columns, and how many are left."""
+    used = np.zeros(width, np.bool_)
+    used[matrix.columns] = True
+    numbers = np.cumsum(used, dtype=np.int32)
+    return matrix._replace(columns=numbers[matrix.columns] - 1), int(used.sum())
+
+
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
     # Not `np.linalg.norm`, whose sum depends on the threads of BLAS.
     return np.asarray(vector / (np.sqrt(np.square(vector).sum()) + 1e-9))
 
 
-def _centroid_index(centroids: Sparse, width: int, documents: Integers) -> Table:
+def _centroid_index(centroids: Sparse, width: int, documents: Integers) -> InvertedIndex:
     """Features × tags. `documents` counts each tag's."""
     factors = ((documents + 1.0) ** POWER).astype(np.float32)
     steps = np.repeat(factors, centroids.pattern.lengths) * centroids.values
     steps = np.rint(steps * (32767 / steps.max())).astype(np.int16)
     by_feature = centroids._replace(values=steps).transposed(width)
-    return Table.of(largest(by_feature, TAGS_PER_FEATURE), centroids.height)
+    return InvertedIndex.of(largest(by_feature, TAGS_PER_FEATURE), centroids.height)
 
 
 def _rival_rows(
-    matrix: RowStore, index: Table, groups: list[Integers], file: SpillFile, pool: Pool
+    matrix: RowStore, index: InvertedIndex, groups: list[Integers], file: SpillFile, pool: Pool
 ) -> Iterator[Integers]:
     """For each block, the documents that have one of its tags among their nearest centroids."""
     block_of = np.empty(index.width, np.int32)

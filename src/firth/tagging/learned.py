@@ -1,4 +1,4 @@
-"""Hashes of the documents that a model has learned, so that an update learns none twice."""
+"""What a model keeps of its documents, so that an update learns none twice and forgets few."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Sparse, starts_of
+from firth.arrays.ragged import Integers, Ragged, Sparse, starts_of
 from firth.arrays.splitmix import splitmix64
-from firth.features.bags import Batch
-from firth.features.hashing import Hashes, word_keys
+from firth.features.bags import Features
+from firth.features.hashing import KEY_BITS, Hashes, word_keys
 from firth.features.passages import Texts
 from firth.storage import Stored
 from firth.tagging.options import FEWEST_HOLDING
@@ -18,6 +18,10 @@ from firth.text import Tokenizer
 
 if TYPE_CHECKING:
     import polars as pl
+
+REPLAY_SIZE = 1_000
+# A stored cell is a key and then its document's number.
+_DOCUMENT_BITS = np.uint64(64 - KEY_BITS)
 
 
 def document_hashes(bags: Sparse) -> Hashes:
@@ -44,7 +48,7 @@ class Hashed(NamedTuple):
     @classmethod
     def read(cls, tokenizer: Tokenizer, batches: Iterable["pl.DataFrame"]) -> "Hashed":
         filled = (batch for batch in batches if batch.height)
-        return cls.joined([cls.of(b, Batch.read(tokenizer, Texts.of(b)).bags) for b in filled])
+        return cls.joined([cls.of(b, Features.read(tokenizer, Texts.of(b)).bags) for b in filled])
 
     @classmethod
     def joined(cls, parts: Sequence["Hashed"]) -> "Hashed":
@@ -122,3 +126,67 @@ class Fingerprints(NamedTuple):
         from_decision = stored.tensor("fingerprints.from_decision", np.uint8, len(tags))
         documents = stored.tensor("fingerprints.documents", np.uint64, len(tags))
         return cls(documents, tags, from_decision)
+
+
+class ReplayBuffer(NamedTuple):
+    """The bags and tags of a sample of documents, which keep an update from forgetting them.
+
+    They are in random order, so the first few are a sample too.
+    """
+
+    bags: Sparse
+    tags: Ragged
+    weights: NDArray[np.float32]
+
+    @classmethod
+    def empty(cls) -> "ReplayBuffer":
+        bags = Sparse(np.zeros(1, np.int64), np.zeros(0, np.uint64), np.zeros(0, np.uint8))
+        return cls(bags, Ragged.empty(), np.zeros(0, np.float32))
+
+    def take(self, documents: Integers) -> "ReplayBuffer":
+        return ReplayBuffer(
+            self.bags.take(documents), self.tags.take(documents), self.weights[documents]
+        )
+
+    def mixed_with(self, new: "ReplayBuffer") -> "ReplayBuffer":
+        """`new` and what else fits, each spread evenly so that the next update drops of both."""
+        old = self.take(np.arange(min(self.bags.height, REPLAY_SIZE - new.bags.height)))
+        sizes = old.bags.height, new.bags.height
+        turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
+        both = ReplayBuffer(
+            Sparse.joined([old.bags, new.bags]),
+            Ragged.joined([old.tags, new.tags]),
+            np.append(old.weights, new.weights),
+        )
+        return both.take(np.argsort(turns, kind="stable"))
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        cells = self.bags.columns << _DOCUMENT_BITS | self.bags.pattern.rows.astype(np.uint64)
+        order = np.argsort(cells)
+        weights = {"memory.weights": self.weights} if (self.weights != 1).any() else {}
+        return weights | {
+            "memory.cells": cells[order],
+            "memory.counts": self.bags.values[order],
+            "memory.tag_starts": self.tags.starts,
+            "memory.tags": self.tags.values,
+        }
+
+    @classmethod
+    def restore(cls, stored: Stored, width: int) -> "ReplayBuffer":
+        tags = stored.ragged("memory.tag_starts", "memory.tags", width)
+        cells = stored.tensor("memory.cells", np.uint64, None)
+        counts = stored.tensor("memory.counts", np.uint8, len(cells))
+        documents = cells.astype(np.uint16) & ((1 << int(_DOCUMENT_BITS)) - 1)
+        stored.require(
+            tags.height <= REPLAY_SIZE
+            and (cells[1:] > cells[:-1]).all()
+            and (documents < tags.height).all(),
+            "its sample of documents is out of order",
+        )
+        weights = np.ones(tags.height, np.float32)
+        if "memory.weights" in stored.tensors:
+            weights = stored.tensor("memory.weights", np.float32, tags.height)
+        stored.require((weights > 0).all(), "a document's weight is out of range")
+        order = np.argsort(documents, kind="stable")
+        starts = starts_of(np.bincount(documents, minlength=tags.height))
+        return cls(Sparse(starts, cells[order] >> _DOCUMENT_BITS, counts[order]), tags, weights)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firth.arrays.dense import Doubles
 from firth.features.hashing import FAMILY_WEIGHTS
-from firth.tagging.calibration import Floats
 from firth.tagging.method import TagSet
 
 _FEW_DOCUMENTS = 20_000
@@ -14,10 +14,10 @@ _FEW_DOCUMENTS = 20_000
 class Tuning(NamedTuple):
     """The defaults were tuned on parts of the train splits of cooking, arxiv and mathse."""
 
-    family_weights: Floats = FAMILY_WEIGHTS
+    family_weights: Doubles = FAMILY_WEIGHTS
     pseudo_counts: float = 10
     """How far p(t|w) is smoothed toward p(t)."""
-    faint: float = 0.55
+    least_scale: float = 0.55
     """Features under this share of the mean scale are left out: a quarter of the work."""
     cost: float = 0.5
     """The SVM's C."""
@@ -30,7 +30,7 @@ class Tuning(NamedTuple):
 
 
 # Tuned on small parts of banking, cooking, arxiv and mathse. On all of arxiv, neither gains.
-_FEW = Tuning(pseudo_counts=2, faint=0)
+_FEW = Tuning(pseudo_counts=2, least_scale=0)
 """With few documents, a rare word is much of what is known of a tag."""
 _FEW_WITH_ONE_TAG = _FEW._replace(
     family_weights=np.array([1, 1, 1, 1, 0.7, 0.9, 2]),

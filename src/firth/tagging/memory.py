@@ -3,16 +3,13 @@
 The shares of each step add up to less than 1, which leaves room for what can't go to disk.
 """
 
-from dataclasses import replace
-
-from firth.runtime.workspace import Workspace
-
-_PROGRAM_BYTES = 300_000_000  # Python, with Polars, SciPy and Numba's compiler loaded
+PROGRAM_BYTES = 300_000_000
+"""Python, with Polars, SciPy and Numba's compiler. The shares are of what that leaves."""
 
 # From reading onward.
 TEXTS = 1 / 32
 COUNTS = 1 / 4
-EXTRA_FEATURES = 1 / 16
+WORD_VECTORS = 1 / 16
 ENCODED = 1 / 16
 
 # While reading.
@@ -29,8 +26,3 @@ SOLVERS = 1 / 4
 SOLVERS_ROWS = 1 / 8
 WEIGHTS = 1 / 16
 """For each of the one or two sets."""
-
-
-def for_data(workspace: Workspace) -> Workspace:
-    """What the program itself leaves of the allowance, and at least half."""
-    return replace(workspace, memory=max(workspace.memory - _PROGRAM_BYTES, workspace.memory // 2))

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged
 from firth.features.passages import Texts
-from firth.tagging.calibration import Floats, logit
+from firth.tagging.calibration import logit
 from firth.tagging.method import Evidence, Explanation, Place, Ranking
 from firth.text import Tokenizer
 
@@ -45,7 +46,7 @@ class _Votes(NamedTuple):
 
     sections: Integers
     columns: Integers
-    amounts: Floats
+    amounts: Doubles
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ class Sections:
         return _Votes(numbers, np.append(wanted, columns[later]), amounts), bool(known.any())
 
 
-def _score(means: NDArray[Any], sections: int) -> Floats:
+def _score(means: NDArray[Any], sections: int) -> Doubles:
     return np.asarray(means ** (1 / (1 + LIFT * np.log(sections))))
 
 

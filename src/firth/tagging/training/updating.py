@@ -10,11 +10,11 @@ import polars as pl
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.runtime.printable import counted
-from firth.tagging.fingerprints import Fingerprints, Hashed
+from firth.tagging.learned import Fingerprints, Hashed
 from firth.tagging.method import Model, Setup
-from firth.tagging.selection import tagged, with_kept_tags
-from firth.tagging.setup import train_model
-from firth.tagging.tagged_corpus import TaggedCorpus
+from firth.tagging.training.selection import tagged, with_kept_tags
+from firth.tagging.training.setup import train_model
+from firth.tagging.training.tagged_corpus import TaggedCorpus
 
 # Of rows like the held-out ones, a quarter reach those rows' upper quartile of confidence. Rows
 # were picked for being hard if under this share of a sample does. Both were set by hand.
@@ -25,7 +25,6 @@ def update(
     method: str, model: Model, corpus: TaggedCorpus, only: list[str] | None, setup: Setup
 ) -> Model:
     """A document that comes again would count twice, and flatter the held-out table."""
-    setup = replace(setup, forget_documents=setup.forget_documents or model.forgets_documents)
     given = Hashed.read(model.tokenizer, tagged(corpus.batches(), corpus.name, only))
     _refuse_retracted(model, corpus, only, given)
     known = model.fingerprints.hold(given)

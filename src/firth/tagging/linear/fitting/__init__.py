@@ -1,0 +1,1 @@
+"""Fit the first stage: the scales of the features, and then the weights."""

@@ -1,0 +1,1 @@
+"""From tagged documents to a model. `pipeline.train` has the steps of the linear method."""

@@ -1,0 +1,139 @@
+"""Fit the first stage with and without held-out documents, and see what it makes of those."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays.ragged import Integers, Ragged
+from firth.features.bags import Features
+from firth.features.passages import Form, Passages, Texts
+from firth.features.store import RowStore
+from firth.tagging.linear.curves import FormCurves, Judged
+from firth.tagging.linear.first_stage import FirstStage
+from firth.tagging.linear.fitting.scaling import scale
+from firth.tagging.linear.fitting.weights import fit_weights
+from firth.tagging.predictions import Origin
+from firth.tagging.training.warm_start import WarmStart
+from firth.tagging.training_set import NGramCounts, TrainingSet
+
+# These were tuned on parts of the train splits of tibsid, mathse and cooking.
+_CALIBRATED = 1_500
+"""The documents that the curves are fitted on. They are also rewritten in the other forms."""
+_MOST_HELD, _HELD_PER_TAG = 6_000, 0.2
+"""The second stage gets more of them, the more tags there are."""
+_FOLDS = 5
+# With this many rows for each one held out, those are too few to matter to the scales. One fit
+# then serves: it gives weights without them, and learns them afterwards.
+_ROWS_FOR_ONE_FIT = 12
+_AT_ONCE = 500
+_JUDGED_DEPTH = 64
+_NO_ROWS = np.zeros(0, np.intp)
+
+
+class HeldOut(NamedTuple):
+    """Some held-out documents, as they came or `rewritten` in another form."""
+
+    features: Features
+    places: Integers
+    """Each one's place in the training set's `order`."""
+    rewritten: bool
+    truth: Ragged
+    weights: NDArray[np.float32]
+
+
+class Fit(NamedTuple):
+    """A first stage, and the rows that it has not seen."""
+
+    stage: FirstStage
+    tf_idf: RowStore
+    held: Integers
+    pieces: list[HeldOut]
+
+
+def fit_first_stage(
+    data: TrainingSet, counts: NGramCounts, start: WarmStart
+) -> tuple[list[Fit], Fit]:
+    """A fit without each fold of held-out rows, and one with all rows."""
+    start_weights, (folds, one_fit) = start.start_weights(data, counts.keys), _folds(data)
+
+    def fit(fold: Integers, then_all: bool) -> list[Fit]:
+        seen = np.ones(data.tagged.height, np.bool_)
+        seen[data.order[fold]] = False
+        scaled = scale(data, counts, seen, start.ngrams, is_last=then_all or not len(fold))
+        weights = fit_weights(data, scaled, start_weights, seen, then_all)
+        stages = (FirstStage(scaled.ngrams, data.setup.word_vectors, each) for each in weights)
+        return [Fit(stage, scaled.tf_idf, _NO_ROWS, []) for stage in stages]
+
+    if one_fit:
+        without, final = fit(folds[0], then_all=True)
+        return [_held_out(data, without, folds[0])], final
+    fits = [_held_out(data, fit(fold, then_all=False)[0], fold) for fold in folds]
+    return fits, fit(_NO_ROWS, then_all=False)[0]
+
+
+def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurves:
+    def judged(pair: tuple[FirstStage, HeldOut]) -> Judged:
+        stage, (features, _, rewritten, truth, weights) = pair
+        best, forms = stage.weights.best(features.matrix, _JUDGED_DEPTH), features.passages.forms
+        right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
+        return Judged(best.values, right, forms, np.full(len(forms), rewritten), weights)
+
+    pairs = [
+        (fit.stage, each) for fit in fits for each in fit.pieces if each.places[0] < _CALIBRATED
+    ]
+    return FormCurves.fit(data.pool.run(judged, pairs), start.curves, data.new_share)
+
+
+def _folds(data: TrainingSet) -> tuple[list[Integers], bool]:
+    """The places in `data.order` that each fit leaves out, and whether one fit serves."""
+    rows = data.tagged.height
+    wanted = _CALIBRATED + int(_HELD_PER_TAG * np.count_nonzero(data.tags.counts))
+    wanted = min(wanted, max(_CALIBRATED, rows // _ROWS_FOR_ONE_FIT))
+    # Picked rows can't stand for the others, so they are held out besides.
+    given = int(np.count_nonzero(data.origins == Origin.GIVEN))
+    held = min(data.new, _MOST_HELD, wanted * data.new // (given or data.new))
+    size = min(held, -(-rows // _FOLDS))
+    # Each fold runs on to the end of its last group, unless that would double it.
+    ends, starts = np.append(np.arange(size, held, size), held), data.group_starts
+    later = np.append(starts, data.new)[starts.searchsorted(ends)]
+    ends = np.unique(np.where(later - ends < size, later, ends))
+    folds: list[Any] = np.split(np.arange(ends[-1]), ends[:-1]) if rows > 1 else []
+    return folds, held >= _CALIBRATED and rows >= _ROWS_FOR_ONE_FIT * held
+
+
+def _held_out(data: TrainingSet, fit: Fit, fold: Integers) -> Fit:
+    """With the fold's documents, a few hundred at a time."""
+    held, tags, weights = data.order[fold], data.tags, fit.stage.weights
+    # A model without these documents would lack the tags that only they bring, unless labelled.
+    lacking = data.counts_without(held) == 0
+    lacking[lacking] = [tags.names[at] not in (tags.labels or ()) for at in np.flatnonzero(lacking)]
+    bias = np.where(lacking, np.float32(-np.inf), weights.bias)
+    stage = replace(fit.stage, weights=replace(weights, bias=bias))
+    texts, jobs = data.texts.take(held), []
+    for first in range(0, len(fold), _AT_ONCE):
+        some = range(first, min(first + _AT_ONCE, len(fold)))
+        forms = [None, *Form] if fold[first] < _CALIBRATED else [None]
+        jobs += [(texts.take(some), fold[some], form) for form in forms]
+    pieces = data.pool.run(lambda job: _piece(data, stage, *job), jobs)
+    return Fit(stage, fit.tf_idf, held, [piece for piece in pieces if len(piece.places)])
+
+
+def _piece(
+    data: TrainingSet, stage: FirstStage, texts: Texts, places: Integers, form: Form | None
+) -> HeldOut:
+    """With a `form`, only those documents that it changes."""
+    tokenizer = data.setup.tokenizer
+    if form is not None:
+        passages = Passages.read(tokenizer, texts)
+        texts = passages.in_form(form)._replace(fields=texts.fields)
+        changed = (Passages.read(tokenizer, texts).forms == form) & (passages.forms != form)
+        texts, places = texts.take(np.flatnonzero(changed).tolist()), places[changed]
+    features, rows = Features.read(tokenizer, texts), data.order[places]
+    features, truth = (
+        features._replace(matrix=stage.rows(features.bags).matrix),
+        data.tagged.take(rows),
+    )
+    truth = truth.where(np.isfinite(stage.weights.bias)[truth.values])
+    return HeldOut(features, places, form is not None, truth, data.weights[rows])

@@ -1,0 +1,132 @@
+"""Fit the second stage on held-out documents, and record how the whole model does on those."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Ragged
+from firth.features.passages import Form
+from firth.runtime.progress import progress
+from firth.runtime.workspace import release_freed_memory
+from firth.tagging.linear.curves import FormCurves
+from firth.tagging.linear.model import shortlist
+from firth.tagging.linear.summary import familiarity
+from firth.tagging.method import TagSet
+from firth.tagging.options import SHOWN
+from firth.tagging.predictions import HeldOutTable, Predictions
+from firth.tagging.reranking.fitting import Cases, cross_fitted, fit_stage, prior_tables
+from firth.tagging.reranking.source import Fitter, Fold, Source, source_among
+from firth.tagging.reranking.stage import SOURCES, SecondStage, nearness, scales_of
+from firth.tagging.training.folds import Fit, HeldOut
+from firth.tagging.training.warm_start import WarmStart
+from firth.tagging.training_set import TrainingSet
+
+# On parts of the train splits of tibsid and mathse, deeper lists changed nothing that is shown.
+_FEW_TAGS, _DEPTHS = 5_000, (16, 48)
+_REWRITTEN_WEIGHT = 0.25
+
+Prepared = dict[str, Fitter]
+"""What fits each kind of source."""
+
+
+def depth_for(tags: TagSet) -> int:
+    return _DEPTHS[len(tags.names) > _FEW_TAGS]
+
+
+def prepare_sources(data: TrainingSet, start: WarmStart) -> Prepared:
+    kinds = list(SOURCES.values())
+    if _keeps_tables(data, start):
+        kinds = list(map(type, start.second_stage.sources)) if start.second_stage else []
+    found = {kind.KIND: kind.prepare(data, source_among(start.sources, kind)) for kind in kinds}
+    return {kind: fit for kind, fit in found.items() if fit}
+
+
+def fit_second_stage(
+    data: TrainingSet, start: WarmStart, prepared: Prepared, fits: list[Fit], final: Fit,
+    curves: FormCurves,
+) -> tuple[SecondStage | None, HeldOutTable]:  # fmt: skip
+    """The stage is None where it doesn't help."""
+    kinds, keeps_tables = list(prepared), _keeps_tables(data, start)
+    depth, tables = depth_for(data.tags), prior_tables(kinds)
+    if kept := start.second_stage if keeps_tables else None:
+        depth, tables = kept.depth, kept.additive.only(scales_of(kinds))
+
+    def sources(kinds: list[str], fit: Fit) -> list[Source]:
+        fold = Fold(fit.held, fit.stage.ngrams, fit.tf_idf, [])
+        for kind in kinds:
+            fold.sources.append(prepared[kind](fold))
+        return fold.sources
+
+    parts: list[Cases] = []
+    with progress("Weighing the evidence", len(fits), "folds") as advance:
+        for fit in fits:
+            parts += _cases(data, fit, curves, SecondStage(sources(kinds, fit), depth, tables))
+            advance(1)
+    natural = [part for part in parts if not part.rewritten]
+    chosen = (
+        (kept and (kinds, tables)) if keeps_tables else fit_stage(parts, kinds, data.setup.seed)
+    )
+    stage = SecondStage(sources(chosen[0], final), depth, chosen[1]) if chosen else None
+    if not natural:
+        return stage, HeldOutTable.empty()
+    cases = Cases.joined(natural)
+    if chosen and not kept:
+        logits = cross_fitted(cases, *chosen, data.setup.seed)
+    else:
+        logits = cases.logits + (tables(cases.inputs) if kept else 0)
+    return stage, _held_out_table(data, cases, logits, fits)
+
+
+def _keeps_tables(data: TrainingSet, start: WarmStart) -> bool:
+    """An update does, if it brings fewer documents than the model had."""
+    return start.is_settled and data.new_share < 0.5
+
+
+def _cases(data: TrainingSet, fit: Fit, curves: FormCurves, second: SecondStage) -> list[Cases]:
+    first, counts = replace(fit.stage, curves=curves), data.counts_without(fit.held)
+
+    def cases(piece: HeldOut) -> Cases:
+        found = shortlist(first, second, piece.features, counts)
+        tags, rows, logits = found.candidates[:3]
+        weights = piece.weights[rows] * np.float64(_REWRITTEN_WEIGHT if piece.rewritten else 1)
+        inputs = {name: values.astype(np.float32) for name, values in found.inputs.items()}
+        right, places = piece.truth.find(tags) >= 0, piece.places[rows]
+        every = Cases(inputs, logits, right, weights, places, tags.values, piece.rewritten)
+        return every.where(np.isfinite(first.weights.bias)[tags.values])
+
+    pieces = _encoded(data, fit.pieces) if data.encoded else fit.pieces
+    release_freed_memory()
+    return data.pool.run(cases, pieces)
+
+
+def _encoded(data: TrainingSet, pieces: list[HeldOut]) -> list[HeldOut]:
+    """A document is encoded once, so one that is cut to its lead is left out: its vector would
+    give away the rest."""
+    return [
+        piece._replace(
+            features=features._replace(encoded=data.encoded_rows(data.order[piece.places]))
+        )
+        for piece in pieces
+        for features in [piece.features]
+        if not (piece.rewritten and (features.passages.forms == Form.SHORT).all())
+    ]
+
+
+def _held_out_table(
+    data: TrainingSet, cases: Cases, logits: Doubles, fits: list[Fit]
+) -> HeldOutTable:
+    """The folds hold the first places of the training set's order, each once."""
+    pieces = [(fit, piece) for fit in fits for piece in fit.pieces if not piece.rewritten]
+    found = (familiarity(fit.stage.ngrams, piece.features.passages) for fit, piece in pieces)
+    shares, words = zip(*found, strict=True)
+    own = Predictions.blank(sum(map(len, shares)))
+    own = own._replace(familiarity=np.concatenate(shares), words=Ragged.joined(words))
+    order = np.lexsort((-logits, cases.documents))
+    documents = cases.documents[order]
+    ranks = np.arange(len(order)) - documents.searchsorted(documents)
+    shown, cells = order[ranks < SHOWN], (documents[ranks < SHOWN], ranks[ranks < SHOWN])
+    own.tags[cells], own.logits[cells] = cases.tags[shown], logits[shown]
+    own.nearness[documents[ranks == 0]] = nearness(cases.inputs, order[ranks == 0])
+    rows = data.order[: own.height]
+    return HeldOutTable.of(own, data.tagged.take(rows), data.origins[rows])
