@@ -109,8 +109,8 @@ def test_the_kernels_give_the_twins_rows(title, text):
 
 
 @pytest.mark.parametrize("form", Form)
-def test_a_recast_document_has_the_form_and_keeps_its_lead(form):
+def test_a_rewritten_document_has_the_form_and_keeps_its_lead(form):
     passages = passages_of(["a title"], ["and many words " * 20], "words")
-    recast = passages_of(*passages.recast(form)[:2], "words")
-    assert recast.forms.tolist() == [form]
-    assert [recast.words[word] for word in recast.ids.values[:2]] == ["a", "title"]
+    changed = passages_of(*passages.in_form(form)[:2], "words")
+    assert changed.forms.tolist() == [form]
+    assert [changed.words[word] for word in changed.ids.values[:2]] == ["a", "title"]

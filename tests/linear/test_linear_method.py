@@ -4,6 +4,7 @@ import math
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from firth.errors import FirthError
 from firth.features.hashing import word_keys
 from firth.tagging.linear.fitting import solver
 from samples import TOPICS, topic_documents
+
+WITH_VECTORS = Path(__file__).parents[1] / "fixtures" / "version-1" / "linear-with-vectors.firth"
 
 
 def noisy_documents(count, seed=0, tags=range(20)):
@@ -221,13 +224,12 @@ def test_vocab_size_keeps_the_commonest_words():
         ("calibration", lambda array: array + 1000),
         ("memory.cells", lambda array: array | np.uint64(4095)),
         ("memory.tags", lambda array: array + 1),
-        ("vectors.matrix", lambda array: np.zeros((0, 2), np.float16)),
+        ("calibration.knots", lambda array: array[::-1]),
+        ("vectors.matrix", lambda array: array[:, :2]),
     ],
 )
-def test_a_file_with_a_right_checksum_and_wrong_contents_is_refused(tagger, tmp_path, name, damage):
-    path = tmp_path / "model"
-    tagger.save(path)
-    stored = storage.load(path, "tagger")
+def test_a_file_with_a_right_checksum_and_wrong_contents_is_refused(tmp_path, name, damage):
+    path, stored = tmp_path / "model", storage.load(WITH_VECTORS, "tagger")
     tensors = {**stored.tensors, name: damage(stored.tensors[name])}
     storage.save(path, "tagger", stored.settings, tensors)
     with pytest.raises(FirthError, match="is damaged"):
@@ -239,5 +241,16 @@ def test_suggesting_imports_no_compiler(tagger, tmp_path):
     program = (
         "import sys, firth; assert firth.Tagger.load(sys.argv[1]).suggest('w1x1', explain=True);"
         "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=True)
+
+
+def test_a_tagger_that_is_asked_again_and_again_loads_the_kernels(tagger, tmp_path):
+    tagger.save(tmp_path / "model")
+    program = (
+        "import sys, firth; tagger = firth.Tagger.load(sys.argv[1]);"
+        "asked = lambda n: [tagger.suggest('w1x1') for _ in range(n)][-1];"
+        "plain = asked(50); assert 'numba' not in sys.modules;"
+        "assert asked(100) == plain and 'numba' in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=True)

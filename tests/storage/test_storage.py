@@ -40,9 +40,9 @@ def test_every_cut_and_every_changed_byte_is_refused(file):
 def test_another_kind_and_a_newer_version_are_refused_by_name(file):
     with pytest.raises(FirthError, match="holds vectors, but a tagger must go here"):
         storage.load(file, "tagger")
-    header = json.dumps({"__metadata__": {"firth": '{"version":4}'}}, separators=(",", ":"))
+    header = json.dumps({"__metadata__": {"firth": '{"version":5}'}}, separators=(",", ":"))
     file.write_bytes(struct.pack("<Q", len(header)) + header.encode())
-    with pytest.raises(FirthError, match=r"format version 4.*Upgrade firth"):
+    with pytest.raises(FirthError, match=r"format version 5.*Upgrade firth"):
         storage.load(file, "vectors")
 
 

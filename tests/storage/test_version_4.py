@@ -1,0 +1,35 @@
+"""What came with format version 4 must open, and answer the same, in every later release.
+
+Never make these files again.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from firth import Tagger
+from reranking.samples import records
+from samples import topic_documents
+
+FOLDER = Path(__file__).parents[1] / "fixtures" / "version-4"
+NAMES = ["second-stage", "encoder", "pmi"]
+TEXT = "Steep the <b>oolong</b> leaves, then knead the dough. " + records(1, 5)[0]["text"]
+pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+
+
+def answers():
+    taggers = {name: Tagger.load(FOLDER / f"{name}.firth") for name in NAMES}
+    return {
+        f"{name}: {each.tag}": each.score for name in NAMES for each in taggers[name].suggest(TEXT)
+    }
+
+
+def test_stored_taggers_answer_as_they_did():
+    assert answers() == pytest.approx(json.loads((FOLDER / "answers.json").read_text()), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_stored_taggers_can_be_updated(name):
+    tagger = Tagger.load(FOLDER / f"{name}.firth")
+    assert tagger.update(topic_documents(30, 1)).documents == tagger.documents + 30
