@@ -18,8 +18,7 @@ from firth.runtime.parallel import thread_count
 from firth.tagging.deciding.active import Unsure, most_useful
 from firth.tagging.deciding.applying import Applier
 from firth.tagging.deciding.audit import Finding, audit
-from firth.tagging.evaluation.evaluating import evaluate
-from firth.tagging.evaluation.overlap import noting_overlap
+from firth.tagging.evaluation.evaluating import evaluate, noting_overlap
 from firth.tagging.evaluation.results import Evaluation
 from firth.tagging.method import Model
 from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
@@ -38,9 +37,15 @@ from firth.tagging.options import (
 from firth.tagging.ranking import map_slices
 from firth.tagging.stored import load_model, save_model
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
-from firth.tagging.training.selection import side, survey, tagged, with_kept_tags, with_left_out
 from firth.tagging.training.setup import setup_of, train_from_names, train_model, update_setup
-from firth.tagging.training.tagged_corpus import TaggedCorpus
+from firth.tagging.training.tagged_corpus import (
+    TaggedCorpus,
+    side,
+    survey,
+    tagged,
+    with_kept_tags,
+    with_left_out,
+)
 from firth.tagging.training.updating import update
 from firth.text import Tokenizer
 

@@ -15,15 +15,15 @@ from firth.runtime.progress import progress
 from firth.tagging.method import Ranking, Setup, TagSet
 from firth.tagging.options import AuditOptions
 from firth.tagging.ranking import rank_down_to
-from firth.tagging.training.selection import (
+from firth.tagging.training.setup import train_model
+from firth.tagging.training.tagged_corpus import (
+    TaggedCorpus,
     commonest,
     shuffled_groups,
     side,
     tagged,
     with_kept_tags,
 )
-from firth.tagging.training.setup import train_model
-from firth.tagging.training.tagged_corpus import TaggedCorpus
 
 # A model that has seen fewer documents of a tag is no judge of it.
 _FEWEST_TO_DOUBT = 5

@@ -2,14 +2,15 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from firth.arrays.ragged import Integers, Ragged
+from firth.errors import warn
 from firth.features.passages import Texts
 from firth.labels import Labels
 from firth.runtime.parallel import thread_count
@@ -29,12 +30,17 @@ from firth.tagging.method import Model, Ranking, TagSet
 from firth.tagging.options import SHOWN, EvaluateOptions, SuggestOptions
 from firth.tagging.ranking import predict, rank_down_to, rows_at_once
 from firth.tagging.suggestions import suggest_texts
-from firth.tagging.training.selection import commonest
+from firth.tagging.training.tagged_corpus import commonest
+
+if TYPE_CHECKING:
+    import polars as pl
 
 RANKS = (1, 3, 5)
 _MOST_CURVES = 200  # each has a hundred rows
 # Each group of tags, with the fewest and the most training documents that one of them has.
 _FREQUENCIES = (("common", 100, None), ("middling", 10, 99), ("rare", 0, 9))
+_CHECKED_PER_BATCH = 200
+_NOTABLE_SHARE = 0.2  # short texts, such as queries, repeat by chance
 
 
 def evaluate(
@@ -158,3 +164,21 @@ def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) 
         [found] = suggest_texts(model, Texts([title], [text], [fields]), SuggestOptions(), labels)
         examples.append(Example(id, title, text, tags, found))
     return examples
+
+
+def noting_overlap(
+    model: Model, batches: Iterable["pl.DataFrame"], name: str, tagger: str = "the tagger"
+) -> Iterator["pl.DataFrame"]:
+    """The same batches, and then a warning if many were in training, which flatters every figure."""
+    learned = checked = 0
+    for batch in batches:
+        if batch.height:
+            sample = batch.gather_every(1 + batch.height // _CHECKED_PER_BATCH)
+            found = model.learned(Texts.of(sample))
+            learned, checked = learned + int(found.sum()), checked + len(found)
+        yield batch
+    if learned > _NOTABLE_SHARE * checked:
+        warn(
+            f"{name}: {tagger} has learned from about {learned / checked:.0%} of these "
+            "documents, so the figures are too good. Test on others, or train with --holdout."
+        )

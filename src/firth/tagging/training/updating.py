@@ -12,9 +12,8 @@ from firth.features.passages import Texts
 from firth.runtime.printable import counted
 from firth.tagging.learned import Fingerprints, Hashed
 from firth.tagging.method import Model, Setup
-from firth.tagging.training.selection import tagged, with_kept_tags
 from firth.tagging.training.setup import train_model
-from firth.tagging.training.tagged_corpus import TaggedCorpus
+from firth.tagging.training.tagged_corpus import TaggedCorpus, tagged, with_kept_tags
 
 # Of rows like the held-out ones, a quarter reach those rows' upper quartile of confidence. Rows
 # were picked for being hard if under this share of a sample does. Both were set by hand.

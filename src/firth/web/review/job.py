@@ -16,7 +16,7 @@ from firth.options import PathLike
 from firth.runtime.parallel import thread_count
 from firth.storage import check_output
 from firth.tagging.deciding.applying import ADDED
-from firth.tagging.setup import labels_of
+from firth.tagging.training.setup import labels_of
 from firth.web.options import ReviewOptions
 
 
