@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Timer
 from typing import NamedTuple
 
-_PEAK_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
+_PEAK_UNITS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
 class Run(NamedTuple):

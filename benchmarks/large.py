@@ -62,7 +62,7 @@ def memory(files, folder, _):
         print(
             f"{result['settings']['tokens']:,} tokens, {method}, {dim} dimensions, --memory "
             f"{allowance}: {result['words']:,} words, {len(result['loss'])} epochs, "
-            f"{run.seconds:.0f} s, peak {run.peak_mb * 2**20 / 1e9:.2f} GB. {stages}",
+            f"{run.seconds:.0f} s, peak {run.peak_mb / 1e3:.2f} GB. {stages}",
             flush=True,
         )
 

@@ -61,7 +61,7 @@ def train(inputs, model, *options):
 
 
 def figures(run):
-    return f"{run.seconds:.1f}", f"{run.processor_seconds:.1f}", round(run.peak_mb * 2**20 / 1e6)
+    return f"{run.seconds:.1f}", f"{run.processor_seconds:.1f}", round(run.peak_mb)
 
 
 def train_split(name, data, folder):

@@ -27,12 +27,14 @@ class TfIdf:
 
     ngrams: NGrams
     steps: int = BYTE_STEPS
+    least_idf: float = 0
+    """With 1, common words count too. That finds more of like category on arxiv's train split."""
 
     @classmethod
     def of(cls, bags: Sparse) -> Self:
         """With every n-gram of these documents."""
         keys, documents = np.unique(bags.columns, return_counts=True)
-        return cls(NGrams(keys, np.ones(len(keys), np.float16), documents), FINE_STEPS)
+        return cls(NGrams(keys, np.ones(len(keys), np.float16), documents), FINE_STEPS, 1)
 
     def of_bags(self, bags: Sparse) -> Sparse:
         return self._vectors(self.ngrams.scaled(self.ngrams.index.counts(bags)), self._factors)
@@ -62,7 +64,8 @@ class TfIdf:
     def _factors(self) -> NDArray[np.float32]:
         """They undo each n-gram's own scale. The last, 0, serves any features that follow."""
         ngrams, factors = self.ngrams, np.zeros(self.ngrams.width + 1, np.float32)
-        wanted = FAMILY_WEIGHTS[families_of(ngrams.keys)] * ngrams.idf(ngrams.documents)
+        idf = ngrams.idf(ngrams.documents) + self.least_idf
+        wanted = FAMILY_WEIGHTS[families_of(ngrams.keys)] * idf
         np.divide(wanted, ngrams.scales.astype(np.float32), factors[:-1], where=ngrams.scales > 0)
         return factors
 

@@ -1,8 +1,8 @@
 """Text to words: markup removal, tokenising and vocabularies."""
 
-from firth.text.stop_words import english_stop_words as english_stop_words
 from firth.text.tokenizer import Span as Span
 from firth.text.tokenizer import Tokenizer as Tokenizer
+from firth.text.tokenizer import english_stop_words as english_stop_words
 from firth.text.tokenizer import restored_tokenizer as restored_tokenizer
 from firth.text.tokenizer import tokenize as tokenize
 from firth.text.tokenizer import tokenizer_settings as tokenizer_settings

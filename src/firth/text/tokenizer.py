@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from firth.errors import (
@@ -273,3 +274,11 @@ def _rewritten(texts: "pl.Series", pattern: str, rewrite: Callable[[str], str]) 
         return texts
     rewritten = [rewrite(text) for text in texts.gather(places).to_list()]
     return texts.clone().scatter(places, rewritten)
+
+
+@cache
+def english_stop_words() -> frozenset[str]:
+    """scikit-learn's list, which the PMI method leaves out."""
+    from firth.text.scanning import stop_word_letters
+
+    return frozenset("".join(map(chr, stop_word_letters().tolist())).split())

@@ -21,7 +21,7 @@ SURENESS_COST = 0.7
 """The surest of those is worth this share less than the least sure."""
 FIRST_STAGE = 50
 """So many are chosen first. Each later stage doubles the number."""
-NEAREST = 200
+NEAREST = 50
 """A row teaches something of this many others, at most."""
 
 

@@ -169,7 +169,7 @@ def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) 
 def noting_overlap(
     model: Model, batches: Iterable["pl.DataFrame"], name: str, tagger: str = "the tagger"
 ) -> Iterator["pl.DataFrame"]:
-    """The same batches, and then a warning if many were in training, which flatters every figure."""
+    """The same batches, and then a warning if many were in training, which flatters a test."""
     learned = checked = 0
     for batch in batches:
         if batch.height:
