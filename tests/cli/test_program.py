@@ -49,7 +49,7 @@ def test_asking_a_model_imports_nothing_heavy(models):
 @pytest.mark.parametrize(
     ("kind", "facts"),
     [
-        ("tagger", {"version": 3, "tags": 3, "documents": 150}),
+        ("tagger", {"version": 4, "tags": 3, "documents": 150}),
         ("counts", {"version": 1, "words": 29}),
         ("vectors", {"version": 1, "dim": 8}),
     ],

@@ -21,7 +21,7 @@ def found():
     counts = tf_idf.ngrams.index.counts(bags).to_scipy(len(keys)).toarray().astype(float)
     holding = (counts > 0).sum(axis=0)
     dense = np.where(counts, 1 + np.log(counts.clip(1)), 0) * FAMILY_WEIGHTS[families_of(keys)]
-    dense *= np.log((holding.max() + 2) / (holding + 1))
+    dense *= 1 + np.log((holding.max() + 2) / (holding + 1))
     dense /= np.linalg.norm(dense, axis=1, keepdims=True)
     return NeighbourIndex.of(vectors, len(keys), tf_idf.steps), vectors, dense @ dense.T
 
