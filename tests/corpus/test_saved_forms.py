@@ -100,9 +100,11 @@ def test_a_damaged_binary_file_is_refused(load, name):
         load(name, BINARY[name](POSTS)[:-30])
 
 
-def test_the_encoding_is_settled_by_an_accent_far_down(load):
+@pytest.mark.parametrize("stray", [b"", b"\0"])
+def test_the_encoding_is_settled_by_an_accent_far_down(load, stray):
+    words = b"word " * 450_000 + stray + b"word " * 50_000
     with pytest.warns(FirthWarning, match="Windows-1252"):
-        documents = load("a.txt", b"word " * 500_000 + b"\nthe caf\xe9 is open\n")
+        documents = load("a.txt", words + b"\nthe caf\xe9 is open\n")
     assert documents[1][2] == "the café is open"
 
 

@@ -250,7 +250,7 @@ def test_a_tagger_that_is_asked_again_and_again_loads_the_kernels(tagger, tmp_pa
     program = (
         "import sys, firth; tagger = firth.Tagger.load(sys.argv[1]);"
         "asked = lambda n: [tagger.suggest('w1x1') for _ in range(n)][-1];"
-        "plain = asked(50); assert 'numba' not in sys.modules;"
-        "assert asked(100) == plain and 'numba' in sys.modules"
+        "plain = asked(200); assert 'numba' not in sys.modules;"
+        "assert asked(400) == plain and 'numba' in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=True)

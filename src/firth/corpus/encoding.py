@@ -10,7 +10,7 @@ from firth.corpus.context import ReadContext
 # Those that are read unasked. Short texts in the others are too easily taken for one another.
 _USUAL = {name: name for name in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")}
 _USUAL |= {"ascii": "utf-8", "utf-8-sig": "utf-8"}
-_NOT_PLAIN = re.compile(rb"[\0\x80-\xff]")  # UTF-16 has NULs, even where it has no mark
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.
 _KEEP = "firth.keep"
@@ -22,6 +22,7 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     chunks, encoding = context.chunks(), context.options.encoding
     context.detected.encoding = encoding or "utf-8"
     for index, chunk in enumerate(chunks):
+        # UTF-16 has NULs, even where it has no mark.
         if encoding or not chunk.isascii() or (index == 0 and b"\0" in chunk[:4096]):
             chunk += next(chunks, b"")
             encoding = context.detected.encoding = encoding or _encoding_of(context, chunk)
@@ -33,7 +34,8 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
 
 
 def _encoding_of(context: ReadContext, chunk: bytes) -> str:
-    start = max(0, next(_NOT_PLAIN.finditer(chunk)).start() - 1000)
+    accent = None if b"\0" in chunk[:4096] else _NOT_ASCII.search(chunk)
+    start = max(0, accent.start() - 1000) if accent else 0
     if _is_utf8(sample := chunk[start : start + 2**16]):
         return "utf-8"
     import chardet

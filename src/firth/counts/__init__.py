@@ -1,4 +1,4 @@
-"""Sparse integer tables of which words occur together, and with which tags."""
+"""Sparse integer tables of which words occur together."""
 
 import lazy_loader
 

@@ -4,11 +4,13 @@ Loading the kernels takes a third of a second, so a call that has little to do g
 """
 
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 
 _NEEDED_BY_EVERY_KERNEL = "firth.runtime.compiling.decorators"
-# The twins take about as long for this much as loading the kernels does (on mathse and cooking).
-_ITEMS, _DOCUMENTS = 100_000, 100
+# The twins take about as long for this many characters as loading the kernels does (on mathse).
+_ITEMS = 100_000
+_ITEMS_PER_DOCUMENT = 200  # what even an empty one costs them
 
 
 def worth_a_kernel(items: int) -> bool:
@@ -24,9 +26,9 @@ class Usage:
     """A model keeps one, since many small calls are worth the kernels though none of them is."""
 
     def __init__(self) -> None:
-        self._documents = 0
+        self._items = 0
 
-    def add(self, documents: int) -> None:
-        self._documents += documents
-        if self._documents >= _DOCUMENTS:
+    def add(self, texts: Sequence[str]) -> None:
+        self._items += sum(map(len, texts)) + _ITEMS_PER_DOCUMENT * len(texts)
+        if self._items >= _ITEMS:
             load_kernels()

@@ -1,4 +1,4 @@
-"""Sixteen float32 values as one Numba value.
+"""Instructions that Numba lacks: sixteen float32 values as one value, and prefetching.
 
 Left to itself, the compiler uses half-width registers and spends most of a short row on loop
 set-up. These are LLVM's portable vector operations, so any processor runs them. Positions count

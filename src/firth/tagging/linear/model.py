@@ -89,7 +89,7 @@ class LinearModel:
         return replace(self, second_stage=replace(stage, sources=sources))
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
-        self._usage.add(len(texts.titles))
+        self._usage.add(texts.bodies)
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         features = Features.read(self.tokenizer, texts)
         if not (are_long := self._are_long(features.passages)).any():

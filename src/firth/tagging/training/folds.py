@@ -32,7 +32,7 @@ _JUDGED_DEPTH = 64
 _NO_ROWS = np.zeros(0, np.intp)
 
 
-class HeldOut(NamedTuple):
+class Piece(NamedTuple):
     """Some held-out documents, as they came or `rewritten` in another form."""
 
     features: Features
@@ -49,7 +49,7 @@ class Fit(NamedTuple):
     stage: FirstStage
     tf_idf: RowStore
     held: Integers
-    pieces: list[HeldOut]
+    pieces: list[Piece]
 
 
 def fit_first_stage(
@@ -58,10 +58,10 @@ def fit_first_stage(
     """A fit without each fold of held-out rows, and one with all rows."""
     start_weights, (folds, one_fit) = start.start_weights(data, counts.keys), _folds(data)
 
-    def fit(fold: Integers, then_all: bool) -> list[Fit]:
+    def fit(places: Integers, then_all: bool) -> list[Fit]:
         seen = np.ones(data.tagged.height, np.bool_)
-        seen[data.order[fold]] = False
-        scaled = scale(data, counts, seen, start.ngrams, is_last=then_all or not len(fold))
+        seen[data.order[places]] = False
+        scaled = scale(data, counts, seen, start.ngrams, is_last=then_all or not len(places))
         weights = fit_weights(data, scaled, start_weights, seen, then_all)
         stages = (FirstStage(scaled.ngrams, data.setup.word_vectors, each) for each in weights)
         return [Fit(stage, scaled.tf_idf, _NO_ROWS, []) for stage in stages]
@@ -74,7 +74,7 @@ def fit_first_stage(
 
 
 def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurves:
-    def judged(pair: tuple[FirstStage, HeldOut]) -> Judged:
+    def judged(pair: tuple[FirstStage, Piece]) -> Judged:
         stage, (features, _, rewritten, truth, weights) = pair
         best, forms = stage.weights.best(features.matrix, _JUDGED_DEPTH), features.passages.forms
         right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
@@ -103,26 +103,26 @@ def _folds(data: TrainingSet) -> tuple[list[Integers], bool]:
     return folds, held >= _CALIBRATED and rows >= _ROWS_FOR_ONE_FIT * held
 
 
-def _held_out(data: TrainingSet, fit: Fit, fold: Integers) -> Fit:
-    """With the fold's documents, a few hundred at a time."""
-    held, tags, weights = data.order[fold], data.tags, fit.stage.weights
+def _held_out(data: TrainingSet, fit: Fit, places: Integers) -> Fit:
+    """With the documents at these places of the order, a few hundred at a time."""
+    held, tags, weights = data.order[places], data.tags, fit.stage.weights
     # A model without these documents would lack the tags that only they bring, unless labelled.
     lacking = data.counts_without(held) == 0
     lacking[lacking] = [tags.names[at] not in (tags.labels or ()) for at in np.flatnonzero(lacking)]
     bias = np.where(lacking, np.float32(-np.inf), weights.bias)
     stage = replace(fit.stage, weights=replace(weights, bias=bias))
     texts, jobs = data.texts.take(held), []
-    for first in range(0, len(fold), _AT_ONCE):
-        some = range(first, min(first + _AT_ONCE, len(fold)))
-        forms = [None, *Form] if fold[first] < _CALIBRATED else [None]
-        jobs += [(texts.take(some), fold[some], form) for form in forms]
+    for first in range(0, len(places), _AT_ONCE):
+        some = range(first, min(first + _AT_ONCE, len(places)))
+        forms = [None, *Form] if places[first] < _CALIBRATED else [None]
+        jobs += [(texts.take(some), places[some], form) for form in forms]
     pieces = data.pool.run(lambda job: _piece(data, stage, *job), jobs)
     return Fit(stage, fit.tf_idf, held, [piece for piece in pieces if len(piece.places)])
 
 
 def _piece(
     data: TrainingSet, stage: FirstStage, texts: Texts, places: Integers, form: Form | None
-) -> HeldOut:
+) -> Piece:
     """With a `form`, only those documents that it changes."""
     tokenizer = data.setup.tokenizer
     if form is not None:
@@ -136,4 +136,4 @@ def _piece(
         data.tagged.take(rows),
     )
     truth = truth.where(np.isfinite(stage.weights.bias)[truth.values])
-    return HeldOut(features, places, form is not None, truth, data.weights[rows])
+    return Piece(features, places, form is not None, truth, data.weights[rows])

@@ -16,7 +16,7 @@ from firth.tagging.method import Setup, TagSet
 from firth.tagging.reranking.centroids import Centroids, Moments, encode_names
 from firth.tagging.reranking.fitting import prior_tables
 from firth.tagging.reranking.stage import SecondStage
-from firth.tagging.training.second_stage import depth_for
+from firth.tagging.training.reranking import depth_for
 from firth.tagging.training.warm_start import keys_of_unused, name_weights
 from firth.tagging.word_tags import WordTagCounts
 

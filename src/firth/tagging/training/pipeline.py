@@ -15,7 +15,7 @@ from firth.tagging.method import Setup
 from firth.tagging.training.features import count_features
 from firth.tagging.training.folds import fit_curves, fit_first_stage
 from firth.tagging.training.reading import read_training_set
-from firth.tagging.training.second_stage import fit_second_stage, prepare_sources
+from firth.tagging.training.reranking import fit_second_stage, prepare_sources
 from firth.tagging.training.warm_start import WarmStart, warm_start
 from firth.tagging.training_set import TrainingSet
 from firth.text.turkish import is_turkish

@@ -131,7 +131,7 @@ class TaggedCorpus:
     def _matches(self, tag: str, kept: Container[str]) -> list[str]:
         if tag in kept:
             return []
-        if f"{tag}.0" in kept:  # as a tagger of format version 1 may have read a number
+        if f"{tag}.0" in kept:  # a tagger may have learned a number as a decimal
             return [f"{tag}.0"]
         return self.labels.ids_named(tag) if self.labels else []
 

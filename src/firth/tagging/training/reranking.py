@@ -18,7 +18,7 @@ from firth.tagging.predictions import HeldOutTable, Predictions
 from firth.tagging.reranking.fitting import Cases, cross_fitted, fit_stage, prior_tables
 from firth.tagging.reranking.source import Fitter, Fold, Source, source_among
 from firth.tagging.reranking.stage import SOURCES, SecondStage, nearness, scales_of
-from firth.tagging.training.folds import Fit, HeldOut
+from firth.tagging.training.folds import Fit, Piece
 from firth.tagging.training.warm_start import WarmStart
 from firth.tagging.training_set import TrainingSet
 
@@ -47,10 +47,10 @@ def fit_second_stage(
     curves: FormCurves,
 ) -> tuple[SecondStage | None, HeldOutTable]:  # fmt: skip
     """The stage is None where it doesn't help."""
-    kinds, keeps_tables = list(prepared), _keeps_tables(data, start)
+    kinds, is_kept, earlier = list(prepared), _keeps_tables(data, start), start.second_stage
     depth, tables = depth_for(data.tags), prior_tables(kinds)
-    if kept := start.second_stage if keeps_tables else None:
-        depth, tables = kept.depth, kept.additive.only(scales_of(kinds))
+    if is_kept and earlier:
+        depth, tables = earlier.depth, earlier.additive.only(scales_of(kinds))
 
     def sources(kinds: list[str], fit: Fit) -> list[Source]:
         fold = Fold(fit.held, fit.stage.ngrams, fit.tf_idf, [])
@@ -64,17 +64,19 @@ def fit_second_stage(
             parts += _cases(data, fit, curves, SecondStage(sources(kinds, fit), depth, tables))
             advance(1)
     natural = [part for part in parts if not part.rewritten]
-    chosen = (
-        (kept and (kinds, tables)) if keeps_tables else fit_stage(parts, kinds, data.setup.seed)
-    )
+    if is_kept:
+        chosen = (kinds, tables) if earlier else None
+    else:
+        chosen = fit_stage(parts, kinds, data.setup.seed)
     stage = SecondStage(sources(chosen[0], final), depth, chosen[1]) if chosen else None
     if not natural:
         return stage, HeldOutTable.empty()
     cases = Cases.joined(natural)
-    if chosen and not kept:
+    logits = cases.logits
+    if chosen and is_kept:
+        logits = logits + tables(cases.inputs)
+    elif chosen:
         logits = cross_fitted(cases, *chosen, data.setup.seed)
-    else:
-        logits = cases.logits + (tables(cases.inputs) if kept else 0)
     return stage, _held_out_table(data, cases, logits, fits)
 
 
@@ -86,7 +88,7 @@ def _keeps_tables(data: TrainingSet, start: WarmStart) -> bool:
 def _cases(data: TrainingSet, fit: Fit, curves: FormCurves, second: SecondStage) -> list[Cases]:
     first, counts = replace(fit.stage, curves=curves), data.counts_without(fit.held)
 
-    def cases(piece: HeldOut) -> Cases:
+    def cases(piece: Piece) -> Cases:
         found = shortlist(first, second, piece.features, counts)
         tags, rows, logits = found.candidates[:3]
         weights = piece.weights[rows] * np.float64(_REWRITTEN_WEIGHT if piece.rewritten else 1)
@@ -100,7 +102,7 @@ def _cases(data: TrainingSet, fit: Fit, curves: FormCurves, second: SecondStage)
     return data.pool.run(cases, pieces)
 
 
-def _encoded(data: TrainingSet, pieces: list[HeldOut]) -> list[HeldOut]:
+def _encoded(data: TrainingSet, pieces: list[Piece]) -> list[Piece]:
     """A document is encoded once, so one that is cut to its lead is left out: its vector would
     give away the rest."""
     return [
