@@ -1,7 +1,7 @@
 """What a user can say about how input is read. `firth --help` loads this, so it imports little."""
 
 import codecs
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -31,6 +31,21 @@ SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
 NO_TAG = "(no tag)"
 """The answer that no tag fits. A tagger learns it as a tag, but never suggests it."""
 _ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
+ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why", "firth_wrote")
+"""The columns that `apply` adds. They may share a prefix, as in area_score."""
+
+
+def is_added_column(name: str, among: Collection[str] | None = None) -> bool:
+    """Whether `apply` gives a column this name.
+
+    Give the table's names as `among`, so that a user's own `final_decision` is told from firth's,
+    which stands beside a `final_suggested_tags`.
+    """
+    name = name.strip().casefold()
+    prefixes = [name.removesuffix(end) for end in ADDED if f"_{name}".endswith(f"_{end}")]
+    if among is None or not prefixes or name.endswith(ADDED[-1]):
+        return bool(prefixes)
+    return prefixes[0] + ADDED[0] in (other.strip().casefold() for other in among)
 
 
 def _text(name: str, value: object) -> str:

@@ -26,7 +26,6 @@ from firth.tagging.ranking import map_slices, predict
 if TYPE_CHECKING:
     from firth.corpus.decisions.tag_map import TagMap
 
-ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why")
 _TAGS = pl.List(pl.String)
 _WHY = {reason: wording.why for reason, wording in WORDING.items() if wording.why}
 
@@ -64,8 +63,10 @@ class Applier:
 
     def __init__(
         self, model: Model, labels: Labels | None, precision: float, threads: int,
-        tag_map: "TagMap | None" = None,
+        tag_map: "TagMap | None" = None, column: str = "",
     ) -> None:  # fmt: skip
+        """`column` is the tag column that it answers for, if the added names must say so."""
+        self._prefix = column and f"{column}_"
         self._model, self._threads, self._map = model, threads, tag_map
         self._tags = pl.Series([*model.tags.names, None], dtype=pl.String).replace(NO_TAG, None)
         self._shown = pl.Series(list(display_names(labels, model.tags.names).values()))
@@ -79,7 +80,8 @@ class Applier:
     def columns(self) -> pl.Schema:
         names = {"suggested_labels": _TAGS} if self._names else {}
         others = {"score": pl.Float64(), "decision": pl.String(), "why": pl.String()}
-        return pl.Schema({"suggested_tags": _TAGS, **names, **others})
+        types = {"suggested_tags": _TAGS, **names, **others}
+        return pl.Schema({self._prefix + name: dtype for name, dtype in types.items()})
 
     def extend(
         self, first: Iterable[pl.DataFrame], again: Iterable[pl.DataFrame]
@@ -94,7 +96,8 @@ class Applier:
             outlook.add(rows, verdicts._replace(accepted=accepted))
             for decision, count in batch["decision"].value_counts().iter_rows():
                 setattr(result, decision, getattr(result, decision) + count)
-            yield batch
+            plain = (name.removeprefix(self._prefix) for name in self.columns)
+            yield batch.rename(dict(zip(plain, self.columns, strict=True)))
         result.tags = outlook.by_tag(self._map)
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
         result.unfamiliar_share = rule.estimates.unfamiliar_share

@@ -8,14 +8,13 @@ import firth
 from firth.corpus.columns.keys import folded
 from firth.corpus.corpus import latest_pass, no_documents
 from firth.corpus.decisions.tag_map import TagMap
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import ADDED, ReadOptions
 from firth.encoder import Encoder
 from firth.errors import FirthError, warn
 from firth.labels import Labels
 from firth.options import PathLike
 from firth.runtime.parallel import thread_count
 from firth.storage import check_output
-from firth.tagging.deciding.applying import ADDED
 from firth.tagging.training.setup import labels_of
 from firth.web.options import ReviewOptions
 
