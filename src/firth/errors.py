@@ -59,6 +59,17 @@ class FirthError(ValueError):
         return f"{type(self).__name__}({str(self)!r})"
 
 
+class AmbiguousChoice(FirthError):
+    """The user must choose. `choices` has the flags for each line that is shown, best first."""
+
+    def __init__(self, question: str, choices: dict[str, list[str]], first: str) -> None:
+        super().__init__("\n  ".join([question, *choices]) + f"\nTry: {first}")
+        self.question, self.choices = question, choices
+
+    def __reduce__(self) -> Any:
+        return FirthError, self.args
+
+
 class FirthWarning(UserWarning):
     """Something that was decided or left out on the user's behalf."""
 

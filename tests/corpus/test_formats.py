@@ -186,8 +186,8 @@ def test_tsv_with_no_quoting(load):
 
 def test_a_table_with_no_header_takes_column_numbers(load):
     content = "spam\tWin a prize\nreview\tSee you soon\n"
-    with pytest.raises(FirthError, match='text_field="2"'):
-        load("a.tsv", content)
+    with pytest.warns(FirthWarning, match="go by their numbers|text is read from '2'"):
+        assert [each[2] for each in load("a.tsv", content)] == ["Win a prize", "See you soon"]
     assert load("a.tsv", content, text_field="2", tag_field="1") == [
         ("1", "", "Win a prize", ("spam",)),
         ("2", "", "See you soon", ("review",)),

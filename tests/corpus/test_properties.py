@@ -34,7 +34,8 @@ sizes = st.sampled_from([16, 17, 31, 64, 2**20])
 @given(posts=posts, size=sizes, encoding=st.sampled_from(["utf-8", "utf-16"]), crlf=st.booleans())
 def test_documents_come_back(write, name, posts, size, encoding, crlf):
     text = FULL[name](posts).replace("\n", "\r\n" if crlf else "\n")
-    context = ReadContext(name, ReadOptions(), write(name, text.encode(encoding)), batch_bytes=size)
+    options = ReadOptions(missing="none")
+    context = ReadContext(name, options, write(name, text.encode(encoding)), batch_bytes=size)
     rows = [row for batch in read_file(context) for row in batch.iter_rows()]
     assert [(*row[:3], tuple(row[3])) for row in rows] == posts
 

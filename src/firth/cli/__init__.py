@@ -14,8 +14,8 @@ import typer
 
 from firth.cli import windows
 from firth.cli.flags import Command
-from firth.cli.output import note
-from firth.errors import FirthError, FirthWarning, naming_flags
+from firth.cli.output import ask, note
+from firth.errors import AmbiguousChoice, FirthError, FirthWarning, naming_flags
 from firth.runtime import compiling
 from firth.runtime.progress import show_progress
 
@@ -75,6 +75,9 @@ def run(arguments: Sequence[str]) -> int:
             command_line(*arguments[:1])(list(arguments), prog_name="firth")
         except SystemExit as stop:
             return int(stop.code or 0)
+        except AmbiguousChoice as error:
+            if flags := ask(error):
+                return run([*arguments, *flags])
         except FirthError as error:
             note(f"Error: {error}")
         except OSError as error:

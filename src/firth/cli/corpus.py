@@ -31,7 +31,7 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Count documents, tokens and tags, and show how the files were understood."""
-    from firth.text.summary import summarize
+    from firth.summary import summarize
 
     summary = summarize(open_corpus(inputs, reading), words.applied_to(), resources.threads)
     if as_json:
@@ -131,6 +131,21 @@ def _show(summary: dict[str, Any]) -> None:
         rows.append(("unused fields", ", ".join(found["unused"])))
         rows += [("tags as", found["tag_form"]), ("tag separator", found["tag_separator"])]
         print_section(["", ""], [row for row in rows if row[1]], found["name"])
+    headers = ["column", "filled", "distinct", "words", "text predicts it", "examples"]
+    columns = [
+        (
+            c["name"][:40],
+            c["filled"],
+            c["distinct"],
+            f"{c['words']:g}",
+            "" if c["predicted"] is None else f"{c['predicted']:.2f}",
+            ", ".join(" ".join(each.split())[:24] for each in c["examples"]),
+        )
+        for c in summary["columns"]
+        if c["filled"]
+    ]
+    if columns:
+        print_section(headers, columns, f"In {counted(summary['columns'][0]['rows'], 'row')}")
     print_section(["commonest tags", "documents"], summary["top_tags"].items())
     print_section(["skipped", "rows"], summary["skipped_reasons"].items())
     sample = summary["sample"] | {"tags": "  ".join(map(repr, summary["sample"]["tags"]))}

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
+from firth.errors import AmbiguousChoice
 from firth.runtime.printable import printable
 
 _ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
@@ -23,6 +24,19 @@ def say_line(text: str) -> None:
 def note(text: str) -> None:
     if sys.stderr:  # With none, print would take standard output.
         print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
+
+
+def ask(error: AmbiguousChoice) -> list[str]:
+    """The flags that a person at a terminal chooses. Elsewhere, this only shows the error."""
+    if not (sys.stdin and sys.stderr and sys.stdin.isatty() and sys.stderr.isatty()):
+        note(f"Error: {error}")
+        return []
+    note(
+        "\n".join([error.question, *(f"  {n}. {line}" for n, line in enumerate(error.choices, 1))])
+    )
+    print("Type a number, or only Enter to stop: ", end="", file=sys.stderr, flush=True)
+    by_number = {str(n): flags for n, flags in enumerate(error.choices.values(), 1)}
+    return by_number.get(sys.stdin.readline().strip(), [])
 
 
 def print_json(value: object) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from firth.corpus.compression import UnusableArchive, extracted
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import Reading, ReadOptions
 from firth.errors import FirthError, warn
 
 CHUNK_BYTES = 2**20
@@ -65,6 +65,7 @@ class ReadContext:
     keep_places: bool = False
     feature_fields: Sequence[str] = ()  # The option's, or those that a tagger would like.
     known_tags: Collection[str] = ()  # Those of the tagger that the input is read for.
+    reading: Reading = field(default_factory=dict)  # How that tagger's own file was read.
     warned: set[str] | None = field(default_factory=set)  # Shared by all passes. None silences.
     advance: Callable[[int], None] = lambda amount: None
 
@@ -77,7 +78,6 @@ class ReadContext:
         self.fields: dict[str, list[Any]] = {}  # The keys of each role, such as "text".
         self.filled_paths: set[Any] = set()  # The nested fields that some record has.
         self.class_names: dict[Any, dict[str, str]] = {}  # What a field's numbers stand for.
-        self.likeliest_tags = ""  # The unused field to suggest, if no tags are found.
         self.skipped: Counter[str] = Counter()
         self._bad_rows, self._first_bad_row = 0, ""
 

@@ -22,7 +22,7 @@ from firth.corpus.document import SCHEMA, Batches, Document
 from firth.corpus.folder import read_folder
 from firth.corpus.formats import format_of_suffix, read_file, suffix_of
 from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_frame, item_blocks
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import Reading, ReadOptions
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
 from firth.runtime.process import require_polars
@@ -106,8 +106,10 @@ class Corpus:
         inputs: list[_FileInput | _MemoryInput],
         wanted_fields: Sequence[str] = (),
         known_tags: Collection[str] = (),
+        reading: Reading | None = None,
     ) -> None:
         self._inputs, self._wanted_fields, self._known_tags = inputs, wanted_fields, known_tags
+        self._reading = reading or {}
         self._warned: set[str] = set()
         self._contexts: list[ReadContext] = []
 
@@ -170,6 +172,7 @@ class Corpus:
             id_prefix=f"{label}:" if len(self._inputs) > 1 else "",
             feature_fields=self._wanted_fields or each.options.feature_field or (),
             known_tags=self._known_tags,
+            reading=self._reading,
             warned=self._warned,
             **kept,
         )
@@ -209,6 +212,12 @@ Documents: TypeAlias = (
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def first_records(corpus: Corpus) -> tuple[ReadContext, Batches]:
+    """A silent pass over its first input, whose batches have the column `record`."""
+    context = corpus._context(0, keep_records=True).preview()
+    return context, corpus._inputs[0].batches(context)
 
 
 def retracted(corpus: Corpus) -> Batches:
@@ -251,12 +260,17 @@ def inputs_of(corpus: Corpus) -> list[Corpus]:
     return singles
 
 
-def with_fields(corpus: Corpus, names: Sequence[str], known_tags: Collection[str] = ()) -> Corpus:
+def with_fields(
+    corpus: Corpus,
+    names: Sequence[str],
+    known_tags: Collection[str] = (),
+    reading: Reading | None = None,
+) -> Corpus:
     """The same documents for a tagger: with its fields as features, as far as they have them.
 
     Any decisions are read afresh, and then stay as they are for every pass.
     """
-    own = Corpus(corpus._inputs, names, known_tags)
+    own = Corpus(corpus._inputs, names, known_tags, reading)
     own._warned = corpus._warned
     return own
 

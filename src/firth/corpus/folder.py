@@ -143,7 +143,7 @@ def _read_each(context: ReadContext, files: list[Path]) -> Batches:
         yield from read_file(child)
         child.warn_of_bad_rows()
         context.skipped += child.skipped
-        context.likeliest_tags = child.likeliest_tags
+        context.fields, context.keys, context.sample = child.fields, child.keys, child.sample
         context.detected = replace(child.detected, format="folder", encoding=None, delimiter=None)
 
 

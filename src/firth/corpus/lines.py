@@ -115,7 +115,9 @@ def newline_chunks(context: ReadContext) -> Iterator[bytes]:
 
 def ends_lines_with_cr(start: bytes) -> bool:
     """From a file's first chunk, in which CR LF has become LF."""
-    return start.count(b"\r") > 2 * start.count(b"\n")
+    crs, lfs = start.count(b"\r"), start.count(b"\n")
+    # Excel for the Mac ends rows with CR, and breaks the lines inside a cell with LF.
+    return crs > 2 * lfs or (crs > 1 and 10 * crs > lfs and start.find(b"\r") < start.find(b"\n"))
 
 
 def decoded(context: ReadContext, number: int, line: bytes) -> str | None:

@@ -30,6 +30,10 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
 NO_TAG = "(no tag)"
 """The answer that no tag fits. A tagger learns it as a tag, but never suggests it."""
+Reading = dict[str, list[str]]
+"""The values of the options with which a file was read, as far as a tagger remembers them."""
+MISSING = ("N/A", "n/a", "NA", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "\\N", "-", "--", "?")
+"""What exports and people put into a cell that has no tag yet."""
 _ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
 ADDED = ("suggested_tags", "suggested_labels", "score", "decision", "why", "firth_wrote")
 """The columns that `apply` adds. They may share a prefix, as in area_score."""
@@ -167,6 +171,13 @@ class ReadOptions(Options):
     tag_separator: str | None = _option(
         "What joins tags: any text, or space, tab or none.", _sign, "TEXT"
     )
+    missing: str | Sequence[str] | None = _option(
+        "A cell that holds just this has no tags. Repeat for more, or give none. By default: N/A, "
+        "NULL, a dash and the like, and -1 among 0 and 1.",
+        _names,
+        "TEXT",
+        list[str] | None,
+    )
     delimiter: str | None = _option("What separates a CSV file's columns.", _delimiter, "SIGN")
     quote: str | None = _option("What encloses a CSV file's cells: \", ' or none.", _quote, "SIGN")
     sheet: str | None = _option("The worksheet to read, or the list in a JSON object.")
@@ -180,3 +191,12 @@ class ReadOptions(Options):
     answers: bool = option(
         False, "Read Stack Exchange answers too, with their questions' tags.", panel="Reading"
     )
+
+
+def checked_reading(stored: Mapping[str, Any]) -> Reading:
+    known = (
+        name
+        for name in stored
+        if name in vars(ReadOptions()) and name.endswith(("_field", "_separator"))
+    )
+    return {name: list(check_strings(name, stored[name])) if stored[name] else [] for name in known}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged
-from firth.corpus.options import NO_TAG
+from firth.corpus.options import NO_TAG, Reading
 from firth.features.passages import Passages, Texts
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.features.word_vectors import WordVectors
@@ -78,6 +78,7 @@ class Setup:
     word_vectors: WordVectors | None = None
     encoder: DocumentEncoder | None = None
     labels: Labels | None = None
+    reading: Reading = field(default_factory=dict)
     unused_labels: bool = True
     """Whether a label that no document has becomes a tag, in a method that can suggest one."""
     balance: bool = False
@@ -99,6 +100,8 @@ class TagSet:
     documents: int
     labels: Labels | None = None
     """A tag that is known only from these has a count of 0."""
+    reading: Reading = field(default_factory=dict)
+    """How the columns of the documents' file were read."""
 
     @classmethod
     def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from firth import storage
+from firth.corpus.options import checked_reading
 from firth.errors import FirthError
 from firth.labels import label_contents, restored_labels
 from firth.options import PathLike
@@ -25,7 +26,7 @@ def save_model(path: PathLike, name: str, model: Model) -> None:
         "documents": model.tags.documents,
         "tags": len(model.tags.names),
         "tokenizer": tokenizer_settings(model.tokenizer),
-    }
+    } | ({"reading": model.tags.reading} if model.tags.reading else {})
     tags: dict[str, Any] = {
         "tags.names": storage.pack_strings(model.tags.names),
         "tags.counts": model.tags.counts,
@@ -53,6 +54,12 @@ def load_model(path: PathLike) -> tuple[str, Model]:
         return name, METHODS[name].restore(
             stored,
             restored_tokenizer(stored.settings["tokenizer"]),
-            TagSet(names, counts, documents, labels),
+            TagSet(
+                names,
+                counts,
+                documents,
+                labels,
+                checked_reading(stored.settings.get("reading", {})),
+            ),
             WordTagCounts.restore(stored, len(names)),
         )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import numpy as np
 
 import firth
-from firth.corpus.options import NO_TAG
+from firth.corpus.options import NO_TAG, Reading
 from firth.errors import FirthError, check_choice, check_int, warn
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
@@ -122,7 +122,7 @@ class Tagger:
             return cls(options.method, train_from_names(options))
         setup = setup_of(options)
         corpus = TaggedCorpus(_read(documents), setup.labels, count_untagged=options.count_untagged)
-        setup = replace(setup, fields=corpus.fields, labels=corpus.labels)
+        setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
@@ -393,7 +393,7 @@ class Tagger:
         from firth.corpus.corpus import options_of
 
         fields = list(dict.fromkeys([*self._model.fields, *more_fields]))
-        corpus = _read(documents, fields, self._model.tags.index)
+        corpus = _read(documents, fields, self._model.tags.index, self._model.tags.reading)
         self._check_fields(options_of(corpus).feature_field or ())
         return corpus
 
@@ -410,11 +410,14 @@ class Tagger:
 
 
 def _read(
-    documents: "Documents", fields: Sequence[str] = (), known_tags: Collection[str] = ()
+    documents: "Documents",
+    fields: Sequence[str] = (),
+    known_tags: Collection[str] = (),
+    reading: Reading | None = None,
 ) -> "firth.Corpus":
     from firth.corpus.corpus import with_fields
 
-    return with_fields(firth.read(documents), fields, known_tags)
+    return with_fields(firth.read(documents), fields, known_tags, reading)
 
 
 def _without_none(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

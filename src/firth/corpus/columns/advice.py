@@ -1,80 +1,22 @@
-"""Advice on the flags that would read an input, from what its columns or lines hold."""
+"""Advice on the flags that would find an input's tags, where no column could hold them."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from firth.corpus.columns.cells import mostly, texts_of
-from firth.corpus.columns.fields import Fields, last_word, listed
-from firth.corpus.columns.keys import Key, name_of
+from firth.corpus.columns.cells import mostly
+from firth.corpus.columns.fields import listed
 from firth.corpus.context import ReadContext
 from firth.corpus.lines import head_lines, line_blocks
 from firth.errors import FirthError, names_flags
 from firth.runtime.printable import shell_quoted
 
-_LIKELY_TAGS = ("sentiment", "target", "type", "emotion", "genre", "queue", "department", "index")
 _LABEL_FILE = re.compile(r"label|tag|class|target|(?:^|[_.-])y(?:[_.-]|$)", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+\d\s.,:/]+")
-
-
-def prose_length(cells: list[Any]) -> int:
-    """How many words a column holds, if it is of sentences; else 0."""
-    texts = [cell for cell in cells if isinstance(cell, str) and not cell.startswith(("{", "["))]
-    # Chinese and Japanese have no spaces, and about two characters to a word.
-    words = sum(len(t.split()) + len(re.findall("[\u3040-\u9fff]", t)) // 2 for t in texts)
-    return words if words >= 2.5 * len(cells) and 2 * len(set(texts)) > len(cells) else 0
-
-
-def repeats_itself(cells: list[Any]) -> bool:
-    """As tags do, and ids and sentences don't."""
-    values = [
-        value for cell in cells for text in texts_of(cell) for value in re.split("[,;|]", text)
-    ]
-    return len(set(values)) <= 0.6 * len(values)
-
-
-def field_advice(columns: Mapping[Key, list[Any]], fields: Fields) -> str:
-    """Flags for the text and the tags, where `fields` lacks them."""
-    used = {key for own in fields.values() for key in own}
-    free = {key: cells for key, cells in columns.items() if key not in used and cells}
-    flags = []
-    if "text" not in fields:
-        texts = [key for key in free if isinstance(free[key][0], str)]
-        if not texts:
-            return "Name the text's with --text-field."
-        text = max(texts, key=lambda k: (prose_length(free[k]), sum(len(str(c)) for c in free[k])))
-        flags += ["--text-field", name_of(text)]
-        del free[text]
-    if "tags" not in fields and (tags := likeliest_tags(free)) is not None:
-        flags += ["--tag-field", name_of(tags)]
-    return f"Try: {command_line(flags)}" if flags else ""
-
-
-def likeliest_tags(columns: Mapping[Key, list[Any]]) -> Key | None:
-    def rank(key: Key) -> tuple[bool, ...]:
-        values = {text for cell in columns[key] for text in texts_of(cell)}
-        are_words = not all(map(_NUMBER.fullmatch, values))
-        return (
-            len(values) > 1,
-            repeats_itself(columns[key]),
-            last_word(key) in _LIKELY_TAGS,
-            are_words,
-        )
-
-    short = [
-        k
-        for k, cells in columns.items()
-        if cells and texts_of(cells[0]) and not prose_length(cells)
-    ]
-    best = max(short, key=rank, default=None)
-    return best if best is not None and (len(short) == 1 or rank(best)[1]) else None
 
 
 def tag_advice(context: ReadContext) -> str:
@@ -88,10 +30,8 @@ def tag_advice(context: ReadContext) -> str:
         return f"Its field {detected.fields['tags']!r} holds none; --tag-field names another."
     if not detected.unused:
         return "It has no field for them. Add one that is named tags."
-    advice = f"Try: {command_line(['--tag-field', context.likeliest_tags])}"
-    return f"It uses {listed(detected.fields.values())}, and not {listed(detected.unused)}. " + (
-        advice if context.likeliest_tags else "Name the tags' field with --tag-field."
-    )
+    used, unused = listed(detected.fields.values()), listed(detected.unused)
+    return f"It uses {used}, and not {unused}. Name the tags' field with --tag-field."
 
 
 def command_line(arguments: list[str]) -> str:
@@ -106,9 +46,7 @@ def _advice_on_lines(context: ReadContext) -> str:
     for sign, name in (("\t", "tab"), ("|", "bar"), (";", "semicolon"), (",", "comma")):
         rows = [line.split(sign) for line in lines]
         if rows and len(rows[0]) > 1 and mostly(len(r) == len(rows[0]) for r in rows):
-            columns = {str(n): list(cells) for n, cells in enumerate(zip(*rows, strict=False), 1)}
-            flags = field_advice(columns, {})
-            return f"It looks like a table with no header. {flags} --delimiter {name}"
+            return f"It looks like a table with no header. Try: --delimiter {name}"
     if file := _file_of_tags(context):
         flags = command_line(["--tag-file", str(file)])
         return (

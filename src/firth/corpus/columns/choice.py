@@ -1,192 +1,182 @@
-"""Choose an input's fields, by their names and by what its first records hold."""
+"""Choose an input's fields by what its first records hold. Names break the ties."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
-from firth.corpus.columns.advice import field_advice, prose_length, repeats_itself
-from firth.corpus.columns.cells import is_blank, mostly, texts_of
+from firth.corpus.columns.cells import mostly, texts_of
 from firth.corpus.columns.fields import (
     FLAGS,
-    USUAL,
     Fields,
     conditions,
     further_fields,
-    last_word,
+    hints_at,
     listed,
     match_fields,
     named_fields,
-    usual_keys,
-    words_of,
 )
-from firth.corpus.columns.keys import (
-    Key,
-    Nested,
-    Record,
-    cells_of,
-    folded,
-    key_named,
-    name_of,
-    parsed,
-)
-from firth.corpus.columns.marks import mark_of, mostly_marks
+from firth.corpus.columns.keys import Key, Nested, Record, folded, key_named, parsed
+from firth.corpus.columns.marks import mark_columns, mostly_marks
+from firth.corpus.columns.profile import Column, Profile, profile_of
 from firth.corpus.columns.tag_objects import tags_in
+from firth.corpus.columns.tag_strings import parts_of
 from firth.corpus.context import BadRow, ReadContext
+from firth.corpus.options import is_added_column
 
 SAMPLE = 500
 """How many records settle the fields."""
 
-Columns = dict[Key, list[Any]]
-"""Each field's cells that are not empty."""
-
-_DEEPEST = 2
-# Objects that describe the record itself, unlike one such as `author`.
-_OWN_PARTS = ("metadata", "meta", "data", "fields", "attributes", "properties", "_source")
-_TAG_ENDINGS = ("label", "labels", "tag", "tags", "category", "categories", "class", "topic")
-_NOT_GIVEN = {"suggested", "predicted", "pred", "auto", "n", "num", "has", "is"}
 _VERDICTS = {"accept", "reject", "ignore", "accepted", "rejected", "ignored"}
 
 
 def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Record]) -> Fields:
     """Besides the roles, "marks" has the fields of tags that each stand for one tag, and
     "verdict" the field that accepts or rejects a row's tags."""
-    columns, named = columns_of(keys, sample), named_fields(context.options)
-    # An object such as {"content": {"text": …}} holds the text, and is not it.
-    holders = {key.root for key in columns if isinstance(key, Nested)}
-    own = [key for key in columns if not isinstance(key, Nested)]
-    fields = match_fields(own, context.options)
-    for role in ("text", "title"):
-        if role in fields and role not in named and fields[role][0] in holders:
-            del fields[role]
-    fields |= _nested_fields(columns, fields, named)
-    answers = columns.get(verdict := key_named("answer", own))
-    if answers and mostly(str(answer).strip().lower() in _VERDICTS for answer in answers):
-        fields["verdict"] = [verdict]
-        if "tags" not in named and (accepted := key_named("accept", own)):
+    columns, named = profile_of(keys, sample), named_fields(context.options)
+    fields = match_fields(columns, context.options)
+    verdict = columns.get(key := key_named("answer", list(columns)))
+    if (
+        verdict
+        and verdict.cells
+        and mostly(str(c).strip().lower() in _VERDICTS for c in verdict.cells)
+    ):
+        fields["verdict"] = [key]
+        if "tags" not in named and (accepted := key_named("accept", list(columns))):
             fields["tags"] = [accepted]
-    if "tags" not in fields and "tags" not in named:
-        fields |= _guessed_tags(context, columns, fields, named)
-    elif "tags" not in named and len(fields["tags"]) == 1:
-        _note_other_marks(context, columns, fields)
+    for role, choose in (("id", _id), ("title", _title), ("text", _text), ("tags", _tags)):
+        if role not in named:
+            fields |= choose(context, columns, fields)
     if len(tags := fields.get("tags", ())) > 1 and "marks" not in fields:
-        marks = [key for key in tags if mostly_marks(columns.get(key) or cells_of(sample, key))]
-        if any(map(columns.get, marks)) and ("tags" in named or marks == tags):
+        cells = {key: columns[key].cells if key in columns else [] for key in tags}
+        marks = [key for key in tags if mostly_marks(cells[key])]
+        if any(map(cells.get, marks)) and ("tags" in named or marks == tags):
             fields["marks"] = marks
     return {role: own for role, own in fields.items() if own}
 
 
-def columns_of(keys: Iterable[Key], sample: Sequence[Record]) -> Columns:
-    """With the fields inside any that holds only objects."""
-    columns: Columns = {key: [] for key in keys}
-    for record in sample:
-        for key, cell in record.items():
-            if key in columns and not is_blank(cell):
-                columns[key].append(cell)
-    for key in (waiting := list(columns)):
-        root, steps = (key.root, key.steps) if isinstance(key, Nested) else (key, ())
-        if len(steps) < _DEEPEST and all(isinstance(parsed(c), Mapping) for c in columns[key]):
-            for inner in map(parsed, columns[key]):
-                for step, cell in inner.items():
-                    if (nested := Nested(root, (*steps, str(step)))) not in columns:
-                        columns[nested] = []
-                        waiting.append(nested)
-                    columns[nested] += [] if is_blank(cell) else [cell]
-    return columns
-
-
-def unused(keys: Iterable[Key], fields: Fields) -> list[Key]:
+def free_columns(context: ReadContext, columns: Profile, fields: Fields) -> Profile:
+    """Those that have no role, and are neither firth's own nor mere holders of others."""
     used = {key for own in fields.values() for key in own}
-    return [key for key in keys if key not in used and getattr(key, "root", None) not in used]
+    others = {*further_fields(context, columns).values(), *_holders(columns)}
+    return {
+        key: column
+        for key, column in columns.items()
+        if used.isdisjoint([key, getattr(key, "root", None)])
+        if key not in others and not is_added_column(str(key))
+    }
 
 
-def _nested_fields(columns: Columns, fields: Fields, named: Mapping[str, Any]) -> Fields:
-    """For the roles that no field of the record's own has."""
-    found: Fields = {}
-    for role in [role for role in ("text", "title", "tags") if role not in (*fields, *named)]:
-        # With nothing else to read, a text is welcome from anywhere.
-        anywhere = role == "text" and "title" not in fields
-        parts = {*_OWN_PARTS, *USUAL[role], *(folded(key.root) for key in found.get("text", ()))}
-        by_name: dict[str, Nested] = {}
-        for key in unused(columns, fields | found):
-            if isinstance(key, Nested) and (anywhere or folded(key.root) in parts):
-                are_texts = all(isinstance(cell, str) for cell in columns[key])
-                if _holds_tags(columns[key]) if role == "tags" else are_texts:
-                    by_name.setdefault(key.steps[-1], key)
-        if names := usual_keys(role, list(by_name)):
-            found[role] = [by_name[name] for name in names]
-    return found
+def _holders(columns: Profile) -> set[Key]:
+    nested = [key for key in columns if isinstance(key, Nested)]
+    return {Nested(key.root, key.steps[:-1]) if key.steps[1:] else key.root for key in nested}
 
 
-def _guessed_tags(
-    context: ReadContext, columns: Columns, fields: Fields, named: Mapping[str, Any]
-) -> Fields:
-    """Where no field has a usual name of tags."""
-    further = further_fields(context, columns).values()
-    free = [k for k in unused(columns, fields) if not isinstance(k, Nested) and k not in further]
-    if annotations := [k for k in free if folded(k) == "annotations" and _holds_tags(columns[k])]:
-        return {"tags": annotations}
-    title = fields.get("title", ()) if "title" not in named else ()
-    subjects = [key for key in (*title, *free) if folded(key) == "subject"]
-    likely = [
+def _id(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
+    """In Web of Science, ID is a list of keywords."""
+    return {"id": [key for key in fields.get("id", ()) if not columns[key].is_list]}
+
+
+def _title(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
+    """A name such as Source Title may be that of a journal, which many rows share."""
+    hinted = (
         key
-        for key in free
-        if last_word(key) in _TAG_ENDINGS and _NOT_GIVEN.isdisjoint(words_of(key))
-        if _holds_tags(columns[key])
-    ] or [key for key in subjects if repeats_itself(columns[key])]
-    marks = _mark_columns(
-        context, {key: columns[key] for key in free}, len(max(columns.values(), key=len))
+        for key, column in free_columns(context, columns, fields).items()
+        if hints_at("title", key)
+        if "title" not in folded(key)
+        or (column.is_prose and len(column.values) > 0.9 * len(column.cells))
     )
-    if len(likely) == 1 and not set(likely) <= set(marks):
-        context.warn(f"tags are read from {name_of(likely[0])!r}. --tag-field names another field.")
-        return {"tags": likely} | ({"title": []} if likely[0] in title else {})
-    if marks:
+    return {"title": fields.get("title") or list(hinted)[:1]}
+
+
+def _text(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
+    """The column with the most running text, unless one that is named as a text is no worse."""
+    usual = [key for key in fields.get("text", ()) if key not in _holders(columns)]
+    free = free_columns(context, columns, fields | {"text": []})
+    if not free.keys() - set(usual):
+        return {"text": usual}
+    # Beside a title, only sentences will do, and not a list of authors or a journal's name.
+    least = 0.5 * bool(fields.get("title"))
+    prose = [k for k, c in free.items() if c.is_prose and not hints_at("tags", k)]
+    prose.sort(key=lambda key: -free[key].prose)
+    hinted = [key for key in [*prose, *free] if hints_at("text", key, anywhere=key in prose)]
+    prose = [key for key in prose if free[key].running_share >= least]
+    # A column that is all but empty, or that only repeats a few questions, is no text.
+    needed = len(free[prose[0]].values) / 5 if prose else 0
+    hinted = [key for key in hinted if not (prose and free[key].values.total() > 2 * len(free[key].values))]
+    text = [k for k in usual + hinted if len(free[k].values) >= needed][:1] or prose[:1]
+    others = [key for key in prose if key not in text]
+    if text and text[0] not in usual + hinted:
+        more = f", and not {listed(others[:3])}" * bool(others)
+        context.warn(f"the text is read from {listed(text)}{more}. Repeat --text-field to choose.")
+    elif others and len(free[others[0]].tokens) > 2 * len(free[text[0]].tokens):
         context.warn(
-            f"each of these columns holds marks, such as 0 and 1, and is read as a tag: "
-            f"{listed(marks)}. To choose others, repeat --tag-field."
+            f"{listed(others[:1])} holds more text than {listed(text)}, but is not read. To read "
+            "several fields, repeat --text-field."
         )
+    return {"text": text}
+
+
+def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
+    """Any column of a few values could be the tags, so one is read unasked only if a tagger knows
+    its values, if its name says so, or if it is of marks and nothing else could be."""
+    usual, free = fields.get("tags", []), free_columns(context, columns, fields)
+
+    if any(_are_known(context, columns[key]) for key in usual):
+        return {}
+    if known := [k for k, c in free.items() if c.cells and _are_known(context, c, words=True)]:
+        return _noted(context, known[:1])
+    if "tag_field" in context.reading:  # the tagger learned another column, so names mean nothing
+        return {"tags": []}
+    marks = mark_columns(context, {key: columns[key] for key in usual[:1]} | free)
+    if usual:
+        if marks[:1] == usual and len(marks) > 2:
+            context.warn(
+                f"tags are read from {listed(usual)} alone, but {listed(marks[1:])} hold marks "
+                "too. To read each such column as a tag, repeat --tag-field."
+            )
+        return {}
+    own = {k: c for k, c in columns.items() if not isinstance(k, Nested) and _holds_tags(c)}
+    if annotations := [key for key in own if folded(key) == "annotations"]:
+        return {"tags": annotations}
+    hinted = [key for key in own if key in free and hints_at("tags", key) and key not in marks]
+    subject = [key for key in own if folded(key) == "subject" and own[key].repeats]
+    if len(hinted or subject) == 1 and not (context.options.title_field and not hinted):
+        titles = [key for key in fields.get("title", ()) if key not in (hinted or subject)]
+        return _noted(context, hinted or subject) | {"title": titles}
+    rivals = [key for key, column in free.items() if key not in marks and column.repeats]
+    if hinted or len(marks) <= 2 * len(rivals):
+        return {}
+    context.warn(
+        f"each of these columns holds marks, such as 0 and 1, and is read as a tag: "
+        f"{listed(marks)}. To choose others, repeat --tag-field."
+    )
     return {"tags": marks, "marks": marks}
 
 
-def _note_other_marks(context: ReadContext, columns: Columns, fields: Fields) -> None:
-    """One of several columns of marks may happen to have a usual name of tags, such as class."""
-    own = {key: columns.get(key, []) for key in (*fields["tags"], *unused(columns, fields))}
-    marks = _mark_columns(context, own, 0)
-    if marks[:1] == fields["tags"] and len(marks) > 2:
-        context.warn(
-            f"tags are read from {listed(marks[:1])} alone, but {listed(marks[1:])} hold marks "
-            "too. To read each such column as a tag, repeat --tag-field."
-        )
+def _noted(context: ReadContext, keys: list[Key]) -> Fields:
+    context.warn(f"tags are read from {listed(keys)}. --tag-field names another field.")
+    return {"tags": keys}
 
 
-def _mark_columns(context: ReadContext, columns: Columns, height: int) -> list[Key]:
-    """Two or more, or none. One alone is as likely to be a flag as a tag."""
-    named = {key: cells for key, cells in columns.items() if getattr(key, "name", True)}
-    marks = [
-        key
-        for key, cells in named.items()
-        if cells
-        and mostly_marks(cells)
-        and 2 * sum(mark_of(c) in (0, 1) for c in cells) >= len(cells)
+def _are_known(context: ReadContext, column: Column, words: bool = False) -> bool:
+    """Whether most cells hold a tag of the tagger. With `words`, numbers and marks don't count."""
+    if not context.known_tags or (words and mostly_marks(column.cells)):
+        return False
+    tags = ([part for text in texts_of(cell) for part in parts_of(text)] for cell in column.cells)
+    known = [
+        any(t in context.known_tags and not (words and t.isdecimal()) for t in own) for own in tags
     ]
-    if len(marks) < 2:
-        return []
-    # A tagger that knows none of them is being given a file with flags of its own.
-    if context.known_tags and not any(name_of(key) in context.known_tags for key in marks):
-        return []
-    # Where an empty cell stands for no, a rare tag may have no mark among the first rows.
-    has_blanks = all(len(columns[key]) < height for key in marks)
-    return [key for key, cells in named.items() if key in marks or (has_blanks and not cells)]
+    return 2 * sum(known) >= len(known) and not (words and column.is_prose and not column.repeats)
 
 
-def _holds_tags(cells: list[Any]) -> bool:
+def _holds_tags(column: Column) -> bool:
     with suppress(BadRow):
-        return any([tags_in(parsed(cell)) for cell in cells])  # noqa: C419 (each must be sound)
+        return any([tags_in(parsed(cell)) for cell in column.cells])  # noqa: C419 (each is sound)
     return False
 
 
 def require_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record]) -> None:
     """Refuse an input that lacks a field that the user named, or anything to read."""
-    options, fields, columns = context.options, context.fields, columns_of(keys, sample)
+    options, fields, columns = context.options, context.fields, profile_of(keys, sample)
     asked: dict[str, Iterable[str]] = {FLAGS[r]: n for r, n in named_fields(options).items()}
     asked |= {"--where": conditions(options), "--feature-field": options.feature_field or ()}
     for flag, names in asked.items():
@@ -198,22 +188,8 @@ def require_fields(context: ReadContext, keys: list[Key], sample: Sequence[Recor
     further = further_fields(context, keys)
     if lacking := [name for name in context.feature_fields if name not in further]:
         context.warn(f"it lacks the field {lacking[0]!r}, so that is taken to be empty.")
-    advice = f"Its fields are {listed(columns)}. {field_advice(columns, fields)}"
+    advice = f"Its fields are {listed(columns)}. Name the text's with --text-field."
     if "text" not in fields and "title" not in fields:
-        raise context.error(None, f"no field is named as text usually is. {advice}")
-    left = [key for key in unused(columns, fields) if key not in further.values()]
-    if "text" not in fields and left and not options.text_field:
-        context.warn(f"only titles are read, as no field is named as text is. {advice}")
-    elif left and not options.text_field:
-        _note_longer_text(context, columns, left)
-
-
-def _note_longer_text(context: ReadContext, columns: Columns, left: list[Key]) -> None:
-    read = [key for role in ("title", "text") for key in context.fields.get(role, ())]
-    longest = max(left, key=lambda key: prose_length(columns[key]))
-    words = sum(len(text.split()) for k in read for c in columns.get(k, ()) for text in texts_of(c))
-    if prose_length(columns[longest]) > 2 * words and folded(longest) not in USUAL["tags"]:
-        context.warn(
-            f"{listed([longest])} holds more text than {listed(read)}, but is not read. To read "
-            "several fields, repeat --text-field."
-        )
+        raise context.error(None, f"no field holds running text. {advice}")
+    if "text" not in fields and free_columns(context, columns, fields) and not options.text_field:
+        context.warn(f"only titles are read, as no other field holds running text. {advice}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from firth.corpus.columns.keys import Key, Numbered, folded, key_named, name_of
+from firth.corpus.columns.keys import Key, Nested, Numbered, folded, key_named, name_of, root_of
 from firth.corpus.context import ReadContext
 from firth.corpus.options import ReadOptions
 
@@ -25,11 +25,9 @@ USUAL = {
 }  # fmt: skip
 FLAGS = {role: f"--{role.removesuffix('s')}-field" for role in USUAL}
 
-# The last word of a name such as comment_text or Ticket Subject.
-_ENDINGS = {
-    "text": ("text", "body", "description", "content", "abstract", "narrative"),
-    "title": ("subject", "headline"),
-}
+# Objects that describe the record itself, unlike one such as `author`.
+_OWN_PARTS = {"metadata", "meta", "data", "fields", "attributes", "properties", "_source"}
+_NOT_GIVEN = {"suggested", "predicted", "pred", "auto", "n", "num", "has", "is"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|[^\W_]+")
 _LONGEST_NAME = 40
 # As in tag1, Label 2, tags/0, tags[0], and the names that pandas and Polars give to repeats.
@@ -52,15 +50,20 @@ def text_key(options: ReadOptions) -> str:
 def match_fields(keys: Iterable[Key], options: ReadOptions) -> Fields:
     """Give each role the fields that the user named for it, or else the most usual one."""
     keys, chosen = list(keys), named_fields(options)
+    outer = [key for key in keys if not isinstance(key, Nested)]
     found = {
-        role: [key for name in names if (key := key_named(name, keys)) is not None]
+        role: [key for name in names if (key := key_named(name, outer)) is not None]
         for role, names in chosen.items()
     }
-    taken = {key for own in found.values() for key in own}
-    for role in USUAL:
-        if role not in chosen:
-            found[role] = usual_keys(role, [key for key in keys if key not in taken])
-            taken.update(found[role])
+    for role in [role for role in USUAL if role not in chosen]:
+        taken = {key for own in found.values() for key in own}
+        free = [key for key in keys if taken.isdisjoint([key, root_of(key)])]
+        found[role] = usual_keys(role, [key for key in free if not isinstance(key, Nested)])
+        if not found[role] and role in ("text", "title", "tags"):
+            parts = _OWN_PARTS | {folded(root_of(key)) for key in found.get("text", ())}
+            inner = [k for k in free if isinstance(k, Nested) and folded(k.root) in parts]
+            by_name = {key.steps[-1]: key for key in reversed(inner)}
+            found[role] = [by_name[name] for name in usual_keys(role, list(by_name)[::-1])]
     if tags := found["tags"]:
         names = set(map(folded, tags))
         repeats = [key for key in keys if isinstance(key, Numbered) and folded(key) in names]
@@ -79,18 +82,17 @@ def usual_keys(role: str, keys: list[Key]) -> list[Key]:
                 return own
         elif name in by_fold:
             return [by_fold[name]]
-    return [key for key in keys if last_word(key) in _ENDINGS.get(role, ())][:1]
+    return []
 
 
-def words_of(key: Key) -> list[str]:
-    name = name_of(key)
-    return [word.lower() for word in _WORD.findall(name)] if len(name) <= _LONGEST_NAME else []
-
-
-def last_word(key: Key) -> str:
-    """Empty for a name of over three words, which is more likely a row's text."""
-    words = words_of(key)
-    return words[-1] if 0 < len(words) <= 3 else ""
+def hints_at(role: str, key: Key, anywhere: bool = False) -> bool:
+    """Whether a short name ends in a usual one, as comment_text and Author Keywords do."""
+    words = [word.lower() for word in _WORD.findall(name_of(key))]
+    if len(words) > 3 + 2 * anywhere or not _NOT_GIVEN.isdisjoint(words):
+        return False
+    # A column such as Ticket Summary is as likely to be the text as the title.
+    usual = set(USUAL[role]) - ({"summary"} if role == "title" else set())
+    return not usual.isdisjoint(words if anywhere else words[-1:])
 
 
 def further_fields(context: ReadContext, keys: Iterable[Key]) -> dict[str, Key]:

@@ -1,15 +1,14 @@
 """The header of a table, below any title, and its rows as records."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, islice
-from statistics import median_low
-from typing import NamedTuple, NoReturn
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
-from firth.corpus.columns.advice import field_advice, prose_length
-from firth.corpus.columns.choice import SAMPLE, columns_of
-from firth.corpus.columns.fields import listed, match_fields, named_fields
-from firth.corpus.columns.keys import Record, folded, keys_of, parsed
+from firth.corpus.columns.choice import SAMPLE
+from firth.corpus.columns.fields import listed, match_fields
+from firth.corpus.columns.keys import Record, folded, keys_of
 from firth.corpus.columns.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.options import ReadOptions
@@ -17,7 +16,9 @@ from firth.corpus.options import ReadOptions
 HEAD_ROWS = 50
 Row = Sequence[str]
 
-_NAME = re.compile(r"[^\W\d][\w.]*(?: \w+)?")
+_MOST_HEADER_ROWS = 4
+_FEWEST_BELOW = 4  # rows that it takes to tell a second row of a header from a first of data
+_NUMBER = re.compile(r"\W*\d[^a-z]*", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -25,77 +26,88 @@ class Header(NamedTuple):
     skip: int  # How many rows come before the first of data.
     known: int  # How many of the names were recognised.
     is_written: bool = True  # If not, the names are the columns' numbers.
+    rows: int = 1  # The names are in the first of these rows.
 
 
-def find_header(rows: Sequence[Row], options: ReadOptions) -> Header | None:
-    """The first row that names the most fields, or column numbers if the user gave those."""
-    named = named_fields(options)
-    if named.get("text") and all(name.isdecimal() for name in named["text"]):
-        return _by_numbers(rows, named)
-    best, best_rank, widest = None, (False, 0, False), 0
-    for index, row in enumerate(rows):
-        names = [cell.strip() for cell in row]
-        fields, width = match_fields(filter(None, names), options), _filled(row)
-        # A cell may hold the fields as JSON, as in an export from a database.
-        below = dict(zip(names, map(parsed, chain(*rows[index + 1 : index + 2])), strict=False))
-        inner = [key for cell in below.values() if isinstance(cell, dict) for key in cell]
-        fields = (match_fields(inner, options) if index == 0 else {}) | fields
-        rank = ("text" in fields, len(fields), width > 1)
+def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
+    """Header rows are those that don't fit the columns below them. Titles are narrower."""
+    widths = list(map(_filled, rows))
+    in_use = sorted(filter(None, widths))[3 * sum(map(bool, widths)) // 4]
+    # A column's number would match any row.
+    options = ReadOptions() if any(map(str.isdecimal, options.text_field or ())) else options
+
+    def rank(at: int) -> tuple[bool, int, bool]:
+        fields = match_fields(filter(None, map(str.strip, rows[at])), options)
+        is_wide = 2 * (widths[at] + (not rows[at][0].strip())) > in_use
+        is_wide = is_wide or (widths[at] > 1 and _is_further_header(rows, at + 1))
         # A row of data may hold a word such as "review", but it is no wider than those above.
-        likely = len(fields) > 1 or width > widest
-        if ("text" in fields or "title" in fields) and likely and rank > best_rank:
-            best, best_rank = Header(names, index + 1, len(fields)), rank
-        widest = max(widest, width)
-    return best
+        is_first = is_wide and widths[at] > max(widths[:at], default=0)
+        if fields.keys() & {"text", "title"} and (len(fields) > 1 or (is_first and _misfit(rows, at) >= 0)):
+            return "text" in fields, len(fields), is_wide
+        return False, 0, is_wide
+
+    first = max((at for at, width in enumerate(widths) if width), key=rank)
+    names, known = [cell.strip() for cell in rows[first]], rank(first)[1]
+    if not known and _misfit(rows, first) <= 0:
+        last = max(n for row in rows[first:] for n, cell in enumerate(row, 1) if cell.strip())
+        width = min(last, len(names))
+        first = next(at for at, row in enumerate(rows) if widths[at] and len(row) >= width and row[0] != "sep=")
+        return Header([str(n + 1) for n in range(width)], first, 0, False, 0)
+    skip = first + 1
+    while skip - first < _MOST_HEADER_ROWS and _is_further_header(rows, skip):
+        # SurveyMonkey names a question's later columns only in the second row.
+        names = [name or cell.strip() for name, cell in zip_longest(names, rows[skip], fillvalue="")]
+        skip += 1
+    return Header(names, skip, known, True, skip - first)
 
 
-def _by_numbers(rows: Sequence[Row], named: dict[str, list[str]]) -> Header | None:
-    if not any(map(_filled, rows)):
-        return None
-    first = _below_title(rows)
-    cells, given = [cell.strip() for cell in rows[first]], list(chain(*named.values()))
-    # pandas names the columns of a plain table 0, 1, 2.
-    is_numbered = set(given) <= set(cells) and all(len(cell.split()) < 2 for cell in cells)
-    has_names = any(name in cells for name in given if not name.isdecimal())
-    if is_numbered or has_names or _is_header(rows[first:]):
-        return Header(cells, first + 1, 0)
-    filled = max(number for number, cell in enumerate(cells, 1) if cell)
-    least = max(filled, *(int(name) for name in given if name.isdecimal()))
-    return Header([str(n) if n <= least else "" for n in range(1, len(cells) + 1)], first, 0, False)
+def _shape(cell: str) -> str:
+    """A number or a date, an object, a code with digits, a few words, or a longer text."""
+    text = cell.strip()
+    if not text or text[0] in "{[":
+        return text[:1]
+    if _NUMBER.fullmatch(text):
+        return "number"
+    if len(text) > 30 or text.count(" ") > 2:
+        return "text"
+    return "code" if any(map(str.isdigit, text)) else "words"
 
 
-def _below_title(rows: Sequence[Row]) -> int:
-    """The first row that is about as wide as most."""
-    usual = median_low([len(row) for row in rows if _filled(row)] or [0])
-    is_title = [len(row) < usual or not _filled(row) or row[0] == "sep=" for row in rows]
-    return is_title.index(False) if False in is_title else 0
+def _below(rows: Sequence[Row], at: int, gap: int = 0) -> list[tuple[str, Row]]:
+    """Each cell of a row, with the cells further down its column."""
+    others = [row for row in rows[at + 1 + gap :] if _filled(row) and list(row) != list(rows[at])]
+    return list(zip(rows[at], zip_longest(*others, fillvalue=""), strict=False))
 
 
-def _is_header(rows: Sequence[Row]) -> bool:
-    """Whether the first row has only names, which don't recur, above a column of sentences."""
-    first, below = rows[0], [row for row in rows[1:] if _filled(row)]
-    columns = [[row[at] for row in below if at < len(row)] for at in range(len(first))]
-    return any(map(prose_length, columns)) and all(
-        _NAME.fullmatch(cell.strip()) and cell not in column
-        for cell, column in zip(first, columns, strict=True)
-        if cell.strip()
-    )
+def _misfit(rows: Sequence[Row], at: int) -> float:
+    """Above 0 if more of a row's cells are unlike their columns than are like them."""
+    total = 0.0
+    for cell, column in _below(rows, at, gap=_MOST_HEADER_ROWS * (len(rows) > at + 12)):
+        values = Counter(filter(str.strip, column))
+        if not cell.strip() or not values:
+            continue
+        alike = sum(n for value, n in values.items() if _shape(value) == _shape(cell)) / values.total()
+        if cell in values or (alike and _shape(cell) == "number"):
+            total -= 1
+        elif alike < 0.25:
+            total += 1 - alike
+        elif 2 * len(values) <= values.total():
+            total += 1 - len(values) / values.total()  # a new value in a column of few
+    return total
 
 
-def refuse_header(context: ReadContext, rows: Sequence[Row]) -> NoReturn:
-    rows = rows[_below_title(rows) :]
-    names = [cell.strip() for cell in rows[0]]
-    wanted = named_fields(context.options).get("text")
-    lacking = f"named {wanted[0]!r}" if wanted else "named as text usually is"
-    if _is_header(rows) or match_fields(names, ReadOptions()) or len(rows) == 1:
-        keys, rows, seen = keys_of(names), rows[1:], f"The header seems to be {listed(names)}."
-    else:
-        keys, seen = [str(n + 1) for n in range(len(names))], "It seems to have no header."
-    columns = columns_of(keys, [dict(zip(keys, row, strict=False)) for row in rows])
-    advice = field_advice(columns, match_fields(keys, context.options))
-    raise context.error(
-        None, f"no column is {lacking}. {seen} A column can also go by its number. {advice}"
-    )
+def _is_further_header(rows: Sequence[Row], at: int) -> bool:
+    """A row of data has a number in at least one of the columns that always hold one."""
+    if at + _MOST_HEADER_ROWS + _FEWEST_BELOW > len(rows) or not _filled(rows[at]):
+        return False
+    unlike = [
+        _shape(cell) not in shapes
+        for cell, column in _below(rows, at, gap=_MOST_HEADER_ROWS - 2)
+        if (shapes := set(map(_shape, column))) <= {"number", "code"}
+    ]
+    # One such column is little to go by, so the row must then supply names that are lacking.
+    supplied = sum(bool(cell) and not name for name, cell in zip(rows[at - 1], rows[at], strict=False))
+    return len(unlike) > (supplied < 2 or bool(rows[at][0])) and all(unlike)
 
 
 def table_blocks(
@@ -104,13 +116,17 @@ def table_blocks(
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, keys, rows = header.names, keys_of(header.names), iter(rows)
     context.skip(
-        "above the header", sum(_filled(row) > 0 for row in head[: header.skip - header.is_written])
+        "above the header", sum(_filled(row) > 0 for row in head[: header.skip - header.rows])
     )
+    context.skip("further rows of the header", max(header.rows - 1, 0))
     context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
     last = folded(names[least - 1])
-    if header.is_written and not header.known:
+    by_number = any(name.isdecimal() for name in context.options.text_field or ())
+    if header.is_written and by_number and not header.known:
         context.warn(f"its first row is taken as the header: {listed(filter(None, names))}.")
+    elif not header.is_written and not by_number:
+        context.warn("its first row is like the others, so its columns go by their numbers.")
 
     def parse(row: Row) -> Record | str:
         if not any(map(str.strip, row)):

@@ -51,6 +51,11 @@ def name_of(key: Key) -> str:
     return (key.name if isinstance(key, Numbered) and key.name else str(key)).strip()
 
 
+def flag_value(key: Key) -> str:
+    """What names this field in an option."""
+    return str(int(key)) if isinstance(key, Numbered) else name_of(key)
+
+
 def folded(key: Key) -> str:
     return name_of(key).strip("\ufeff").casefold().replace(" ", "_")
 

@@ -6,6 +6,9 @@ from numbers import Real
 from typing import Any
 
 from firth.corpus.columns.cells import is_blank, is_list, mostly
+from firth.corpus.columns.keys import Key, Nested, name_of
+from firth.corpus.columns.profile import Profile
+from firth.corpus.context import ReadContext
 
 LEAST = 0.5
 """A mark of at least this gives the tag."""
@@ -53,3 +56,24 @@ def marks_in_a_row(cell: Any) -> list[float] | None:
     if any(isinstance(item, str) and item.lower() in _SIGNS for item in cell):
         return None
     return [mark_of(item) or 0.0 for item in cell]
+
+
+def mark_columns(context: ReadContext, columns: Profile) -> list[Key]:
+    """Two or more, or none. One alone is as likely to be a flag as a tag."""
+    named = {
+        k: c.cells for k, c in columns.items() if getattr(k, "name", not isinstance(k, Nested))
+    }
+    marks = [
+        key
+        for key, cells in named.items()
+        if cells
+        and mostly_marks(cells)
+        and 2 * sum(mark_of(c) in (0, 1) for c in cells) >= len(cells)
+    ]
+    # A tagger that knows none of them is being given a file with flags of its own.
+    are_foreign = context.known_tags and not any(name_of(k) in context.known_tags for k in marks)
+    if len(marks) < 2 or are_foreign:
+        return []
+    # Where an empty cell stands for no, a rare tag may have no mark among the first rows.
+    has_blanks = all(all(map(mark_of, named[key])) for key in marks)
+    return [key for key, cells in named.items() if key in marks or (has_blanks and not cells)]

@@ -7,7 +7,6 @@ from typing import Any
 import polars as pl
 
 from firth.corpus.columns import tag_strings
-from firth.corpus.columns.advice import likeliest_tags
 from firth.corpus.columns.cells import (
     Faults,
     converted,
@@ -17,7 +16,7 @@ from firth.corpus.columns.cells import (
     texts_of,
     weight_of,
 )
-from firth.corpus.columns.choice import SAMPLE, choose_fields, columns_of, require_fields, unused
+from firth.corpus.columns.choice import SAMPLE, choose_fields, free_columns, require_fields
 from firth.corpus.columns.fields import USUAL, conditions, further_fields, match_fields
 from firth.corpus.columns.keys import (
     Key,
@@ -29,6 +28,8 @@ from firth.corpus.columns.keys import (
     name_of,
     root_of,
 )
+from firth.corpus.columns.profile import profile_of
+from firth.corpus.columns.remembered import recall
 from firth.corpus.columns.tag_column import TagColumn
 from firth.corpus.columns.verdicts import accepted_only
 from firth.corpus.context import BadRow, ReadContext
@@ -87,6 +88,7 @@ def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record
 
     A table calls this before it gives any record, so that it can leave out the other columns.
     """
+    recall(context, keys)
     context.fields = fields = choose_fields(context, keys, sample)
     context.keys, context.sample = keys, sample
     used = [*chain(*fields.values()), *further_fields(context, keys).values()]
@@ -249,22 +251,14 @@ class _RecordReader:
             for role in (*USUAL, "verdict")
             if role in fields
         }
-        columns = columns_of(self.names, context.sample)
-        further = further_fields(context, self.names).values()
-        holders = {key.root for key in columns if isinstance(key, Nested)}
-        left = [key for key in unused(columns, fields) if key not in further and key not in holders]
+        free = free_columns(context, profile_of(self.names, context.sample), fields)
         spelled = {folded(key) for own in fields.values() for key in own}
-        left = [
-            key
-            for key in left
-            if folded(key) not in spelled and (columns[key] or type(key) is not Numbered)
-        ]
+        left = (
+            k
+            for k, c in free.items()
+            if folded(k) not in spelled and (c.cells or type(k) is not Numbered)
+        )
         context.detected.unused = list(dict.fromkeys(map(name_of, left)))
-        if (
-            "tags" not in fields
-            and (key := likeliest_tags({k: columns[k] for k in left})) is not None
-        ):
-            context.likeliest_tags = name_of(key)
 
     def _spellings(self, key: Key) -> list[Key]:
         """Files that were joined may write one field's name in several letter cases."""

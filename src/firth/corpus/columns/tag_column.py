@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import islice
+from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -15,6 +17,7 @@ from firth.corpus.columns.cells import (
     is_blank,
     is_list,
     mostly,
+    texts_of,
     whole_characters,
 )
 from firth.corpus.columns.keys import Key, folded, name_of, parsed
@@ -22,11 +25,12 @@ from firth.corpus.columns.marks import LEAST, are_marks, mark_of, marks_in_a_row
 from firth.corpus.columns.tag_objects import tags_in
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import join_tags
-from firth.corpus.options import NO_TAG
+from firth.corpus.options import MISSING, NO_TAG
 
 # How many cells settle the form, and how many the separator. Chosen by hand.
 _FORM_SAMPLE, _SEPARATOR_SAMPLE = 1000, 5000
 _MOST_LEVELS = 5  # up to this many numbers from 0 to 1 may be the steps of a scale
+_MINUS_ONE = (-1, "-1.0")
 _WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:\.0*)?")
 
 Split = Callable[[Any, int], Iterable[str]]
@@ -44,11 +48,15 @@ class TagColumn:
         self._look_ahead, self._separator = look_ahead, context.options.tag_separator
         self._split: Split | None = None
         self._positions = 0
+        given = context.options.missing
+        self._missing = {value for value in given or MISSING if value.lower() != "none"}
+        # A tagger that has learned one was told that it is a tag.
+        self._missing -= {
+            value for value in self._missing if value in context.known_tags and not given
+        }
 
     def joined(self, cells: list[Any], places: list[int], bad: Faults) -> pl.Series:
         """Each cell's tags, packed for `make_batch`."""
-        split = self._split = self._split or self._settled(cells)
-        takes_lists = split == self._names
 
         def join(row: int, cell: Any) -> str:
             if takes_lists and type(cell) is list:
@@ -59,9 +67,45 @@ class TagColumn:
                     pass  # Some of its items are not strings.
             return join_tags(split(cell, places[row])) if split else ""
 
+        if self._key not in self._context.fields.get("marks", ()):
+            cells = [c if type(c) is list else self._unless_missing(c) for c in cells]
+        split = self._split = self._split or self._settled(cells)
+        takes_lists = split == self._names
         if folded(self._key) == "categories":
             cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
         return converted(cells, join, bad)
+
+    def _unless_missing(self, cell: Any) -> Any:
+        if not isinstance(cell, str | Real):
+            return cell
+        text = "-1" if cell in _MINUS_ONE else str(cell).strip()
+        if text not in self._missing and not (text == "-1" and self._minus_one_is_missing):
+            return cell
+        if not is_blank(cell):
+            self._context.warn(
+                f"{text!r} in {self._name!r} is taken to mean that a row has no tags yet. If it "
+                "is a tag, pass --missing none.",
+                kind=f"missing {self._name}",
+            )
+        return None
+
+    @cached_property
+    def _minus_one_is_missing(self) -> bool:
+        """Screening tools write it for "not yet read", beside 0 and 1. It is a sentiment too."""
+        context, values = self._context, set(islice(self._context.known_tags, 4))
+        is_scale = re.search("sentiment|polarity|stance", folded(self._key))
+        if (
+            context.options.missing
+            or is_scale
+            or "-1" in values
+            or self._key in context.class_names
+        ):
+            return False
+        for text in (text for cell in self._look_ahead() for text in texts_of(cell)):
+            values.add(text.removesuffix(".0"))
+            if not values <= {"-1", "0", "1", *self._missing}:
+                return False
+        return "0" in values or "1" not in values
 
     def _settled(self, cells: list[Any]) -> Split | None:
         context, detected = self._context, self._context.detected
@@ -127,6 +171,8 @@ class TagColumn:
         text, context = as_text("tags", cell).strip(), self._context
         if text.lower() == NO_TAG:
             return [NO_TAG]
+        if text in context.known_tags and not context.options.tag_separator:
+            return [text]
         if text.startswith(("[", "{")):
             if text in tag_strings.EMPTY:
                 return []
@@ -134,12 +180,12 @@ class TagColumn:
                 return tags_in(objects)
         if self._separator is None:
             if not tag_strings.may_hold_several(text):
-                return [text]
+                return [tag_strings.without_star(text)]
             self._separator = tag_strings.choose_separator(context, self._key, self._strings())
         context.detected.tag_separator = tag_strings.describe(self._separator)
         if not context.options.tag_separator:
             tag_strings.warn_of_rival(context, place, text, self._separator)
-        return tag_strings.split_tags(text, self._separator)
+        return list(map(tag_strings.without_star, tag_strings.split_tags(text, self._separator)))
 
     def _strings(self) -> list[str]:
         """Read ahead, so that the rows of one batch don't decide for the file."""

@@ -17,6 +17,9 @@ _NAMES = {sign: name for name, sign in SIGNS.items()} | {LINES: "line break"}
 _MARKS = "|;,\uff0c\uff1b\u3001"
 _PUNCTUATION = (*_MARKS, LINES, "\t")
 _ANY_SIGN = re.compile(rf"""[\s{_MARKS}<\[]|^[{{"']|^\(["')]|\w#\w""")
+_ANY_CUT = re.compile(rf"[{_MARKS}<>\[\]{{}}\n]")
+_BRACKETED = re.compile(r"(?<=\w) ?(?:\([^()]*+\)|\[[^][]*+\])")
+_STAR = re.compile(r"^\s*\*(?=[A-Z])|(?<=/)\s*\*(?=\w)|(?<=[a-z]{3})\*(?=\s*(?:/|$))")
 _URIS = re.compile(r"(?:\s*+(?:[a-z]++://|urn:)\S++)++")
 _PHRASE = re.compile(r" (?:&|and|of|the) |^[A-Z][a-z]++ [A-Z][a-z]")
 _ARXIV_CATEGORIES = re.compile(r"[a-z]++[-.][\w.-]++(?: [a-z]++[-.][\w.-]++)++")
@@ -45,7 +48,30 @@ def split_tags(cell: str, separator: str) -> list[str]:
         if may_hold_several(cell):
             raise BadRow(f"its tags are not written as {separator}, as the file's others are")
         return [cell]
-    return cell.split(None if separator == " " else separator)
+    if separator == " ":
+        return cell.split()
+    return _outside_brackets(cell.split(separator), separator)
+
+
+def _outside_brackets(pieces: list[str], separator: str) -> list[str]:
+    """Join again what was cut inside brackets, as in "Heart (bypass, surgery)"."""
+    tags, first, depth = [], 0, 0
+    for end, piece in enumerate(pieces, 1):
+        depth += piece.count("(") + piece.count("[") - piece.count(")") - piece.count("]")
+        if depth <= 0:
+            tags.append(separator.join(pieces[first:end]))
+            first, depth = end, 0
+    return tags + pieces[first:]
+
+
+def parts_of(cell: str) -> list[str]:
+    """The cell, and whatever any convention would cut it into."""
+    return [cell, *cell.split(), *(part.strip(" '\"") for part in _ANY_CUT.split(cell))]
+
+
+def without_star(tag: str) -> str:
+    """MeSH marks a major heading or subheading with a star, which makes it no other tag."""
+    return _STAR.sub("", tag) if "*" in tag else tag
 
 
 def split_categories(items: list[Any]) -> list[Any]:
@@ -61,8 +87,10 @@ def choose_separator(context: ReadContext, field: object, cells: Sequence[str]) 
     for convention, fits in ((LIST, _is_list), (ANGLES, _is_angled)):
         if 2 * sum(map(fits, several)) > len(several):
             return convention
+    several = [_BRACKETED.sub("", cell) for cell in several]
     counts = {sign: sum(sign in cell for cell in several) for sign in _PUNCTUATION}
-    best = max(counts, key=counts.__getitem__)
+    # Commas stand inside tags too, as in "Anemia, Sickle Cell". The other signs hardly ever do.
+    best = max(counts, key=lambda sign: counts[sign] / (10 if sign in ",\uff0c" else 1))
     spaced = [c for c in several if len(c.split()) > 1 and not any(s in c for s in _PUNCTUATION)]
     shared = _shared_words(cells, spaced)
     # "machine learning" is one tag, and "tea brewing" two: the field's name is evidence too.
@@ -113,7 +141,9 @@ def warn_of_rival(context: ReadContext, place: int, cell: str, separator: str) -
     if separator in (ANGLES, LIST):
         return
     signs = cell[0] if _is_list(cell) or _is_angled(cell) else _MARKS.replace(separator, "")
-    if sign := next((sign for sign in signs if sign in cell), None):
+    if separator in ";|" and (separator in cell or ", " in cell):
+        signs = signs.replace(",", "")
+    if sign := next((sign for sign in signs if sign in _BRACKETED.sub("", cell)), None):
         context.warn(
             f"the tag separator is taken to be {describe(separator)}, so the {sign!r} in "
             f"{cell[:60]!r} ({context.unit} {place}) stays in a tag. "

@@ -1,8 +1,9 @@
 """CSV and TSV, with the delimiter that makes sense of the header."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
@@ -13,7 +14,6 @@ from firth.corpus.columns.header import (
     Header,
     Row,
     find_header,
-    refuse_header,
     table_blocks,
 )
 from firth.corpus.columns.records import RecordBlocks, reader_of
@@ -43,31 +43,38 @@ csv = _own_parser()
 
 
 class Dialect(NamedTuple):
-    """A file's first rows and its header, if it has one, as one delimiter cuts them."""
+    """A file's first rows and its header, as one delimiter cuts them."""
 
     delimiter: str
     quote: str
     rows: list[Row]
-    header: Header | None
+    header: Header
 
-    def rank(self) -> tuple[int, bool, bool, int]:
+    @property
+    def evenness(self) -> float:
+        """The share of the rows that are as wide as most, where that is several cells."""
+        rows = [row for row in self.rows[:-1] if row] or self.rows  # the last may be cut short
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(widths.values(), default=0) / max(len(rows), 1)
+
+    def rank(self) -> tuple[int, float, bool, int]:
         """More known names are better, then rows of one width, quotes that fit, more columns."""
-        widths = sorted(len(row) for row in self.rows if row) or [0]
-        if self.header and self.header.is_written:
-            return self.header.known, len(self.header.names) > 1, False, len(self.header.names)
-        width = widths[len(widths) // 4]
-        is_even = 1 < width == widths[3 * len(widths) // 4]
-        return 0 if self.header else -1, is_even, self.quote == "'", width
+        known, width = self.header.known, len(self.header.names)
+        if known:
+            return known, width > 1, False, width
+        is_even = self.evenness > 0.5
+        return 0, round(self.evenness, 1) * is_even, self.quote == "'", width * is_even
 
     def uneven_rows(self) -> int:
-        rows = [row for row in self.rows[self.header.skip if self.header else 0 : -1] if row]
-        return sum(len(row) != len(self.header.names if self.header else rows[0]) for row in rows)
+        widths = Counter(len(row) for row in self.rows[self.header.skip : -1] if row)
+        return widths.total() - widths[len(self.rows[max(self.header.skip - 1, 0)])]
 
 
 def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -> Dialect:
     def quoted(delimiter: str, quote: str) -> Dialect:
         rows = list(islice(_reader(lines, delimiter, quote), HEAD_ROWS))
-        return Dialect(delimiter, quote, rows, find_header(rows, options))
+        has_cells = any(cell.strip() for row in rows for cell in row)
+        return Dialect(delimiter, quote, rows, find_header(rows if has_cells else [["1"]], options))
 
     def dialect(delimiter: str) -> Dialect:
         usual = quoted(delimiter, options.quote or '"')
@@ -82,12 +89,18 @@ def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -
 
 
 def _sniff(head: Head) -> str | None:
-    if head.named:
+    if head.named or not head.filled_lines:
         return None
-    delimiter, _, _, header = best_dialect(head.lines, head.options)
-    is_table = header and header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
-    if is_table or head.options.delimiter or (header and head.options.text_field):
-        return "tsv" if delimiter == "\t" else "csv"
+    found = best_dialect(head.lines, head.options)
+    header, is_even = found.header, found.evenness > 0.8 and len(head.filled_lines) > 3
+    is_named = header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
+    # Sentences seldom have as many of another sign each, or as many commas under a row of names.
+    is_table = is_even and (
+        found.delimiter != "," or header.skip == header.rows > 0
+    )
+    asked = head.options.delimiter or (head.options.text_field and (header.known or is_even))
+    if is_named or is_table or asked:
+        return "tsv" if found.delimiter == "\t" else "csv"
     return None
 
 
@@ -97,8 +110,6 @@ def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
         return
     delimiter, quote, head, header = best_dialect(lines, context.options, preferred)
     context.detected.delimiter = describe(delimiter)
-    if header is None:
-        refuse_header(context, head)
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter, quote)
     list(islice(reader, header.skip))
@@ -183,13 +194,30 @@ class _RowReader:
             limit = f"{_MAX_CELL_LENGTH:,} characters or {_MAX_ROW_LINES:,} lines"
             fix = "Look for a quote that is left open"
             self.context.bad_row(number, f"it is over the limit of {limit}", fix=fix)
-        elif not self._are_whole_rows([(number, line)]):
+        elif self._are_whole_rows([(number, line)]):
+            if (text := decoded(self.context, number, line)) is not None:
+                yield number, text.split("\t")
+        elif cells := self._with_bare_quotes(line):
+            yield number, cells
+        else:
             reason = "a quote is left open, or text follows a closing one"
             self.context.bad_row(
                 number, reason, fix='Write a quote inside a cell as "", check --quote'
             )
-        elif (text := decoded(self.context, number, line)) is not None:
-            yield number, text.split("\t")
+
+    def _with_bare_quotes(self, line: bytes) -> list[str]:
+        """Some programs leave the quotes inside a cell single. A cell then ends at the first quote
+        before a delimiter, if that gives the header's number of cells."""
+        sign, quote = re.escape(self.delimiter), self.context.layout.quote
+        cell = re.compile(rf"{sign}(?:{quote}(.*?){quote}(?={sign}|$)|((?!{quote})[^{sign}]*+))")
+        with suppress(UnicodeDecodeError):
+            text, cells, at = self.delimiter + line.decode(), list[str](), 0
+            while (found := cell.match(text, at)) and len(cells) < self.width:
+                cells.append(found[2] or (found[1] or "").replace(2 * quote, quote))
+                at = found.end()
+            if at == len(text) and len(cells) == self.width and text.count(quote) % 2 == 0:
+                return cells
+        return []
 
 
 _read_csv, _read_tsv = (reader_of(partial(_blocks, preferred=sign)) for sign in ",\t")

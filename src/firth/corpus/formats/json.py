@@ -5,10 +5,11 @@ import re
 from functools import partial
 from typing import Any
 
-from firth.corpus.columns.advice import command_line, field_advice
-from firth.corpus.columns.choice import SAMPLE, choose_fields, columns_of
-from firth.corpus.columns.fields import listed
+from firth.corpus.columns.advice import command_line
+from firth.corpus.columns.choice import choose_fields
+from firth.corpus.columns.fields import listed, match_fields
 from firth.corpus.columns.keys import Record
+from firth.corpus.columns.profile import profile_of
 from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches
@@ -58,23 +59,19 @@ def _rows_in(context: ReadContext, value: Any, *, is_alone: bool) -> list[Any]:
     own = {
         name: items
         for name, items in lists.items()
-        if {"text", "title"} & _roles(context, _as_record(context, items[0]))
+        for first in [_as_record(context, items[0])]
+        if {"text", "title"} & choose_fields(context.preview(), first, [first]).keys()
     } or lists
     if len(own) > 1 or context.options.sheet:
         longest = max(own, key=lambda name: len(own[name]) * ("train" in name.lower() or 0.1))
-        step = len(own[longest]) // SAMPLE + 1
-        sample = [
-            _as_record(context, r) for r in own[longest][::step] if isinstance(r, dict | list)
-        ]
-        fields = choose_fields(context.preview(), sample[0], sample)
-        flags = field_advice(columns_of(sample[0], sample), fields) or "Try:"
-        advice = f"{flags} {command_line(['--sheet', longest])}"
+        advice = f"Try: {command_line(['--sheet', longest])}"
         raise context.error(None, f"choose one of its lists of records, {listed(own)}. {advice}")
     return next(iter(own.values()))
 
 
 def _roles(context: ReadContext, record: Record) -> set[str]:
-    return set(choose_fields(context.preview(), record, [record]))
+    """By names alone, since a wrapper may hold a sentence of its own."""
+    return set(match_fields(profile_of(record, [record]), context.options))
 
 
 def _rows_of_table(context: ReadContext, table: dict[str, Any]) -> list[Record]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import IO
 
-from firth.corpus.columns.header import HEAD_ROWS, Row, find_header, refuse_header, table_blocks
+from firth.corpus.columns.header import HEAD_ROWS, Row, find_header, table_blocks
 from firth.corpus.columns.records import RecordBlocks, reader_of
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import CHUNK_BYTES, ReadContext
@@ -23,13 +23,12 @@ _MERGED_DOWN = re.compile(rb'<mergeCell ref="(([A-Z]+)[0-9]+:\2[0-9]+)"')
 def _blocks(context: ReadContext) -> RecordBlocks:
     context.unit = "row"
     sheets = {name: rows for name, rows in _sheets(context) if rows}
-    found = {name: find_header(rows[:HEAD_ROWS], context.options) for name, rows in sheets.items()}
-    headers = {name: header for name, header in found.items() if header}
+    headers = {
+        name: find_header(rows[:HEAD_ROWS], context.options) for name, rows in sheets.items()
+    }
     if not sheets:
         return
-    if not headers:
-        refuse_header(context, next(iter(sheets.values())))
-    name = max(headers, key=lambda name: headers[name].known > 1)
+    name = max(headers, key=lambda name: headers[name].known)
     if others := [repr(other) for other in sheets if other != name]:
         context.warn(f"the sheet {name!r} is read, not {', '.join(others)}. --sheet chooses.")
     header, rows = headers[name], sheets[name]

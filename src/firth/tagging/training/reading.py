@@ -219,7 +219,7 @@ class _Reader:
         labels = setup.labels
         ids = labels.ids if labels and setup.unused_labels else []
         unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
-        tags = replace(TagSet.total([new, unused, earlier]), labels=labels)
+        tags = replace(TagSet.total([new, unused, earlier]), labels=labels, reading=setup.reading)
         return tags, tagged.mapped(tags.columns_of(names))
 
     def long_length(self) -> int:

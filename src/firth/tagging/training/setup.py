@@ -70,6 +70,7 @@ def update_setup(options: UpdateOptions, model: Model) -> Setup:
     return Setup(
         tokenizer=model.tokenizer,
         fields=model.fields,
+        reading=earlier.reading,
         labels=labels_of(options, earlier.labels),
         unused_labels=has_all and not options.known_tags,
         forget_documents=options.forget_documents or model.forgets_documents,

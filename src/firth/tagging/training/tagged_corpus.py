@@ -49,8 +49,9 @@ class TaggedCorpus:
         # A single suggestion needs no reader.
         from firth.corpus.checks.copies import CopyFinder, hashed_documents, replaced_rows
         from firth.corpus.checks.misreading import CorpusTotals
-        from firth.corpus.columns.advice import tag_advice
+        from firth.corpus.columns.remembered import reading_of
         from firth.corpus.corpus import latest_pass, no_documents, options_of, retracted
+        from firth.features.tag_candidates import no_tags
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
@@ -69,10 +70,9 @@ class TaggedCorpus:
         tags = sorted(totals.tags.keys() - {NO_TAG})
         # A tagger that has tags can learn from nothing but rows that none fits.
         if not (tags or (kept and (totals.tagged or count_untagged))):
-            raise FirthError(
-                f"{self.name}: no labelled document was found among the {totals.documents:,} read. "
-                + tag_advice(latest_pass(corpus)[0])
-            )
+            problem = f"no labelled document was found among the {totals.documents:,} read"
+            raise no_tags(corpus, f"{self.name}: {problem}.")
+        self.reading = reading_of(latest_pass(corpus)[0])
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
         self._groups = None if for_test else copies.groups
         self.labels = labels and numbered_labels(labels, [tag for tag in tags if tag not in kept])

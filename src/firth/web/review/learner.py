@@ -50,7 +50,6 @@ class Learner:
     def __init__(self, job: Job) -> None:
         self._job, self._log = job, DecisionLog(job.decisions)
         self._given = self._tagger = _unquoted(job.model) if job.model else None
-        self._fields = self._given._model.fields if self._given else ()
         self._learned_up_to: int | None = None
 
     def survey(self) -> Survey:
@@ -195,7 +194,8 @@ class Learner:
         return self._job.labels or (tagger.labels if tagger else None)
 
     def _corpus(self, reading: ReadOptions) -> Corpus:
-        return with_fields(firth.read(*self._job.inputs, **asdict(reading)), self._fields)
+        corpus = firth.read(*self._job.inputs, **asdict(reading))
+        return self._given._read(corpus) if self._given else with_fields(corpus, ())
 
     def _rows(self, reading: ReadOptions) -> tuple[pl.DataFrame, bool]:
         """And whether they have ids of their own."""

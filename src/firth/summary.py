@@ -10,9 +10,9 @@ import polars as pl
 from firth.corpus import Corpus
 from firth.corpus.checks.copies import CopyFinder
 from firth.corpus.checks.misreading import CorpusTotals
-from firth.corpus.columns.advice import tag_advice
 from firth.corpus.corpus import latest_pass, no_documents, skipped_rows
 from firth.errors import warn
+from firth.features.tag_candidates import described_columns, no_tags
 from firth.runtime.parallel import Pool
 from firth.text.tokenizer import Tokenizer, tokenize
 
@@ -46,8 +46,11 @@ def summarize(
     _note_lookalikes(tags)
     for warning in totals.warnings(copies := finder.found()):
         warn(f"{corpus.name}: {warning}")
-    if not tags and "Try: " in (advice := tag_advice(contexts[0])):
-        warn(f"{corpus.name}: no tags were found. {advice}")
+    columns, candidates = described_columns(corpus)
+    if not tags:
+        [advice] = no_tags(corpus, f"{corpus.name}: no tags were found.", candidates).args
+        if "Try: " in advice:
+            warn(advice)
     return {
         "documents": documents,
         "tokens": tokens,
@@ -60,6 +63,8 @@ def summarize(
         "skipped": sum(skipped.values()),
         "skipped_reasons": dict(skipped),
         "sample": sample,
+        "columns": list(map(asdict, columns)),
+        "tag_candidates": [each.name for each in candidates],
         "inputs": [{"name": context.name, **asdict(context.detected)} for context in contexts],
     }
 

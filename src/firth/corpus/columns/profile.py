@@ -1,0 +1,99 @@
+"""The profile of a table: what each column holds, going by a sample of its records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from firth.corpus.columns.cells import is_blank, texts_of
+from firth.corpus.columns.keys import Key, Nested, Record, parsed
+
+_DEEPEST = 2
+_LETTERS_READ = 2_000  # of each cell
+# Chinese, Japanese and Thai have no spaces, and about two characters to a word.
+_TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|\S+")
+_LIST_SIGN = re.compile(r"[;|]")
+
+
+@dataclass(eq=False)
+class Column:
+    """The shares that tell one kind of column from another were set by hand."""
+
+    cells: list[Any]
+    """Those that are not empty."""
+
+    @cached_property
+    def values(self) -> Counter[str]:
+        return Counter(text[:_LETTERS_READ] for cell in self.cells for text in texts_of(cell))
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        """Of its distinct values, apart from lists and objects."""
+        texts = {c[:_LETTERS_READ] for c in self.cells if isinstance(c, str) and c[0] not in "{["}
+        return _TOKEN.findall("\n".join(texts))
+
+    @cached_property
+    def running_share(self) -> float:
+        """The share of its tokens that are plain words, as names, numbers and links are not."""
+        words = (token.rstrip(".,!?") for token in self.tokens)
+        return sum(word.isalpha() and not word.istitle() for word in words) / (
+            len(self.tokens) or 1
+        )
+
+    @cached_property
+    def is_list(self) -> bool:
+        """Of short items, with semicolons or bars between them."""
+        distinct, signs = len(self.values), len(_LIST_SIGN.findall("".join(self.values)))
+        return 2 * signs > distinct and distinct + signs / 2 < len(self.tokens) < 5 * (signs + distinct)
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Phrases or sentences that mostly differ, and are no lists."""
+        distinct = len(self.values)
+        is_varied = 5 * distinct > self.values.total()
+        has_words = 2 * sum(token[0].isalpha() for token in self.tokens) > len(self.tokens)
+        return len(self.tokens) >= 2.5 * distinct > 0 and is_varied and has_words and not self.is_list
+
+    @property
+    def prose(self) -> float:
+        """How much running text it holds. References and addresses are long, but count little."""
+        return self.is_prose * len(self.tokens) * (self.running_share + 0.1) ** 2
+
+    @property
+    def repeats(self) -> bool:
+        """As tags do, and ids and sentences don't."""
+        parts = [
+            part.strip() for value in self.values.elements() for part in re.split("[,;|]", value)
+        ]
+        return 0 < len(set(parts)) <= 0.6 * len(parts)
+
+
+Profile = dict[Key, Column]
+
+
+def profile_of(keys: Iterable[Key], sample: Sequence[Record]) -> Profile:
+    """With the fields inside any that holds only objects."""
+    columns = {key: Column([]) for key in keys}
+    for record in sample:
+        for key, cell in record.items():
+            if key in columns and not is_blank(cell):
+                columns[key].cells.append(cell)
+    for key in (waiting := list(columns)):
+        root, steps = (key.root, key.steps) if isinstance(key, Nested) else (key, ())
+        cells = columns[key].cells
+        if len(steps) < _DEEPEST and all(isinstance(parsed(cell), Mapping) for cell in cells):
+            for inner in map(parsed, cells):
+                for step, cell in inner.items():
+                    if (nested := Nested(root, (*steps, str(step)))) not in columns:
+                        columns[nested] = Column([])
+                        waiting.append(nested)
+                    columns[nested].cells += [] if is_blank(cell) else [cell]
+    return columns
+
+
+def prose_words(cells: Iterable[Any]) -> int:
+    """How many words these cells hold, if they are running text; else 0."""
+    column = Column([cell for cell in cells if not is_blank(cell)])
+    return len(column.tokens) * column.is_prose

@@ -1,0 +1,48 @@
+"""What a tagger remembers of how its file was read, so that the next file needs no flags."""
+
+from dataclasses import replace
+
+from firth.corpus.columns.fields import FLAGS, match_fields, named_fields
+from firth.corpus.columns.keys import Key, flag_value, key_named
+from firth.corpus.columns.profile import profile_of
+from firth.corpus.context import ReadContext
+from firth.corpus.options import Reading, ReadOptions
+
+_OPTIONS = {
+    role: FLAGS[role][2:].replace("-", "_") for role in ("text", "title", "tags", "id", "group")
+}
+
+
+def reading_of(context: ReadContext) -> Reading:
+    """After a pass. It is empty for a file that the usual names alone would read the same."""
+    usual = match_fields(profile_of(context.keys, context.sample), ReadOptions())
+    other = [role for role in _OPTIONS if context.fields.get(role) != usual.get(role)]
+    separator = context.options.tag_separator
+    if not other and not separator:
+        return {}
+    # The text's fields tell whether a later file is of the same kind.
+    roles = dict.fromkeys([*other, "text", *["title"] * ("title" in context.fields)])
+    reading = {
+        _OPTIONS[role]: list(map(flag_value, context.fields.get(role, ()))) for role in roles
+    }
+    return reading | ({"tag_separator": [separator]} if separator else {})
+
+
+def recall(context: ReadContext, keys: list[Key]) -> None:
+    """Fill in the options that the user left out, if the input has the remembered text's fields."""
+    reading, options = context.reading, context.options
+    given = {name for names in named_fields(options).values() for name in names}
+
+    def are_there(names: list[str]) -> bool:
+        return all(key_named(name, keys) is not None and name not in given for name in names)
+
+    texts = [*reading.get("text_field", ()), *reading.get("title_field", ())]
+    if not texts or not (options.text_field or are_there(texts)):
+        context.reading = {}
+        return
+    for option, names in reading.items():
+        if getattr(options, option) or (option == "tag_field" and not names):
+            continue
+        if option == "tag_separator" or are_there(names):
+            value = names if option in ("text_field", "tag_field") else next(iter(names), "")
+            context.options = replace(context.options, **{option: value or "none"})  # type: ignore[arg-type]

@@ -1,0 +1,215 @@
+"""Exports whose columns have any names are read by what they hold."""
+
+import csv
+import io
+import json
+import os
+import random
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+import firth
+from firth import FirthError, FirthWarning, Tagger
+from samples import topic_documents
+
+POSTS = [(each["text"], each["tags"][0]) for each in topic_documents(60)]
+TEXTS, TAGS = (list(column) for column in zip(*POSTS, strict=True))
+pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+
+
+def table(*header_rows, cells, delimiter=","):
+    """`cells` makes a row from its number, its text, its tag and a source of chance."""
+    file, draw = io.StringIO(), random.Random(0)
+    rows = [cells(n, text, tag, draw) for n, (text, tag) in enumerate(POSTS)]
+    csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows([*header_rows, *rows])
+    return file.getvalue()
+
+
+def ticket(n, text, tag, draw):
+    return [f"T{n}", f"2031-01-{n % 28 + 1:02}", f"desk-{draw.randrange(4)}", text, draw.randrange(3), tag]
+
+
+TICKETS = ["Nummer", "Datum", "Melder", "Anliegen", "Stufe", "Gruppe"]
+EXPORTS = {
+    "no usual name": table(TICKETS, cells=ticket),
+    "semicolons and a title": table(["Export"], [], TICKETS, cells=ticket, delimiter=";"),
+    "a padded title and a date": table(["Export", "Stand: Mai", "", "", "", ""], TICKETS, cells=ticket),
+    "three header rows": table(
+        TICKETS,
+        ["Its number", "Its date", "Who asked", "What went wrong for you?", "How bad", "Gruppe"],
+        [json.dumps({"ImportId": name}) for name in TICKETS],
+        cells=ticket,
+    ),
+    "names in the second row": table(
+        ["Nummer", "Datum", "Melder", "Anliegen", "Stufe", ""],
+        ["", "", "Response", "Open-Ended Response", "Response", "Gruppe"],
+        cells=ticket,
+    ),
+    "an empty column that is named as a text": table(
+        [*TICKETS, "Description"], cells=lambda *row: [*ticket(*row), ""]
+    ),
+    "a repeated question that is named as a text": table(
+        [*TICKETS, "Question"], cells=lambda *row: [*ticket(*row), "What went wrong for you today?"]
+    ),
+    "flags": table(
+        [*TICKETS, "is_open", "is_paid"],
+        cells=lambda *row: [*ticket(*row), row[3].random() < 0.5, row[3].random() < 0.5],
+    ),
+    "a longer list of references": table(
+        [*TICKETS, "CR"],
+        cells=lambda *row: [*ticket(*row), "; ".join(f"Roe A, {1900 + row[0] + n}, J TEA, V{n}, P1" for n in range(30))],
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "txt"])
+@pytest.mark.parametrize("export", EXPORTS)
+def test_the_text_is_found_and_the_tags_are_offered_first(run, write, export, suffix):
+    path = write(f"a.{suffix}", EXPORTS[export])
+    assert [(each.text, each.tags) for each in firth.read(path)] == [(text, ()) for text in TEXTS]
+    assert run("corpus", "info", path, "--json").json["tag_candidates"][0] == "Gruppe"
+    assert [each.tags for each in firth.read(path, tag_field="Gruppe")] == [*zip(TAGS)]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_first_row_that_is_like_the_others_is_data(write, delimiter):
+    path = write("a.csv", table(cells=ticket, delimiter=delimiter))
+    with pytest.warns(FirthWarning, match="go by their numbers"):
+        assert [each.text for each in firth.read(path)] == TEXTS
+
+
+def test_a_first_row_with_no_tag_is_no_title(write):
+    path = write("a.csv", table(cells=lambda n, text, tag, _: [text, tag * bool(n)]))
+    assert [each.text for each in firth.read(path)] == TEXTS
+
+
+def test_sentences_with_commas_are_no_table(write):
+    lines = [f"{text}, and so on" for text in TEXTS]
+    assert [each.text for each in firth.read(write("a.txt", "\n".join(lines)))] == lines
+
+
+def test_the_profile(run, write):
+    content = table(["n", "Anliegen", "Gruppen"], cells=lambda n, text, tag, _: [n, text, f"{tag};hot" * (n % 2)])
+    columns = run("corpus", "info", write("a.csv", content), "--json").json["columns"]
+    assert [(c["name"], c["rows"], c["filled"], c["distinct"], c["separator"]) for c in columns] == [
+        ("n", 60, 60, 60, None),
+        ("Anliegen", 60, 60, len(set(TEXTS)), None),
+        ("Gruppen", 60, 30, 4, "semicolon"),
+    ]
+    assert columns[2]["examples"][0] == "hot" and columns[0]["predicted"] is None
+
+
+def test_firth_lists_the_likely_columns_and_does_not_pick(run, write, tmp_path):
+    done = run("tags", "train", write("a.csv", EXPORTS["flags"]), "-o", tmp_path / "a.firth")
+    offered = [line.split()[1] for line in done.err.splitlines() if line.startswith("  --tag-field")]
+    assert done.code == 2 and offered[0] == "Gruppe" and {"Nummer", "Datum"}.isdisjoint(offered)
+    assert "such as 'tea'" in done.err and done.err.endswith("Try: --tag-field Gruppe\n")
+
+
+@pytest.mark.parametrize(("typed", "code"), [("1\n", 0), ("\n", 2), ("99\n", 2)])
+def test_on_a_terminal_it_asks(write, tmp_path, typed, code):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    os.write(ours, typed.encode())
+    command = ["tags", "train", write("a.csv", EXPORTS["flags"]), "-o", tmp_path / "a.firth"]
+    with subprocess.Popen([sys.executable, "-m", "firth", *command], stdin=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        with pytest.raises(OSError):  # once the other end has closed
+            while True:
+                shown += os.read(ours, 4096)
+    os.close(ours)
+    assert process.returncode == code and b"1. --tag-field Gruppe" in shown
+    assert code or set(Tagger.load(tmp_path / "a.firth").tags) == set(TAGS)
+
+
+@pytest.fixture
+def sheet(write):
+    """It has a usual name on the wrong column, and numbers as its tags."""
+    def cells(n, text, tag, draw):
+        return [f"see note {n}", text, draw.choice(["web", "mail"]), sorted(set(TAGS)).index(tag) if n % 4 else ""]
+
+    return write("a.csv", table(["text", "story", "category", "team"], cells=cells))
+
+
+@pytest.mark.parametrize("method", ["linear", "pmi"])
+def test_a_tagger_remembers_how_its_file_was_read(sheet, tmp_path, write, method):
+    corpus = firth.read(sheet, text_field="story", tag_field="team")
+    Tagger.train(corpus, method=method).save(tmp_path / "a.firth")
+    more = write("b.csv", "text,story,category,team\nsee note,steep the oolong,web,2\n")
+    tagger = Tagger.load(tmp_path / "a.firth").update(more)
+    assert tagger.documents == 46 and set(tagger.tags) == {"0", "1", "2"}
+    assert (tagger.apply(sheet)["decision"] == "kept").to_list() == [n % 4 > 0 for n in range(60)]
+    assert tagger.evaluate(sheet)["precision_at_1"] > 0.9
+    assert {each.text for each in tagger.next(sheet)} == set(TEXTS[::4])
+    untagged = write("c.csv", "text,story,category\nsee note,steep the oolong,web\n")
+    assert "kept" not in tagger.apply(untagged)["decision"]
+    assert "kept" in tagger.apply(firth.read(untagged, tag_field="category"))["decision"]
+
+
+def test_another_kind_of_file_is_read_by_itself(sheet):
+    tagger = Tagger.train(firth.read(sheet, text_field="story", tag_field="team"))
+    assert tagger.evaluate([{"body": "knead the dough", "label": 0}])["precision_at_1"] == 1
+
+
+def test_a_tagger_finds_the_column_that_holds_its_tags(write):
+    tagger = Tagger.train(topic_documents(60))
+    assert set(tagger.apply(write("a.csv", EXPORTS["flags"]))["decision"]) == {"kept"}
+
+
+def tags_of(cells, field="tags", **options):
+    with warnings.catch_warnings(action="ignore"):
+        return [each.tags for each in firth.read([{"text": "x", field: c} for c in cells], **options)]
+
+
+def test_placeholders_are_no_tags_unless_the_user_says_so():
+    cells = ["tea", "N/A", " - ", "NULL", "none", "todo"]
+    assert tags_of(cells) == [("tea",), (), (), (), ("none",), ("todo",)]
+    assert tags_of(cells, missing="none") == [(cell.strip(),) for cell in cells]
+    assert tags_of(cells, missing=["todo", "-"])[1:] == [("N/A",), (), ("NULL",), ("none",), ()]
+    with pytest.warns(FirthWarning, match="'N/A' in 'tags'.*missing"):
+        list(firth.read([{"text": "x", "tags": "N/A"}]))
+
+
+@pytest.mark.parametrize("written", [int, str, float])
+def test_minus_one_among_0_and_1_is_not_yet_read(written):
+    cells = list(map(written, [-1] * 2000 + [0, 1]))
+    assert tags_of(cells, "label")[-3:] == [(), ("0",), ("1",)]
+    assert tags_of(cells, "label", missing="none")[0] == ("-1",)
+    assert tags_of(cells, "sentiment", tag_field="sentiment")[0] == ("-1",)
+    assert tags_of([*cells, written(2)], "label")[0] == tags_of(cells[:1] + cells[-1:], "label")[0] == ("-1",)
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["Heart (bypass, surgery), Diet", "Diet, Sleep"], ("Heart (bypass, surgery)", "Diet")),
+        (["Heart (bypass; surgery)", "Diet"], ("Heart (bypass; surgery)",)),
+        (["Anemia, Sickle Cell; Diet", "Diet, Vegan", "Sleep, REM"], ("Anemia, Sickle Cell", "Diet")),
+        (["*Diet; Sleep/*physiology; Heart*", "Diet"], ("Diet", "Sleep/physiology", "Heart")),
+        (["A*; *args; c*-algebras; :(", "A*"], ("A*", "*args", "c*-algebras", ":(")),
+    ],
+)
+def test_signs_inside_tags(cells, first):
+    assert tags_of(cells)[0] == first
+
+
+def test_quotes_that_were_left_single_inside_a_cell(load):
+    content = '"Title","Abstract"\n"On "Small Tools"","steep"\n"A "B" C","knead, bake"\n'
+    assert [each[1:3] for each in load("a.csv", content)] == [
+        ('On "Small Tools"', "steep"),
+        ('A "B" C', "knead, bake"),
+    ]
+    with pytest.raises(FirthError, match="line 2"):
+        load("a.csv", '"Title","Abstract"\n"On "Small", "Big" Tools","steep","x"\n')
+
+
+def test_rows_that_end_in_cr_with_lf_inside_a_cell(load):
+    content = 'text,tag\r"steep\nthe leaves",tea\rknead,bread\r'
+    assert [each[2:] for each in load("a.csv", content)] == [
+        ("steep\nthe leaves", ("tea",)),
+        ("knead", ("bread",)),
+    ]
