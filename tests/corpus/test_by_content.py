@@ -29,14 +29,23 @@ def table(*header_rows, cells, delimiter=","):
 
 
 def ticket(n, text, tag, draw):
-    return [f"T{n}", f"2031-01-{n % 28 + 1:02}", f"desk-{draw.randrange(4)}", text, draw.randrange(3), tag]
+    return [
+        f"T{n}",
+        f"2031-01-{n % 28 + 1:02}",
+        f"desk-{draw.randrange(4)}",
+        text,
+        draw.randrange(3),
+        tag,
+    ]
 
 
 TICKETS = ["Nummer", "Datum", "Melder", "Anliegen", "Stufe", "Gruppe"]
 EXPORTS = {
     "no usual name": table(TICKETS, cells=ticket),
     "semicolons and a title": table(["Export"], [], TICKETS, cells=ticket, delimiter=";"),
-    "a padded title and a date": table(["Export", "Stand: Mai", "", "", "", ""], TICKETS, cells=ticket),
+    "a padded title and a date": table(
+        ["Export", "Stand: Mai", "", "", "", ""], TICKETS, cells=ticket
+    ),
     "three header rows": table(
         TICKETS,
         ["Its number", "Its date", "Who asked", "What went wrong for you?", "How bad", "Gruppe"],
@@ -60,7 +69,10 @@ EXPORTS = {
     ),
     "a longer list of references": table(
         [*TICKETS, "CR"],
-        cells=lambda *row: [*ticket(*row), "; ".join(f"Roe A, {1900 + row[0] + n}, J TEA, V{n}, P1" for n in range(30))],
+        cells=lambda *row: [
+            *ticket(*row),
+            "; ".join(f"Roe A, {1900 + row[0] + n}, J TEA, V{n}, P1" for n in range(30)),
+        ],
     ),
 }
 
@@ -92,9 +104,14 @@ def test_sentences_with_commas_are_no_table(write):
 
 
 def test_the_profile(run, write):
-    content = table(["n", "Anliegen", "Gruppen"], cells=lambda n, text, tag, _: [n, text, f"{tag};hot" * (n % 2)])
+    content = table(
+        ["n", "Anliegen", "Gruppen"],
+        cells=lambda n, text, tag, _: [n, text, f"{tag};hot" * (n % 2)],
+    )
     columns = run("corpus", "info", write("a.csv", content), "--json").json["columns"]
-    assert [(c["name"], c["rows"], c["filled"], c["distinct"], c["separator"]) for c in columns] == [
+    assert [
+        (c["name"], c["rows"], c["filled"], c["distinct"], c["separator"]) for c in columns
+    ] == [
         ("n", 60, 60, 60, None),
         ("Anliegen", 60, 60, len(set(TEXTS)), None),
         ("Gruppen", 60, 30, 4, "semicolon"),
@@ -104,7 +121,9 @@ def test_the_profile(run, write):
 
 def test_firth_lists_the_likely_columns_and_does_not_pick(run, write, tmp_path):
     done = run("tags", "train", write("a.csv", EXPORTS["flags"]), "-o", tmp_path / "a.firth")
-    offered = [line.split()[1] for line in done.err.splitlines() if line.startswith("  --tag-field")]
+    offered = [
+        line.split()[1] for line in done.err.splitlines() if line.startswith("  --tag-field")
+    ]
     assert done.code == 2 and offered[0] == "Gruppe" and {"Nummer", "Datum"}.isdisjoint(offered)
     assert "such as 'tea'" in done.err and done.err.endswith("Try: --tag-field Gruppe\n")
 
@@ -115,7 +134,9 @@ def test_on_a_terminal_it_asks(write, tmp_path, typed, code):
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
     command = ["tags", "train", write("a.csv", EXPORTS["flags"]), "-o", tmp_path / "a.firth"]
-    with subprocess.Popen([sys.executable, "-m", "firth", *command], stdin=theirs, stderr=theirs) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "firth", *command], stdin=theirs, stderr=theirs
+    ) as process:
         os.close(theirs)
         shown = b""
         with pytest.raises(OSError):  # once the other end has closed
@@ -129,8 +150,14 @@ def test_on_a_terminal_it_asks(write, tmp_path, typed, code):
 @pytest.fixture
 def sheet(write):
     """It has a usual name on the wrong column, and numbers as its tags."""
+
     def cells(n, text, tag, draw):
-        return [f"see note {n}", text, draw.choice(["web", "mail"]), sorted(set(TAGS)).index(tag) if n % 4 else ""]
+        return [
+            f"see note {n}",
+            text,
+            draw.choice(["web", "mail"]),
+            sorted(set(TAGS)).index(tag) if n % 4 else "",
+        ]
 
     return write("a.csv", table(["text", "story", "category", "team"], cells=cells))
 
@@ -162,7 +189,9 @@ def test_a_tagger_finds_the_column_that_holds_its_tags(write):
 
 def tags_of(cells, field="tags", **options):
     with warnings.catch_warnings(action="ignore"):
-        return [each.tags for each in firth.read([{"text": "x", field: c} for c in cells], **options)]
+        return [
+            each.tags for each in firth.read([{"text": "x", field: c} for c in cells], **options)
+        ]
 
 
 def test_placeholders_are_no_tags_unless_the_user_says_so():
@@ -180,7 +209,11 @@ def test_minus_one_among_0_and_1_is_not_yet_read(written):
     assert tags_of(cells, "label")[-3:] == [(), ("0",), ("1",)]
     assert tags_of(cells, "label", missing="none")[0] == ("-1",)
     assert tags_of(cells, "sentiment", tag_field="sentiment")[0] == ("-1",)
-    assert tags_of([*cells, written(2)], "label")[0] == tags_of(cells[:1] + cells[-1:], "label")[0] == ("-1",)
+    assert (
+        tags_of([*cells, written(2)], "label")[0]
+        == tags_of(cells[:1] + cells[-1:], "label")[0]
+        == ("-1",)
+    )
 
 
 @pytest.mark.parametrize(
@@ -188,7 +221,10 @@ def test_minus_one_among_0_and_1_is_not_yet_read(written):
     [
         (["Heart (bypass, surgery), Diet", "Diet, Sleep"], ("Heart (bypass, surgery)", "Diet")),
         (["Heart (bypass; surgery)", "Diet"], ("Heart (bypass; surgery)",)),
-        (["Anemia, Sickle Cell; Diet", "Diet, Vegan", "Sleep, REM"], ("Anemia, Sickle Cell", "Diet")),
+        (
+            ["Anemia, Sickle Cell; Diet", "Diet, Vegan", "Sleep, REM"],
+            ("Anemia, Sickle Cell", "Diet"),
+        ),
         (["*Diet; Sleep/*physiology; Heart*", "Diet"], ("Diet", "Sleep/physiology", "Heart")),
         (["A*; *args; c*-algebras; :(", "A*"], ("A*", "*args", "c*-algebras", ":(")),
     ],

@@ -78,7 +78,9 @@ def test_json_as_pandas_writes_it(load, orient):
 
 
 def test_info_lists_what_it_left_and_a_longer_text_is_noted(run, write):
-    path = write("a.csv", lines("see photo {n},{text},{tag},{n}\n", "description,story,tags,rank\n"))
+    path = write(
+        "a.csv", lines("see photo {n},{text},{tag},{n}\n", "description,story,tags,rank\n")
+    )
     done = run("corpus", "info", path, "--json")
     assert done.json["inputs"][0]["unused"] == ["story", "rank"]
     assert "'story' holds more text" in done.err

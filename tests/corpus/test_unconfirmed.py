@@ -37,5 +37,8 @@ def test_a_column_of_marks_that_has_a_usual_name_is_doubted():
 
 def test_advice_in_python_is_python():
     rows = [{"words": f"some words number {n}", "thing": "ab"[n % 2]} for n in range(6)]
-    with pytest.warns(FirthWarning, match="'words'"), pytest.raises(FirthError, match='Try: `tag_field="thing"`'):
+    with (
+        pytest.warns(FirthWarning, match="'words'"),
+        pytest.raises(FirthError, match='Try: `tag_field="thing"`'),
+    ):
         Tagger.train(rows)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firth.arrays.ragged import Integers
 from firth.corpus import Corpus
 from firth.corpus.columns.advice import command_line, tag_advice
 from firth.corpus.columns.cells import Faults
@@ -14,7 +13,7 @@ from firth.corpus.columns.choice import free_columns
 from firth.corpus.columns.fields import hints_at
 from firth.corpus.columns.keys import Key, Record, cells_of, flag_value, folded
 from firth.corpus.columns.marks import mostly_marks
-from firth.corpus.columns.profile import Column, profile_of
+from firth.corpus.columns.profile import profile_of
 from firth.corpus.columns.tag_column import TagColumn
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import first_records, latest_pass
@@ -70,7 +69,10 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
         counts, predicted = Counter(tag for own in tags for tag in sorted(own)), None
         if key in chosen or _could_be_tags(key, counts):
             predicted, chance = _agreement(tags, nearest)
-            merits[key] = key in chosen, _merit(key, counts, predicted, chance, sum(map(bool, tags)) / len(tags))
+            merits[key] = (
+                key in chosen,
+                _merit(key, counts, predicted, chance, sum(map(bool, tags)) / len(tags)),
+            )
         shown = counts or column.values
         described[key] = Described(
             name=flag_value(key),
@@ -157,7 +159,10 @@ def _agreement(tags: list[set[str]], nearest: list[tuple[int, int]]) -> tuple[fl
     rows, others = zip(*pairs, strict=True)
     shuffled = np.random.default_rng(0).permutation(others * 5).tolist()
     by_chance = [pair for pair in zip(rows * 5, shuffled, strict=True) if pair[0] != pair[1]]
-    seen, chance = (sum(bool(tags[a] & tags[b]) for a, b in each) / max(len(each), 1) for each in (pairs, by_chance))
+    seen, chance = (
+        sum(bool(tags[a] & tags[b]) for a, b in each) / max(len(each), 1)
+        for each in (pairs, by_chance)
+    )
     return round(max(seen - chance, 0) / max(1 - chance, 0.1), 2), chance
 
 

@@ -56,12 +56,15 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
 def free_columns(context: ReadContext, columns: Profile, fields: Fields) -> Profile:
     """Those that have no role, and are neither firth's own nor mere holders of others."""
     used = {key for own in fields.values() for key in own}
-    others = {*further_fields(context, columns).values(), *_holders(columns)}
+    others, names = (
+        {*further_fields(context, columns).values(), *_holders(columns)},
+        list(map(str, columns)),
+    )
     return {
         key: column
         for key, column in columns.items()
         if used.isdisjoint([key, getattr(key, "root", None)])
-        if key not in others and not is_added_column(str(key))
+        if key not in others and not is_added_column(str(key), names)
     }
 
 
@@ -101,7 +104,11 @@ def _text(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     prose = [key for key in prose if free[key].running_share >= least]
     # A column that is all but empty, or that only repeats a few questions, is no text.
     needed = len(free[prose[0]].values) / 5 if prose else 0
-    hinted = [key for key in hinted if not (prose and free[key].values.total() > 2 * len(free[key].values))]
+    hinted = [
+        key
+        for key in hinted
+        if not (prose and free[key].values.total() > 2 * len(free[key].values))
+    ]
     text = [k for k in usual + hinted if len(free[k].values) >= needed][:1] or prose[:1]
     others = [key for key in prose if key not in text]
     if text and text[0] not in usual + hinted:

@@ -42,7 +42,9 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
         is_wide = is_wide or (widths[at] > 1 and _is_further_header(rows, at + 1))
         # A row of data may hold a word such as "review", but it is no wider than those above.
         is_first = is_wide and widths[at] > max(widths[:at], default=0)
-        if fields.keys() & {"text", "title"} and (len(fields) > 1 or (is_first and _misfit(rows, at) >= 0)):
+        if fields.keys() & {"text", "title"} and (
+            len(fields) > 1 or (is_first and _misfit(rows, at) >= 0)
+        ):
             return "text" in fields, len(fields), is_wide
         return False, 0, is_wide
 
@@ -51,12 +53,18 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
     if not known and _misfit(rows, first) <= 0:
         last = max(n for row in rows[first:] for n, cell in enumerate(row, 1) if cell.strip())
         width = min(last, len(names))
-        first = next(at for at, row in enumerate(rows) if widths[at] and len(row) >= width and row[0] != "sep=")
+        first = next(
+            at
+            for at, row in enumerate(rows)
+            if widths[at] and len(row) >= width and row[0] != "sep="
+        )
         return Header([str(n + 1) for n in range(width)], first, 0, False, 0)
     skip = first + 1
     while skip - first < _MOST_HEADER_ROWS and _is_further_header(rows, skip):
         # SurveyMonkey names a question's later columns only in the second row.
-        names = [name or cell.strip() for name, cell in zip_longest(names, rows[skip], fillvalue="")]
+        names = [
+            name or cell.strip() for name, cell in zip_longest(names, rows[skip], fillvalue="")
+        ]
         skip += 1
     return Header(names, skip, known, True, skip - first)
 
@@ -86,7 +94,9 @@ def _misfit(rows: Sequence[Row], at: int) -> float:
         values = Counter(filter(str.strip, column))
         if not cell.strip() or not values:
             continue
-        alike = sum(n for value, n in values.items() if _shape(value) == _shape(cell)) / values.total()
+        alike = (
+            sum(n for value, n in values.items() if _shape(value) == _shape(cell)) / values.total()
+        )
         if cell in values or (alike and _shape(cell) == "number"):
             total -= 1
         elif alike < 0.25:
@@ -106,7 +116,9 @@ def _is_further_header(rows: Sequence[Row], at: int) -> bool:
         if (shapes := set(map(_shape, column))) <= {"number", "code"}
     ]
     # One such column is little to go by, so the row must then supply names that are lacking.
-    supplied = sum(bool(cell) and not name for name, cell in zip(rows[at - 1], rows[at], strict=False))
+    supplied = sum(
+        bool(cell) and not name for name, cell in zip(rows[at - 1], rows[at], strict=False)
+    )
     return len(unlike) > (supplied < 2 or bool(rows[at][0])) and all(unlike)
 
 

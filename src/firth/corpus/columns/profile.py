@@ -46,7 +46,9 @@ class Column:
     def is_list(self) -> bool:
         """Of short items, with semicolons or bars between them."""
         distinct, signs = len(self.values), len(_LIST_SIGN.findall("".join(self.values)))
-        return 2 * signs > distinct and distinct + signs / 2 < len(self.tokens) < 5 * (signs + distinct)
+        return 2 * signs > distinct and distinct + signs / 2 < len(self.tokens) < 5 * (
+            signs + distinct
+        )
 
     @cached_property
     def is_prose(self) -> bool:
@@ -54,7 +56,9 @@ class Column:
         distinct = len(self.values)
         is_varied = 5 * distinct > self.values.total()
         has_words = 2 * sum(token[0].isalpha() for token in self.tokens) > len(self.tokens)
-        return len(self.tokens) >= 2.5 * distinct > 0 and is_varied and has_words and not self.is_list
+        return (
+            len(self.tokens) >= 2.5 * distinct > 0 and is_varied and has_words and not self.is_list
+        )
 
     @property
     def prose(self) -> float:
