@@ -35,6 +35,12 @@ def test_help_imports_nothing_heavy():
     assert "typer" in modules and not modules & {*HEAVY, "polars", "numpy"}
 
 
+@pytest.mark.parametrize("command", ["", "tags", "tags train", "info"])
+def test_help_shows_a_switch_with_no_value(run, command):
+    shown = run(*command.split(), "--help").out
+    assert "--help" in shown and "bool" not in shown
+
+
 def test_asking_a_model_imports_nothing_heavy(models):
     for command in (
         ("tags", "suggest", models / "tagger", "green tea", "--explain"),

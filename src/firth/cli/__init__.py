@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from firth.cli import windows
-from firth.cli.flags import Command
+from firth.cli.flags import Command, Group
 from firth.cli.output import ask, note
 from firth.errors import AmbiguousChoice, FirthError, FirthWarning, naming_flags
 from firth.runtime import compiling
@@ -31,6 +31,7 @@ def command_line(first_argument: str = "") -> typer.Typer:
     """With only the command that is named, if one is: the others would slow its start."""
     app = typer.Typer(
         name="firth",
+        cls=Group,
         help="Tag suggestions and word vectors, learned from which words occur together.",
         callback=_options,
         no_args_is_help=True,
@@ -43,7 +44,7 @@ def command_line(first_argument: str = "") -> typer.Typer:
         if name in _GROUPS:
             for command in module.app.registered_commands:
                 command.cls = Command
-            app.add_typer(module.app, name=name, no_args_is_help=True)
+            app.add_typer(module.app, name=name, cls=Group, no_args_is_help=True)
         else:
             app.command(cls=Command)(getattr(module, name))
     return app

@@ -9,7 +9,7 @@ from dataclasses import Field, fields
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from firth.cli import windows
 from firth.errors import FirthError
@@ -82,7 +82,23 @@ def _flag(field: Field[Any]) -> inspect.Parameter:
     )
 
 
+def _with_bare_switches(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show a switch with a value, which it doesn't take."""
+    for each in parameters:
+        if isinstance(each, TyperOption) and each.is_flag:
+            each.metavar = ""
+    return parameters
+
+
+class Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
 class Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
             self._refuse_repeats(ctx, list(args))
