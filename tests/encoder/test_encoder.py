@@ -76,6 +76,21 @@ def test_the_end_of_a_long_text_counts_as_much_as_its_start(tmp_path, words):
     assert len(encoder.tokens(text).starts) <= MOST_TOKENS
 
 
+@pytest.mark.parametrize("stated", [{}, {"max_seq_length": 514}])
+def test_positions_that_a_model_cannot_use_are_not_counted(folder, stated):
+    write_json(folder / "config.json", {"max_position_embeddings": 514})
+    write_json(folder / "sentence_bert_config.json", stated)
+    assert Encoder.open(folder).contents()[0]["encoder"]["length"] == 512
+
+
+def test_a_lone_graph_may_have_any_name(folder):
+    graph = (folder / "onnx/model.onnx").rename(folder / "model_optimized.onnx")
+    assert Encoder.open(folder).vectors(["a"])[0] == pytest.approx(A)
+    (folder / "onnx/other.onnx").write_bytes(graph.read_bytes())
+    with pytest.raises(FirthError, match=r"several graphs \(model_optimized.onnx, onnx/other.onnx"):
+        Encoder.open(folder)
+
+
 def test_a_text_with_no_token_gets_zeros(folder):
     assert not Encoder.open(folder).vectors(["", " \n"]).any()
 

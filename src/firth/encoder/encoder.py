@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, Longs
-from firth.encoder.faults import fault
-from firth.encoder.files import files_of
+from firth.encoder.faults import Lacking, fault
+from firth.encoder.files import Files, read_model
 from firth.encoder.graph import Graph, graph_file
 from firth.encoder.pooling import ONE_TOKEN, POOLINGS
 from firth.encoder.settings import Settings, check_architecture, read_settings
@@ -57,11 +57,15 @@ class Encoder:
     def open(cls, model: PathLike) -> Self:
         """The model in this folder, or of this name on Hugging Face."""
         _check_extra("An encoder")
-        files = files_of(model)
+        return read_model(model, cls._of)
+
+    @classmethod
+    def _of(cls, files: Files) -> Self:
         check_architecture(files)
         graph = graph_file(files)
         if "tokenizer.json" not in files:
-            raise fault(files.name, "has no tokenizer.json. Export it as docs/encoder.md shows.")
+            what = "has no tokenizer.json. Export it as docs/encoder.md shows."
+            raise fault(files.name, what, Lacking)
         settings = read_settings(files)
         encoder = cls(files.name, settings, files.read(graph), files.read("tokenizer.json"))
         # Parts that don't fit together must fail now, and not on some later text.

@@ -10,8 +10,16 @@ EXAMPLE = "Xenova/all-MiniLM-L6-v2"
 _MOST_DETAIL = 200  # characters of a library's own message
 
 
-def fault(name: str, what: str) -> FirthError:
-    return FirthError(printable(f"The encoder {name} {what}"))
+class Lacking(FirthError):
+    """The model or one of its files is not where it was looked for, but may be elsewhere."""
+
+
+class Unreachable(Lacking):
+    """The Hub could not be asked."""
+
+
+def fault(name: str, what: str, kind: type[FirthError] = FirthError) -> FirthError:
+    return kind(printable(f"The encoder {name} {what}"))
 
 
 def unsupported(name: str, what: str) -> FirthError:

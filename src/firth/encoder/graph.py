@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from firth.arrays.dense import Floats, Longs
-from firth.encoder.faults import fault, reading, unsupported
+from firth.encoder.faults import Lacking, fault, reading, unsupported
 from firth.encoder.files import Files
 
 # In order of preference: the 8-bit graphs that suit any processor, then the plain one.
@@ -24,13 +24,21 @@ _OUTPUTS = ("last_hidden_state", "token_embeddings")
 
 
 def graph_file(files: Files) -> str:
-    file = next((file for file in _FILES if file in files), None)
-    if file is None:
+    """The one that is preferred, or else the only one, whatever its name."""
+    graphs = [file for file in _FILES if file in files][:1] or files.graphs()
+    if not graphs:
         raise fault(
             files.name,
-            "has no model.onnx or onnx/model.onnx. "
+            "has no model.onnx or other ONNX graph, at its top or in onnx/. "
             "Choose a model that has, or export this one as docs/encoder.md shows.",
+            Lacking,
         )
+    if len(graphs) > 1:
+        raise fault(
+            files.name,
+            f"has several graphs ({', '.join(graphs)}). Give a folder that holds only one of them.",
+        )
+    file = graphs[0]
     if sum(files.size(file + ending) or 0 for ending in ("", "_data", ".data")) > _MOST_BYTES:
         raise unsupported(files.name, "is over 2 GB, too large to keep in a tagger")
     return file

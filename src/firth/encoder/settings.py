@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from firth.encoder.faults import reading, unsupported
-from firth.encoder.files import Files, Repository
+from firth.encoder.faults import EXAMPLE, Lacking, Unreachable, fault, reading, unsupported
+from firth.encoder.files import Files, Repository, read_repository
 from firth.encoder.pooling import POOLINGS
-from firth.errors import FirthError, check_choice, check_int, warn
+from firth.errors import check_choice, check_int, warn
 from firth.runtime.printable import printable
 
 MOST_TOKENS = 2048
@@ -43,6 +43,10 @@ class Settings:
             raise TypeError("the prefix is not text")
 
 
+# Those of its base model, so that the model that firth recommends needs no second one.
+_OF_EXAMPLE = Settings(pooling="mean", length=256, prefix="", pool_prefix=True, lower_case=False)
+
+
 def check_architecture(files: Files) -> None:
     """Refuse what `config.json` shows to be no sentence encoder, before any large download."""
     with reading(files.name, "config.json"):
@@ -58,38 +62,47 @@ def check_architecture(files: Files) -> None:
 
 
 def read_settings(files: Files) -> Settings:
-    source = _source_of_settings(files)
-    with reading(files.name, "file of settings"):
-        pooling = _pooling_config(source)
-        transformer = _json(source, "sentence_bert_config.json")
-        return Settings(
-            pooling=_pooling_mode(files.name, pooling),
-            length=min(transformer.get("max_seq_length") or _longest(files), MOST_TOKENS),
-            prefix=_prompt(source) or _prefix_in_card(source),
-            pool_prefix=bool(pooling.get("include_prompt", True)),
-            lower_case=bool(transformer.get("do_lower_case")),
-        )
-
-
-def _source_of_settings(files: Files) -> Files:
     """A repository that only converts a model to ONNX leaves the settings with the original."""
     if "modules.json" in files:
-        return files
+        return _stated(files, files)
+    if files.name.partition("@")[0] == EXAMPLE:
+        return _OF_EXAMPLE
+
+    def of_base(base: Repository) -> Settings | None:
+        if "modules.json" not in base and not base.is_whole:
+            raise Lacking
+        return _stated(files, base) if "modules.json" in base else None
+
     why = "has no modules.json"
     if isinstance(files, Repository) and (name := _base_model(files)):
         try:
-            base = Repository(name)
-            if "modules.json" in base:
-                return base
-        except FirthError:
-            why += f", and its base model {name} cannot be reached"
+            if settings := read_repository(name, of_base):
+                return settings
+        except Unreachable as error:
+            what = f"takes its pooling and length from another model. {error}"
+            raise fault(files.name, what) from error
+        except Lacking:
+            why += f", and its base model {name} is not open to you"
     warn(
         printable(
             f"The encoder {files.name} {why}, so mean pooling is assumed. "
             "To choose, give a folder that also holds sentence-transformers' files."
         )
     )
-    return files
+    return _stated(files, files)
+
+
+def _stated(files: Files, source: Files) -> Settings:
+    with reading(files.name, "file of settings"):
+        pooling = _pooling_config(source)
+        transformer = _json(source, "sentence_bert_config.json")
+        return Settings(
+            pooling=_pooling_mode(files.name, pooling),
+            length=min(_longest(files, transformer.get("max_seq_length")), MOST_TOKENS),
+            prefix=_prompt(source) or _prefix_in_card(source),
+            pool_prefix=bool(pooling.get("include_prompt", True)),
+            lower_case=bool(transformer.get("do_lower_case")),
+        )
 
 
 def _base_model(files: Files) -> str | None:
@@ -120,10 +133,12 @@ def _pooling_mode(name: str, config: dict[str, Any]) -> str:
     return mode
 
 
-def _longest(files: Files) -> int:
+def _longest(files: Files, stated: int | None) -> int:
+    positions = _json(files, "config.json").get("max_position_embeddings") or 0
     limits = [
-        _json(files, "tokenizer_config.json").get("model_max_length"),
-        _json(files, "config.json").get("max_position_embeddings"),
+        stated or _json(files, "tokenizer_config.json").get("model_max_length"),
+        # RoBERTa and its kin have a few more than they can use, such as 514 for 512 tokens.
+        positions // 8 * 8 or positions,
     ]
     # transformers writes 1e30 for "not known".
     return int(min((n for n in limits if n and 0 < n < 1e9), default=_USUAL_LENGTH))
