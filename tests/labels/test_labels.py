@@ -5,7 +5,12 @@ import sys
 import pytest
 
 from firth import FirthError, FirthWarning, Labels, storage
-from firth.labels import display_names, label_contents
+from firth.labels import (
+    display_names,
+    label_contents,
+    restored_labels,
+    successors_in,
+)
 
 TSV = '<http://x.org/1>\tGrüner Tee\t663\n<http://x.org/2>\tBrot, "frisch"\n'
 CSV = 'uri,notation,label_de\nhttp://x.org/1,663,Grüner Tee\nhttp://x.org/2,,"Brot, ""frisch"""\n'
@@ -20,6 +25,7 @@ TURTLE = """
 :old a skos:Concept; skos:prefLabel "Alt"@de; owl:deprecated true .
 :scheme a skos:ConceptScheme; skos:prefLabel "Küche"@de .
 """
+PREFIXES = TURTLE[: TURTLE.index(":tea a")] + "@prefix dct: <http://purl.org/dc/terms/> .\n"
 XML = """<?xml version="1.0" encoding="UTF-16"?>
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xml:base="http://x.org/"
     xmlns="http://www.w3.org/2004/02/skos/core#">
@@ -106,8 +112,88 @@ def test_skos_xl_gives_the_same_labels(read):
 
 
 @pytest.mark.parametrize(
+    ("triples", "concepts"),
+    [
+        (':a skos:prefLabel "A" . :s skos:prefLabel "S"; skos:hasTopConcept :a .', "a"),
+        (':a rdfs:label "A"; skos:broader :b, :z . :b rdfs:label "B" . :c rdfs:label "C" .', "ab"),
+        (":a a :Town . :Town rdfs:subClassOf :Place . :Place rdfs:subClassOf skos:Concept .", "a"),
+        (':a a :T; skos:prefLabel "A"; skos:inScheme :s . :o a :U; skos:prefLabel "O" .', "a"),
+        (':a skos:prefLabel "A" . :g skos:prefLabel "G"; skos:inScheme :s; skos:member :a .', "a"),
+        (":a a skos:Concept; skos:closeMatch :b . :b a skos:Concept .", "ab"),
+        (':a a skos:Concept; skos:exactMatch <http://y.org/b> .'
+         '<http://y.org/b> skos:prefLabel "B" .', "a"),
+        (":a a skos:Concept; skos:exactMatch :b . :b a skos:Concept; skos:inScheme :t .", "a"),
+        (":a a skos:Concept; skos:exactMatch :b . :b a skos:Concept; skos:inScheme :t ."
+         ":t a skos:ConceptScheme .", "ab"),
+    ],
+    ids=range(9),
+)  # fmt: skip
+def test_what_is_a_concept_of_the_vocabulary(read, triples, concepts):
+    assert read("a.ttl", PREFIXES + triples).ids == [f"http://x.org/{id}" for id in concepts]
+
+
+def test_entities_are_expanded_however_they_are_declared(read):
+    entities = "<!DOCTYPE rdf:RDF [<!ENTITY x 'http://x.org/'> <!ENTITY tea \"&x;tea\">]>"
+    content = XML.replace("<rdf:RDF", entities + "<rdf:RDF").replace('"tea"', "'&tea;'")
+    assert read("a.rdf", content).names_of("http://x.org/tea") == ["Tee", "Chai", "Tea"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        PREFIXES + ":new a skos:Concept; dct:replaces :between . :gone owl:deprecated true ."
+        ":old a skos:Concept; owl:deprecated true; dct:isReplacedBy :between ."
+        ":gone dct:isReplacedBy :far, :circle ."
+        ":circle owl:deprecated true; dct:isReplacedBy :gone .",
+        "uri,label,replaced_by\nhttp://x.org/new,New,-\nhttp://x.org/old,Old,http://x.org/between\n"
+        "http://x.org/between,,http://x.org/new\nhttp://x.org/gone,,\n",
+    ],
+    ids=["skos", "table"],
+)
+def test_successors_are_followed_through_chains_and_stored(read, tmp_path, content):
+    storage.save(tmp_path / "file", "labels", *label_contents(read("labels", content)))
+    labels = restored_labels(storage.load(tmp_path / "file", "labels"))
+    new, old, gone = (f"http://x.org/{name}" for name in ("new", "old", "gone"))
+    successors = successors_in(labels)
+    assert (labels.ids, successors[old], successors[gone]) == ([new], [new], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "level 1,level 2\nDrinks,\nDrinks,Tea\nBread,\n",
+        "Tier 2;Tier 1\nTea;Drinks\n;Bread\n",
+        "L1,L2,L3\nDrinks,,\n,Tea,\nBread,,\n",
+        "Category,Sub-category,Owner\nDrinks,Tea,me\nBread,,me\n",
+    ],
+    ids=range(4),
+)
+def test_columns_of_levels_give_a_hierarchy(read, content):
+    labels = read("a.csv", content)
+    above = {id: labels.broader_of(id) for id in labels.ids}
+    assert above == {"Bread": [], "Drinks": [], "Tea": ["Drinks"]}
+
+
+def test_levels_may_have_ids(read):
+    labels = read("a.csv", "id,level 1,level 2,description\n2,Drinks,Tea,Hot\n1,Drinks,,\n")
+    assert (labels.ids, labels.names_of("2"), labels.broader_of("2")) == (
+        ["1", "2"],
+        ["Tea"],
+        ["1"],
+    )
+    assert labels.description_of("2") == "Hot"
+
+
+@pytest.mark.parametrize(
     "header",
-    ["id,title,x", "id,tag,x", "Id,TagName,Count", "label,label_text,x", "id,name,name_old"],
+    [
+        "id,title,x",
+        "id,tag,x",
+        "Id,TagName,Count",
+        "label,label_text,x",
+        "id,name,name_old",
+        "id,title,subtitle",
+    ],
 )
 def test_other_headings_of_names(read, header):
     labels = read("a.csv", f"{header}\n1,Tee,alt\n")
@@ -186,7 +272,8 @@ def test_the_commonest_language_is_used_with_a_note(read):
         ("a.xlsx", "", "is a workbook"),
         ("a.ttl", TURTLE[:-30], "not valid Turtle: .*line 11"),
         ("a.rdf", XML[: XML.index('  <Concept rdf:about="tea')], "not valid RDF/XML"),
-        ("a.ttl", TURTLE.replace("skos:Concept;", "owl:Class;"), "no skos:Concept"),
+        ("a.ttl", PREFIXES + ':tea a owl:Class; rdfs:label "Tee" .', "no skos:Concept"),
+        ("a.ttl", PREFIXES + ":tea a skos:Concept; owl:deprecated true .", "no labels that are in"),
     ],
     ids=lambda value: value[:12],
 )

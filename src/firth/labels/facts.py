@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from firth.errors import FirthError
 
-Kind = Literal["id", "name", "alternative", "notation", "broader", "description"]
+Kind = Literal[
+    "id", "name", "alternative", "notation", "broader", "description", "scheme", "deprecated",
+    "successor",
+]  # fmt: skip
+LINKS = ("broader", "scheme", "successor")
+"""The kinds whose value is an id. A collection or a class counts as a scheme."""
 
 
 class Fact(NamedTuple):
@@ -27,6 +32,9 @@ _HEADINGS: dict[Kind, str] = {
     "notation": "notation",
     "broader": "broader|parent",
     "description": "description|definition",
+    "scheme": "(?:in_?)?scheme",
+    "deprecated": "deprecated",
+    "successor": "(?:is_?)?replaced_?by|successor",
 }
 _LANGUAGE = "(?:_(?!(?:id|uri|url|old|new|raw|key|num|txt)$)([a-z]{2,3}(?:_[a-z0-9]{2,8})*))?"
 _BRACKETED = re.compile(r"<[^<>\s]+>")
@@ -68,6 +76,17 @@ def given_facts(given: Mapping[str, Any] | Iterable[str]) -> Iterator[Fact]:
             if column is None or not all(isinstance(value, str) for value in values):
                 raise FirthError(
                     f"labels has {heading!r}: {cell!r} for {id!r}. Give strings under label, "
-                    "label_LANGUAGE, alt_label, notation, broader or description."
+                    "label_LANGUAGE, alt_label, notation, broader, description, scheme, "
+                    "deprecated or replaced_by."
                 )
             yield from (Fact(id, column[0], value, column[1]) for value in values)
+
+
+def reached(starts: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+    """These ids, and all that any number of steps lead to. Links may run in a circle."""
+    found, waiting = set(), list(starts)
+    while waiting:
+        if (id := waiting.pop()) not in found:
+            found.add(id)
+            waiting += step(id)
+    return found

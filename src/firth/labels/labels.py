@@ -4,7 +4,7 @@ import copy
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, Self, cast
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import starts_of
 from firth.errors import FirthError, check_string, warn
-from firth.labels.facts import Fact, Kind, clean_id, clean_name, given_facts
+from firth.labels.facts import LINKS, Fact, Kind, clean_id, clean_name, given_facts, reached
 from firth.options import PathLike
 from firth.storage import Stored, pack_strings
 
@@ -21,6 +21,8 @@ _END = b"\xff"  # closes each kind, language and value; UTF-8 never holds it
 _CODE = re.compile("[A-Za-z]{1,8}(?:[-_][A-Za-z0-9]{1,8})*")
 _NO_LANGUAGE = 2  # see `_distance`
 _NAMING = ("name", "alternative", "notation")
+_TRUE = ("true", "1", "yes")
+_DEPRECATED = "labels.deprecated"
 _Entry = tuple[str, str, str]
 """A fact's kind, language and value."""
 
@@ -28,13 +30,15 @@ _Entry = tuple[str, str, str]
 class Labels:
     """A vocabulary: each tag's id, with its names, notation, broader ids and description.
 
-    It never changes. `ids` is sorted. `languages` are those of its preferred names, commonest
-    first, and `language` is the one that is shown; it is "" where nothing states one.
+    It never changes. `ids` is sorted, and has no deprecated id. `languages` are those of its
+    preferred names, commonest first, and `language` is the one that is shown; it is "" where
+    nothing states one.
 
     Args:
         labels: A list of tags, or a dict from each id to its name, or to a dict whose keys are
-            as in a CSV's header: `label` or `label_en`, `alt_label`, `notation`, `broader` and
-            `description`. Each takes a string or a list of them.
+            as in a CSV's header: `label` or `label_en`, `alt_label`, `notation`, `broader`,
+            `description`, `scheme`, `deprecated` and `replaced_by`. Each takes a string or a list
+            of them.
         language: The language to show, which is also that of any name that states none.
 
     Example:
@@ -42,6 +46,9 @@ class Labels:
         >>> labels.name_of("t1"), labels.in_language("en").name_of("t1"), labels.ids_named("tea")
         ('Tee', 'Tea', ['t1'])
     """
+
+    language: str
+    _deprecated: "Labels | None" = None
 
     def __init__(
         self, labels: Mapping[str, Any] | Iterable[str], language: str | None = None
@@ -103,14 +110,11 @@ class Labels:
         """
         if clean_id(check_string("name", name)) in self:
             return [clean_id(name)]
-        name, (hashes, rows) = clean_name(name), self._value_hashes
-        key = hash(name.casefold())
+        name = clean_name(name)
         matches = [
             ((_NAMING.index(kind), self._distance(language) > _NO_LANGUAGE, value != name), id)
-            for row in rows[hashes.searchsorted(key) : hashes.searchsorted(key, "right")]
-            for id in self.ids[row : row + 1]
-            for kind, language, value in self._entries(id)
-            if kind in _NAMING and value.casefold() == name.casefold()
+            for id, (kind, language, value) in self._stating(name)
+            if kind in _NAMING
         ]
         best = min(matches, default=[None])[0]
         return sorted({id for rank, id in matches if rank == best})
@@ -127,8 +131,23 @@ class Labels:
     def _pack(self, facts: Iterable[Fact], language: str | None, source: str) -> None:
         asked = "" if language is None else _code(language)
         entries = _grouped(facts, asked)
-        if not entries:
-            raise FirthError(f"{source} holds no labels.")
+        gone = {id: own for id, own in entries.items() if _is_deprecated(id, entries)}
+        if len(gone) == len(entries):
+            raise FirthError(f"{source} holds no labels{' that are in use' * bool(gone)}.")
+        self._fill({id: own for id, own in entries.items() if id not in gone})
+        if asked:
+            self.language = self._known(asked, source)
+        elif len(self.languages) > 1:
+            warn(
+                f"{source} has names in {', '.join(self.languages)}, and {self.language} is used. "
+                "--label-language chooses another."
+            )
+        if gone:
+            self._deprecated = Labels.__new__(Labels)
+            self._deprecated._fill(gone)
+            self._deprecated.language = self.language
+
+    def _fill(self, entries: dict[str, list[_Entry]]) -> None:
         self.ids: list[str] = sorted(entries)
         self._listed = list(entries)  # in the order given, which is not stored
         texts = ([part for entry in entries[id] for part in entry] for id in self.ids)
@@ -140,12 +159,7 @@ class Labels:
             code for own in entries.values() for kind, code, _ in own if kind == "name" and code
         )
         self.languages: list[str] = sorted(named, key=lambda c: (-named[c], c != "en", c))
-        self.language: str = self._known(asked, source) if asked else "".join(self.languages[:1])
-        if not asked and len(self.languages) > 1:
-            warn(
-                f"{source} has names in {', '.join(self.languages)}, and {self.language} is used. "
-                "--label-language chooses another."
-            )
+        self.language = "".join(self.languages[:1])
 
     def _known(self, language: str, source: str) -> str:
         if self.languages and not has_language(self, language):
@@ -164,6 +178,14 @@ class Labels:
         hashes = np.fromiter((hash(value.casefold()) for value in values), np.int64)
         order = np.argsort(hashes)
         return hashes[order], self._starts.searchsorted(ends[2::3][order], "right") - 1
+
+    def _stating(self, value: str) -> Iterator[tuple[str, _Entry]]:
+        """The facts that have this value in any letter case, each after its id."""
+        (hashes, rows), folded = self._value_hashes, value.casefold()
+        key = hash(folded)
+        for row in rows[hashes.searchsorted(key) : hashes.searchsorted(key, "right")]:
+            for id in self.ids[row : row + 1]:
+                yield from ((id, own) for own in self._entries(id) if own[2].casefold() == folded)
 
     def __getstate__(self) -> dict[str, Any]:
         # Another process hashes strings differently.
@@ -210,7 +232,35 @@ def numbered_labels(labels: Labels, tags: list[str]) -> Labels:
         facts += [Fact(id, cast(Kind, k), value, code) for k, code, value in labels._entries(id)]
     numbered = Labels.__new__(Labels)
     numbered._pack(facts, labels.language or None, "labels")
+    numbered._deprecated = labels._deprecated
     return numbered
+
+
+def ids_meant(labels: Labels, tag: str) -> list[str]:
+    """As `ids_named`, with deprecated ids too. Their names count only where no other fits."""
+    if not (gone := labels._deprecated):
+        return labels.ids_named(tag)
+    return [tag] if tag in gone else labels.ids_named(tag) or gone.ids_named(tag)
+
+
+def successors_in(labels: Labels | None) -> dict[str, list[str]]:
+    """Each deprecated id, with those in use that it leads to through any chain."""
+    if not (labels and (gone := labels._deprecated)):
+        return {}
+    steps = {old: gone._values(gone._entries(old), "successor") for old in gone.ids}
+    return {
+        old: sorted(filter(labels.__contains__, reached([old], lambda id: steps.get(id, ()))))
+        for old in steps
+    }
+
+
+def ids_stating(labels: Labels, kind: Kind, value: str) -> list[str]:
+    """For example, the ids whose broader id is `value`."""
+    return [id for id, entry in labels._stating(value) if (entry[0], entry[2]) == (kind, value)]
+
+
+def schemes_of(labels: Labels) -> set[str]:
+    return {each for id in labels.ids for each in labels._values(labels._entries(id), "scheme")}
 
 
 def has_language(labels: Labels, language: str) -> bool:
@@ -236,20 +286,28 @@ def display_names(labels: Labels | None, ids: Iterable[str]) -> dict[str, str]:
 def label_contents(labels: Labels) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """Settings and tensors to store."""
     settings = {"count": len(labels), "language": labels.language, "languages": labels.languages}
-    return {"labels": settings}, {
-        "labels.ids": pack_strings(labels.ids),
-        "labels.starts": labels._starts,
-        "labels.facts": labels._facts,
-    }
+    tensors: dict[str, NDArray[Any]] = {}
+    for name, part in {"labels": labels, _DEPRECATED: labels._deprecated}.items():
+        if part:
+            tensors[f"{name}.ids"] = pack_strings(part.ids)
+            tensors[f"{name}.starts"], tensors[f"{name}.facts"] = part._starts, part._facts
+    return {"labels": settings}, tensors
 
 
 def restored_labels(stored: Stored) -> Labels:
     """Undo `label_contents`, whose settings and tensors are in `stored`."""
+    labels = _restored(stored, "labels")
+    if f"{_DEPRECATED}.ids" in stored.tensors:
+        labels._deprecated = _restored(stored, _DEPRECATED)
+    return labels
+
+
+def _restored(stored: Stored, name: str) -> Labels:
     labels, settings = Labels.__new__(Labels), stored.settings["labels"]
-    labels.ids, labels._shown = stored.strings("labels.ids"), {}
+    labels.ids, labels._shown = stored.strings(f"{name}.ids"), {}
     labels._listed = []
-    labels._starts = stored.tensor("labels.starts", np.int64, len(labels.ids) + 1)
-    labels._facts = stored.tensor("labels.facts", np.uint8, None)
+    labels._starts = stored.tensor(f"{name}.starts", np.int64, len(labels.ids) + 1)
+    labels._facts = stored.tensor(f"{name}.facts", np.uint8, None)
     labels.languages = [code.lower() for code in settings["languages"]]
     labels.language = settings["language"].lower()
     return labels
@@ -261,13 +319,23 @@ def _grouped(facts: Iterable[Fact], asked: str) -> dict[str, list[_Entry]]:
     names: dict[tuple[str, str], str] = {}
     for id, kind, value, language in facts:
         own = found[id := clean_id(id)]
-        value = clean_id(value) if kind == "broader" else clean_name(value)
+        value = clean_id(value) if kind in LINKS else clean_name(value)
         if kind != "id" and value:
-            language = "" if kind in ("notation", "broader") else language.lower() or asked
+            language = "" if kind == "notation" or kind in LINKS else language.lower() or asked
             if kind == "name" and names.setdefault((id, language), value) != value:
                 kind = "alternative"
             own[kind, language, value] = None
     return {id: sorted(own, key=lambda entry: entry[:2]) for id, own in found.items()}
+
+
+def _is_deprecated(id: str, entries: dict[str, list[_Entry]]) -> bool:
+    """It is marked so, or another of these ids has replaced it."""
+    for kind, _, value in entries[id]:
+        if kind == "deprecated" and value.lower() in _TRUE:
+            return True
+        if kind == "successor" and value != id and value in entries:
+            return True
+    return False
 
 
 def _code(language: object) -> str:

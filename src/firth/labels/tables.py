@@ -2,11 +2,13 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from firth.errors import FirthError, warn
-from firth.labels.facts import Fact, Kind, column_of
+from firth.labels.facts import LINKS, Fact, Kind, column_of
 
 _HEADER_LINES = 20  # a title and empty rows may stand above the header
 _URI = re.compile(r'"?<?(?:[a-z]+://|urn:)', re.IGNORECASE)
@@ -17,6 +19,8 @@ _ALSO_NAMES = re.compile(
     "tag(?:[ _]?name)?|label[ _](?:text|name)|title|term|category|class|topic|subject",
     re.IGNORECASE,
 )
+_NUMBERED_LEVEL = re.compile(r"((?:\w+[ _])?(?:level|tier|l))[ _]?(\d\d?)")
+_NAMED_LEVEL = re.compile("(?:sub[ _-]?)*(category|class|topic|subject|theme)")
 _WORD = re.compile(r"[a-z]{4}")
 
 Columns = list[tuple[Kind, str] | None]
@@ -28,10 +32,14 @@ class _Header(NamedTuple):
     line: int
     delimiter: str
     columns: Columns
+    levels: list[int]
+    """The columns that name a tag and those above it, the top one first."""
 
 
 def table_facts(name: str, lines: list[str], suffix: str) -> Iterator[Fact]:
     if header := _header(lines, suffix):
+        if header.levels:
+            return _facts(name, *_flattened(header, _rows_below(name, header, lines)))
         headings = lines[header.line - 1].split(header.delimiter)
         unused = [
             h.strip() for h, column in zip(headings, header.columns, strict=True) if not column
@@ -64,11 +72,50 @@ def _header(lines: list[str], suffix: str) -> _Header | None:
     for least, candidates in ((2, filled), (1, filled[:1] if suffix == ".csv" else [])):
         for number, line in candidates:
             for delimiter in ",\t;|":
-                columns = _columns_of(list(map(_unquoted, line.split(delimiter))))
+                headings = list(map(_unquoted, line.split(delimiter)))
+                if levels := _levels(headings):
+                    columns = [
+                        None if at in levels else column_of(h) for at, h in enumerate(headings)
+                    ]
+                    return _Header(number, delimiter, columns, levels)
+                columns = _columns_of(headings)
                 kinds = {column[0] for column in columns if column}
                 if kinds & {"id", "name"} and len(set(filter(None, columns))) >= least:
-                    return _Header(number, delimiter, columns)
+                    return _Header(number, delimiter, columns, [])
     return None
+
+
+def _levels(headings: list[str]) -> list[int]:
+    """Headings such as level 1 and level 2, or topic and subtopic, where none holds the names."""
+    by_stem: defaultdict[str, dict[int, int]] = defaultdict(dict)
+    for at, heading in enumerate(each.strip().lower() for each in headings):
+        if match := _NUMBERED_LEVEL.fullmatch(heading):
+            by_stem[match[1]][int(match[2])] = at
+        elif match := _NAMED_LEVEL.fullmatch(heading):
+            by_stem[match[1]][heading.count("sub")] = at
+    by_depth = max(by_stem.values(), key=len, default={})
+    levels = [by_depth[depth] for depth in sorted(by_depth)]
+    others = _columns_of([heading for at, heading in enumerate(headings) if at not in levels])
+    return [] if len(levels) < 2 or any(each and each[0] == "name" for each in others) else levels
+
+
+def _flattened(header: _Header, rows: NumberedRows) -> tuple[Columns, NumberedRows]:
+    """A row names its deepest level, below the level before. Empty cells at its start repeat the
+    row above, as in an outline. With no column of ids, each level is a tag."""
+    path, paths = list[str](), []
+    for number, cells in rows:
+        own = ["".join(cells[at : at + 1]).strip() for at in header.levels]
+        first = next((at for at, name in enumerate(own) if name), 0)
+        path = path[:first] + own[first:]
+        paths.append((number, ("", *filter(None, path)), cells))
+    ids, flat = {}, []
+    if ("id", "") in header.columns:
+        key = header.columns.index(("id", ""))
+        ids = {names: "".join(cells[key : key + 1]) for _, names, cells in paths}
+    else:
+        flat = [(n, [name, above]) for n, names, _ in paths for above, name in pairwise(names)]
+    flat += [(n, [names[-1], ids.get(names[:-1], ""), *cells]) for n, names, cells in paths]
+    return [("name", ""), ("broader", ""), *header.columns], flat
 
 
 def _columns_of(headings: list[str]) -> Columns:
@@ -161,7 +208,7 @@ def _annif_rows(name: str, rows: NumberedRows) -> NumberedRows:
 def _facts(name: str, columns: Columns, rows: NumberedRows) -> Iterator[Fact]:
     """With no column of names an id is its own name, and with no column of ids the reverse."""
     kinds = [column and column[0] for column in columns]
-    key, nameless = kinds.index("id" if "id" in kinds else "name"), []
+    key, nameless, named = kinds.index("id" if "id" in kinds else "name"), [], set()
     for number, cells in rows:
         if not (id := "".join(cells[key : key + 1]).strip()):
             raise FirthError(f"{name}, line {number}: it has no id. Give it one, or remove it.")
@@ -169,19 +216,25 @@ def _facts(name: str, columns: Columns, rows: NumberedRows) -> Iterator[Fact]:
             Fact(id, column[0], value, column[1])
             for column, cell in zip(columns, cells, strict=False)
             if column and cell.strip()
-            for value in (cell.split("|") if column[0] in ("alternative", "broader") else [cell])
+            for value in (cell.split("|") if column[0] in ("alternative", *LINKS) else [cell])
         ]
         if "name" not in kinds and not _URI.match(id):
             facts.append(Fact(id, "name", id))
-        if "name" in kinds and not any(fact.kind == "name" for fact in facts):
-            nameless.append(number)
+        stated = {fact.kind for fact in facts}
+        if "name" in kinds and stated.isdisjoint(("name", "successor")):
+            nameless.append((number, id))
         else:
+            named.add(id)
             yield from facts
     if nameless:
         warn(
             f"{name}: left out {len(nameless):,} of {len(rows):,} rows, such as line "
-            f"{nameless[0]}. They have no name, which in Annif's files marks a deprecated subject."
+            f"{nameless[0][0]}. They have no name, which in Annif's files marks a deprecated "
+            "subject."
         )
+    # Annif's ids are URIs. Any other may be a tag in use that needs no name.
+    gone = (id for _, id in nameless if id not in named and _URI.match(id))
+    yield from (Fact(id, "deprecated", "true") for id in gone)
 
 
 def _unquoted(cell: str) -> str:

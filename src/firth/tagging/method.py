@@ -81,6 +81,8 @@ class Setup:
     reading: Reading = field(default_factory=dict)
     unused_labels: bool = True
     """Whether a label that no document has becomes a tag, in a method that can suggest one."""
+    excluded: frozenset[str] = frozenset()
+    """The rules of `exclude_tags`; once the labels are settled, as in `TagSet`."""
     balance: bool = False
     fields: Sequence[str] = ()
     forget_documents: bool = False
@@ -102,6 +104,8 @@ class TagSet:
     """A tag that is known only from these has a count of 0."""
     reading: Reading = field(default_factory=dict)
     """How the columns of the documents' file were read."""
+    excluded: frozenset[str] = frozenset()
+    """What it must never learn: tags, and the branches and schemes that were given."""
 
     @classmethod
     def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":

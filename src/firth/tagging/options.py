@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from firth.corpus.options import assignments
-from firth.errors import check_int
+from firth.errors import check_int, check_strings
 from firth.options import (
     ClusterOptions,
     Options,
@@ -52,6 +52,11 @@ class LabelOptions(Options):
     )
 
 
+def _rules(name: str, value: Any) -> tuple[str, ...]:
+    rules = value if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    return () if rules == [] else tuple(check_strings(name, rules))
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
     """What `Tagger.train` and `Tagger.audit` share."""
@@ -60,6 +65,14 @@ class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
         "linear", "linear is the more accurate; pmi is the reference formula."
     )
     top_tags: int | None = option(None, "Learn only the N commonest tags.", whole(1), metavar="N")
+    exclude_tags: str | Iterable[str] = option(
+        (),
+        "Never learn or suggest this tag. With labels, it may be a scheme's URI, or branch:TAG for "
+        "a tag and all below it. Repeat for more.",
+        _rules,
+        flag=list[str] | None,
+        metavar="TAG",
+    )
     vocab_size: int | None = option(
         None, "Use only the N commonest words. For pmi, 10,000 by default.", whole(1), metavar="N"
     )

@@ -31,6 +31,8 @@ def save_model(path: PathLike, name: str, model: Model) -> None:
         "tags.names": storage.pack_strings(model.tags.names),
         "tags.counts": model.tags.counts,
     }
+    if model.tags.excluded:
+        tags["tags.excluded"] = storage.pack_strings(sorted(model.tags.excluded))
     if model.tags.labels:
         label_settings, label_tensors = label_contents(model.tags.labels)
         shared, tags = shared | label_settings, tags | label_tensors
@@ -51,15 +53,11 @@ def load_model(path: PathLike) -> tuple[str, Model]:
             "its tags' counts are out of range",
         )
         labels = restored_labels(stored) if "labels" in stored.settings else None
+        reading = checked_reading(stored.settings.get("reading", {}))
+        excluded = stored.strings("tags.excluded") if "tags.excluded" in stored.tensors else []
         return name, METHODS[name].restore(
             stored,
             restored_tokenizer(stored.settings["tokenizer"]),
-            TagSet(
-                names,
-                counts,
-                documents,
-                labels,
-                checked_reading(stored.settings.get("reading", {})),
-            ),
+            TagSet(names, counts, documents, labels, reading, frozenset(excluded)),
             WordTagCounts.restore(stored, len(names)),
         )

@@ -121,8 +121,14 @@ class Tagger:
         if documents is None:
             return cls(options.method, train_from_names(options))
         setup = setup_of(options)
-        corpus = TaggedCorpus(_read(documents), setup.labels, count_untagged=options.count_untagged)
+        corpus = TaggedCorpus(
+            _read(documents),
+            setup.labels,
+            excluded=setup.excluded,
+            count_untagged=options.count_untagged,
+        )
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
+        setup = replace(setup, excluded=corpus.excluded)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches = tagged(corpus.batches(), corpus.name, only)
         if held is not None:
@@ -157,9 +163,16 @@ class Tagger:
         """
         setup = update_setup(options, self._model)
         read, tags = self._read(documents), self._model.tags
-        corpus = TaggedCorpus(read, setup.labels, tags.index, count_untagged=options.count_untagged)
+        corpus = TaggedCorpus(
+            read,
+            setup.labels,
+            tags.index,
+            excluded=tags.excluded,
+            count_untagged=options.count_untagged,
+        )
         corpus.refuse_mapped(tags)
-        setup, only = replace(setup, labels=corpus.labels), self._only(options.known_tags)
+        setup = replace(setup, labels=corpus.labels, excluded=corpus.excluded)
+        only = self._only(options.known_tags) or corpus.only
         return type(self)(self.method, update(self.method, self._model, corpus, only, setup))
 
     def in_language(self, language: str) -> "Tagger":
@@ -306,11 +319,12 @@ class Tagger:
             self._read(documents, other._model.fields if other else ()),
             self.labels,
             self._model.tags.index,
+            excluded=self._model.tags.excluded,
             for_test=True,
             count_untagged=options.count_untagged,
         )
         corpus.refuse_mapped(self._model.tags)
-        only = self._only(options.known_tags)
+        only = self._only(options.known_tags) or corpus.only
         batches = tagged(corpus.batches(), corpus.name, only)
         batches = noting_overlap(self._model, batches, corpus.name)
         result, ratios = evaluate(self._model, batches, self.labels, options)
@@ -378,8 +392,9 @@ class Tagger:
             {options}
         """
         setup = setup_of(options)
-        corpus = TaggedCorpus(_read(documents), setup.labels)
-        return audit(corpus, options, replace(setup, fields=corpus.fields, labels=corpus.labels))
+        corpus = TaggedCorpus(_read(documents), setup.labels, excluded=setup.excluded)
+        setup = replace(setup, fields=corpus.fields, labels=corpus.labels, excluded=corpus.excluded)
+        return audit(corpus, options, setup)
 
     def __repr__(self) -> str:
         tags = len(self.tags)

@@ -53,10 +53,10 @@ class Finding:
 def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
     method, top_tags = options.method, options.top_tags
     documents, name, threads = list(corpus.batches()), corpus.name, setup.threads
-    labels = pl.concat(
-        list(tagged((batch.select("group", "tags") for batch in documents), name, quiet=True))
-    )
-    only = None if top_tags is None else commonest(Counter(labels["tags"].explode()), top_tags)
+    slim = (batch.select("group", "tags") for batch in documents)
+    labels, only = pl.concat(list(tagged(slim, name, corpus.only, quiet=True))), corpus.only
+    if top_tags is not None:
+        only = commonest(Counter(labels["tags"].explode()), top_tags)
     groups = shuffled_groups(next(with_kept_tags([labels], only))["group"], setup.seed)
     if len(groups) < 2:
         raise FirthError(f"{name} has one tagged document, and an audit compares several.")

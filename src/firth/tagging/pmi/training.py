@@ -47,7 +47,8 @@ def train(batches: Iterable[pl.DataFrame], setup: Setup, earlier: PmiModel | Non
         reader = _Reader(setup, pool)
         reader.read(batches)
         tags = TagSet.total([reader.tags, earlier.tags] if earlier else [reader.tags])
-        tags, table = replace(tags, labels=setup.labels, reading=setup.reading), reader.table(tags)
+        tags = replace(tags, labels=setup.labels, reading=setup.reading, excluded=setup.excluded)
+        table = reader.table(tags)
     if earlier:
         table = table.plus(earlier.word_tags, tags.columns_of(earlier.tags.names))
     if not len(table.counts.values):

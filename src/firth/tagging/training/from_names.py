@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from firth.errors import FirthError
 from firth.features.hashing import FAMILY_WEIGHTS, families_of
 from firth.features.ngrams import NGrams
 from firth.features.sentence_vectors import DocumentEncoder
-from firth.labels import Labels
+from firth.labels import Labels, check_exclusions, excluded_ids
 from firth.runtime.parallel import Pool
 from firth.tagging.learned import ReplayBuffer
 from firth.tagging.linear.first_stage import WEIGHT_STEPS, FirstStage, weights_index
@@ -23,7 +24,11 @@ from firth.tagging.word_tags import WordTagCounts
 
 def model_from_names(labels: Labels, encoder: DocumentEncoder, setup: Setup) -> LinearModel:
     """Its weights are those that training starts from, and its mix is the fixed one."""
-    tags = replace(TagSet.of(dict.fromkeys(labels.ids, 0), 0), labels=labels)
+    check_exclusions(setup.excluded, labels, ())
+    excluded = excluded_ids(setup.excluded, labels)
+    if not (counts := {id: 0 for id in labels.ids if id not in excluded}):
+        raise FirthError("--exclude-tags covers every label. Exclude fewer.")
+    tags = replace(TagSet.of(counts, 0), labels=labels, excluded=excluded)
     with Pool(setup.threads) as pool:
         names, hashes = encode_names(encoder, tags, None, pool)
     centroids = Centroids.of(Moments.zeros(*names.shape), names, hashes)

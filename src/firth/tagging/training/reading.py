@@ -218,8 +218,10 @@ class _Reader:
         new = TagSet(names, np.bincount(tagged.values), tagged.height)
         labels = setup.labels
         ids = labels.ids if labels and setup.unused_labels else []
+        ids = [id for id in ids if id not in setup.excluded]
         unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
-        tags = replace(TagSet.total([new, unused, earlier]), labels=labels, reading=setup.reading)
+        tags = TagSet.total([new, unused, earlier])
+        tags = replace(tags, labels=labels, reading=setup.reading, excluded=setup.excluded)
         return tags, tagged.mapped(tags.columns_of(names))
 
     def long_length(self) -> int:

@@ -56,6 +56,7 @@ def setup_of(options: ModelOptions) -> Setup:
         labels=labels_of(options),
         encoder=None if options.encoder is None else DocumentEncoder(Encoder.open(options.encoder)),
         unused_labels=options.top_tags is None,
+        excluded=frozenset(options.exclude_tags),
         balance=options.balance,
         forget_documents=getattr(options, "forget_documents", False),
         quote_documents=getattr(options, "quote_documents", False),
@@ -66,7 +67,8 @@ def setup_of(options: ModelOptions) -> Setup:
 def update_setup(options: UpdateOptions, model: Model) -> Setup:
     earlier = model.tags
     # A model that left out some of its labels, as with `top_tags`, must not get them back.
-    has_all = earlier.labels is None or all(id in earlier.index for id in earlier.labels.ids)
+    ids = earlier.labels.ids if earlier.labels else []
+    has_all = all(id in earlier.index or id in earlier.excluded for id in ids)
     return Setup(
         tokenizer=model.tokenizer,
         fields=model.fields,

@@ -12,7 +12,14 @@ from firth.arrays.ragged import Ragged
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
-from firth.labels import Labels, numbered_labels
+from firth.labels import (
+    Labels,
+    check_exclusions,
+    excluded_ids,
+    ids_meant,
+    numbered_labels,
+    successors_in,
+)
 from firth.tagging.method import Model, TagSet
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import HeldOutTable, Origin
@@ -21,6 +28,7 @@ from firth.tagging.ranking import predict
 if TYPE_CHECKING:
     from firth.corpus import Corpus
 
+_Ids = dict[str, list[str]]
 _EXAMPLES = 3
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
@@ -29,11 +37,13 @@ class TaggedCorpus:
     """Making one reads the corpus once, and says what looks wrong in it. In its batches:
 
     - each tag that names one label, and is not in `kept`, is that label's id;
+    - a deprecated tag is its successors, if it has any;
     - with `count_untagged`, a row with no tags has `NO_TAG`;
     - a row that a later one with its id and text replaces is left out;
     - with decisions, `picked` marks the rows that only a decision has tagged;
     - copies and near copies share a `group`.
 
+    If any tag is `excluded`, or deprecated with no successor, `only` has the others, for `tagged`.
     One that is `for_test` has no notes on its tags, and keeps its groups.
     """
 
@@ -41,8 +51,9 @@ class TaggedCorpus:
         self,
         corpus: "Corpus",
         labels: Labels | None,
-        kept: Container[str] = (),
+        kept: Collection[str] = (),
         *,
+        excluded: Collection[str] = (),
         for_test: bool = False,
         count_untagged: bool = False,
     ) -> None:
@@ -76,13 +87,21 @@ class TaggedCorpus:
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
         self._groups = None if for_test else copies.groups
         self.labels = labels and numbered_labels(labels, [tag for tag in tags if tag not in kept])
+        if not kept:
+            check_exclusions(excluded, self.labels, totals.tags)
+        self.excluded = excluded_ids(excluded, self.labels)
         matches = {tag: self._matches(tag, kept) for tag in tags if tag not in (self.labels or ())}
-        self._ids = {tag: own[0] for tag, own in matches.items() if len(own) == 1}
+        id_of = {tag: own[0] if len(own := matches.get(tag, [])) == 1 else tag for tag in tags}
+        gone = successors_in(self.labels) | {id: list[str]() for id in self.excluded}
+        learned_as = {tag: gone.get(id) or [id] for tag, id in id_of.items()}
+        self._ids = {tag: own for tag, own in learned_as.items() if own != [tag]}
+        self.only = self._only(set().union(*learned_as.values()), kept, set(gone))
         if not for_test:
             for warning in totals.warnings(copies):
                 warn(f"{self.name}: {warning}")
             if labels:
-                self._note(matches)
+                wanted = {tag: id for tag, id in id_of.items() if id not in self.excluded}
+                self._note(wanted, matches, gone)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -120,7 +139,9 @@ class TaggedCorpus:
     def _as_learned(self, batch: pl.DataFrame) -> pl.DataFrame:
         tags = pl.col("tags")
         if self._ids:
-            tags = tags.list.eval(pl.element().replace(self._ids)).list.unique(maintain_order=True)
+            tag, lists = pl.element(), pl.List(pl.String)
+            ids = tag.replace_strict(self._ids, default=pl.concat_list(tag), return_dtype=lists)
+            tags = tags.list.eval(ids.explode()).list.unique(maintain_order=True)
         if self._count_untagged:
             tags = pl.when(tags.list.len() == 0).then([NO_TAG]).otherwise(tags)
         if "decided" in batch:
@@ -133,16 +154,35 @@ class TaggedCorpus:
             return []
         if f"{tag}.0" in kept:  # a tagger may have learned a number as a decimal
             return [f"{tag}.0"]
-        return self.labels.ids_named(tag) if self.labels else []
+        return ids_meant(self.labels, tag) if self.labels else []
 
-    def _note(self, matches: dict[str, list[str]]) -> None:
+    def _only(self, ids: set[str], kept: Collection[str], unwanted: set[str]) -> list[str] | None:
+        if learned := sorted(id for id in unwanted if id in kept):
+            raise FirthError(
+                f"The new labels deprecate or exclude {len(learned):,} of the tagger's tags, such "
+                f"as {learned[0]!r}, and an update can't unlearn. Train again, with these labels."
+            )
+        if ids.isdisjoint(unwanted):
+            return None
+        if ids <= unwanted:
+            raise FirthError(
+                f"{self.name}: each of its tags is excluded, or deprecated with no successor. "
+                "Give documents that have other tags."
+            )
+        return sorted(ids.union(kept) - unwanted)
+
+    def _note(self, id_of: dict[str, str], matches: _Ids, successors: _Ids) -> None:
         notes = [
             "kept as they are, since the labels lack them",
             "taken as names of labels, and replaced by their ids",
             "kept as they are, since each is the name of several labels",
+            "left out, since they are deprecated and have no successor",
+            "deprecated, and replaced by their successors",
         ]
-        for count, note in enumerate(notes):
-            if tags := [tag for tag, ids in matches.items() if min(len(ids), 2) == count]:
+        cases = {tag: min(len(matches[tag]), 2) for tag in id_of if tag in matches}
+        cases |= {tag: 3 + bool(successors[id]) for tag, id in id_of.items() if id in successors}
+        for case, note in enumerate(notes):
+            if tags := [tag for tag in cases if cases[tag] == case]:
                 examples = ", ".join(map(repr, tags[:_EXAMPLES]))
                 more = f" and {len(tags) - _EXAMPLES:,} more" * (len(tags) > _EXAMPLES)
                 warn(f"{self.name}: these tags are {note}: {examples}{more}.")
@@ -223,18 +263,18 @@ def survey(
 ) -> tuple[list[str] | None, pl.Series | None]:
     """The commonest tags and the groups to hold out. Only these options cost a first reading."""
     if top_tags is None and not holdout:
-        return None, None
+        return corpus.only, None
     counts: Counter[str] = Counter()
     groups = []
     for batch in corpus.batches():
-        batch = batch.select("group", "tags").filter(_HAS_TAGS)
+        batch = _keep_tags(batch.select("group", "tags"), corpus.only)
         counts.update(dict(batch["tags"].explode().value_counts().iter_rows()))
         if holdout:
             groups.append(batch)
     counts.pop(NO_TAG, 0)
     if not counts:
         return None, None  # `tagged` says why
-    only = None if top_tags is None else commonest(counts, top_tags)
+    only = corpus.only if top_tags is None else commonest(counts, top_tags)
     if not holdout:
         return only, None
     usable = _keep_tags(pl.concat(groups), only)
