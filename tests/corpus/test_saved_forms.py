@@ -6,6 +6,7 @@ import io
 import lzma
 import subprocess
 import sys
+import tarfile
 
 import pytest
 
@@ -140,9 +141,9 @@ def test_one_damaged_byte_costs_only_its_row(load):
     [
         (bytes(range(256)) * 9, "not text"),
         (bytes(1000), "not text"),
-        (b"%PDF-1.7\n", "PDF"),
+        (b"%PDF-1.7\n", "damaged"),
         (b'\x10\0\0\0\0\0\0\0{"__metadata__":', "stored model"),
-        (b"a.txt\n".ljust(257, b"\0") + b"ustar", "tar archive"),
+        (tarfile.TarInfo("a.txt").tobuf(), "tar archive"),
     ],
     ids=["bytes", "zeros", "pdf", "model", "tar"],
 )

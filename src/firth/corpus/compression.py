@@ -12,16 +12,22 @@ from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import Any
 
+from firth.corpus.binary import binary_type
+
 SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
 WORKBOOK = "xl/workbook.xml"
 
 _SEVEN_ZIP, _ZIP = b"7z\xbc\xaf\x27\x1c", b"PK\x03\x04"
+_ARCHIVE_TYPES = ("application/zip", "application/x-7z-compressed")
 # The whole of bzip2's mark, since a text can begin with its first letters.
 _COMPRESSED = re.compile(rb"\x1f\x8b|\xfd7zXZ\0|\x28\xb5\x2f\xfd|BZh[1-9](1AY|\x17rE)")
 
 
 class UnusableArchive(Exception):
     """A sound archive in which it is not plain what to read."""
+
+    def __init__(self, cause: str, fix: str = "Unpack it, and name what to read") -> None:
+        super().__init__(f"{cause}. {fix}.")
 
 
 def is_packed(start: bytes) -> bool:
@@ -44,6 +50,8 @@ def extracted(file: BufferedReader, size: int) -> Iterator[bytes]:
     """As `decompressed`, but an archive stands for its member."""
     if not (name := member_name(file)):
         yield from decompressed(file, size)
+    elif name == WORKBOOK:
+        raise UnusableArchive("it is a workbook, not text", "Save its sheet as CSV or text")
     elif file.peek(8).startswith(_SEVEN_ZIP):
         yield from _from_seven_zip(file, name, size)
     else:
@@ -71,6 +79,9 @@ def member_name(file: BufferedReader) -> str:
     names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     names = [name for name in names if PurePosixPath(name).name.lower() == "posts.xml"] or names
     if len(names) != 1:
+        # The files of Word, LibreOffice and others are zip archives too.
+        if (kind := binary_type(file.peek())) not in (None, *_ARCHIVE_TYPES):
+            raise UnusableArchive(f"it is a binary file ({kind})", "Save what it holds as text")
         raise UnusableArchive(f"it holds {len(names):,} files, and not a single Posts.xml")
     return str(names[0])
 

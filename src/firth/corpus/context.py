@@ -138,7 +138,7 @@ class ReadContext:
         except FirthError:
             raise
         except UnusableArchive as error:
-            raise self.error(None, f"{error}. Unpack it, and name what to read.") from error
+            raise self.error(None, str(error)) from error
         except (Exception, pl.exceptions.PanicException) as error:
             if isinstance(error, OSError) and error.strerror:
                 raise self.error(None, f"it can't be read: {error.strerror}.") from error

@@ -1,11 +1,13 @@
-"""A file's bytes as UTF-8, with no byte order mark."""
+"""A file's text as UTF-8, with no byte order mark. A file that is not text is refused here."""
 
 import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
 
+from firth.corpus.binary import PDF, binary_kind
 from firth.corpus.context import ReadContext
+from firth.corpus.pdf import pdf_text
 
 # Those that are read unasked. Short texts in the others are too easily taken for one another.
 _USUAL = {name: name for name in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")}
@@ -19,7 +21,15 @@ codecs.register_error(_KEEP, lambda error: ("\udcff", error.end))
 
 def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     """The first bytes that are not plain ASCII settle the encoding, wherever they stand."""
-    chunks, encoding = context.chunks(), context.options.encoding
+    chunks, encoding, format = context.chunks(), context.options.encoding, context.detected.format
+    start = next(chunks, b"")
+    chunks = chain([start] if start else [], chunks)
+    # A PDF's text will do for a document, but not for a table or a list of words.
+    if format == "pdf" or (format in ("text", "document") and re.match(PDF, start)):
+        yield pdf_text(context, chunks)
+        return
+    if not context.span and (kind := binary_kind(start, encoding)):
+        raise context.error(None, f"it is {kind}.")
     context.detected.encoding = encoding or "utf-8"
     for index, chunk in enumerate(chunks):
         # UTF-16 has NULs, even where it has no mark.

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -16,11 +17,12 @@ from firth.corpus.columns.keys import Record
 from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches, join_tags
-from firth.corpus.formats import format_of_suffix, read_file, suffix_of
+from firth.corpus.formats import format_by_opening, format_of_suffix, read_file, suffix_of
 from firth.corpus.formats.document import split_front_matter
 from firth.corpus.formats.fasttext import PREFIX
 from firth.corpus.lines import whole_text
-from firth.errors import FirthError
+from firth.corpus.pdf import can_read_pdf
+from firth.errors import FirthError, missing_extra
 from firth.storage import MANIFEST
 
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".rst", ".tex")
@@ -42,19 +44,61 @@ def read_folder(context: ReadContext) -> Batches:
     if Path(MANIFEST) in files:
         raise context.error(None, "it is a folder that firth stored, not documents.")
     context.detected.format = "folder"
-    if not format and (sidecars := _sidecars_of(context.path, files)):
-        beside = set(chain(*sidecars.values()))
-        texts = [f for f in files if f.suffix.lower() in (".txt", ".json") and f not in beside]
+    texts = _texts(context, files)
+    if not format and (sidecars := _sidecars_of(context.path, files, texts)):
+        beside, pdfs = set(chain(*sidecars.values())), set(filter(_is_pdf, texts))
+        own = (f for f in files if f.suffix.lower() in (".txt", ".json") or f in pdfs)
+        texts = [file for file in own if file not in beside]
         _note_left_out(context, set(files) - set(texts) - beside, "texts and their subjects")
         return _read_records(context, texts, lambda own, f: _with_sidecars(own, f, sidecars))
-    texts = list(filter(_is_text, files))
-    tables = [file for file in files if _is_table(file) and not _ABOUT_DATA.match(file.name)]
-    if format == "document" or (not format and _are_documents(context, texts, tables)):
-        _note_left_out(context, set(files) - set(texts), "text, Markdown and HTML files")
+    tables = [] if format else _tables(context, files, texts)
+    if format in ("document", "pdf") or (not format and _are_documents(context, texts, tables)):
+        texts = list(filter(_is_pdf, files)) if format == "pdf" else _without(texts, tables)
+        _note_left_out(context, set(files) - set(texts), "text, Markdown, HTML and PDF files")
         return _read_texts(context, texts)
     if not format:
         _note_left_out(context, set(files) - set(tables), "files of records")
     return _read_each(context, files if format else tables)
+
+
+def _texts(context: ReadContext, files: list[Path]) -> list[Path]:
+    """A PDF counts unless its text stands beside it."""
+    plain = list(filter(_is_text, files))
+    stems = {file.with_suffix("") for file in plain} if any(map(_is_pdf, files)) else set()
+    pdfs = [file for file in files if _is_pdf(file) and file.with_suffix("") not in stems]
+    if pdfs and _without_notices(plain) and not can_read_pdf():
+        context.warn(str(missing_extra("library", "reading its PDF files too")))
+        return plain
+    return sorted(plain + pdfs, key=lambda file: file.parts) if pdfs else plain
+
+
+def _tables(context: ReadContext, files: list[Path], texts: list[Path]) -> list[Path]:
+    """Files of records. Databases export theirs as .txt or .xml, so a few others are opened."""
+
+    def format_of(file: Path) -> str | None:
+        with suppress(FirthError):
+            return None if (found := format_by_opening(_child(context, file))) == "pdf" else found
+        return None
+
+    files = _without_notices(files)
+    formats = {file: format_of_suffix(suffix_of(file.name)) for file in filter(_is_table, files)}
+    others = [file for file in files if file not in formats and not _is_pdf(file)]
+    if any(map(format_of, others[:: len(others) // _FEW_TEXTS + 1])):
+        formats |= {file: found for file in others if (found := format_of(file))}
+    tables = [file for file in files if file in formats]
+    # A bibliography beside texts or data belongs to them.
+    own = [file for file in tables if formats[file] != "bibtex"]
+    has_texts = not all(map(_is_pdf, _without(_without_notices(texts), tables)))
+    return own if own or has_texts else tables
+
+
+def _without(files: list[Path], others: list[Path]) -> list[Path]:
+    unwanted = set(others)
+    return [file for file in files if file not in unwanted]
+
+
+def _without_notices(files: list[Path]) -> list[Path]:
+    return [file for file in files if not _ABOUT_DATA.match(file.name)]
 
 
 def _are_documents(context: ReadContext, texts: list[Path], tables: list[Path]) -> bool:
@@ -65,14 +109,17 @@ def _are_documents(context: ReadContext, texts: list[Path], tables: list[Path]) 
 
     if not tables:
         return bool(texts)
-    own = [file for file in texts if not _ABOUT_DATA.match(file.name)]
-    return len(own) > len(tables) and (len(own) > _FEW_TEXTS or 10 * size(own) > size(tables))
+    own = _without(_without_notices(texts), tables)
+    plain = [file for file in own if not _is_pdf(file)]  # A PDF's size says little of its text.
+    return len(own) > len(tables) and (len(own) > _FEW_TEXTS or 10 * size(plain) > size(tables))
 
 
 def _read_texts(context: ReadContext, files: list[Path]) -> Batches:
     """Subfolders are the tags, unless front matter gives them."""
-    probe = context.preview()
-    sample = [_guarded(probe, _post, file) for file in files[:: len(files) // _PROBED + 1]]
+    probe, plain = context.preview(), [file for file in files if not _is_pdf(file)]
+    if len(plain) < len(files) and not can_read_pdf():
+        raise missing_extra("library", f"{context.name} holds PDF files, and reading them")
+    sample = [_guarded(probe, _post, file) for file in plain[:: len(plain) // _PROBED + 1]]
     names = {name for record in sample if not isinstance(record, str) for name in record}
     if names <= {"id", text_key(context.options), _FOLDERS}:
         return read_rows(context, enumerate(files), partial(_guarded, context, _plain))
@@ -111,11 +158,15 @@ def _is_text(file: Path) -> bool:
     return end in _TEXT_SUFFIXES or end[1:].isdigit() or format_of_suffix(end) == "document"
 
 
+def _is_pdf(file: Path) -> bool:
+    return file.name.lower().endswith(".pdf")
+
+
 def _is_table(file: Path) -> bool:
     suffix = suffix_of(file.name)
     if suffix == ".xml":
         return file.name.lower().startswith("posts")
-    return suffix == ".7z" or format_of_suffix(suffix) not in (None, "document")
+    return suffix == ".7z" or format_of_suffix(suffix) not in (None, "document", "pdf")
 
 
 def _note_left_out(context: ReadContext, others: set[Path], read: str) -> None:
@@ -171,13 +222,14 @@ def _post(context: ReadContext, file: Path) -> dict[str, Any]:
     return fields | own | {_FOLDERS: name.split("/")[:-1]}
 
 
-def _sidecars_of(folder: Path, files: list[Path]) -> dict[Path, list[Path]]:
+def _sidecars_of(folder: Path, files: list[Path], texts: list[Path]) -> dict[Path, list[Path]]:
     """As in Annif, the files that hold each text's subjects. A table of documents is not one."""
     by_name = {(file.with_suffix(""), file.suffix.lower()): file for file in files}
+    pdfs = set(filter(_is_pdf, texts))
     found = {
         file: own
         for (stem, suffix), file in by_name.items()
-        if suffix == ".txt"
+        if suffix == ".txt" or file in pdfs
         if (own := [by_name[stem, end] for end in _SIDECAR_SUFFIXES if (stem, end) in by_name])
     }
     first = next((folder / own[0] for own in found.values()), None)
@@ -223,6 +275,7 @@ def _with_sidecars(
 
 def _text(context: ReadContext, file: Path) -> str:
     child = replace(_child(context, file), warned=None)
+    child.detected.format = "pdf" if _is_pdf(file) else "document"
     text, name = whole_text(child), _printable(file.as_posix())
     if child.detected.encoding == "cp1252" and not context.options.encoding:
         message = f"files such as {name} are not UTF-8, so they are read as Windows-1252."

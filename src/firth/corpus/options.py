@@ -15,7 +15,12 @@ Format = Literal[
     "json",
     "mediawiki",
     "stackexchange",
+    "marc",
+    "marcxml",
     "ris",
+    "medline",
+    "wos",
+    "bibtex",
     "fasttext",
     "annif",
     "csv",
@@ -25,6 +30,7 @@ Format = Literal[
     "parquet",
     "xlsx",
     "document",
+    "pdf",
 ]
 FORMATS: tuple[Format, ...] = get_args(Format)
 SIGNS = {"comma": ",", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t"}
@@ -126,7 +132,7 @@ class ReadOptions(Options):
 
     format: Format | None = _option(
         f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}. "
-        "By default, it follows the file's name and first lines.",
+        "By default, it follows the file's first lines and its name.",
         _format,
     )
     text_field: str | Sequence[str] | None = _option(

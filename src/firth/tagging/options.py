@@ -207,7 +207,9 @@ class SuggestManyOptions(ThreadsOption, SuggestOptions):
 @dataclass(frozen=True, kw_only=True)
 class ApplyOptions(ThreadsOption, PrecisionOption):
     output: PathLike | None = option(
-        None, "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl.", flag=None
+        None,
+        "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl; or .ris, .mrc or .xml.",
+        flag=None,
     )
 
 

@@ -130,7 +130,9 @@ def apply(
     output: Annotated[
         Path,
         typer.Option(
-            "-o", "--output", help="The tagged file: .csv, .tsv, .xlsx, .parquet, .jsonl."
+            "-o",
+            "--output",
+            help="The tagged file: .csv, .tsv, .xlsx, .parquet, .jsonl, .ris, .mrc, .xml.",
         ),
     ],
     options: ApplyOptions,

@@ -6,6 +6,7 @@ To add a format, write a module here with `FORMATS`, and name it in `Format`, in
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import PurePath
@@ -13,6 +14,7 @@ from pkgutil import iter_modules
 from typing import NamedTuple
 
 from firth.corpus import compression
+from firth.corpus.binary import binary_kind
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches
 from firth.corpus.lines import head_lines
@@ -20,14 +22,13 @@ from firth.corpus.options import FORMATS, ReadOptions
 
 FIELD_OPTIONS = (*(n for n in vars(ReadOptions()) if "_field" in n), "tag_separator", "where")
 
-_TAR = "a tar archive. Unpack it, and name the folder"
-# What people give by mistake, by a pattern of its first bytes.
-_OTHER_KINDS = {
-    rb"%PDF-": "a PDF file. Save its text first",
-    rb"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
-    rb"SQLite format 3\0": "a database. Export a table as CSV, or give --decisions",
-    rb'.{4}\0{4}\{"': "a stored model, not documents. Check the arguments' order",
-    rb".{257}ustar": _TAR,
+_OPENING_BYTES = 2**16
+_MARKS_AND_SPACES = b"\xef\xbb\xbf\xff\xfe \t\n"
+# Records that would pass for lines of text, by how they start.
+_UNREAD = {
+    r"=LDR  \d{5}": "MARC in MarcEdit's text form. Compile it to .mrc",
+    r"%0 [A-Z].*\n%\S ": "in EndNote's tagged format. Export it as RIS",
+    r"RT [A-Z].*\n[A-Z][A-Z1-5] .*\n[A-Z][A-Z1-5] ": "in RefWorks' tagged format. Export it as RIS",
 }
 
 
@@ -48,6 +49,8 @@ class FileFormat(NamedTuple):
     """Names the format of these lines, if it is this one or one that looks much like it."""
     magic: bytes = b""
     """For a binary format, a pattern of a file's first bytes."""
+    opening: bytes = b""
+    """A pattern of how a file starts, once unpacked, that no other does. It overrules the name."""
     member: str = ""
     """For a format that is an archive, a member that it always holds."""
     trust_suffix: bool = True
@@ -84,6 +87,14 @@ def format_of_suffix(suffix: str) -> str | None:
     return next((name for name, each in file_formats().items() if suffix in each.suffixes), None)
 
 
+def format_by_opening(context: ReadContext) -> str | None:
+    start = next(replace(context.preview(), batch_bytes=_OPENING_BYTES).chunks(), b"")
+    # The patterns are of ASCII, which without its NULs is the same in UTF-16.
+    start = start.replace(b"\0", b"").replace(b"\r", b"\n").lstrip(_MARKS_AND_SPACES)
+    patterns = ((name, each.opening) for name, each in file_formats().items() if each.opening)
+    return next((name for name, pattern in patterns if re.match(pattern, start)), None)
+
+
 def _detect(context: ReadContext) -> str:
     formats = file_formats()
     with context.file_errors(), context.path.open("rb") as file:
@@ -91,27 +102,32 @@ def _detect(context: ReadContext) -> str:
     for name, each in formats.items():
         if (member and member == each.member) or (each.magic and re.match(each.magic, start)):
             return name
-    _refuse_other_kinds(context, start)
+    if found := format_by_opening(context):
+        return found
     suffix = suffix_of(member or context.name)
     named = context.options.format or format_of_suffix(suffix)
-    if named and (formats[named].magic or formats[named].member) and compression.is_packed(start):
-        raise context.error(None, f"a packed {named} file can't be read in parts. Unpack it first.")
+    _refuse_misnamed(context, named, start)
     if named and formats[named].trust_suffix:
         return named
     lines = head_lines(context)
     head = Head(suffix, named, lines, list(filter(None, map(str.strip, lines))), context.options)
+    for pattern, kind in _UNREAD.items():
+        if re.match(pattern, "\n".join(head.filled_lines[:3])):
+            raise context.error(None, f"it is {kind}.")
     return next(filter(None, (each.sniff(head) for each in formats.values())), named or "text")
 
 
-def _refuse_other_kinds(context: ReadContext, start: bytes) -> None:
-    for magic, kind in _OTHER_KINDS.items():
-        if re.match(magic, start, re.DOTALL):
+def _refuse_misnamed(context: ReadContext, named: str | None, start: bytes) -> None:
+    """A file that is named as an archive or a binary format, and does not start as one."""
+    if named and (file_formats()[named].magic or file_formats()[named].member):
+        if compression.is_packed(start):
+            message = f"a packed {named} file can't be read in parts. Unpack it first."
+            raise context.error(None, message)
+        if kind := binary_kind(start):
             raise context.error(None, f"it is {kind}.")
     suffix = PurePath(context.name).suffix.lower()
     if suffix in (".7z", ".zip") and not compression.is_packed(start):
         raise context.error(None, f"it is not a {suffix[1:]} archive. Copy or download it again.")
-    if suffix_of(context.name) in (".tar", ".tgz"):
-        raise context.error(None, f"it is {_TAR}.")
 
 
 def _warn_of_idle_options(context: ReadContext, name: str) -> None:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from typing import Any
 
+from firth.corpus.binary import PDF
 from firth.corpus.columns.fields import text_key
 from firth.corpus.columns.records import in_blocks, read_rows, reader_of
 from firth.corpus.context import ReadContext
@@ -50,4 +51,7 @@ def split_front_matter(context: ReadContext, text: str) -> tuple[dict[str, Any],
 
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".html", ".htm")
-FORMATS = {"document": FileFormat(_read, _SUFFIXES)}
+FORMATS = {
+    "document": FileFormat(_read, _SUFFIXES),
+    "pdf": FileFormat(_read, (".pdf",), opening=PDF),  # `utf8_chunks` gives its text.
+}

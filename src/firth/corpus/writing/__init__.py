@@ -11,7 +11,7 @@ from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
 from firth.corpus.memory import is_frame
-from firth.corpus.writing import converted, frames, lines, workbook
+from firth.corpus.writing import converted, frames, library, lines, workbook
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.storage import atomic_file, check_output
@@ -19,7 +19,7 @@ from firth.storage import atomic_file, check_output
 Extend = Callable[[Batches, Batches], Iterable[pl.DataFrame]]
 """Takes two readings of the rows. Gives the second, with the further columns."""
 
-_SUFFIXES = {
+TABLE_SUFFIXES = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".xlsx": "xlsx",
@@ -28,6 +28,7 @@ _SUFFIXES = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
 }
+_SUFFIXES = TABLE_SUFFIXES | library.SUFFIXES
 # Into its own format a file is copied, and only added to.
 _COPIERS = {
     "csv": lines.copy_table,
@@ -35,6 +36,7 @@ _COPIERS = {
     "jsonl": lines.copy_json_lines,
     "xlsx": workbook.copy_workbook,
     "parquet": frames.copy_parquet,
+    **library.COPIERS,
 }
 
 
@@ -52,7 +54,10 @@ def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathL
     is_copy = only_input(corpus) is not None and _is_copy(latest_pass(corpus)[0], format, path)
     if Path(path).suffix.lower() == ".xlsm" and not is_copy:
         raise FirthError(f"{path}: only an .xlsm file can become one. Name the output .xlsx.")
-    batches = _extended(corpus, extend, added, keep_records=not is_copy or format == "jsonl")
+    if format in library.COPIERS and not is_copy:
+        raise FirthError(f"{path}: only a single {format} file can become one. Name it .csv.")
+    keep_records = not is_copy or format in ("jsonl", *library.COPIERS)
+    batches = _extended(corpus, extend, added, keep_records=keep_records)
     with atomic_file(path) as temporary:
         if not is_copy:
             converted.write(batches, list(added), format, temporary)

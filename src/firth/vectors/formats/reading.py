@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from firth.arrays.dense import Floats
+from firth.corpus.binary import binary_kind
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.progress import progress
@@ -34,6 +35,11 @@ def read_vectors(path: PathLike, format: str | None = None) -> tuple[list[str], 
     for magic, what in _NOT_VECTORS.items():
         if opening.startswith(magic) and format is None:
             raise FirthError(f"{path} is {what}.")
+    if not _HEADER.match(opening) and (kind := binary_kind(opening)):
+        raise FirthError(
+            f"{path} is {kind.partition('. ')[0]}. Give vectors saved by firth, or a word2vec or "
+            "GloVe file. For a fastText model, old or new, give its .vec file."
+        )
     if b"\n" not in opening and b"\r" in opening.strip():
         raise FirthError(f"{path}: its lines end in CR alone. Save it with LF line endings.")
     header = None if format in ("glove", "projector") else _HEADER.match(opening)

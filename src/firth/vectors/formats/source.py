@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from firth.corpus.binary import binary_kind
 from firth.corpus.compression import decompressed
 from firth.errors import FirthError, check_path
 from firth.options import PathLike
@@ -37,7 +38,10 @@ def pieces(path: PathLike) -> Iterator[bytes]:
 
 def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """Yield each line of a small text file that is not blank, with its number."""
-    for number, line in enumerate(b"".join(pieces(path)).splitlines(), 1):
+    rest = pieces(path)
+    if kind := binary_kind(start := next(rest, b"")):
+        raise FirthError(f"{path} is {kind}.")
+    for number, line in enumerate(b"".join([start, *rest]).splitlines(), 1):
         try:
             if text := line.decode().strip():
                 yield number, text

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
 
 from firth.corpus.document import MAX_TAG_LENGTH
-from firth.corpus.writing import output_format
+from firth.corpus.writing import TABLE_SUFFIXES
 from firth.errors import FirthError
 from firth.web.app import application
 from firth.web.fields import WHOLE
@@ -96,8 +96,5 @@ def _file_name(session: Session, kind: str) -> str:
     source = Path(session.job.inputs[0].encode(errors="replace").decode())
     if kind == "model":
         return f"{source.stem[:50]}.firth"
-    try:
-        output_format(source)
-    except FirthError:
-        return f"{source.stem[:50]}-tagged.csv"
-    return f"{source.stem[:50]}-tagged{source.suffix}"
+    suffix = source.suffix if source.suffix.lower() in TABLE_SUFFIXES else ".csv"
+    return f"{source.stem[:50]}-tagged{suffix}"
