@@ -40,6 +40,7 @@ def ticket(n, text, tag, draw):
 
 
 TICKETS = ["Nummer", "Datum", "Melder", "Anliegen", "Stufe", "Gruppe"]
+BOXES = [f"i heard of it from {n} of my friends at work" for n in "one two six ten all".split()]
 EXPORTS = {
     "no usual name": table(TICKETS, cells=ticket),
     "semicolons and a title": table(["Export"], [], TICKETS, cells=ticket, delimiter=";"),
@@ -67,6 +68,21 @@ EXPORTS = {
         [*TICKETS, "is_open", "is_paid"],
         cells=lambda *row: [*ticket(*row), row[3].random() < 0.5, row[3].random() < 0.5],
     ),
+    "longer cells of ticked boxes": table(
+        [*TICKETS, "Quellen"],
+        cells=lambda *row: [*ticket(*row), ", ".join(b for b in BOXES if row[3].random() < 0.7)],
+    ),
+    "a category of another column": table(
+        [*TICKETS, "Status", "Status Category"],
+        cells=lambda *row: [*ticket(*row), *[row[3].choice(["Open", "Done"])] * 2],
+    ),
+    "authors who keep to a topic": table(
+        [*TICKETS, "Von"],
+        cells=lambda n, text, tag, draw: [
+            *ticket(n, text, tag, draw),
+            f"Writer {tag.title()} {'ABCDE'[n // 12]}",
+        ],
+    ),
     "a longer list of references": table(
         [*TICKETS, "CR"],
         cells=lambda *row: [
@@ -91,6 +107,13 @@ def test_a_first_row_that_is_like_the_others_is_data(write, delimiter):
     path = write("a.csv", table(cells=ticket, delimiter=delimiter))
     with pytest.warns(FirthWarning, match="go by their numbers"):
         assert [each.text for each in firth.read(path)] == TEXTS
+
+
+def test_the_labels_of_spans_are_tags(write):
+    line = {"text": "green tea in Kyoto", "label": [[0, 9, "drink"], [13, 18, "place"]]}
+    assert [each.tags for each in firth.read(write("a.jsonl", json.dumps(line)))] == [
+        ("drink", "place")
+    ]
 
 
 def test_a_first_row_with_no_tag_is_no_title(write):

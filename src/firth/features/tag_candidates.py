@@ -69,10 +69,8 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
         counts, predicted = Counter(tag for own in tags for tag in sorted(own)), None
         if key in chosen or _could_be_tags(key, counts):
             predicted, chance = _agreement(tags, nearest)
-            merits[key] = (
-                key in chosen,
-                _merit(key, counts, predicted, chance, sum(map(bool, tags)) / len(tags)),
-            )
+            filled = sum(map(bool, tags)) / len(tags)
+            merits[key] = key in chosen, _merit(key, counts, predicted, chance, filled)
         shown = counts or column.values
         described[key] = Described(
             name=flag_value(key),
@@ -167,10 +165,13 @@ def _agreement(tags: list[set[str]], nearest: list[tuple[int, int]]) -> tuple[fl
 
 
 def _merit(key: Key, counts: Counter[str], predicted: float, chance: float, filled: float) -> float:
-    """People seldom want numbers, flags or long notices predicted. Nor a column that is nearly
-    empty, that has one value nearly throughout, or whose values hardly recur."""
+    """People seldom want numbers, flags, long notices or authors predicted. Nor a column that is
+    nearly empty, that has one value nearly throughout, or whose values hardly recur."""
+    is_hinted = hints_at("tags", key, anywhere=True)
     are_words = not mostly_marks(counts) and any(map(str.isalpha, "".join(counts)))
     are_short = sum(map(len, counts)) <= _LONGEST_TAGS * len(counts)
-    merit = predicted + 0.05 + _NAME_BONUS * hints_at("tags", key, anywhere=True)
-    merit *= 1 if are_words and are_short else _UNLIKELY
+    proper = sum(" " in tag and tag.istitle() for tag in counts)
+    are_names = 2 * proper > len(counts) > counts.total() / 5 and not is_hinted
+    merit = predicted + 0.05 + _NAME_BONUS * is_hinted
+    merit *= 1 if are_words and are_short and not are_names else _UNLIKELY
     return float(merit * filled**0.25 * (1 - chance) ** 0.5 * (1 + _recurring(counts)))

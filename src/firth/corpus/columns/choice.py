@@ -13,6 +13,7 @@ from firth.corpus.columns.fields import (
     listed,
     match_fields,
     named_fields,
+    words_of,
 )
 from firth.corpus.columns.keys import Key, Nested, Record, folded, key_named, parsed
 from firth.corpus.columns.marks import mark_columns, mostly_marks
@@ -33,12 +34,8 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
     "verdict" the field that accepts or rejects a row's tags."""
     columns, named = profile_of(keys, sample), named_fields(context.options)
     fields = match_fields(columns, context.options)
-    verdict = columns.get(key := key_named("answer", list(columns)))
-    if (
-        verdict
-        and verdict.cells
-        and mostly(str(c).strip().lower() in _VERDICTS for c in verdict.cells)
-    ):
+    answers = columns.get(key := key_named("answer", list(columns)), Column([])).cells
+    if answers and mostly(str(answer).strip().lower() in _VERDICTS for answer in answers):
         fields["verdict"] = [key]
         if "tags" not in named and (accepted := key_named("accept", list(columns))):
             fields["tags"] = [accepted]
@@ -56,10 +53,8 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
 def free_columns(context: ReadContext, columns: Profile, fields: Fields) -> Profile:
     """Those that have no role, and are neither firth's own nor mere holders of others."""
     used = {key for own in fields.values() for key in own}
-    others, names = (
-        {*further_fields(context, columns).values(), *_holders(columns)},
-        list(map(str, columns)),
-    )
+    others = {*further_fields(context, columns).values(), *_holders(columns)}
+    names = list(map(str, columns))
     return {
         key: column
         for key, column in columns.items()
@@ -96,20 +91,15 @@ def _text(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     free = free_columns(context, columns, fields | {"text": []})
     if not free.keys() - set(usual):
         return {"text": usual}
-    # Beside a title, only sentences will do, and not a list of authors or a journal's name.
-    least = 0.5 * bool(fields.get("title"))
-    prose = [k for k, c in free.items() if c.is_prose and not hints_at("tags", k)]
+    prose = [key for key, column in free.items() if column.is_prose and not hints_at("tags", key)]
     prose.sort(key=lambda key: -free[key].prose)
     hinted = [key for key in [*prose, *free] if hints_at("text", key, anywhere=key in prose)]
-    prose = [key for key in prose if free[key].running_share >= least]
-    # A column that is all but empty, or that only repeats a few questions, is no text.
-    needed = len(free[prose[0]].values) / 5 if prose else 0
-    hinted = [
-        key
-        for key in hinted
-        if not (prose and free[key].values.total() > 2 * len(free[key].values))
-    ]
-    text = [k for k in usual + hinted if len(free[k].values) >= needed][:1] or prose[:1]
+    if fields.get("title"):  # Then only sentences will do, and not authors or a journal's name.
+        prose = [key for key in prose if free[key].running_share >= 0.5]
+    if prose:  # A column that only repeats a few questions, or is all but empty, is no text.
+        hinted = [key for key in hinted if free[key].values.total() <= 2 * len(free[key].values)]
+    least = len(free[prose[0]].values) / 5 if prose else 0
+    text = [key for key in usual + hinted if len(free[key].values) >= least][:1] or prose[:1]
     others = [key for key in prose if key not in text]
     if text and text[0] not in usual + hinted:
         more = f", and not {listed(others[:3])}" * bool(others)
@@ -126,7 +116,6 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     """Any column of a few values could be the tags, so one is read unasked only if a tagger knows
     its values, if its name says so, or if it is of marks and nothing else could be."""
     usual, free = fields.get("tags", []), free_columns(context, columns, fields)
-
     if any(_are_known(context, columns[key]) for key in usual):
         return {}
     if known := [k for k, c in free.items() if c.cells and _are_known(context, c, words=True)]:
@@ -145,6 +134,9 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     if annotations := [key for key in own if folded(key) == "annotations"]:
         return {"tags": annotations}
     hinted = [key for key in own if key in free and hints_at("tags", key) and key not in marks]
+    # Status Category beside Status describes that column, and not the document.
+    names = set(map(folded, columns))
+    hinted = [key for key in hinted if folded(" ".join(words_of(key)[:-1]) or "-") not in names]
     subject = [key for key in own if folded(key) == "subject" and own[key].repeats]
     if len(hinted or subject) == 1 and not (context.options.title_field and not hinted):
         titles = [key for key in fields.get("title", ()) if key not in (hinted or subject)]

@@ -85,9 +85,13 @@ def usual_keys(role: str, keys: list[Key]) -> list[Key]:
     return []
 
 
+def words_of(key: Key) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name_of(key))]
+
+
 def hints_at(role: str, key: Key, anywhere: bool = False) -> bool:
     """Whether a short name ends in a usual one, as comment_text and Author Keywords do."""
-    words = [word.lower() for word in _WORD.findall(name_of(key))]
+    words = words_of(key)
     if len(words) > 3 + 2 * anywhere or not _NOT_GIVEN.isdisjoint(words):
         return False
     # A column such as Ticket Summary is as likely to be the text as the title.

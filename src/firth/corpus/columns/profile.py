@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from firth.corpus.columns.cells import is_blank, texts_of
@@ -37,41 +38,35 @@ class Column:
     @cached_property
     def running_share(self) -> float:
         """The share of its tokens that are plain words, as names, numbers and links are not."""
-        words = (token.rstrip(".,!?") for token in self.tokens)
-        return sum(word.isalpha() and not word.istitle() for word in words) / (
-            len(self.tokens) or 1
-        )
+        words = [token.rstrip(".,!?") for token in self.tokens]
+        return sum(word.isalpha() and not word.istitle() for word in words) / max(len(words), 1)
 
     @cached_property
     def is_list(self) -> bool:
         """Of short items, with semicolons or bars between them."""
         distinct, signs = len(self.values), len(_LIST_SIGN.findall("".join(self.values)))
-        return 2 * signs > distinct and distinct + signs / 2 < len(self.tokens) < 5 * (
-            signs + distinct
-        )
+        items, words = distinct + signs, len(self.tokens)
+        return 2 * signs > distinct and distinct + signs / 2 < words < 5 * items
 
     @cached_property
     def is_prose(self) -> bool:
         """Phrases or sentences that mostly differ, and are no lists."""
         distinct = len(self.values)
-        is_varied = 5 * distinct > self.values.total()
+        is_varied, is_long = 5 * distinct > self.values.total(), len(self.tokens) >= 2.5 * distinct
         has_words = 2 * sum(token[0].isalpha() for token in self.tokens) > len(self.tokens)
-        return (
-            len(self.tokens) >= 2.5 * distinct > 0 and is_varied and has_words and not self.is_list
-        )
+        return is_varied and is_long and has_words and not self.is_list
 
-    @property
+    @cached_property
     def prose(self) -> float:
-        """How much running text it holds. References and addresses are long, but count little."""
-        return self.is_prose * len(self.tokens) * (self.running_share + 0.1) ** 2
+        """How much running text it holds, in different pairs of words. Ticked boxes make long
+        cells of the same few phrases. References and addresses are long too, but count little."""
+        return self.is_prose * len(set(pairwise(self.tokens))) * (self.running_share + 0.1) ** 2
 
     @property
     def repeats(self) -> bool:
         """As tags do, and ids and sentences don't."""
-        parts = [
-            part.strip() for value in self.values.elements() for part in re.split("[,;|]", value)
-        ]
-        return 0 < len(set(parts)) <= 0.6 * len(parts)
+        parts = [part.strip() for part in re.split("[,;|]", "|".join(self.values.elements()))]
+        return len(set(parts)) <= 0.6 * len(parts)
 
 
 Profile = dict[Key, Column]

@@ -28,13 +28,20 @@ def tags_in(value: Any, holder: str = "", depth: int = 0) -> list[str]:
     if isinstance(value, set | frozenset):
         return sorted(as_text("tags", tag) for tag in value)
     if is_list(value):
-        # A taxonomy's entries are paths. Elsewhere, a list in a list is a span or a pair.
-        if holder != "taxonomy" and any(map(is_list, value)):
+        if depth and _is_span(value):
+            return [value[2]]
+        # A taxonomy's entries are paths. Elsewhere, a list in a list may be a tag and its score.
+        if holder != "taxonomy" and any(is_list(item) and not _is_span(item) for item in value):
             raise BadRow("its tags must be strings, numbers or objects, not lists in a list")
         return [tag for item in value for tag in tags_in(item, holder, depth + 1)]
     if isinstance(value, Mapping):
         return _of_object(value, holder, depth) if value else []
     return [as_text("tags", value)]
+
+
+def _is_span(items: Any) -> bool:
+    """A start, an end and a label, as doccano and spaCy write them."""
+    return list(map(type, items)) == [int, int, str]
 
 
 def _of_object(value: Mapping[Any, Any], holder: str, depth: int) -> list[str]:

@@ -63,7 +63,7 @@ class Dialect(NamedTuple):
         if known:
             return known, width > 1, False, width
         is_even = self.evenness > 0.5
-        return 0, round(self.evenness, 1) * is_even, self.quote == "'", width * is_even
+        return 0, self.evenness * is_even, self.quote == "'", width * is_even
 
     def uneven_rows(self) -> int:
         widths = Counter(len(row) for row in self.rows[self.header.skip : -1] if row)
