@@ -122,7 +122,7 @@ def test_a_decision_replaces_only_tags_that_were_there_before_it(
     (sheet := tmp_path / "in.csv").write_text("id,text,tag\n1,steep the leaves,tea\n")
     changed = log.all()[1].timestamp + (-60 if sheet_is_older else 60)
     os.utime(sheet, (changed, changed))
-    row = Tagger.train(topic_documents()).apply(read(sheet, decisions=log.path)).row(0)[3:]
+    row = Tagger.train(topic_documents()).apply(read(sheet, decisions=log.path)).row(0)[3:-1]
     if is_disputed:
         assert row == (["tea"], None, "review", "(changed since it was decided as bread)")
     else:

@@ -14,7 +14,7 @@ from firth import FirthError, Tagger, read
 from samples import topic_documents
 from tagging.samples import overlapping
 
-ADDED = ["suggested_tags", "score", "decision", "why"]
+ADDED = ["suggested_tags", "score", "decision", "why", "firth_wrote"]
 TEA, BREAD = "steep the oolong leaves", "knead the dough"
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 
@@ -45,7 +45,7 @@ def test_each_decision_and_its_reason(tagger):
     assert frame["suggested_tags"].to_list() == [["tea"], ["tea"], [], [], ["tea"], ["x", "y"]]
     assert set(frame["why"][0].split(", ")) == {"steep", "oolong", "leaves"}
     assert frame["why"][1:3].to_list() == ["(unlike the training documents)", "(no known word)"]
-    assert frame.row(4)[-3:] == (None, "review", "(far longer than the training documents)")
+    assert frame.row(4)[-4:-1] == (None, "review", "(far longer than the training documents)")
     assert frame["score"][0] == round(tagger.suggest(TEA)[0].score, 3)
 
 
@@ -73,9 +73,9 @@ def test_another_encoding_becomes_utf_8_that_excel_knows(apply, encoding):
     assert found.startswith(b"\xef\xbb\xbftext,") and "Café de la Gare,tea".encode() in found
 
 
-def test_rows_that_are_not_picked_stay_as_they_are(apply):
+def test_rows_that_are_not_picked_get_empty_cells(apply):
     lines = apply(f"text,lang\n{TEA},de\n{TEA},EN\n".encode(), where="lang=en").read_text()
-    assert lines.splitlines()[1] == f"{TEA},de" and f"{TEA},EN,tea," in lines
+    assert lines.splitlines()[1] == f"{TEA},de,,,,," and f"{TEA},EN,tea," in lines
 
 
 def test_json_lines_keep_their_own_spelling(apply):
@@ -154,7 +154,7 @@ def test_a_workbook_changes_only_by_the_new_cells(apply, tmp_path):
     )
     assert all(a.items() <= b.items() for a, b in zip(before, after, strict=True))
     assert [row["suggested_tags"] for row in after] == ["tea", "bread"]
-    assert list(after[0])[-4:] == ADDED and 0.5 < float(after[0]["score"]) <= 1
+    assert list(after[0])[-5:] == ADDED and 0.5 < float(after[0]["score"]) <= 1
 
 
 @pytest.mark.parametrize("tag", ["=cmd|'/c calc'!A1", "+1", "-x", "@SUM(A1)", "a\x01_x0041_"])
@@ -176,13 +176,11 @@ def test_nothing_that_is_added_is_a_formula(tmp_path, tag):
     [
         (b"text\ntea", "in.csv", "in.csv", "overlaps the input"),
         (b"text\ntea", "in.csv", "out.pdf", "must end in one of"),
-        (b"text,Score\ntea,1", "in.csv", "out.csv", "already has a column 'Score'"),
-        (b"text,why\ntea,1", "in.csv", "out.xlsx", "already has a column 'why'"),
         (b'{"text":"a"}\n' * 400_000 + b'{"text":"a","why":1}', "in.jsonl", "out.jsonl", "'why'"),
         (b"text\n", "in.csv", "out.csv", "holds no documents"),
         (b'id,text\n1,tea\n2,"open', "in.csv", "out.parquet", "line 3"),
     ],
-    ids=range(7),
+    ids=range(5),
 )
 def test_a_refusal_leaves_nothing_behind(apply, tmp_path, content, name, output, message):
     with pytest.raises(FirthError, match=message):
@@ -274,5 +272,5 @@ def test_a_sheets_table_or_filter_takes_in_the_new_columns(apply, tmp_path, kind
     with zipfile.ZipFile(apply(None, "in.xlsx")) as book:
         own = book.read("xl/worksheets/sheet1.xml").decode()
         owner = book.read("xl/tables/table1.xml").decode() if kind == "table" else own
-    assert '<autoFilter ref="A1:F2"' in owner and '<col min="7" max="16384"' in own
-    assert (kind == "table") == ('count="6"' in owner and 'id="6" name="why"' in owner)
+    assert '<autoFilter ref="A1:G2"' in owner and '<col min="8" max="16384"' in own
+    assert (kind == "table") == ('count="7"' in owner and 'id="6" name="why"' in owner)

@@ -63,6 +63,7 @@ class ReadContext:
     keep_blank: bool = False
     keep_records: bool = False
     keep_places: bool = False
+    keep_cells: bool = False
     feature_fields: Sequence[str] = ()  # The option's, or those that a tagger would like.
     known_tags: Collection[str] = ()  # Those of the tagger that the input is read for.
     reading: Reading = field(default_factory=dict)  # How that tagger's own file was read.
@@ -72,6 +73,7 @@ class ReadContext:
     def __post_init__(self) -> None:
         self.detected, self.layout = Detected(), Layout()
         self.has_ids = False
+        self.filled = 0  # Rows whose tags firth wrote, and which are read as untagged.
         self.line_end: str | None = None  # "LF" or "CR", once a line has ended.
         self.keys: list[Any] = []  # Those of the first records, which are the `sample`.
         self.sample: Sequence[Mapping[Any, Any]] = ()

@@ -25,6 +25,7 @@ from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_fr
 from firth.corpus.options import Reading, ReadOptions
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
+from firth.runtime.printable import counted
 from firth.runtime.process import require_polars
 from firth.runtime.progress import progress
 
@@ -111,6 +112,7 @@ class Corpus:
         self._inputs, self._wanted_fields, self._known_tags = inputs, wanted_fields, known_tags
         self._reading = reading or {}
         self._warned: set[str] = set()
+        self._keeps_cells = False
         self._contexts: list[ReadContext] = []
 
     @property
@@ -158,6 +160,9 @@ class Corpus:
             for batch in filter(len, each.batches(context)):
                 yield revisions.applied(batch, context) if revisions else batch
             context.warn_of_bad_rows()
+            if context.filled and not keep_blank:  # else it is for suggesting, and learns no tags
+                rows = counted(context.filled, "row")
+                context.warn(f"set aside the tags of {rows}, as firth filled them in.", "filled")
         for own in self._revisions.values():
             if not (keep_blank or keep_places):  # results must then line up with the input
                 yield from own.unmet(context)
@@ -174,6 +179,7 @@ class Corpus:
             known_tags=self._known_tags,
             reading=self._reading,
             warned=self._warned,
+            keep_cells=self._keeps_cells,
             **kept,
         )
 
@@ -212,6 +218,12 @@ Documents: TypeAlias = (
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def keep_cells(corpus: Corpus) -> None:
+    """From now on a table's batches also have `cells`, the records as far as they are read, and
+    `cell_tags`, their joined tags whoever wrote them."""
+    corpus._keeps_cells = True
 
 
 def first_records(corpus: Corpus) -> tuple[ReadContext, Batches]:

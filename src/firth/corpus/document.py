@@ -17,8 +17,8 @@ SCHEMA: dict[str, pl.DataType] = {
     "weight": pl.Float32(),  # How much the document counts; above 0.
 }
 """The columns of a batch, none of which holds a null. These follow them on request:
-`fields` (NAME=VALUE for each feature, joined by JOINER), `place`, `record`, and those that
-`Revisions` adds for decisions."""
+`fields` (NAME=VALUE for each feature, joined by JOINER), `place`, `record`, those of
+`keep_cells`, and those that `Revisions` adds for decisions."""
 
 Batches = Iterator[pl.DataFrame]
 # Polars builds a list column far faster from joined strings than from Python lists.
@@ -110,6 +110,8 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
         fields=given("fields").fill_null(""),
     ).select(*SCHEMA, *["fields"] * bool(context.feature_fields), *["place"] * context.keep_places)
     context.has_ids = context.has_ids or ("id" in rows and (rows["id"] != "").any())
+    if context.keep_cells and "cells" in rows:
+        batch = batch.hstack(rows["cells", "cell_tags"])
     if not context.keep_records:
         return batch
     records: Iterable[object] = (

@@ -211,6 +211,11 @@ class ApplyOptions(ThreadsOption, PrecisionOption):
         "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl; or .ris, .mrc or .xml.",
         flag=None,
     )
+    fill: bool = option(
+        False,
+        "Also write the accepted tags into the empty cells of the tag column. Nothing learns from "
+        "them until a person changes or confirms them.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

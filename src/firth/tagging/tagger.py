@@ -268,6 +268,8 @@ class Tagger:
     def apply(self, documents: "Documents", options: ApplyOptions) -> Any:
         """Return the documents' rows with `suggested_tags`, `score`, `decision` and `why`.
 
+        A last column, `firth_wrote`, lets a later call replace those but for a person's edits.
+
         A pandas frame gives a pandas frame, and anything else a Polars frame. With `output`, the
         rows are written there, and the result is an `Applied`, which counts the decisions.
 
@@ -281,7 +283,15 @@ class Tagger:
 
         corpus, threads = self._read(documents), thread_count(options.threads)
         tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
-        applier = Applier(self._model, self.labels, options.precision, threads, tag_map)
+        applier = Applier(
+            self._model,
+            self.labels,
+            options.precision,
+            threads,
+            tag_map,
+            corpus=corpus,
+            fill=options.fill,
+        )
         result: object = applier.result
         if options.output is None:
             result = extended_frame(corpus, applier.extend, applier.columns)

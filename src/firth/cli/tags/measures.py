@@ -59,18 +59,21 @@ def recommend_encoder(tagger: "Tagger") -> None:
 
 def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
-    say(f"Saved {path}: {counted(judged + result.kept, 'row')}.")
+    say(f"Saved {path}: {counted(judged + result.kept + result.edited, 'row')}.")
     share = f"{result.accept / max(judged, 1):.0%} of those not kept"
+    filled = f"; {result.filled:,} filled in" * bool(result.filled)
     print_table(
         ["decision", "rows", ""],
         [
-            ("accept", result.accept, share),
+            ("accept", result.accept, share + filled),
             ("review", result.review, f"not sure enough to be {goal} right"),
             ("kept", result.kept, "they had tags"),
+            *[("edited", result.edited, "changed by hand, and left so")] * bool(result.edited),
         ],
     )
     if not judged:
-        note("Note: every row had tags. --tag-field none ignores them.")
+        if not result.edited:
+            note("Note: every row had tags. --tag-field none ignores them.")
         return
     say()
     say(_unfamiliar(result.unfamiliar_share, "untagged rows"))

@@ -18,6 +18,8 @@ from firth.corpus.columns.cells import (
 )
 from firth.corpus.columns.choice import SAMPLE, choose_fields, free_columns, require_fields
 from firth.corpus.columns.fields import USUAL, conditions, further_fields, match_fields
+from firth.corpus.columns.filled.setting_aside import without_filled
+from firth.corpus.columns.filled.stamps import added_among
 from firth.corpus.columns.keys import (
     Key,
     Nested,
@@ -92,6 +94,7 @@ def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record
     context.fields = fields = choose_fields(context, keys, sample)
     context.keys, context.sample = keys, sample
     used = [*chain(*fields.values()), *further_fields(context, keys).values()]
+    used += [key for added in added_among(keys).values() for key in added.values()]
     needed = set(map(root_of, used))
     return [key for key in keys if context.keep_records or key in needed]
 
@@ -138,6 +141,10 @@ class _RecordReader:
         if self.context.keep_records:
             columns["record"] = pl.Series(records, dtype=pl.Object)
         rows = pl.DataFrame({"place": places, **columns}).with_row_index("number", self.count + 1)
+        if self.context.keep_cells:
+            tags = pl.col("tags").fill_null("") if "tags" in rows else pl.lit("")
+            rows = rows.with_columns(cells=pl.Series(records, dtype=pl.Object), cell_tags=tags)
+        rows = without_filled(self.context, rows, records, list(self.names))
         self.count += len(records)
         unpicked = self._unpicked(records)
         self.context.skip("not picked by --where", len(unpicked))
@@ -148,6 +155,7 @@ class _RecordReader:
         if "weight" in rows:
             self.context.skip("weight of 0", int((rows["weight"] == 0).sum()))
             rows = rows.filter(pl.col("weight") > 0)
+        self.context.filled += int(rows["filled"].sum()) if "filled" in rows else 0
         return rows
 
     def _series(

@@ -1,12 +1,17 @@
-"""Write a corpus's rows again, with further columns."""
+"""Write a corpus's rows again, with further columns.
 
-from collections.abc import Callable, Iterable, Iterator
+Where the file has a column already, a null leaves its cell as it is, and any other value replaces
+it. Empty text, an empty list and NaN clear the cell. So that they can be cleared too, whole
+numbers and truth values come as text, which `cells.typed_cells` turns back.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from firth.corpus.columns.keys import folded
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
@@ -50,38 +55,35 @@ def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathL
     """`added` has the columns that `extend` adds. The format follows the path's name."""
     format = output_format(path)
     check_output(path, corpus.paths)
-    _check_first_batch(corpus)
+    if not latest_pass(corpus):
+        next(corpus.batches(keep_blank=True), None)
     is_copy = only_input(corpus) is not None and _is_copy(latest_pass(corpus)[0], format, path)
     if Path(path).suffix.lower() == ".xlsm" and not is_copy:
         raise FirthError(f"{path}: only an .xlsm file can become one. Name the output .xlsx.")
     if format in library.COPIERS and not is_copy:
         raise FirthError(f"{path}: only a single {format} file can become one. Name it .csv.")
     keep_records = not is_copy or format in ("jsonl", *library.COPIERS)
-    batches = _extended(corpus, extend, added, keep_records=keep_records)
+    batches = _extended(corpus, extend, keep_records=keep_records)
     with atomic_file(path) as temporary:
-        if not is_copy:
-            converted.write(batches, list(added), format, temporary)
-            return
-        first = next(batches)  # by now the context knows the header
-        context = latest_pass(corpus)[0]
-        _COPIERS[format](context, chain([first], batches), added, temporary)
+        if (first := next(batches, None)) is None:
+            raise no_documents(corpus)
+        batches = chain([first], batches)
+        if is_copy:  # by now the context knows the header
+            _COPIERS[format](latest_pass(corpus)[0], batches, added, temporary)
+        else:
+            converted.write(batches, added, format, temporary)
 
 
 def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:
     """A pandas frame if the corpus is one, and otherwise a Polars frame."""
     if is_frame(frame := only_input(corpus)):
-        return frames.extended(frame, _extended(corpus, extend, added, keep_records=False), added)
-    return converted.as_frame(_extended(corpus, extend, added, keep_records=True), list(added))
+        return frames.extended(frame, _extended(corpus, extend, keep_records=False), added)
+    return converted.as_frame(_extended(corpus, extend, keep_records=True), added)
 
 
-def _extended(corpus: Corpus, extend: Extend, added: pl.Schema, *, keep_records: bool) -> Batches:
-    readings = (_read(corpus, added, keep_records=each) for each in (False, keep_records))
-    return iter(extend(*readings))
-
-
-def _check_first_batch(corpus: Corpus) -> None:
-    if next(corpus.batches(keep_blank=True, keep_places=True), None) is None:
-        raise no_documents(corpus)
+def _extended(corpus: Corpus, extend: Extend, *, keep_records: bool) -> Batches:
+    read = partial(corpus.batches, keep_blank=True, keep_places=True)
+    return iter(extend(read(), read(keep_records=keep_records)))
 
 
 def _is_copy(context: ReadContext, format: str, path: PathLike) -> bool:
@@ -93,13 +95,3 @@ def _is_copy(context: ReadContext, format: str, path: PathLike) -> bool:
         return (format == "tsv" and has_tabs) or (format == "csv" and as_csv)
     has_macros = [Path(name).suffix.lower() == ".xlsm" for name in (context.name, path)]
     return source == format and has_macros[0] == has_macros[1]
-
-
-def _read(corpus: Corpus, added: pl.Schema, *, keep_records: bool) -> Iterator[pl.DataFrame]:
-    for batch in corpus.batches(keep_blank=True, keep_places=True, keep_records=keep_records):
-        context = latest_pass(corpus)[-1]
-        if taken := [name for name in context.layout.names if folded(name) in added]:
-            raise context.error(
-                None, f"it already has a column {taken[0]!r}. Rename or remove that column."
-            )
-        yield batch

@@ -14,13 +14,22 @@ from typing import Any
 import polars as pl
 
 from firth.corpus.columns.cells import is_blank
-from firth.corpus.writing.cells import FORMULA_START, MOST_CHARACTERS, MOST_COLUMNS, MOST_ROWS
+from firth.corpus.writing.cells import (
+    FORMULA_START,
+    MOST_CHARACTERS,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    NEGATIVE,
+    in_place_of,
+    present,
+    typed_cells,
+)
 from firth.corpus.writing.frames import write_parquet
 from firth.errors import FirthError, warn
 from firth.runtime.printable import counted
 
 _EXACT_IN_EXCEL = 10**15
-_FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(r"-[\d.,]*(?:[eE][+-]?\d+)?")
+_FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(NEGATIVE)
 
 Row = dict[str, Any]
 
@@ -28,16 +37,19 @@ Row = dict[str, Any]
 class _Table:
     """The rows wait in a temporary file until all their columns and types are known."""
 
-    def __init__(self, batches: Iterable[pl.DataFrame], added: list[str]) -> None:
+    def __init__(self, batches: Iterable[pl.DataFrame], added: pl.Schema) -> None:
         self._file, self._parts, self.height = tempfile.TemporaryFile(), 0, 0  # noqa: SIM115
         types: dict[str, set[pl.DataType]] = {}
+        own: set[str] = set()  # The file's columns keep their places, and the others come last.
         for batch in batches:
-            rows = _rows(batch, added)
+            rows = _rows(batch)
+            own.update(*rows)
+            _add(rows, batch, added)
             for name in dict.fromkeys(name for row in rows for name in row):
                 types.setdefault(name, set()).add(_type_of([row.get(name) for row in rows]))
             pickle.dump(rows, self._file)
             self._parts, self.height = self._parts + 1, self.height + len(rows)
-        self.names = [name for name in types if name not in added] + added
+        self.names = sorted(types or added, key=lambda name: name not in own)
         self.schema = pl.Schema({name: _common(types.get(name, set())) for name in self.names})
 
     def parts(self) -> Iterator[list[Row]]:
@@ -57,7 +69,7 @@ class _Table:
             yield pl.DataFrame(columns, self.schema, strict=False)
 
 
-def write(batches: Iterable[pl.DataFrame], added: list[str], format: str, path: Path) -> None:
+def write(batches: Iterable[pl.DataFrame], added: pl.Schema, format: str, path: Path) -> None:
     writers: dict[str, Callable[[_Table], None]] = {
         "csv": lambda table: _write_csv(table, path, ","),
         "tsv": lambda table: _write_csv(table, path, "\t"),
@@ -68,19 +80,26 @@ def write(batches: Iterable[pl.DataFrame], added: list[str], format: str, path: 
     writers[format](_Table(batches, added))
 
 
-def as_frame(batches: Iterable[pl.DataFrame], added: list[str]) -> pl.DataFrame:
+def as_frame(batches: Iterable[pl.DataFrame], added: pl.Schema) -> pl.DataFrame:
     table = _Table(batches, added)
     return pl.concat([pl.DataFrame(schema=table.schema), *table.frames()])
 
 
-def _rows(batch: pl.DataFrame, added: list[str]) -> list[Row]:
+def _rows(batch: pl.DataFrame) -> list[Row]:
     """A format that has no fields gives its documents' own columns."""
     plain = batch.select("id", "title", "text", "tags").iter_rows(named=True)
-    more = batch.select(added).iter_rows(named=True)
     return [
-        {str(name): _plain(value) for name, value in (record or own).items()} | extra
-        for record, own, extra in zip(batch["record"].to_list(), plain, more, strict=True)
+        {str(name): _plain(value) for name, value in (record or own).items()}
+        for record, own in zip(batch["record"].to_list(), plain, strict=True)
     ]
+
+
+def _add(rows: list[Row], batch: pl.DataFrame, added: pl.Schema) -> None:
+    keys = present(added, dict.fromkeys(name for row in rows for name in row))
+    for name, dtype in added.items():
+        key = keys.get(name, name)
+        for row, cell in zip(rows, typed_cells(batch[name], dtype), strict=True):
+            row[key] = in_place_of(row.get(key), cell) if name in keys else cell
 
 
 def _plain(value: Any) -> Any:

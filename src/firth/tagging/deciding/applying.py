@@ -24,6 +24,7 @@ from firth.tagging.predictions import Predictions
 from firth.tagging.ranking import map_slices, predict
 
 if TYPE_CHECKING:
+    from firth.corpus import Corpus
     from firth.corpus.decisions.tag_map import TagMap
 
 _TAGS = pl.List(pl.String)
@@ -40,6 +41,10 @@ class Applied:
     accept: int = 0
     review: int = 0
     kept: int = 0
+    edited: int = 0
+    """Rows of an earlier output whose added cells a person has changed. They stay as they are."""
+    filled: int = 0
+    """Of the accepted rows, those whose tags `fill` wrote into their own column."""
     unfamiliar_share: float | None = None
     """Of the untagged rows, those unlike the training documents; None if too few to tell."""
     expected_precision: float | None = None
@@ -63,10 +68,15 @@ class Applier:
 
     def __init__(
         self, model: Model, labels: Labels | None, precision: float, threads: int,
-        tag_map: "TagMap | None" = None, column: str = "",
+        tag_map: "TagMap | None" = None, column: str = "", *, corpus: "Corpus | None" = None,
+        fill: bool = False,
     ) -> None:  # fmt: skip
-        """`column` is the tag column that it answers for, if the added names must say so."""
-        self._prefix = column and f"{column}_"
+        """`corpus` is the one that will be written again, if any.
+
+        `column` is the tag column that it answers for, if the added names must say so.
+        """
+        from firth.corpus.rounds.round import Round  # A single suggestion needs no reader.
+
         self._model, self._threads, self._map = model, threads, tag_map
         self._tags = pl.Series([*model.tags.names, None], dtype=pl.String).replace(NO_TAG, None)
         self._shown = pl.Series(list(display_names(labels, model.tags.names).values()))
@@ -75,19 +85,21 @@ class Applier:
         self._doubt: str | None = None
         self._swallowed: list[str] = []
         self.result = Applied(precision)
-
-    @property
-    def columns(self) -> pl.Schema:
-        names = {"suggested_labels": _TAGS} if self._names else {}
+        lists = dict.fromkeys(["suggested_tags", *["suggested_labels"] * bool(self._names)], _TAGS)
         others = {"score": pl.Float64(), "decision": pl.String(), "why": pl.String()}
-        types = {"suggested_tags": _TAGS, **names, **others}
-        return pl.Schema({self._prefix + name: dtype for name, dtype in types.items()})
+        self.columns, self._round = pl.Schema(lists | others), None
+        if corpus is not None:
+            tags = {tag: tag for tag in self._tags.drop_nulls()} | self._names
+            one_each = model.tags.one_each
+            self._round = Round(corpus, self.columns, tags, column, fill=fill, one_each=one_each)
+            self.columns = self._round.columns
 
     def extend(
         self, first: Iterable[pl.DataFrame], again: Iterable[pl.DataFrame]
     ) -> Iterator[pl.DataFrame]:
         """The rows of `again` with `columns`. They are counted in `result`."""
-        scored = self._scored(first)
+        scored = self._scored(batch.drop("cells", strict=False) for batch in first)
+        again = map(self._round.marked, again) if self._round else again
         rule = Rule.of(Judge(self._model).of_file(scored), self.result.precision)
         outlook, result = Outlook(self._model.tags), self.result
         for batch, rows, words in _side_by_side(again, scored):
@@ -96,8 +108,9 @@ class Applier:
             outlook.add(rows, verdicts._replace(accepted=accepted))
             for decision, count in batch["decision"].value_counts().iter_rows():
                 setattr(result, decision, getattr(result, decision) + count)
-            plain = (name.removeprefix(self._prefix) for name in self.columns)
-            yield batch.rename(dict(zip(plain, self.columns, strict=True)))
+            yield self._round.written(batch) if self._round else batch
+        if self._round and self._round.filling:
+            result.filled = self._round.filling.count
         result.tags = outlook.by_tag(self._map)
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
         result.unfamiliar_share = rule.estimates.unfamiliar_share
@@ -106,6 +119,8 @@ class Applier:
         result.promised = self._doubt is None
 
     def warn_of_doubts(self) -> None:
+        if self._round and self._round.filling:
+            self._round.filling.warn()
         if self._doubt:
             warn(f"{100 * self.result.precision:g}% right can't be promised: {self._doubt}.")
         if self._model.tags.one_each and self._swallowed:
@@ -144,6 +159,8 @@ class Applier:
             own = self._map.applied(own)
             accepted = accepted & ((own.list.len() > 0).to_numpy() | is_none)[:, None]
         kept, disputed = is_tagged(batch), _is_disputed(batch)
+        edited = batch.get_column("edited", default=kept & False)
+        accepted = accepted & ~edited.to_numpy()[:, None]
         tags = (
             pl.when(kept | disputed)
             .then(pl.col("tags").list.filter(pl.element() != NO_TAG))
@@ -169,11 +186,19 @@ class Applier:
             .then(pl.lit("(no tag fits)"))
             .otherwise(pl.Series(words, dtype=pl.String))
         )
-        decision = pl.when(pl.Series(accepted[:, 0])).then(pl.lit("accept"))
+        decision = (
+            pl.when(edited)
+            .then(pl.lit("edited"))
+            .when(kept)
+            .then(pl.lit("kept"))
+            .when(pl.Series(accepted[:, 0]))
+            .then(pl.lit("accept"))
+            .otherwise(pl.lit("review"))
+        )
         decided = batch.with_columns(
             suggested_tags=tags,
             score=pl.when(is_chance).then(pl.Series(scores)),
-            decision=pl.when(kept).then(pl.lit("kept")).otherwise(decision).fill_null("review"),
+            decision=decision,
             why=why,
         )
         return decided, accepted

@@ -78,6 +78,11 @@ class TaggedCorpus:
             )
         if not totals.documents:
             raise no_documents(corpus)
+        if count_untagged and any(each.filled for each in latest_pass(corpus)):
+            raise FirthError(
+                f"{self.name}: firth has filled in some of its tags, so nobody has read every "
+                "row. Leave out --count-untagged."
+            )
         tags = sorted(totals.tags.keys() - {NO_TAG})
         # A tagger that has tags can learn from nothing but rows that none fits.
         if not (tags or (kept and (totals.tagged or count_untagged))):

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import firth
-from firth.corpus.columns.keys import folded
-from firth.corpus.corpus import latest_pass, no_documents
+from firth.corpus.corpus import no_documents
 from firth.corpus.decisions.tag_map import TagMap
-from firth.corpus.options import ADDED, ReadOptions
+from firth.corpus.options import ReadOptions
 from firth.encoder import Encoder
-from firth.errors import FirthError, warn
+from firth.errors import FirthError
 from firth.labels import Labels
 from firth.options import PathLike
 from firth.runtime.parallel import thread_count
@@ -41,10 +40,6 @@ def checked_job(
     decisions = check_output(decisions, [*corpus.paths, *filter(None, [model])])
     if not sum(batch.height for batch in corpus.batches()):
         raise no_documents(corpus)
-    if taken := [
-        n for each in latest_pass(corpus) for n in each.layout.names if folded(n) in ADDED
-    ]:
-        warn(f"The tagged file can't be downloaded until the column {taken[0]!r} is renamed.")
     if reading.tag_map and not TagMap(reading.tag_map).is_final:
         raise FirthError(
             f"{reading.tag_map} renames a tag to one that it also renames, which would change "

@@ -1,0 +1,104 @@
+"""`apply --fill`: which cells of the user's own column get which tags."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from firth.corpus.columns.cells import is_blank
+from firth.corpus.columns.fields import listed
+from firth.corpus.columns.keys import Key, Nested, Record, flag_value, folded
+from firth.corpus.context import ReadContext
+from firth.corpus.corpus import Corpus, latest_pass, no_documents
+from firth.corpus.document import SCHEMA
+from firth.corpus.rounds.convention import Convention, examples_of
+from firth.errors import warn
+from firth.runtime.printable import counted
+
+_SHEETS = ("csv", "tsv", "xlsx")
+_SERIAL = re.compile(r"duplicated|[\W\d_]")  # what tells tag1 from tag2
+
+
+class Filling:
+    def __init__(
+        self, corpus: Corpus, column: str, names: Mapping[str, str], one_each: bool
+    ) -> None:
+        """`column` is added, if the file has no tag column."""
+        if next(corpus.batches(keep_blank=True), None) is None:
+            raise no_documents(corpus)
+        examples, context = examples_of(corpus), latest_pass(corpus)[0]
+        self._keys = context.fields.get("tags") or [column] * bool(column)
+        _check_form(context, self._keys)
+        self._convention = Convention(context, self._keys, examples, names, one_each)
+        self._are_marks = "marks" in context.fields
+        self.count = self._emptied = self._unfit = 0
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        # Writers take a name in any letter case, and a batch has its own `place` and `record`.
+        names = (n.upper() if n in ("place", "record") else n for n in map(flag_value, self._keys))
+        return dict.fromkeys(names, self._convention.dtype)
+
+    def filled(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
+        """A decided batch with its new `filled`, and the tag columns."""
+        rows, marks = [], []
+        names = "cells", "cell_tags", "decision", "tags", "suggested_tags", "corrected", "filled"
+        columns = (batch[name].to_list() for name in names)
+        for record, own, decision, decided, suggested, corrected, filled in zip(
+            *columns, strict=True
+        ):
+            cells: Any = None
+            # A row that is kept or edited, and yet has no tags of its own, may have a person's.
+            if (filled or self._is_empty(record, own)) and (
+                decision != "edited" or decided or corrected
+            ):
+                tags = decided or corrected or suggested * (decision == "accept")
+                tags = self._convention.spelled(tags)
+                cells = self._convention.cells(tags) if tags else None
+                self._unfit += bool(tags and not cells)
+                if filled and not cells:
+                    cells = self._convention.cells([])
+                    self._emptied += 1
+                filled = "; ".join(tags) if cells and decision == "accept" else ""
+                self.count += bool(filled)
+            rows.append(cells or [None] * len(self._keys))
+            marks.append(filled)
+        dtype = SCHEMA["tags"] if isinstance(self._convention.dtype, pl.List) else pl.String()
+        own = [pl.Series(n, [row[at] for row in rows], dtype) for at, n in enumerate(self.columns)]
+        return batch.with_columns(filled=pl.Series(marks)), own
+
+    def warn(self) -> None:
+        if self._emptied:
+            rows = counted(self._emptied, "row")
+            warn(f"firth took back the tags that it had filled into {rows}, as it now doubts them.")
+        if self._unfit:
+            rows = counted(self._unfit, "row")
+            warn(f"{listed(self._keys)} can't hold the tags of {rows}, and stays empty there.")
+
+    def _is_empty(self, record: Record, tags: str) -> bool:
+        """A person may have written the 0 in every column of marks."""
+        return not tags and not (
+            self._are_marks and not all(is_blank(record.get(key)) for key in self._keys)
+        )
+
+
+def _check_form(context: ReadContext, keys: list[Key]) -> None:
+    fields, marks = context.fields, context.fields.get("marks")
+    if context.detected.format not in (*_SHEETS, "json", "jsonl", "parquet", "python"):
+        cause = "it is no table. Leave it out"
+    elif not keys:
+        cause = "it has no tag column. Add an empty one, or name it with --tag-field"
+    elif context.detected.format in _SHEETS and not context.layout.header_end:
+        cause = "firth could not mark the tags as its own without a header. Add one"
+    elif (
+        "verdict" in fields
+        or any(isinstance(key, Nested) for key in keys)
+        or (context.detected.tag_form and not marks and keys[0] not in context.class_names)
+    ):
+        cause = f"{listed(keys)} is no plain column of tags or marks. Leave it out"
+    elif keys != marks and len({_SERIAL.sub("", folded(key)) for key in keys}) > 1:
+        cause = f"a tag could go into any of {listed(keys)}. Name one with --tag-field"
+    else:
+        return
+    raise context.error(None, f"--fill can't be used, since {cause}.")
