@@ -174,6 +174,11 @@ def test_columns_of_levels_give_a_hierarchy(read, content):
     assert above == {"Bread": [], "Drinks": [], "Tea": ["Drinks"]}
 
 
+def test_a_deprecated_row_needs_no_name(read):
+    labels = read("a.csv", "id,label,deprecated\n1,Tea,FALSE\n2,,TRUE\n")
+    assert (labels.ids, successors_in(labels)) == (["1"], {"2": []})
+
+
 def test_levels_may_have_ids(read):
     labels = read("a.csv", "id,level 1,level 2,description\n2,Drinks,Tea,Hot\n1,Drinks,,\n")
     assert (labels.ids, labels.names_of("2"), labels.broader_of("2")) == (
@@ -274,6 +279,7 @@ def test_the_commonest_language_is_used_with_a_note(read):
         ("a.rdf", XML[: XML.index('  <Concept rdf:about="tea')], "not valid RDF/XML"),
         ("a.ttl", PREFIXES + ':tea a owl:Class; rdfs:label "Tee" .', "no skos:Concept"),
         ("a.ttl", PREFIXES + ":tea a skos:Concept; owl:deprecated true .", "no labels that are in"),
+        ("a.csv", "id,label,deprecated\n1,Tea,WAHR\n", "deprecated is 'WAHR' for '1'"),
     ],
     ids=lambda value: value[:12],
 )

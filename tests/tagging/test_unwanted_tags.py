@@ -6,6 +6,8 @@ from encoders import bag_of_embeddings
 from firth import FirthError, FirthWarning, Labels, Tagger
 from tagging.samples import labelled, write_jsonl
 
+pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+
 LABELS = {
     "drink": {"label": "Drinks", "scheme": "menu"},
     "hot": {"label": "Hot drinks", "broader": "drink"},

@@ -34,7 +34,7 @@ def check_exclusions(rules: Iterable[str], labels: Labels | None, tags: Collecti
         near = ", ".join(map(repr, nearest_spellings(name, dict.fromkeys(known))))
         raise FirthError(
             f"--exclude-tags has {name!r}, which is no tag and no scheme. "
-            + (f"The nearest spellings: {near}." if near else "Give each one by itself.")
+            + (f"The nearest spellings: {near}." if near else "Give one id, name or whole URI.")
         )
 
 

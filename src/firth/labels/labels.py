@@ -21,7 +21,7 @@ _END = b"\xff"  # closes each kind, language and value; UTF-8 never holds it
 _CODE = re.compile("[A-Za-z]{1,8}(?:[-_][A-Za-z0-9]{1,8})*")
 _NO_LANGUAGE = 2  # see `_distance`
 _NAMING = ("name", "alternative", "notation")
-_TRUE = ("true", "1", "yes")
+_TRUE, _FALSE = ("true", "1", "yes", "y", "x"), ("false", "0", "no", "n", "-")
 _DEPRECATED = "labels.deprecated"
 _Entry = tuple[str, str, str]
 """A fact's kind, language and value."""
@@ -131,7 +131,7 @@ class Labels:
     def _pack(self, facts: Iterable[Fact], language: str | None, source: str) -> None:
         asked = "" if language is None else _code(language)
         entries = _grouped(facts, asked)
-        gone = {id: own for id, own in entries.items() if _is_deprecated(id, entries)}
+        gone = {id: own for id, own in entries.items() if _is_deprecated(id, entries, source)}
         if len(gone) == len(entries):
             raise FirthError(f"{source} holds no labels{' that are in use' * bool(gone)}.")
         self._fill({id: own for id, own in entries.items() if id not in gone})
@@ -328,10 +328,14 @@ def _grouped(facts: Iterable[Fact], asked: str) -> dict[str, list[_Entry]]:
     return {id: sorted(own, key=lambda entry: entry[:2]) for id, own in found.items()}
 
 
-def _is_deprecated(id: str, entries: dict[str, list[_Entry]]) -> bool:
+def _is_deprecated(id: str, entries: dict[str, list[_Entry]], source: str) -> bool:
     """It is marked so, or another of these ids has replaced it."""
     for kind, _, value in entries[id]:
-        if kind == "deprecated" and value.lower() in _TRUE:
+        if kind == "deprecated" and value.lower() not in _FALSE:
+            if value.lower() not in _TRUE:
+                raise FirthError(
+                    f"{source}: deprecated is {value!r} for {id!r}. Write true or false."
+                )
             return True
         if kind == "successor" and value != id and value in entries:
             return True

@@ -221,7 +221,7 @@ def _facts(name: str, columns: Columns, rows: NumberedRows) -> Iterator[Fact]:
         if "name" not in kinds and not _URI.match(id):
             facts.append(Fact(id, "name", id))
         stated = {fact.kind for fact in facts}
-        if "name" in kinds and stated.isdisjoint(("name", "successor")):
+        if "name" in kinds and stated.isdisjoint(("name", "deprecated", "successor")):
             nameless.append((number, id))
         else:
             named.add(id)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from firth.corpus import Corpus
 
 _Ids = dict[str, list[str]]
+_BETWEEN_IDS = "\uffff"  # no character; Polars replaces with strings ten times faster than lists
 _EXAMPLES = 3
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
@@ -99,7 +100,7 @@ class TaggedCorpus:
         id_of = {tag: own[0] if len(own := matches.get(tag, [])) == 1 else tag for tag in tags}
         gone = successors_in(self.labels) | {id: list[str]() for id in self.excluded}
         learned_as = {tag: gone.get(id) or [id] for tag, id in id_of.items()}
-        self._ids = {tag: own for tag, own in learned_as.items() if own != [tag]}
+        self._ids = {tag: _BETWEEN_IDS.join(own) for tag, own in learned_as.items() if own != [tag]}
         self.only = self._only(set().union(*learned_as.values()), kept, set(gone))
         if not for_test:
             for warning in totals.warnings(copies):
@@ -144,9 +145,8 @@ class TaggedCorpus:
     def _as_learned(self, batch: pl.DataFrame) -> pl.DataFrame:
         tags = pl.col("tags")
         if self._ids:
-            tag, lists = pl.element(), pl.List(pl.String)
-            ids = tag.replace_strict(self._ids, default=pl.concat_list(tag), return_dtype=lists)
-            tags = tags.list.eval(ids.explode()).list.unique(maintain_order=True)
+            ids = pl.element().replace(self._ids).str.split(_BETWEEN_IDS).explode()
+            tags = tags.list.eval(ids).list.unique(maintain_order=True)
         if self._count_untagged:
             tags = pl.when(tags.list.len() == 0).then([NO_TAG]).otherwise(tags)
         if "decided" in batch:
