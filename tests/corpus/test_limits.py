@@ -7,7 +7,7 @@ import sys
 import pytest
 import xlsxwriter
 
-from firth import FirthError
+from firth import FirthError, FirthWarning
 
 CAPPED = """
 import resource, sys
@@ -81,8 +81,8 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(load):
         return data.getvalue()
 
     assert len(load("a.xlsx", workbook(""))) == 1
-    with pytest.raises(FirthError, match="stray cell"):
-        load("a.xlsx", workbook("x"))
+    with pytest.warns(FirthWarning, match="A1:A2 is read, not .* row 1048576"):
+        assert len(load("a.xlsx", workbook("x"))) == 1
 
 
 def test_an_unclosed_uri_is_given_up_in_one_pass(load):

@@ -44,6 +44,10 @@ class Layout:
     delimiter: str = ""
     quote: str = '"'
     sheet: str = ""
+    area: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The top, left, bottom and right of the cells that a spreadsheet sorts together."""
+    repeated_headers: list[int] = field(default_factory=list)
+    """The rows of the sheet that repeat its header."""
     uneven_rows: dict[int, tuple[int, int]] = field(default_factory=dict)
     """The lines and cells of a row that has several lines, or not the header's cells."""
 

@@ -143,7 +143,7 @@ def table_blocks(
     def parse(row: Row) -> Record | str:
         if not any(map(str.strip, row)):
             return "empty row"
-        if len(row) < least or _filled(row[len(names) :]):
+        if len(row) < least or (len(row) > len(names) and _filled(row[len(names) :])):
             reason = "it has more or fewer cells than the header"
             fix = "Put quotes around cells that hold the delimiter, check --delimiter and --quote"
             raise BadRow(reason, f"{len(row)}, not {len(names)}", fix)

@@ -8,7 +8,6 @@ import polars as pl
 
 from firth.corpus.columns.keys import Key, key_named, keys_of
 
-MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's limits
 FORMULA_START = r"^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|^[\t\r]"
 """A spreadsheet runs a CSV cell that starts so. An apostrophe before it makes it text."""
 NEGATIVE = r"-[\d.,]*(?:[eE][+-]?\d+)?"  # which needs none

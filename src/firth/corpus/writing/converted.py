@@ -7,24 +7,18 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, time
+from datetime import date, datetime, time
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from firth.corpus.columns.cells import is_blank
-from firth.corpus.writing.cells import (
-    FORMULA_START,
-    MOST_CHARACTERS,
-    MOST_COLUMNS,
-    MOST_ROWS,
-    NEGATIVE,
-    in_place_of,
-    present,
-    typed_cells,
-)
+from firth.corpus.sheets.area import LAST_COLUMN, LAST_ROW
+from firth.corpus.writing.cells import FORMULA_START, NEGATIVE, in_place_of, present, typed_cells
 from firth.corpus.writing.frames import write_parquet
+from firth.corpus.writing.workbook import check_cell_length
 from firth.errors import FirthError, warn
 from firth.runtime.printable import counted
 
@@ -175,25 +169,25 @@ def _is_not_finite(value: Any) -> bool:
 def _write_workbook(table: _Table, path: Path) -> None:
     import xlsxwriter
 
-    if table.height > MOST_ROWS or len(table.names) > MOST_COLUMNS:
+    if table.height >= LAST_ROW or len(table.names) > LAST_COLUMN:
         raise FirthError("There are more rows or columns than a sheet holds. Write a CSV file.")
-    options = {"constant_memory": True, "remove_timezone": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sheet = book.add_worksheet()
         patterns = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "datetime": "yyyy-mm-dd hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": each}) for kind, each in patterns.items()}
-        for column, name in enumerate(table.names):
-            sheet.write_string(0, column, _text(name))
-        for number, row in enumerate(table.rows(), 1):
+        for number, row in enumerate(chain([table.names], table.rows())):
             for column, value in enumerate(row):
-                if isinstance(value, date | time) and type(value).__name__ in formats:
+                if type(value).__name__ in formats and _fits_excel(value):
                     sheet.write_datetime(number, column, value, formats[type(value).__name__])
                 elif isinstance(value, int | float) and abs(value) < _EXACT_IN_EXCEL:
                     sheet.write(number, column, value)
-                elif len(text := _text(value)) > MOST_CHARACTERS:
-                    raise FirthError(
-                        f"Row {number:,} has a cell of over {MOST_CHARACTERS:,} characters, which "
-                        "a sheet can't hold. Write a CSV file."
-                    )
-                elif text:
+                elif text := _text(value):
+                    check_cell_length(text, number)
                     sheet.write_string(number, column, text)
+
+
+def _fits_excel(value: date | time) -> bool:
+    """Excel has no time zones or microseconds, and its calendar is right from March 1900 on."""
+    if isinstance(value, datetime | time) and (value.tzinfo or value.microsecond % 1000):
+        return False
+    return isinstance(value, time) or (value.year, value.month) >= (1900, 3)

@@ -1,12 +1,9 @@
-"""Add columns to one sheet of a workbook. Every other part of the file is copied as it is.
+"""Write columns into one table of a workbook. The rest of the file is copied as it is.
 
 A library that loads and saves workbooks would drop charts, and the results of formulas.
 """
 
 import copy
-import posixpath
-import re
-import shutil
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,161 +11,248 @@ from typing import Any
 
 import polars as pl
 from lxml import etree
-from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name, xl_rowcol_to_cell
 
+from firth.corpus.columns.keys import keys_of
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import ReadContext
-from firth.corpus.writing.cells import MOST_CHARACTERS, MOST_COLUMNS, with_joined_lists
+from firth.corpus.sheets import references
+from firth.corpus.sheets.area import LAST_COLUMN, Area, column_letters, column_number
+from firth.corpus.sheets.package import Element, Package, Table, escaped
+from firth.corpus.writing.cells import present, typed_cells, with_joined_lists
+from firth.errors import FirthError
 
-# ECMA-376, 22.9.2.19: what XML can't hold is written _xHHHH_, and so is an underscore before that.
-_ESCAPED = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_MOST_CHARACTERS = 32_767  # Excel's limit
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-
-Element = Any
 
 
 def copy_workbook(
     context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, path: Path
 ) -> None:
-    rows: dict[int, Sequence[Any]] = {context.layout.header_end: added.names()}
+    values: dict[str, dict[int, Any]] = {name: {} for name in added}
     for batch in batches:
-        cells = with_joined_lists(batch.select(added.names())).rows()
-        rows.update(zip(batch["place"].to_list(), cells, strict=True))
-    with zipfile.ZipFile(context.path) as source:
-        name = _part_of(source, context.layout.sheet)
-        sheet = _parsed(source, name)
-        first, header = _add_cells(context, sheet, rows, len(added)), context.layout.header_end
-        _show_columns(sheet, first, len(added))
-        changed = {name: sheet} | {part: _parsed(source, part) for part in _tables_of(source, name)}
-        for part in list(changed):
-            if not _widen(changed[part], header, first, added.names()) and part != name:
-                del changed[part]
-        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
-            for entry in source.infolist():
-                with source.open(entry) as old, target.open(entry.filename, "w") as new:
-                    if entry.filename in changed:
-                        new.write(
-                            etree.tostring(
-                                changed[entry.filename], encoding="UTF-8", standalone=True
-                            )
-                        )
-                    else:
-                        shutil.copyfileobj(old, new)
+        joined = with_joined_lists(batch[added.names()])
+        for name, dtype in added.items():
+            cells = typed_cells(joined[name], pl.String() if dtype == pl.List else dtype)
+            placed = zip(batch["place"].to_list(), cells, strict=True)
+            values[name].update(each for each in placed if each[1] is not None)
+    keys, own = keys_of(context.layout.names), present(added, context.layout.names)
+    new = [name for name in added if name not in own]
+    with zipfile.ZipFile(context.path) as archive:
+        with context.file_errors():
+            sheet = _Sheet(context, Package(archive))
+        for name, key in own.items():  # first, since new columns may move them
+            sheet.write(keys.index(key) + 1, values[name])
+        if own:
+            references.recalculate_on_opening(sheet.package)
+        if new:
+            with context.file_errors():
+                sheet.add_columns(new)
+        for column, name in enumerate(new, sheet.area.right + 1):
+            sheet.write(column, values[name])
+        sheet.package.save(path)
 
 
-def _parsed(archive: zipfile.ZipFile, name: str) -> Element:
-    return etree.fromstring(archive.read(name), etree.XMLParser(resolve_entities=False))
+def check_cell_length(text: str, row: int) -> None:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    if len(text.encode("utf-16-le")) > 2 * _MOST_CHARACTERS:
+        raise FirthError(
+            f"Row {row:,} has a cell of over {_MOST_CHARACTERS:,} characters, which a sheet can't "
+            "hold. Write a CSV file."
+        )
 
 
-def _part_of(archive: zipfile.ZipFile, sheet_name: str) -> str:
-    sheets = _parsed(archive, WORKBOOK).iter("{*}sheet")
-    sheet = next(each for each in sheets if each.get("name") == sheet_name)
-    id = next(value for key, value in sheet.items() if key.endswith("}id"))
-    links = _parsed(archive, "xl/_rels/workbook.xml.rels")
-    target: str = next(link.get("Target") for link in links if link.get("Id") == id)
-    return posixpath.normpath(posixpath.join("/xl", target)).removeprefix("/")
+class _Sheet:
+    def __init__(self, context: ReadContext, package: Package) -> None:
+        self.context, self.package, self.area = context, package, Area(*context.layout.area)
+        self.sheet = next(each for each in package.sheets() if each.name == context.layout.sheet)
+        self.root = package.edit(self.sheet.part)
+        self.prefix = self.root.tag.removesuffix("worksheet")
+        self.rows: dict[int, Element] = {}
+        self.cells: dict[int, dict[int, Element]] = {}
+        number = 0
+        # A row or a cell that names no place follows the one before it.
+        for row in self.root.iterfind("{*}sheetData/{*}row"):
+            number, column = int(row.get("r", number + 1)), 0
+            self.rows[number], self.cells[number] = row, {}
+            row.attrib.pop("spans", None)
+            for cell in row.iterfind("{*}c"):
+                column = column_number(cell.get("r", "").rstrip("0123456789")) or column + 1
+                self._place(cell, number, column)
+        self._arrays = self._find_arrays()
 
+    def add_columns(self, names: Sequence[str]) -> None:
+        """Right after the table's own, and inside its range, so that they sort with their rows."""
+        top, _, bottom, right = self.area
+        tables = self.package.tables(self.sheet)
+        own = next((table for table in tables if table.area.overlaps(self.area)), None)
+        if right + len(names) > LAST_COLUMN:
+            raise self._refusal("has no room for more columns")
+        # An empty column has to stay between the table and its neighbour.
+        wanted = Area(top, right + 1, bottom, right + len(names) + 1)
+        taken = [*(table.area for table in tables), *self._areas("{*}mergeCells/{*}mergeCell")]
+        if any(map(wanted.overlaps, taken)) or self._holds_anything(wanted):
+            self._insert(right + 1, len(names), tables)
+        if header := (layout := self.context.layout).header_end:
+            last = self.cells[header].get(right)
+            for column, name in enumerate(names, right + 1):
+                self.write(column, dict.fromkeys([header, *layout.repeated_headers], name))
+                if last is not None and last.get("s"):
+                    self.cells[header][column].set("s", last.get("s"))
+        wide = self.area._replace(right=right + len(names))
+        if own:
+            self._widen_table(own, [*layout.names[own.area.right : right], *names])
+        self._widen_filter(wide)
+        self._show_columns(right + 1, wide.right)
+        for size in self.root.iterfind("{*}dimension"):
+            last_column = max(wide.right, *(max(row, default=0) for row in self.cells.values()))
+            size.set("ref", str(Area(1, 1, max(self.rows), last_column)))
 
-def _tables_of(archive: zipfile.ZipFile, sheet: str) -> list[str]:
-    folder, name = posixpath.split(sheet)
-    if (links := f"{folder}/_rels/{name}.rels") not in archive.namelist():
-        return []
-    own = (link for link in _parsed(archive, links) if link.get("Type").endswith("/table"))
-    return [posixpath.normpath(posixpath.join("/", folder, link.get("Target")))[1:] for link in own]
+    def write(self, column: int, values: dict[int, Any]) -> None:
+        """A cell keeps its format."""
+        self._free(column, values)
+        has_truths = any(
+            row[column].get("t") == "b" for row in self.cells.values() if column in row
+        )
+        for number, value in values.items():
+            cells, row = self.cells[number], self.rows[number]
+            if (cell := cells.get(column)) is None:
+                cell = row.makeelement(self.prefix + "c")
+                if before := max(filter(column.__gt__, cells), default=0):
+                    cells[before].addnext(cell)
+                else:
+                    row.insert(0, cell)
+            else:
+                cell[:] = []
+                etree.strip_attributes(cell, "t", "cm", "vm")
+            self._place(cell, number, column)
+            if has_truths and value in ("true", "false"):  # as they were read
+                cell.set("t", "b")
+                value = int(value == "true")
+            if isinstance(value, int | float):
+                etree.SubElement(cell, self.prefix + "v").text = repr(value + 0)
+            elif value:  # a string of this type is never run as a formula
+                check_cell_length(value, number)
+                cell.set("t", "inlineStr")
+                text = etree.SubElement(
+                    etree.SubElement(cell, self.prefix + "is"), self.prefix + "t"
+                )
+                text.text = escaped(value)
+                text.set(_SPACE, "preserve")
 
+    def _free(self, column: int, values: dict[int, Any]) -> None:
+        """Part the cells that will be written from any that they are merged or computed with."""
 
-def _add_cells(
-    context: ReadContext, sheet: Element, values: dict[int, Sequence[Any]], width: int
-) -> int:
-    """Returns the first of the new columns."""
-    rows, number = {}, 0
-    first = max((r[3] + 1 for r in _merged_ranges(sheet) if r[2] + 1 in values), default=0)
-    for row in sheet.find("{*}sheetData"):
-        number = int(row.get("r", number + 1))
-        rows[number] = row, _cells_of(row)
-        first = max([first, *(at + 1 for at, cell in rows[number][1].items() if len(cell))])
-    if first + width > MOST_COLUMNS:
-        raise context.error(None, "its sheet has no room for more columns. Write a CSV file.")
-    for place, own in values.items():
-        if place in rows:
-            _add_to_row(*rows[place], place, first, own, place == context.layout.header_end)
-    if (size := sheet.find("{*}dimension")) is not None:
-        size.set("ref", f"A1:{xl_col_to_name(first + width - 1)}{max(rows)}")
-    return first
+        def is_written(area: Area) -> bool:
+            rows = range(area.top, area.bottom + 1)
+            return area.left <= column <= area.right and any(row in values for row in rows)
 
+        for merged in self.root.findall("{*}mergeCells"):
+            merged[:] = [each for each in merged if not is_written(Area.parse(each.get("ref")))]
+            merged.set("count", str(len(merged)))
+            if not len(merged):
+                self.root.remove(merged)
+        old = (self.cells[row][column] for row in values if column in self.cells[row])
+        formulas = [formula for cell in old for formula in cell.iterfind("{*}f")]
+        if area := next(filter(is_written, self._arrays), None):
+            raise self._refusal(f"has one formula for all of {area}, which can't be written over")
+        if formulas:
+            cell = formulas[0].getparent().get("r")
+            self.context.warn(f"formulas such as the one in {cell} are written over in the output.")
+            references.unshare_formulas(self.root, {f.get("si") for f in formulas if f.get("ref")})
+            self.package.remove("calcChain")  # It lists the formulas' cells; Excel makes it anew.
 
-def _cells_of(row: Element) -> dict[int, Element]:
-    """By column. A cell that names no place follows the one before it."""
-    cells, column = {}, -1
-    for cell in row.iterfind("{*}c"):
-        column = xl_cell_to_rowcol(cell.get("r"))[1] if cell.get("r") else column + 1
-        cells[column] = cell
-    return cells
+    def _insert(self, first: int, count: int, tables: list[Table]) -> None:
+        """As a spreadsheet inserts columns: all that is right of them moves."""
+        pivots = map(self.package.xml, self.package.linked(self.sheet.part, "pivotTable"))
+        whole = [Area.parse(pivot.find("{*}location").get("ref")) for pivot in pivots]
+        for area in [*whole, *(table.area for table in tables), *self._arrays]:
+            if area.left < first <= area.right:
+                raise self._refusal(f"has no room beside its table, and {area} can't be split")
+        if self._holds_anything(Area(1, LAST_COLUMN - count + 1, max(self.rows), LAST_COLUMN)):
+            raise self._refusal("has no room for more columns")
+        references.shift_references(self.package, self.sheet, first, count)
+        self._arrays = self._find_arrays()
+        for number, cells in self.cells.items():
+            for column in sorted(filter(first.__le__, cells), reverse=True):
+                if column + count <= LAST_COLUMN:
+                    self._place(cells.pop(column), number, column + count)
+                else:
+                    self.rows[number].remove(cells.pop(column))
+        self.context.warn(
+            f"the new columns are inserted before column {column_letters(first)} of the output, "
+            "and what stood there has moved to the right."
+        )
 
-
-def _add_to_row(
-    row: Element, cells: dict[int, Element], number: int, first: int, values: Sequence[Any],
-    is_header: bool,
-) -> None:  # fmt: skip
-    """Cells that are only formatted may stand in the way. They keep their format."""
-    prefix, left = row.tag.removesuffix("row"), [cell for at, cell in cells.items() if at < first]
-    row.attrib.pop("spans", None)
-    for column, value in enumerate(values, first):
-        cell = row.makeelement(prefix + "c", r=f"{xl_col_to_name(column)}{number}")
-        old = cells.get(column)
-        like = left[-1] if is_header and left else old
-        if like is not None and like.get("s"):
-            cell.set("s", like.get("s"))
-        if isinstance(value, float):
-            etree.SubElement(cell, prefix + "v").text = repr(value)
-        elif value:  # a string of this type is never run as a formula
-            cell.set("t", "inlineStr")
-            text = etree.SubElement(etree.SubElement(cell, prefix + "is"), prefix + "t")
-            text.text = _ESCAPED.sub(lambda m: f"_x{ord(m[0]):04X}_", value[:MOST_CHARACTERS])
-            text.set(_SPACE, "preserve")
-        if old is not None:
-            row.remove(old)
-        row.insert(len(left) + column - first, cell)
-
-
-def _widen(owner: Element, header_row: int, first: int, names: Sequence[str]) -> bool:
-    """Widen a filter or a table over the new columns, or sorting would leave their cells behind.
-
-    `owner` is a sheet or a table. Only a range that starts at the header and ends just before the
-    column `first` is widened. Returns whether any was.
-    """
-    ranges = [owner] * bool(owner.get("ref")) + owner.findall("{*}autoFilter")
-    widened = False
-    for element in ranges:
-        start, _, end = element.get("ref", "A1").partition(":")
-        last_row, last_column = xl_cell_to_rowcol(end or start)
-        if (xl_cell_to_rowcol(start)[0] + 1, last_column + 1) == (header_row, first):
-            element.set("ref", f"{start}:{xl_rowcol_to_cell(last_row, last_column + len(names))}")
-            widened = True
-    if widened and (columns := owner.find("{*}tableColumns")) is not None:
+    def _widen_table(self, own: Table, names: Sequence[str]) -> None:
+        table = self.package.edit(own.part)
+        for element in [table, *table.iter("{*}autoFilter", "{*}sortState")]:
+            area = Area.parse(element.get("ref"))
+            element.set("ref", str(area._replace(right=own.area.right + len(names))))
+        columns = table.find("{*}tableColumns")
         last = max(int(column.get("id")) for column in columns)
-        for id, name in enumerate(names, last + 1):
-            columns.append(columns.makeelement(columns[0].tag, id=str(id), name=name))
+        taken = {column.get("name").casefold() for column in columns}
+        for step, name in enumerate(names, 1):
+            # Excel wants each name once, and the same as text in the header's cell.
+            while not name or name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+            if own.has_header:
+                self.write(own.area.right + step, {own.area.top: name})
+            name = escaped(name).replace("\n", "_x000a_")
+            columns.append(columns.makeelement(columns[0].tag, id=str(last + step), name=name))
         columns.set("count", str(len(columns)))
-    return widened
 
+    def _widen_filter(self, wide: Area) -> None:
+        own = self.root.find("{*}autoFilter[@ref]")
+        if own is None or not (area := Area.parse(own.get("ref"))).overlaps(wide):
+            return
+        # Its last row may be out of date, and spreadsheets look for the true one.
+        grown = area._replace(right=max(area.right, wide.right))
+        own.set("ref", str(grown))
+        for order in [*own.iterfind("{*}sortState"), *self.root.iterfind("{*}sortState")]:
+            if (rows := Area.parse(order.get("ref"))).overlaps(area):
+                order.set("ref", str(rows._replace(right=grown.right)))
+        # The workbook holds the filter's range too, under a hidden name.
+        book, own_sheet = self.package.xml(WORKBOOK), escaped(self.sheet.name)
+        index = [each.get("name") for each in book.find("{*}sheets")].index(own_sheet)
+        named = f".//{{*}}definedName[@name='_xlnm._FilterDatabase'][@localSheetId='{index}']"
+        for name in book.iterfind(named):
+            left, right = column_letters(grown.left), column_letters(grown.right)
+            quoted = own_sheet.replace("'", "''")
+            name.text = f"'{quoted}'!${left}${grown.top}:${right}${grown.bottom}"
+            self.package.changed[WORKBOOK] = book
 
-def _show_columns(sheet: Element, first: int, width: int) -> None:
-    """Take them out of any run of hidden columns. Such runs count from 1."""
-    for run in sheet.findall("{*}cols/{*}col"):
-        low, high = int(run.get("min")), int(run.get("max"))
-        if run.get("hidden") in ("1", "true"):
-            for part in ((low, min(high, first)), (max(low, first + width + 1), high)):
-                if part[0] <= part[1]:
-                    run.addprevious(own := copy.copy(run))
-                    own.attrib.update({"min": str(part[0]), "max": str(part[1])})
-            runs = run.getparent()
-            runs.remove(run)
+    def _show_columns(self, first: int, last: int) -> None:
+        """Take them out of any run of hidden columns."""
+        for run in self.root.findall("{*}cols/{*}col"):
+            low, high = int(run.get("min")), int(run.get("max"))
+            if run.get("hidden") in ("1", "true"):
+                for part in ((low, min(high, first - 1)), (max(low, last + 1), high)):
+                    if part[0] <= part[1]:
+                        run.addprevious(own := copy.copy(run))
+                        own.attrib.update({"min": str(part[0]), "max": str(part[1])})
+                run.getparent().remove(run)
+        for runs in self.root.findall("{*}cols"):
             if not len(runs):
-                sheet.remove(runs)
+                self.root.remove(runs)
 
+    def _place(self, cell: Element, row: int, column: int) -> None:
+        cell.set("r", f"{column_letters(column)}{row}")
+        self.cells[row][column] = cell
 
-def _merged_ranges(sheet: Element) -> list[tuple[int, int, int, int]]:
-    """The first row and column and the last of each, counted from 0."""
-    ends = (cell.get("ref").split(":") for cell in sheet.findall("{*}mergeCells/{*}mergeCell"))
-    return [(*xl_cell_to_rowcol(both[0]), *xl_cell_to_rowcol(both[-1])) for both in ends]
+    def _holds_anything(self, area: Area) -> bool:
+        """A cell that is only formatted has no children."""
+        rows = (cells for row, cells in self.cells.items() if area.top <= row <= area.bottom)
+        columns = range(area.left, area.right + 1)
+        return any(len(cells.get(column, ())) for cells in rows for column in columns)
+
+    def _areas(self, path: str) -> list[Area]:
+        return [Area.parse(each.get("ref")) for each in self.root.iterfind(path + "[@ref]")]
+
+    def _find_arrays(self) -> list[Area]:
+        """Where one formula fills several cells."""
+        areas = self._areas(".//{*}f[@t='array']")
+        return [area for area in areas if (area.top, area.left) != (area.bottom, area.right)]
+
+    def _refusal(self, cause: str) -> Exception:
+        return self.context.error(None, f"its sheet {cause}. Write a CSV file.")
