@@ -109,6 +109,20 @@ def test_a_first_row_that_is_like_the_others_is_data(write, delimiter):
         assert [each.text for each in firth.read(path)] == TEXTS
 
 
+def test_a_name_that_the_user_or_the_tagger_knows_makes_a_header(write):
+    tagger = Tagger.train(firth.read(write("a.csv", EXPORTS["no usual name"]), tag_field="Gruppe"))
+    short = write("b.csv", f"Anliegen,Gruppe\nkettle,{TAGS[0]}\nteapot,{TAGS[1]}\n")
+    assert tagger.evaluate(short).documents == 2
+    assert (
+        list(
+            firth.read(
+                write("c.csv", "Anliegen,Gruppe\n"), tag_field="Gruppe", text_field="Anliegen"
+            )
+        )
+        == []
+    )
+
+
 def test_the_labels_of_spans_are_tags(write):
     line = {"text": "green tea in Kyoto", "label": [[0, 9, "drink"], [13, 18, "place"]]}
     assert [each.tags for each in firth.read(write("a.jsonl", json.dumps(line)))] == [

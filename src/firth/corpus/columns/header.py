@@ -7,11 +7,11 @@ from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from firth.corpus.columns.choice import SAMPLE
-from firth.corpus.columns.fields import listed, match_fields
+from firth.corpus.columns.fields import listed, match_fields, named_fields
 from firth.corpus.columns.keys import Record, folded, keys_of
 from firth.corpus.columns.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import Reading, ReadOptions
 
 HEAD_ROWS = 50
 Row = Sequence[str]
@@ -29,8 +29,12 @@ class Header(NamedTuple):
     rows: int = 1  # The names are in the first of these rows.
 
 
-def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
-    """Header rows are those that don't fit the columns below them. Titles are narrower."""
+def find_header(
+    rows: Sequence[Row], options: ReadOptions, reading: Reading | None = None
+) -> Header:
+    """Header rows are those that don't fit the columns below them, or that hold a name which the
+    user gave or a tagger's `reading` has. Titles are narrower."""
+    expected = {folded(n) for n in chain(*(named_fields(options) | (reading or {})).values())}
     widths = list(map(_filled, rows))
     in_use = sorted(filter(None, widths))[3 * sum(map(bool, widths)) // 4]
     # A column's number would match any row.
@@ -50,6 +54,7 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
 
     first = max((at for at, width in enumerate(widths) if width), key=rank)
     names, known = [cell.strip() for cell in rows[first]], rank(first)[1]
+    known = known or sum(folded(name) in expected for name in names if name[:1].isalpha())
     if not known and _misfit(rows, first) <= 0:
         last = max(n for row in rows[first:] for n, cell in enumerate(row, 1) if cell.strip())
         width = min(last, len(names))

@@ -21,7 +21,7 @@ from firth.corpus.columns.tag_strings import describe
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FIELD_OPTIONS, FileFormat, Head
 from firth.corpus.lines import decoded, head_lines, line_blocks
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import Reading, ReadOptions
 
 # The parser takes four bytes for each character of a cell.
 _MAX_CELL_LENGTH = 2**27
@@ -70,11 +70,14 @@ class Dialect(NamedTuple):
         return widths.total() - widths[len(self.rows[max(self.header.skip - 1, 0)])]
 
 
-def best_dialect(lines: list[str], options: ReadOptions, preferred: str = ",") -> Dialect:
+def best_dialect(
+    lines: list[str], options: ReadOptions, preferred: str = ",", reading: Reading | None = None
+) -> Dialect:
     def quoted(delimiter: str, quote: str) -> Dialect:
         rows = list(islice(_reader(lines, delimiter, quote), HEAD_ROWS))
         has_cells = any(cell.strip() for row in rows for cell in row)
-        return Dialect(delimiter, quote, rows, find_header(rows if has_cells else [["1"]], options))
+        header = find_header(rows if has_cells else [["1"]], options, reading)
+        return Dialect(delimiter, quote, rows, header)
 
     def dialect(delimiter: str) -> Dialect:
         usual = quoted(delimiter, options.quote or '"')
@@ -106,7 +109,8 @@ def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
     lines = head_lines(context)
     if not any(map(str.strip, lines)):
         return
-    delimiter, quote, head, header = best_dialect(lines, context.options, preferred)
+    options, reading = context.options, context.reading
+    delimiter, quote, head, header = best_dialect(lines, options, preferred, reading)
     context.detected.delimiter = describe(delimiter)
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter, quote)
