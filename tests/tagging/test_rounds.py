@@ -8,6 +8,7 @@ import sys
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 from firth import FirthError, FirthWarning, Tagger, read
 from firth.corpus.options import is_added_column
@@ -70,7 +71,7 @@ def tags_of(source, **reading):
 
 
 @pytest.mark.parametrize("fill", [False, True])
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx"])
 def test_a_second_round_changes_nothing(tagger, tmp_path, suffix, fill):
     rows = [*sheet(f'{TEA}, "tea"\n\tsteep', ODD), {"text": BREAD, "tags": "x;y"}]
     first, second, third = (tmp_path / f"{n}.{suffix}" for n in "abc")
@@ -92,6 +93,8 @@ def test_a_second_round_changes_nothing(tagger, tmp_path, suffix, fill):
         {"decision": "wrong!"},
         {"why": "ask the supplier"},
         {"firth_wrote": ""},
+        {"suggested_tags": "Tea"},
+        {"score": "too high"},
         {"tags": "stars", "why": "it is about the telescope"},
     ],
     ids=str,
@@ -300,6 +303,15 @@ def test_a_category_is_added_and_the_given_frame_stays(tagger):
     assert tagger.apply(frame, fill=True)["tags"].dtype == pl.Enum(["x", "tea"])
 
 
+def test_a_sheet_gets_numbers_as_numbers(numbered, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        table = book.add_worksheet()
+        for at, row in enumerate([["text", "tags"], [BREAD, 2], [TEA]]):
+            table.write_row(at, 0, row)
+    numbered.apply(tmp_path / "in.xlsx", output=tmp_path / "out.xlsx", fill=True)
+    assert pl.read_excel(tmp_path / "out.xlsx")["tags"].to_list() == [2, -3]
+
+
 def test_other_cells_keep_their_spelling(tagger, tmp_path):
     first = '{ "n": 1.10,"in": {"place": "}"}, "place" : %s , "text": "steep oolong"'
     row = '"007", "a ""b"",\nc",%s,"steep oolong"'
@@ -336,6 +348,34 @@ def test_the_command_counts_filled_and_edited_rows(tagger, again, run, tmp_path)
     command = "tags", "apply", tmp_path / "model", again.output, "-o", tmp_path / "b.csv", "--fill"
     assert run(*command, "--json").json.items() >= {"filled": 1, "edited": 1, "accept": 1}.items()
     assert "3 rows" in (out := run(*command).out) and "edited" in out
+
+
+def test_each_row_of_a_header_gets_the_names(tagger, tmp_path):
+    header = 'id,year,text,tags\nNumber,When?,"What do\nyou do?",Topic\n'
+    (tmp_path / "a.csv").write_text(header + "".join(f"{n},2024,{TEA},\n" for n in range(12)))
+    for source, output in ("ab", "bc"):
+        tagger.apply(tmp_path / f"{source}.csv", output=tmp_path / f"{output}.csv", fill=True)
+    found = pl.read_csv(tmp_path / "c.csv")
+    assert found.columns[4:] == ADDED and found["tags"].to_list() == ["Topic", *["tea"] * 12]
+
+
+def test_fill_leaves_a_row_of_marks_that_a_person_has_set_to_0(tagger):
+    frame = pl.DataFrame({"text": [BREAD, TEA], "bread": [1, 0], "tea": [0, 0]})
+    found = tagger.apply(read(frame, tag_field=["bread", "tea"]), fill=True)
+    assert found.select(frame.columns).equals(frame) and found["decision"][1] == "accept"
+
+
+def test_accepting_a_later_suggestion_does_not_confirm_the_filled_tag(tagger, swapped, again):
+    [row] = again(swapped, again(tagger, sheet(TEA), fill=True))
+    row["decision"] = "kept"
+    assert tags_of([row]) == [[]] and tags_of(again(swapped, [row], fill=True)) == [["bread"]]
+
+
+def test_a_ris_file_gets_its_keywords_with_fill_as_without(tagger, tmp_path):
+    (tmp_path / "in.ris").write_text(f"TY  - JOUR\nTI  - {TEA}\nER  - \n")
+    for fill in (False, True):
+        tagger.apply(tmp_path / "in.ris", output=tmp_path / "out.ris", fill=fill)
+        assert "KW  - tea\n" in (tmp_path / "out.ris").read_text()
 
 
 def test_a_users_own_decision_is_told_from_an_added_column():

@@ -97,6 +97,17 @@ def test_it_has_the_servers_guards(review, tmp_path):
     assert standing(tmp_path) == {}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it limits the files of a running process")
+def test_a_disk_that_takes_no_more_is_named_as_the_cause(review):
+    client = review(sheet(30))
+    body = {"tab": "a", "token": next_card(client)["token"], "tags": ["x"]}
+    server = psutil.Process(client.process.pid)
+    for process in (server, *server.children()):
+        process.rlimit(psutil.RLIMIT_FSIZE, (0, 0))
+    for reply in (client.get("api/download/tagged"), client.post("api/decide", json=body)):
+        assert reply.status_code != 500 and re.search("disk|space", reply.json()["detail"])
+
+
 def test_bad_arguments_are_refused_before_it_listens(run, tmp_path):
     (source := tmp_path / "in.txt").write_text("a text")
     assert "--decisions" in run("review", source).err

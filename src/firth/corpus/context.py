@@ -41,6 +41,8 @@ class Layout:
     """Of all its columns."""
     header_end: int = 0
     """The header's last line, or its row; 0 if it has none."""
+    header_rows: dict[int, int] = field(default_factory=dict)
+    """The last line of each of a CSV header's rows, and how many cells it has."""
     delimiter: str = ""
     quote: str = '"'
     sheet: str = ""

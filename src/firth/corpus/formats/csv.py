@@ -114,12 +114,11 @@ def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
     context.detected.delimiter = describe(delimiter)
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter, quote)
-    list(islice(reader, header.skip))
-    context.layout.delimiter, context.layout.header_end = (
-        delimiter,
-        reader.line_num * header.is_written,
-    )
-    context.layout.quote = quote
+    above = [(reader.line_num, len(row)) for row in islice(reader, header.skip)]
+    layout = context.layout
+    layout.delimiter, layout.quote = delimiter, quote
+    layout.header_end = reader.line_num * header.is_written
+    layout.header_rows = dict(above[header.skip - header.rows :])
     rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
     yield from table_blocks(context, header, head, rows)
 

@@ -10,7 +10,7 @@ from firth.corpus.columns.cells import is_blank
 from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import Key, Nested, Record, flag_value, folded
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import Corpus, latest_pass, no_documents
+from firth.corpus.corpus import Corpus, latest_pass
 from firth.corpus.document import SCHEMA
 from firth.corpus.rounds.convention import Convention, examples_of
 from firth.errors import warn
@@ -25,8 +25,6 @@ class Filling:
         self, corpus: Corpus, column: str, names: Mapping[str, str], one_each: bool
     ) -> None:
         """`column` is added, if the file has no tag column."""
-        if next(corpus.batches(keep_blank=True), None) is None:
-            raise no_documents(corpus)
         examples, context = examples_of(corpus), latest_pass(corpus)[0]
         self._keys = context.fields.get("tags") or [column] * bool(column)
         _check_form(context, self._keys)

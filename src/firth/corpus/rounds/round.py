@@ -20,11 +20,12 @@ from firth.corpus.columns.filled.stamps import (
 )
 from firth.corpus.columns.keys import Key, folded, keys_of, name_of
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import Corpus, keep_cells, latest_pass
+from firth.corpus.corpus import Corpus, keep_cells, latest_pass, no_documents
 from firth.corpus.document import SCHEMA
 from firth.corpus.options import ADDED
 from firth.corpus.rounds.edits import Edits, edits_of
 from firth.corpus.rounds.filling import Filling
+from firth.corpus.writing import library
 from firth.corpus.writing.cells import with_joined_lists
 
 _EDITS = {"edited": pl.Boolean(), "filled": pl.String(), "corrected": SCHEMA["tags"]}
@@ -41,9 +42,12 @@ class Round:
         """
         self._corpus, self._names = corpus, names
         keep_cells(corpus)
+        if next(corpus.batches(keep_blank=True), None) is None and fill:
+            raise no_documents(corpus)
+        if fill and (context := latest_pass(corpus)[0]).detected.format in library.COPIERS:
+            context.warn("--fill changes nothing. In its own format, it always gets the tags.")
+            fill = False
         self.filling = Filling(corpus, column, names, one_each) if fill else None
-        if not fill:
-            next(corpus.batches(keep_blank=True), None)
         context = latest_pass(corpus)[0]
         self._tag_keys = context.fields.get("tags") or [column] * bool(column)
         self._prefix, earlier = self._chosen_columns(context, column)

@@ -70,9 +70,9 @@ class _Table:
         self._cells = re.compile(b"%s(%s)" % (sign, cell), re.DOTALL).findall
 
     def start(self, names: bytes) -> None:
-        if number := self._context.layout.header_end:
+        for number, cells in self._context.layout.header_rows.items():
             body, end = self._copy.lines(number)
-            self._copy.write(body + names + end)
+            self._copy.write(self._evened(body, cells) + names + end)
             self._headers[_plainly(body)] = names
 
     def row(self, place: int) -> tuple[bytes, bytes]:

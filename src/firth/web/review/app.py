@@ -2,6 +2,7 @@
 
 import tempfile
 import unicodedata
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -18,6 +19,7 @@ from firth.errors import FirthError
 from firth.web.app import application
 from firth.web.fields import WHOLE
 from firth.web.options import ServerOptions
+from firth.web.review.background import cause_of
 from firth.web.review.session import Queue, Session
 
 _MOST_TAGS = 1_000
@@ -77,17 +79,18 @@ def create_review_app(session: Session, options: ServerOptions) -> FastAPI:
 
     @api.get("/api/download/{kind}")
     def download(kind: Literal["tagged", "model"]) -> Response:
-        folder, name = tempfile.TemporaryDirectory(prefix="firth-"), _file_name(session, kind)
-        try:
-            session.write(kind, Path(folder.name, name))
-        except FirthError as error:
-            folder.cleanup()
-            raise HTTPException(409, str(error)) from error
+        name = _file_name(session, kind)
+        with ExitStack() as stack:
+            try:
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="firth-"))
+                session.write(kind, Path(folder, name))
+            except FirthError as error:
+                raise HTTPException(409, str(error)) from error
+            except OSError as error:
+                raise HTTPException(507, cause_of(error)) from error
+            removal = BackgroundTask(stack.pop_all().close)
         headers = {"Content-Disposition": f"attachment; filename*=utf-8''{quote(name)}"}
-        removal = BackgroundTask(folder.cleanup)
-        return FileResponse(
-            Path(folder.name, name), 200, headers, "application/octet-stream", removal
-        )
+        return FileResponse(Path(folder, name), 200, headers, "application/octet-stream", removal)
 
     return application([api], {"/": "review/index.html"}, options, openapi_url=None)
 

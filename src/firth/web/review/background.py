@@ -50,6 +50,11 @@ class BackgroundLearner:
         theirs.close()
 
 
+def cause_of(error: OSError) -> str:
+    """Without the file's name, which the page need not learn."""
+    return f"A file can't be used: {error.strerror or error}. If the disk is full, free some space."
+
+
 def _serve(job: Job, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle
     warnings.simplefilter("ignore")  # the notes on reading were shown at the start
@@ -65,6 +70,8 @@ def _serve(job: Job, pipe: Connection) -> None:
                 pipe.send((getattr(learner, method)(*arguments), None))
             except FirthError as error:
                 pipe.send((None, str(error)))
+            except OSError as error:
+                pipe.send((None, cause_of(error)))
 
 
 def _end_with_parent() -> None:
