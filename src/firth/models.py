@@ -50,6 +50,9 @@ def describe(path: PathLike) -> dict[str, Any]:
         facts |= {"method": model.method, "documents": model.documents, "tags": len(model.tags)}
         if unused := list(model.tags.values()).count(0):
             facts["unused_tags"] = unused
+        if model.columns:
+            facts["columns"] = list(model.columns)
+            settings = {"column": {own["name"]: own["settings"] for own in settings["columns"]}}
     elif isinstance(model, Vectors):
         facts |= {"words": len(model), "dim": model.dim}
     elif isinstance(model, Counts):

@@ -33,3 +33,12 @@ def test_stored_taggers_answer_as_they_did():
 def test_stored_taggers_can_be_updated(name):
     tagger = Tagger.load(FOLDER / f"{name}.firth")
     assert tagger.update(topic_documents(30, 1)).documents == tagger.documents + 30
+
+
+def test_a_stored_tagger_of_several_columns():
+    tagger = Tagger.load(FOLDER / "columns.firth")
+    found = {f"{each.column}: {each.tag}": each.score for each in tagger.suggest(TEXT)}
+    expected = json.loads((FOLDER / "columns.json").read_text())
+    assert found == pytest.approx(expected, abs=1e-4)
+    updated = tagger.update([{"text": "hops and malt", "area": "beer", "priority": "low"}])
+    assert [own.documents for own in updated.columns.values()] == [31, 31]

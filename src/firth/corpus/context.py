@@ -73,6 +73,7 @@ class ReadContext:
     feature_fields: Sequence[str] = ()  # The option's, or those that a tagger would like.
     known_tags: Collection[str] = ()  # Those of the tagger that the input is read for.
     reading: Reading = field(default_factory=dict)  # How that tagger's own file was read.
+    column: str = ""  # The one of several tag fields that is read.
     warned: set[str] | None = field(default_factory=set)  # Shared by all passes. None silences.
     advance: Callable[[int], None] = lambda amount: None
 

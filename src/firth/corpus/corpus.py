@@ -111,6 +111,7 @@ class Corpus:
     ) -> None:
         self._inputs, self._wanted_fields, self._known_tags = inputs, wanted_fields, known_tags
         self._reading = reading or {}
+        self._column = ""
         self._warned: set[str] = set()
         self._keeps_cells = False
         self._contexts: list[ReadContext] = []
@@ -158,6 +159,8 @@ class Corpus:
             contexts.append(context)
             revisions = self._revisions.get(each.options)
             for batch in filter(len, each.batches(context)):
+                if self._column and "tags" not in context.fields:  # its format has no columns
+                    batch = batch.with_columns(pl.col("tags").list.head(0))
                 yield revisions.applied(batch, context) if revisions else batch
             context.warn_of_bad_rows()
             if context.filled and not keep_blank:  # else it is for suggesting, and learns no tags
@@ -178,6 +181,7 @@ class Corpus:
             feature_fields=self._wanted_fields or each.options.feature_field or (),
             known_tags=self._known_tags,
             reading=self._reading,
+            column=self._column,
             warned=self._warned,
             keep_cells=self._keeps_cells,
             **kept,
@@ -283,7 +287,14 @@ def with_fields(
     Any decisions are read afresh, and then stay as they are for every pass.
     """
     own = Corpus(corpus._inputs, names, known_tags, reading)
-    own._warned = corpus._warned
+    own._warned, own._column = corpus._warned, corpus._column
+    return own
+
+
+def with_column(corpus: Corpus, name: str) -> Corpus:
+    """The same documents with the tags of this one column, as far as they have it."""
+    own = with_fields(corpus, corpus._wanted_fields, corpus._known_tags, corpus._reading)
+    own._column = name
     return own
 
 

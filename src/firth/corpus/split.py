@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from firth.corpus.checks.copies import CopyFinder
 from firth.corpus.corpus import Corpus, no_documents
+from firth.corpus.tag_columns import separate_columns
 from firth.errors import FirthError, check_float, warn
 from firth.options import PathLike
 from firth.storage import atomic_folder, check_output
@@ -28,6 +29,8 @@ def write_split(
     """
     _check_ratios(ratios)
     check_output(folder, corpus.paths, holds=_FILES)
+    if separate_columns(corpus):
+        warn("The parts pool the tag columns. To test each, train with --holdout.")
     labels, finder = [], CopyFinder()
     for batch in corpus.batches():
         labels.append(batch.select("tags", "weight", _PARENT))

@@ -1,10 +1,11 @@
 """The models that a report is about, each with the chosen words and tags that it knows."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from firth.corpus import Corpus
 from firth.counts import Counts
 from firth.counts.counts import table_of
 from firth.errors import FirthError, warn
@@ -12,6 +13,7 @@ from firth.models import Model, open_model
 from firth.options import PathLike
 from firth.report.options import ReportOptions
 from firth.tagging import Tagger
+from firth.tagging.columns.choosing import filled
 from firth.vectors import Comparison, Vectors
 
 Shown = Model | Comparison
@@ -46,15 +48,12 @@ def named(models: Models) -> list[tuple[str, ModelOrPath]]:
 
 
 def subjects_of(
-    sources: Sequence[tuple[str, ModelOrPath]], options: ReportOptions
+    sources: Sequence[tuple[str, ModelOrPath]], options: ReportOptions, test: Corpus | None
 ) -> list[Subject]:
     """What some of the models lack is noted. What they all lack is refused, as a slip."""
     subjects, found = [], set()
     refusals: dict[tuple[str, str], FirthError] = {}
-    for name, source in sources:
-        model = source if isinstance(source, Shown) else open_model(source)
-        if options.label_language and isinstance(model, Tagger):
-            model = model.in_language(options.label_language)
+    for name, model in _opened(sources, options.label_language, test):
         asked = {
             "words": None if isinstance(model, Comparison) else options.words,
             "tags": options.tags if isinstance(model, Tagger) else None,
@@ -83,6 +82,23 @@ def subjects_of(
         for note in subject.notes:
             warn(f"{subject.name or type(subject.model).__name__}: {note}")
     return subjects
+
+
+def _opened(
+    sources: Sequence[tuple[str, ModelOrPath]], language: str | None, test: Corpus | None
+) -> Iterator[tuple[str, Shown]]:
+    """A tagger of several columns is shown as one for each, as far as the test has them."""
+    for name, source in sources:
+        model = source if isinstance(source, Shown) else open_model(source)
+        if language and isinstance(model, Tagger):
+            model = model.in_language(language)
+        if isinstance(model, Tagger) and model.columns:
+            for column in (
+                model.columns if test is None else filled(model.columns, model._read(test))
+            ):
+                yield f"{name}: {column}" if name else column, model.columns[column]
+        else:
+            yield name, model
 
 
 def _spelling(model: Shown, kind: str, item: str) -> str:

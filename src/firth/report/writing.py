@@ -60,7 +60,7 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
     inputs = [source for _, source in sources if not isinstance(source, Shown)]
     check_output(path, [*inputs, *(() if corpus is None else corpus.paths)])
 
-    subjects = subjects_of(sources, options)
+    subjects = subjects_of(sources, options, corpus)
     _check_needs([subject.model for subject in subjects], options)
     results = [_evaluation(subject.model, corpus, options) for subject in subjects]
     html = page(options.title or "What firth learned", _drawn(subjects, results))
@@ -80,7 +80,7 @@ def _check_needs(models: list[Shown], options: ReportOptions) -> None:
     ):
         if given is not None and not present:
             raise FirthError(f"{flag} needs {kind} among the models. Add that, or leave it out.")
-    if isinstance(options.test, Evaluation) and taggers > 1:
+    if isinstance(options.test, Evaluation) and taggers > max(len(options.test.columns), 1):
         raise FirthError("An Evaluation belongs to one tagger. Give the test documents instead.")
 
 
@@ -89,6 +89,7 @@ def _evaluation(model: Shown, corpus: Corpus | None, options: ReportOptions) -> 
     if not isinstance(model, Tagger):
         return None
     result = options.test if isinstance(options.test, Evaluation) else model.holdout
+    result = result and result.columns.get(model._column, result)
     if corpus is not None:
         result = model.evaluate(
             corpus,

@@ -21,6 +21,7 @@ class Suggestion:
     With labels, `tag` is the id, `label` its name (or the id again) and `notation` its code.
     If `calibrated` is False, `score` only orders the tags, and is no probability: the text is far
     longer than the training documents, or the tagger has seen none.
+    `column` is the tag column that it answers for, in a tagger of several.
     """
 
     tag: str
@@ -31,6 +32,7 @@ class Suggestion:
     label: str | None = None
     notation: str | None = None
     calibrated: bool = True
+    column: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         if self.label is None:
@@ -42,6 +44,8 @@ class Suggestion:
                 "notation": self.notation,
                 "score": self.score,
             }
+        if self.column:
+            plain["column"] = self.column
         if not self.calibrated:
             plain["calibrated"] = False
         if self.bias is None:
@@ -52,7 +56,8 @@ class Suggestion:
     def __repr__(self) -> str:
         reasons = "" if self.bias is None else f", evidence=<{len(self.evidence)} parts>"
         label = "" if self.label is None else f", label={self.label!r}"
-        return f"Suggestion(tag={self.tag!r}{label}, score={self.score:.3g}{reasons})"
+        column = f", column={self.column!r}" if self.column else ""
+        return f"Suggestion(tag={self.tag!r}{label}, score={self.score:.3g}{column}{reasons})"
 
 
 class Suggested(NamedTuple):

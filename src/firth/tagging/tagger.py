@@ -1,9 +1,10 @@
 """`Tagger`: train, ask, test and store a model, whichever its method."""
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
@@ -15,12 +16,23 @@ from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.options import PathLike, keywords
 from firth.runtime.parallel import thread_count
-from firth.tagging.deciding.active import Unsure, most_useful
+from firth.tagging.columns.applying import Appliers
+from firth.tagging.columns.choosing import (
+    chosen,
+    filled,
+    for_each,
+    labelled,
+    quoted,
+    setups_of,
+    to_learn,
+)
+from firth.tagging.columns.naming import TagNames
+from firth.tagging.deciding.active import Unsure, in_turns, most_useful
 from firth.tagging.deciding.applying import Applier
-from firth.tagging.deciding.audit import Finding, audit
+from firth.tagging.deciding.audit import Finding, audit, surest_first
 from firth.tagging.evaluation.evaluating import evaluate, noting_overlap
-from firth.tagging.evaluation.results import Evaluation
-from firth.tagging.method import Model
+from firth.tagging.evaluation.results import Evaluation, of_columns
+from firth.tagging.method import Model, Setup
 from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
 from firth.tagging.options import (
     ApplyOptions,
@@ -35,9 +47,15 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.ranking import map_slices
-from firth.tagging.stored import load_model, save_model
+from firth.tagging.stored import load_models, save_models
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
-from firth.tagging.training.setup import setup_of, train_from_names, train_model, update_setup
+from firth.tagging.training.setup import (
+    labels_of,
+    setup_of,
+    train_from_names,
+    train_model,
+    update_setup,
+)
 from firth.tagging.training.tagged_corpus import (
     TaggedCorpus,
     side,
@@ -97,14 +115,24 @@ class Tagger:
         ['hops and malt']
     """
 
-    def __init__(self, method: str, model: Model, holdout: Evaluation | None = None) -> None:
+    def __init__(
+        self, method: str, model: "Model | Mapping[str, Tagger]", holdout: Evaluation | None = None,
+        column: str = "",
+    ) -> None:  # fmt: skip
         self.method = method
         """Its method's name: `linear` or `pmi`."""
         self.holdout = holdout
         """The evaluation on the documents that `train(holdout=...)` kept back. It is not saved."""
-        self.labels: Labels | None = model.tags.labels
+        self.columns: dict[str, Tagger] = {}
+        """If it answers for several tag columns, the tagger of each; otherwise empty."""
+        self.labels: Labels | None
         """The tags' names, if it was trained with any."""
-        self._model = model
+        self._column = column
+        if isinstance(model, Mapping):
+            self.columns = dict(model)
+            self.labels = next((own.labels for own in model.values() if own.labels), None)
+        else:
+            self._model, self.labels = model, model.tags.labels
 
     @classmethod
     @keywords(TrainOptions)
@@ -120,12 +148,20 @@ class Tagger:
         """
         if documents is None:
             return cls(options.method, train_from_names(options))
-        setup = setup_of(options)
+        setup, read = setup_of(options), _read(documents)
+        if not (corpora := to_learn(read)):
+            return cls._trained(read, options, setup)
+        setups = setups_of(corpora, setup)
+        parts = for_each(corpora, lambda c: cls._trained(corpora[c], options, setups[c], c))
+        held = {name: own.holdout for name, own in parts.items() if own.holdout}
+        return cls(options.method, parts, of_columns(held) if held else None)
+
+    @classmethod
+    def _trained(
+        cls, read: "firth.Corpus", options: TrainOptions, setup: Setup, column: str = ""
+    ) -> "Tagger":
         corpus = TaggedCorpus(
-            _read(documents),
-            setup.labels,
-            excluded=setup.excluded,
-            count_untagged=options.count_untagged,
+            read, setup.labels, excluded=setup.excluded, count_untagged=options.count_untagged
         )
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
         setup = replace(setup, excluded=corpus.excluded)
@@ -139,19 +175,21 @@ class Tagger:
         if len(model.tags.names) == 1:
             warn(f"{corpus.name}: the only tag is {model.tags.names[0]!r}, so every text gets it.")
         if held is None:
-            return cls(options.method, model)
+            return cls(options.method, model, column=column)
         unseen = with_kept_tags(side(corpus.batches(), held, inside=True), only)
         result, _ = evaluate(model, unseen, setup.labels, EvaluateOptions(threads=setup.threads))
-        return cls(options.method, model, result)
+        return cls(options.method, model, result, column)
 
     @classmethod
     def load(cls, path: PathLike) -> "Tagger":
         """Open the file at `path`. Raises FirthError if it is damaged or holds something else."""
-        return cls(*load_model(path))
+        method, models = load_models(path)
+        parts = {name: cls(method, model, column=name) for name, model in models.items()}
+        return parts.get("") or cls(method, parts)
 
     def save(self, path: PathLike) -> None:
         """Write one file at `path`, whole or not at all."""
-        save_model(path, self.method, self._model)
+        save_models(path, self.method, {name: own._model for name, own in self._parts.items()})
 
     @keywords(UpdateOptions)
     def update(self, documents: "Documents", options: UpdateOptions) -> "Tagger":
@@ -161,6 +199,8 @@ class Tagger:
             documents: Their new tags are learned too. Those that it knows are left out.
             {options}
         """
+        if self.columns:
+            return self._updated_columns(filled(self.columns, self._read(documents)), options)
         setup = update_setup(options, self._model)
         read, tags = self._read(documents), self._model.tags
         corpus = TaggedCorpus(
@@ -173,7 +213,18 @@ class Tagger:
         corpus.refuse_mapped(tags)
         setup = replace(setup, labels=corpus.labels, excluded=corpus.excluded)
         only = self._only(options.known_tags) or corpus.only
-        return type(self)(self.method, update(self.method, self._model, corpus, only, setup))
+        model = update(self.method, self._model, corpus, only, setup)
+        return type(self)(self.method, model, column=self._column)
+
+    def _updated_columns(
+        self, corpora: Mapping[str, "firth.Corpus"], options: UpdateOptions
+    ) -> "Tagger":
+        names = [name for name, own in self.columns.items() if own.labels]
+        names = names or labelled(corpora, labels_of(options))
+        plain = replace(options, labels=None, label_language=None)
+        asked = {name: vars(options if name in names else plain) for name in corpora}
+        parts = for_each(corpora, lambda c: self.columns[c].update(corpora[c], **asked[c]))
+        return type(self)(self.method, self.columns | parts)
 
     def in_language(self, language: str) -> "Tagger":
         """Return the same tagger, showing names in `language` where a tag has one in it.
@@ -185,6 +236,10 @@ class Tagger:
         shown = copy.copy(self)
         shown.labels = self.labels.in_language(language)
         shown.holdout = self.holdout and replace(self.holdout, labels=shown.labels)
+        shown.columns = {
+            name: own.in_language(language) if own.labels else own
+            for name, own in self.columns.items()
+        }
         return shown
 
     def id_of(self, tag: str) -> str:
@@ -193,6 +248,8 @@ class Tagger:
         Raises FirthError with the ids for an ambiguous name, and with the nearest spellings for
         a tag that the model lacks.
         """
+        if self.columns:
+            return self._names.of(*self._names.find(str(tag)))
         index = self._model.tags.index
         if (id := id_among(index, self.labels, str(tag))) is None:
             names = display_names(self.labels, index).values()
@@ -204,29 +261,33 @@ class Tagger:
     def tags(self) -> dict[str, int]:
         """Each tag and how many training documents have it, commonest first.
 
-        A tag that is known only from the labels has 0.
+        A tag that is known only from the labels has 0. One that several columns have goes by
+        COLUMN=TAG, here and in `id_of`, `words` and `table`.
         """
-        pairs = zip(self._model.tags.names, self._model.tags.counts.tolist(), strict=True)
-        return _without_none(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
+        pairs = self._by_tag(lambda own: own._model.tags.counts.tolist())
+        return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
     @property
     def documents(self) -> int:
-        """How many documents it has learned from."""
-        return self._model.tags.documents
+        """How many documents it has learned from. Of several columns, the fullest counts."""
+        return max(own._model.tags.documents for own in self._parts.values())
 
     @property
     def vocabulary(self) -> list[str]:
         """The words that `words` ranks. The linear method itself knows many more."""
-        return list(self._model.word_tags.words)
+        lists = (own._model.word_tags.words for own in self._parts.values())
+        return list(dict.fromkeys(chain.from_iterable(lists)))
 
     @property
     def tokenizer(self) -> Tokenizer:
         """How it splits text into words."""
-        return self._model.tokenizer
+        return self._first.tokenizer
 
     @keywords(SuggestOneOptions)
     def suggest(self, text: str, options: SuggestOneOptions) -> list[Suggestion]:
         """Return the best tags for one text, best first; none if it has no known word.
+
+        A tagger of several columns gives up to `k` for each, one column after another.
 
         Args:
             text: Plain text or HTML.
@@ -239,8 +300,8 @@ class Tagger:
             each.encode(errors="replace").decode() for each in (options.title or "", text)
         )
         self._check_fields(pair.partition("=")[0] for pair in options.fields or ())
-        texts = Texts([title], [text], [joined_fields(self._model.fields, options.fields or ())])
-        return suggest_texts(self._model, texts, options, self.labels)[0]
+        texts = Texts([title], [text], [joined_fields(self._first.fields, options.fields or ())])
+        return self._suggested(texts, options)[0]
 
     @keywords(SuggestManyOptions)
     def suggest_many(
@@ -254,13 +315,13 @@ class Tagger:
         """
 
         def suggest(batch: "pl.DataFrame") -> list[Suggested]:
-            found = suggest_texts(self._model, Texts.of(batch), options, self.labels)
+            found = self._suggested(Texts.of(batch), options)
             return list(map(Suggested, batch["id"].to_list(), found))
 
         batches = self._read(documents).batches(keep_blank=True)
         if options.explain:
             batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
-        depth = min(options.k, len(self._model.tags.names))
+        depth = sum(min(options.k, len(own._model.tags.names)) for own in self._parts.values())
         runs = map_slices(suggest, batches, thread_count(options.threads), depth)
         return (each for run in runs for each in run)
 
@@ -272,6 +333,7 @@ class Tagger:
 
         A pandas frame gives a pandas frame, and anything else a Polars frame. With `output`, the
         rows are written there, and the result is an `Applied`, which counts the decisions.
+        A tagger of several columns adds them for each, under names such as `area_score`.
 
         Args:
             documents: Those that have tags keep them.
@@ -283,20 +345,20 @@ class Tagger:
 
         corpus, threads = self._read(documents), thread_count(options.threads)
         tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
-        applier = Applier(
-            self._model,
-            self.labels,
-            options.precision,
-            threads,
-            tag_map,
-            corpus=corpus,
-            fill=options.fill,
-        )
-        result: object = applier.result
+
+        def applier_of(own: Tagger, read: "firth.Corpus") -> Applier:
+            settings = options.precision, threads, tag_map, own._column
+            return Applier(own._model, own.labels, *settings, corpus=read, fill=options.fill)
+
+        parts = {
+            c: (applier_of(own, read), read) for c, (own, read) in self._chosen(corpus).items()
+        }
+        applier = Appliers(parts) if self.columns else parts[""][0]
         if options.output is None:
             result = extended_frame(corpus, applier.extend, applier.columns)
         else:
             write_extended(corpus, applier.extend, applier.columns, options.output)
+            result = applier.result
         applier.warn_of_doubts()
         return result
 
@@ -305,14 +367,15 @@ class Tagger:
         """Return the untagged documents most worth tagging: unsure, and unlike one another.
 
         Args:
-            documents: Those that have tags are passed over.
+            documents: Those that have tags are passed over. Several columns take turns to choose,
+                each among the rows in which it is empty.
             {options}
         """
-        batches, threads = self._read(documents).batches(), thread_count(options.threads)
-        rows = most_useful(self._model, batches, options.n, threads)
-        if rows.is_empty():
+        parts, threads = self._chosen(self._read(documents)).values(), thread_count(options.threads)
+        lists = (most_useful(own._model, read.batches(), options.n, threads) for own, read in parts)
+        if (rows := in_turns(lists, options.n)).is_empty():
             return []
-        found = suggest_texts(self._model, Texts.of(rows), SuggestOptions(k=3), self.labels)
+        found = self._suggested(Texts.of(rows), SuggestOptions(k=3))
         return list(map(Unsure, rows["id"], rows["title"], rows["text"], found))
 
     @keywords(EvaluateOptions)
@@ -325,6 +388,13 @@ class Tagger:
         """
         other = options.against
         other = other if isinstance(other, Tagger | None) else Tagger.load(other)
+        if self.columns:
+            corpora = filled(self.columns, self._read(documents))
+            asked = vars(replace(options, against=other))
+            return of_columns(
+                for_each(corpora, lambda c: self.columns[c].evaluate(corpora[c], **asked))
+            )
+        other = other and other.columns.get(self._column, other)
         corpus = TaggedCorpus(
             self._read(documents, other._model.fields if other else ()),
             self.labels,
@@ -368,6 +438,9 @@ class Tagger:
         """
         check_int("k", k, 1)
         check_choice("rank", rank, get_args(WordRank))
+        if self.columns:
+            name, id = self._names.find(str(tag))
+            return self.columns[name].words(id, k=k, negative=negative, rank=rank)
         tags, table = self._model.tags, self._model.word_tags
         column = tags.index[self.id_of(tag)]
         if not tags.counts[column]:
@@ -386,9 +459,8 @@ class Tagger:
         Raises FirthError, with the nearest spellings, for a word that is neither in `vocabulary`
         nor an English stop word of the training documents.
         """
-        pmi, _, _ = self._words.tags_of(str(word))
-        pairs = zip(self._model.tags.names, pmi.tolist(), strict=True)
-        return _without_none(sorted(pairs, key=lambda pair: -pair[1]))
+        pairs = self._by_tag(lambda own: own._words.tags_of(str(word))[0].tolist())
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     @classmethod
     @keywords(AuditOptions)
@@ -401,29 +473,87 @@ class Tagger:
             documents: They are held in memory. Those without tags are judged too.
             {options}
         """
-        setup = setup_of(options)
-        corpus = TaggedCorpus(_read(documents), setup.labels, excluded=setup.excluded)
-        setup = replace(setup, fields=corpus.fields, labels=corpus.labels, excluded=corpus.excluded)
-        return audit(corpus, options, setup)
+
+        def audited(read: "firth.Corpus", setup: Setup) -> list[Finding]:
+            own = TaggedCorpus(read, setup.labels, excluded=setup.excluded)
+            setup = replace(setup, fields=own.fields, labels=own.labels, excluded=own.excluded)
+            return audit(own, options, setup)
+
+        setup, read = setup_of(options), _read(documents)
+        if not (corpora := to_learn(read)):
+            return audited(read, setup)
+        setups = setups_of(corpora, setup)
+        found = for_each(corpora, lambda name: audited(corpora[name], setups[name]))
+        return surest_first([replace(each, column=name) for name in found for each in found[name]])
 
     def __repr__(self) -> str:
         tags = len(self.tags)
         return f"<Tagger: {self.method}, {tags:,} tags, from {self.documents:,} documents>"
 
     @cached_property
+    def _model(self) -> Model:
+        """Only a tagger of several columns has not been given one."""
+        raise FirthError(
+            f"The tagger answers for {quoted(self.columns)}, and here only one column can be used. "
+            "In Python, `tagger.columns` has the tagger of each."
+        )
+
+    @property
+    def _parts(self) -> dict[str, "Tagger"]:
+        return self.columns or {"": self}
+
+    @property
+    def _first(self) -> Model:
+        """For what all the columns' models have in common."""
+        return next(iter(self._parts.values()))._model
+
+    @cached_property
+    def _names(self) -> TagNames:
+        return TagNames({name: own._model.tags for name, own in self._parts.items()})
+
+    def _by_tag(self, values: Callable[["Tagger"], list[Any]]) -> Iterator[tuple[str, Any]]:
+        for name, own in self._parts.items():
+            for id, value in zip(own._model.tags.names, values(own), strict=True):
+                if id != NO_TAG:
+                    yield self._names.of(name, id), value
+
+    def _chosen(self, corpus: "firth.Corpus") -> dict[str, tuple["Tagger", "firth.Corpus"]]:
+        """The taggers that a corpus is for, each with its own reading of it."""
+        if not self.columns:
+            return {"": (self, corpus)}
+        corpora = chosen(self.columns, corpus).items()
+        return {name: (self.columns[name], self.columns[name]._read(own)) for name, own in corpora}
+
+    def _suggested(self, texts: Texts, options: SuggestOptions) -> list[list[Suggestion]]:
+        if not self.columns:
+            return suggest_texts(self._model, texts, options, self.labels)
+        found = (own._suggested(texts, options) for own in self.columns.values())
+        return [
+            [
+                replace(each, column=c)
+                for c, own in zip(self.columns, row, strict=True)
+                for each in own
+            ]
+            for row in zip(*found, strict=True)
+        ]
+
+    @cached_property
     def _words(self) -> PmiWords:
         return PmiWords(self._model)
 
     def _read(self, documents: "Documents", more_fields: Iterable[str] = ()) -> "firth.Corpus":
-        from firth.corpus.corpus import options_of
+        from firth.corpus.corpus import options_of, with_column
 
+        if self.columns:
+            return next(iter(self.columns.values()))._read(documents, more_fields)
         fields = list(dict.fromkeys([*self._model.fields, *more_fields]))
         corpus = _read(documents, fields, self._model.tags.index, self._model.tags.reading)
+        corpus = with_column(corpus, self._column)
         self._check_fields(options_of(corpus).feature_field or ())
         return corpus
 
     def _check_fields(self, names: Iterable[str]) -> None:
-        own = [name.casefold() for name in self._model.fields]
+        own = [name.casefold() for name in self._first.fields]
         if others := [name for name in names if name.casefold() not in own]:
             raise FirthError(
                 f"The tagger has no feature field {others[0]!r}. Leave it out, or train again with "
@@ -443,7 +573,3 @@ def _read(
     from firth.corpus.corpus import with_fields
 
     return with_fields(firth.read(documents), fields, known_tags, reading)
-
-
-def _without_none(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    return {tag: value for tag, value in pairs if tag != NO_TAG}

@@ -1,6 +1,7 @@
 """The readable output of the `firth tags` commands that list tags, words or documents."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import firth.labels
@@ -24,6 +25,12 @@ _LEAST_WEIGHT = 0.005  # less would print as 0.00
 _LINE = 88
 
 
+def column_heading(name: str | None) -> None:
+    if name:
+        say()
+        say_line(f"Column: {name}")
+
+
 def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | None) -> None:
     """`missed` has the best suggestion when none reached the threshold."""
     if missed:
@@ -36,6 +43,7 @@ def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | 
         shown = ["label", "score", "notation", "tag"]
         if all(each.label in (None, each.tag) for each in found):
             shown = ["tag", "score", "notation"]
+        shown = ["column"] * bool(found[0].column) + shown
         if not any(each.notation for each in found):
             shown.remove("notation")
         print_table(shown, [[getattr(each, name) for name in shown] for each in found])
@@ -96,10 +104,13 @@ def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
 
 
 def findings(found: Sequence["Finding"], limit: int) -> None:
-    _findings([each for each in found if each.tags], limit, "Tags seem missing or wrong in")
-    if untagged := [each for each in found if not each.tags]:
-        say()
-        _findings(untagged, limit, "Among the documents with no tags, some seem to fit")
+    for column in dict.fromkeys(each.column for each in found) or [None]:
+        column_heading(column)
+        own = [each for each in found if each.column == column]
+        _findings([each for each in own if each.tags], limit, "Tags seem missing or wrong in")
+        if untagged := [each for each in own if not each.tags]:
+            say()
+            _findings(untagged, limit, "Among the documents with no tags, some seem to fit")
 
 
 def _findings(found: Sequence["Finding"], limit: int, summary: str) -> None:
@@ -118,7 +129,8 @@ def _findings(found: Sequence["Finding"], limit: int, summary: str) -> None:
 
 def _explained(found: Sequence["Suggestion"], indent: str) -> None:
     for each in found:
-        say_line(f"{indent}{_with_id(each.label, each.tag)}  {each.score:.3f}")
+        column = f"{each.column}: " if each.column else ""
+        say_line(f"{indent}{column}{_with_id(each.label, each.tag)}  {each.score:.3f}")
         parts = [part for part in each.evidence if abs(part.weight) >= _LEAST_WEIGHT]
         supporting = [part for part in parts if part.kind == "word" and part.weight > 0]
         opposing = [part for part in reversed(parts) if part.kind == "word" and part.weight < 0]
@@ -143,10 +155,12 @@ def _weighed(parts: Sequence["Evidence"], shown: int) -> str:
 
 
 def scored(found: Sequence["Suggestion"]) -> str:
-    return (
-        ", ".join(f"{each.label or each.tag} {each.score:.2f}" for each in found)
-        or "(no suggestions)"
+    parts = (
+        (f"{column}: " if column else "")
+        + ", ".join(f"{s.label or s.tag} {s.score:.2f}" for s in own)
+        for column, own in groupby(found, lambda each: each.column)
     )
+    return "; ".join(parts) or "(no suggestions)"
 
 
 def shortened(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import firth.labels
 from firth.cli.output import note, print_json, print_section, print_table, say, say_line
-from firth.cli.tags.listings import scored, shortened
+from firth.cli.tags.listings import column_heading, scored, shortened
 from firth.corpus.options import NO_TAG
 from firth.runtime.printable import counted, shell_quoted
 
@@ -31,11 +31,20 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
     tags = len(tagger.tags)
     if as_json:
         summary = {"documents": tagger.documents, "tags": tags, "method": tagger.method}
+        sizes = {
+            c: {"documents": t.documents, "tags": len(t.tags)} for c, t in tagger.columns.items()
+        }
+        summary |= {"columns": sizes} if sizes else {}
         print_json(summary | ({"holdout": tagger.holdout.to_json()} if tagger.holdout else {}))
         return
     say(
         f"Saved {path}: a {tagger.method} tagger of {counted(tags, 'tag')}, "
         f"from {counted(tagger.documents, 'document')}."
+    )
+    print_section(
+        ["column", "tags", "documents"],
+        [(name, len(own.tags), own.documents) for name, own in tagger.columns.items()],
+        "A row gets one answer for each of these",
     )
     if unused := list(tagger.tags.values()).count(0):
         say(f"It knows {counted(unused, 'tag')} only by name, with no document.")
@@ -58,8 +67,16 @@ def recommend_encoder(tagger: "Tagger") -> None:
 
 
 def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
+    first = next(iter(result.columns.values()), result)
+    rows = first.accept + first.review + first.kept + first.edited
+    say(f"Saved {path}: {counted(rows, 'row')}.")
+    for name, own in (result.columns or {"": result}).items():
+        column_heading(name)
+        _decisions(own, tagger.columns.get(name, tagger))
+
+
+def _decisions(result: "Applied", tagger: "Tagger") -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
-    say(f"Saved {path}: {counted(judged + result.kept + result.edited, 'row')}.")
     share = f"{result.accept / max(judged, 1):.0%} of those not kept"
     filled = f"; {result.filled:,} filled in" * bool(result.filled)
     print_table(
@@ -101,6 +118,12 @@ def _unfamiliar(share: float | None, rows: str) -> str:
 
 
 def evaluation(result: "Evaluation", *, per_tag: bool = False, kind: str = "document") -> None:
+    for name, own in (result.columns or {"": result}).items():
+        column_heading(name)
+        _evaluation(own, per_tag, kind)
+
+
+def _evaluation(result: "Evaluation", per_tag: bool, kind: str) -> None:
     ours, usual, names = result.metrics, result.baseline, result.names
     say(f"On {counted(result.documents, kind)}; in brackets, always suggesting the commonest tags.")
     ranks = [int(name.removeprefix("hit_at_")) for name in ours if name.startswith("hit_at_")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from firth.corpus.columns.cells import mostly, texts_of
 from firth.corpus.columns.fields import (
@@ -32,8 +33,11 @@ _VERDICTS = {"accept", "reject", "ignore", "accepted", "rejected", "ignored"}
 def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Record]) -> Fields:
     """Besides the roles, "marks" has the fields of tags that each stand for one tag, and
     "verdict" the field that accepts or rejects a row's tags."""
-    columns, named = profile_of(keys, sample), named_fields(context.options)
-    fields = match_fields(columns, context.options)
+    options = replace(
+        context.options, tag_field=context.options.tag_field or context.column or None
+    )
+    columns, named = profile_of(keys, sample), named_fields(options)
+    fields = match_fields(columns, options)
     answers = columns.get(key := key_named("answer", list(columns)), Column([])).cells
     if answers and mostly(str(answer).strip().lower() in _VERDICTS for answer in answers):
         fields["verdict"] = [key]
@@ -42,6 +46,8 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
     for role, choose in (("id", _id), ("title", _title), ("text", _text), ("tags", _tags)):
         if role not in named:
             fields |= choose(context, columns, fields)
+    if context.column and len(named["tags"]) > 1:  # only now, so that the others get no role
+        fields["tags"] = [k for k in fields.get("tags", ()) if folded(k) == folded(context.column)]
     if len(tags := fields.get("tags", ())) > 1 and "marks" not in fields:
         cells = {key: columns[key].cells if key in columns else [] for key in tags}
         marks = [key for key in tags if mostly_marks(cells[key])]

@@ -41,7 +41,7 @@ def recall(context: ReadContext, keys: list[Key]) -> None:
         context.reading = {}
         return
     for option, names in reading.items():
-        if getattr(options, option) or (option == "tag_field" and not names):
+        if getattr(options, option) or (option == "tag_field" and (context.column or not names)):
             continue
         if option == "tag_separator" or are_there(names):
             value = names if option in ("text_field", "tag_field") else next(iter(names), "")

@@ -40,7 +40,7 @@ class Round:
 
         `column` is the tag column that it answers for, if the added names must say so.
         """
-        self._corpus, self._names = corpus, names
+        self._corpus, self._names, self._column = corpus, names, column
         keep_cells(corpus)
         if next(corpus.batches(keep_blank=True), None) is None and fill:
             raise no_documents(corpus)
@@ -127,7 +127,8 @@ class Round:
             return is_usual
         name, own = rows[0][0].column, column_name(self._tag_keys)
         # Columns for `area` and for `priority` may stand in a file that has neither.
-        is_other = name and own and folded(name) != folded(own) and own not in map(name_of, keys)
+        is_renamed = not self._column and (not name or not own or own in map(name_of, keys))
+        is_other = folded(name) != folded(own) and not is_renamed
         if is_other or other_columns(name, self._tag_keys, keys):
             return False
         known = {word for tag in self._names for word in words(tag)}

@@ -35,7 +35,7 @@ def precision_recall(evaluation: Evaluation) -> go.Figure:
     >>> precision_recall(evaluation).layout.xaxis.title.text
     'Recall'
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     rows = _answered(evaluation)
     best = [row for row in rows if row.threshold == evaluation["best_threshold"]]
     marked: list[ThresholdResult] = []
@@ -84,7 +84,7 @@ def acceptance(evaluation: Evaluation) -> go.Figure:
     >>> acceptance(Tagger.train(posts).evaluate(posts)).layout.xaxis.title.text
     'Precision asked for'
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     rows = evaluation.acceptance
     answered = [row for row in rows if row.accepted]
     lines = [
@@ -122,7 +122,7 @@ def threshold_curves(evaluation: Evaluation, tag: str | None = None) -> go.Figur
     >>> [line.name for line in threshold_curves(evaluation).data]
     ['Precision', 'Recall', 'F1']
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     if tag is not None:
         evaluation = _of_tag(evaluation, tag)
     rows = _answered(evaluation)
@@ -170,7 +170,7 @@ def calibration(evaluation: Evaluation) -> go.Figure:
     >>> [line.name for line in calibration(evaluation).data]
     ['Ideal', 'Measured']
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     bins = evaluation.reliability
     most = max((each.suggestions for each in bins), default=1)
     ideal = _DIAGONAL | {"name": "Ideal"}
@@ -214,7 +214,7 @@ def tag_accuracy(
     >>> tag_accuracy(evaluation).layout.yaxis.ticktext
     ('drink', 'food')
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     check_int("k", k, 1)
     rows = evaluation.per_tag[:k] if tags is None else _results_of(evaluation, tags)
     names = display_names(evaluation.labels, (row.tag for row in rows))
@@ -259,7 +259,7 @@ def confusions(evaluation: Evaluation, tag: str | None = None, *, k: int = 12) -
     >>> confusions(evaluation).layout.yaxis.ticktext
     ('food<br>→ drink',)
     """
-    check_type("evaluation", evaluation, Evaluation)
+    _check(evaluation)
     check_int("k", k, 1)
     rows = evaluation.confusions
     if tag is not None:
@@ -294,6 +294,12 @@ def rates(row: TagResult | FrequencyResult) -> tuple[float | None, float | None,
         recall if row.support else None,
         f1 if row.suggested or row.support else None,
     )
+
+
+def _check(evaluation: Evaluation) -> None:
+    check_type("evaluation", evaluation, Evaluation)
+    if evaluation.columns:
+        raise FirthError("A figure shows one tag column. Give one of `evaluation.columns`.")
 
 
 def _of_tag(evaluation: Evaluation, tag: str) -> Evaluation:

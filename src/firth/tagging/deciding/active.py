@@ -70,6 +70,13 @@ def most_useful(
     return pool[taken]
 
 
+def in_turns(lists: Iterable[pl.DataFrame], count: int) -> pl.DataFrame:
+    """The first row of each list, then the second of each, and so on."""
+    if not (ranked := [rows.with_row_index("rank") for rows in lists if rows.height]):
+        return pl.DataFrame()
+    return _least_sure([rows.with_columns(confidence="rank") for rows in ranked], count)
+
+
 def _least_sure(parts: list[pl.DataFrame], count: int) -> pl.DataFrame:
     rows = pl.concat(parts).sort("confidence", maintain_order=True)
     return rows.unique(["title", "text"], keep="first", maintain_order=True).head(count)

@@ -53,10 +53,14 @@ class Applied:
     """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits."""
     tags: list[TagOutlook] = field(default_factory=list, repr=False)
     """What to expect of each tag."""
+    columns: dict[str, "Applied"] = field(default_factory=dict, repr=False)
+    """For a tagger of several columns, each one's. The counts above are then their sums."""
 
     def to_json(self) -> dict[str, Any]:
         tags = [each._asdict() for each in self.tags]
-        return vars(self) | {"per_tag": dict(self.per_tag.most_common()), "tags": tags}
+        columns = {name: own.to_json() for name, own in self.columns.items()}
+        per_tag = dict(self.per_tag.most_common())
+        return vars(self) | {"per_tag": per_tag, "tags": tags, "columns": columns}
 
 
 def is_tagged(batch: pl.DataFrame) -> pl.Series:

@@ -48,6 +48,8 @@ class Finding:
     """The title, or the start of the text where there is none."""
     labels: dict[str, str] = field(default_factory=dict)
     """The name of each tag above, where the audit was given labels."""
+    column: str | None = None
+    """The tag column that it is about, if several were audited. Each has its own findings."""
 
 
 def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
@@ -76,6 +78,10 @@ def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Fin
             for run in rank_down_to(model, judged, 1, options.threshold, threads, given):
                 findings += _findings(model.tags, options.threshold, *run)
             advance(1)
+    return surest_first(findings)
+
+
+def surest_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (not finding.tags, -finding.confidence))
 
 

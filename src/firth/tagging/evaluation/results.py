@@ -1,6 +1,7 @@
 """What an evaluation reports."""
 
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from firth.labels import Labels, display_names, name_and_notation
@@ -159,6 +160,9 @@ class Evaluation:
     """The tagger's, which name the tags above."""
     _at_best: "Evaluation | None" = field(repr=False, compare=False, default=None)
     """For the report: the same, with the tagger and the baseline each at its best threshold."""
+    columns: dict[str, "Evaluation"] = field(repr=False, default_factory=dict)
+    """For a tagger of several columns, each one's. `metrics` and `baseline` are then the means
+    over these, `documents` is the most that one has, and the rest is empty."""
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[name]
@@ -171,6 +175,10 @@ class Evaluation:
         return display_names(self.labels, [*tags, *wrong])
 
     def to_json(self, *, per_tag: bool = False) -> dict[str, Any]:
+        if self.columns:
+            columns = {name: own.to_json(per_tag=per_tag) for name, own in self.columns.items()}
+            means = {**self.metrics, "baseline": self.baseline}
+            return means | {"documents": self.documents, "columns": columns}
         result: dict[str, Any] = {
             **self.metrics,
             "baseline": self.baseline,
@@ -203,3 +211,15 @@ class Evaluation:
                 for row in self.examples
             ]
         return result
+
+
+def of_columns(columns: dict[str, Evaluation]) -> Evaluation:
+    parts = list(columns.values())
+    metrics, baseline = (
+        {name: fmean(own[name] for own in measures) for name in measures[0]}
+        for measures in ([own.metrics for own in parts], [own.baseline for own in parts])
+    )
+    documents, threshold = max(own.documents for own in parts), parts[0].threshold
+    return Evaluation(
+        documents, metrics, baseline, threshold, 0, {}, [], [], [], [], [], columns=columns
+    )

@@ -22,7 +22,7 @@ from firth.tagging.options import (
     TrainOptions,
     UpdateOptions,
 )
-from firth.tagging.stored import METHODS, load_model
+from firth.tagging.stored import METHODS, load_models
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -150,5 +150,6 @@ def _word_list(vocab: Iterable[str] | PathLike, tokenizer: Tokenizer) -> list[st
     from firth.counts.tokens.word_lists import fixed_words
 
     if isinstance(vocab, str | os.PathLike) and stored_kind(vocab) == "tagger":
-        return load_model(vocab)[1].word_tags.words
+        models = load_models(vocab)[1].values()
+        return list(dict.fromkeys(word for model in models for word in model.word_tags.words))
     return fixed_words(vocab, tokenizer)

@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from firth.corpus.decisions import DecisionLog
+from firth.errors import FirthError
 from firth.web.api.annif import annif_routes
 from firth.web.api.routes import own_routes
 from firth.web.app import application
@@ -16,6 +17,11 @@ from firth.web.problems import documented
 
 def create_app(catalogue: Catalogue, options: ServeOptions) -> FastAPI:
     """Models are reloaded only inside `catalogue.watched()`. `firth.cli.serve` shows the use."""
+    if options.feedback and any(served.column for served in catalogue):
+        raise FirthError(
+            "A file of decisions is about one tag column, and a tagger here has several. Leave out "
+            "--feedback, or serve a tagger that is trained on one column."
+        )
     feedback = DecisionLog(options.feedback, create=True) if options.feedback else None
     language = options.language
     app = application(

@@ -19,6 +19,7 @@ from firth.counts import Counts
 from firth.counts.counts import in_memory
 from firth.errors import FirthError
 from firth.models import kind_of
+from firth.tagging.stored import stored_columns
 from firth.vectors import Vectors
 from firth.web.models.suggester import Suggester
 from firth.web.models.summaries import Summary, summary_of
@@ -40,10 +41,12 @@ class Served:
     path: Path
     quotes: bool
     """Whether explanations may quote training documents."""
+    column: str = ""
+    """A tagger of several columns is served as one for each."""
 
     def __post_init__(self) -> None:
         self._seen = self._tried = _stamp(self.path)
-        self.model, self.summary = _load(self.kind, self.path, self.quotes)
+        self.model, self.summary = _load(self)
         self.modified = _modified(self._seen)
         self.stale = False
 
@@ -54,7 +57,7 @@ class Served:
         if stamp != before or stamp == self._tried:
             return
         try:
-            model, summary = _load(self.kind, self.path, self.quotes)
+            model, summary = _load(self)
         except Exception as error:  # whatever is wrong with the new file, the old model serves on
             self._tried, self.stale = stamp, True
             log.warning("%s still serves its earlier model. %s", self.id, error)
@@ -72,9 +75,14 @@ class Catalogue:
         found = {file.absolute(): kind for path in paths for file, kind in _models_at(path)}
         self._served: dict[tuple[str, str], Served] = {}
         for kind in KINDS:
-            files = [file for file in found if found[file] == kind]
-            for name, file in zip(_names(files), files, strict=True):
-                self._served[kind, name] = Served(name, kind, file, quotes)
+            parts = [
+                (file, column)
+                for file in found
+                if found[file] == kind
+                for column in (stored_columns(file) if kind == "tagger" else [""])
+            ]
+            for name, (file, column) in zip(_names(parts), parts, strict=True):
+                self._served[kind, name] = Served(name, kind, file, quotes, column)
 
     def __iter__(self) -> Iterator[Served]:
         return iter(self._served.values())
@@ -113,22 +121,23 @@ def _models_at(path: Path) -> list[tuple[Path, str]]:
     raise FirthError(f"{path} holds no tagger, counts or vectors. Name a model, or its folder.")
 
 
-def _names(files: Sequence[Path]) -> list[str]:
-    """Each file's stem, after its folder's name where stems repeat, and fit for a URL."""
-    stems = Counter(file.stem for file in files)
+def _names(parts: Sequence[tuple[Path, str]]) -> list[str]:
+    """Each file's stem and column, after its folder's name where stems repeat, fit for a URL."""
+    stems = Counter(file.stem for file in dict(parts))
     names: list[str] = []
-    for file in files:
+    for file, column in parts:
         stem = file.stem if stems[file.stem] == 1 else f"{file.parent.name}-{file.stem}"
-        plain = re.sub(r"[^\w.-]+", "-", stem).strip("-.") or "model"
+        plain = re.sub(r"[^\w.-]+", "-", f"{stem} {column}").strip("-.") or "model"
         numbered = (plain if number == 1 else f"{plain}-{number}" for number in count(1))
         names.append(next(name for name in numbered if name not in names))
     return names
 
 
-def _load(kind: str, path: Path, quotes: bool) -> tuple[Any, Summary]:
+def _load(served: Served) -> tuple[Any, Summary]:
     """The whole model, so that nothing is read from the path again."""
+    kind, path = served.kind, served.path
     if kind == "tagger":
-        suggester = Suggester(path, quotes)
+        suggester = Suggester(path, served.quotes, served.column)
         return suggester, summary_of(suggester.tagger)
     model = in_memory(Counts.load(path)) if kind == "counts" else Vectors.load(path)
     return model, summary_of(model)

@@ -61,8 +61,8 @@ def _is_small(question: TextToTag) -> bool:
 
 
 class Suggester:
-    def __init__(self, path: Path, quotes: bool = False) -> None:
-        name, model = load_model(path)
+    def __init__(self, path: Path, quotes: bool = False, column: str = "") -> None:
+        name, model = load_model(path, column)
         self.model = model if quotes else model.unquoted()
         self.acceptance = Acceptor(self.model)
         self.tagger = Tagger(name, self.model)

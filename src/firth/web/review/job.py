@@ -14,6 +14,7 @@ from firth.labels import Labels
 from firth.options import PathLike
 from firth.runtime.parallel import thread_count
 from firth.storage import check_output
+from firth.tagging.columns.choosing import chosen, to_learn
 from firth.tagging.training.setup import labels_of
 from firth.web.options import ReviewOptions
 
@@ -27,6 +28,8 @@ class Job(NamedTuple):
     encoder: str | None
     precision: float
     threads: int
+    column: str = ""
+    """The one that is reviewed, if the model has several."""
 
 
 def checked_job(
@@ -45,9 +48,17 @@ def checked_job(
             f"{reading.tag_map} renames a tag to one that it also renames, which would change "
             "the decisions too. Make those changes in the file itself."
         )
-    labels = labels_of(options, firth.Tagger.load(model).labels if model else None)
+    tagger, column = firth.Tagger.load(model) if model else None, ""
+    # These refuse decisions for several columns.
+    decided = firth.read(*inputs, **asdict(replace(reading, decisions=decisions)))
+    if tagger is None:
+        to_learn(decided)
+    elif tagger.columns:
+        [column] = chosen(tagger.columns, decided)
+        tagger = tagger.columns[column]
+    labels = labels_of(options, tagger.labels if tagger else None)
     if options.encoder:
         Encoder.open(options.encoder)
     threads = options.threads or max(1, thread_count(None) - 1)
     encoder, precision = options.encoder, options.precision
-    return Job(inputs, reading, decisions, model, labels, encoder, precision, threads)
+    return Job(inputs, reading, decisions, model, labels, encoder, precision, threads, column)

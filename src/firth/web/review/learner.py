@@ -49,7 +49,7 @@ class Round(NamedTuple):
 class Learner:
     def __init__(self, job: Job) -> None:
         self._job, self._log = job, DecisionLog(job.decisions)
-        self._given = self._tagger = _unquoted(job.model) if job.model else None
+        self._given = self._tagger = _unquoted(job.model, job.column) if job.model else None
         self._learned_up_to: int | None = None
 
     def survey(self) -> Survey:
@@ -204,10 +204,10 @@ class Learner:
         return rows, all(context.has_ids for context in latest_pass(corpus))
 
 
-def _unquoted(path: Path) -> Tagger:
+def _unquoted(path: Path, column: str) -> Tagger:
     """Those who review a file need not be allowed to read another that the tagger has learned."""
-    method, model = load_model(path)
-    return Tagger(method, model.unquoted())
+    method, model = load_model(path, column)
+    return Tagger(method, model.unquoted(), column=column)
 
 
 def _chances(found: list[Suggestion]) -> dict[str, float | None]:
