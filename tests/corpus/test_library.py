@@ -261,9 +261,8 @@ def test_the_encodings_of_marc(load):
 
 
 def test_records_that_are_no_documents_are_left_out(load):
-    deleted = marc_record("245 00$aGone", leader="00000dam a2200000 a 4500")
     holdings = marc_record("852   $aShelf", leader="00000nx  a2200000   4500")
-    content = b"\r\n".join(record.as_marc() for record in [deleted, *RECORDS, holdings]) + b"\n"
+    content = b"\r\n".join(record.as_marc() for record in [*RECORDS, holdings]) + b"\n"
     assert load("a", content) == CATALOGUED
 
 

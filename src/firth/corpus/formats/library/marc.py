@@ -138,8 +138,8 @@ def _asked(context: ReadContext) -> list[re.Match[str]]:
 
 def _fields(asked: list[re.Match[str]], record: "Record") -> dict[str, Any] | str:
     """Each field under its tag. A subfield is there only if it was `asked` for, as in 650a."""
-    if record.leader[5] == "d" or record.leader[6] in _NOT_BIBLIOGRAPHIC:
-        return "deleted record, or one of holdings or authorities"
+    if record.leader[6] in _NOT_BIBLIOGRAPHIC:
+        return "record of holdings or authorities"
     by_tag: dict[str, list[Field]] = {}
     links, by_machine = _machine_links(record), list["Field"]()
     for field in record.fields:

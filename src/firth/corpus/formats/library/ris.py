@@ -28,21 +28,13 @@ Entries = dict[str, list[str]]
 """The lines of each code in one record."""
 
 
-class _Codes(dict[str, str]):
-    """For rispy, which would rename the codes that it knows, and keep one line of most."""
-
-    def __missing__(self, code: str) -> str:
-        return code
-
-    def __contains__(self, code: object) -> bool:
-        return True
-
-
 class _Parser(rispy.RisParser):  # type: ignore[misc]
-    START_TAG = ""  # Records come one at a time, after an empty line that stands for this.
+    """It is told of no code. Of those that it knows, rispy would mostly keep only one line."""
+
+    START_TAG, UNKNOWN_TAG = "", "codes"  # Records come one at a time, after an empty line.
 
     def __init__(self, line: re.Pattern[str]) -> None:
-        super().__init__(mapping=_Codes(), list_tags=_Codes(), delimiter_tags_mapping={})
+        super().__init__(mapping={"": "start", "codes": "codes"})
         self._match = line.match
 
     def parse_line(self, line: str) -> tuple[str | None, str]:
@@ -50,9 +42,7 @@ class _Parser(rispy.RisParser):  # type: ignore[misc]
         return (match[1], (match[2] or "").strip()) if match else (None, line.strip())
 
     def entries(self, lines: list[str]) -> Entries:
-        found: Entries = self.parse_lines(iter(["", *lines, "ER  -"]))[0]
-        del found[self.START_TAG]
-        return found
+        return dict(self.parse_lines(iter(["", *lines, "ER  -"]))[0]["codes"])
 
 
 class _Dialect(NamedTuple):
@@ -143,7 +133,7 @@ def _medline(entries: Entries, separator: str) -> dict[str, Any]:
         "abstract": _text(entries, "AB", "OAB"),
         "subjects": subjects,
         "subheadings": [f"{main}/{each}" for main, *others in headings for each in others],
-        "keywords": keywords,
+        "OT": keywords,
     }
 
 
@@ -173,7 +163,7 @@ _MEDLINE = _Dialect(
     _MEDLINE_LINE,
     ("PMID", "OWN"),
     _medline,
-    _NAMES | {"PMID": "id", "MH": "subjects", "OT": "keywords"},
+    _NAMES | {"PMID": "id", "MH": "subjects"},
     wraps=True,
 )
 _WOS = _Dialect(
