@@ -88,7 +88,8 @@ BIBTEX = r"""% Encoding: UTF-8
 @Article{k1,
   Title = {{G}r{\"u}ner \emph{Tee}},
   abstract = "50% of the Stra\ss e \& $\alpha$ cost \$5 & more, na\"{\i}vely",
-  journal = j,
+  % keywords = {old},
+  journal = j, % a remark
   keywords = {tea, {Drinks, hot}, caf\'e},
 }
 @book{k1, title = "Rye", title = {Wheat}}
@@ -279,7 +280,8 @@ def test_marcxml_inside_a_harvest(load):
         ("a", as_marc([marc_record("200 1 $aTitre")]), "UNIMARC is not read"),
         ("a", as_marcxml(RECORDS)[:-20], r"not valid MARCXML \(line"),
         ("a", b'<!DOCTYPE a [<!ENTITY a "b">]>' + as_marcxml(RECORDS), "declares entities"),
-        ("a", BIBTEX + "@book{open, title = {Oats\n", "line 10: it is not valid BibTeX"),
+        ("a", BIBTEX + "@book{open, title = {Oats\n", "line 11: it is not valid BibTeX"),
+        ("a", "@book{a,\n title = {Oats}\n keywords = {rye}\n}", "check its braces and commas"),
         ("a.ris", "green tea\n", "no line starts with a field's code"),
         ("a.bib", "green tea\n", "no entry"),
         ("a.mrc", "green tea\n", "record 1: it is cut short"),
@@ -288,7 +290,7 @@ def test_marcxml_inside_a_harvest(load):
         ("a.enw", "%0 Book\n%T Tea\n", "EndNote's tagged format. Export it as RIS"),
         ("a.txt", "RT Book, Whole\nSR Print(0)\nT1 Tea\n", "RefWorks"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_files_are_refused(load, name, content, cause):
     with pytest.raises(FirthError, match=cause):

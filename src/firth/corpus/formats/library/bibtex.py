@@ -18,6 +18,7 @@ _OPENING = rb"(?i:@string\s*[{(]|@\w+\s*[{(][^,{}\n]*,\s*[\w-]+\s*=)"
 _KEYWORDS = ("author_keywords", "keywords", "keyword")
 _VERBATIM = ("url", "doi", "file", "eprint")
 _COMMA = re.compile(r",(?![^{]{0,200}\})")  # outside braces
+_NO_COMMA = re.compile(r'(?m)^[^%\n]*[}"]\s*\n\s*[\w-]{3,}\s*=\s*[{"]')  # It would join two fields.
 _MARKUP = re.compile(
     r"""\\(?:[`'^"~=.]|[bcdHkrtuv](?![a-zA-Z]))\s*(?:\{[^{}]{0,8}\}|\\[ij]\b ?|\w)"""  # an accent
     r"|\\(?:ss|aa|AA|ae|AE|oe|OE|[oOlLij])(?![a-zA-Z]) ?"  # a letter, whose name a space may end
@@ -60,19 +61,22 @@ def _entries(context: ReadContext) -> Iterator[tuple[int, dict[str, str]]]:
         raise context.error(None, "it has no entry, such as @book{…}. Give another --format.")
     for block in blocks:
         line, enclosing = (block.start_line or 0) + 1, ""
-        if isinstance(block, model.ParsingFailedBlock):
-            if block.ignore_error_block is None:
-                context.bad_row(line, "it is not valid BibTeX", "check its braces and commas")
-                continue
+        if isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block, enclosing = block.ignore_error_block, '"'  # It only repeats a key or a field.
-        if isinstance(block, model.Entry):
+        if isinstance(block, model.ParsingFailedBlock) or (
+            isinstance(block, model.Entry) and _NO_COMMA.search(block.raw or "")
+        ):
+            context.bad_row(line, "it is not valid BibTeX", "check its braces and commas")
+        elif isinstance(block, model.Entry):
             fields: dict[str, str] = {}
             for field in block.fields:  # As in BibTeX itself, the first of a name counts.
                 value = str(field.value)
                 value = value.removeprefix(enclosing).removesuffix(enclosing)
                 if enclosing and field.value.startswith("{"):
                     value = value[1:-1]
-                fields.setdefault(field.key.lower(), value)
+                # Any remark since the last field comes as a part of the name.
+                for name in re.sub("%.*", "", field.key).lower().split()[-1:]:
+                    fields.setdefault(name, value)
             yield line, fields | {"id": block.key, "entry_type": block.entry_type}
 
 

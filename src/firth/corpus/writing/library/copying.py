@@ -53,7 +53,7 @@ def _new_subjects(row: dict[str, Any], prefixes: list[str]) -> list[Subject]:
     cells = map(row["record"].get, ("subjects", "keywords", BY_MACHINE))
     listed, new = {_key(name) for cell in cells for name in texts_of(cell)}, []
     for prefix in prefixes:
-        by_machine = row[f"{prefix}decision"] in ("accept", "filled")
+        by_machine = row[f"{prefix}decision"] == "accept"
         if by_machine or (row[f"{prefix}decision"] == "kept" and row.get("decided")):
             ids = row[f"{prefix}suggested_tags"]
             for id, name in zip(ids, row.get(f"{prefix}suggested_labels", ids), strict=True):
