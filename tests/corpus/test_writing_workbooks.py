@@ -10,7 +10,7 @@ import pytest
 
 import firth
 from corpus.test_workbooks import NAMES, ROWS, declare, owners, records, respelled, totals, workbook
-from firth import FirthError
+from firth import FirthError, FirthWarning
 from firth.corpus.writing import write_extended
 
 SHEET, TABLE = "xl/worksheets/sheet1.xml", "xl/tables/table1.xml"
@@ -108,6 +108,14 @@ def test_what_moves_aside_takes_its_references_along(extended):
     assert [text for part, own in expected.items() for text in own if text not in parts[part]] == []
 
 
+def test_new_columns_come_after_cells_that_are_merged_across(extended, tmp_path):
+    parts = extended(
+        workbook(filtered("A1:D9"), lambda _, sheet: sheet.merge_range("C2:D2", "tea"))
+    )
+    assert '<mergeCell ref="C2:D2"' in parts[SHEET] and '<autoFilter ref="A1:F9"' in parts[SHEET]
+    assert rows_of(tmp_path / "out.xlsx")[1][2:] == ("tea", None, "g1", "0.1")
+
+
 def test_a_table_below_is_never_split(extended):
     with pytest.raises(FirthError, match="C12:D15 can't be split"):
         extended(workbook(declare, note, owners(11, 2, is_declared=True)))
@@ -123,7 +131,8 @@ def test_a_column_that_exists_is_written_in_place(extended, tmp_path):
         return xml.replace("<f>", '<f t="shared" ref="C2:C5" si="0">')
 
     tags = ["mint", None, "", None, None, "=sage", None, None]
-    sheet = extended(respelled(workbook(declare, formulas), shared), {"tag": tags} | NEW)[SHEET]
+    with pytest.warns(FirthWarning, match="the one in C2 are written over"):
+        sheet = extended(respelled(workbook(declare, formulas), shared), {"tag": tags} | NEW)[SHEET]
     rows = rows_of(tmp_path / "out.xlsx")
     assert rows[0] == (*NAMES, *NEW)
     assert [row[2] for row in rows[1:]] == [
@@ -141,6 +150,30 @@ def test_a_column_that_exists_is_written_in_place(extended, tmp_path):
         re.search(r' s="\d+"', cell)[0] for cell in re.findall('<c [^>]*r="C[2-5]".*?>', sheet)
     ]
     assert len(styles) == 4 and len(set(styles)) == 1
+
+
+def test_a_second_round_replaces_and_clears_cells_and_moves_nothing(extended, tmp_path):
+    extended(workbook(filtered("A1:C10"), note, rows=[NAMES, *ROWS[:4], NAMES, *ROWS[4:]]))
+    before = rows_of(tmp_path / "out.xlsx")
+    again = {"guess": ["new", ""] + [None] * 6, "odds": [None, float("nan")] + [None] * 6}
+    extended((tmp_path / "out.xlsx").read_bytes(), again)
+    after = rows_of(tmp_path / "out.xlsx")
+    assert [row[3:] for row in after[1:3]] == [("new", "0.1", None, "ask the kitchen"), (None,) * 4]
+    assert after[3:] == before[3:] and after[5] == after[0]
+
+
+def test_a_column_of_truth_values_gets_truth_values(extended):
+    source = workbook(lambda _, sheet: sheet.write_column("D1", ["urgent", False]))
+    sheet = extended(source, {"urgent": [None, "true"] + [None] * 6})[SHEET]
+    assert '<c r="D3" t="b"><v>1</v></c>' in sheet
+
+
+def test_an_empty_merged_cell_is_parted_to_be_filled(extended, tmp_path):
+    source = workbook(
+        lambda _, sheet: sheet.merge_range("C2:C9", ""), rows=[NAMES, *(row[:2] for row in ROWS)]
+    )
+    assert "mergeCell" not in extended(source, {"tag": ["tea"] + [None] * 7})[SHEET]
+    assert [len(each.tags) for each in firth.read(tmp_path / "out.xlsx")] == [1] + [0] * 7
 
 
 def test_a_text_is_never_cut(extended):

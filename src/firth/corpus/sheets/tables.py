@@ -170,12 +170,11 @@ def sorted_together(cells: pl.DataFrame, grid: Grid, table: Table | None, used: 
     if table:
         own = table.area
         return own._replace(bottom=max(bottom, own.bottom), right=max(area.right, own.right))
-    if grid.filter and grid.filter.overlaps(area):
-        return area
     for each in grid.merged:
         if each.overlaps(area):
             columns.update(range(each.left, min(each.right, LAST_COLUMN) + 1))
-    return area._replace(right=_grown(area._replace(right=max(used, area.left)), columns).right)
+    last = area.right if grid.filter and grid.filter.overlaps(area) else max(used, area.left)
+    return area._replace(right=_grown(area._replace(right=last), columns).right)
 
 
 def _grown(area: Area, filled: Collection[int]) -> Area:

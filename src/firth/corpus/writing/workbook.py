@@ -133,9 +133,8 @@ class _Sheet:
             elif value:  # a string of this type is never run as a formula
                 check_cell_length(value, number)
                 cell.set("t", "inlineStr")
-                text = etree.SubElement(
-                    etree.SubElement(cell, self.prefix + "is"), self.prefix + "t"
-                )
+                item = etree.SubElement(cell, self.prefix + "is")
+                text = etree.SubElement(item, self.prefix + "t")
                 text.text = escaped(value)
                 text.set(_SPACE, "preserve")
 
