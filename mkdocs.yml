@@ -39,6 +39,7 @@ nav:
       - tagging.md
       - encoder.md
       - applying.md
+      - columns.md
       - reviewing.md
       - linear-method.md
   - Check and show the results:

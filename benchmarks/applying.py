@@ -1,4 +1,4 @@
-"""`tags apply` and `tags next`: what to label next, and a million rows."""
+"""`tags apply` and `tags next`: what to label next, several columns, and a million rows."""
 
 import argparse
 import csv
@@ -55,7 +55,26 @@ def speed(data, scratch):
     table(["rows", "apply, s", "suggest --input, s", "ratio", "apply's peak MB"], rows)
 
 
-PARTS = {"picking": picking, "speed": speed}
+def columns(data, scratch):
+    """Each of tibsid's type and language, in one tagger and alone."""
+    train, test = (sets.documents(path) for path in sets.splits(data, "tibsid", scratch))
+    train = sets.write(scratch / "some.jsonl", islice(train, 0, None, 9))
+    test = sets.write(scratch / "others.jsonl", islice(test, 0, None, 4))
+    flags, rows = ["--tag-field", "type", "--tag-field", "language"], []
+
+    def tested(named):
+        model = trained([train, *named], scratch)
+        return json.loads(measure(firth("tags", "evaluate", model, test, "--json")).output)
+
+    for name, own in tested(flags)["columns"].items():
+        [at_95] = (each for each in own["acceptance"] if each["asked"] == 0.95)
+        alone = tested(["--tag-field", name])["precision_at_1"]
+        figures = own["precision_at_1"], alone, at_95["accepted"], at_95["precision"]
+        rows.append([name, *(f"{each:.3f}" for each in figures)])
+    table(["column", "precision@1", "alone", "accepted", "right"], rows)
+
+
+PARTS = {"picking": picking, "columns": columns, "speed": speed}
 
 
 def main():

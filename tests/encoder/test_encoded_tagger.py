@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 from encoders import bag_of_embeddings
-from firth import FirthError, Tagger, storage
+from firth import FirthError, Tagger, read, storage
 from firth.encoder import Encoder
 from firth.sklearn import TagClassifier
 from samples import COMMON, TOPICS, topic_documents
@@ -238,3 +238,12 @@ def test_suggesting_in_a_forked_worker(tagger):
 
     expected = ask()
     assert all(expected) and forked(ask) == expected
+
+
+def test_several_columns_share_one_stored_encoder(encoder, tmp_path):
+    rows = [row | {"size": "ab"[at % 2]} for at, row in enumerate(documents(12))]
+    Tagger.train(read(rows, tag_field=["tags", "size"]), encoder=encoder).save(tmp_path / "m")
+    assert (
+        sum("encoder.graph" in name for name in storage.load(tmp_path / "m", "tagger").tensors) == 1
+    )
+    assert knows_unseen_words(Tagger.load(tmp_path / "m").columns["tags"])

@@ -210,6 +210,37 @@ def test_columns_with_the_same_values_keep_their_own_answers():
     assert tagger.apply(first).equals(first)
 
 
+def test_nested_fields_are_columns_too():
+    rows = [{"text": row.pop("text"), "meta": row} for row in tickets(30)]
+    tagger = trained(rows, ["meta.area", "meta.priority"], method="pmi")
+    assert [each.tag for each in tagger.suggest("oolong urgent", k=1)] == ["tea", "high"]
+
+
+def test_a_formats_own_tags_are_no_columns(tagger, tmp_path):
+    ris = ["TY  - JOUR", "AB  - steep the oolong", "KW  - drinks", "ER  - "]
+    for name, lines in (("a.ris", ris), ("a.txt", ["__label__drinks steep the oolong"])):
+        result = tagger.apply(write_lines(tmp_path / name, lines), output=tmp_path / f"{name}.csv")
+        assert (result.kept, result.accept + result.review) == (0, 2)
+
+
+def test_a_column_is_no_feature_of_itself():
+    with pytest.raises(FirthError, match="'area' can't be a feature"):
+        Tagger.train(firth.read(tickets(30), tag_field=COLUMNS, feature_field="Area"))
+
+
+def test_a_word_that_only_one_column_has_met():
+    rows = [*tickets(30), *[{"text": "hops", "area": "beer", "priority": ""}] * 3]
+    table = trained(rows, method="pmi").table("hops")
+    assert table["beer"] > 0 == table["high"]
+
+
+def test_a_tagger_of_one_column_is_compared_with_that_column(tagger):
+    alone = trained(partly(tickets(600)), "priority")
+    assert {each.difference for each in alone.evaluate(tickets(60, 1), against=tagger).against} == {
+        0
+    }
+
+
 def cycle(values, step=1, shift=0):
     return [values[(at // step + shift) % len(values)] for at in range(60)]
 

@@ -8,7 +8,7 @@ import typer
 import firth
 from firth.cli.arguments import Inputs, Json, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.output import print_json, print_section, print_table, say, say_line
+from firth.cli.output import note, print_json, print_section, print_table, say, say_line
 from firth.corpus.options import ReadOptions
 from firth.counts.options import CountOptions
 from firth.errors import FirthError
@@ -31,9 +31,12 @@ def info(
     as_json: Json = False,
 ) -> None:
     """Count documents, tokens and tags, and show how the files were understood."""
+    from firth.corpus.tag_columns import separate_columns
     from firth.summary import summarize
 
-    summary = summarize(open_corpus(inputs, reading), words.applied_to(), resources.threads)
+    if separate_columns(corpus := open_corpus(inputs, reading)):
+        note("Note: the tag columns are counted together here, but a tagger answers for each.")
+    summary = summarize(corpus, words.applied_to(), resources.threads)
     if as_json:
         print_json(summary)
     else:

@@ -164,8 +164,8 @@ class Corpus:
                 yield revisions.applied(batch, context) if revisions else batch
             context.warn_of_bad_rows()
             if context.filled and not keep_blank:  # else it is for suggesting, and learns no tags
-                rows = counted(context.filled, "row")
-                context.warn(f"set aside the tags of {rows}, as firth filled them in.", "filled")
+                rows, kind = counted(context.filled, "row"), f"filled {self._column}"
+                context.warn(f"set aside the tags of {rows}, as firth filled them in.", kind)
         for own in self._revisions.values():
             if not (keep_blank or keep_places):  # results must then line up with the input
                 yield from own.unmet(context)

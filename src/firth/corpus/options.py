@@ -142,7 +142,8 @@ class ReadOptions(Options):
     )
     title_field: str | None = _option("The title's field.")
     tag_field: str | Sequence[str] | None = _option(
-        "The tags' field. Repeat for more; a column of marks, such as 0 and 1, is then one tag.",
+        "The tags' field. Repeat to predict each of several, or to pool tag1 and tag2, or columns "
+        "of marks such as 0 and 1.",
         _names,
         flag=list[str] | None,
     )

@@ -141,6 +141,9 @@ class Tagger:
     ) -> "Tagger":
         """Return a tagger that has learned from these documents.
 
+        If they are read with several tag fields that each have one value a row, it answers for
+        each of those `columns`.
+
         Args:
             documents: Those without tags are left out, unless `count_untagged`. With none at all,
                 the tagger is made from `labels` by an `encoder`, and its scores are not calibrated.
@@ -394,7 +397,9 @@ class Tagger:
             return of_columns(
                 for_each(corpora, lambda c: self.columns[c].evaluate(corpora[c], **asked))
             )
-        other = other and other.columns.get(self._column, other)
+        if other and other.columns:
+            likest = max(other.columns.values(), key=lambda own: len({*own.tags} & {*self.tags}))
+            other = other.columns.get(self._column, likest)
         corpus = TaggedCorpus(
             self._read(documents, other._model.fields if other else ()),
             self.labels,
@@ -459,7 +464,14 @@ class Tagger:
         Raises FirthError, with the nearest spellings, for a word that is neither in `vocabulary`
         nor an English stop word of the training documents.
         """
-        pairs = self._by_tag(lambda own: own._words.tags_of(str(word))[0].tolist())
+        knowing = [own for own in self.columns.values() if own._words.find(str(word)) >= 0]
+
+        def pmi(own: Tagger) -> list[Any]:
+            if knowing and own not in knowing:  # only another column's rows hold the word
+                return [0.0] * len(own._model.tags.names)
+            return list(own._words.tags_of(str(word))[0].tolist())
+
+        pairs = self._by_tag(pmi)
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     @classmethod

@@ -46,6 +46,8 @@ def trained(tagger: "Tagger", path: Path, as_json: bool) -> None:
         [(name, len(own.tags), own.documents) for name, own in tagger.columns.items()],
         "A row gets one answer for each of these",
     )
+    if tagger.columns and not tagger.holdout:
+        say()
     if unused := list(tagger.tags.values()).count(0):
         say(f"It knows {counted(unused, 'tag')} only by name, with no document.")
     if tagger.holdout:

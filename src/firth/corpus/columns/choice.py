@@ -183,9 +183,12 @@ def require_fields(context: ReadContext, keys: list[Key], sample: Sequence[Recor
     """Refuse an input that lacks a field that the user named, or anything to read."""
     options, fields, columns = context.options, context.fields, profile_of(keys, sample)
     asked: dict[str, Iterable[str]] = {FLAGS[r]: n for r, n in named_fields(options).items()}
+    if context.column and len(names := list(asked.get("--tag-field", ()))) > 1:
+        # A path is known to exist only once it is read, which each column does for itself.
+        asked["--tag-field"] = [name for name in names if folded(name) == folded(context.column)]
     asked |= {"--where": conditions(options), "--feature-field": options.feature_field or ()}
-    for flag, names in asked.items():
-        for name in names:
+    for flag, own in asked.items():
+        for name in own:
             key = key_named(name, keys)
             if key is None or (isinstance(key, Nested) and key not in context.filled_paths):
                 message = f"it has no field {name!r}. Its fields are {listed(columns)}"

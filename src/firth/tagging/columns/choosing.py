@@ -31,9 +31,17 @@ def for_each(names: Iterable[str], call: Callable[[str], Result]) -> dict[str, R
 
 def to_learn(corpus: "Corpus") -> dict[str, "Corpus"]:
     """What each column's model learns from; empty if one model is to learn all the tags."""
+    from firth.corpus.columns.keys import folded
+    from firth.corpus.corpus import options_of
     from firth.corpus.tag_columns import separate_columns
 
-    return _with_their_decisions(separate_columns(corpus), corpus)
+    corpora, features = separate_columns(corpus), options_of(corpus).feature_field or ()
+    if both := [name for name in corpora if folded(name) in map(folded, features)]:
+        raise FirthError(
+            f"{both[0]!r} can't be a feature too, since it would be learned from itself. Leave out "
+            "one of its two options."
+        )
+    return _with_their_decisions(corpora, corpus)
 
 
 def chosen(columns: Collection[str], corpus: "Corpus") -> dict[str, "Corpus"]:
@@ -57,7 +65,9 @@ def filled(columns: Collection[str], corpus: "Corpus") -> dict[str, "Corpus"]:
     corpora = chosen(columns, corpus)
     found = {name: own for name, own in corpora.items() if any(_tags_in(own))}
     if not found:
-        raise FirthError(f"{corpus.name}: no row has a tag in {quoted(corpora)}. Check the names.")
+        raise FirthError(
+            f"{corpus.name}: no row has a tag in {quoted(corpora)}. Check its columns."
+        )
     if empty := [name for name in corpora if name not in found]:
         warn(f"{corpus.name}: left out {quoted(empty)}, in which no row has a tag.")
     return found

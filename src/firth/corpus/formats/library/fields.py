@@ -27,7 +27,12 @@ def check_extra(context: ReadContext, module: str, kind: str) -> None:
 def names_asked(context: ReadContext) -> list[str]:
     """Every field that the options or a tagger name."""
     named = chain(*named_fields(context.options).values(), *context.reading.values())
-    return [*named, *conditions(context.options), *context.feature_fields]
+    return [
+        *named,
+        *filter(None, [context.column]),
+        *conditions(context.options),
+        *context.feature_fields,
+    ]
 
 
 def library_reader(
@@ -45,6 +50,7 @@ def library_reader(
                     option: "none" if name in taken else name
                     for option, name in roles.items()
                     if not getattr(context.options, option) and option not in context.reading
+                    if not (context.column and option == "tag_field")
                 }
                 context.options = replace(context.options, **defaults)  # type: ignore[arg-type]
             yield places, records
