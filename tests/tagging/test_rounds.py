@@ -294,6 +294,12 @@ def test_a_filled_column_keeps_its_type(numbered, tmp_path, tags, kind):
     assert tags_of(found.drop(ADDED)) == [["2"], ["-3"], []] and found["score"][2] is None
 
 
+def test_fill_follows_the_rows_that_are_not_picked(numbered):
+    frame = pl.DataFrame({"text": [BREAD, TEA, TEA], "tags": [2, None, None], "part": list("aab")})
+    found = numbered.apply(read(frame, where="part=b"), fill=True)
+    assert found["tags"].to_list() == [2, None, -3]
+
+
 def test_a_category_is_added_and_the_given_frame_stays(tagger):
     given = pd.DataFrame({"text": [ODD, TEA], "tags": pd.Categorical(["x", None])}, index=[9, 9])
     found = tagger.apply(tagger.apply(given, fill=True), fill=True)
@@ -384,22 +390,24 @@ def test_a_users_own_decision_is_told_from_an_added_column():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no limit on a file's size")
-@pytest.mark.parametrize("source", ["in.parquet", "in.csv"])
-def test_a_file_that_cannot_grow_is_named_as_the_cause(tagger, tmp_path, source):
+@pytest.mark.parametrize(
+    ("source", "output"),
+    [("in.parquet", "out.parquet"), ("in.csv", "out.parquet"), ("in.csv", "out.xlsx")],
+)
+def test_a_file_that_cannot_grow_is_named_as_the_cause(tagger, tmp_path, source, output):
     tagger.save(tmp_path / "model")
     frame = pl.DataFrame({"text": [TEA]})
     (frame.write_csv if source == "in.csv" else frame.write_parquet)(tmp_path / source)
+    # With -B, since Python would leave its cached bytecode cut short.
     code = f"""
 import resource, firth
 tagger = firth.Tagger.load("model")
 tagger.apply(["tea"])
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-tagger.apply({source!r}, output="out.parquet")
+tagger.apply({source!r}, output={output!r})
 """
     ended = subprocess.run(
-        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-B", "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (
-        "out.parquet can't be written: File too large. Free some" in ended.stderr.splitlines()[-1]
-    )
+    assert f"{output} can't be written: File too large. Free some" in ended.stderr
     assert {file.name for file in tmp_path.iterdir()} == {"model", source}

@@ -9,6 +9,7 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, cast, overload
@@ -233,6 +234,13 @@ def keep_cells(corpus: Corpus) -> None:
 def first_records(corpus: Corpus) -> tuple[ReadContext, Batches]:
     """A silent pass over its first input, whose batches have the column `record`."""
     context = corpus._context(0, keep_records=True).preview()
+    return context, corpus._inputs[0].batches(context)
+
+
+def all_rows(corpus: Corpus) -> tuple[ReadContext, Batches]:
+    """A silent pass over its first input, with the rows that `where` leaves out too."""
+    context = corpus._context(0).preview()
+    context.options = replace(context.options, where=None)
     return context, corpus._inputs[0].batches(context)
 
 

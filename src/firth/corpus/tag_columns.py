@@ -1,21 +1,18 @@
 """Tell the tag columns that each answer a question of their own from those that pool."""
 
-import re
 from dataclasses import replace
 from itertools import combinations
 
 import polars as pl
 
 from firth.corpus.columns.fields import listed, named_fields
-from firth.corpus.columns.keys import folded, key_named, name_of
+from firth.corpus.columns.keys import key_named, name_of, stem_of
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, options_of, with_column
 from firth.errors import warn
 
 _STRAYS = 0.01  # of the rows may have several values, as in `TagSet.one_each`
 _SELDOM = 0.25  # of what chance would give; set by hand
-# What tells apart tag1 and tag2, and the names that pandas and Polars give to repeats.
-_SERIAL = re.compile(r"duplicated|[\W\d_]")
 
 
 def named_columns(corpus: Corpus) -> list[str]:
@@ -31,7 +28,7 @@ def separate_columns(corpus: Corpus) -> dict[str, Corpus]:
     if corpus._column or len(names := named_columns(corpus)) < 2:
         return {}
     fields = _first_reading(corpus).fields
-    stems = [_SERIAL.sub("", folded(name)) or name for name in names]
+    stems = [stem_of(name) or name for name in names]
     if len(set(stems)) == 1 or ("marks" in fields and fields["marks"] == fields["tags"]):
         return {}
     if len(set(stems)) < len(names) or len(fields.get("tags", ())) > len(names):

@@ -60,6 +60,11 @@ def folded(key: Key) -> str:
     return name_of(key).strip("\ufeff").casefold().replace(" ", "_")
 
 
+def stem_of(key: Key) -> str:
+    """What tag1 and tag2 share, and the names that pandas and Polars give to repeats."""
+    return re.sub(r"duplicated|[\W\d_]", "", folded(key))
+
+
 def root_of(key: Key) -> Key:
     return key.root if isinstance(key, Nested) else key
 

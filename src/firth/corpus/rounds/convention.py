@@ -13,8 +13,7 @@ from firth.corpus.columns.cells import as_text, is_blank, is_list
 from firth.corpus.columns.keys import Key, Record, name_of
 from firth.corpus.columns.marks import mark_of
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import Corpus
-from firth.corpus.document import JOINER
+from firth.corpus.document import JOINER, Batches
 from firth.corpus.options import NO_TAG
 
 Cell = str | list[str]
@@ -33,11 +32,11 @@ _FITS: dict[pl.DataType, str] = {
 Examples = list[tuple[Record, list[str]]]
 
 
-def examples_of(corpus: Corpus) -> Examples:
+def examples_of(batches: Batches) -> Examples:
     """The first rows that have tags in their cells, whoever wrote them."""
     rows = (
         (record, tags.split(JOINER))
-        for batch in corpus.batches(keep_blank=True)
+        for batch in batches
         if "cells" in batch
         for record, tags in zip(batch["cells"], batch["cell_tags"], strict=True)
         if tags not in ("", NO_TAG)

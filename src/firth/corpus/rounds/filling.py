@@ -1,6 +1,5 @@
 """`apply --fill`: which cells of the user's own column get which tags."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,16 +7,15 @@ import polars as pl
 
 from firth.corpus.columns.cells import is_blank
 from firth.corpus.columns.fields import listed
-from firth.corpus.columns.keys import Key, Nested, Record, flag_value, folded
+from firth.corpus.columns.keys import Key, Nested, Record, flag_value, stem_of
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import Corpus, latest_pass
+from firth.corpus.corpus import Corpus, all_rows
 from firth.corpus.document import SCHEMA
 from firth.corpus.rounds.convention import Convention, examples_of
 from firth.errors import warn
 from firth.runtime.printable import counted
 
 _SHEETS = ("csv", "tsv", "xlsx")
-_SERIAL = re.compile(r"duplicated|[\W\d_]")  # what tells tag1 from tag2
 
 
 class Filling:
@@ -25,17 +23,18 @@ class Filling:
         self, corpus: Corpus, column: str, names: Mapping[str, str], one_each: bool
     ) -> None:
         """`column` is added, if the file has no tag column."""
-        examples, context = examples_of(corpus), latest_pass(corpus)[0]
-        self._keys = context.fields.get("tags") or [column] * bool(column)
-        _check_form(context, self._keys)
-        self._convention = Convention(context, self._keys, examples, names, one_each)
+        context, batches = all_rows(corpus)
+        examples = examples_of(batches)
+        self.keys = context.fields.get("tags") or [column] * bool(column)
+        _check_form(context, self.keys)
+        self._convention = Convention(context, self.keys, examples, names, one_each)
         self._are_marks = "marks" in context.fields
         self.count = self._emptied = self._unfit = 0
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
         # Writers take a name in any letter case, and a batch has its own `place` and `record`.
-        names = (n.upper() if n in ("place", "record") else n for n in map(flag_value, self._keys))
+        names = (n.upper() if n in ("place", "record") else n for n in map(flag_value, self.keys))
         return dict.fromkeys(names, self._convention.dtype)
 
     def filled(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
@@ -60,7 +59,7 @@ class Filling:
                     self._emptied += 1
                 filled = "; ".join(tags) if cells and decision == "accept" else ""
                 self.count += bool(filled)
-            rows.append(cells or [None] * len(self._keys))
+            rows.append(cells or [None] * len(self.keys))
             marks.append(filled)
         dtype = SCHEMA["tags"] if isinstance(self._convention.dtype, pl.List) else pl.String()
         own = [pl.Series(n, [row[at] for row in rows], dtype) for at, n in enumerate(self.columns)]
@@ -72,12 +71,12 @@ class Filling:
             warn(f"firth took back the tags that it had filled into {rows}, as it now doubts them.")
         if self._unfit:
             rows = counted(self._unfit, "row")
-            warn(f"{listed(self._keys)} can't hold the tags of {rows}, and stays empty there.")
+            warn(f"{listed(self.keys)} can't hold the tags of {rows}, and stays empty there.")
 
     def _is_empty(self, record: Record, tags: str) -> bool:
         """A person may have written the 0 in every column of marks."""
         return not tags and not (
-            self._are_marks and not all(is_blank(record.get(key)) for key in self._keys)
+            self._are_marks and not all(is_blank(record.get(key)) for key in self.keys)
         )
 
 
@@ -95,7 +94,7 @@ def _check_form(context: ReadContext, keys: list[Key]) -> None:
         or (context.detected.tag_form and not marks and keys[0] not in context.class_names)
     ):
         cause = f"{listed(keys)} is no plain column of tags or marks. Leave it out"
-    elif keys != marks and len({_SERIAL.sub("", folded(key)) for key in keys}) > 1:
+    elif keys != marks and len(set(map(stem_of, keys))) > 1:
         cause = f"a tag could go into any of {listed(keys)}. Name one with --tag-field"
     else:
         return

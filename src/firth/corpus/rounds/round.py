@@ -49,7 +49,8 @@ class Round:
             fill = False
         self.filling = Filling(corpus, column, names, one_each) if fill else None
         context = latest_pass(corpus)[0]
-        self._tag_keys = context.fields.get("tags") or [column] * bool(column)
+        read = self.filling.keys if self.filling else context.fields.get("tags")
+        self._tag_keys = read or [column] * bool(column)
         self._prefix, earlier = self._chosen_columns(context, column)
         # Names that an earlier tagger left would no longer be those of the tags.
         labels = {"suggested_labels": SCHEMA["tags"]} if "suggested_labels" in earlier else {}

@@ -1,6 +1,7 @@
 """Write documents in another format than their own, from the records that were read."""
 
 import csv
+import io
 import json
 import math
 import pickle
@@ -167,11 +168,24 @@ def _is_not_finite(value: Any) -> bool:
 
 
 def _write_workbook(table: _Table, path: Path) -> None:
-    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
 
     if table.height >= LAST_ROW or len(table.names) > LAST_COLUMN:
         raise FirthError("There are more rows or columns than a sheet holds. Write a CSV file.")
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    # After a failure, XlsxWriter leaves its temporary files behind and its archive open.
+    archive = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="firth-") as folder:
+        try:
+            _pack_workbook(table, archive, folder)
+        except FileCreateError as error:
+            raise error.args[0] from None
+    path.write_bytes(archive.getbuffer())
+
+
+def _pack_workbook(table: _Table, archive: io.BytesIO, folder: str) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(archive, {"constant_memory": True, "tmpdir": folder}) as book:
         sheet = book.add_worksheet()
         patterns = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "datetime": "yyyy-mm-dd hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": each}) for kind, each in patterns.items()}
