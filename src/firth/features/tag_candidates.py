@@ -8,7 +8,7 @@ import numpy as np
 
 from firth.corpus import Corpus
 from firth.corpus.columns.advice import command_line, tag_advice
-from firth.corpus.columns.cells import Faults
+from firth.corpus.columns.cells import Faults, is_list
 from firth.corpus.columns.choice import free_columns
 from firth.corpus.columns.fields import hints_at
 from firth.corpus.columns.keys import Key, Record, cells_of, flag_value, folded
@@ -75,7 +75,7 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
         described[key] = Described(
             name=flag_value(key),
             rows=len(records),
-            filled=len(column.cells),
+            filled=sum(not is_list(cell) or len(cell) > 0 for cell in column.cells),
             distinct=len(shown),
             words=round(len(column.tokens) / max(len(column.values), 1), 1),
             separator=separator,

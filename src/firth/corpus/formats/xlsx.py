@@ -14,7 +14,6 @@ from firth.corpus.columns.records import PlacedRows, RecordBlocks, reader_of
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat
-from firth.corpus.options import ReadOptions
 from firth.corpus.sheets import tables
 from firth.corpus.sheets.area import Area, column_letters
 from firth.corpus.sheets.cells import CellReader, Grid
@@ -96,13 +95,13 @@ def _candidates(context: ReadContext, package: Package) -> Iterator[_Candidate]:
             for cells, table in tables.regions_of(grid, own):
                 places, head = _head(cells)
                 if head and (not named or table in named):
-                    header = _header(head, table, context.options)
+                    header = _header(context, head, table)
                     yield _Candidate(sheet, grid, table, cells, head, places, header)
 
 
-def _header(head: list[Row], table: Table | None, options: ReadOptions) -> Header:
+def _header(context: ReadContext, head: list[Row], table: Table | None) -> Header:
     """A declared table's first row is its header, unless a later one has the usual names."""
-    header = find_header(head, options)
+    header = find_header(head, context.options, context.reading)
     is_first = header.is_written and header.skip == header.rows
     if table and table.has_header and not is_first and header.known < 2:
         return Header([cell.strip() for cell in head[0]], 1, 0)
