@@ -180,6 +180,8 @@ def test_values_are_as_the_user_sees_them(write, from_1904):
         (0.1 + 0.7, "General", "0.8"),
         (1.5e20, "General", "150000000000000000000"),
         (True, "General", "true"),
+        (-0.25, "[h]:mm", "-06:00:00"),
+        (1e12, 14, "1000000000000"),
         ("a<b & c\r\n_x0041_ 🍵 ", "@", "a<b & c\r\n_x0041_ 🍵 "),
     ]
 

@@ -138,7 +138,7 @@ def table_blocks(
     context.skip("further rows of the header", max(header.rows - 1, 0))
     context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
-    last = folded(names[least - 1])
+    last = folded(names[least - 1]).rpartition("_")[2]  # a quick first test for a header
     by_number = any(name.isdecimal() for name in context.options.text_field or ())
     if header.is_written and by_number and not header.known:
         context.warn(f"its first row is taken as the header: {listed(filter(None, names))}.")
@@ -152,7 +152,7 @@ def table_blocks(
             reason = "it has more or fewer cells than the header"
             fix = "Put quotes around cells that hold the delimiter, check --delimiter and --quote"
             raise BadRow(reason, f"{len(row)}, not {len(names)}", fix)
-        if header.is_written and folded(row[least - 1]) == last and _same(row[:least], names):
+        if header.is_written and last in row[least - 1].casefold() and _same(row[:least], names):
             return "repeated header"
         return {key: row[index] for key, index in columns if index < len(row)}
 

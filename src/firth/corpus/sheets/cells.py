@@ -86,7 +86,7 @@ class CellReader:
         for part in self._package.linked(WORKBOOK, "sharedStrings"):
             for xml in _pieces(self._package, part, "si"):
                 items = pl.Series([xml]).str.split("<si").explode().slice(1)
-                found.append(_decoded(items.str.replace_all(_AROUND_TEXT, "")))
+                found.append(_decoded(_texts_in(items)))
         return pl.concat(found, rechunk=True)
 
     def _valued(self, cells: pl.DataFrame) -> pl.DataFrame:
@@ -105,9 +105,9 @@ class CellReader:
             index=pl.when(kind == "s").then(value).str.strip_chars().cast(pl.UInt32),
             number=pl.when(kind == "n").then(value),
             written=pl.coalesce(
-                pl.col("inline").str.replace_all(_AROUND_TEXT, ""),
-                pl.when(kind == "b").then(value.replace({"0": "false", "1": "true"})),
-                pl.when(kind == "d").then(value.str.replace("T", " ").str.strip_chars()),
+                _texts_in(cells["inline"]),
+                pl.when(kind == "b").then(value).replace({"0": "false", "1": "true"}),
+                pl.when(kind == "d").then(value).str.replace("T", " ").str.strip_chars(),
                 pl.when(~kind.is_in(["s", "n"])).then(value),
             ),
         )
@@ -152,7 +152,9 @@ def _plain(xml: str) -> str:
         xml = xml.replace("\r\n", "\n").replace("\r", "\n")
     if re.search(r":\w+/?>", xml):
         xml = pl.Series([xml]).str.replace_all("<(/?)[A-Za-z0-9_.-]+:", "<$1").item()
-    return re.sub(r"(?s)<rPr>.*?</rPr>|<rPh\s.*?</rPh>", "", xml) if "rP" in xml else xml
+    if re.search("P[rh]>", xml):
+        xml = re.sub(r"(?s)<rPr>.*?</rPr>|<rPh\s.*?</rPh>", "", xml)
+    return xml
 
 
 def _without_aside(match: re.Match[str]) -> str:
@@ -191,6 +193,15 @@ def _counted(given: pl.Expr, count: pl.Expr, before: int) -> pl.Expr:
     """A row or a cell that names no place follows the one before it."""
     count = count.cast(pl.Int32)
     return (count + (given - count).forward_fill().fill_null(before)).cast(pl.Int32)
+
+
+def _texts_in(items: pl.Series) -> pl.Series:
+    """Most are one plain <t>...</t>, which is found in a third of the time without a pattern."""
+    if not items.count():
+        return items
+    texts = items.str.splitn("<t>", 2).struct[1].str.splitn("<", 2).struct[0]
+    others = (texts.is_null() | items.str.contains(r"<r[\s>]")) & items.is_not_null()
+    return texts.scatter(others.arg_true(), items.filter(others).str.replace_all(_AROUND_TEXT, ""))
 
 
 def _decoded(texts: pl.Series) -> pl.Series:
