@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,19 @@ EXPORTS = {
             f"Writer {tag.title()} {'ABCDE'[n // 12]}",
         ],
     ),
+    "reporters who are assignees too": table(
+        [*TICKETS, "Von", "An"],
+        cells=lambda *row: [
+            *ticket(*row),
+            f"Desk {row[2].title()}",
+            f"Desk {row[3].choice(TAGS).title()}",
+        ],
+    ),
+    "boxes to tick among other questions": table(
+        [*"ABCD", *TICKETS, *"EFGH"],
+        cells=lambda *row: [*row[3].choices("01", k=4), *ticket(*row), *row[3].choices("01", k=4)],
+    ),
+    "a closing remark": table(TICKETS, cells=ticket) + "Generated on 2 May by the desk.,,,,,\n",
     "a longer list of references": table(
         [*TICKETS, "CR"],
         cells=lambda *row: [
@@ -121,6 +135,68 @@ def test_a_name_that_the_user_or_the_tagger_knows_makes_a_header(write):
         )
         == []
     )
+
+
+def test_a_title_of_any_name_is_read(write):
+    content = table(
+        ["Nr", "Resumo", "Descrição"], cells=lambda n, text, *_: [n, f"about the order {n}", text]
+    )
+    assert [(each.title, each.text) for each in firth.read(write("a.csv", content))] == [
+        (f"about the order {n}", text) for n, text in enumerate(TEXTS)
+    ]
+
+
+def test_a_status_is_no_plural(write):
+    path = write("a.csv", "text,Status\ngreen tea,em curso\nrye bread,por fazer\n")
+    assert [each.tags for each in firth.read(path, tag_field="Status")] == [
+        ("em curso",),
+        ("por fazer",),
+    ]
+
+
+def test_an_object_with_one_name_is_that_tag(write):
+    path = write("a.jsonl", json.dumps({"text": "etchings", "Room": [{"Room": "Prints"}]}))
+    assert [each.tags for each in firth.read(path, tag_field="Room")] == [("Prints",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Я потерял свою карту вчера", "cp1251"), ("カードをなくしてしまいました", "shift-jis")],
+)
+def test_a_long_file_in_another_encoding_is_read_with_a_note(write, text, encoding):
+    path = write("a.csv", ("text,tags\n" + f"{text},a\n" * 400).encode(encoding))
+    with pytest.warns(FirthWarning, match="it is not UTF-8, so it is read as"):
+        assert {each.text for each in firth.read(path)} == {text}
+
+
+def test_xml_is_read_by_the_element_that_repeats(write):
+    def record(n, text, *keywords):
+        own = "".join(f"<keyword><style>{word}</style></keyword>" for word in keywords)
+        title = f"<titles><title><style>On <i>no.</i></style><style> {n}</style></title></titles>"
+        abstract = f"<abstract>{text}</abstract>" if text else ""
+        return f"<record>{title}{abstract}<keywords>{own}</keywords></record>"
+
+    records = [(1, TEXTS[0], "tea, green", "pots"), (2, TEXTS[1], "rye, dark"), (3, "")]
+    inside = "".join(record(*each) for each in records)
+    path = write("a.xml", f"<xml><about><by>a desk</by></about><records>{inside}</records></xml>")
+    assert [(each.title, each.text, each.tags) for each in firth.read(path)] == [
+        (f"On no. {n}", text, tuple(keywords)) for n, text, *keywords in records
+    ]
+    with pytest.raises(FirthError, match="no element repeats"):
+        list(firth.read(write("b.xml", "<a><b>tea</b><c>rye</c></a>")))
+    with pytest.raises(FirthError, match="not valid XML"):
+        list(firth.read(write("c.xml", f"<records>{inside}")))
+
+
+def test_an_old_workbook_is_read(write):
+    path = Path(__file__).with_name("old.xls")
+    assert [(each.id, each.text, each.tags) for each in firth.read(path)] == [
+        ("1", "the kettle won't boil", ("tea",)),
+        ("2", "my crème is sour", ()),
+    ]
+    assert [each.tags for each in firth.read(path, tag_field="day")] == [("2031-05-02",), ()]
+    with pytest.raises(FirthError, match="old or locked Office file"):
+        list(firth.read(write("a.xls", path.read_bytes()[:600])))
 
 
 def test_the_labels_of_spans_are_tags(write):

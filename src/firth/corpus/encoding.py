@@ -9,7 +9,8 @@ from firth.corpus.binary import PDF, binary_kind
 from firth.corpus.context import ReadContext
 from firth.corpus.pdf import pdf_text
 
-# Those that are read unasked. Short texts in the others are too easily taken for one another.
+# These are preferred. Short texts in the others are too easily taken for one another.
+_LONG_ENOUGH = 2**13
 _USUAL = {name: name for name in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")}
 _USUAL |= {"ascii": "utf-8", "utf-8-sig": "utf-8"}
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
@@ -53,11 +54,13 @@ def _encoding_of(context: ReadContext, chunk: bytes) -> str:
     # It lists the encodings that it is sure of; or, if there is none, all that fit.
     found = [each["encoding"] for each in chardet.detect_all(sample, compat_names=False)]
     encoding, fix = next((_USUAL[n] for n in found if n in _USUAL), None), context.encoding_fix
+    encoding = encoding or (found[0] if len(sample) >= _LONG_ENOUGH else None)
     if encoding is None:
         usual = "UTF-8, UTF-16 or Windows-1252" + (f", but may be {found[0]}" if found[0] else "")
         raise context.error(None, f"it is not text in {usual}. If it is text, {fix}.")
-    if encoding == "cp1252":
-        context.warn(f"it is not UTF-8, so it is read as Windows-1252. If that is wrong, {fix}.")
+    if not encoding.startswith("utf"):
+        name = encoding.replace("cp12", "Windows-12")
+        context.warn(f"it is not UTF-8, so it is read as {name}. If that is wrong, {fix}.")
     return encoding
 
 

@@ -15,6 +15,7 @@ Format = Literal[
     "json",
     "mediawiki",
     "stackexchange",
+    "xml-records",
     "marc",
     "marcxml",
     "ris",
@@ -29,6 +30,7 @@ Format = Literal[
     "first-word",
     "parquet",
     "xlsx",
+    "xls",
     "document",
     "pdf",
 ]

@@ -63,6 +63,7 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
     ]
     nearest = _nearest(texts) if offered and records else []
     described, merits = {}, {}
+    columns_with = Counter(value for column in columns.values() for value in column.values)
     for key, column in columns.items():
         pooled = [each for each in columns if folded(each) == folded(key)]
         tags, separator = _tags(context, pooled, records) if key in offered else ([], None)
@@ -70,7 +71,8 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
         if key in chosen or _could_be_tags(key, counts):
             predicted, chance = _agreement(tags, nearest)
             filled = sum(map(bool, tags)) / len(tags)
-            merits[key] = key in chosen, _merit(key, counts, predicted, chance, filled)
+            merit = _merit(key, counts, predicted, chance, filled)
+            merits[key] = key in chosen, merit * _UNLIKELY ** _are_people(key, counts, columns_with)
         shown = counts or column.values
         described[key] = Described(
             name=flag_value(key),
@@ -165,13 +167,19 @@ def _agreement(tags: list[set[str]], nearest: list[tuple[int, int]]) -> tuple[fl
 
 
 def _merit(key: Key, counts: Counter[str], predicted: float, chance: float, filled: float) -> float:
-    """People seldom want numbers, flags, long notices or authors predicted. Nor a column that is
-    nearly empty, that has one value nearly throughout, or whose values hardly recur."""
-    is_hinted = hints_at("tags", key, anywhere=True)
+    """People seldom want numbers, flags or long notices predicted. Nor a column that is nearly
+    empty, that has one value nearly throughout, or whose values hardly recur."""
     are_words = not mostly_marks(counts) and any(map(str.isalpha, "".join(counts)))
     are_short = sum(map(len, counts)) <= _LONGEST_TAGS * len(counts)
-    proper = sum(" " in tag and tag.istitle() for tag in counts)
-    are_names = 2 * proper > len(counts) > counts.total() / 5 and not is_hinted
-    merit = predicted + 0.05 + _NAME_BONUS * is_hinted
-    merit *= 1 if are_words and are_short and not are_names else _UNLIKELY
+    merit = predicted + 0.05 + _NAME_BONUS * hints_at("tags", key, anywhere=True)
+    merit *= 1 if are_words and are_short else _UNLIKELY
     return float(merit * filled**0.25 * (1 - chance) ** 0.5 * (1 + _recurring(counts)))
+
+
+def _are_people(key: Key, counts: Counter[str], columns_with: Counter[str]) -> bool:
+    """Proper names that are many, as authors are, or in other columns too, as reporters are."""
+    names = [tag for tag in counts if " " in tag and tag.istitle()]
+    are_many = 5 * len(counts) > counts.total()
+    are_shared = 2 * sum(columns_with[name] > 1 for name in names) > len(counts)
+    is_hinted = hints_at("tags", key, anywhere=True)
+    return 2 * len(names) > len(counts) and (are_many or are_shared) and not is_hinted

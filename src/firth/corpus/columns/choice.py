@@ -108,14 +108,30 @@ def _text(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     text = [key for key in usual + hinted if len(free[key].values) >= least][:1] or prose[:1]
     others = [key for key in prose if key not in text]
     if text and text[0] not in usual + hinted:
-        more = f", and not {listed(others[:3])}" * bool(others)
-        context.warn(f"the text is read from {listed(text)}{more}. Repeat --text-field to choose.")
-    elif others and len(free[others[0]].tokens) > 2 * len(free[text[0]].tokens):
+        has_title = fields.get("title") or context.options.title_field
+        title = [] if has_title else _heading(free, text[0], others)
+        others = [key for key in others if key not in title]
+        read = listed(title + text) + f", and not {listed(others[:3])}" * bool(others)
+        context.warn(f"the text is read from {read}. Repeat --text-field to choose.")
+        return {"text": text, "title": title or fields.get("title", [])}
+    if others and len(free[others[0]].tokens) > 2 * len(free[text[0]].tokens):
         context.warn(
             f"{listed(others[:1])} holds more text than {listed(text)}, but is not read. To read "
             "several fields, repeat --text-field."
         )
     return {"text": text}
+
+
+def _heading(columns: Profile, text: Key, others: list[Key]) -> list[Key]:
+    """A title of any name stands before the text, is much shorter, and is each row's own."""
+    rows, before = max(len(c.cells) for c in columns.values()), list(columns).index(text)
+    return [
+        key
+        for key in others
+        if key in list(columns)[:before] and len(columns[key].values) > 0.9 * rows
+        if 3 * len(columns[key].tokens) < len(columns[text].tokens)
+        if columns[key].running_share > 0.2
+    ][:1]
 
 
 def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
@@ -148,7 +164,10 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
         titles = [key for key in fields.get("title", ()) if key not in (hinted or subject)]
         return _noted(context, hinted or subject) | {"title": titles}
     rivals = [key for key, column in free.items() if key not in marks and column.repeats]
-    if hinted or len(marks) <= 2 * len(rivals):
+    # A survey's boxes to tick are scattered among its other questions.
+    places = [place for place, key in enumerate(free) if key in marks and free[key].cells]
+    between = list(free)[places[0] : places[-1]] if places else []
+    if hinted or len(places) <= 2 * len(rivals) or not set(rivals).isdisjoint(between):
         return {}
     context.warn(
         f"each of these columns holds marks, such as 0 and 1, and is read as a tag: "

@@ -154,12 +154,17 @@ def table_blocks(
             raise BadRow(reason, f"{len(row)}, not {len(names)}", fix)
         if header.is_written and last in row[least - 1].casefold() and _same(row[:least], names):
             return "repeated header"
+        if may_remark and not any(row[1:]) and row[0].count(" ") > 3:
+            return "remark across the table"
         return {key: row[index] for key, index in columns if index < len(row)}
 
     first = list(islice(rows, SAMPLE))
     sound = (row for _, row in first if len(row) >= least and not _same(row, names))
     needed = set(settle_fields(context, keys, [dict(zip(keys, r, strict=False)) for r in sound]))
     columns = [(key, index) for index, key in enumerate(keys) if key in needed]
+    # A sentence alone in a column of other things, such as "Generated on 2 May by the desk".
+    texts = [*context.fields.get("text", ()), *context.fields.get("title", ())]
+    may_remark = len(keys) > 2 and keys[0] not in texts
     for role, (key, *_) in context.fields.items():
         if role not in ("tags", "marks") and names.count(key) > 1:
             raise context.error(None, f"two columns are named {key!r}. Rename one of them.")

@@ -65,6 +65,8 @@ def _of_object(value: Mapping[Any, Any], holder: str, depth: int) -> list[str]:
         return [] if _is_refused(judged, key) else tags_in(inner, key, depth + 1)
     if holder == "value":  # Label Studio's answers of other kinds, such as a rating
         return []
+    if depth and list(map(type, value.values())) == [str]:  # as in [{"Department": "Prints"}]
+        return tags_in(*value.values())
     key = str(next(iter(value)))[:40]
     fix = f"Add the key that holds them to --tag-field, as in --tag-field FIELD.{key}"
     raise BadRow("its tags are objects with no name or label", "", fix)

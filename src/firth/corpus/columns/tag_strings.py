@@ -94,7 +94,7 @@ def choose_separator(context: ReadContext, field: object, cells: Sequence[str]) 
     spaced = [c for c in several if len(c.split()) > 1 and not any(s in c for s in _PUNCTUATION)]
     shared = _shared_words(cells, spaced)
     # "machine learning" is one tag, and "tea brewing" two: the field's name is evidence too.
-    plural = folded(field).endswith("s") and folded(field) != "class"
+    plural = folded(field).endswith("s") and not folded(field).endswith(("ss", "us"))
     if counts[best] and not (len(spaced) > 20 * counts[best] and shared > 2 / 3):
         return _comma_or_none(context, cells, plural) if best == "," else best
     if _shared_parts(cells, "#") > 1 / 2:  # as doccano joins them

@@ -137,8 +137,8 @@ def _check_opening(context: ReadContext, opening: bytes, parse: Callable[[bytes]
         cause = "it is not <posts> with a <row> for each post"
     raise context.error(
         None,
-        f"it is not Stack Exchange's Posts.xml ({cause}), nor a MediaWiki export or MARCXML. "
-        "Save any other XML as CSV or JSON.",
+        f"it is not Stack Exchange's Posts.xml ({cause}), nor XML with an element for each "
+        "record and field. Save it as CSV or JSON.",
     )
 
 
