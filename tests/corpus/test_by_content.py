@@ -146,6 +146,15 @@ def test_a_title_of_any_name_is_read(write):
     ]
 
 
+def test_a_usual_name_with_one_value_is_not_picked_beside_a_rival(run, write):
+    content = table(
+        ["text", "label", "keywords"], cells=lambda n, text, tag, _: [text, "x" * (n < 1), tag]
+    )
+    path = write("a.csv", content)
+    assert not any(each.tags for each in firth.read(path))
+    assert run("corpus", "info", path, "--json").json["tag_candidates"] == ["keywords"]
+
+
 def test_a_status_is_no_plural(write):
     path = write("a.csv", "text,Status\ngreen tea,em curso\nrye bread,por fazer\n")
     assert [each.tags for each in firth.read(path, tag_field="Status")] == [
@@ -161,7 +170,7 @@ def test_an_object_with_one_name_is_that_tag(write):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Я потерял свою карту вчера", "cp1251"), ("カードをなくしてしまいました", "shift-jis")],
+    [("Я потерял свою карту вчера", "cp1251"), ("我的卡丢了怎么办", "gb18030")],
 )
 def test_a_long_file_in_another_encoding_is_read_with_a_note(write, text, encoding):
     path = write("a.csv", ("text,tags\n" + f"{text},a\n" * 400).encode(encoding))

@@ -142,7 +142,7 @@ def test_tags_as_objects(field, written):
 
 
 def test_objects_with_no_name_get_a_path_that_works():
-    rows = rows_with("tags", [[{"code": tag} for tag in tags] for tags in TAGS])
+    rows = rows_with("tags", [[{"code": tag, "by": "x"} for tag in tags] for tags in TAGS])
     with pytest.raises(FirthError, match=r"FIELD\.code"):
         tags_of(rows)
     assert tags_of(rows, tag_field="tags.code") == TAGS

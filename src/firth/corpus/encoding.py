@@ -52,9 +52,12 @@ def _encoding_of(context: ReadContext, chunk: bytes) -> str:
     import chardet
 
     # It lists the encodings that it is sure of; or, if there is none, all that fit.
-    found = [each["encoding"] for each in chardet.detect_all(sample, compat_names=False)]
+    guesses = chardet.detect_all(sample, compat_names=False)
+    found = [each["encoding"] for each in guesses]
     encoding, fix = next((_USUAL[n] for n in found if n in _USUAL), None), context.encoding_fix
-    encoding = encoding or (found[0] if len(sample) >= _LONG_ENOUGH else None)
+    # A guess will do if it is sure, or if hardly any byte depends on it.
+    is_safe = guesses[0]["confidence"] > 0.2 or 50 * len(_NOT_ASCII.findall(sample)) < len(sample)
+    encoding = encoding or (found[0] if is_safe and len(sample) >= _LONG_ENOUGH else None)
     if encoding is None:
         usual = "UTF-8, UTF-16 or Windows-1252" + (f", but may be {found[0]}" if found[0] else "")
         raise context.error(None, f"it is not text in {usual}. If it is text, {fix}.")

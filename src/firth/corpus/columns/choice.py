@@ -146,6 +146,11 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
         return {"tags": []}
     marks = mark_columns(context, {key: columns[key] for key in usual[:1]} | free)
     if usual:
+        values = {value for key in usual for value in columns[key].values}
+        if len(values) == 1 and any(
+            hints_at("tags", k) and len(c.values) > 1 for k, c in free.items()
+        ):
+            return {"tags": []}  # One value tells nothing apart, and another column may.
         if marks[:1] == usual and len(marks) > 2:
             context.warn(
                 f"tags are read from {listed(usual)} alone, but {listed(marks[1:])} hold marks "
@@ -154,7 +159,10 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
         return {}
     own = {k: c for k, c in columns.items() if not isinstance(k, Nested) and _holds_tags(c)}
     if annotations := [key for key in own if folded(key) == "annotations"]:
-        return {"tags": annotations}
+        are_spans = str(own[annotations[0]].cells[0]).startswith(
+            "[["
+        )  # of words, and not of the document
+        return {} if are_spans else {"tags": annotations}
     hinted = [key for key in own if key in free and hints_at("tags", key) and key not in marks]
     # Status Category beside Status describes that column, and not the document.
     names = set(map(folded, columns))

@@ -39,7 +39,7 @@ class Column:
     def running_share(self) -> float:
         """The share of its tokens that are plain words, as names, numbers and links are not."""
         words = [token.rstrip(".,!?") for token in self.tokens]
-        return sum(word.isalpha() and not word.istitle() for word in words) / max(len(words), 1)
+        return sum(word.isalpha() and not word[0].isupper() for word in words) / max(len(words), 1)
 
     @cached_property
     def is_list(self) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from firth.corpus.columns.fields import USUAL
 from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat, Head
@@ -66,12 +67,14 @@ def _fields(record: Any) -> dict[str, list[str]]:
 
 
 def _texts(parent: Any) -> Iterator[tuple[str, str]]:
-    """The text of each innermost element, under its name."""
+    """The text of each innermost element under its name, or its list's, as in keywords/keyword."""
     for element in parent.iterchildren("{*}*"):
         if len(element) and not (element.text or "").strip():
             yield from _texts(element)
         else:
-            yield element.tag.rpartition("}")[2], "".join(element.itertext()).strip()
+            name = element.tag.rpartition("}")[2]
+            is_item = parent.tag == f"{element.tag}s" and f"{name}s" in USUAL["tags"]
+            yield name + "s" * is_item, "".join(element.itertext()).strip()
 
 
 FORMATS = {"xml-records": FileFormat(reader_of(_blocks), sniff=_sniff)}
