@@ -96,6 +96,7 @@ EXPORTS = {
         [*"ABCD", *TICKETS, *"EFGH"],
         cells=lambda *row: [*row[3].choices("01", k=4), *ticket(*row), *row[3].choices("01", k=4)],
     ),
+    "a last name with no cells": table([*TICKETS, "Reject"], cells=ticket),
     "a closing remark": table(TICKETS, cells=ticket) + "Generated on 2 May by the desk.,,,,,\n",
     "a longer list of references": table(
         [*TICKETS, "CR"],
@@ -155,6 +156,21 @@ def test_a_usual_name_with_one_value_is_not_picked_beside_a_rival(run, write):
     assert run("corpus", "info", path, "--json").json["tag_candidates"] == ["keywords"]
 
 
+@pytest.mark.parametrize("export", EXPORTS)
+def test_apply_gives_each_row_its_own_answer(write, tmp_path, export):
+    tagger = Tagger.train(firth.read(write("a.csv", EXPORTS[export]), tag_field="Gruppe"))
+    tagger.apply(tmp_path / "a.csv", output=tmp_path / "b.csv")
+    again = firth.read(tmp_path / "b.csv", tag_field="suggested_tags")
+    assert [(each.text, *each.tags) for each in again] == POSTS
+
+
+def test_a_trackers_issues_are_offered_before_its_longer_comments(write):
+    issues = [{"id": n, "title": text[:20], "content": text} for n, text in enumerate(TEXTS[:9])]
+    comments = [{"id": n, "content": text} for n, text in enumerate(TEXTS)]
+    with pytest.raises(FirthError, match=r"Try: .*issues"):
+        list(firth.read(write("a.json", json.dumps({"comments": comments, "issues": issues}))))
+
+
 def test_a_status_is_no_plural(write):
     path = write("a.csv", "text,Status\ngreen tea,em curso\nrye bread,por fazer\n")
     assert [each.tags for each in firth.read(path, tag_field="Status")] == [
@@ -173,7 +189,7 @@ def test_an_object_with_one_name_is_that_tag(write):
     [("Я потерял свою карту вчера", "cp1251"), ("我的卡丢了怎么办", "gb18030")],
 )
 def test_a_long_file_in_another_encoding_is_read_with_a_note(write, text, encoding):
-    path = write("a.csv", ("text,tags\n" + f"{text},a\n" * 400).encode(encoding))
+    path = write("a.csv", ("text,tags\n" + f"{text},a\n" * 600).encode(encoding))
     with pytest.warns(FirthWarning, match="it is not UTF-8, so it is read as"):
         assert {each.text for each in firth.read(path)} == {text}
 

@@ -10,7 +10,7 @@ from firth.corpus import Corpus
 from firth.corpus.columns.advice import command_line, tag_advice
 from firth.corpus.columns.cells import Faults, is_list
 from firth.corpus.columns.choice import free_columns
-from firth.corpus.columns.fields import hints_at
+from firth.corpus.columns.fields import hints_at, names_tags
 from firth.corpus.columns.keys import Key, Record, cells_of, flag_value, folded
 from firth.corpus.columns.marks import mostly_marks
 from firth.corpus.columns.profile import profile_of
@@ -71,8 +71,10 @@ def described_columns(corpus: Corpus) -> tuple[list[Described], list[Described]]
         if key in chosen or _could_be_tags(key, counts):
             predicted, chance = _agreement(tags, nearest)
             filled = sum(map(bool, tags)) / len(tags)
-            merit = _merit(key, counts, predicted, chance, filled)
-            merits[key] = key in chosen, merit * _UNLIKELY ** _are_people(key, counts, columns_with)
+            is_named = names_tags(key, columns, anywhere=True)
+            merit = _merit(counts, predicted + _NAME_BONUS * is_named, chance, filled)
+            are_people = not is_named and _are_people(counts, columns_with)
+            merits[key] = key in chosen, merit * (_UNLIKELY if are_people else 1)
         shown = counts or column.values
         described[key] = Described(
             name=flag_value(key),
@@ -166,20 +168,18 @@ def _agreement(tags: list[set[str]], nearest: list[tuple[int, int]]) -> tuple[fl
     return round(max(seen - chance, 0) / max(1 - chance, 0.1), 2), chance
 
 
-def _merit(key: Key, counts: Counter[str], predicted: float, chance: float, filled: float) -> float:
+def _merit(counts: Counter[str], predicted: float, chance: float, filled: float) -> float:
     """People seldom want numbers, flags or long notices predicted. Nor a column that is nearly
     empty, that has one value nearly throughout, or whose values hardly recur."""
     are_words = not mostly_marks(counts) and any(map(str.isalpha, "".join(counts)))
     are_short = sum(map(len, counts)) <= _LONGEST_TAGS * len(counts)
-    merit = predicted + 0.05 + _NAME_BONUS * hints_at("tags", key, anywhere=True)
-    merit *= 1 if are_words and are_short else _UNLIKELY
+    merit = (predicted + 0.05) * (1 if are_words and are_short else _UNLIKELY)
     return float(merit * filled**0.25 * (1 - chance) ** 0.5 * (1 + _recurring(counts)))
 
 
-def _are_people(key: Key, counts: Counter[str], columns_with: Counter[str]) -> bool:
+def _are_people(counts: Counter[str], columns_with: Counter[str]) -> bool:
     """Proper names that are many, as authors are, or in other columns too, as reporters are."""
     names = [tag for tag in counts if " " in tag and tag.istitle()]
     are_many = 5 * len(counts) > counts.total()
     are_shared = 2 * sum(columns_with[name] > 1 for name in names) > len(counts)
-    is_hinted = hints_at("tags", key, anywhere=True)
-    return 2 * len(names) > len(counts) and (are_many or are_shared) and not is_hinted
+    return 2 * len(names) > len(counts) and (are_many or are_shared)

@@ -14,7 +14,7 @@ from firth.corpus.columns.fields import (
     listed,
     match_fields,
     named_fields,
-    words_of,
+    names_tags,
 )
 from firth.corpus.columns.keys import Key, Nested, Record, folded, key_named, parsed
 from firth.corpus.columns.marks import mark_columns, mostly_marks
@@ -100,6 +100,7 @@ def _text(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     prose = [key for key, column in free.items() if column.is_prose and not hints_at("tags", key)]
     prose.sort(key=lambda key: -free[key].prose)
     hinted = [key for key in [*prose, *free] if hints_at("text", key, anywhere=key in prose)]
+    hinted = [key for key in hinted if free[key].values or not free[key].cells]  # no objects
     if fields.get("title"):  # Then only sentences will do, and not authors or a journal's name.
         prose = [key for key in prose if free[key].running_share >= 0.5]
     if prose:  # A column that only repeats a few questions, or is all but empty, is no text.
@@ -163,10 +164,7 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
             "[["
         )  # of words, and not of the document
         return {} if are_spans else {"tags": annotations}
-    hinted = [key for key in own if key in free and hints_at("tags", key) and key not in marks]
-    # Status Category beside Status describes that column, and not the document.
-    names = set(map(folded, columns))
-    hinted = [key for key in hinted if folded(" ".join(words_of(key)[:-1]) or "-") not in names]
+    hinted = [k for k in own if k in free and k not in marks and names_tags(k, columns)]
     subject = [key for key in own if folded(key) == "subject" and own[key].repeats]
     if len(hinted or subject) == 1 and not (context.options.title_field and not hinted):
         titles = [key for key in fields.get("title", ()) if key not in (hinted or subject)]

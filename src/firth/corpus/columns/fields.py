@@ -99,6 +99,12 @@ def hints_at(role: str, key: Key, anywhere: bool = False) -> bool:
     return not usual.isdisjoint(words if anywhere else words[-1:])
 
 
+def names_tags(key: Key, keys: Iterable[Key], anywhere: bool = False) -> bool:
+    """Status Category beside Status describes that column, and not the document."""
+    rest = folded(" ".join(words_of(key)[:-1]))
+    return hints_at("tags", key, anywhere) and not (rest and rest in map(folded, keys))
+
+
 def further_fields(context: ReadContext, keys: Iterable[Key]) -> dict[str, Key]:
     """The key of each field that picks rows or is a feature, if the input has that field."""
     keys, wanted = list(keys), [*conditions(context.options), *context.feature_fields]

@@ -138,6 +138,10 @@ def table_blocks(
     context.skip("further rows of the header", max(header.rows - 1, 0))
     context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
+    # Mechanical Turk names two last columns, for the user to fill, that no row has a cell for.
+    widths = Counter(len(row) for row in head[header.skip : -1] if _filled(row))
+    if len(widths) == 1 and widths.total() >= _FEWEST_BELOW and min(widths) > 0.8 * least:
+        least = min(least, *widths)
     last = folded(names[least - 1]).rpartition("_")[2]  # a quick first test for a header
     by_number = any(name.isdecimal() for name in context.options.text_field or ())
     if header.is_written and by_number and not header.known:

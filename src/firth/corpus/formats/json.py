@@ -3,12 +3,13 @@
 import json
 import re
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from firth.corpus.columns.advice import command_line
-from firth.corpus.columns.choice import choose_fields
+from firth.corpus.columns.choice import SAMPLE, choose_fields
 from firth.corpus.columns.fields import listed, match_fields
-from firth.corpus.columns.keys import Record
+from firth.corpus.columns.keys import Nested, Record
 from firth.corpus.columns.profile import profile_of
 from firth.corpus.columns.records import RecordBlocks, in_blocks, reader_of
 from firth.corpus.context import ReadContext
@@ -56,17 +57,21 @@ def _rows_in(context: ReadContext, value: Any, *, is_alone: bool) -> list[Any]:
         return lists[context.options.sheet]
     if not lists or "text" in _roles(context, value):
         return [value]
-    own = {
-        name: items
-        for name, items in lists.items()
-        for first in [_as_record(context, items[0])]
-        if {"text", "title"} & choose_fields(context.preview(), first, [first]).keys()
-    } or lists
+    roles = {name: _own_roles(context, items) for name, items in lists.items()}
+    own = {name: items for name, items in lists.items() if roles[name] & {"text", "title"}} or lists
     if len(own) > 1 or context.options.sheet:
-        longest = max(own, key=lambda name: len(own[name]) * ("train" in name.lower() or 0.1))
-        advice = f"Try: {command_line(['--sheet', longest])}"
+        # A tracker's issues have more roles than its comments and its log, which are longer.
+        best = max(own, key=lambda n: ("train" in n.lower(), len(roles[n]), len(own[n])))
+        advice = f"Try: {command_line(['--sheet', best])}"
         raise context.error(None, f"choose one of its lists of records, {listed(own)}. {advice}")
     return next(iter(own.values()))
+
+
+def _own_roles(context: ReadContext, items: list[Any]) -> set[str]:
+    """Those that a field of the records themselves has, and not one of an object inside them."""
+    sample = [_as_record(context, item) for item in items[:SAMPLE] if isinstance(item, dict | list)]
+    fields = choose_fields(context.preview(), dict.fromkeys(chain(*sample)), sample)
+    return {role for role, keys in fields.items() if not isinstance(keys[0], Nested)}
 
 
 def _roles(context: ReadContext, record: Record) -> set[str]:
