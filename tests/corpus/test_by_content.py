@@ -97,6 +97,10 @@ EXPORTS = {
         cells=lambda *row: [*row[3].choices("01", k=4), *ticket(*row), *row[3].choices("01", k=4)],
     ),
     "a last name with no cells": table([*TICKETS, "Reject"], cells=ticket),
+    "usual names that describe the batch": table(
+        ["Title", "Description", "Keywords", *TICKETS],
+        cells=lambda *row: ["Sort it", "Read it and then sort it", "text, sorting", *ticket(*row)],
+    ),
     "a closing remark": table(TICKETS, cells=ticket) + "Generated on 2 May by the desk.,,,,,\n",
     "a longer list of references": table(
         [*TICKETS, "CR"],
@@ -169,6 +173,11 @@ def test_a_trackers_issues_are_offered_before_its_longer_comments(write):
     comments = [{"id": n, "content": text} for n, text in enumerate(TEXTS)]
     with pytest.raises(FirthError, match=r"Try: .*issues"):
         list(firth.read(write("a.json", json.dumps({"comments": comments, "issues": issues}))))
+
+
+def test_texts_that_many_people_labelled_are_texts(write):
+    path = write("a.csv", "Satz,Wahl\n" + "".join(f"{text},{tag}\n" * 6 for text, tag in POSTS))
+    assert [each.text for each in firth.read(path)][::6] == TEXTS
 
 
 def test_a_status_is_no_plural(write):

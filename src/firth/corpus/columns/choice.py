@@ -38,6 +38,12 @@ def choose_fields(context: ReadContext, keys: Iterable[Key], sample: Sequence[Re
     )
     columns, named = profile_of(keys, sample), named_fields(options)
     fields = match_fields(columns, options)
+    # Where the usual text is the same in every row, such columns describe the export itself.
+    same = {key for key, c in columns.items() if len(c.values) == 1 and len(c.cells) > 9}
+    if same & set(fields.get("text", ())) and any(c.is_prose for c in columns.values()):
+        asked = {key for role in named for key in fields.get(role, ())}
+        columns = {key: c for key, c in columns.items() if key not in same - asked}
+        fields = {role: [key for key in own if key in columns] for role, own in fields.items()}
     answers = columns.get(key := key_named("answer", list(columns)), Column([])).cells
     if answers and mostly(str(answer).strip().lower() in _VERDICTS for answer in answers):
         fields["verdict"] = [key]

@@ -53,6 +53,8 @@ class Column:
         """Phrases or sentences that mostly differ, and are no lists."""
         distinct = len(self.values)
         is_varied, is_long = 5 * distinct > self.values.total(), len(self.tokens) >= 2.5 * distinct
+        # Many long sentences are texts even so, each of which several people have labelled.
+        is_varied |= distinct > 50 and len(self.tokens) > 10 * distinct
         has_words = 2 * sum(token[0].isalpha() for token in self.tokens) > len(self.tokens)
         return is_varied and is_long and has_words and not self.is_list
 
