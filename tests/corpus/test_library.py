@@ -259,6 +259,10 @@ def test_the_encodings_of_marc(load):
     assert load("a", titled(b"Caf\xe9"), encoding="latin-1")[0][1] == "Café"
     with pytest.raises(FirthError, match=r"record 1: it is neither MARC-8 nor UTF-8.*`encoding`"):
         load("a", titled("Пятница".encode("cp1251")))
+    assert load("a", titled(b"\x1b(N^AJ ^AJ"))[0][1] == "чай чай"
+    for damaged in (b"\x1b$1!0", b"\x1b$1~~~"):
+        with pytest.raises(FirthError, match="record 1: it has bytes that are not valid text"):
+            load("a", titled(damaged))
 
 
 def test_records_that_are_no_documents_are_left_out(load):

@@ -1,11 +1,12 @@
 """MARC 21 bibliographic records, in the exchange format (ISO 2709) or in MARCXML."""
 
 import codecs
+import io
 import logging
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stderr, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -74,12 +75,18 @@ def _parsed(raw: bytes, encoding: str | None) -> "Record":
     is_ansel = not (encoding or options["force_utf8"] or b"\x1b" in raw)
     if is_ansel and any(b > 127 and b not in marc8_mapping.CODESETS[ANSEL] for b in set(raw)):
         raise BadRow("it is neither MARC-8 nor UTF-8", "", fix)
+    # In MARC-8's other scripts, pymarc makes a space of a damaged letter, and only prints so.
+    printed, is_escaped = io.StringIO(), b"\x1b" in raw
     try:
-        return Record(raw, hide_utf8_warnings=True, **options)
+        with redirect_stderr(printed) if is_escaped else nullcontext():
+            record = Record(raw, hide_utf8_warnings=not is_escaped, **options)
     except UnicodeDecodeError as error:
         raise BadRow("it has bytes that are not valid text", error.encoding, fix) from None
     except (PymarcException, ValueError, IndexError) as error:
         raise BadRow("it is not a valid MARC record", str(error)[:80]) from None
+    if re.search("Multi-byte position|Unable to parse character (?!0x20 )", printed.getvalue()):
+        raise BadRow("it has bytes that are not valid text", "MARC-8", fix)
+    return record
 
 
 def _xml_records(context: ReadContext) -> Iterator["Record"]:
