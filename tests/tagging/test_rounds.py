@@ -151,6 +151,8 @@ def test_no_command_takes_filled_tags_for_a_persons(tagger, again):
     assert not any(each.tags for each in Tagger.audit(again.output) if int(each.id) > 30)
     with pytest.raises(FirthError, match="firth has filled in some"):
         Tagger.train(again.output, count_untagged=True)
+    with pytest.warns(UserWarning, match="which have no tags.$"):  # and no advice to count them
+        Tagger.train(again.output)
 
 
 def test_fill_replaces_and_takes_back_only_its_own_tags(tagger, swapped, again):

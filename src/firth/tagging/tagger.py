@@ -169,7 +169,7 @@ class Tagger:
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
         setup = replace(setup, excluded=corpus.excluded)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
-        batches = tagged(corpus.batches(), corpus.name, only)
+        batches = tagged(corpus.batches(), corpus, only)
         if held is not None:
             batches = side(batches, held, inside=False)
         model = train_model(options.method, batches, setup)
@@ -410,7 +410,7 @@ class Tagger:
         )
         corpus.refuse_mapped(self._model.tags)
         only = self._only(options.known_tags) or corpus.only
-        batches = tagged(corpus.batches(), corpus.name, only)
+        batches = tagged(corpus.batches(), corpus, only)
         batches = noting_overlap(self._model, batches, corpus.name)
         result, ratios = evaluate(self._model, batches, self.labels, options)
         if other is None:

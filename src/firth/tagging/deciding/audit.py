@@ -56,7 +56,7 @@ def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Fin
     method, top_tags = options.method, options.top_tags
     documents, name, threads = list(corpus.batches()), corpus.name, setup.threads
     slim = (batch.select("group", "tags") for batch in documents)
-    labels, only = pl.concat(list(tagged(slim, name, corpus.only, quiet=True))), corpus.only
+    labels, only = pl.concat(list(tagged(slim, corpus, corpus.only, quiet=True))), corpus.only
     if top_tags is not None:
         only = commonest(Counter(labels["tags"].explode()), top_tags)
     groups = shuffled_groups(next(with_kept_tags([labels], only))["group"], setup.seed)

@@ -79,7 +79,8 @@ class TaggedCorpus:
             )
         if not totals.documents:
             raise no_documents(corpus)
-        if count_untagged and any(each.filled for each in latest_pass(corpus)):
+        self.has_filled = any(each.filled for each in latest_pass(corpus))
+        if count_untagged and self.has_filled:
             raise FirthError(
                 f"{self.name}: firth has filled in some of its tags, so nobody has read every "
                 "row. Leave out --count-untagged."
@@ -195,13 +196,13 @@ class TaggedCorpus:
 
 def tagged(
     batches: Iterable[pl.DataFrame],
-    name: str,
+    corpus: TaggedCorpus,
     only: Collection[str] | None = None,
     *,
     quiet: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """The documents that have a tag, after dropping the tags that are not in `only`."""
-    read = with_tags = kept = 0
+    name, read, with_tags, kept = corpus.name, 0, 0, 0
     for batch in batches:
         read += batch.height
         batch = batch.filter(_HAS_TAGS)
@@ -217,8 +218,9 @@ def tagged(
         )
     if with_tags < read and not quiet:
         warn(
-            f"{name}: left out {read - with_tags:,} of {read:,} documents, which have no tags. "
-            "If that means that no tag fits them, add --count-untagged."
+            f"{name}: left out {read - with_tags:,} of {read:,} documents, which have no tags."
+            + " If that means that no tag fits them, add --count-untagged."
+            * (not corpus.has_filled)
         )
     if kept < with_tags:
         warn(

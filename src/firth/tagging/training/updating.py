@@ -24,7 +24,7 @@ def update(
     method: str, model: Model, corpus: TaggedCorpus, only: list[str] | None, setup: Setup
 ) -> Model:
     """A document that comes again would count twice, and flatter the held-out table."""
-    given = Hashed.read(model.tokenizer, tagged(corpus.batches(), corpus.name, only))
+    given = Hashed.read(model.tokenizer, tagged(corpus.batches(), corpus, only))
     _refuse_retracted(model, corpus, only, given)
     known = model.fingerprints.hold(given)
     if known.any():
