@@ -101,11 +101,10 @@ class Learner:
         numbered = tagged.select("title", "text", "tags", "group", id=pl.int_range(pl.len()))
         corpus, cards = firth.read(numbered, group_field="group"), list[Card]()
         for finding in Tagger.audit(corpus, labels=labels, threads=self._job.threads):
-            if (
-                len(cards) < QUEUE
-                and not (row := tagged.row(int(finding.id), named=True))["decided"]
-            ):
-                scores = {tag: finding.scores.get(tag) for tag in finding.tags + finding.missing}
+            row = tagged.row(int(finding.id), named=True)
+            missing = [tag for tag in finding.missing if tag not in _excluded(tagger)]
+            if len(cards) < QUEUE and not row["decided"] and (missing or finding.doubtful):
+                scores = {tag: finding.scores.get(tag) for tag in finding.tags + missing}
                 document = document_of(row, has_ids)
                 cards.append(card_of(row["id"], document, scores, finding.tags, model, labels))
         return cards
@@ -182,12 +181,14 @@ class Learner:
         ids = [
             *(tagger.tags if tagger else ()),
             *(tag for tag, _ in used.most_common() if tag != NO_TAG),
+            *(labels.ids if labels else ()),
         ]
+        ids = [id for id in dict.fromkeys(ids) if id not in _excluded(tagger)]
         if labels is None:
             return {id: [id] for id in ids}
         return {
             id: [*(labels.names_of(id) or [id]), *filter(None, [labels.notation_of(id)])]
-            for id in dict.fromkeys([*ids, *labels.ids])
+            for id in ids
         }
 
     def _labels(self, tagger: Tagger | None) -> Labels | None:
@@ -208,6 +209,10 @@ def _unquoted(path: Path, column: str) -> Tagger:
     """Those who review a file need not be allowed to read another that the tagger has learned."""
     method, model = load_model(path, column)
     return Tagger(method, model.unquoted(), column=column)
+
+
+def _excluded(tagger: Tagger | None) -> frozenset[str]:
+    return tagger._model.tags.excluded if tagger else frozenset()
 
 
 def _chances(found: list[Suggestion]) -> dict[str, float | None]:
