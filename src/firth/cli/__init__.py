@@ -78,7 +78,8 @@ def run(arguments: Sequence[str]) -> int:
             return int(stop.code or 0)
         except AmbiguousChoice as error:
             if flags := ask(error):
-                return run([*arguments, *flags])
+                end = [*arguments, "--"].index("--")  # after which all are names of files
+                return run([*arguments[:end], *flags, *arguments[end:]])
         except FirthError as error:
             note(f"Error: {error}")
         except OSError as error:
