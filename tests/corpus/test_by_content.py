@@ -54,6 +54,10 @@ EXPORTS = {
         [json.dumps({"ImportId": name}) for name in TICKETS],
         cells=ticket,
     ),
+    "names that the second row repeats": table(TICKETS, [*TICKETS[:5], TAGS[0]], cells=ticket),
+    "the kinds of a survey's questions": table(
+        TICKETS, ["", "", "", "Open-Ended Response", "", "Response"], cells=ticket
+    ),
     "names in the second row": table(
         ["Nummer", "Datum", "Melder", "Anliegen", "Stufe", ""],
         ["", "", "Response", "Open-Ended Response", "Response", "Gruppe"],
@@ -101,6 +105,7 @@ EXPORTS = {
         ["Title", "Description", "Keywords", *TICKETS],
         cells=lambda *row: ["Sort it", "Read it and then sort it", "text, sorting", *ticket(*row)],
     ),
+    "a row of totals": table(TICKETS, cells=ticket) + "Total,,,,61,60\n",
     "a closing remark": table(TICKETS, cells=ticket) + "Generated on 2 May by the desk.,,,,,\n",
     "a longer list of references": table(
         [*TICKETS, "CR"],
@@ -126,6 +131,24 @@ def test_a_first_row_that_is_like_the_others_is_data(write, delimiter):
     path = write("a.csv", table(cells=ticket, delimiter=delimiter))
     with pytest.warns(FirthWarning, match="go by their numbers"):
         assert [each.text for each in firth.read(path)] == TEXTS
+
+
+@pytest.mark.parametrize("tag", [TAGS[0], "rare", ""])
+@pytest.mark.parametrize("numbers", [("", ""), ("open", "n/a")])
+def test_a_first_row_that_lacks_its_numbers_is_no_header(write, tag, numbers):
+    first = [TEXTS[0] + " today", tag, *numbers]
+    content = table(["text", "tags", "cost", "days"], first, cells=lambda n, *own: [*own[:2], n, 3])
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        texts = [each.text for each in firth.read(write("a.csv", content))]
+    if tag == "rare" and numbers[0]:  # Nothing tells this row from a header's, so firth says so.
+        assert "header is taken to have 2 rows" in str(notes[0].message)
+    else:
+        assert texts == [first[0], *TEXTS]
+
+
+def test_a_title_of_two_cells_gives_no_names(write):
+    path = write("a.csv", EXPORTS["a padded title and a date"])
+    assert [each.id for each in firth.read(path, id_field="Nummer")][:2] == ["T0", "T1"]
 
 
 def test_a_name_that_the_user_or_the_tagger_knows_makes_a_header(write):
@@ -275,12 +298,12 @@ def test_firth_lists_the_likely_columns_and_does_not_pick(run, write, tmp_path):
     assert "such as 'tea'" in done.err and done.err.endswith("Try: --tag-field Gruppe\n")
 
 
-@pytest.mark.parametrize(("typed", "code"), [("1\n", 0), ("\n", 2), ("99\n", 2)])
+@pytest.mark.parametrize(("typed", "code"), [("1\n", 0), ("\n", 2), ("99\n1\n", 0)])
 def test_on_a_terminal_it_asks(write, tmp_path, typed, code):
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
-    command = ["tags", "train", write("a.csv", EXPORTS["flags"]), "-o", tmp_path / "a.firth"]
+    command = ["tags", "train", "-o", tmp_path / "a.firth", "--", write("a.csv", EXPORTS["flags"])]
     with subprocess.Popen(
         [sys.executable, "-m", "firth", *command], stdin=theirs, stderr=theirs
     ) as process:
@@ -324,6 +347,16 @@ def test_a_tagger_remembers_how_its_file_was_read(sheet, tmp_path, write, method
     assert "kept" in tagger.apply(firth.read(untagged, tag_field="category"))["decision"]
 
 
+@pytest.mark.parametrize("field", ["tags", "team"])
+def test_a_tagger_remembers_the_placeholders(tmp_path, write, field):
+    content = table(["text", field], cells=lambda n, text, tag, _: [text, tag if n % 4 else "todo"])
+    path = write("a.csv", content)
+    Tagger.train(firth.read(path, tag_field=field, missing="todo")).save(tmp_path / "a.firth")
+    tagger = Tagger.load(tmp_path / "a.firth")
+    assert (tagger.apply(path)["decision"] == "kept").sum() == 45
+    assert "todo" not in tagger.update(path).tags
+
+
 def test_another_kind_of_file_is_read_by_itself(sheet):
     tagger = Tagger.train(firth.read(sheet, text_field="story", tag_field="team"))
     assert tagger.evaluate([{"body": "knead the dough", "label": 0}])["precision_at_1"] == 1
@@ -346,6 +379,7 @@ def test_placeholders_are_no_tags_unless_the_user_says_so():
     assert tags_of(cells) == [("tea",), (), (), (), ("none",), ("todo",)]
     assert tags_of(cells, missing="none") == [(cell.strip(),) for cell in cells]
     assert tags_of(cells, missing=["todo", "-"])[1:] == [("N/A",), (), ("NULL",), ("none",), ()]
+    assert tags_of(["-", "+"]) == [("-",), ("+",)]
     with pytest.warns(FirthWarning, match="'N/A' in 'tags'.*missing"):
         list(firth.read([{"text": "x", "tags": "N/A"}]))
 

@@ -239,3 +239,12 @@ def test_a_part_may_be_named_in_another_letter_case(load):
 def test_a_damaged_sheet_is_refused(load, change):
     with pytest.raises(FirthError, match="damaged"):
         load("a.xlsx", respelled(workbook(), change))
+
+
+def test_a_tagger_reads_the_sheet_that_has_its_columns(write):
+    def second(book, sheet):
+        put(book.add_worksheet("Desk"), 0, 0, [["id", "story", "team"], *ROWS[:6]])
+
+    path = write("a.xlsx", workbook(second))
+    tagger = firth.Tagger.train(firth.read(path, sheet="Desk", tag_field="team"))
+    assert tagger.evaluate(path).documents == 6

@@ -202,10 +202,14 @@ class ReadOptions(Options):
     )
 
 
+def fields_in(reading: Reading) -> list[str]:
+    return [name for option, own in reading.items() if option.endswith("_field") for name in own]
+
+
 def checked_reading(stored: Mapping[str, Any]) -> Reading:
     known = (
         name
         for name in stored
-        if name in vars(ReadOptions()) and name.endswith(("_field", "_separator"))
+        if name in vars(ReadOptions()) and name.endswith(("_field", "_separator", "missing"))
     )
     return {name: list(check_strings(name, stored[name])) if stored[name] else [] for name in known}

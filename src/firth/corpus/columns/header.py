@@ -11,7 +11,7 @@ from firth.corpus.columns.fields import listed, match_fields, named_fields
 from firth.corpus.columns.keys import Record, folded, keys_of
 from firth.corpus.columns.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.options import Reading, ReadOptions
+from firth.corpus.options import Reading, ReadOptions, fields_in
 
 HEAD_ROWS = 50
 Row = Sequence[str]
@@ -19,6 +19,7 @@ Row = Sequence[str]
 _MOST_HEADER_ROWS = 4
 _FEWEST_BELOW = 4  # rows that it takes to tell a second row of a header from a first of data
 _NUMBER = re.compile(r"\W*\d[^a-z]*", re.IGNORECASE)
+_TOTALS = {"Total", "Total:", "Totals", "TOTAL", "Subtotal", "Grand Total", "Grand total"}
 
 
 class Header(NamedTuple):
@@ -34,7 +35,7 @@ def find_header(
 ) -> Header:
     """Header rows are those that don't fit the columns below them, or that hold a name which the
     user gave or a tagger's `reading` has. Titles are narrower."""
-    expected = {folded(n) for n in chain(*(named_fields(options) | (reading or {})).values())}
+    expected = set(map(folded, chain(*named_fields(options).values(), fields_in(reading or {}))))
     widths = list(map(_filled, rows))
     in_use = sorted(filter(None, widths))[3 * sum(map(bool, widths)) // 4]
     # A column's number would match any row.
@@ -43,7 +44,10 @@ def find_header(
     def rank(at: int) -> tuple[bool, int, bool]:
         fields = match_fields(filter(None, map(str.strip, rows[at])), options)
         is_wide = 2 * (widths[at] + (not rows[at][0].strip())) > in_use
-        is_wide = is_wide or (widths[at] > 1 and _is_further_header(rows, at + 1))
+        # SurveyMonkey's second row is the wider, but starts empty, as one below a title doesn't.
+        is_wide = is_wide or (
+            widths[at] > 1 and _is_further_header(rows, at + 1) and not rows[at + 1][0]
+        )
         # A row of data may hold a word such as "review", but it is no wider than those above.
         is_first = is_wide and widths[at] > max(widths[:at], default=0)
         if fields.keys() & {"text", "title"} and (
@@ -112,19 +116,26 @@ def _misfit(rows: Sequence[Row], at: int) -> float:
 
 
 def _is_further_header(rows: Sequence[Row], at: int) -> bool:
-    """A row of data has a number in at least one of the columns that always hold one."""
+    """It has no number in the columns that always hold one. A row of data may lack them too."""
     if at + _MOST_HEADER_ROWS + _FEWEST_BELOW > len(rows) or not _filled(rows[at]):
         return False
-    unlike = [
-        _shape(cell) not in shapes
-        for cell, column in _below(rows, at, gap=_MOST_HEADER_ROWS - 2)
+    row, above, below = rows[at], rows[at - 1], _below(rows, at, gap=_MOST_HEADER_ROWS - 2)
+    numbers = [
+        (cell, shapes)
+        for cell, column in below
         if (shapes := set(map(_shape, column))) <= {"number", "code"}
     ]
-    # One such column is little to go by, so the row must then supply names that are lacking.
-    supplied = sum(
-        bool(cell) and not name for name, cell in zip(rows[at - 1], rows[at], strict=False)
-    )
-    return len(unlike) > (supplied < 2 or bool(rows[at][0])) and all(unlike)
+    if not numbers or any(_shape(cell) in shapes for cell, shapes in numbers):
+        return False
+    said = [cell for cell, _ in numbers if cell.strip()]
+    supplied = sum(bool(cell) and not name for name, cell in zip(above, row, strict=False))
+    if supplied > 1 or (said and set(said) <= set(above)):  # It adds names, or repeats them.
+        return len(numbers) > bool(row[0])
+    # Or it describes a survey's questions alone, or else every column.
+    if not said or not row[0]:
+        return len(numbers) > 1 and _misfit(rows, at) > 1
+    has_a_value = any(cell.strip() and cell in column for cell, column in below)
+    return len(numbers) > 1 and _filled(row) >= _filled(above) and not has_a_value
 
 
 def table_blocks(
@@ -136,6 +147,8 @@ def table_blocks(
         "above the header", sum(_filled(row) > 0 for row in head[: header.skip - header.rows])
     )
     context.skip("further rows of the header", max(header.rows - 1, 0))
+    if header.rows > 1:
+        context.warn(f"its header is taken to have {header.rows} rows.")
     context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
     # Mechanical Turk names two last columns, for the user to fill, that no row has a cell for.
@@ -160,6 +173,8 @@ def table_blocks(
             return "repeated header"
         if may_remark and not any(row[1:]) and row[0].count(" ") > 3:
             return "remark across the table"
+        if may_remark and row[0] in _TOTALS and set(map(_shape, row[1:])) <= {"", "number"}:
+            return "row of totals"
         return {key: row[index] for key, index in columns if index < len(row)}
 
     first = list(islice(rows, SAMPLE))

@@ -17,15 +17,16 @@ def reading_of(context: ReadContext) -> Reading:
     """After a pass. It is empty for a file that the usual names alone would read the same."""
     usual = match_fields(profile_of(context.keys, context.sample), ReadOptions())
     other = [role for role in _OPTIONS if context.fields.get(role) != usual.get(role)]
-    separator = context.options.tag_separator
-    if not other and not separator:
+    separator, missing = context.options.tag_separator, context.options.missing
+    if not (other or separator or missing):
         return {}
     # The text's fields tell whether a later file is of the same kind.
     roles = dict.fromkeys([*other, "text", *["title"] * ("title" in context.fields)])
     reading = {
         _OPTIONS[role]: list(map(flag_value, context.fields.get(role, ()))) for role in roles
     }
-    return reading | ({"tag_separator": [separator]} if separator else {})
+    signs = {"tag_separator": [separator] if separator else [], "missing": list(missing or ())}
+    return reading | {option: values for option, values in signs.items() if values}
 
 
 def recall(context: ReadContext, keys: list[Key]) -> None:
@@ -43,6 +44,7 @@ def recall(context: ReadContext, keys: list[Key]) -> None:
     for option, names in reading.items():
         if getattr(options, option) or (option == "tag_field" and (context.column or not names)):
             continue
-        if option == "tag_separator" or are_there(names):
-            value = names if option in ("text_field", "tag_field") else next(iter(names), "")
+        if not option.endswith("_field") or are_there(names):
+            takes_several = option in ("text_field", "tag_field", "missing")
+            value = names if takes_several else next(iter(names), "")
             context.options = replace(context.options, **{option: value or "none"})  # type: ignore[arg-type]

@@ -81,13 +81,21 @@ class TagColumn:
         text = "-1" if cell in _MINUS_ONE else str(cell).strip()
         if text not in self._missing and not (text == "-1" and self._minus_one_is_missing):
             return cell
-        if not is_blank(cell):
+        if text == "-" and self._has_plus:
+            return cell
+        if not is_blank(cell) and not self._context.options.missing:
             self._context.warn(
                 f"{text!r} in {self._name!r} is taken to mean that a row has no tags yet. If it "
                 "is a tag, pass --missing none.",
                 kind=f"missing {self._name}",
             )
         return None
+
+    @cached_property
+    def _has_plus(self) -> bool:
+        """Then a dash is a minus."""
+        texts = (text for cell in self._look_ahead() for text in texts_of(cell))
+        return not self._context.options.missing and "+" in islice(texts, _SEPARATOR_SAMPLE)
 
     @cached_property
     def _minus_one_is_missing(self) -> bool:

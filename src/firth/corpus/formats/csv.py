@@ -98,7 +98,8 @@ def _sniff(head: Head) -> str | None:
     header, is_even = found.header, found.evenness > 0.8 and len(head.filled_lines) > 3
     is_named = header.known > 1 and (header.skip == 1 or head.suffix != ".txt")
     # Sentences seldom have as many of another sign each, or as many commas under a row of names.
-    is_table = is_even and (found.delimiter != "," or header.skip == header.rows > 0)
+    has_names = header.is_written and len(found.rows[0]) == len(header.names)
+    is_table = is_even and (found.delimiter != "," or has_names)
     asked = head.options.delimiter or (head.options.text_field and (header.known or is_even))
     if is_named or is_table or asked:
         return "tsv" if found.delimiter == "\t" else "csv"

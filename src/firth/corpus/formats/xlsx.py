@@ -14,6 +14,7 @@ from firth.corpus.columns.records import PlacedRows, RecordBlocks, reader_of
 from firth.corpus.compression import WORKBOOK
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FileFormat
+from firth.corpus.options import fields_in
 from firth.corpus.sheets import tables
 from firth.corpus.sheets.area import Area, column_letters
 from firth.corpus.sheets.cells import CellReader, Grid
@@ -119,11 +120,12 @@ def _head(cells: pl.DataFrame) -> tuple[list[int], list[Row]]:
 
 
 def _chosen(context: ReadContext, found: list[_Candidate]) -> _Candidate:
-    """The table with the columns that the user names, or the first with a corpus's usual ones.
+    """The table with the columns that the user or a tagger names, or the first with the usual ones.
 
     Failing that, it is the one with the most running text.
     """
-    named = (*(context.options.text_field or ()), *(context.options.tag_field or ()))
+    named = [*(context.options.text_field or ()), *(context.options.tag_field or ())]
+    named = named or fields_in(context.reading)
     # A short list of codes beside a long table may have the usual names too.
     fewest = min(HEAD_ROWS, max(map(_Candidate.height, found)) / 10)
 

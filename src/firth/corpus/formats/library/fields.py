@@ -10,6 +10,7 @@ from firth.corpus.columns.records import RecordBlocks, reader_of
 from firth.corpus.columns.remembered import recall
 from firth.corpus.context import ReadContext
 from firth.corpus.document import Batches
+from firth.corpus.options import fields_in
 from firth.errors import missing_extra
 
 PREFACE = rb"(?:%.*+\s*+)*+(?:[^`\n]*+\n\s*+){0,8}?"
@@ -26,7 +27,7 @@ def check_extra(context: ReadContext, module: str, kind: str) -> None:
 
 def names_asked(context: ReadContext) -> list[str]:
     """Every field that the options or a tagger name."""
-    named = chain(*named_fields(context.options).values(), *context.reading.values())
+    named = chain(*named_fields(context.options).values(), fields_in(context.reading))
     return [
         *named,
         *filter(None, [context.column]),
