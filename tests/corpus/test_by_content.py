@@ -357,6 +357,22 @@ def test_a_tagger_remembers_the_placeholders(tmp_path, write, field):
     assert "todo" not in tagger.update(path).tags
 
 
+@pytest.mark.parametrize(("field", "text"), [("category", "text"), ("team", "body")])
+@pytest.mark.parametrize("rival", ["urgent", ""])
+def test_a_tagger_fills_its_own_column_beside_a_more_usual_name(
+    write, tmp_path, field, text, rival
+):
+    path = write("a.csv", table(["text", field], cells=lambda n, *own: own[:2]))
+    Tagger.train(firth.read(path, tag_field=field)).save(tmp_path / "a.firth")
+    later = write(
+        "b.csv", table([text, field, "labels"], cells=lambda n, own, *_: [own, "", rival])
+    )
+    Tagger.load(tmp_path / "a.firth").apply(later, output=tmp_path / "c.csv", fill=True)
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "c.csv").read_text())))
+    assert {row["labels"] for row in rows} == {rival}
+    assert {row[field] for row in rows} >= set(TAGS)
+
+
 def test_another_kind_of_file_is_read_by_itself(sheet):
     tagger = Tagger.train(firth.read(sheet, text_field="story", tag_field="team"))
     assert tagger.evaluate([{"body": "knead the dough", "label": 0}])["precision_at_1"] == 1

@@ -34,11 +34,11 @@ def ask(error: AmbiguousChoice) -> list[str]:
     note(
         "\n".join([error.question, *(f"  {n}. {line}" for n, line in enumerate(error.choices, 1))])
     )
-    answers = {"": []} | {str(n): flags for n, flags in enumerate(error.choices.values(), 1)}
+    answers = {str(n): flags for n, flags in enumerate(error.choices.values(), 1)}
     while True:
         print("Type a number, or only Enter to stop: ", end="", file=sys.stderr, flush=True)
-        if (typed := sys.stdin.readline().strip()) in answers:
-            return answers[typed]
+        if (typed := sys.stdin.readline().strip()) in answers or not typed:
+            return answers.get(typed, [])
 
 
 def print_json(value: object) -> None:

@@ -40,6 +40,8 @@ NO_TAG = "(no tag)"
 """The answer that no tag fits. A tagger learns it as a tag, but never suggests it."""
 Reading = dict[str, list[str]]
 """The values of the options with which a file was read, as far as a tagger remembers them."""
+TAG_COLUMN = "tag_column"
+"""In a reading, it is no option: in a file of any kind, that column only comes before others."""
 MISSING = ("N/A", "n/a", "NA", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "\\N", "-", "--", "?")
 """What exports and people put into a cell that has no tag yet."""
 _ALIASES = {"txt": "text", "ndjson": "jsonl", "xml": "stackexchange", "excel": "xlsx"}
@@ -210,6 +212,7 @@ def checked_reading(stored: Mapping[str, Any]) -> Reading:
     known = (
         name
         for name in stored
-        if name in vars(ReadOptions()) and name.endswith(("_field", "_separator", "missing"))
+        if (name in vars(ReadOptions()) and name.endswith(("_field", "_separator", "missing")))
+        or name == TAG_COLUMN
     )
     return {name: list(check_strings(name, stored[name])) if stored[name] else [] for name in known}

@@ -22,7 +22,7 @@ from firth.corpus.columns.profile import Column, Profile, profile_of
 from firth.corpus.columns.tag_objects import tags_in
 from firth.corpus.columns.tag_strings import parts_of
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.options import is_added_column
+from firth.corpus.options import TAG_COLUMN, is_added_column
 
 SAMPLE = 500
 """How many records settle the fields."""
@@ -145,6 +145,10 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     """Any column of a few values could be the tags, so one is read unasked only if a tagger knows
     its values, if its name says so, or if it is of marks and nothing else could be."""
     usual, free = fields.get("tags", []), free_columns(context, columns, fields)
+    learned = (key_named(name, list(columns)) for name in context.reading.get(TAG_COLUMN, ()))
+    own_column = [key for key in learned if key in free and _are_known(context, free[key])]
+    if own_column and not any(columns[k].cells and _are_known(context, columns[k]) for k in usual):
+        return _noted(context, own_column)
     if any(_are_known(context, columns[key]) for key in usual):
         return {}
     if known := [k for k, c in free.items() if c.cells and _are_known(context, c, words=True)]:

@@ -6,7 +6,7 @@ from firth.corpus.columns.fields import FLAGS, match_fields, named_fields
 from firth.corpus.columns.keys import Key, flag_value, key_named
 from firth.corpus.columns.profile import profile_of
 from firth.corpus.context import ReadContext
-from firth.corpus.options import Reading, ReadOptions
+from firth.corpus.options import TAG_COLUMN, Reading, ReadOptions
 
 _OPTIONS = {
     role: FLAGS[role][2:].replace("-", "_") for role in ("text", "title", "tags", "id", "group")
@@ -14,19 +14,22 @@ _OPTIONS = {
 
 
 def reading_of(context: ReadContext) -> Reading:
-    """After a pass. It is empty for a file that the usual names alone would read the same."""
+    """After a pass. It has no option for a file that the usual names alone would read the same."""
+    tags = list(map(flag_value, context.fields.get("tags", ())))
+    has_own_name = len(tags) == 1 and tags[0] != "tags" and not tags[0].isdecimal()
+    column = {TAG_COLUMN: tags} if has_own_name else {}
     usual = match_fields(profile_of(context.keys, context.sample), ReadOptions())
     other = [role for role in _OPTIONS if context.fields.get(role) != usual.get(role)]
     separator, missing = context.options.tag_separator, context.options.missing
     if not (other or separator or missing):
-        return {}
+        return column
     # The text's fields tell whether a later file is of the same kind.
     roles = dict.fromkeys([*other, "text", *["title"] * ("title" in context.fields)])
     reading = {
         _OPTIONS[role]: list(map(flag_value, context.fields.get(role, ()))) for role in roles
     }
     signs = {"tag_separator": [separator] if separator else [], "missing": list(missing or ())}
-    return reading | {option: values for option, values in signs.items() if values}
+    return column | reading | {option: values for option, values in signs.items() if values}
 
 
 def recall(context: ReadContext, keys: list[Key]) -> None:
@@ -39,9 +42,11 @@ def recall(context: ReadContext, keys: list[Key]) -> None:
 
     texts = [*reading.get("text_field", ()), *reading.get("title_field", ())]
     if not texts or not (options.text_field or are_there(texts)):
-        context.reading = {}
+        context.reading = {name: own for name, own in reading.items() if name == TAG_COLUMN}
         return
     for option, names in reading.items():
+        if option == TAG_COLUMN:
+            continue
         if getattr(options, option) or (option == "tag_field" and (context.column or not names)):
             continue
         if not option.endswith("_field") or are_there(names):
