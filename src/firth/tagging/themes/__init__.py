@@ -1,0 +1,1 @@
+"""Themes: tags that are found in the documents themselves."""
