@@ -1,4 +1,4 @@
-"""Documents as TF-IDF vectors, and the search for their nearest neighbours. Neither needs tags."""
+"""Documents as TF-IDF vectors, and the search for nearest neighbours, sparse or dense."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,10 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Floats
+from firth.arrays.kmeans import k_means, nearest_centres
 from firth.arrays.ragged import Integers, Sparse
 from firth.features.hashing import FAMILY_WEIGHTS, Family, families_of
 from firth.features.ngrams import NGrams
-from firth.features.product import InvertedIndex, largest
+from firth.features.product import InvertedIndex, highest, largest
+from firth.runtime.parallel import Pool
 
 # On a part of tibsid's train split, three times as many features and documents add 0.2 points of
 # nDCG@5, and 40 MB.
@@ -19,6 +22,7 @@ TEXT_FEATURES, LEAD_FEATURES = 64, 32
 MOST_DOCUMENTS = 100_000
 BYTE_STEPS, FINE_STEPS = 255, 2**15 - 1
 """A vector's length, where its values must fit a byte, and where they may take two."""
+_CELL, _CANDIDATES = 128, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +112,27 @@ class NeighbourIndex(NamedTuple):
     def vectors(self) -> Sparse:
         """As far as it has kept them."""
         return self.postings.rows.transposed(self.postings.width)
+
+
+def nearest_rows(vectors: Floats, k: int, pool: Pool) -> Nearest:
+    """The `k` others nearest to each dense row of unit length. Callers hold BLAS to one thread.
+
+    k-means cuts the rows into cells, and a cell searches only the rows nearest to its centre. So
+    the search is exact for up to `_CANDIDATES` rows, and approximate beyond.
+    """
+    centres = k_means(vectors, len(vectors) // _CELL + 1, np.random.default_rng(0))
+    cells, shape = nearest_centres(vectors, centres), (len(vectors), min(k, len(vectors) - 1))
+    found = Nearest(np.empty(shape, np.int32), np.empty(shape))
+
+    def search(cell: int) -> None:
+        candidates = np.sort(highest((vectors @ centres[cell])[None], _CANDIDATES)[0])
+        members, theirs = np.flatnonzero(cells == cell), vectors[candidates]
+        for rows in np.array_split(members, len(members) // _CELL + 1):
+            cosines = vectors[rows] @ theirs.T
+            cosines[rows[:, None] == candidates] = -np.inf
+            best = highest(cosines, shape[1])
+            found.documents[rows] = candidates[best]
+            found.cosines[rows] = np.take_along_axis(cosines, best, 1)
+
+    pool.run(search, range(len(centres)))
+    return found

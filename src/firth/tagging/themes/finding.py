@@ -1,4 +1,7 @@
-"""From documents with no tags to the theme of each."""
+"""From documents with no tags to the theme of each.
+
+Themes are learned from a sample of bounded size, and the other documents are placed in them.
+"""
 
 from typing import NamedTuple
 
@@ -7,13 +10,23 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
-from firth.arrays.ragged import Sparse
-from firth.features.bags import Features
-from firth.features.neighbours import TfIdf
+from firth.arrays.ragged import Integers
+from firth.features.document_vectors import WIDTH, DocumentSpace, Embedded
 from firth.features.passages import Texts
+from firth.features.sentence_vectors import AT_ONCE, Steps
+from firth.runtime.parallel import Pool
+from firth.runtime.progress import progress
 from firth.tagging.method import Setup
+from firth.tagging.themes.clustering import IN_ENCODER, IN_WORDS, cluster
+from firth.tagging.themes.noise import is_noise
+from firth.tagging.themes.repeats import originals_of, without_boilerplate
 
 NO_THEME = -1
+
+_SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
+_SMALLEST_THEME = 3
+_LEAST_FIT = 0.15
+"""A document fits no theme if its best score is below this share of the median document's."""
 
 
 class Found(NamedTuple):
@@ -29,6 +42,8 @@ class Found(NamedTuple):
     """For each document, the first of its copies. Copies share a theme, and count once."""
     steadiness: Floats
     """For each theme, how well it comes back in resamples, from 0 to 1."""
+    texts: Texts
+    """The documents without their boilerplate."""
 
 
 def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
@@ -36,19 +51,75 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
 
     Of the setup, the tokenizer, encoder, seed, threads and workspace count.
     """
-    from sklearn.cluster import KMeans
-    from sklearn.utils.extmath import randomized_svd
+    total, advice = len(texts.titles), "give fewer documents"
+    left = setup.workspace.without(total * WIDTH * 4, "The documents' vectors", advice)
+    with threadpool_limits(1), Pool(setup.threads) as pool:
+        texts = without_boilerplate(texts, pool)
+        originals = originals_of(texts)
+        distinct = np.unique(originals)
+        drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:_SAMPLE])
+        sample = texts.take(drawn.tolist())
+        placed = _Placed(total)
+        if len(drawn) < 2 * _SMALLEST_THEME or is_noise(setup.tokenizer, sample, pool):
+            return placed.found(np.zeros(0, np.float32), originals, texts)
 
-    bags: Sparse = Features.read(setup.tokenizer, texts._replace(fields=())).bags
-    tf_idf = TfIdf.of(bags)
-    matrix = tf_idf.of_bags(bags).to_scipy(tf_idf.ngrams.width).astype(np.float32)
-    with threadpool_limits(1):
-        left, values, _ = randomized_svd(matrix, 100, n_iter=2, random_state=setup.seed)
-        vectors = unit_rows(left * values)
-        count = min(count or round(len(vectors) ** 0.5 / 3) + 1, len(vectors))
-        means = KMeans(count, random_state=setup.seed).fit(vectors)
-    order = np.argsort(-np.bincount(means.labels_, minlength=count), stable=True)
-    cosines = (vectors * unit_rows(means.cluster_centers_)[means.labels_]).sum(axis=1)
-    themes = np.argsort(order)[means.labels_].astype(np.int32)
-    steadiness = np.ones(themes.max() + 1, np.float32)
-    return Found(themes, cosines.clip(0, 1), vectors, np.arange(len(vectors)), steadiness)
+        encoded = _encoded(sample, setup, pool)
+        space, documents = DocumentSpace.fit(setup.tokenizer, sample, encoded, pool)
+        trust = IN_ENCODER if setup.encoder else IN_WORDS
+        clusters = cluster(documents, count, trust, setup.seed, pool, left.memory)
+        placed.add(drawn, documents, clusters.profiles.scores(documents, clusters.members))
+
+        rest = np.setdiff1d(distinct, drawn)
+        with progress("Placing", len(rest), "documents") as advance:
+            for start in range(0, len(rest), _PLACED_AT_ONCE):
+                rows = rest[start : start + _PLACED_AT_ONCE]
+                part = texts.take(rows.tolist())
+                documents = space.embed(part, _encoded(part, setup, pool), pool)
+                placed.add(rows, documents, clusters.profiles.scores(documents))
+                advance(len(rows))
+        return placed.found(clusters.steadiness, originals, texts)
+
+
+def _encoded(texts: Texts, setup: Setup, pool: Pool) -> Steps:
+    rows = range(len(texts.titles))
+    if setup.encoder is None:
+        return np.zeros((len(rows), 0), np.int16)
+    parts, vectors = (texts.take(rows[at : at + AT_ONCE]) for at in rows[::AT_ONCE]), []
+    with progress("Encoding", len(rows), "documents") as advance:
+        for part in pool.map(setup.encoder.vectors, parts):
+            vectors.append(part)
+            advance(len(part))
+    return np.concatenate(vectors)
+
+
+class _Placed:
+    """Each document's best cluster, with its score there."""
+
+    def __init__(self, total: int) -> None:
+        self.clusters, self.scores = np.zeros(total, np.intp), np.zeros(total, np.float32)
+        self.vectors = np.zeros((total, WIDTH), np.float32)
+
+    def add(self, rows: Integers, documents: Embedded, scores: Floats) -> None:
+        self.clusters[rows], self.scores[rows] = scores.argmax(axis=1), scores.max(axis=1)
+        self.vectors[rows, : documents.vectors.shape[1]] = documents.vectors
+
+    def found(self, steadiness: Floats, originals: NDArray[np.intp], texts: Texts) -> Found:
+        is_original = originals == np.arange(len(originals))
+        fits = self.scores > _LEAST_FIT * max(np.median(self.scores[is_original]), 0)
+        sizes = np.bincount(self.clusters[fits], minlength=len(steadiness))
+        kept = np.argsort(-sizes, stable=True)[: np.count_nonzero(sizes >= _SMALLEST_THEME)]
+        themes, typicality = np.full(len(fits), NO_THEME, np.int32), np.zeros_like(self.scores)
+        for theme, group in enumerate(kept):
+            rows = np.flatnonzero(fits & (self.clusters == group))
+            own = self.vectors[rows]
+            themes[rows] = theme
+            typicality[rows] = (own @ unit_rows(own.sum(axis=0)[None])[0]).clip(0, 1)
+        self.vectors[~is_original] = self.vectors[originals[~is_original]]
+        return Found(
+            themes[originals],
+            typicality[originals],
+            self.vectors,
+            originals,
+            steadiness[kept],
+            texts,
+        )
