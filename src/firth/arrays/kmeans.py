@@ -34,22 +34,6 @@ def one_hot(groups: Integers, count: int) -> Any:
     return Sparse.of_ones(cells, np.float32).to_scipy(count)
 
 
-def silhouette(rows: Floats, groups: Integers) -> float:
-    """How much nearer a row is to its own group than to the next, from -1 to 1 (Rousseeuw, 1987).
-
-    The mean cosine with a group is the product with its mean, so no pair of rows is compared.
-    """
-    sizes, own = np.bincount(groups), (np.arange(len(rows)), groups)
-    distances = 1 - rows @ (one_hot(groups, len(sizes)).T @ rows).T / np.maximum(sizes, 1)
-    others = sizes[groups] - 1
-    within = distances[own] * sizes[groups] / np.maximum(others, 1)
-    distances[own] = 2
-    between = distances.min(axis=1)
-    return float(
-        ((between - within) / np.maximum(within, between).clip(1e-6) * (others > 0)).mean()
-    )
-
-
 def _far_apart(rows: Floats, count: int, random: np.random.Generator) -> Floats:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007)."""
     chosen, distances = [], np.full(len(rows), 2, np.float32)

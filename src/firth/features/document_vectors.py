@@ -26,7 +26,7 @@ WIDTH = 128
 _FAMILY_WEIGHTS = np.array([1, 1, 0.6, 0, 0, 0.7, 0])
 """A question's first words tell less of its theme than the rest, so the lead adds only parts."""
 _STRONGEST = 96
-_WORDS_BESIDE_ENCODER = 0.3
+_WORDS_BESIDE_ENCODER = 0.25
 
 _MOST_NGRAMS = 40_000
 _CHARACTERS_AT_ONCE = 300_000

@@ -1,15 +1,18 @@
-"""Cluster documents: smooth their vectors, choose a number, and run k-means on many resamples."""
+"""Cluster documents: smooth over their neighbours, choose a number, and let many resamples vote.
 
-from functools import partial
-from itertools import pairwise
+k-means often splits one theme and joins two others. So a run starts with far too many clusters, and
+each round of self-training drops those that are missed least.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays.dense import Floats, unit_rows
-from firth.arrays.kmeans import k_means, nearest_centres, silhouette
-from firth.arrays.ragged import Integers, Ragged, Sparse
-from firth.features.document_vectors import Embedded
+from firth.arrays.dense import Doubles, Floats, unit_rows
+from firth.arrays.kmeans import k_means, nearest_centres
+from firth.arrays.ragged import Integers, Sparse
+from firth.features.document_vectors import WIDTH, Embedded
 from firth.features.neighbours import nearest_rows
 from firth.features.product import highest
 from firth.runtime.parallel import Pool
@@ -18,118 +21,164 @@ from firth.tagging.themes.consensus import consensus, steadiness
 from firth.tagging.themes.self_training import Profiles
 
 
-class Trust(NamedTuple):
-    """How far the vectors are relied on. An encoder's neighbours share a theme more often."""
+class Recipe(NamedTuple):
+    """What an encoder changes: its vectors and their neighbours are relied on more."""
 
-    smoothing_rounds: int
+    walk_weight: float
     vector_weight: float
+    """In self-training, beside the n-grams."""
+    least_worth: float
+    """With no count given, rounds go on until nearly every cluster is worth this much."""
 
 
 # All tuned on the train splits of banking and arxiv, and on stackoverflow's even ids.
-IN_WORDS, IN_ENCODER = Trust(1, 0.0), Trust(3, 1.5)
-_NEIGHBOURS = 15
-_DOCUMENTS_PER_NEIGHBOUR = 20
-_OWN_SHARE = 0.3
+BY_WORDS, BY_ENCODER = Recipe(0.3, 0.3, 0.33), Recipe(0.6, 1.5, 0.22)
+_NEIGHBOURS, _STEPS, _STAY = 20, 14, 1 / 3
 _RESAMPLE = 0.8
-_SURPLUS, _PRUNING_ROUNDS = 2, 3
-_SHORT_LIST, _COST_OF_DOUBLING = 20, 0.05
-"""More themes than a short list must raise the silhouette by this much each time they double."""
+_FIRST_CLUSTERS, _FIRST_SIZE = 100, 12
+_KEPT_IN_A_ROUND, _KEPT_WHILE_CHOOSING = 0.75, 0.87
+_SIZE_POWER = 0.3
+"""At 0, themes come out too equal in size. At 1, turns of phrase become small themes."""
+_WEAKEST_SHARE = 0.1
 
-_MOST_THEMES, _SMALLEST_MEAN = 150, 25
-_DOCUMENTS_TO_CHOOSE_BY, _TRIES = 5000, 3
-_MOST_RUNS, _FEWEST_RUNS, _MOST_CLUSTERS = 40, 4, 4000
-"""The consensus compares every two clusters of all runs, so many themes get fewer runs."""
+# Runs are many where they are cheap. The consensus compares every two of all their clusters.
+_FEWEST_RUNS, _MOST_RUNS, _DOCUMENTS_IN_ALL_RUNS, _CLUSTERS_IN_ALL_RUNS = 4, 60, 300_000, 4500
+_RUNS_TO_CHOOSE = 5
 
 
 class Clusters(NamedTuple):
     members: Integers
     """Each document's cluster."""
     profiles: Profiles
+    """With no walks, so that they serve other documents too."""
     steadiness: Floats
 
 
 def cluster(
-    documents: Embedded, count: int | None, trust: Trust, seed: int, pool: Pool, memory: int
+    documents: Embedded, count: int | None, recipe: Recipe, seed: int, pool: Pool, memory: int
 ) -> Clusters:
-    smooth = smoothed(documents.vectors, trust, pool)
-    count = min(count or chosen_count(smooth, pool), len(smooth) // 2)
-    randoms = np.random.default_rng(seed).spawn(
-        min(max(_MOST_CLUSTERS // count, _FEWEST_RUNS), _MOST_RUNS)
-    )
-    # A run holds a few numbers for each cell, and for each theme and document or n-gram.
-    each = 40 * documents.tf_idf.nnz + 20 * _SURPLUS * count * sum(documents.tf_idf.shape)
-    at_once, runs = min(max(memory // 2 // each, 1), 2 * pool.threads), []
+    total = len(documents.vectors)
+    walked = documents._replace(vectors=with_walks(documents.vectors, recipe.walk_weight, pool))
+    runner = _Runner(walked, recipe)
+    # A run holds a few numbers for each cell, and for each cluster and document or n-gram.
+    width = 2 * max(count or 0, _FIRST_CLUSTERS)
+    each = 40 * documents.tf_idf.nnz + 16 * width * sum(documents.tf_idf.shape)
+    at_once = min(max(memory // 2 // each, 1), 2 * pool.threads)
+    if count is None:  # with seeds of its own, so that another seed gives as many themes
+        randoms = np.random.default_rng(0).spawn(_RUNS_TO_CHOOSE)
+        count = int(np.median(list(pool.map(runner.natural_count, randoms, at_once))))
+    wanted = min(count, total // 2)
+
+    affordable = min(_MOST_RUNS, _DOCUMENTS_IN_ALL_RUNS // total, _CLUSTERS_IN_ALL_RUNS // wanted)
+    randoms, runs = np.random.default_rng(seed).spawn(max(affordable, _FEWEST_RUNS)), []
     with progress("Finding themes", len(randoms), "resamples") as advance:
-        for run in pool.map(partial(_run, documents, smooth, count, trust), randoms, at_once):
+        for run in pool.map(lambda random: runner.run(wanted, random), randoms, at_once):
             runs.append(run)
             advance(1)
-    members = consensus(runs, count)
-    profiles = Profiles.of(documents, members, count, trust.vector_weight)
-    return Clusters(members, profiles, steadiness(members, runs, count))
+    members = consensus(runs, wanted)
+    members = runner.scores(members, wanted).argmax(axis=1)
+    profiles = Profiles.of(documents, members, wanted, recipe.vector_weight)
+    return Clusters(members, profiles, steadiness(members, runs, wanted))
 
 
-def smoothed(vectors: Floats, trust: Trust, pool: Pool) -> Floats:
-    """Each vector averaged with those of its neighbours, and of those whose neighbour it is."""
-    k = int(np.clip(len(vectors) // _DOCUMENTS_PER_NEIGHBOUR, 2, _NEIGHBOURS))
+def with_walks(vectors: Floats, weight: float, pool: Pool) -> Floats:
+    """Each vector, beside a sketch of where a random walk over near neighbours leads from it.
+
+    The sketch is random numbers, smoothed over the graph (Chen and others, 2019). It parts two
+    dense groups that lie close together, which the vectors alone would join.
+    """
+    k = min(_NEIGHBOURS, int(len(vectors) ** 0.5 / 2))
     near, cosines = nearest_rows(vectors, 2 * k, pool)
     # A hub is near to everything, so its cosines count for less (Conneau and others, 2018).
     hubness = cosines[:, :k].mean(axis=1)
     near = np.take_along_axis(near, highest(cosines - hubness[near] / 2, k), 1)
-    graph = Sparse.of_ones(Ragged.of_rows(near), np.float32).to_scipy(len(vectors))
+    by_rank = np.broadcast_to(1 / np.arange(2, k + 2, dtype=np.float32), near.shape)
+    graph = Sparse.of_rows(near, by_rank).to_scipy(len(vectors))
     graph = graph + graph.T
-    degrees = graph.sum(axis=1)[:, None]
-    for _ in range(trust.smoothing_rounds):
-        vectors = _OWN_SHARE * vectors + (1 - _OWN_SHARE) * (graph @ vectors) / degrees
-    return unit_rows(vectors)
+    scales = graph.sum(axis=1)[:, None] ** -0.5
+    walks = np.random.default_rng(0).standard_normal((len(vectors), WIDTH), np.float32)
+    for _ in range(_STEPS):
+        walks = _STAY * walks + (1 - _STAY) * scales * (graph @ (scales * walks))
+    walks = unit_rows(walks)
+    return unit_rows(np.hstack([vectors, weight * unit_rows(walks - walks.mean(axis=0))]))
 
 
-def chosen_count(vectors: Floats, pool: Pool) -> int:
-    """The number of clusters with the best silhouette. It doesn't depend on the seed."""
-    most = min(_MOST_THEMES, max(len(vectors) // _SMALLEST_MEAN, int(len(vectors) ** 0.5)))
-    counts = np.unique(np.rint(2 ** np.arange(1, np.log2(most) + 0.01, 1 / 6))).astype(int).tolist()
-    rows = vectors[np.random.default_rng(0).permutation(len(vectors))[:_DOCUMENTS_TO_CHOOSE_BY]]
+class _Runner(NamedTuple):
+    documents: Embedded
+    recipe: Recipe
 
-    def merit(count: int) -> float:
-        random = np.random.default_rng(count)
-        tries = (nearest_centres(rows, k_means(rows, count, random)) for _ in range(_TRIES))
-        cost = _COST_OF_DOUBLING * max(np.log2(count / _SHORT_LIST), 0)
-        return float(np.mean([silhouette(rows, groups) for groups in tries]) - cost)
+    def run(self, count: int, random: np.random.Generator) -> Integers:
+        """Each document's cluster, as learned from a random part of them."""
+        first = max(2 * count, min(_FIRST_CLUSTERS, len(self.documents.vectors) // _FIRST_SIZE))
+        rounds = self._rounds(first, count, _KEPT_IN_A_ROUND, random)
+        return next(choices for choices in rounds if choices.count <= count).clusters()
 
-    return int(counts[np.argmax(pool.run(merit, counts))])
+    def natural_count(self, random: np.random.Generator) -> int:
+        """The most clusters of which nearly all would be missed."""
+        total = len(self.documents.vectors)
+        first = min(2 * _FIRST_CLUSTERS, max(total // _FIRST_SIZE, int(total**0.5)))
+        for choices in self._rounds(first, 2, _KEPT_WHILE_CHOOSING, random):
+            worth = choices.losses()[choices.left] / choices.mean_gain()
+            if choices.count <= 2 or np.quantile(worth, _WEAKEST_SHARE) >= self.recipe.least_worth:
+                break
+        return choices.count
 
+    def scores(self, clusters: Integers, count: int) -> Floats:
+        profiles = Profiles.of(self.documents, clusters, count, self.recipe.vector_weight)
+        return profiles.scores(self.documents, clusters)
 
-def _run(
-    documents: Embedded, smooth: Floats, count: int, trust: Trust, random: np.random.Generator
-) -> Integers:
-    """Each document's cluster, as learned from a random part of them.
-
-    k-means often splits one theme and joins two others. So it makes too many clusters, and each
-    round of self-training drops some.
-    """
-    drawn = random.permutation(len(smooth)) < _RESAMPLE * len(smooth)
-    steps = np.linspace(_SURPLUS * count, count, _PRUNING_ROUNDS + 1).astype(int).tolist()
-    clusters = nearest_centres(smooth, k_means(smooth[drawn], steps[0], random))
-    for before, after in pairwise([*steps, count]):
-        own = np.where(drawn, clusters, -1)
-        profiles = Profiles.of(documents, own, before, trust.vector_weight)
-        clusters = _best_among(profiles.scores(documents, own), after)
-    return clusters
-
-
-def _best_among(scores: Floats, count: int) -> Integers:
-    """Each row's best column, of `count` that are left after dropping those that are missed least."""
-    left = np.isfinite(scores[0])
-    best, margins = _best_and_margin(scores)
-    while left.sum() > count:
-        dropped = np.where(left, np.bincount(best[:, 0], margins, len(left)), np.inf).argmin()
-        left[dropped], scores[:, dropped] = False, -np.inf
-        moved = (best == dropped).any(axis=1)
-        best[moved], margins[moved] = _best_and_margin(scores[moved])
-    return np.asarray(left.cumsum()[best[:, 0]] - 1)
+    def _rounds(
+        self, count: int, fewest: int, kept: float, random: np.random.Generator
+    ) -> Iterator["_Choices"]:
+        vectors = self.documents.vectors
+        drawn = random.permutation(len(vectors)) < _RESAMPLE * len(vectors)
+        clusters = nearest_centres(vectors, k_means(vectors[drawn], count, random))
+        while True:
+            yield (choices := _Choices(self.scores(np.where(drawn, clusters, -1), count)))
+            count = max(int(choices.count * kept), fewest)
+            while choices.count > count:
+                choices.drop(int(choices.losses().argmin()))
+            clusters = choices.clusters()
 
 
-def _best_and_margin(scores: Floats) -> tuple[Integers, Floats]:
-    """Each row's two best columns, and how far the first is ahead."""
-    best = highest(scores, 2)
-    values = np.take_along_axis(scores, best, 1)
-    return best, values[:, 0] - values[:, -1]
+class _Choices:
+    """Each document's two best clusters, among those that are left."""
+
+    def __init__(self, scores: Floats) -> None:
+        self._scores, self.left = scores, np.isfinite(scores[0])
+        self._best, self._values = _two_best(scores)
+
+    @property
+    def count(self) -> int:
+        return int(self.left.sum())
+
+    def clusters(self) -> Integers:
+        return np.asarray(self.left.cumsum()[self._best[:, 0]] - 1)
+
+    def losses(self) -> Doubles:
+        """What each cluster's documents would lose by going to their second choice."""
+        firsts, width = self._best[:, 0], len(self.left)
+        margins = np.bincount(firsts, self._values[:, 0] - self._values[:, 1], width)
+        sizes = np.bincount(firsts, minlength=width).clip(1)
+        return np.where(self.left, margins / sizes**_SIZE_POWER, np.inf)
+
+    def mean_gain(self) -> float:
+        """What a cluster of the mean size would lose with no second choice."""
+        size = len(self._best) / self.count
+        return float(max(self._values[:, 0].mean(), 1e-6) * size ** (1 - _SIZE_POWER))
+
+    def drop(self, dropped: int) -> None:
+        self.left[dropped], self._scores[:, dropped] = False, -np.inf
+        moved = (self._best == dropped).any(axis=1)
+        self._best[moved], self._values[moved] = _two_best(self._scores[moved])
+
+
+def _two_best(scores: Floats) -> tuple[Integers, Floats]:
+    """Their columns and values. Two passes are several times faster than a partition."""
+    rows, first = np.arange(len(scores)), scores.argmax(axis=1)
+    top = scores[rows, first]
+    scores[rows, first] = -np.inf
+    second = scores.argmax(axis=1)
+    values = np.column_stack([top, scores[rows, second]])
+    scores[rows, first] = top
+    return np.column_stack([first, second]), values

@@ -17,7 +17,7 @@ from firth.features.sentence_vectors import AT_ONCE, Steps
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
 from firth.tagging.method import Setup
-from firth.tagging.themes.clustering import IN_ENCODER, IN_WORDS, cluster
+from firth.tagging.themes.clustering import BY_ENCODER, BY_WORDS, cluster
 from firth.tagging.themes.noise import is_noise
 from firth.tagging.themes.repeats import originals_of, without_boilerplate
 
@@ -25,7 +25,7 @@ NO_THEME = -1
 
 _SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
 _SMALLEST_THEME = 3
-_LEAST_FIT = 0.15
+_LEAST_FIT = 0.25
 """A document fits no theme if its best score is below this share of the median document's."""
 
 
@@ -65,9 +65,10 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
 
         encoded = _encoded(sample, setup, pool)
         space, documents = DocumentSpace.fit(setup.tokenizer, sample, encoded, pool)
-        trust = IN_ENCODER if setup.encoder else IN_WORDS
-        clusters = cluster(documents, count, trust, setup.seed, pool, left.memory)
+        recipe = BY_ENCODER if setup.encoder else BY_WORDS
+        clusters = cluster(documents, count, recipe, setup.seed, pool, left.memory)
         placed.add(drawn, documents, clusters.profiles.scores(documents, clusters.members))
+        placed.clusters[drawn] = clusters.members
 
         rest = np.setdiff1d(distinct, drawn)
         with progress("Placing", len(rest), "documents") as advance:

@@ -13,7 +13,7 @@ from firth.arrays.ragged import Integers, Sparse
 from firth.features.document_vectors import Embedded
 
 # Tuned on banking's train split and stackoverflow's even ids.
-_PSEUDO_COUNT = 1 / 800
+_PSEUDO_COUNT = 1 / 1500
 """As a share of all the n-grams of a mean theme."""
 
 
