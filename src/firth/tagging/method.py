@@ -84,6 +84,9 @@ class Setup:
     excluded: frozenset[str] = frozenset()
     """The rules of `exclude_tags`; once the labels are settled, as in `TagSet`."""
     balance: bool = False
+    untagged: Texts | None = None
+    """Documents with no tags, to learn from if that helps."""
+    distil: bool = False
     fields: Sequence[str] = ()
     forget_documents: bool = False
     quote_documents: bool = False
@@ -244,6 +247,10 @@ class Model(Protocol):
     @property
     def fingerprints(self) -> Fingerprints:
         """Training gives those of its batches, and `updating.update` adds the earlier."""
+
+    @property
+    def guessed(self) -> int:
+        """How many untagged documents it has learned from. They count nowhere else."""
 
     @property
     def forgets_documents(self) -> bool: ...

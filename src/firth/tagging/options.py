@@ -33,6 +33,8 @@ THRESHOLD = 0.5
 PRECISION = 0.95
 FEWEST_HOLDING = 3
 """With `forget_documents`, a model keeps nothing that fewer documents hold."""
+MOST_UNTAGGED, MOST_UNTAGGED_BYTES = 20_000, 8_000_000
+"""Training learns from no more untagged documents and text than this, which bounds its cost."""
 NOT_CALIBRATED = (
     "This tagger has seen no document, so its scores are not calibrated: trust only their order. "
     "Teach it with `tags update`."
@@ -98,9 +100,7 @@ class ModelOptions(LabelOptions, ClusterOptions, SeedOption):
 
 @dataclass(frozen=True, kw_only=True)
 class CountUntagged(Options):
-    count_untagged: bool = option(
-        False, "A document with no tags means that no tag fits, and is not left out."
-    )
+    count_untagged: bool = option(False, "A document with no tags means that no tag fits.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +125,14 @@ class TrainOptions(_Learning, ModelOptions):
         "Keep back this share of the documents, such as 0.1, and test on it.",
         number(0, 0.9, above=True),
         metavar="SHARE",
+    )
+    tagged_only: bool = option(
+        False, "Leave out the documents that have no tags, even where learning from them helps."
+    )
+    distil: bool = option(
+        False,
+        "With an encoder, let it teach through the untagged documents, and then leave it out: the "
+        "tagger is small and fast, and needs no extra.",
     )
 
 

@@ -61,6 +61,9 @@ from firth.tagging.training.tagged_corpus import (
     side,
     survey,
     tagged,
+    tries_untagged,
+    untagged_sample,
+    warn_of_untagged,
     with_kept_tags,
     with_left_out,
 )
@@ -145,7 +148,7 @@ class Tagger:
         each of those `columns`.
 
         Args:
-            documents: Those without tags are left out, unless `count_untagged`. With none at all,
+            documents: Those without tags are learned from too, where that helps. With none at all,
                 the tagger is made from `labels` by an `encoder`, and its scores are not calibrated.
             {options}
         """
@@ -169,10 +172,16 @@ class Tagger:
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
         setup = replace(setup, excluded=corpus.excluded)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
-        batches = tagged(corpus.batches(), corpus, only)
+        batches, every = tagged(corpus.batches(), corpus, only, quiet=True), corpus.batches()
         if held is not None:
-            batches = side(batches, held, inside=False)
+            batches, every = (side(each, held, inside=False) for each in (batches, every))
+        if tries_untagged(corpus, options):
+            setup = replace(setup, untagged=untagged_sample(every, setup.seed))
         model = train_model(options.method, batches, setup)
+        if corpus.untagged:
+            warn_of_untagged(corpus, corpus.untagged, corpus.documents, model.guessed)
+        if options.distil and not model.guessed:
+            warn("The encoder taught nothing that held-out documents bear out. Leave out --distil.")
         if only is not None:
             model = with_left_out(model, corpus.batches(), only)
         if len(model.tags.names) == 1:

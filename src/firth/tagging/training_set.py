@@ -1,7 +1,7 @@
 """The tagged documents as they have been read, which every part of a linear model learns from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
@@ -67,6 +67,9 @@ class TrainingSet:
     # For the model to keep.
     length: int | None
     replay: ReplayBuffer
+
+    guessed: Integers = field(default_factory=lambda: np.zeros(0, np.intp))
+    """The rows whose tags are a model's guesses, and no person's."""
 
     @property
     def earlier_columns(self) -> Integers:

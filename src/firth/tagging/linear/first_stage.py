@@ -1,6 +1,7 @@
 """The first stage: a tag's margin is features · weights + bias, and a curve makes that a logit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from firth.features.ngrams import VALUE_STEPS, NGrams, Parts, Rows
 from firth.features.product import Best, InvertedIndex
 from firth.features.word_vectors import WordVectors
 from firth.storage import Stored
+from firth.tagging.linear.corrections import Corrections
 from firth.tagging.linear.curves import USUAL_CURVES, FormCurves
 
 WEIGHT_STEPS = 2.0**10
@@ -31,22 +33,30 @@ class FirstStage:
     weights: InvertedIndex
     """A row for each n-gram and then for each dimension of the vectors; a column for each tag."""
     curves: FormCurves = USUAL_CURVES
+    corrections: Corrections = field(default_factory=Corrections)
+    """Their features follow all others."""
 
     def rows(self, bags: Sparse) -> Rows:
-        rows = self.ngrams.rows(bags)
-        if self.word_vectors is None:
-            return rows
-        matrix, known = self.word_vectors.rows(bags)
-        return Rows(rows.matrix.beside(matrix, self.ngrams.width), rows.known | known)
+        matrix, known = self.ngrams.rows(bags)
+        if self.word_vectors:
+            vectors = self.word_vectors.rows(bags)
+            matrix, known = matrix.beside(vectors.matrix, self.ngrams.width), known | vectors.known
+        if len(self.corrections.documents):
+            matrix = matrix.beside(self.corrections.features(bags), self.weights.rows.height)
+        return Rows(matrix, known)
+
+    def margins(self, matrix: Sparse, k: int, asked: Ragged | None = None) -> Best:
+        return self._corrected.best(matrix, k, asked)
 
     def best(self, features: Features, k: int, asked: Ragged | None) -> Best:
         """The logits of each document's best `k` tags, and of those that were asked for."""
-        margins = self.weights.best(features.matrix, k, asked)
+        margins = self.margins(features.matrix, k, asked)
         return self.curves.applied(margins, features.passages.forms, asked)
 
-    def biases(self, form: int, tags: Integers) -> Doubles:
-        """These tags' logits for a document with no features."""
-        return self.curves.of(form)(self.weights.bias[tags].astype(np.float64))
+    def biases(self, document: Features, tags: Integers) -> Doubles:
+        """These tags' logits for one document, before any of its words count."""
+        own = document.matrix.where(document.matrix.columns >= self.weights.rows.height)
+        return self.curves.of(document.passages.forms[0])(self._corrected.values(own)[tags])
 
     def parts(self, document: Features, tags: Integers) -> Parts:
         """What one document's words add to these tags' margins."""
@@ -67,6 +77,7 @@ class FirstStage:
         }
         tensors = self.weights.tensors("weights") | {"weights.bias": self.weights.bias}
         tensors |= self.ngrams.tensors() | self.curves.tensors()
+        tensors |= self.corrections.tensors(self.weights.width)
         return settings, tensors | (self.word_vectors.tensors() if self.word_vectors else {})
 
     @classmethod
@@ -76,4 +87,13 @@ class FirstStage:
         height = ngrams.width + (vectors.width if vectors else 0)
         steps = InvertedIndex.restore(stored, "weights", height, tags, _UNIT, signed=True).rows
         weights = weights_index(steps, stored.tensor("weights.bias", np.float32, tags))
-        return cls(ngrams, vectors, weights, FormCurves.restore(stored))
+        return cls(
+            ngrams, vectors, weights, FormCurves.restore(stored), Corrections.restore(stored, tags)
+        )
+
+    @cached_property
+    def _corrected(self) -> InvertedIndex:
+        if not len(self.corrections.documents):
+            return self.weights
+        steps = Sparse.joined([self.weights.rows, self.corrections.steps])
+        return weights_index(steps, self.weights.bias)

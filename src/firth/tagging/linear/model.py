@@ -44,7 +44,7 @@ from firth.text.turkish import respelled
 class LinearModel:
     """The first stage gives every tag a logit, and the second may add to those of the best."""
 
-    OPTIONS: ClassVar = frozenset({"vectors", "cluster", "encoder", "balance"})
+    OPTIONS: ClassVar = frozenset({"vectors", "cluster", "encoder", "balance", "distil"})
 
     tokenizer: Tokenizer
     tags: TagSet
@@ -72,6 +72,10 @@ class LinearModel:
     def word_documents(self) -> Integers:
         ngrams = self.first_stage.ngrams
         return ngrams.documents[: ngrams.words]
+
+    @property
+    def guessed(self) -> int:
+        return len(self.first_stage.corrections.documents)
 
     @property
     def forgets_documents(self) -> bool:
@@ -182,7 +186,7 @@ class LinearModel:
     ) -> list[Explanation]:
         document, _ = self._scaled(Features.read(self.tokenizer, Texts([title], [text], [fields])))
         first, second, tags = self.first_stage, self.second_stage, np.array(columns, np.int32)
-        biases = first.biases(document.passages.forms[0], tags)
+        biases = first.biases(document, tags)
         totals = first.best(document, 0, Ragged.of_rows(tags[None])).asked - biases
         others: list[list[Evidence]] = [[] for _ in columns]
         if second:

@@ -100,6 +100,10 @@ class PmiModel:
         return pmi_tokenizer()
 
     @property
+    def guessed(self) -> int:
+        return 0
+
+    @property
     def forgets_documents(self) -> bool:
         return not len(self.sample.hashes)
 

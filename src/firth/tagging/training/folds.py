@@ -1,6 +1,8 @@
 """Fit the first stage with and without held-out documents, and see what it makes of those."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,8 +50,8 @@ class Fit(NamedTuple):
 
     stage: FirstStage
     tf_idf: RowStore
-    held: Integers
-    pieces: list[Piece]
+    held: Integers = _NO_ROWS
+    pieces: Sequence[Piece] = ()
 
 
 def fit_first_stage(
@@ -63,20 +65,22 @@ def fit_first_stage(
         seen[data.order[places]] = False
         scaled = scale(data, counts, seen, start.ngrams, is_last=then_all or not len(places))
         weights = fit_weights(data, scaled, start_weights, seen, then_all)
-        stages = (FirstStage(scaled.ngrams, data.setup.word_vectors, each) for each in weights)
-        return [Fit(stage, scaled.tf_idf, _NO_ROWS, []) for stage in stages]
+        corrections = start.corrections.renumbered(data.earlier_columns)
+        corrections = corrections.without(data.hashed.documents[seen[: data.new]])
+        stage = partial(FirstStage, scaled.ngrams, data.setup.word_vectors, corrections=corrections)
+        return [Fit(stage(each), scaled.tf_idf) for each in weights]
 
     if one_fit:
         without, final = fit(folds[0], then_all=True)
-        return [_held_out(data, without, folds[0])], final
-    fits = [_held_out(data, fit(fold, then_all=False)[0], fold) for fold in folds]
+        return [with_held_out(data, without, folds[0])], final
+    fits = [with_held_out(data, fit(fold, then_all=False)[0], fold) for fold in folds]
     return fits, fit(_NO_ROWS, then_all=False)[0]
 
 
 def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurves:
     def judged(pair: tuple[FirstStage, Piece]) -> Judged:
         stage, (features, _, rewritten, truth, weights) = pair
-        best, forms = stage.weights.best(features.matrix, _JUDGED_DEPTH), features.passages.forms
+        best, forms = stage.margins(features.matrix, _JUDGED_DEPTH), features.passages.forms
         right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
         return Judged(best.values, right, forms, np.full(len(forms), rewritten), weights)
 
@@ -103,7 +107,7 @@ def _folds(data: TrainingSet) -> tuple[list[Integers], bool]:
     return folds, held >= _CALIBRATED and rows >= _ROWS_FOR_ONE_FIT * held
 
 
-def _held_out(data: TrainingSet, fit: Fit, places: Integers) -> Fit:
+def with_held_out(data: TrainingSet, fit: Fit, places: Integers) -> Fit:
     """With the documents at these places of the order, a few hundred at a time."""
     held, tags, weights = data.order[places], data.tags, fit.stage.weights
     # A model without these documents would lack the tags that only they bring, unless labelled.

@@ -13,9 +13,9 @@ from firth.tagging.learned import Fingerprints
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.method import Setup
 from firth.tagging.training.features import count_features
-from firth.tagging.training.folds import fit_curves, fit_first_stage
+from firth.tagging.training.folds import fit_first_stage
 from firth.tagging.training.reading import read_training_set
-from firth.tagging.training.reranking import fit_second_stage, prepare_sources
+from firth.tagging.training.reranking import fit_stages, prepare_sources
 from firth.tagging.training.warm_start import WarmStart, warm_start
 from firth.tagging.training_set import TrainingSet
 from firth.text.turkish import is_turkish
@@ -32,21 +32,25 @@ def train(
 
         counts, word_tags = count_features(data, start)
         fits, final = fit_first_stage(data, counts, start)
-        curves = fit_curves(data, fits, start)
-        second_stage, held_out = fit_second_stage(data, start, sources, fits, final, curves)
+        stages = fit_stages(data, start, sources, fits, final)
+        if setup.untagged:
+            from firth.tagging.training.untagged import learn_from_untagged  # loads scikit-learn
 
-    words = counts.keys.searchsorted(start.held_out_keys)
+            stages = learn_from_untagged(setup.untagged, data, sources, fits, final, stages)
+
+    first_stage, second_stage, held_out = stages
+    words = first_stage.ngrams.keys.searchsorted(start.held_out_keys)
     held_out = held_out.followed_by(start.held_out.renumbered(data.earlier_columns, words))
     return LinearModel(
         tokenizer=setup.tokenizer,
         tags=data.tags,
         word_tags=word_tags,
-        first_stage=replace(final.stage, curves=curves),
+        first_stage=first_stage,
         second_stage=second_stage,
         length=data.length,
         replay=data.replay,
         vocab_size=setup.vocab_size,
-        encoder=setup.encoder,
+        encoder=None if setup.distil else setup.encoder,
         balance=setup.balance,
         fields=setup.fields,
         held_out=held_out.without_words() if setup.forget_documents else held_out,

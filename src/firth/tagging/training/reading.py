@@ -1,6 +1,6 @@
 """One pass over tagged batches, which leaves their bags of n-grams in a store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of
 from firth.arrays.splitmix import splitmix64
 from firth.features.bags import Features
 from firth.features.hashing import Hashes
 from firth.features.passages import Texts
 from firth.features.selection import MOST_DOCUMENTS, KeyCounts, document_counts
-from firth.features.sentence_vectors import AT_ONCE, DocumentEncoder
+from firth.features.sentence_vectors import AT_ONCE, DocumentEncoder, Steps
 from firth.features.store import RowStore
 from firth.runtime.parallel import Executor, Pool
 from firth.runtime.progress import progress
@@ -96,12 +97,19 @@ def _encoded(
     texts: SpilledTexts, count: int, encoder: DocumentEncoder, setup: Setup, pool: Pool
 ) -> RowStore:
     store = RowStore(setup.workspace, memory.ENCODED, pool)
-    with progress("Encoding", count, "documents") as advance:
-        for vectors in pool.map(encoder.vectors, texts.runs(AT_ONCE)):
-            # Every row has every column, so those needn't be numbered.
-            store.append(Sparse.of_rows(np.zeros(vectors.shape, np.uint8), vectors))
-            advance(len(vectors))
+    for vectors in encoded_runs(texts.runs(AT_ONCE), count, encoder, pool):
+        # Every row has every column, so those needn't be numbered.
+        store.append(Sparse.of_rows(np.zeros(vectors.shape, np.uint8), vectors))
     return store
+
+
+def encoded_runs(
+    runs: Iterable[Texts], count: int, encoder: DocumentEncoder, pool: Pool
+) -> Iterator[Steps]:
+    with progress("Encoding", count, "documents") as advance:
+        for vectors in pool.map(encoder.vectors, runs):
+            yield vectors
+            advance(len(vectors))
 
 
 def _relative(weights: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -114,9 +122,13 @@ def _relative(weights: NDArray[np.float32]) -> NDArray[np.float32]:
 def _balanced(
     weights: NDArray[np.float32], tagged: Ragged, counts: Integers
 ) -> NDArray[np.float32]:
-    """Times the mean of 1 / n over a document's tags, where n documents have the tag."""
-    rarity = np.bincount(tagged.rows, 1 / counts[tagged.values], tagged.height) / tagged.lengths
-    return _relative((weights * rarity).astype(np.float32))
+    return _relative((weights * rarity(tagged, counts)).astype(np.float32))
+
+
+def rarity(tagged: Ragged, counts: Integers) -> Doubles:
+    """The mean of 1 / n over each document's tags, where n documents have the tag."""
+    sums = np.bincount(tagged.rows, 1 / counts[tagged.values], tagged.height)
+    return np.asarray(sums / tagged.lengths.clip(1))
 
 
 def _origins(picked: NDArray[np.bool_], tagged: Ragged, tags: TagSet) -> NDArray[np.uint8]:

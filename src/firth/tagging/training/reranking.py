@@ -1,6 +1,9 @@
 """Fit the second stage on held-out documents, and record how the whole model does on those."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +13,22 @@ from firth.features.passages import Form
 from firth.runtime.progress import progress
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging.linear.curves import FormCurves
+from firth.tagging.linear.first_stage import FirstStage
 from firth.tagging.linear.model import shortlist
 from firth.tagging.linear.summary import familiarity
 from firth.tagging.method import TagSet
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import HeldOutTable, Predictions
-from firth.tagging.reranking.fitting import Cases, cross_fitted, fit_stage, prior_tables
+from firth.tagging.reranking.fitting import (
+    ENCODER_KINDS,
+    Cases,
+    cross_fitted,
+    fit_stage,
+    prior_tables,
+)
 from firth.tagging.reranking.source import Fitter, Fold, Source, source_among
 from firth.tagging.reranking.stage import SOURCES, SecondStage, nearness, scales_of
-from firth.tagging.training.folds import Fit, Piece
+from firth.tagging.training.folds import Fit, Piece, fit_curves
 from firth.tagging.training.warm_start import WarmStart
 from firth.tagging.training_set import TrainingSet
 
@@ -28,6 +38,12 @@ _REWRITTEN_WEIGHT = 0.25
 
 Prepared = dict[str, Fitter]
 """What fits each kind of source."""
+
+
+class Stages(NamedTuple):
+    first: FirstStage
+    second: SecondStage | None
+    held_out: HeldOutTable
 
 
 def depth_for(tags: TagSet) -> int:
@@ -42,6 +58,25 @@ def prepare_sources(data: TrainingSet, start: WarmStart) -> Prepared:
     return {kind: fit for kind, fit in found.items() if fit}
 
 
+def fit_stages(
+    data: TrainingSet, start: WarmStart, prepared: Prepared, fits: list[Fit], final: Fit
+) -> Stages:
+    """Calibrate the final fit, and give it a second stage."""
+    if data.setup.distil:
+        prepared = {kind: fit for kind, fit in prepared.items() if kind not in ENCODER_KINDS}
+        data = replace(data, encoded=None)
+    curves = fit_curves(data, fits, start)
+    second, held_out = fit_second_stage(data, start, prepared, fits, final, curves)
+    return Stages(replace(final.stage, curves=curves), second, held_out)
+
+
+def fitted_sources(prepared: Prepared, kinds: list[str], fit: Fit) -> list[Source]:
+    fold = Fold(fit.held, fit.stage.ngrams, fit.tf_idf, [])
+    for kind in kinds:
+        fold.sources.append(prepared[kind](fold))
+    return fold.sources
+
+
 def fit_second_stage(
     data: TrainingSet, start: WarmStart, prepared: Prepared, fits: list[Fit], final: Fit,
     curves: FormCurves,
@@ -52,12 +87,7 @@ def fit_second_stage(
     if is_kept and earlier:
         depth, tables = earlier.depth, earlier.additive.only(scales_of(kinds))
 
-    def sources(kinds: list[str], fit: Fit) -> list[Source]:
-        fold = Fold(fit.held, fit.stage.ngrams, fit.tf_idf, [])
-        for kind in kinds:
-            fold.sources.append(prepared[kind](fold))
-        return fold.sources
-
+    sources = partial(fitted_sources, prepared)
     parts: list[Cases] = []
     with progress("Weighing the evidence", len(fits), "folds") as advance:
         for fit in fits:
@@ -102,7 +132,7 @@ def _cases(data: TrainingSet, fit: Fit, curves: FormCurves, second: SecondStage)
     return data.pool.run(cases, pieces)
 
 
-def _encoded(data: TrainingSet, pieces: list[Piece]) -> list[Piece]:
+def _encoded(data: TrainingSet, pieces: Sequence[Piece]) -> list[Piece]:
     """A document is encoded once, so one that is cut to its lead is left out: its vector would
     give away the rest."""
     return [

@@ -41,6 +41,8 @@ def setup_of(options: ModelOptions) -> Setup:
                 raise FirthError(
                     f"Only the {other} method uses {name}. Leave out one of the two options."
                 )
+    if isinstance(options, TrainOptions) and options.distil:
+        _check_distil(options)
     if vocab is not None and options.vocab_size is not None:
         raise FirthError("vocab takes the place of vocab_size. Leave out one of the two options.")
     tokenizer = options.tokenizer or method.default_tokenizer()
@@ -58,10 +60,22 @@ def setup_of(options: ModelOptions) -> Setup:
         unused_labels=options.top_tags is None,
         excluded=frozenset(options.exclude_tags),
         balance=options.balance,
+        distil=getattr(options, "distil", False),
         forget_documents=getattr(options, "forget_documents", False),
         quote_documents=getattr(options, "quote_documents", False),
         cluster=options.cluster,
     )
+
+
+def _check_distil(options: TrainOptions) -> None:
+    if options.encoder is None:
+        raise FirthError(f"--distil needs an encoder to learn from. Add --encoder {EXAMPLE}.")
+    for name in ("tagged_only", "count_untagged", "forget_documents"):
+        if getattr(options, name):
+            raise FirthError(
+                f"--distil learns from untagged documents, which --{name.replace('_', '-')} rules "
+                "out. Leave out one of the two options."
+            )
 
 
 def update_setup(options: UpdateOptions, model: Model) -> Setup:
@@ -109,8 +123,8 @@ def train_from_names(options: TrainOptions) -> Model:
             "Give tagged documents to learn from. To start with none, give both the tags' names "
             f"and an encoder: --labels FILE --encoder {EXAMPLE}."
         )
-    for name in ("holdout", "top_tags"):
-        if getattr(options, name) is not None:
+    for name in ("holdout", "top_tags", "distil"):
+        if getattr(options, name):
             raise FirthError(f"{name} needs documents. Give some, or leave it out.")
     from firth.tagging.training.from_names import model_from_names
 

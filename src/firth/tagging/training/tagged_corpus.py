@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from firth.arrays.ragged import Ragged
+from firth.arrays.splitmix import splitmix64
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
+from firth.features.hashing import word_keys
 from firth.features.passages import Texts
 from firth.labels import (
     Labels,
@@ -21,7 +23,7 @@ from firth.labels import (
     successors_in,
 )
 from firth.tagging.method import Model, TagSet
-from firth.tagging.options import SHOWN
+from firth.tagging.options import MOST_UNTAGGED, MOST_UNTAGGED_BYTES, SHOWN, TrainOptions
 from firth.tagging.predictions import HeldOutTable, Origin
 from firth.tagging.ranking import predict
 
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 _Ids = dict[str, list[str]]
 _BETWEEN_IDS = "\uffff"  # no character; Polars replaces with strings ten times faster than lists
 _EXAMPLES = 3
+_LONGEST_UNTAGGED = MOST_UNTAGGED_BYTES // 100
 _HAS_TAGS = pl.col("tags").list.len() > 0
 
 
@@ -67,9 +70,10 @@ class TaggedCorpus:
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
-        totals, finder, ids = CorpusTotals(), CopyFinder(), []
+        totals, finder, ids, untagged = CorpusTotals(), CopyFinder(), [], []
         for batch in corpus.batches():
             totals.add(batch)
+            untagged.append(batch.select(~_HAS_TAGS).to_series().to_numpy())
             ids.append(hashed_documents(batch))
             if not for_test:
                 finder.add(batch)
@@ -92,6 +96,8 @@ class TaggedCorpus:
             raise no_tags(corpus, f"{self.name}: {problem}.")
         self.reading = reading_of(latest_pass(corpus)[0])
         self._replaced, copies = replaced_rows(self.name, ids), finder.found()
+        lacks_tags = np.delete(np.concatenate(untagged), self._replaced) & (not count_untagged)
+        self.documents, self.untagged = len(lacks_tags), int(lacks_tags.sum())
         self._groups = None if for_test else copies.groups
         self.labels = labels and numbered_labels(labels, [tag for tag in tags if tag not in kept])
         if not kept:
@@ -217,16 +223,47 @@ def tagged(
             "Check the tags' spelling, or leave out --known-tags."
         )
     if with_tags < read and not quiet:
-        warn(
-            f"{name}: left out {read - with_tags:,} of {read:,} documents, which have no tags."
-            + " If that means that no tag fits them, add --count-untagged."
-            * (not corpus.has_filled)
-        )
+        warn_of_untagged(corpus, read - with_tags, read)
     if kept < with_tags:
         warn(
             f"{name}: left out {with_tags - kept:,} of {read:,} documents, which have none of "
             f"the {len(only or ()):,} tags kept."
         )
+
+
+def warn_of_untagged(corpus: TaggedCorpus, untagged: int, read: int, learned: int = 0) -> None:
+    done = f"learned also from {learned:,}" if learned else f"left out {untagged:,}"
+    advice = " If that means that no tag fits them, add --count-untagged." * (not corpus.has_filled)
+    warn(f"{corpus.name}: {done} of {read:,} documents, which have no tags.{advice}")
+
+
+def tries_untagged(corpus: TaggedCorpus, options: TrainOptions) -> bool:
+    """A few untagged documents beside many tagged ones can't be worth their time."""
+    if options.distil and not corpus.untagged:
+        raise FirthError(
+            f"{corpus.name}: every document has tags, and --distil teaches through those that have "
+            "none. Add untagged documents, or leave out --distil."
+        )
+    if options.tagged_only or options.forget_documents or options.method != "linear":
+        return False
+    return (
+        options.distil or min(corpus.untagged, MOST_UNTAGGED) >= corpus.documents - corpus.untagged
+    )
+
+
+def untagged_sample(batches: Iterable[pl.DataFrame], seed: int) -> Texts | None:
+    """Distinct documents with no tags, drawn at random up to the limits."""
+    sample, size = pl.DataFrame(), pl.col("title").str.len_bytes() + pl.col("text").str.len_bytes()
+    for batch in batches:
+        own = batch.filter(~_HAS_TAGS, size.is_between(1, _LONGEST_UNTAGGED)).select(
+            "^(title|text|fields)$"
+        )
+        texts = own.select(pl.concat_str(pl.all(), separator="\0")).to_series().to_list()
+        lots = splitmix64(word_keys(texts) + splitmix64(np.array([seed], np.uint64)))
+        both = pl.concat([sample, own.with_columns(lot=lots)], how="diagonal")
+        both = both.unique("lot").sort("lot").head(MOST_UNTAGGED)
+        sample = both.filter(size.cast(pl.Int64).cum_sum() <= MOST_UNTAGGED_BYTES)
+    return Texts.of(sample) if sample.height else None
 
 
 def with_kept_tags(

@@ -24,6 +24,11 @@ def update(
     method: str, model: Model, corpus: TaggedCorpus, only: list[str] | None, setup: Setup
 ) -> Model:
     """A document that comes again would count twice, and flatter the held-out table."""
+    if setup.forget_documents and model.guessed:
+        raise FirthError(
+            "The tagger has learned from untagged documents, and an update can't forget those. "
+            "Train again with --forget-documents."
+        )
     given = Hashed.read(model.tokenizer, tagged(corpus.batches(), corpus, only))
     _refuse_retracted(model, corpus, only, given)
     known = model.fingerprints.hold(given)

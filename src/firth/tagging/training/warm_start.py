@@ -11,6 +11,7 @@ from firth.features.hashing import Family, Hashes
 from firth.features.ngrams import NGrams
 from firth.features.product import InvertedIndex
 from firth.tagging.learned import ReplayBuffer
+from firth.tagging.linear.corrections import Corrections
 from firth.tagging.linear.curves import FormCurves
 from firth.tagging.linear.first_stage import WEIGHT_STEPS
 from firth.tagging.linear.fitting.solver import StartWeights
@@ -42,6 +43,7 @@ class WarmStart:
     ngrams: NGrams = field(default_factory=NGrams.empty)
     weights: InvertedIndex | None = None
     curves: FormCurves | None = None
+    corrections: Corrections = field(default_factory=Corrections)
     sources: list[Source] = field(default_factory=list)
     second_stage: SecondStage | None = None
     is_settled: bool = False
@@ -82,7 +84,7 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
         model = _without_rare_words(model)
     first, second = model.first_stage, model.second_stage
     # One that still holds all of its documents is fitted again, but those have no text to encode.
-    refits = model.tags.documents <= model.replay.bags.height
+    refits = model.tags.documents <= model.replay.bags.height and not model.guessed
     sources = second.sources if second else []
     loses_examples = setup.forget_documents and second and second.source(Examples)
     start = WarmStart(
@@ -94,6 +96,7 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
         ngrams=NGrams.empty() if refits else first.ngrams,
         weights=None if refits else first.weights,
         curves=first.curves,
+        corrections=first.corrections,
         sources=[each for each in sources if each.KIND in ENCODER_KINDS or not refits],
         second_stage=second,
         is_settled=bool(second or not refits) and not loses_examples,

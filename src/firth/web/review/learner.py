@@ -143,7 +143,10 @@ class Learner:
         if not (has_tags or (job.labels and job.encoder)):
             return None
         documents = corpus if has_tags else None
-        return Tagger.train(documents, labels=job.labels, encoder=job.encoder, threads=job.threads)
+        # It trains after every few decisions, so it can't wait to guess the others' tags.
+        return Tagger.train(
+            documents, labels=job.labels, encoder=job.encoder, threads=job.threads, tagged_only=True
+        )
 
     def _cards(self, tagger: Tagger, waiting: pl.DataFrame, has_ids: bool) -> list[Card]:
         model, labels, cards = tagger._model, self._labels(tagger), list[Card]()

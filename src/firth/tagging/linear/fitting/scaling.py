@@ -62,6 +62,7 @@ def _scaled_ngrams(
 ) -> tuple[NGrams, NDArray[np.float32]]:
     """Also returns how many of the `seen` rows hold each."""
     keys, is_new = counts.keys, np.arange(len(seen)) < data.first_learned
+    is_new[data.guessed] = False  # only people's tags make a word familiar
     amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
     sums = np.zeros((len(keys), 3), np.int32)
     for first, chunk in counts.counts.numbered_chunks():
@@ -77,7 +78,8 @@ def _scaled_ngrams(
 
     old, before = keys.searchsorted(earlier.keys), earlier.documents.astype(np.float64)
     now = np.where(scales[old] > 0, new_documents[old], 0)
-    scales[old] = (scales[old] * now + earlier.scales * before) / np.maximum(now + before, 1)
+    trust = np.maximum(before, earlier.scales > 0)  # a scale may come from guesses, or from a name
+    scales[old] = (scales[old] * now + earlier.scales * trust) / np.maximum(now + trust, 1)
     dropped[old] &= earlier.scales == 0
     documents_ever = new_documents + np.bincount(old, before, len(scales))
     scales[dropped] = 0
