@@ -29,6 +29,7 @@ nav:
       - installing.md
       - choosing.md
       - "Tutorial: tag a spreadsheet": tutorials/spreadsheet.md
+      - "Tutorial: start with no tags": tutorials/themes.md
       - "Tutorial: move from Annif": tutorials/annif.md
       - "Tutorial: explore corpora": tutorials/corpora.md
   - Open your text:
@@ -37,6 +38,7 @@ nav:
       - labels.md
   - Tag documents:
       - tagging.md
+      - themes.md
       - encoder.md
       - applying.md
       - columns.md

@@ -48,6 +48,8 @@ def write_files(folder):
     priority = pl.when(pl.col("text").str.contains("^(late|charged)")).then(pl.lit("high"))
     desk = tickets.select("text", area="topics", priority=priority.otherwise(pl.lit("low")))
     desk.write_csv(folder / "desk.csv")
+    answers = documents(TICKETS | ABSTRACTS, count=200)["text"].str.split(" ").list.head(6)
+    answers.list.join(" ").to_frame().write_csv(folder / "answers.csv")
     write_lines(folder / "topics.csv", ["label", *TICKETS])
     documents(SUBJECTS).write_ndjson(folder / "records.jsonl")
     (folder / "subjects.ttl").write_text(SKOS, "utf-8")

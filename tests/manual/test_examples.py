@@ -81,5 +81,5 @@ def test_the_demos_models_and_suggested_commands_work(demo, reader):
     assert len(firth.Vectors.load(folder / "vectors.firth")) > 2000
     assert (folder / "report.html").stat().st_size > 1_000_000
     suggested = [line for line in printed.splitlines() if line.startswith("  firth ")]
-    assert len(suggested) == 4
+    assert len(suggested) == 5
     reader.follow("\n".join(["```sh", *suggested, "```"]))

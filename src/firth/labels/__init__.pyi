@@ -9,3 +9,4 @@ from .labels import name_and_notation as name_and_notation
 from .labels import numbered_labels as numbered_labels
 from .labels import restored_labels as restored_labels
 from .labels import successors_in as successors_in
+from .themes import Theme as Theme

@@ -14,6 +14,7 @@ from firth.report.options import ReportOptions
 from firth.report.page import page
 from firth.report.sections.accuracy import accuracy_section
 from firth.report.sections.tagger import EXPLAINED_DOCUMENTS, tagger_section
+from firth.report.sections.themes import themes_section
 from firth.report.sections.words import (
     comparison_section,
     counts_section,
@@ -131,6 +132,8 @@ def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) ->
         return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):
         tested = [] if result is None else [accuracy_section(name, result, tags)]
-        return [*tested, tagger_section(name, model, result, words, tags)]
+        themes = [themes_section(name, model._themes)] if model._themes else []
+        learned = [tagger_section(name, model, result, words, tags)] if model.tags else []
+        return [*tested, *themes, *learned]
     trained = [timeline_section(name, model, words)] if has_timeline(model) else []
     return [vectors_section(name, model, words, topics), *trained]

@@ -16,6 +16,7 @@ from firth.features.passages import Passages, Texts
 from firth.features.sentence_vectors import DocumentEncoder
 from firth.features.word_vectors import WordVectors
 from firth.labels import Labels
+from firth.labels.themes import Themes
 from firth.runtime.workspace import Workspace
 from firth.storage import Stored
 from firth.tagging.learned import Fingerprints
@@ -109,6 +110,8 @@ class TagSet:
     """How the columns of the documents' file were read."""
     excluded: frozenset[str] = frozenset()
     """What it must never learn: tags, and the branches and schemes that were given."""
+    themes: Themes | None = None
+    """If it was made by `discover`, what that found."""
 
     @classmethod
     def of(cls, counts: Mapping[str, int], documents: int) -> "TagSet":

@@ -11,11 +11,13 @@ from firth.options import (
     ClusterOptions,
     Options,
     PathLike,
+    ResourceOptions,
     SeedOption,
     ThreadsOption,
     number,
     option,
     whole,
+    with_default,
 )
 
 if TYPE_CHECKING:
@@ -133,6 +135,34 @@ class TrainOptions(_Learning, ModelOptions):
         False,
         "With an encoder, let it teach through the untagged documents, and then leave it out: the "
         "tagger is small and fast, and needs no extra.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscoverOptions(ResourceOptions, SeedOption):
+    themes: int | None = option(
+        None, "The most themes to find.", whole(2, 1_000), metavar="N", shown="as many as are clear"
+    )
+    encoder: PathLike | None = option(
+        None,
+        "A pretrained sentence encoder, by its Hugging Face name or its folder, such as "
+        "Xenova/all-MiniLM-L6-v2. It joins texts that say one thing in other words.",
+        flag=str | None,
+        metavar="MODEL",
+        shown="the known tagger's, or none",
+    )
+    known: "firth.Tagger | PathLike | None" = option(
+        None,
+        "A tagger. Find only the themes that its tags don't cover.",
+        flag=Path | None,
+        metavar="MODEL",
+    )
+    forget_documents: bool = with_default(_Learning, "forget_documents", False)
+    quote_documents: bool = option(
+        False, "Keep some documents' first words and ids, for the report and for explanations."
+    )
+    tokenizer: "Tokenizer | None" = with_default(
+        ModelOptions, "tokenizer", None, "the tagger's own"
     )
 
 

@@ -18,6 +18,8 @@ NO_WORDS, NO_KNOWN_WORD, TOO_LONG = -1.0, -2.0, -3.0
 # An update keeps older rows only to fill the table up to this, as they are from a weaker model.
 _ENOUGH_ROWS = 2_000
 _FEWEST_GIVEN = 100  # by hand
+FEWEST_CHECKED = 100
+"""The rows that people must tag before a tagger of themes is judged by them; set by hand."""
 
 
 class Predictions(NamedTuple):
@@ -67,6 +69,8 @@ class Origin(IntEnum):
     NEW_TAG = 2
     """It was picked, but only picked rows have its tag. Being new made it hard, so it can stand
     for that tag's rows, though not for how many there are."""
+    FOUND = 3
+    """`discover` gave it its tag. It shows what the documents are like, but not what is right."""
 
 
 class HeldOutTable(NamedTuple):
@@ -103,12 +107,27 @@ class HeldOutTable(NamedTuple):
     def is_representative(self) -> bool:
         """False for a tagger that has learned from little but picked rows."""
         given = np.count_nonzero(self.origins == Origin.GIVEN)
-        return bool(given > min(_FEWEST_GIVEN, self.height / 2))
+        return bool(given > min(_FEWEST_GIVEN, self.checked / 2))
+
+    @property
+    def checked(self) -> int:
+        """How many rows have a person's tags."""
+        return int(np.count_nonzero(self.origins != Origin.FOUND))
+
+    @property
+    def is_unchecked(self) -> bool:
+        """Whether its tags are themes of which people have checked too few to go by."""
+        return self.checked < min(FEWEST_CHECKED, self.height)
 
     def representative(self) -> "HeldOutTable":
-        """Without the picked rows, where that leaves enough."""
+        """People's rows, without the picked ones where that leaves enough."""
         kept = (self.origins != Origin.PICKED) | (not self.is_representative)
-        return self.take(np.flatnonzero(kept))
+        return self.take(np.flatnonzero(kept & (self.origins != Origin.FOUND)))
+
+    def usual(self) -> "HeldOutTable":
+        """The rows that show what the training documents are like, whoever tagged them."""
+        found = np.flatnonzero(self.origins == Origin.FOUND)
+        return self.take(found) if len(found) else self.representative()
 
     def followed_by(self, older: "HeldOutTable") -> "HeldOutTable":
         """A row pushes out only older ones of its own origin."""

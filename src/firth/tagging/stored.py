@@ -10,6 +10,7 @@ from firth import storage
 from firth.corpus.options import checked_reading
 from firth.errors import FirthError
 from firth.labels import label_contents, restored_labels
+from firth.labels.themes import Themes
 from firth.options import PathLike
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.method import Model, TagSet
@@ -77,6 +78,9 @@ def _contents(name: str, model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     if model.tags.labels:
         label_settings, label_tensors = label_contents(model.tags.labels)
         shared, tags = shared | label_settings, tags | label_tensors
+    if model.tags.themes:
+        theme_settings, theme_tensors = model.tags.themes.contents()
+        shared, tags = shared | theme_settings, tags | theme_tensors
     return settings | shared, tensors | tags | model.word_tags.tensors()
 
 
@@ -94,9 +98,10 @@ def _restored(stored: storage.Stored) -> tuple[str, Model]:
     labels = restored_labels(stored) if "labels" in stored.settings else None
     reading = checked_reading(stored.settings.get("reading", {}))
     excluded = stored.strings("tags.excluded") if "tags.excluded" in stored.tensors else []
+    themes = Themes.restore(stored) if "themes" in stored.settings else None
     return name, METHODS[name].restore(
         stored,
         restored_tokenizer(stored.settings["tokenizer"]),
-        TagSet(names, counts, documents, labels, reading, frozenset(excluded)),
+        TagSet(names, counts, documents, labels, reading, frozenset(excluded), themes),
         WordTagCounts.restore(stored, len(names)),
     )

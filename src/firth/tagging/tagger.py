@@ -14,6 +14,7 @@ from firth.corpus.options import NO_TAG, Reading
 from firth.errors import FirthError, check_choice, check_int, warn
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
+from firth.labels.themes import Theme, Themes
 from firth.options import PathLike, keywords
 from firth.runtime.parallel import thread_count
 from firth.tagging.columns.applying import Appliers
@@ -37,6 +38,7 @@ from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
 from firth.tagging.options import (
     ApplyOptions,
     AuditOptions,
+    DiscoverOptions,
     EvaluateOptions,
     NextOptions,
     SuggestManyOptions,
@@ -88,7 +90,7 @@ class WordPmi(NamedTuple):
 
 
 class Tagger:
-    """Suggests tags for a text. Make one with `Tagger.train` or `Tagger.load`.
+    """Suggests tags for a text. Make one with `Tagger.train`, `discover` or `load`.
 
     A tagger never changes, so threads can share one. `documents` is always anything that
     `firth.read` takes: a path, a data frame, an iterable of dicts, or a Corpus. Every call raises
@@ -193,6 +195,27 @@ class Tagger:
         return cls(options.method, model, result, column)
 
     @classmethod
+    @keywords(DiscoverOptions)
+    def discover(cls, documents: "Documents", options: DiscoverOptions) -> "Tagger":
+        """Return a tagger whose tags are the themes of these documents. `themes` describes them.
+
+        If there are no clear themes, it has no tags.
+
+        Args:
+            documents: They are held in memory. If some have tags, it finds only the themes of the
+                others that those tags don't cover.
+            {options}
+        """
+        from firth.tagging.themes.discovering import discover
+
+        known = options.known
+        known = known if isinstance(known, Tagger | None) else Tagger.load(known)
+        model, themes = discover(firth.read(documents), options, known._model if known else None)
+        tagger = cls("linear", model)
+        tagger._themes = themes
+        return tagger
+
+    @classmethod
     def load(cls, path: PathLike) -> "Tagger":
         """Open the file at `path`. Raises FirthError if it is damaged or holds something else."""
         method, models = load_models(path)
@@ -278,6 +301,11 @@ class Tagger:
         """
         pairs = self._by_tag(lambda own: own._model.tags.counts.tolist())
         return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
+
+    @property
+    def themes(self) -> list[Theme]:
+        """The themes as `discover` found them, group by group; empty if it didn't make this."""
+        return list(self._themes.listed) if self._themes else []
 
     @property
     def documents(self) -> int:
@@ -518,6 +546,11 @@ class Tagger:
             f"The tagger answers for {quoted(self.columns)}, and here only one column can be used. "
             "In Python, `tagger.columns` has the tagger of each."
         )
+
+    @cached_property
+    def _themes(self) -> Themes | None:
+        """`discover` sets these, with the documents that the model may not keep."""
+        return self._first.tags.themes
 
     @property
     def _parts(self) -> dict[str, "Tagger"]:

@@ -17,11 +17,16 @@ from firth.options import ThreadsOption
 from firth.runtime import compiling
 from firth.runtime.printable import shell_quoted
 
-_RESULTS = TAGGER, VECTORS, REPORT = "tagger.firth", "vectors.firth", "report.html"
+_RESULTS = TAGGER, THEMES, VECTORS, REPORT = (
+    "tagger.firth",
+    "themes.firth",
+    "vectors.firth",
+    "report.html",
+)
 _QUESTION = "Design a low-pass filter with a given cutoff frequency"
 _WORDS = ("matrix", "filter", "variance", "spline")
 _EPOCHS = 6  # half the default, since the report lays out two maps for each
-_PRECISION, _ROWS_TO_TAG = 0.9, 100
+_PRECISION, _ROWS_TO_TAG, _THEMES_SHOWN = 0.9, 100, 4
 
 
 @with_flags
@@ -46,6 +51,9 @@ def demo(
         tagger.save(folder / TAGGER)
         say(f'\nEach suggestion has its reasons. For "{_QUESTION}":')
         listings.suggestions(tagger.suggest(_QUESTION, k=1, explain=True), None)
+
+        themes = _discovery(rows, threads)
+        themes.save(folder / THEMES)
 
         vectors = firth.Vectors.train(documents, epochs=_EPOCHS, watch=_WORDS, threads=threads)
         vectors.save(folder / VECTORS)
@@ -81,6 +89,15 @@ def _tagging_loop(
     return tagger, test
 
 
+def _discovery(rows: Sequence[Record], threads: int | None) -> "firth.Tagger":
+    tagger = firth.Tagger.discover(map(untagged, rows), quote_documents=True, threads=threads)
+    say(f"\nTHEMES: with no tags at all, `tags discover` finds {len(tagger.themes)}. The largest:")
+    largest = sorted(tagger.themes, key=lambda theme: -theme.size)[:_THEMES_SHOWN]
+    listed = [(theme.name, theme.size, ", ".join(theme.words[:4])) for theme in largest]
+    print_table(["theme", "rows", "telling words"], listed)
+    return tagger
+
+
 def _accepted(tagger: "firth.Tagger", rows: Sequence[Record], threads: int | None) -> str:
     applied = tagger.apply(map(untagged, rows), precision=_PRECISION, threads=threads)
     right = [
@@ -100,4 +117,5 @@ def _say_what_next(output: Path) -> None:
     say(f'  firth tags suggest {tagger} "solve a banded system of equations" --explain')
     say(f"  firth tags apply {tagger} {sheet} -o tagged.xlsx")
     say(f"  firth review {sheet} --decisions decisions.sqlite   # needs the serve extra")
+    say(f"  firth report {shell_quoted(str(output / THEMES))} -o themes.html")
     say(f"  firth vectors similar {vectors} eigenvalues")

@@ -12,9 +12,11 @@ from typing import Any
 
 Record = dict[str, Any]
 
-FILES = CORPUS, SHEET, ANSWERS, ANNIF_SUBJECTS, ANNIF_TRAIN, ANNIF_TEST = (
+FILES = CORPUS, SHEET, UNTAGGED, NAMES, ANSWERS, ANNIF_SUBJECTS, ANNIF_TRAIN, ANNIF_TEST = (
     "scipy.jsonl",
     "functions.xlsx",
+    "untagged.xlsx",
+    "names.csv",
     "answers.xlsx",
     "annif-subjects.tsv",
     "annif-train.tsv",
@@ -49,6 +51,7 @@ _GIVEAWAY = re.compile(
 )
 _SIGNATURE = re.compile(r"\s*\w+\(")
 _SHORTEST = 100
+_MERGED = ("continuous random variable", "cumulative distribution function")
 
 
 def scipy_docstrings() -> list[Record]:
@@ -94,6 +97,8 @@ def write_files(folder: Path, documents: Sequence[Record], rows: Sequence[Record
     others = [row for row in rows if not starts_tagged(row)]
     _write_lines(folder / CORPUS, map(json.dumps, documents))
     _write_sheet(folder / SHEET, [row if starts_tagged(row) else untagged(row) for row in rows])
+    _write_sheet(folder / UNTAGGED, list(map(untagged, rows)))
+    _write_lines(folder / NAMES, (f"{theme},Distributions" for theme in _MERGED))
     _write_sheet(folder / ANSWERS, others)
     subjects = (f"{_uri(tag)}\t{name}" for tag, name in _SUBJECTS.items())
     _write_lines(folder / ANNIF_SUBJECTS, subjects)

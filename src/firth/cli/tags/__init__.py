@@ -14,7 +14,7 @@ import firth
 from firth.cli.arguments import Inputs, Json, OptionalInputs, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
 from firth.cli.output import note, print_json
-from firth.cli.tags import listings, measures
+from firth.cli.tags import listings, measures, themes
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
@@ -24,6 +24,7 @@ from firth.tagging.options import (
     NOT_CALIBRATED,
     ApplyOptions,
     AuditOptions,
+    DiscoverOptions,
     EvaluateOptions,
     ModelOptions,
     NextOptions,
@@ -36,7 +37,7 @@ from firth.tagging.options import (
 app = typer.Typer(help="Train a tagger, and suggest tags with the words that decided.")
 
 TaggerFile = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train`.")
+    Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train` or `discover`.")
 ]
 Language = Annotated[
     str | None,
@@ -64,6 +65,25 @@ def train(
     measures.trained(tagger, output, as_json)
     if options.encoder is None and options.method == "linear":
         measures.recommend_encoder(tagger)
+
+
+@app.command()
+@with_flags
+def discover(
+    inputs: Inputs,
+    output: Output,
+    options: DiscoverOptions,
+    reading: ReadOptions,
+    words: TokenizerFlags,
+    as_json: Json = False,
+) -> None:
+    """Find the themes of untagged documents, and save a tagger that has them as its tags."""
+    corpus = open_corpus(inputs, reading)
+    _check_output(output, corpus.paths, options, words, reading)
+    compiling.expect("tagging", threads=options.threads)
+    tagger = firth.Tagger.discover(corpus, **_keywords(options, words))
+    tagger.save(output)
+    themes.discovered(tagger, output, inputs, as_json)
 
 
 @app.command()
@@ -149,6 +169,7 @@ def apply(
         print_json(result.to_json())
     else:
         measures.applied(result, tagger, output)
+    themes.recommend_discovery(result, model, inputs)
 
 
 @app.command("next")
@@ -298,10 +319,10 @@ def _loaded(model: Path, language: str | None) -> "firth.Tagger":
     return tagger if language is None else tagger.in_language(language)
 
 
-def _keywords(options: ModelOptions, words: TokenizerFlags) -> dict[str, Any]:
+def _keywords(options: ModelOptions | DiscoverOptions, words: TokenizerFlags) -> dict[str, Any]:
     from firth.tagging.stored import METHODS
 
-    tokenizer = words.applied_to(METHODS[options.method].default_tokenizer())
+    tokenizer = words.applied_to(METHODS[getattr(options, "method", "linear")].default_tokenizer())
     return vars(options) | {"tokenizer": tokenizer}
 
 

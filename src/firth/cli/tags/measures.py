@@ -80,12 +80,14 @@ def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
 def _decisions(result: "Applied", tagger: "Tagger") -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
     share = f"{result.accept / max(judged, 1):.0%} of those not kept"
+    is_unchecked = tagger._model.held_out.is_unchecked
+    doubt = "their theme is unclear" if is_unchecked else f"not sure enough to be {goal} right"
     filled = f"; {result.filled:,} filled in" * bool(result.filled)
     print_table(
         ["decision", "rows", ""],
         [
             ("accept", result.accept, share + filled),
-            ("review", result.review, f"not sure enough to be {goal} right"),
+            ("review", result.review, doubt),
             ("kept", result.kept, "they had tags"),
             *[("edited", result.edited, "changed by hand, and left so")] * bool(result.edited),
         ],
@@ -96,6 +98,10 @@ def _decisions(result: "Applied", tagger: "Tagger") -> None:
         return
     say()
     say(_unfamiliar(result.unfamiliar_share, "untagged rows"))
+    if is_unchecked:
+        say("The themes are unchecked, so firth promises no precision.")
+        counts = result.per_tag.most_common(_MOST_TAGS)
+        print_section(["tag", "accepted"], counts)
     if result.expected_precision is None:
         return
     promise = "promises" if result.promised else "can't promise"

@@ -89,7 +89,9 @@ class Revisions:
                 f"{row.id or (row.title or row.text)[:40]!r}, which was decided as "
                 f"{'; '.join(decision.answer)!r}. Such a row keeps its tags, and goes to review."
             )
-        if self._map and (unused := list(self._map.unused)):
+        # A tagger's suggestions are renamed too.
+        known = {tag.casefold() for tag in context.known_tags} if self._map else set()
+        if self._map and (unused := [t for t in self._map.unused if t.casefold() not in known]):
             context.warn(
                 f"no document has {len(unused):,} of the tags in {self._options.tag_map}, "
                 f"such as {unused[0]!r}."

@@ -13,7 +13,7 @@ from firth.errors import check_choice, check_int
 
 Projection = Literal["pca", "tsne"]
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
-_LEAST_FOR_TSNE = 4
+_LEAST_FOR_TSNE, _MOST_EXACT = 4, 400
 
 Points = NDArray[np.float64]
 
@@ -48,10 +48,10 @@ def _tsne(spaces: Sequence[Points], start: Points) -> Iterator[Points]:
             start.shape[1],
             perplexity=min(30, max(len(space) / 2.5, 2)),
             early_exaggeration=1 if at else 4,
-            learning_rate=0.3 if at else 10,
+            learning_rate=0.3 if at else max(10, len(space) / 16),
             max_iter=300 if at else 750,
             init=start,
-            method="exact",
+            method="exact" if len(space) <= _MOST_EXACT else "barnes_hut",
         )
         start = _procrustes(_centred(layout.fit_transform(space).astype(np.float64)), start)
         yield start / (np.linalg.norm(start, axis=1).max() or 1)

@@ -59,6 +59,8 @@ def _untested_verdict(tagger: Tagger) -> str:
     """Training may have kept some documents from the fit, which give a first idea."""
     right = tagger._model.held_out.representative().right[:, 0]
     advice = "To measure it on new documents, make the report again with --test."
+    if tagger._model.held_out.is_unchecked:
+        return "This tagger's tags are themes that firth found, and people have yet to check them."
     if not len(right):
         return f"This tagger has not been tested. {advice}"
     return (

@@ -21,7 +21,7 @@ from firth.tagging.deciding.protection import least_chances, vetoes
 from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
-from firth.tagging.predictions import NO_KNOWN_WORD, NO_WORDS, TOO_LONG, Predictions
+from firth.tagging.predictions import FEWEST_CHECKED, NO_KNOWN_WORD, NO_WORDS, TOO_LONG, Predictions
 from firth.tagging.ranking import predict
 
 FEWEST_TO_ESTIMATE, FEWEST_TO_RELY = 20, 100
@@ -88,8 +88,10 @@ class Judge:
     """What a model's held-out table says, for any file and any precision."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.table = model, model.held_out.representative()
-        own = self.table.predictions
+        self.model, self._usual = model, model.held_out.usual()
+        self.is_unchecked = model.held_out.is_unchecked
+        self.table = self._usual if self.is_unchecked else model.held_out.representative()
+        own = self._usual.predictions
         self.calibration = Calibration.fit(self.table, len(model.tags.names), model.tags.one_each)
         measures = self._familiarity(own)[own.familiarity >= 0]
         lowest = np.quantile(measures, _UNFAMILIAR_SHARE) if len(measures) else 0
@@ -99,7 +101,7 @@ class Judge:
         """With None, for rows that come one at a time."""
         if file is None or file.rows < FEWEST_TO_ESTIMATE or not self.table.height:
             return Estimates(self, None, file or ScoredFile())
-        return Estimates(self, Novelty.fit(self.model, self.table, file.sample()), file)
+        return Estimates(self, Novelty.fit(self.model, self._usual, file.sample()), file)
 
     def is_familiar(self, rows: Predictions) -> NDArray[np.bool_]:
         return (self._familiarity(rows) >= self._least_familiarity) & (rows.familiarity >= 0)
@@ -164,6 +166,9 @@ class Rule:
     def of(cls, estimates: Estimates, precision: float) -> Self:
         judge, sample = estimates.judge, estimates.file.sample()
         held_out, tags = judge.table.predictions, judge.model.tags
+        if judge.is_unchecked:  # no precision can be aimed at, so any acceptable tag will do
+            any_chance = np.full(len(tags.names) + 1, np.finfo(np.float64).tiny)
+            return cls(estimates, precision, any_chance, np.full_like(any_chance, np.inf), 0, 1)
         least, borne_out = _threshold(estimates, precision)
         supporting = estimates.of_held_out[:, 0] >= least
         reached = estimates.of_sample >= least
@@ -212,6 +217,13 @@ class Rule:
             return (
                 "this tagger has no held-out documents. Train it again on tagged documents, by "
                 "the linear method"
+            )
+        if self.estimates.judge.is_unchecked:
+            checked = self.estimates.judge.model.held_out.checked
+            who = f"people have checked only {checked}" if checked else "no person has checked any"
+            return (
+                f"firth found these themes itself, and {who} of their rows. Check at least "
+                f"{FEWEST_CHECKED} at random, and teach them with `tags update`"
             )
         if unfamiliar > _MOST_NOVEL:
             return (

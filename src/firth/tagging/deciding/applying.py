@@ -48,11 +48,11 @@ class Applied:
     unfamiliar_share: float | None = None
     """Of the untagged rows, those unlike the training documents; None if too few to tell."""
     expected_precision: float | None = None
-    """None if no row was accepted."""
+    """None if no row was accepted, or if the tags are unchecked themes."""
     per_tag: Counter[str] = field(default_factory=Counter, repr=False)
     """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits."""
     tags: list[TagOutlook] = field(default_factory=list, repr=False)
-    """What to expect of each tag."""
+    """What to expect of each tag; empty if they are unchecked themes."""
     columns: dict[str, "Applied"] = field(default_factory=dict, repr=False)
     """For a tagger of several columns, each one's. The counts above are then their sums."""
 
@@ -118,8 +118,11 @@ class Applier:
         result.tags = outlook.by_tag(self._map)
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
         result.unfamiliar_share = rule.estimates.unfamiliar_share
-        result.expected_precision = outlook.precision
-        self._doubt, self._swallowed = rule.doubt(outlook.precision), outlook.mostly_lost()
+        self._doubt = rule.doubt(outlook.precision)
+        if rule.estimates.judge.is_unchecked:
+            result.tags = []
+        else:
+            result.expected_precision, self._swallowed = outlook.precision, outlook.mostly_lost()
         result.promised = self._doubt is None
 
     def warn_of_doubts(self) -> None:

@@ -99,9 +99,9 @@ class Inputs:
     centre: Doubles
 
     @classmethod
-    def of(cls, held_out: Predictions, surplus: Surplus | None) -> Self:
+    def of(cls, held_out: Predictions, surplus: Surplus | None, by_score: bool) -> Self:
         logits = held_out.logits[:, 0].clip(*_LOGITS).astype(np.float64)
-        stretch = np.clip(LEAST_SPREAD / (logits.std() + 1e-9), 1, MOST_STRETCH)
+        stretch = np.clip(LEAST_SPREAD / (logits.std() + 1e-9), 1, MOST_STRETCH) * by_score
         inputs = cls(surplus, np.array([stretch, 1, has_nearness(held_out), 1]), np.zeros(4))
         centre = inputs(held_out, in_file=False).mean(axis=0)
         centre[0] -= logits.mean()  # a logit keeps its mean, which means the same in every corpus
@@ -127,7 +127,9 @@ class Novelty:
         held_out = table.predictions
         sample = sample.take(np.sort(np.unique(sample.logits, axis=0, return_index=True)[1]))
         surplus = Surplus.of(model, sample) if is_mostly(held_out.words.lengths > 0) else None
-        return _fitted(model, table, sample, Inputs.of(held_out, surplus))
+        # People's tags contradict some of what `discover` found, which lowers every score.
+        by_score = not 0 < model.held_out.checked < model.held_out.height
+        return _fitted(model, table, sample, Inputs.of(held_out, surplus, by_score))
 
     def share(self, rows: Predictions) -> float:
         """The share of these rows that is on new topics."""

@@ -40,7 +40,7 @@ class AcceptanceTest:
 
     def results(self, precision: float) -> Accepted:
         """Each tag's are at this `precision`."""
-        if not self._model.held_out.height:
+        if not self._model.held_out.height or self._model.held_out.is_unchecked:
             return Accepted([], [], None)
         estimates = Judge(self._model).of_file(self._file)
         asked = sorted({*_PRECISIONS, precision})

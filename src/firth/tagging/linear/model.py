@@ -86,11 +86,12 @@ class LinearModel:
         return not self.forgets_documents
 
     def unquoted(self) -> Self:
+        tags = replace(self.tags, themes=self.tags.themes and self.tags.themes.unquoted())
         if not (stage := self.second_stage) or not (examples := stage.source(Examples)):
-            return self
+            return replace(self, tags=tags)
         unquoted = replace(examples, captions=[""] * len(examples.captions))
         sources = [unquoted if each is examples else each for each in stage.sources]
-        return replace(self, second_stage=replace(stage, sources=sources))
+        return replace(self, tags=tags, second_stage=replace(stage, sources=sources))
 
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         self._usage.add(texts.bodies)

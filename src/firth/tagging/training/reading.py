@@ -234,7 +234,7 @@ class _Reader:
         unused = TagSet(ids, np.zeros(len(ids), np.int64), 0)
         tags = TagSet.total([new, unused, earlier])
         tags = replace(tags, labels=labels, reading=setup.reading, excluded=setup.excluded)
-        return tags, tagged.mapped(tags.columns_of(names))
+        return replace(tags, themes=earlier.themes), tagged.mapped(tags.columns_of(names))
 
     def long_length(self) -> int:
         return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1

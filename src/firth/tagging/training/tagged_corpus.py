@@ -125,9 +125,10 @@ class TaggedCorpus:
         from firth.corpus.decisions.tag_map import TagMap
 
         if self._options.tag_map and (gone := TagMap(self._options.tag_map).removed(learned.names)):
+            verb = "Run `tags discover`" if learned.themes else "Train"
             raise FirthError(
                 f"The tagger has learned {len(gone):,} of the tags that --tag-map replaces, "
-                f"such as {gone[0]!r}. Train again, with --tag-map."
+                f"such as {gone[0]!r}. {verb} again, with --tag-map."
             )
 
     def batches(self) -> Iterator[pl.DataFrame]:

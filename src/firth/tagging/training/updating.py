@@ -85,7 +85,7 @@ def _refuse_retracted(
 
 def _were_picked(model: Model, batches: Iterator[pl.DataFrame], rows: int) -> bool:
     """A file of reviewed rows doesn't say that it is one, but it has no easy rows."""
-    held_out = model.held_out.representative().predictions
+    held_out = model.held_out.usual().predictions
     if not held_out.height:
         return False
     sample = (batch.gather_every(1 + rows // _SAMPLE) for batch in batches)

@@ -12,7 +12,7 @@ const VERDICTS = {
   untested: "review every text. This tagger has no held-out documents.",
   none: "that no tag fits can be accepted unread.",
 };
-const UNPROMISED = " Too few held-out documents were accepted to promise that share.";
+const UNPROMISED = " People have tagged too few documents to promise that share.";
 
 export const precision = () => (PRECISIONS.includes(state.precision) ? state.precision : USUAL);
 
