@@ -132,7 +132,8 @@ def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) ->
         return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):
         tested = [] if result is None else [accuracy_section(name, result, tags)]
-        themes = [themes_section(name, model._themes)] if model._themes else []
+        found = model._model.tags.themes  # as they are saved, so with no text that wasn't asked for
+        themes = [themes_section(name, found)] if found else []
         learned = [tagger_section(name, model, result, words, tags)] if model.tags else []
         return [*tested, *themes, *learned]
     trained = [timeline_section(name, model, words)] if has_timeline(model) else []

@@ -29,7 +29,7 @@ def themes_section(name: str, themes: Themes) -> Section:
     if not listed:
         notes.append("There were no clear themes.")
     elif not listed[0].typical:
-        notes.append("To see typical documents here, run `tags discover` with --quote-documents.")
+        notes.append("To see typical documents here, find the themes with --quote-documents.")
     return Section("New themes" if themes.are_new else "Themes", name, _LEAD, facts, cards, notes)
 
 

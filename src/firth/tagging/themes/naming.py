@@ -17,6 +17,8 @@ from firth.text.tokenizer import plain_spans
 # even ids.
 _DOCUMENTS, _LETTERS = 150, 300
 """How many of a theme's documents are read, and how far."""
+_FULL_TITLE = 30
+"""A title of this many letters is read alone: it has the subject, and none of "we present"."""
 _MOST_WORDS, _MOST_IN_NAME, _STEM_LETTERS = 3, 4, 5
 _PER_WORD = 1.6
 """A phrase says more than a word, so its score is multiplied by this for each further word."""
@@ -122,7 +124,8 @@ def _usual(spellings: Counter[str]) -> str:
 
 def _phrases(title: str, text: str) -> Iterator[tuple[Phrase, str]]:
     """Each with its spelling. None runs across a sign or a line's end, or holds a bare number."""
-    plain = f"{markup.without_html(title)}\n{markup.without_html(text)}"[:_LETTERS]
+    text = "" if len(title) >= _FULL_TITLE else markup.without_html(text)
+    plain = f"{markup.without_html(title)}\n{text}"[:_LETTERS]
     plain = markup.blank_latex(plain)
     spans = [s for s in plain_spans(_TOKENIZER, plain) if any(map(str.isalpha, s.word))]
     for first, opening in enumerate(spans):
