@@ -25,6 +25,7 @@ NO_THEME = -1
 
 _SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
 _SMALLEST_THEME = 3
+_NONE = np.zeros(0, np.float32)
 _LEAST_FIT = 0.25
 """A document fits no theme if its best score is below this share of the median document's."""
 
@@ -47,7 +48,7 @@ class Found(NamedTuple):
 
 
 def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
-    """At most `count` themes; with None, as many as the documents show.
+    """At most `count` themes; with None, as many as the documents show; with 0, only vectors.
 
     Of the setup, the tokenizer, encoder, seed, threads and workspace count.
     """
@@ -61,14 +62,16 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
         sample = texts.take(drawn.tolist())
         placed = _Placed(total)
         if len(drawn) < 2 * _SMALLEST_THEME or is_noise(setup.tokenizer, sample, pool):
-            return placed.found(np.zeros(0, np.float32), originals, texts)
+            return placed.found(_NONE, originals, texts)
 
         encoded = _encoded(sample, setup, pool)
         space, documents = DocumentSpace.fit(setup.tokenizer, sample, encoded, pool)
         recipe = BY_ENCODER if setup.encoder else BY_WORDS
-        clusters = cluster(documents, count, recipe, setup.seed, pool, left.memory)
-        placed.add(drawn, documents, clusters.profiles.scores(documents, clusters.members))
-        placed.clusters[drawn] = clusters.members
+        placed.add(drawn, documents)
+        clusters = count != 0 and cluster(documents, count, recipe, setup.seed, pool, left.memory)
+        if clusters:
+            placed.score(drawn, clusters.profiles.scores(documents, clusters.members))
+            placed.clusters[drawn] = clusters.members
 
         rest = np.setdiff1d(distinct, drawn)
         with progress("Placing", len(rest), "documents") as advance:
@@ -76,9 +79,11 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
                 rows = rest[start : start + _PLACED_AT_ONCE]
                 part = texts.take(rows.tolist())
                 documents = space.embed(part, _encoded(part, setup, pool), pool)
-                placed.add(rows, documents, clusters.profiles.scores(documents))
+                placed.add(rows, documents)
+                if clusters:
+                    placed.score(rows, clusters.profiles.scores(documents))
                 advance(len(rows))
-        return placed.found(clusters.steadiness, originals, texts)
+        return placed.found(clusters.steadiness if clusters else _NONE, originals, texts)
 
 
 def _encoded(texts: Texts, setup: Setup, pool: Pool) -> Steps:
@@ -100,8 +105,10 @@ class _Placed:
         self.clusters, self.scores = np.zeros(total, np.intp), np.zeros(total, np.float32)
         self.vectors = np.zeros((total, WIDTH), np.float32)
 
-    def add(self, rows: Integers, documents: Embedded, scores: Floats) -> None:
+    def score(self, rows: Integers, scores: Floats) -> None:
         self.clusters[rows], self.scores[rows] = scores.argmax(axis=1), scores.max(axis=1)
+
+    def add(self, rows: Integers, documents: Embedded) -> None:
         self.vectors[rows, : documents.vectors.shape[1]] = documents.vectors
 
     def found(self, steadiness: Floats, originals: NDArray[np.intp], texts: Texts) -> Found:

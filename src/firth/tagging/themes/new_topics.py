@@ -33,15 +33,12 @@ _FEWEST = 10
 def find_new_themes(rows: pl.DataFrame, count: int | None, setup: Setup, known: Model) -> Found:
     """As `find_themes`. A row that the known tags cover has no theme."""
     chances = _chances(known, rows, setup.threads)
-    whole = find_themes(Texts.of(rows), 1, setup)  # for its vectors, copies and boilerplate
+    whole = find_themes(Texts.of(rows), 0, setup)
     placed = np.unique(whole.originals[whole.vectors.any(axis=1)])
     if len(placed) >= _FEWEST:
         placed = placed[_smoothed(chances[placed], whole.vectors[placed], setup) >= _DOUBTFUL]
-    found = whole._replace(
-        themes=np.full(rows.height, NO_THEME, np.int32), steadiness=np.zeros(0, np.float32)
-    )
     if len(placed) < _FEWEST:
-        return found
+        return whole
 
     own = find_themes(whole.texts.take(placed.tolist()), count, setup)
     # With nothing to tell it from, a single topic looks like noise, or is cut into pieces.
@@ -53,8 +50,8 @@ def find_new_themes(rows: pl.DataFrame, count: int | None, setup: Setup, known: 
         own = merged(own, fcluster(tree, 1 - _ONE_TOPIC, "distance") - 1)
     is_large = np.bincount(own.themes + 1, minlength=len(own.steadiness) + 1)[1:] >= _FEWEST
     own = merged(own, np.where(is_large, is_large.cumsum() - 1, NO_THEME))
-    found.themes[placed] = own.themes
-    found = found._replace(themes=found.themes[found.originals], steadiness=own.steadiness)
+    whole.themes[placed] = own.themes
+    found = whole._replace(themes=whole.themes[whole.originals], steadiness=own.steadiness)
     towards = np.vstack([centres(found), np.zeros_like(vectors[:1])])[found.themes]
     return found._replace(typicality=(towards * found.vectors).sum(axis=1).clip(0, 1))
 
