@@ -10,8 +10,8 @@ import numpy as np
 from firth.arrays.dense import Floats, unit_rows
 from firth.arrays.ragged import Integers, Ragged, Sparse
 
-_ROUNDS = 10
-_ROWS_PER_CENTRE, _FEWEST_ROWS = 15, 500  # to draw the first centres from
+_ROUNDS = 7
+_ROWS_PER_CENTRE, _FEWEST_ROWS = 8, 500  # to draw the first centres from
 _TRIES = 4
 
 

@@ -35,15 +35,15 @@ class Recipe(NamedTuple):
 BY_WORDS, BY_ENCODER = Recipe(0.3, 0.3, 0.33), Recipe(0.6, 1.5, 0.22)
 _NEIGHBOURS, _STEPS, _STAY = 20, 14, 1 / 3
 _RESAMPLE = 0.8
-_FIRST_CLUSTERS, _FIRST_SIZE = 100, 12
-_KEPT_IN_A_ROUND, _KEPT_WHILE_CHOOSING = 0.75, 0.87
+_FIRST_CLUSTERS, _FIRST_SIZE, _SMALLEST_MEAN = 100, 12, 4
+_DROPPED, _DROPPED_WHILE_CHOOSING = 0.25, 0.1
 _SIZE_POWER = 0.3
 """At 0, themes come out too equal in size. At 1, turns of phrase become small themes."""
-_WEAKEST_SHARE = 0.1
+_WEAKEST_SHARE, _NEARLY = 0.1, 0.9
 
 # Runs are many where they are cheap. The consensus compares every two of all their clusters.
-_FEWEST_RUNS, _MOST_RUNS, _DOCUMENTS_IN_ALL_RUNS, _CLUSTERS_IN_ALL_RUNS = 4, 60, 300_000, 4500
-_RUNS_TO_CHOOSE = 5
+_FEWEST_RUNS, _MOST_RUNS, _DOCUMENTS_IN_ALL_RUNS, _CLUSTERS_IN_ALL_RUNS = 4, 60, 240_000, 4500
+_RUNS_TO_CHOOSE, _DOCUMENTS_TO_CHOOSE_BY, _MOST_CHOSEN = 3, 8000, 150
 
 
 class Clusters(NamedTuple):
@@ -65,9 +65,12 @@ def cluster(
     each = 40 * documents.tf_idf.nnz + 16 * width * sum(documents.tf_idf.shape)
     at_once = min(max(memory // 2 // each, 1), 2 * pool.threads)
     if count is None:  # with seeds of its own, so that another seed gives as many themes
-        randoms = np.random.default_rng(0).spawn(_RUNS_TO_CHOOSE)
-        count = int(np.median(list(pool.map(runner.natural_count, randoms, at_once))))
-    wanted = min(count, total // 2)
+        fixed = np.random.default_rng(0)
+        rows = np.sort(fixed.permutation(total)[:_DOCUMENTS_TO_CHOOSE_BY])
+        chooser = _Runner(Embedded(walked.tf_idf[rows], walked.vectors[rows]), recipe)
+        counts = pool.map(chooser.natural_count, fixed.spawn(_RUNS_TO_CHOOSE), at_once)
+        count = int(np.median(list(counts)))
+    wanted = min(count, max(total // _SMALLEST_MEAN, 2))
 
     affordable = min(_MOST_RUNS, _DOCUMENTS_IN_ALL_RUNS // total, _CLUSTERS_IN_ALL_RUNS // wanted)
     randoms, runs = np.random.default_rng(seed).spawn(max(affordable, _FEWEST_RUNS)), []
@@ -110,32 +113,39 @@ class _Runner(NamedTuple):
     def run(self, count: int, random: np.random.Generator) -> Integers:
         """Each document's cluster, as learned from a random part of them."""
         first = max(2 * count, min(_FIRST_CLUSTERS, len(self.documents.vectors) // _FIRST_SIZE))
-        rounds = self._rounds(first, count, _KEPT_IN_A_ROUND, random)
+        rounds = self._rounds(first, count, _DROPPED, random)
         return next(choices for choices in rounds if choices.count <= count).clusters()
 
     def natural_count(self, random: np.random.Generator) -> int:
-        """The most clusters of which nearly all would be missed."""
-        total = len(self.documents.vectors)
-        first = min(2 * _FIRST_CLUSTERS, max(total // _FIRST_SIZE, int(total**0.5)))
-        for choices in self._rounds(first, 2, _KEPT_WHILE_CHOOSING, random):
-            worth = choices.losses()[choices.left] / choices.mean_gain()
-            if choices.count <= 2 or np.quantile(worth, _WEAKEST_SHARE) >= self.recipe.least_worth:
+        """The most clusters of which nearly all would be missed, and that part nearly as clearly
+        as any fewer would."""
+        total, margins = len(self.documents.vectors), dict[int, float]()
+        first = min(_MOST_CHOSEN, max(total // _FIRST_SIZE, int(total**0.5)))
+        for choices in self._rounds(first, 2, _DROPPED_WHILE_CHOOSING, random):
+            worth = np.quantile(
+                choices.losses()[choices.left] / choices.mean_gain(), _WEAKEST_SHARE
+            )
+            if margins or worth >= self.recipe.least_worth or choices.count <= 2:
+                # Scores are centred, so with few clusters a second choice is below zero.
+                margins[choices.count] = choices.margins().mean() * (1 - 1 / choices.count)
+            if choices.count <= 2:
                 break
-        return choices.count
+        clearest = max(margins.values())
+        return max(count for count, margin in margins.items() if margin >= _NEARLY * clearest)
 
     def scores(self, clusters: Integers, count: int) -> Floats:
         profiles = Profiles.of(self.documents, clusters, count, self.recipe.vector_weight)
         return profiles.scores(self.documents, clusters)
 
     def _rounds(
-        self, count: int, fewest: int, kept: float, random: np.random.Generator
+        self, count: int, fewest: int, dropped: float, random: np.random.Generator
     ) -> Iterator["_Choices"]:
         vectors = self.documents.vectors
         drawn = random.permutation(len(vectors)) < _RESAMPLE * len(vectors)
         clusters = nearest_centres(vectors, k_means(vectors[drawn], count, random))
         while True:
             yield (choices := _Choices(self.scores(np.where(drawn, clusters, -1), count)))
-            count = max(int(choices.count * kept), fewest)
+            count = max(choices.count - max(int(choices.count * dropped), 1), fewest)
             while choices.count > count:
                 choices.drop(int(choices.losses().argmin()))
             clusters = choices.clusters()
@@ -155,10 +165,14 @@ class _Choices:
     def clusters(self) -> Integers:
         return np.asarray(self.left.cumsum()[self._best[:, 0]] - 1)
 
+    def margins(self) -> Floats:
+        """What each document would lose by going to its second choice."""
+        return self._values[:, 0] - self._values[:, 1]
+
     def losses(self) -> Doubles:
-        """What each cluster's documents would lose by going to their second choice."""
+        """What each cluster's documents would lose without it."""
         firsts, width = self._best[:, 0], len(self.left)
-        margins = np.bincount(firsts, self._values[:, 0] - self._values[:, 1], width)
+        margins = np.bincount(firsts, self.margins(), width)
         sizes = np.bincount(firsts, minlength=width).clip(1)
         return np.where(self.left, margins / sizes**_SIZE_POWER, np.inf)
 

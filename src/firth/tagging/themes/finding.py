@@ -27,7 +27,9 @@ _SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
 _SMALLEST_THEME = 3
 _NONE = np.zeros(0, np.float32)
 _LEAST_FIT = 0.25
-"""A document fits no theme if its best score is below this share of the median document's."""
+"""A document fits no theme if its best score is below this share of the median document's.
+Chosen with titles on other subjects, mixed into banking's train split and stackoverflow's even ids.
+"""
 
 
 class Found(NamedTuple):
@@ -71,7 +73,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
         clusters = count != 0 and cluster(documents, count, recipe, setup.seed, pool, left.memory)
         if clusters:
             placed.score(drawn, clusters.profiles.scores(documents, clusters.members))
-            placed.clusters[drawn] = clusters.members
+            placed.clusters[drawn] = clusters.members  # their neighbours had a say in these
 
         rest = np.setdiff1d(distinct, drawn)
         with progress("Placing", len(rest), "documents") as advance:

@@ -58,7 +58,7 @@ def originals_of(texts: Texts) -> NDArray[np.intp]:
 
 def _plain(text: pl.Expr) -> pl.Expr:
     """Copies may differ in letter case, in signs, and in a date or a ticket's number."""
-    return text.str.to_lowercase().str.replace_all(r"[\d\s\p{P}]+", "")
+    return text.str.to_lowercase().str.replace_all(r"\b\d+\b|[\s\p{P}]+", "")
 
 
 def _first_alike(table: pl.DataFrame) -> NDArray[np.uint32]:
