@@ -113,7 +113,7 @@ def test_noise_has_no_themes(documents, length, words, count):
 
 
 def test_more_themes_than_documents_can_fill_are_cut_down():
-    found = find(on_topics([15, 15])[0], 50)
+    found = find(on_topics([10] * 4)[0], 50)
     assert np.bincount(found.themes[found.themes >= 0], minlength=1).min() >= 3
 
 

@@ -14,8 +14,7 @@ from firth.runtime.parallel import Pool
 from firth.text import Tokenizer
 
 _DOCUMENTS, _PAIRS_OF_WORDS, _SHUFFLES = 2000, 2_000_000, 16
-_LEAST_DEVIATIONS = 4
-_LEAST_RATIO = 1.1
+_LEAST_DEVIATIONS = 5
 
 
 def is_noise(tokenizer: Tokenizer, texts: Texts, pool: Pool) -> bool:
@@ -29,16 +28,21 @@ def is_noise(tokenizer: Tokenizer, texts: Texts, pool: Pool) -> bool:
         return _association(words._replace(values=values))
 
     chance = np.array(pool.run(shuffled, range(_SHUFFLES)))
-    bar = max(chance.mean() + _LEAST_DEVIATIONS * chance.std(), _LEAST_RATIO * chance.mean())
-    return bool(_association(words) <= bar)
+    return bool(_association(words) <= chance.mean() + _LEAST_DEVIATIONS * chance.std())
 
 
 def _association(words: Ragged) -> float:
-    """Over all pairs of words, the pairs of documents that have both, weighted by TF-IDF."""
+    """The sum of the squared covariances of pairs of words, less what single documents give."""
     counts = Sparse.of_ones(words).to_scipy(int(words.values.max(initial=0)) + 1).copy()
     counts.sum_duplicates()
     idf = np.log(words.height / np.bincount(counts.indices)[counts.indices])
     rows = Sparse.of_scipy(counts)._replace(values=idf).unit_rows().to_scipy(counts.shape[1])
     rows = rows.astype(np.float64)
-    pairs = (rows.T @ rows).power(2) - rows.power(2).T @ rows.power(2)
-    return round(float(pairs.sum() - pairs.trace()), 6)
+    squares, means = rows.power(2), rows.sum(axis=0) / words.height**0.5
+    # With no array of words × words: the covariances are rowsᵀ rows - means meansᵀ.
+    total = (
+        (rows.T @ rows).power(2).sum() - 2 * np.square(rows @ means).sum() + (means @ means) ** 2
+    )
+    variances = np.square(squares.sum(axis=0) - means**2).sum()
+    singles = np.square(squares.sum(axis=1)).sum() - squares.power(2).sum()
+    return round(float(total - variances - singles), 6)
