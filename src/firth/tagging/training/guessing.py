@@ -25,26 +25,38 @@ from firth.tagging.options import MOST_UNTAGGED, SHOWN, THRESHOLD
 from firth.tagging.reranking.fitting import ENCODER_KINDS, prior_tables
 from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.training.folds import Fit
-from firth.tagging.training.reading import encoded_runs
+from firth.tagging.training.reading import encoded_runs, rarity
 from firth.tagging.training.reranking import Prepared, depth_for, fitted_sources
 from firth.tagging.training_set import TrainingSet
 from firth.text import Tokenizer
 
 # All were tuned on banking's train split and stackoverflow's even ids, some with tags left out.
 NEAREST, ROUNDS = 10, 8
-PULL, PULL_WITH_ENCODER = 0.6, 0.9
-"""The share of a document's scores that comes from its neighbours'."""
 EVENNESS = 0.5
 """How far, as a power, the tags' shares of the guesses are drawn to those that people gave."""
-LEAST_SUPPORT, SUPPORT_STEPS = 0.65, 3
-"""A document gets no guess if a walk of this many steps from it ends at a tagged one too seldom,
-as a share of what is usual. That marks a topic that nobody has tagged, however high it scores."""
+LEAST_CONFIDENCE = 0.05
+
+
+class Trust(NamedTuple):
+    """An encoder's neighbours and guesses are better than those by words."""
+
+    pull: float
+    """The share of a document's scores that comes from its neighbours'."""
+    weight: float
+    """What a sure guess counts for, where a person's tags count for 1."""
+    least_support: float
+    steps: int
+    """A document's support is how often a walk of this many steps from it ends at a tagged one, as
+    a share of what is usual. A topic that nobody has tagged has little, however high it scores."""
+
+
+IN_WORDS, IN_ENCODER = Trust(0.6, 0.3, 0.65, 3), Trust(0.9, 1, 0.35, 6)
 
 
 class Guesses(NamedTuple):
     tags: Ragged
-    confidence: Doubles
-    """From 0 to 1."""
+    weights: Doubles
+    """0 for a document that is not to be learned from."""
 
 
 class Untagged(NamedTuple):
@@ -89,7 +101,8 @@ class Untagged(NamedTuple):
         given = data.tagged.take(self.tagged)
         given = given.where(is_seen[given.rows])
         own = _scores(self.parts, data, sources, fit, curves)
-        spread = self._spread(own, given, len(counts), PULL_WITH_ENCODER if data.encoded else PULL)
+        trust = IN_ENCODER if data.encoded else IN_WORDS
+        spread = self._spread(own, given, len(counts), trust.pull)
         # Otherwise a tag that takes too many documents would be taught to take more.
         wanted, taken = counts + 1, np.bincount(spread.columns, spread.values, len(counts)) + 1
         factors = (wanted / wanted.sum() * taken.sum() / taken) ** EVENNESS
@@ -98,7 +111,13 @@ class Untagged(NamedTuple):
         confidence = np.bincount(best.pattern.rows, best.values, best.height).clip(0, 1)
         if not data.tags.one_each:
             best = scores.where(scores.values >= confidence.clip(0, THRESHOLD)[scores.pattern.rows])
-        return Guesses(best.pattern, confidence * (self._support(is_seen) >= LEAST_SUPPORT))
+        is_supported = self._support(is_seen, trust.steps) >= trust.least_support
+        weights = trust.weight * confidence * (is_supported & (confidence >= LEAST_CONFIDENCE))
+        if data.setup.balance:
+            weights *= (
+                rarity(best.pattern, counts.clip(1)) * counts.sum() / np.count_nonzero(counts)
+            )
+        return Guesses(best.pattern, weights)
 
     def _spread(self, own: Sparse, given: Ragged, tags: int, pull: float) -> Sparse:
         """Label propagation (Zhu and Ghahramani, 2002), drawn toward each document's own scores."""
@@ -113,10 +132,10 @@ class Untagged(NamedTuple):
             own = largest(Sparse.of_scipy(fixed + pull * among @ own.to_scipy(tags)), 2 * SHOWN)
         return own
 
-    def _support(self, is_seen: NDArray[np.bool_]) -> Doubles:
+    def _support(self, is_seen: NDArray[np.bool_], steps: int) -> Doubles:
         chances: Doubles = np.append(np.zeros(len(self.hashes)), is_seen)
         usual = chances.mean()
-        for _ in range(SUPPORT_STEPS):
+        for _ in range(steps):
             chances = self.graph @ chances
         return np.asarray(chances[: len(self.hashes)] / max(usual, 1e-9))
 

@@ -28,17 +28,12 @@ from firth.tagging.options import SHOWN
 from firth.tagging.predictions import HeldOutTable
 from firth.tagging.training.folds import Fit, with_held_out
 from firth.tagging.training.guessing import Guesses, Untagged
-from firth.tagging.training.reading import rarity
 from firth.tagging.training.reranking import Prepared, Stages, fit_stages
 from firth.tagging.training.warm_start import WarmStart, keys_of_unused
 from firth.tagging.training_set import NGramCounts, TrainingSet
 
-# These were tuned on banking's train split and stackoverflow's even ids.
-WEIGHT, WEIGHT_WITH_ENCODER = 0.3, 1.0
-"""What a sure guess counts for, where a person's tags count for 1."""
-LEAST_CONFIDENCE = 0.05
 LEAST_GAIN = 1.5
-"""In standard errors."""
+"""In standard errors; chosen by hand."""
 _PARTS = 5
 _AT_ONCE = 500
 
@@ -109,20 +104,15 @@ class _Rows(NamedTuple):
 
     def fit(self, guesses: Guesses, without: Integers) -> Fit:
         data, start, size = self.data, WarmStart(), self.data.new + guesses.tags.height
-        weights = guesses.confidence * (WEIGHT_WITH_ENCODER if data.encoded else WEIGHT)
-        if data.setup.balance:
-            weights *= (
-                rarity(guesses.tags, data.tags.counts.clip(1))
-                / rarity(data.tagged, data.tags.counts).mean()
-            )
-        seen = np.append(np.ones(data.new, np.bool_), guesses.confidence >= LEAST_CONFIDENCE)
+        weights = np.append(data.weights, guesses.weights).astype(np.float32)
+        seen = weights > 0
         seen[without] = False
         both = replace(
             data,
             new=size,
             first_learned=size,
             tagged=Ragged.joined([data.tagged, guesses.tags]),
-            weights=np.where(seen, np.append(data.weights, weights), 1).astype(np.float32),
+            weights=np.where(seen, weights, np.float32(1)),
             word_vectors=data.word_vectors and self.word_vectors,
             guessed=np.arange(data.new, size),
         )
