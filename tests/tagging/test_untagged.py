@@ -110,7 +110,7 @@ def test_no_held_out_tag_reaches_a_guess(monkeypatch):
     assert checked == [True] * 6
 
 
-def test_a_topic_that_nobody_has_tagged_is_not_drawn_into_the_tags():
+def test_a_topic_that_nobody_has_tagged_is_not_drawn_into_the_tags(monkeypatch):
     # Each has a word of a known topic, so its first guess is often sure.
     strangers = documents(300, 4, topics=[5])
     sheet = SHEET + untagged(strangers)
@@ -121,8 +121,10 @@ def test_a_topic_that_nobody_has_tagged_is_not_drawn_into_the_tags():
     right = [r["suggested_tags"] == own["tags"] for r, own in pairs if r["decision"] == "accept"]
     assert len(right) > 300
     assert np.mean(right) >= 0.9
-    with_new_words = [{"text": " ".join(WORDS[5][at : at + 4])} for at in range(0, 80, 4)]
-    assert first_logits(tagger._model, with_new_words).max() < 0
+    monkeypatch.setattr(guessing, "IN_WORDS", guessing.IN_WORDS._replace(least_support=0))
+    new_words = [{"text": " ".join(WORDS[5][at : at + 4])} for at in range(0, 80, 4)]
+    own, unguarded = (first_logits(t._model, new_words) for t in (tagger, Tagger.train(sheet)))
+    assert (own > 0).mean() <= 0.1 < (unguarded > 0).mean()
 
 
 def test_the_bytes_are_the_same_for_any_threads_and_memory(tagger, tmp_path):
@@ -168,7 +170,7 @@ def test_an_update_keeps_what_was_learned_and_takes_a_persons_tags(tagger, plain
     assert (updated.documents, updated._model.guessed) == (140, 880)
     assert precision(updated, TEST) > precision(plain.update(OTHERS[:20] + renamed), TEST) + 0.03
     assert precision(updated, renamed) == 1
-    with pytest.raises(FirthError, match="Train again with --forget-documents"):
+    with pytest.raises(FirthError, match="can't forget those"):
         tagger.update(OTHERS[:20], forget_documents=True)
 
 

@@ -58,8 +58,10 @@ class DocumentSpace:
         empty = np.zeros((0, 0), np.float32)
         space = cls(tokenizer, _shared_ngrams(tokenizer, texts, pool), empty, empty, empty)
         tf_idf = space._tf_idf(texts, pool)
-        # The SVD is the same from any start but for its last digits, so no seed is asked for.
-        _, _, word_axes = randomized_svd(tf_idf, WIDTH, n_oversamples=32, n_iter=3, random_state=0)
+        word_axes = np.zeros((1, 0), np.float32)  # for documents that share nothing
+        if space.ngrams.width:
+            # The SVD is the same from any start but for its last digits, so no seed is asked for.
+            word_axes = randomized_svd(tf_idf, WIDTH, n_oversamples=32, n_iter=3, random_state=0)[2]
         space = replace(space, word_axes=np.ascontiguousarray(word_axes.T))
         joined = space._joined(tf_idf, encoded)
         centre = joined.mean(axis=0)
