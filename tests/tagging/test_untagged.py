@@ -160,7 +160,7 @@ def test_a_tiny_input_trains(tagged, text):
 
 def test_the_untagged_documents_are_limited(monkeypatch):
     monkeypatch.setattr(tagged_corpus, "MOST_UNTAGGED", 600)
-    with pytest.warns(FirthWarning, match="learned also from 600 of 1,000 documents"):
+    with pytest.warns(FirthWarning, match="also learned from 600 of 1,000 documents"):
         Tagger.train(SHEET, balance=True)
 
 

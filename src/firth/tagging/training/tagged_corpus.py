@@ -233,7 +233,7 @@ def tagged(
 
 
 def warn_of_untagged(corpus: TaggedCorpus, untagged: int, read: int, learned: int = 0) -> None:
-    done = f"learned also from {learned:,}" if learned else f"left out {untagged:,}"
+    done = f"also learned from {learned:,}" if learned else f"left out {untagged:,}"
     advice = " If that means that no tag fits them, add --count-untagged." * (not corpus.has_filled)
     warn(f"{corpus.name}: {done} of {read:,} documents, which have no tags.{advice}")
 
