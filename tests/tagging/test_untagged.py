@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from encoders import bag_of_embeddings
-from firth import FirthError, FirthWarning, Tagger, storage
+from firth import FirthError, FirthWarning, Tagger, Vectors, storage
 from firth.features.passages import Texts
 from firth.tagging.linear.corrections import Corrections
 from firth.tagging.training import guessing, tagged_corpus
@@ -162,6 +162,19 @@ def test_the_untagged_documents_are_limited(monkeypatch):
     monkeypatch.setattr(tagged_corpus, "MOST_UNTAGGED", 600)
     with pytest.warns(FirthWarning, match="also learned from 600 of 1,000 documents"):
         Tagger.train(SHEET, balance=True)
+
+
+def test_it_serves_with_several_tags_word_vectors_and_a_holdout():
+    pairs = zip(documents(150, 6), documents(150, 7), strict=True)
+    both = [
+        {"text": f"{a['text']} {b['text']}", "tags": sorted({*a["tags"], *b["tags"]})}
+        for a, b in pairs
+    ]
+    words = [word for own in WORDS for word in own]
+    vectors = Vectors(words, np.random.default_rng(0).normal(size=(len(words), 4)))
+    tagger = Tagger.train(both[:50] + SHEET, vectors=vectors, holdout=0.1)
+    assert (tagger.documents, tagger._model.guessed) == (135, 900)
+    assert precision(tagger, both[50:]) > 0.9
 
 
 def test_an_update_keeps_what_was_learned_and_takes_a_persons_tags(tagger, plain):
