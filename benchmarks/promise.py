@@ -216,17 +216,17 @@ def weekly(bench):
 PARTS = {part.__name__: part for part in (new_topics, cooking, screening, no_tag_fits, weekly)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(parts, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", firth.FirthWarning)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.data, Path(folder))
         for name in arguments.only:
-            PARTS[name](bench)
+            parts[name](bench)
 
 
 if __name__ == "__main__":
-    main()
+    main(PARTS, __doc__)

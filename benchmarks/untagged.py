@@ -1,16 +1,12 @@
 """What untagged rows add to a tagger, what they cost, and whether `apply` keeps its promise."""
 
-import argparse
-import tempfile
 import time
-import warnings
-from pathlib import Path
 from random import Random
 
 import firth
 from few_examples import DRAWS, ENCODER
 from harness import table
-from promise import HEADERS, Bench, by_draw, without_labels
+from promise import HEADERS, by_draw, main, without_labels
 
 TAGGED, AMONG, BANKING_TAGGED = 2_000, 20_000, 2_500
 MODES = {
@@ -78,17 +74,5 @@ def promise(bench):
 PARTS = {part.__name__: part for part in (banking10, several_tags, promise)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    arguments = parser.parse_args()
-    warnings.simplefilter("ignore", firth.FirthWarning)
-    with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.data, Path(folder))
-        for name in arguments.only:
-            PARTS[name](bench)
-
-
 if __name__ == "__main__":
-    main()
+    main(PARTS, __doc__)
