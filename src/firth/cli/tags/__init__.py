@@ -83,7 +83,8 @@ def discover(
     compiling.expect("tagging", threads=options.threads)
     tagger = firth.Tagger.discover(corpus, **_keywords(options, words))
     tagger.save(output)
-    themes.discovered(tagger, output, inputs, as_json)
+    flags = [word for name in reading.tag_field or () for word in ("--tag-field", name)]
+    themes.discovered(tagger, output, [*inputs, *flags], as_json)
 
 
 @app.command()

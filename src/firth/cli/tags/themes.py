@@ -18,6 +18,7 @@ _MUCH_UNFAMILIAR = 0.07  # by hand; a file with no new topic shows a few percent
 
 
 def discovered(tagger: "Tagger", path: Path, inputs: Sequence[str], as_json: bool) -> None:
+    """`inputs` has any flags that `apply` will need too."""
     found = tagger._themes
     assert found
     documents = found.unplaced + sum(theme.size for theme in found.listed)
