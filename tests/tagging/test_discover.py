@@ -18,7 +18,9 @@ from firth.corpus.decisions.log import Decision, DecisionLog
 from firth.corpus.options import ReadOptions
 from firth.features.passages import Texts
 from firth.report import write_report
+from firth.tagging.method import Setup
 from firth.tagging.themes.naming import Phrases
+from firth.tagging.training.warm_start import warm_start
 from firth.web.options import ReviewOptions
 from firth.web.review.job import checked_job
 from firth.web.review.learner import Learner
@@ -153,6 +155,11 @@ def test_only_peoples_tags_bring_a_promise(tagger, model):
     draw = random.Random(0)
     disputed = [row | {"tags": [draw.choice(FOUR)]} for row in ROWS[:240]]
     assert outcome(tagger.update(disputed)) == (False, False, False)
+
+
+def test_an_update_starts_from_weights_that_know_the_checked_rows_like_the_others(tagger):
+    start, _ = warm_start(tagger._model, Setup(tagger.tokenizer))
+    assert start.weights is tagger._model.first_stage.weights
 
 
 def test_filled_themes_are_no_check_until_confirmed(run, model, tmp_path):
