@@ -11,7 +11,7 @@ from firth.report.figures import style
 from firth.report.figures.projection import project
 from firth.report.text import label
 
-_HEIGHT = 640
+_HEIGHT, _NAME_LETTERS = 640, 45
 _HUES = style.COLOURS[:-1]  # grey is for no theme
 _AXIS = {"visible": False, "fixedrange": False}
 
@@ -42,7 +42,7 @@ def theme_map(themes: Themes) -> go.Figure:
     for (key, members), colour in zip(groups.items(), cycle(_HUES)):
         traces.append(dots(np.flatnonzero(np.isin(of_points, members)).tolist(), key, colour))
         # The report hides the later of any `customdata` that overlap: here, the smaller themes.
-        texts = style.axis_labels(names[at] for at in members)
+        texts = [label(names[at], _NAME_LETTERS) for at in members]
         named = {"mode": "markers+text", "text": texts, "customdata": texts, "showlegend": False}
         labels.append(dots(list(map(centre, members)), key, colour) | named)
     layout = {"xaxis": _AXIS, "yaxis": _AXIS, "showlegend": True}

@@ -85,7 +85,11 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
     first, second = model.first_stage, model.second_stage
     # One that still holds all of its documents is fitted again, but those have no text to encode.
     # Themes never are: checked rows would be new to the fit, unlike the rows they stand for.
-    refits = model.tags.documents <= model.replay.bags.height and not model.guessed and not model.tags.themes
+    refits = (
+        model.tags.documents <= model.replay.bags.height
+        and not model.guessed
+        and not model.tags.themes
+    )
     sources = second.sources if second else []
     loses_examples = setup.forget_documents and second and second.source(Examples)
     start = WarmStart(
