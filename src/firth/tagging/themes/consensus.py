@@ -1,6 +1,7 @@
 """One clustering from many runs, and how steadily each of its groups comes back in them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,18 +23,20 @@ def consensus(runs: Sequence[Integers], count: int) -> Integers:
     """
     members = sparse.hstack([one_hot(run, count) for run in runs], format="csr")
     members = members[:, members.sum(axis=0) > 0]
-    shared = (members.T @ members).toarray()
-    roots = np.sqrt(shared.diagonal())
-    distances = np.sqrt(
-        np.maximum(1 - squareform(shared / roots / roots[:, None], checks=False), 0)
-    )
-    kinds = fcluster(linkage(distances, "ward"), count, "maxclust") - 1
+    kinds = fcluster(linkage(_distances(members), "ward"), count, "maxclust") - 1
     groups: Integers = (members @ one_hot(kinds, count)).toarray().argmax(axis=1)
     for _ in range(_ROUNDS):
         sizes = np.bincount(groups, minlength=count).clip(1).astype(np.float32)
         centres = (members.T @ one_hot(groups, count)).toarray() / sizes
         groups = (members @ centres - np.square(centres).sum(axis=0) / 2).argmax(axis=1)
     return groups
+
+
+def _distances(members: Any) -> Floats:
+    """Between every two columns at unit length, in SciPy's condensed form."""
+    unit = members @ sparse.diags_array(members.sum(axis=0) ** -0.5)
+    cosines = squareform((unit.T @ unit).toarray(), checks=False)
+    return np.asarray(np.sqrt(np.maximum(2 - 2 * cosines, 0)))
 
 
 def steadiness(groups: Integers, runs: Sequence[Integers], count: int) -> Floats:
