@@ -85,7 +85,9 @@ class DocumentSpace:
     def _tf_idf(self, texts: Texts, pool: Pool) -> Any:
         def strongest(run: range) -> Sparse:
             rows = self.ngrams.rows(_bags(self.tokenizer, texts.take(run))).matrix
-            rows = rows._replace(values=rows.values.astype(np.float32))
+            # A kernel and its twin order a row's cells differently, and ties and sums follow that.
+            order = np.lexsort((rows.columns, rows.pattern.rows))
+            rows = Sparse(rows.starts, rows.columns[order], rows.values[order].astype(np.float32))
             return largest(rows, _STRONGEST).unit_rows()
 
         return Sparse.joined(pool.run(strongest, batches_of(texts))).to_scipy(self.ngrams.width)
