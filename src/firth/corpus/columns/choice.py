@@ -201,10 +201,17 @@ def _are_known(context: ReadContext, column: Column, words: bool = False) -> boo
     """Whether most cells hold a tag of the tagger. With `words`, numbers and marks don't count."""
     if not context.known_tags or (words and mostly_marks(column.cells)):
         return False
-    tags = ([part for text in texts_of(cell) for part in parts_of(text)] for cell in column.cells)
-    known = [
-        any(t in context.known_tags and not (words and t.isdecimal()) for t in own) for own in tags
-    ]
+
+    def holds_one(text: str) -> bool:
+        found = [t for t in parts_of(text) if t in context.known_tags]
+        if not words:
+            return bool(found)
+        # A sentence may well have a word that is also a tag.
+        spaced = text.split()
+        is_chance = all(t in spaced for t in found) and 2 * len(found) < len(spaced)
+        return not is_chance and not all(map(str.isdecimal, found))
+
+    known = [any(map(holds_one, texts_of(cell))) for cell in column.cells]
     return 2 * sum(known) >= len(known) and not (words and column.is_prose and not column.repeats)
 
 
