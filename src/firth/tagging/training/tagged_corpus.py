@@ -92,6 +92,11 @@ class TaggedCorpus:
         tags = sorted(totals.tags.keys() - {NO_TAG})
         # A tagger that has tags can learn from nothing but rows that none fits.
         if not (tags or (kept and (totals.tagged or count_untagged))):
+            if self.has_filled:
+                raise FirthError(
+                    f"{self.name}: firth filled in all its tags, and learns only from people's. "
+                    "Correct a row's tag, or confirm it by typing `kept` as its decision."
+                )
             problem = f"no labelled document was found among the {totals.documents:,} read"
             raise no_tags(corpus, f"{self.name}: {problem}.")
         self.reading = reading_of(latest_pass(corpus)[0])
