@@ -106,6 +106,24 @@ def test_a_theme_is_described_from_its_own_documents(tagger):
         assert len(theme.words) == 8 and theme.steadiness > 0.9 and not theme.group
 
 
+def test_a_greeting_or_signature_gives_no_telling_word():
+    rows = [{"text": f"Hi all,\n{row['text']}"} for row in answers(120)]
+    for row in rows[::4]:  # those of one topic
+        row["text"] += "\nSent from my slate"
+    words = {word for theme in Tagger.discover(rows, themes=4).themes for word in theme.words}
+    assert "tea" in words and not words & {"hi", "sent", "slate"}
+
+
+def test_an_answer_that_holds_a_themes_name_is_no_tag(tmp_path):
+    names = tmp_path / "names.csv"
+    names.write_text("green tea,tea\n")
+    liking = ["I would say that tea is what we like", "We have never had any tea in this house"]
+    rows = [row | {"liking": liking[at % 2]} for at, row in enumerate(untagged(ROWS))]
+    sheet = saved(tmp_path / "survey.csv", rows)
+    found = Tagger.discover(firth.read(sheet, tag_map=names), themes=4)
+    assert set(found.apply(sheet)["decision"]) == {"accept"}
+
+
 def test_names_keep_their_spelling_and_stop_at_signs():
     pin = ["Why is my PIN blocked?", "my PIN blocked, again", "<b>PIN</b>", "the PIN blocked 1234"]
     money = ["Can I top up?", "I would like to top up", "top up, please", "How do I top up"]
@@ -167,6 +185,9 @@ def test_filled_themes_are_no_check_until_confirmed(run, model, tmp_path):
     assert run("tags", "apply", model, sheet, "-o", tmp_path / "b.csv", "--fill").code == 0
     rows = list(csv.DictReader((tmp_path / "b.csv").read_text("utf-8-sig").splitlines()))
     assert [[row["tag"]] for row in rows] == [row["tags"] for row in ROWS]
+    for learn in (Tagger.train, Tagger.load(model).update):
+        with pytest.raises(FirthError, match="firth filled in all its tags"):
+            learn(tmp_path / "b.csv")
     confirmed = [row | {"decision": "kept"} for row in rows[:30]] + rows[30:]
     updated = Tagger.load(model).update(saved(tmp_path / "c.csv", confirmed))
     assert updated._model.held_out.checked == 30 and set(updated.tags) == set(FOUR)

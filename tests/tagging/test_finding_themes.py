@@ -12,6 +12,7 @@ from firth.encoder import Encoder
 from firth.features.document_vectors import DocumentSpace
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import DocumentEncoder
+from firth.runtime import twins
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
 from firth.tagging.method import Setup
@@ -125,6 +126,29 @@ def test_copies_and_boilerplate_make_no_theme():
     assert adjusted_rand_score(topics, found.themes[:150]) == 1
     assert (found.themes[150:] == NO_THEME).all() and (found.originals[150:] == 150).all()
     assert [text.strip() for text in found.texts.bodies[:150]] == texts
+
+
+def test_a_signature_takes_no_words_from_the_sentence_before_it():
+    texts = [f"{text} on my card?" for text in on_topics([10])[0]]
+    signed = [f"{text}\nKind regards,\nBo\nSent from my slate" for text in texts]
+    assert [text.strip() for text in cleaned(signed)] == texts
+
+
+def test_an_answer_that_says_nothing_fits_no_theme():
+    texts, topics = on_topics([40] * 3)
+    texts = [text + " no, nothing" * int(at == 0) for text, at in zip(texts, topics, strict=True)]
+    found = find([*texts, "No", "Nothing.", WORDS[0, 0]], 3)
+    assert found.themes[120:].tolist() == [NO_THEME, NO_THEME, found.themes[topics.argmin()]]
+
+
+def test_the_vectors_are_the_same_before_the_kernels_are_loaded(monkeypatch):
+    texts, vectors = untitled([" ".join(on_topics([9] * 9)[0][at::20]) for at in range(20)]), []
+    for loaded in (False, True):
+        monkeypatch.setattr(twins, "worth_a_kernel", lambda _, loaded=loaded: loaded)
+        with Pool(1) as pool:
+            _, documents = DocumentSpace.fit(Tokenizer(), texts, np.zeros((20, 0)), pool)
+        vectors.append(documents.vectors.tobytes())
+    assert vectors[0] == vectors[1]
 
 
 def test_a_common_answer_is_no_boilerplate():

@@ -13,7 +13,7 @@ from firth.runtime.printable import counted, shell_quoted
 if TYPE_CHECKING:
     from firth.tagging import Applied, Tagger
 
-_WORDS, _TYPICAL = 6, 2
+_WORDS, _TYPICAL, _FEW = 6, 2, 100
 _MUCH_UNFAMILIAR = 0.07  # by hand; a file with no new topic shows a few percent
 
 
@@ -30,6 +30,8 @@ def discovered(tagger: "Tagger", path: Path, inputs: Sequence[str], as_json: boo
     if not found.listed:
         which = " that the known tags don't cover" * found.are_new
         say(f"There are no clear themes{which} in {among}, so {path} has no tags.")
+        if documents < _FEW and not found.are_new:
+            say("With so few, that is usual: themes seldom show in under a hundred short texts.")
         return
     for group, members in groupby(found.listed, lambda theme: theme.group):
         own, indent = list(members), "  " * bool(group)

@@ -1,7 +1,7 @@
 """From documents with no tags to a model whose tags are their themes."""
 
 from dataclasses import replace
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from firth.corpus.corpus import Corpus, latest_pass, no_documents, options_of, w
 from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
-from firth.features.passages import Texts
+from firth.features.passages import Passages, Texts
 from firth.labels import display_names
 from firth.labels.themes import Sample, Themes
 from firth.runtime.printable import counted
@@ -22,11 +22,11 @@ from firth.tagging.options import DiscoverOptions, TrainOptions
 from firth.tagging.predictions import Origin
 from firth.tagging.themes.describing import described, distinct, merged, named, renamed, sampled
 from firth.tagging.themes.finding import NO_THEME, Found, find_themes
-from firth.tagging.themes.naming import is_filler
+from firth.tagging.themes.naming import LIFT, is_filler
 from firth.tagging.themes.new_topics import find_new_themes
 from firth.tagging.training.setup import setup_of, train_model
 
-_TELLING_WORDS = 8
+_TELLING_WORDS, _READ_FOR_WORDS = 8, 300
 _HAS_TAG = pl.col("tags").list.eval(pl.element() != NO_TAG).list.any()
 _HAS_WORD = pl.col("title").str.contains(r"\w") | pl.col("text").str.contains(r"\w")
 
@@ -55,7 +55,8 @@ def discover(corpus: Corpus, options: DiscoverOptions, known: Model | None) -> t
         found, names = renamed(found, names, tag_map)
 
     model = _trained(rows, found, names, setup)
-    listed = described(rows["id"], found, names, [_telling_words(model, name) for name in names])
+    words = [_telling_words(model, name, found, at) for at, name in enumerate(names)]
+    listed = described(rows["id"], found, names, words)
     order = {theme.name: at for at, theme in enumerate(listed)}
     sample = sampled(merged(found, [order[name] for name in names]), setup.seed)
     themes = Themes(listed, int((found.themes == NO_THEME).sum()), known is not None, sample)
@@ -101,8 +102,15 @@ def _trained(rows: pl.DataFrame, found: Found, names: list[str], setup: Setup) -
     return replace(model, held_out=held_out, fingerprints=Fingerprints())
 
 
-def _telling_words(model: Model, name: str) -> list[str]:
-    table = model.word_tags
-    rows = table.by_evidence(model.tags.index[name], negative=False)
-    words = (table.words[row] for row in rows.tolist())
-    return list(islice(filterfalse(is_filler, words), _TELLING_WORDS))
+def _telling_words(model: Model, name: str, found: Found, theme: int) -> list[str]:
+    """The model has read the boilerplate too, whose words tell nothing."""
+    own = np.unique(found.originals[found.themes == theme])
+    texts = found.texts.take(own[:: len(own) // _READ_FOR_WORDS + 1].tolist())
+    held = set(Passages.read(model.tokenizer, texts).words)
+    table, column = model.word_tags, model.tags.index[name]
+    inside = table.of_tag(column)[1]
+    outside, others = table.word_documents - inside, model.tags.documents - len(own)
+    is_telling = inside * others >= LIFT * outside * len(own)
+    rows = table.by_evidence(column, negative=False)
+    words = (table.words[row] for row in rows[is_telling[rows]].tolist())
+    return list(islice((w for w in words if w in held and not is_filler(w)), _TELLING_WORDS))

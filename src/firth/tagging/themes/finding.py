@@ -18,6 +18,7 @@ from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
 from firth.tagging.method import Setup
 from firth.tagging.themes.clustering import BY_ENCODER, BY_WORDS, cluster
+from firth.tagging.themes.naming import says_nothing
 from firth.tagging.themes.noise import is_noise
 from firth.tagging.themes.repeats import originals_of, without_boilerplate
 
@@ -116,6 +117,7 @@ class _Placed:
     def found(self, steadiness: Floats, originals: NDArray[np.intp], texts: Texts) -> Found:
         is_original = originals == np.arange(len(originals))
         fits = self.scores > _LEAST_FIT * max(np.median(self.scores[is_original]), 0)
+        fits[[says_nothing(f"{title} {text}") for title, text, _ in texts.rows()]] = False
         sizes = np.bincount(self.clusters[fits], minlength=len(steadiness))
         kept = np.argsort(-sizes, stable=True)[: np.count_nonzero(sizes >= _SMALLEST_THEME)]
         themes, typicality = np.full(len(fits), NO_THEME, np.int32), np.zeros_like(self.scores)

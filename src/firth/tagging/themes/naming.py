@@ -22,17 +22,18 @@ _FULL_TITLE = 30
 _MOST_WORDS, _MOST_IN_NAME, _STEM_LETTERS = 3, 4, 5
 _PER_WORD = 1.6
 """A phrase says more than a word, so its score is multiplied by this for each further word."""
-_LIFT = 1.5
-"""A phrase starts and ends with words that are this many times commoner in the theme."""
+LIFT = 1.5
+"""A telling word is this many times commoner in the theme. A phrase starts and ends with one."""
 _SECOND, _ENOUGH = (0.3, 0.5, 0.5), (0.85, 1.2, 1.2)
 """After a phrase of one, two or three words, a second joins the name if it has this share of the
 first one's score, unless that is enough."""
 # A name neither starts nor ends with a stop word. The usual list needs these changes for that.
 _FILLERS = (
     "did does doing given got just like want need know tell use used using way based make vs "
-    "b d n x y aren couldn didn doesn don hadn hasn haven isn ll ve wasn weren wouldn"
+    "b d e n x y aren couldn didn doesn don hadn hasn haven isn ll ve wasn weren wouldn"
 )
 _NO_FILLERS = "amount back bill call down empty fire interest name off out system top twice up"
+_LONGEST_NON_ANSWER = 20  # in characters
 _ONLY_AT_END = ("down", "off", "out", "twice", "up")
 _TOKENIZER = Tokenizer(keep_hyphens=True, keep_apostrophes=True)
 _OPENS = "\n"  # before a spelling that opens a sentence
@@ -80,7 +81,7 @@ class Phrases:
 
         def is_telling(word: str) -> bool:
             own = inside.get((word,), 0)
-            return own * others >= _LIFT * (everywhere.get((word,), 0) - own) * size
+            return own * others >= LIFT * (everywhere.get((word,), 0) - own) * size
 
         scored = [
             (
@@ -146,6 +147,12 @@ def _fillers() -> frozenset[str]:
 
 def is_filler(word: str) -> bool:
     return word.partition("'")[0] in _fillers() or word.endswith("n't")
+
+
+def says_nothing(text: str) -> bool:
+    """As "No", "Nothing" and "N/A" do, though some theme's documents hold their words."""
+    is_short = len(text) <= _LONGEST_NON_ANSWER
+    return is_short and all(is_filler(span.word) for span in plain_spans(_TOKENIZER, text))
 
 
 def _stems(phrase: Phrase) -> set[str]:

@@ -80,6 +80,7 @@ def _words(texts: pl.Series) -> pl.DataFrame:
     return words.select(
         "text",
         "word",
+        "at",
         sentence=pl.when(is_sentence).then(hashed.sum().over("at")),
         whole=hashed.sum().over("text"),
         run=pl.when(text == text.shift(1 - _RUN)).then(reduce(xor, following)),
@@ -102,8 +103,16 @@ def _common_passages(distinct: pl.Series, every: pl.Series) -> pl.Series:
 
 def _without(common: pl.Series, texts: pl.Series) -> Sequence[str]:
     words = _words(texts).with_columns(pl.col("run", "sentence").is_in(common.implode()))
-    in_run = pl.col("run").fill_null(False).cast(pl.UInt8).rolling_max(_RUN, min_samples=1) > 0
-    words = words.with_columns(goes=in_run | pl.col("sentence").fill_null(False))
+    run, at = pl.col("run").fill_null(False), pl.col("at")
+    # A run from a common ending, as in "my card? Kind regards", must not cut the sentence short.
+    within = run & at.eq_missing(at.shift(1 - _RUN))
+    words = words.with_columns(covered=_covered(run), within=_covered(within))
+    is_whole = pl.col("covered").all().over("at") | pl.col("sentence").fill_null(False)
+    words = words.with_columns(goes=is_whole | pl.col("within"))
     changed = words.filter(pl.col("goes").any().over("text") & ~pl.col("goes"))
     left = changed.group_by("text").agg(pl.col("word").str.join())
     return texts.clone().scatter(left["text"], left["word"]).to_list()
+
+
+def _covered(starts_run: pl.Expr) -> pl.Expr:
+    return starts_run.cast(pl.UInt8).rolling_max(_RUN, min_samples=1) > 0
