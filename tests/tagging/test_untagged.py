@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from encoders import bag_of_embeddings
-from firth import FirthError, FirthWarning, Tagger, Vectors, storage
+from firth import FirthError, FirthWarning, Tagger, Vectors, read, storage
 from firth.features.passages import Texts
 from firth.tagging.linear.corrections import Corrections
 from firth.tagging.training import guessing, tagged_corpus
@@ -221,3 +221,21 @@ def test_a_distilled_tagger_has_learned_from_the_encoder_and_lacks_it(run, encod
 def test_distilling_says_what_it_lacks(encoder, sheet, options, message):
     with pytest.raises(FirthError, match=message):
         Tagger.train(sheet, **{"encoder": encoder, "distil": True} | options)
+
+
+def test_each_column_learns_from_the_rows_that_it_lacks(tmp_path):
+    rows = [
+        {"text": row["text"], "area": row["tags"][0] if at < 100 else "", "kind": "ab"[at % 2]}
+        for at, row in enumerate(TAGGED + OTHERS)
+    ]
+    sheet = read(write_jsonl(tmp_path / "sheet.jsonl", rows), tag_field=["area", "kind"])
+    area, kind = Tagger.train(sheet).columns.values()
+    assert (area.documents, area._model.guessed) == (100, 900)
+    assert (kind.documents, kind._model.guessed) == (1000, 0)
+
+
+def test_an_update_keeps_the_words_that_only_a_labels_name_has(tmp_path):
+    (labels := tmp_path / "labels.tsv").write_text("t9\tzither music\n")
+    before = Tagger.train(TAGGED, labels=labels)
+    for each in (before, before.update(OTHERS[:50])):
+        assert each.suggest("zither", k=1, threshold=0)[0].tag == "t9"
