@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shlex
 from collections import Counter
 from dataclasses import replace
 
@@ -217,6 +218,14 @@ def test_the_command_lists_the_themes_and_repeats_its_bytes(run, tagger, model, 
     assert sheet.with_name("a.firth").read_bytes() == sheet.with_name("b.firth").read_bytes()
 
 
+def test_the_suggested_command_reads_the_same_rows(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path / "a.csv", [row | {"year": at // 80} for at, row in enumerate(untagged(ROWS))])
+    flags = "--where", "year=1", "--skip-bad-rows", "--delimiter", "comma"
+    listed = run("tags", "discover", "a.csv", *flags, "-o", "a.firth").out
+    assert "80 rows" in run(*shlex.split(listed.partition("Try: firth ")[2])).out
+
+
 def test_a_tag_map_renames_merges_and_drops(run, model, sheet, tmp_path):
     (names := tmp_path / "names.csv").write_text("green tea,drink\npale ale,drink\nsmoked fish,\n")
     flags = "--tag-map", names, "-o"
@@ -253,6 +262,9 @@ def test_noise_has_no_clear_themes(run, tmp_path):
     assert not empty.apply(sheet)["suggested_tags"].list.len().sum()
     write_report(tmp_path / "report.html", model)
     assert "no clear themes" in (tmp_path / "report.html").read_text("utf-8")
+    with serving(model) as client:
+        found = client.post("/v1/projects/none/suggest", data={"text": rows[0]["text"]})
+        assert found.json()["results"] == []
 
 
 def test_only_new_topics_are_listed(run, tmp_path):

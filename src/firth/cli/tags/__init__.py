@@ -83,8 +83,7 @@ def discover(
     compiling.expect("tagging", threads=options.threads)
     tagger = firth.Tagger.discover(corpus, **_keywords(options, words))
     tagger.save(output)
-    flags = [word for name in reading.tag_field or () for word in ("--tag-field", name)]
-    themes.discovered(tagger, output, [*inputs, *flags], as_json)
+    themes.discovered(tagger, output, themes.as_read(inputs, reading), as_json)
 
 
 @app.command()
@@ -170,7 +169,7 @@ def apply(
         print_json(result.to_json())
     else:
         measures.applied(result, tagger, output)
-    themes.recommend_discovery(result, model, inputs)
+    themes.recommend_discovery(result, model, themes.as_read(inputs, reading))
 
 
 @app.command("next")

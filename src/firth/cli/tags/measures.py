@@ -81,7 +81,9 @@ def _decisions(result: "Applied", tagger: "Tagger") -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
     share = f"{result.accept / max(judged, 1):.0%} of those not kept"
     is_unchecked = tagger._model.held_out.is_unchecked
-    doubt = "their theme is unclear" if is_unchecked else f"not sure enough to be {goal} right"
+    doubt = (
+        "no text, or an unclear theme" if is_unchecked else f"not sure enough to be {goal} right"
+    )
     filled = f"; {result.filled:,} filled in" * bool(result.filled)
     print_table(
         ["decision", "rows", ""],

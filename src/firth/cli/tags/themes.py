@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from firth.cli.output import note, print_json, say, say_line
 from firth.cli.tags.listings import shortened
+from firth.corpus.options import ReadOptions
 from firth.runtime.printable import counted, shell_quoted
 
 if TYPE_CHECKING:
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
 
 _WORDS, _TYPICAL, _FEW = 6, 2, 100
 _MUCH_UNFAMILIAR = 0.07  # by hand; a file with no new topic shows a few percent
+
+
+def as_read(inputs: Sequence[str], reading: ReadOptions) -> list[str]:
+    """With the flags that read the same rows again. A tag map has done its job by now."""
+    arguments, usual = list(inputs), vars(ReadOptions())
+    for name, value in vars(reading).items():
+        if value != usual[name] and name != "tag_map":
+            flag = "--" + name.replace("_", "-")
+            for each in value if isinstance(value, list | tuple) else [value]:
+                arguments += [flag] if each is True else [flag, str(each)]
+    return arguments
 
 
 def discovered(tagger: "Tagger", path: Path, inputs: Sequence[str], as_json: bool) -> None:
