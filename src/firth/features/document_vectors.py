@@ -86,7 +86,7 @@ class DocumentSpace:
         def strongest(run: range) -> Sparse:
             rows = self.ngrams.rows(_bags(self.tokenizer, texts.take(run))).matrix
             # A kernel and its twin order a row's cells differently, and ties and sums follow that.
-            order = np.lexsort((rows.columns, rows.pattern.rows))
+            order = np.argsort(rows.pattern.rows.astype(np.int64) << 32 | rows.columns)
             rows = Sparse(rows.starts, rows.columns[order], rows.values[order].astype(np.float32))
             return largest(rows, _STRONGEST).unit_rows()
 
