@@ -158,9 +158,8 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
     marks = mark_columns(context, {key: columns[key] for key in usual[:1]} | free)
     if usual:
         values = {value for key in usual for value in columns[key].values}
-        if len(values) == 1 and any(
-            hints_at("tags", k) and len(c.values) > 1 for k, c in free.items()
-        ):
+        named = [c for k, c in free.items() if hints_at("tags", k) and len(c.cells) > 9]
+        if len(values) == 1 and any(len(column.values) > 1 for column in named):
             return {"tags": []}  # One value tells nothing apart, and another column may.
         if marks[:1] == usual and len(marks) > 2:
             context.warn(
@@ -170,9 +169,8 @@ def _tags(context: ReadContext, columns: Profile, fields: Fields) -> Fields:
         return {}
     own = {k: c for k, c in columns.items() if not isinstance(k, Nested) and _holds_tags(c)}
     if annotations := [key for key in own if folded(key) == "annotations"]:
-        are_spans = str(own[annotations[0]].cells[0]).startswith(
-            "[["
-        )  # of words, and not of the document
+        # Spans tag words, and not the document.
+        are_spans = str(own[annotations[0]].cells[0]).startswith("[[")
         return {} if are_spans else {"tags": annotations}
     hinted = [k for k in own if k in free and k not in marks and names_tags(k, columns)]
     subject = [key for key in own if folded(key) == "subject" and own[key].repeats]

@@ -193,7 +193,8 @@ class TagColumn:
         context.detected.tag_separator = tag_strings.describe(self._separator)
         if not context.options.tag_separator:
             tag_strings.warn_of_rival(context, place, text, self._separator)
-        return list(map(tag_strings.without_star, tag_strings.split_tags(text, self._separator)))
+        tags = tag_strings.split_tags(text, self._separator)
+        return list(map(tag_strings.without_star, tags)) if "*" in text else tags
 
     def _strings(self) -> list[str]:
         """Read ahead, so that the rows of one batch don't decide for the file."""

@@ -50,7 +50,8 @@ def split_tags(cell: str, separator: str) -> list[str]:
         return [cell]
     if separator == " ":
         return cell.split()
-    return _outside_brackets(cell.split(separator), separator)
+    pieces = cell.split(separator)
+    return _outside_brackets(pieces, separator) if "(" in cell or "[" in cell else pieces
 
 
 def _outside_brackets(pieces: list[str], separator: str) -> list[str]:
@@ -143,7 +144,7 @@ def warn_of_rival(context: ReadContext, place: int, cell: str, separator: str) -
     signs = cell[0] if _is_list(cell) or _is_angled(cell) else _MARKS.replace(separator, "")
     if separator in ";|" and (separator in cell or ", " in cell):
         signs = signs.replace(",", "")
-    if sign := next((sign for sign in signs if sign in _BRACKETED.sub("", cell)), None):
+    if sign := next((s for s in signs if s in cell and s in _BRACKETED.sub("", cell)), None):
         context.warn(
             f"the tag separator is taken to be {describe(separator)}, so the {sign!r} in "
             f"{cell[:60]!r} ({context.unit} {place}) stays in a tag. "
