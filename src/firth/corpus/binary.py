@@ -4,13 +4,15 @@ import re
 
 PDF = rb"%PDF-\d"
 MARC = rb"\d{5}[ -~]{7}\d{5}[ -~]{7}(?:[ -~]{3}\d{9})+\x1e"  # a leader and a directory
+OLD_OFFICE = rb"\xd0\xcf\x11\xe0"
+OLD_OFFICE_KIND = "an old or locked Office file. Save it as xlsx or text"
 
 _HEAD_BYTES, _SAMPLE_BYTES = 2**12, 2**16
 # The first two need hold no NUL, and chardet has no name for the others.
 _BY_START = {
     PDF: "a PDF file. Save its text first",
     MARC: "a file of MARC records. It can only be read as documents, in the format marc",
-    rb"\xd0\xcf\x11\xe0": "an old or locked Office file. Save it as xlsx or text",
+    OLD_OFFICE: OLD_OFFICE_KIND,
     rb'(?s).{4}\0{4}\{"': "a stored model, not text. Check the arguments' order",
 }
 _BY_TYPE = {

@@ -10,9 +10,9 @@ from firth.corpus.context import ReadContext
 from firth.corpus.pdf import pdf_text
 
 # These are preferred. Short texts in the others are too easily taken for one another.
-_LONG_ENOUGH = 2**13
 _USUAL = {name: name for name in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")}
 _USUAL |= {"ascii": "utf-8", "utf-8-sig": "utf-8"}
+_LONG_ENOUGH = 2**13  # bytes, for a guess at any other
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from firth.corpus.binary import OLD_OFFICE, OLD_OFFICE_KIND
 from firth.corpus.columns.fields import listed
 from firth.corpus.columns.header import HEAD_ROWS, find_header, table_blocks
 from firth.corpus.columns.records import RecordBlocks, reader_of
@@ -16,10 +17,9 @@ def _blocks(context: ReadContext) -> RecordBlocks:
     import xlrd
 
     try:
-        book = xlrd.open_workbook(context.path, logfile=io.StringIO(), ragged_rows=True)
+        book = xlrd.open_workbook(context.path, logfile=io.StringIO())
     except Exception:  # xlrd has no one class for a file that it can't follow
-        cause = "it is an old or locked Office file. Save it as xlsx or text."
-        raise context.error(None, cause) from None
+        raise context.error(None, f"it is {OLD_OFFICE_KIND}.") from None
     wanted, names = context.options.sheet, book.sheet_names()
     sheets = [s for s in book.sheets() if (s.name == wanted if wanted else not s.visibility)]
     if not sheets:
@@ -34,14 +34,12 @@ def _blocks(context: ReadContext) -> RecordBlocks:
             return str(moment.time() if cell.value < 1 else moment).removesuffix(" 00:00:00")
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return str(bool(cell.value)).lower()
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return ""
         is_whole = isinstance(cell.value, float) and cell.value.is_integer()
-        return (
-            ""
-            if cell.ctype == xlrd.XL_CELL_ERROR
-            else str(int(cell.value) if is_whole else cell.value)
-        )
+        return str(int(cell.value) if is_whole else cell.value)
 
-    rows = [[*map(text, row), *[""] * (sheet.ncols - len(row))] for row in sheet.get_rows()]
+    rows = [list(map(text, row)) for row in sheet.get_rows()]
     if any(cell.strip() for row in rows[:HEAD_ROWS] for cell in row):
         context.unit, head = "row", rows[:HEAD_ROWS]
         header = find_header(head, context.options, context.reading)
@@ -51,4 +49,4 @@ def _blocks(context: ReadContext) -> RecordBlocks:
         raise context.error(None, f"its first {HEAD_ROWS} rows are empty. Save it as xlsx.")
 
 
-FORMATS = {"xls": FileFormat(reader_of(_blocks), magic=rb"\xd0\xcf\x11\xe0")}
+FORMATS = {"xls": FileFormat(reader_of(_blocks), magic=OLD_OFFICE)}
