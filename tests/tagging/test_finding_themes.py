@@ -3,11 +3,13 @@
 from string import ascii_lowercase
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from encoders import bag_of_embeddings
 from firth import FirthError, Tokenizer
+from firth.corpus.checks.repeats import originals_of, without_boilerplate
 from firth.encoder import Encoder
 from firth.features.document_vectors import DocumentSpace
 from firth.features.passages import Texts
@@ -19,7 +21,6 @@ from firth.tagging.method import Setup
 from firth.tagging.themes import clustering, finding
 from firth.tagging.themes.consensus import consensus, steadiness
 from firth.tagging.themes.finding import NO_THEME, find_themes
-from firth.tagging.themes.repeats import originals_of, without_boilerplate
 from firth.tagging.themes.self_training import Profiles
 
 LETTERS = np.random.default_rng(0).choice(list(ascii_lowercase), (40, 12, 6))
@@ -50,7 +51,7 @@ def find(texts, count=None, **setup):
 
 def cleaned(texts):
     with Pool(1) as pool:
-        return without_boilerplate(untitled(texts), pool).bodies
+        return without_boilerplate([pl.Series(texts)], pool)[0].to_list()
 
 
 @pytest.mark.parametrize("sizes", [[40, 40], [30] * 12, [300, 100, 40, 20]])
@@ -157,10 +158,19 @@ def test_a_common_answer_is_no_boilerplate():
     assert cleaned([*texts, *["Far too dear"] * 5])[:10] == texts
 
 
+def test_boilerplate_of_one_part_goes_from_all():
+    few, many = on_topics([10])[0], on_topics([0, 1000])[0]
+    parts = [[f"{text}. {NOTICE}" for text in few], [f"{many[0]}. {NOTICE}", *many[1:], "", "?"]]
+    with Pool(1) as pool:
+        first, second = without_boilerplate(list(map(pl.Series, parts)), pool)
+    assert [*first, second[0]] == [f"{text}. " for text in [*few, many[0]]]
+    assert second[1:].to_list() == parts[1][1:]
+
+
 def test_only_long_texts_are_near_copies():
     long, short = " ".join(WORDS[:3].ravel()), "How do I change the pin of my "
     texts = [long, f"{short}card", f"{long} indeed", f"{short}phone", f"{short.upper()}card?"]
-    assert originals_of(untitled(texts)).tolist() == [0, 1, 0, 3, 1]
+    assert originals_of(pl.DataFrame({"title": "", "text": texts})).tolist() == [0, 1, 0, 3, 1]
 
 
 def test_a_document_is_scored_as_if_it_had_not_been_counted():

@@ -6,11 +6,13 @@ Themes are learned from a sample of bounded size, and the other documents are pl
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.arrays.ragged import Integers
+from firth.corpus.checks.repeats import originals_of, without_boilerplate
 from firth.features.document_vectors import WIDTH, DocumentSpace, Embedded
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import AT_ONCE, Steps
@@ -20,7 +22,6 @@ from firth.tagging.method import Setup
 from firth.tagging.themes.clustering import BY_ENCODER, BY_WORDS, cluster
 from firth.tagging.themes.naming import says_nothing
 from firth.tagging.themes.noise import is_noise
-from firth.tagging.themes.repeats import originals_of, without_boilerplate
 
 NO_THEME = -1
 
@@ -58,8 +59,9 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
     total, advice = len(texts.titles), "give fewer documents"
     left = setup.workspace.without(total * WIDTH * 4, "The documents' vectors", advice)
     with threadpool_limits(1), Pool(setup.threads) as pool:
-        texts = without_boilerplate(texts, pool)
-        originals = originals_of(texts)
+        [bodies] = without_boilerplate([pl.Series(texts.bodies, dtype=pl.String)], pool)
+        originals = originals_of(pl.DataFrame({"title": texts.titles, "text": bodies}))
+        texts = texts._replace(bodies=bodies.to_list())
         distinct = np.unique(originals)
         drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:_SAMPLE])
         sample = texts.take(drawn.tolist())
