@@ -23,7 +23,7 @@ _NUMBER = r"-?\d++(?:\.\d++)?(?:e-?\d++)?"
 # A flag's value is told from the next word of the sentence by its form, or as one of the choices.
 _CHOICES = (
     "none|space|tab|comma|semicolon|bar|fasttext|jsonl|first-word|json|csv|tsv|text|annif|whitespace|flat|"
-    "blend|glove|svd|plateau|cpu|cuda|local|linear|pmi|month|quarter|year"
+    "blend|glove|svd|plateau|cpu|cuda|local|linear|pmi|month|quarter|year|dmy|mdy"
 )
 _VALUE = rf"{_QUOTED}|{_NUMBER}|[A-Z]{{2,}}|[\w-]++(?:[/.][\w-]++)+|[a-z]++_\w++|{_CHOICES}"
 _END = r"(?=[.,;:)]*+(?:\s|$))"

@@ -38,7 +38,7 @@ def test_the_column_says_whether_the_day_comes_first():
     assert grouped(["03/04/2031", "13/04/2031"])[1] == ["2031-04", "2031-04"]
     assert grouped(["03/04/2031", "04/13/2031"])[1] == ["2031-03", "2031-04"]
     for unsure in (["03/04/2031"], ["13/04/2031", "04/13/2031"]):
-        with pytest.raises(FirthError, match="the day or the month comes first"):
+        with pytest.raises(FirthError, match="the month comes first|the month first"):
             grouped(unsure)
         assert grouped(unsure, "year")[0].names == ["2031"]
 
@@ -75,3 +75,49 @@ def test_categories_are_the_same_in_any_case_and_a_document_may_have_several():
 def test_what_cannot_be_grouped_is_named(cells, per, message):
     with pytest.raises(FirthError, match=message):
         grouped(cells, per)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *(
+            "25. März 2024",
+            "25 de marzo de 2024",
+            "March 25th, 2024",
+            "２０２４／３／２５",
+            "25-Mar-24",
+        ),
+        *(
+            "2024-03-25 09:30:00+01",
+            "25.3.2024 9.30",
+            "mar. 26 mars 2024",
+            45376,
+            "45376,5",
+            202403,
+        ),
+    ],
+)
+def test_dates_of_other_languages_and_of_spreadsheets(cell):
+    assert grouped([cell])[1] == ["2024-03"]
+
+
+def names_of(cells, field="sent", **options):
+    return groups_of(pl.Series([[cell] for cell in cells]), field, **options).names
+
+
+def test_a_number_is_a_date_only_if_its_field_or_the_user_says_so():
+    assert names_of(["45376"], "created") == names_of(["45376"], per="month") == ["2024-03"]
+    assert names_of(["45376", "v1.2.10"], "shop") == ["45376", "v1.2.10"]
+
+
+def test_the_user_can_say_the_order_of_a_date():
+    found = [names_of(["03/04/24"], date_order=order) for order in ("dmy", "mdy", "ymd")]
+    assert found == [["2024-04"], ["2024-03"], ["2003-04"]]
+    with pytest.raises(FirthError, match="with the day first, as '13/04/2024', and with the month"):
+        names_of(["13/04/2024", "04/13/2024"])
+
+
+def test_a_column_of_months_keeps_them_and_their_order():
+    months = [f"{2020 + at // 12}-{at % 12 + 1:02}" for at in range(40)]
+    assert names_of(months) == months
+    assert names_of(["April", "January", "March"]) == ["January", "March", "April"]

@@ -216,20 +216,3 @@ def checked_reading(stored: Mapping[str, Any]) -> Reading:
         or name == TAG_COLUMN
     )
     return {name: list(check_strings(name, stored[name])) if stored[name] else [] for name in known}
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupOptions(Options):
-    by: str | None = option(
-        None, "The field to group the rows by: a category, or dates.", metavar="FIELD"
-    )
-    period: Literal["month", "quarter", "year", "none"] | None = option(
-        None,
-        "How to group dates. With none, each value is a group.",
-        shown="the shortest that gives up to 24 groups",
-    )
-    date_order: Literal["dmy", "mdy", "ymd"] | None = option(
-        None,
-        "The order of day, month and year in dates such as 03/04/24.",
-        shown="as the dates show",
-    )

@@ -10,8 +10,15 @@ import polars as pl
 from firth.arrays.ragged import Integers, Ragged
 from firth.corpus.corpus import Corpus, with_fields
 from firth.corpus.document import JOINER, Batches
-from firth.corpus.grouping.dates import MONTHS_IN, Date, dates_of, period_name
-from firth.corpus.grouping.options import Period
+from firth.corpus.grouping.dates import (
+    MONTHS_IN,
+    Date,
+    month_named,
+    one_reading,
+    period_name,
+    readings_of,
+)
+from firth.corpus.grouping.options import DateOrder, Period
 from firth.corpus.options import MISSING
 from firth.errors import FirthError, warn
 from firth.runtime.printable import counted
@@ -58,7 +65,9 @@ def values_of(batch: pl.DataFrame, field: str) -> pl.Series:
     return own.list.eval(pl.element().str.strip_prefix(name))
 
 
-def groups_of(values: pl.Series, field: str, per: Period | None = None) -> Groups:
+def groups_of(
+    values: pl.Series, field: str, per: Period | None = None, date_order: DateOrder | None = None
+) -> Groups:
     """Letter case makes no difference, and a placeholder such as N/A is no value.
 
     >>> groups_of(pl.Series([["2031-04-30"], [], ["2 May 2031"]]), "sent").names
@@ -72,14 +81,17 @@ def groups_of(values: pl.Series, field: str, per: Period | None = None) -> Group
         )
     found = rows.group_by("value").len().sort("len", "value", descending=[True, False])
     distinct, counts = found["value"].to_list(), found["len"].to_numpy()
-    dates = dates_of(distinct, field, per)
+    readings = readings_of(distinct, field, per, date_order)
+    dates = [either or other for either, other in zip(readings[0], readings[-1], strict=True)]
     named: Sequence[str | None]
     if counts[[date is not None for date in dates]].sum() >= _MOSTLY * rows.height:
-        per = per or _period_for([*filter(None, dates)], counts[list(map(bool, dates))].tolist())
-        named = [
-            period_name(date.month, per) if date and date.span <= MONTHS_IN[per] else None
-            for date in dates
+        fuller = max(readings, key=lambda own: sum(map(bool, own)))
+        per = per or _period_for([*filter(None, fuller)], counts[list(map(bool, fuller))].tolist())
+        periods = [
+            [period_name(at.month, per) if at and at.span <= MONTHS_IN[per] else None for at in own]
+            for own in readings
         ]
+        named = one_reading(distinct, field, periods[0], periods[-1])
         _note_undated(distinct, counts.tolist(), named, field, per)
     elif per:
         odd = next(value for value, date in zip(distinct, dates, strict=True) if not date)
@@ -105,11 +117,15 @@ def _is_tags(field: str) -> bool:
 
 
 def _period_for(dates: list[Date], counts: list[int]) -> Period:
-    """The shortest that most of the dates are exact enough for, and that makes few groups."""
+    """The shortest that most of the dates are exact enough for, and that makes few groups.
+
+    A column of months or quarters keeps them, however many they are.
+    """
+    has_days = any(date.has_day for date in dates)
     for per, months in MONTHS_IN.items():
         exact = sum(n for date, n in zip(dates, counts, strict=True) if date.span <= months)
         periods = {date.month // months for date in dates}
-        if exact >= _MOSTLY * sum(counts) and len(periods) <= _MOST_PERIODS:
+        if exact >= _MOSTLY * sum(counts) and (len(periods) <= _MOST_PERIODS or not has_days):
             return per
     return "year"
 
@@ -131,6 +147,6 @@ def _is_number(name: str) -> bool:
 
 
 def _in_order(name: str) -> tuple[float, str, str]:
-    """Wave 9 comes before wave 10."""
+    """Wave 9 comes before wave 10, and January before February."""
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
-    return float(name) if _is_number(name) else np.inf, padded, name
+    return float(name) if _is_number(name) else month_named(name) or np.inf, padded, name
