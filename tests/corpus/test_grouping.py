@@ -38,7 +38,7 @@ def test_the_column_says_whether_the_day_comes_first():
     assert grouped(["03/04/2031", "13/04/2031"])[1] == ["2031-04", "2031-04"]
     assert grouped(["03/04/2031", "04/13/2031"])[1] == ["2031-03", "2031-04"]
     for unsure in (["03/04/2031"], ["13/04/2031", "04/13/2031"]):
-        with pytest.raises(FirthError, match="the month comes first|the month first"):
+        with pytest.raises(FirthError, match=r"the month comes first|the month first"):
             grouped(unsure)
         assert grouped(unsure, "year")[0].names == ["2031"]
 

@@ -81,6 +81,8 @@ def one_reading(
     only_day = [value for value, _, other in differing if not other]
     only_month = [value for value, other, _ in differing if not other]
     if only_day and only_month:
+        if all(len(name) == len("2031") for name in filter(None, day_first)):  # only years count
+            return [one or other for one, other in zip(day_first, month_first, strict=True)]
         raise FirthError(
             f"The field {field!r} has dates with the day first, as {only_day[0]!r}, and with the "
             f"month first, as {only_month[0]!r}. Write them all in one way."
