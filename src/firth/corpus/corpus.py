@@ -1,5 +1,6 @@
 """A corpus: inputs that can be read again and again, a batch at a time."""
 
+import copy
 import io
 import os
 import shutil
@@ -16,9 +17,11 @@ from typing import Any, Protocol, TypeAlias, cast, overload
 
 import polars as pl
 
+from firth.corpus.columns.fields import named_fields
 from firth.corpus.columns.records import reader_of
 from firth.corpus.context import ReadContext
 from firth.corpus.decisions.revisions import Revisions, Unrevised
+from firth.corpus.decisions.tickets import Ticket
 from firth.corpus.document import SCHEMA, Batches, Document
 from firth.corpus.folder import read_folder
 from firth.corpus.formats import format_of_suffix, read_file, suffix_of
@@ -196,8 +199,11 @@ class Corpus:
                     context = self._context(position).preview()
                     yield from ((batch, context, each.path) for batch in each.batches(context))
 
+        def columns(options: ReadOptions) -> Sequence[str]:
+            return [self._column] if self._column else named_fields(options).get("tags", [])
+
         distinct = dict.fromkeys(each.options for each in self._inputs if _is_revised(each))
-        return {options: Revisions(options, unrevised(options)) for options in distinct}
+        return {own: Revisions(own, unrevised(own), columns(own)) for own in distinct}
 
     def __iter__(self) -> Iterator[Document]:
         for batch in self.batches():
@@ -248,6 +254,11 @@ def retracted(corpus: Corpus) -> Batches:
     """The documents with the tags of its decisions that were undone or changed."""
     for own in corpus._revisions.values():
         yield from own.retracted(corpus._context(0).preview())
+
+
+def tickets_of(corpus: Corpus) -> list[Ticket]:
+    """Those of the latest random draw among its decisions."""
+    return [ticket for own in corpus._revisions.values() for ticket, _ in own.drawn]
 
 
 def skipped_rows(corpus: Corpus) -> Counter[str]:
@@ -303,6 +314,15 @@ def with_column(corpus: Corpus, name: str) -> Corpus:
     """The same documents with the tags of this one column, as far as they have it."""
     own = with_fields(corpus, corpus._wanted_fields, corpus._known_tags, corpus._reading)
     own._column = name
+    return own
+
+
+def with_options(corpus: Corpus, **changes: Any) -> Corpus:
+    """The same inputs, read with some other options. Standard input can be read by only one."""
+    own = with_column(corpus, corpus._column)
+    own._inputs = list(map(copy.copy, corpus._inputs))
+    for each in own._inputs:
+        each.options = replace(each.options, **changes)
     return own
 
 

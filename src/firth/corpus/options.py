@@ -179,6 +179,11 @@ class ReadOptions(Options):
         "FILE",
         Path | None,
     )
+    without_sample: bool = option(
+        False,
+        "With decisions, leave out those on the random sample, so that it can check the tagger.",
+        panel="Reading",
+    )
     tag_separator: str | None = _option(
         "What joins tags: any text, or space, tab or none.", _sign, "TEXT"
     )

@@ -22,6 +22,7 @@ from firth.options import (
 
 if TYPE_CHECKING:
     import firth
+    from firth.corpus import Documents
     from firth.labels import Labels
     from firth.text import Tokenizer
     from firth.vectors import Vectors
@@ -243,7 +244,18 @@ class SuggestManyOptions(ThreadsOption, SuggestOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApplyOptions(ThreadsOption, PrecisionOption):
+class CheckedOption(Options):
+    checked: "Documents | None" = option(
+        None,
+        "A random sample of the rows that a person has tagged: a filled-in sheet of `tags next "
+        "--random`, a file of decisions, or any tagged file.",
+        flag=Path | None,
+        metavar="FILE",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyOptions(ThreadsOption, CheckedOption, PrecisionOption):
     output: PathLike | None = option(
         None,
         "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl; or .ris, .mrc or .xml.",
@@ -257,5 +269,13 @@ class ApplyOptions(ThreadsOption, PrecisionOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NextOptions(ThreadsOption):
+class NextOptions(ThreadsOption, SeedOption, CheckedOption):
     n: int = option(100, "How many documents to list.", whole(1, 1_000))
+    random: bool = option(
+        False,
+        "Draw them at random, to check the tagger. With `checked` or decisions, draw further rows "
+        "of that sample.",
+    )
+    output: PathLike | None = option(
+        None, "With `random`, a sheet to fill in: .csv, .tsv, .xlsx, .parquet or .jsonl.", flag=None
+    )

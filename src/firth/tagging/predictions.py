@@ -63,7 +63,7 @@ class Origin(IntEnum):
     """How a row came to be tagged."""
 
     GIVEN = 0
-    """It had its tags in the input, and is taken to be like the rows that are still to come."""
+    """It had its tags in the input, or was drawn at random. It stands for the rows to come."""
     PICKED = 1
     """It was picked, as a row to review is. Such rows are harder than most."""
     NEW_TAG = 2
@@ -71,6 +71,8 @@ class Origin(IntEnum):
     for that tag's rows, though not for how many there are."""
     FOUND = 3
     """`discover` gave it its tag. It shows what the documents are like, but not what is right."""
+    BULK = 4
+    """A person tagged it unread, with many others. It is learned from, but shows nothing."""
 
 
 class HeldOutTable(NamedTuple):
@@ -111,18 +113,22 @@ class HeldOutTable(NamedTuple):
 
     @property
     def checked(self) -> int:
-        """How many rows have a person's tags."""
-        return int(np.count_nonzero(self.origins != Origin.FOUND))
+        """How many rows a person has read."""
+        return int(np.count_nonzero(self._were_read))
+
+    @property
+    def _were_read(self) -> NDArray[np.bool_]:
+        return ~np.isin(self.origins, (Origin.FOUND, Origin.BULK))
 
     @property
     def is_unchecked(self) -> bool:
         """Whether its tags are themes of which people have checked too few to go by."""
-        return self.checked < min(FEWEST_CHECKED, self.height)
+        return self.checked < FEWEST_CHECKED and Origin.FOUND in self.origins
 
     def representative(self) -> "HeldOutTable":
-        """People's rows, without the picked ones where that leaves enough."""
+        """The rows that people have read, without the picked ones where that leaves enough."""
         kept = (self.origins != Origin.PICKED) | (not self.is_representative)
-        return self.take(np.flatnonzero(kept & (self.origins != Origin.FOUND)))
+        return self.take(np.flatnonzero(kept & self._were_read))
 
     def usual(self) -> "HeldOutTable":
         """The rows that show what the training documents are like, whoever tagged them."""

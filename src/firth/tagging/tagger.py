@@ -76,6 +76,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from firth.corpus import Documents
+    from firth.tagging.checking.sample import Check
 
 _EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
 _DEFAULTS = TrainOptions()
@@ -406,11 +407,19 @@ class Tagger:
     def next(self, documents: "Documents", options: NextOptions) -> list[Unsure]:
         """Return the untagged documents most worth tagging: unsure, and unlike one another.
 
+        With `random` they are a random sample instead, and have no suggestions.
+
         Args:
             documents: Those that have tags are passed over. Several columns take turns to choose,
                 each among the rows in which it is empty.
             {options}
         """
+        if options.random:
+            from firth.tagging.checking.drawing import draw
+
+            return list(draw(self._checks(documents, options.checked), options))
+        if options.checked is not None or options.output:
+            raise FirthError("--checked and --output are for a random sample. Add --random.")
         parts, threads = self._chosen(self._read(documents)).values(), thread_count(options.threads)
         lists = (most_useful(own._model, read.batches(), options.n, threads) for own, read in parts)
         if (rows := in_turns(lists, options.n)).is_empty():
@@ -577,6 +586,15 @@ class Tagger:
             return {"": (self, corpus)}
         corpora = chosen(self.columns, corpus).items()
         return {name: (self.columns[name], self.columns[name]._read(own)) for name, own in corpora}
+
+    def _checks(self, documents: "Documents", checked: "Documents | None") -> dict[str, "Check"]:
+        """For each column that the documents are read for, or else for "", what `checked` says."""
+        from firth.tagging.checking.answers import opened
+        from firth.tagging.checking.sample import Check
+
+        corpus, sheet = opened(self._read(documents), checked)
+        parts = self._chosen(corpus).items()
+        return {name: Check(own._model, read, sheet, own._column) for name, (own, read) in parts}
 
     def _suggested(self, texts: Texts, options: SuggestOptions) -> list[list[Suggestion]]:
         if not self.columns:

@@ -162,7 +162,7 @@ def apply(
 ) -> None:
     """Write a file's rows again, with tags that are accepted or marked for review."""
     corpus = open_corpus(inputs, reading)
-    _check_output(output, [model, *corpus.paths], reading)
+    _check_output(output, [model, *corpus.paths], options, reading)
     tagger = _loaded(model, language)
     result = tagger.apply(corpus, **vars(replace(options, output=output)))
     if as_json:
@@ -179,11 +179,21 @@ def next_to_tag(
     inputs: Inputs,
     options: NextOptions,
     reading: ReadOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="With --random, a sheet to fill in: .csv or .xlsx."),
+    ] = None,
     language: Language = None,
     as_json: Json = False,
 ) -> None:
     """List the untagged rows most worth tagging: unsure, and unlike one another."""
-    found = _loaded(model, language).next(open_corpus(inputs, reading), **vars(options))
+    tagger, corpus = _loaded(model, language), open_corpus(inputs, reading)
+    if output:
+        _check_output(output, [model, *corpus.paths], options, reading)
+    found = tagger.next(corpus, **vars(replace(options, output=output)))
+    if output and not as_json:
+        listings.sheet(len(found), tagger, output)
+        return
     if not found:
         note("Note: no untagged document with text was read. --tag-field none ignores tags.")
     listings.unsure(found, as_json)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import firth.labels
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
         WordPmi,
     )
 
+_MOST_NAMED = 30
 _WORDS_FOR = 5
 _WORDS_AGAINST = 3
 _LEAST_WEIGHT = 0.005  # less would print as 0.00
@@ -70,7 +72,17 @@ def unsure(found: Sequence["Unsure"], as_json: bool) -> None:
             print_json_line(each.to_json())
         else:
             say_line(f"{each.id}  {shortened(each.title or each.text)}")
-            say_line(f"  {scored(each.suggestions)}")
+            if not hasattr(each, "ticket"):  # whoever checks a row must not see its suggestions
+                say_line(f"  {scored(each.suggestions)}")
+
+
+def sheet(drawn: int, tagger: "Tagger", path: Path) -> None:
+    names = firth.labels.display_names(tagger.labels, list(tagger.tags)[:_MOST_NAMED]).values()
+    more = len(tagger.tags) - len(names)
+    say(f"Saved {path}, with {counted(drawn, 'new row')} drawn at random.")
+    say("Tag them from the top down, and skip none. Where no tag fits, write: none")
+    say(f"The tags are {', '.join(names)}" + f" and {more:,} more" * (more > 0) + ".")
+    say("Then give it to `tags apply` or `tags shares` as --checked, before a tagger learns it.")
 
 
 def words(tagger: "Tagger", found: Mapping[str, Sequence["WordPmi"]]) -> None:

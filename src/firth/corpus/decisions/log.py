@@ -2,19 +2,21 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from threading import RLock
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from firth.corpus.decisions.tickets import Ticket, latest_draw
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.printable import counted
 
-_APPLICATION_ID, _VERSION = 0x66727468, 2  # "frth"
+_APPLICATION_ID, _VERSION = 0x66727468, 3  # "frth"
 # What turns a file of each version into the next. An empty file has version 0.
 _UPGRADES = (
     """CREATE TABLE decisions (
@@ -29,6 +31,9 @@ _UPGRADES = (
     time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
 )""",
     "ALTER TABLE decisions ADD COLUMN seen TEXT",
+    """ALTER TABLE decisions ADD COLUMN origin TEXT NOT NULL DEFAULT 'picked';
+    ALTER TABLE decisions ADD COLUMN ticket TEXT NOT NULL DEFAULT '';
+    ALTER TABLE decisions ADD COLUMN tag_column TEXT NOT NULL DEFAULT ''""",
 )
 _WAIT_SECONDS = 5  # for a lock; a page gives up on its request after 10
 _CAUSES = {
@@ -49,6 +54,14 @@ class UnusableLog(FirthError):
         self.cause = cause
 
 
+class Conflict(FirthError):
+    """Nothing was saved, since the documents with these `keys` have been decided meanwhile."""
+
+    def __init__(self, keys: list[DocumentKey]) -> None:
+        super().__init__(f"{counted(len(keys), 'row')} changed meanwhile. Look again, then decide.")
+        self.keys = keys
+
+
 class Decision(NamedTuple):
     action: Literal["tag", "skip", "undo"]
     id: str | None = None
@@ -62,6 +75,12 @@ class Decision(NamedTuple):
     time: str = ""
     """In UTC. The log sets it, and the number."""
     number: int = 0
+    origin: Literal["picked", "random", "bulk"] = "picked"
+    """Whether a person read the row after it was picked, or drawn; or tagged many at once."""
+    ticket: str = ""
+    """For "random", the one that `Tagger.next` gave the row. A skip needs it too."""
+    tag_column: str = ""
+    """The one that it is about, if that is known."""
 
     @property
     def key(self) -> DocumentKey:
@@ -89,6 +108,8 @@ class DecisionLog:
         self._writes, self._lock = create, RLock()
         self._read: dict[int, Decision] = {}
         self._renumbered: dict[int, int] = {}
+        self._newest: dict[DocumentKey, int] = {}
+        self._indexed = 0  # How many of `_read` are in `_newest`.
         if not (create or self.path.is_file()):
             raise FirthError(f"{path}: there is no such file of decisions. Check the path.")
         if create:
@@ -96,13 +117,25 @@ class DecisionLog:
             self.add([])
         self.all()
 
-    def add(self, decisions: Iterable[Decision]) -> list[int]:
-        """Return their numbers, once all of them are on disk."""
+    def add(
+        self, decisions: Iterable[Decision], if_newest: Mapping[DocumentKey, int] | None = None
+    ) -> list[int]:
+        """Return their numbers, once all of them are on disk.
+
+        Raises Conflict, and adds none, unless `newest` still gives the numbers in `if_newest`.
+        """
         now = datetime.now(UTC).replace(tzinfo=None).isoformat(" ", "milliseconds")
         with self._lock:
             with self._transaction(writes=True) as database:
                 if not self._catch_up(database):
                     self._write_back(database)
+                self._index()
+                if changed := [
+                    key
+                    for key, number in (if_newest or {}).items()
+                    if self._newest.get(key, 0) != self._renumbered.get(number, number)
+                ]:
+                    raise Conflict(changed)
                 added = [_insert(database, each._replace(time=now)) for each in decisions]
             self._read |= {each.number: each for each in added}
         return [each.number for each in added]
@@ -113,7 +146,7 @@ class DecisionLog:
             with self._transaction(writes=False) as database:
                 is_whole = self._catch_up(database)
                 if not (is_whole or self._writes):
-                    self._read = _rows_from(database, 0)
+                    self._read, self._indexed = _rows_from(database, 0), 0
             if self._writes and not is_whole:
                 self.add([])
             return self._read
@@ -125,6 +158,20 @@ class DecisionLog:
     def standing(self) -> dict[DocumentKey, Decision]:
         """Each document's latest decision that was not undone. A skip takes no tags away."""
         return standing_among(self.all())
+
+    def newest(self) -> Mapping[DocumentKey, int]:
+        """The number of each document's last decision, skip or undo. One with none counts as 0."""
+        with self._lock:
+            self.all()
+            self._index()
+            return self._newest
+
+    def _index(self) -> None:
+        if not self._indexed:
+            self._newest = {}
+        for each in islice(self._read.values(), self._indexed, None):
+            self._newest[self._read.get(each.undoes or 0, each).key] = each.number
+        self._indexed = len(self._read)
 
     def _catch_up(self, database: sqlite3.Connection) -> bool:
         """Read the new rows. False if this is not the file that the others came from."""
@@ -150,7 +197,7 @@ class DecisionLog:
         database.commit()
         database.execute("BEGIN IMMEDIATE")
         earlier = {first: numbers[last] for first, last in self._renumbered.items()}
-        self._read, self._renumbered = rows, numbers | earlier
+        self._read, self._renumbered, self._indexed = rows, numbers | earlier, 0
         self._catch_up(database)
         self.notice = (
             f"Another program replaced or removed {self.path.name}, perhaps a sync client. "
@@ -168,7 +215,7 @@ class DecisionLog:
                 database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 version = self._version(database)
                 if writes and version < _VERSION:
-                    for statement in _UPGRADES[version:]:
+                    for statement in ";".join(_UPGRADES[version:]).split(";"):
                         database.execute(statement)
                     database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                     database.execute(f"PRAGMA user_version = {_VERSION}")
@@ -199,6 +246,19 @@ def standing_among(decisions: dict[int, Decision]) -> dict[DocumentKey, Decision
     return found
 
 
+def drawn_among(decisions: dict[int, Decision]) -> list[tuple[Ticket, Decision]]:
+    """Those on the rows of the latest random draw, skips included, that were not undone."""
+    undone = {each.undoes for each in decisions.values()}
+    drawn = [
+        (ticket, each)
+        for each in decisions.values()
+        if each.origin == "random" and each.number not in undone
+        if (ticket := Ticket.parse(each.ticket))
+    ]
+    latest = latest_draw(ticket for ticket, _ in drawn)
+    return [pair for pair in drawn if pair[0].draw == latest]
+
+
 def _is_empty(database: sqlite3.Connection) -> bool:
     return not database.execute("SELECT 1 FROM sqlite_master").fetchone()
 
@@ -211,7 +271,10 @@ def _rows_from(database: sqlite3.Connection, first: int) -> dict[int, Decision]:
     for values in cursor:
         row = dict(zip(names, values, strict=True))
         lists = {n: tuple(json.loads(row[n])) for n in ("fields", "tags", "seen") if row.get(n)}
-        found[row["number"]] = Decision(*map((row | lists).get, Decision._fields))  # type: ignore[arg-type]
+        own: Any = {
+            name: value for name, value in (row | lists).items() if name in Decision._fields
+        }
+        found[row["number"]] = Decision(**own)
     return found
 
 

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import polars as pl
 
+from firth.corpus.columns.fields import listed
+from firth.corpus.columns.keys import folded
 from firth.corpus.context import ReadContext
-from firth.corpus.decisions.log import Decision, DecisionLog, standing_among
+from firth.corpus.decisions.log import Decision, DecisionLog, drawn_among, standing_among
 from firth.corpus.decisions.matching import Matches, match, rows_of
 from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.document import JOINER, SCHEMA, Batches, make_batch
 from firth.corpus.options import ReadOptions
+from firth.errors import FirthError
 from firth.runtime.printable import counted
 
 Unrevised = Iterable[tuple[pl.DataFrame, ReadContext, Path | None]]
@@ -22,15 +25,20 @@ Unrevised = Iterable[tuple[pl.DataFrame, ReadContext, Path | None]]
 class Revisions:
     """For the inputs that share these options. The decisions are read once, for every pass.
 
-    With decisions, a batch gets three more columns: `decided`, the number of the row's decision or
-    0; `own_tags`, as in its file; and `disputed`, the tags of a decision that was made before
-    the row changed, or null. A disputed row keeps its own tags.
+    With decisions, a batch gets four more columns: `decided`, the number of the row's decision or
+    0; `decided_as`, its origin or nothing; `own_tags`, as in its file; and `disputed`, the tags of
+    a decision that was made before the row changed, or null. A disputed row keeps its own tags.
     """
 
-    def __init__(self, options: ReadOptions, batches: Unrevised) -> None:
+    def __init__(self, options: ReadOptions, batches: Unrevised, columns: Sequence[str]) -> None:
+        """`columns` are the tag columns that are read, as far as they are known."""
         self._options = options
         self._map = TagMap(options.tag_map) if options.tag_map else None
-        self._log = DecisionLog(options.decisions).all() if options.decisions else {}
+        self._log = _about(columns, DecisionLog(options.decisions)) if options.decisions else {}
+        self.drawn = drawn_among(self._log)
+        if options.without_sample:
+            sample = {each.key for _, each in self.drawn}
+            self._log = {n: each for n, each in self._log.items() if each.key not in sample}
         self._standing = standing_among(self._log)
         self._matches, self._has_rows = Matches({}, [], set()), False
         if decisions := [each for each in self._standing.values() if each.action == "tag"]:
@@ -119,6 +127,9 @@ class Revisions:
         revised = batch.with_columns(
             tags=pl.Series(tags, dtype=SCHEMA["tags"]),
             decided=pl.Series(numbers, dtype=pl.Int64),
+            decided_as=pl.Series(
+                [self._log[n].origin if n else "" for n in numbers], dtype=pl.String
+            ),
             own_tags="tags",
             disputed=pl.Series(disputed, dtype=SCHEMA["tags"]),
         )
@@ -126,3 +137,16 @@ class Revisions:
 
     def _mapped(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch.with_columns(self._map.applied(batch["tags"])) if self._map else batch
+
+
+def _about(columns: Sequence[str], log: DecisionLog) -> dict[int, Decision]:
+    """Without the decisions on other tag columns."""
+    decisions, wanted = log.all(), set(map(folded, columns))
+    named = {each.tag_column for each in decisions.values()} - {""}
+    others = {name for name in named if folded(name) not in wanted}
+    if not wanted and len(set(map(folded, named))) > 1:
+        raise FirthError(
+            f"{log.path} has decisions on the columns {listed(sorted(named))}. Name one with "
+            "--tag-field."
+        )
+    return {n: each for n, each in decisions.items() if not (wanted and each.tag_column in others)}

@@ -113,10 +113,14 @@ def _tags_in(corpus: "Corpus") -> Iterable[str]:
 
 
 def _with_their_decisions(corpora: dict[str, "Corpus"], corpus: "Corpus") -> dict[str, "Corpus"]:
-    """A decision doesn't say which column it is about."""
+    """Not every decision says which column it is about."""
     from firth.corpus.corpus import options_of
+    from firth.corpus.decisions import DecisionLog
 
-    if len(corpora) > 1 and options_of(corpus).decisions:
+    if len(corpora) < 2 or not (file := options_of(corpus).decisions):
+        return corpora
+    decisions = DecisionLog(file).standing().values()
+    if not decisions or not all(each.tag_column for each in decisions):
         raise FirthError(
             f"A review and its decisions are about one column. Name just one of {quoted(corpora)} "
             "with --tag-field."

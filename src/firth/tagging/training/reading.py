@@ -52,7 +52,7 @@ def read_training_set(
     hashed, new = Hashed.joined(reader.hashed), tagged.height
     strata = tagged.values[tagged.starts[:-1]] * tags.one_each
     order, group_starts = _random_order(hashed.documents, reader.groups, strata, setup.seed)
-    origins = _origins(np.concatenate(reader.picked), tagged, tags)
+    origins = _origins(np.concatenate(reader.origins), tagged, tags)
     weights = _relative(np.concatenate(reader.weights))
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     own_replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
@@ -131,13 +131,13 @@ def rarity(tagged: Ragged, counts: Integers) -> Doubles:
     return np.asarray(sums / tagged.lengths.clip(1))
 
 
-def _origins(picked: NDArray[np.bool_], tagged: Ragged, tags: TagSet) -> NDArray[np.uint8]:
+def _origins(given: Integers, tagged: Ragged, tags: TagSet) -> NDArray[np.uint8]:
+    picked = given == Origin.PICKED
     of_picked = np.bincount(tagged.values[picked[tagged.rows]], minlength=len(tags.names))
     has_new_tag = np.logical_or.reduceat(
         (of_picked == tags.counts)[tagged.values], tagged.starts[:-1]
     )
-    origins = np.select([has_new_tag, picked], [Origin.NEW_TAG, Origin.PICKED], Origin.GIVEN)
-    return origins.astype(np.uint8)
+    return np.where(has_new_tag, Origin.NEW_TAG, given).astype(np.uint8)
 
 
 def _random_order(
@@ -199,7 +199,7 @@ class _Reader:
         self._names = Lexicon()
         self._tagged: list[Ragged] = []
         self.hashed: list[Hashed] = []
-        self.picked: list[NDArray[np.bool_]] = []
+        self.origins: list[Integers] = []
         self._lengths: list[Integers] = []
         self.groups: list[pl.Series] = []
 
@@ -219,8 +219,8 @@ class _Reader:
         self._lengths.append(features.passages.ids.lengths.astype(np.int32))
         self.spellings.append(self._file.keep(pack_strings(features.passages.words)))
         self.hashed.append(Hashed.of(batch, features.bags))
-        unpicked = pl.Series(np.zeros(batch.height, np.bool_))
-        self.picked.append(batch.get_column("picked", default=unpicked).to_numpy())
+        given = pl.Series(np.full(batch.height, Origin.GIVEN))
+        self.origins.append(batch.get_column("origin", default=given).to_numpy())
         nulls = pl.Series([None] * batch.height, dtype=pl.String)
         self.groups.append(batch.get_column("group", default=nulls))
         self.ids.append(batch.get_column("id", default=nulls))

@@ -105,7 +105,7 @@ def train_model(
 
     The batches can be iterated once. They have `title`, `text` and `tags` (one or more, none
     repeated). They may have an `id`, a positive `weight`, a `group` that related documents share,
-    the number of a decision as `decided`, and `picked`, which is as in `Origin`.
+    the number of a decision as `decided`, and its `Origin` as `origin`.
     """
     # These load the kernels, which a single suggestion does without.
     if method == "pmi":

@@ -44,7 +44,7 @@ class TaggedCorpus:
     - a deprecated tag is its successors, if it has any;
     - with `count_untagged`, a row with no tags has `NO_TAG`;
     - a row that a later one with its id and text replaces is left out;
-    - with decisions, `picked` marks the rows that only a decision has tagged;
+    - with decisions, `origin` has each row's `Origin`;
     - copies and near copies share a `group`.
 
     If any tag is `excluded`, or deprecated with no successor, `only` has the others, for `tagged`.
@@ -163,8 +163,10 @@ class TaggedCorpus:
         if self._count_untagged:
             tags = pl.when(tags.list.len() == 0).then([NO_TAG]).otherwise(tags)
         if "decided" in batch:
-            picked = (pl.col("decided") > 0) & (pl.col("own_tags").list.len() == 0)
-            batch = batch.with_columns(picked=picked)
+            how, was_untagged = pl.col("decided_as"), pl.col("own_tags").list.len() == 0
+            bulk = pl.when(how == "bulk").then(Origin.BULK.value)
+            origin = bulk.when((how == "picked") & was_untagged).then(Origin.PICKED.value)
+            batch = batch.with_columns(origin=origin.otherwise(Origin.GIVEN.value))
         return batch.with_columns(tags=tags)
 
     def _matches(self, tag: str, kept: Container[str]) -> list[str]:

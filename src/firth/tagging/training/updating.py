@@ -12,6 +12,7 @@ from firth.features.passages import Texts
 from firth.runtime.printable import counted
 from firth.tagging.learned import Fingerprints, Hashed
 from firth.tagging.method import Model, Setup
+from firth.tagging.predictions import Origin
 from firth.tagging.training.setup import train_model
 from firth.tagging.training.tagged_corpus import TaggedCorpus, tagged, with_kept_tags
 
@@ -58,7 +59,7 @@ def update(
 
     batches = new_batches()
     if _were_picked(model, new_batches(), int((~known).sum())):
-        batches = (batch.with_columns(picked=True) for batch in batches)
+        batches = map(_as_picked, batches)
     updated: Any = train_model(method, batches, setup, model)
     if setup.forget_documents:  # a run may hold both known documents and new ones
         updated = replace(updated, fingerprints=Fingerprints.of(given, forgets=True))
@@ -81,6 +82,15 @@ def _refuse_retracted(
             f"The tagger has learned {counted(count, 'decision')} that you have since undone or "
             "changed, and an update can't unlearn. Train again, with --decisions."
         )
+
+
+def _as_picked(batch: pl.DataFrame) -> pl.DataFrame:
+    """But for the rows whose decisions say otherwise."""
+    picked = pl.lit(Origin.PICKED.value)
+    if "origin" not in batch:
+        return batch.with_columns(origin=picked)
+    is_recorded = pl.col("decided_as").is_in(["random", "bulk"])
+    return batch.with_columns(origin=pl.when(is_recorded).then("origin").otherwise(picked))
 
 
 def _were_picked(model: Model, batches: Iterator[pl.DataFrame], rows: int) -> bool:

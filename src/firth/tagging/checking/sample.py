@@ -1,0 +1,280 @@
+"""Find a checked sample among a file's rows, and make sure that it can stand for them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.corpus.corpus import Corpus, options_of, tickets_of
+from firth.corpus.decisions.tickets import TICKET, Draw, Ticket, latest_draw
+from firth.corpus.document import SCHEMA
+from firth.corpus.options import NO_TAG
+from firth.errors import FirthError, warn
+from firth.features.passages import Texts
+from firth.runtime.printable import counted
+from firth.tagging.checking.answers import answers_in, is_drawn, speller, tag_names
+from firth.tagging.checking.independence import has_learned, is_unlike
+from firth.tagging.checking.population import documents_at, in_order_of, population_of
+from firth.tagging.method import Model
+from firth.text import nearest_spellings
+
+# These were set by hand.
+_GAP = 4  # A row with no answer is worth passing only for more than this many answers after it.
+_MOST_STRANGERS = 0.1  # of a tagged file's rows may be missing from the input
+_COMPARED = 1_000  # other rows, to see whether the sample differs from them
+_EXAMPLES = 3
+
+_IS_KNOWN = pl.col("tags").is_not_null()
+
+
+class Sample(NamedTuple):
+    """A simple random sample of some of a corpus's rows, which its model has not learned.
+
+    The corpus's rows are numbered from 0, as `corpus.batches(keep_blank=True)` gives them.
+    """
+
+    rows: pl.DataFrame
+    """Their `row`, `id`, `title`, `text`, any `fields`, and true `tags`. Null tags mean that a row
+    was drawn but has no answer, so a figure must hold whatever those are. `asked` is false for a
+    row that the draw met and that had a person's tags already."""
+    stands_for: NDArray[np.bool_]
+    """The corpus's rows that it was drawn from. Each of the others is `known`, or has no text."""
+    known: pl.Series
+    """A person's tags for each of the corpus's rows, from the sample or otherwise; else null."""
+
+    @property
+    def checked(self) -> int:
+        """How many rows a person has tagged for it."""
+        return self.rows.filter("asked", _IS_KNOWN).height
+
+    @property
+    def unanswered(self) -> int:
+        return self.rows["tags"].null_count()
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """What people have said of a corpus's rows, in one tag column.
+
+    Tags are the model's ids, as the corpus's tag map renames them; or `NO_TAG`; or others that the
+    model lacks.
+    """
+
+    model: Model
+    corpus: Corpus
+    sheet: Corpus | None
+    """With None, the sample is among the corpus's decisions."""
+    column: str = ""
+
+    def sample(self) -> Sample:
+        """Raises FirthError, with the way out, if it can't stand for the rows."""
+        rows = self.rows
+        if not rows.filter("asked", _IS_KNOWN).height:
+            raise self._nothing_checked()
+        if self.draw:
+            stands_for, ordered = rows["has_text"], in_order_of(self.draw, rows)
+        else:
+            stands_for = rows.select(pl.col("has_text") & (pl.col("asked") | ~_IS_KNOWN))[:, 0]
+            ordered = rows.filter("asked").sort("turn")
+        drawn = self._answered_part(ordered)
+        if self.is_spent:
+            raise FirthError(
+                f"{self._name}: the tagger has learned from these rows, so they would flatter it. "
+                "Use the tagger from before, or train without them (for decisions, add "
+                "--without-sample), or check a new sample from `tags next --random`."
+            )
+        if not self.draw and is_unlike(self.model, *map(Texts.of, self._compared)):
+            raise FirthError(
+                f"{self._name} is no random sample of {self.corpus.name}: the tagger's scores for "
+                "its rows are too unlike the others'. Draw one with `tags next --random`."
+            )
+        self._warn_of_other_tags(drawn.filter("asked")["tags"].explode().drop_nulls().to_list())
+        found = documents_at(self.corpus, drawn["row"].to_numpy())
+        found = found.select("^(row|id|title|text|fields)$").hstack(drawn["tags", "asked"])
+        return Sample(found, stands_for.to_numpy(), rows["tags"])
+
+    @cached_property
+    def rows(self) -> pl.DataFrame:
+        """As from `population_of`, with the answers. The sample's own rows are `asked`."""
+        rows = self._tagged_file() if self.sheet and not self._tickets else self._drawn()
+        spelled = speller(self.model.tags, self._tags)
+        tags = [typed and spelled(typed) for typed in rows["tags"].to_list()]
+        return rows.with_columns(tags=pl.Series(tags, dtype=SCHEMA["tags"]))
+
+    @cached_property
+    def draw(self) -> Draw | None:
+        """None if firth didn't draw the sample."""
+        return latest_draw(self._tickets)
+
+    @cached_property
+    def is_spent(self) -> bool:
+        """Whether the model has learned from the answers."""
+        answered, others = self._compared
+        return has_learned(self.model, answered, Texts.of(others), self.draw)
+
+    @property
+    def _name(self) -> str:
+        return self.sheet.name if self.sheet else str(options_of(self.corpus).decisions)
+
+    @cached_property
+    def _tags(self) -> set[str]:
+        return {NO_TAG, *chain(*tag_names(self.model.tags, self.corpus).values())}
+
+    @cached_property
+    def _population(self) -> pl.DataFrame:
+        return population_of(self.corpus)
+
+    @cached_property
+    def _answers(self) -> pl.DataFrame:
+        assert self.sheet and self._population.height  # reading it finds the corpus's columns
+        return answers_in(self.sheet, self.corpus, self.model.tags, self.column)
+
+    @cached_property
+    def _tickets(self) -> dict[Ticket, list[str] | None]:
+        """With the sheet's answers. Those of decisions are in the population."""
+        if self.sheet is None:
+            return dict.fromkeys(tickets_of(self.corpus))
+        found: dict[Ticket, list[str] | None] = {}
+        rows, strays = self._answers["id", "text", "tags"].rows() * is_drawn(self.sheet), 0
+        for id, text, tags in rows:
+            if ticket := Ticket.parse(text):
+                found[ticket] = self._agreed(id, found.get(ticket), tags)
+            strays += bool(tags and not ticket)
+        if strays and not found:
+            raise FirthError(f"{self._name}: its column {TICKET} has been changed. Draw it again.")
+        if strays:
+            warn(f"{self._name}: left out {counted(strays, 'row')} that firth didn't draw.")
+        drawn = latest_draw(found)  # a sheet may go on with a sample that decisions began
+        return {each: None for each in tickets_of(self.corpus) if each.draw == drawn} | found
+
+    def _drawn(self) -> pl.DataFrame:
+        """The answers of earlier draws are a person's tags like any others."""
+        tags, asked = self._population["tags"].to_list(), np.zeros(self._population.height, bool)
+        for draw in sorted({ticket.draw for ticket in self._tickets}):
+            own = {each.lot: answer for each, answer in self._tickets.items() if each.draw == draw}
+            lots = pl.Series(list(own), dtype=pl.UInt64).implode()
+            met = in_order_of(draw, self._population).filter(pl.col("lot").is_in(lots))
+            for row, lot in met["row", "lot"].rows():
+                tags[row], asked[row] = own[lot] or tags[row], draw == self.draw
+        return self._population.with_columns(
+            tags=pl.Series(tags, dtype=SCHEMA["tags"]), asked=asked
+        )
+
+    def _tagged_file(self) -> pl.DataFrame:
+        """Its rows are found by their texts, and among copies by their ids."""
+        rows, answers = self._population, self._answers.filter(pl.col("text").str.contains(r"\w"))
+        free: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        for row, id, key in rows.join(answers, on="key", how="semi")["row", "id", "key"].rows():
+            free[key][row] = id
+        said: dict[tuple[str, int], list[str] | None] = {}
+        for id, key, tags in answers["id", "key", "tags"].rows():
+            said[id, key] = self._agreed(id, said.get((id, key)), tags)
+        strangers = [id for id, key in said if key not in free]
+        self._refuse_strangers(strangers, len(said))
+        waiting, given = dict.fromkeys(said), dict[int, tuple[str, int]]()
+        for by_id in (True, False):
+            for id, key in list(waiting):
+                fitting = (row for row, own in free[key].items() if own == id or not by_id)
+                if (row := min(fitting, default=None)) is not None:
+                    given[row] = id, key
+                    del free[key][row], waiting[id, key]
+        # If the input has tags for only some of them, those had them before, and were drawn too.
+        tags, turn = rows["tags"].to_list(), np.full(rows.height, -1)
+        untagged = [row for row in given if tags[row] is None]
+        places = {pair: at for at, pair in enumerate(said)}
+        for row in untagged or given:
+            tags[row], turn[row] = said[given[row]] or tags[row], places[given[row]]
+        return rows.with_columns(
+            tags=pl.Series(tags, dtype=SCHEMA["tags"]), asked=turn >= 0, turn=turn
+        )
+
+    def _agreed(self, id: str, one: list[str] | None, other: list[str] | None) -> list[str] | None:
+        if one and other and {*map(str.casefold, one)} != {*map(str.casefold, other)}:
+            raise FirthError(f"{self._name} has the row {id!r} twice, with other tags. Keep one.")
+        return one or other
+
+    def _refuse_strangers(self, ids: list[str], among: int) -> None:
+        lacks = f"{self.corpus.name} lacks {len(ids):,} of the {among:,} rows of {self._name}"
+        if ids and len(ids) > (
+            among - 1 if options_of(self.corpus).where else _MOST_STRANGERS * among
+        ):
+            raise FirthError(
+                f"{lacks}, such as {ids[0]!r}, and a sample stands only for the rows that it was "
+                "drawn from. Draw one with `tags next --random`. If these were drawn at random "
+                "and taken out, give their file as an input too."
+            )
+        if ids:
+            warn(f"{lacks}, such as {ids[0]!r}. They are left out.")
+
+    def _answered_part(self, ordered: pl.DataFrame) -> pl.DataFrame:
+        """A person may stop anywhere, since any first part of a random order is a random sample."""
+        is_known = ordered["tags"].is_not_null().to_numpy()
+        answers = is_known & ordered["asked"].to_numpy()
+        end = int(np.append(0, (answers - _GAP * ~is_known).cumsum()).argmax())
+        total, used = int(answers.sum()), int(answers[:end].sum())
+        passed = ordered[: np.flatnonzero(answers)[-1]].filter(~_IS_KNOWN)
+        fix = "Tag those too, writing `none` where no tag fits."
+        if not passed["asked"].all():
+            fix = (
+                "Some were never drawn: the input has other rows than it had then. Add them to "
+                "the sample with `tags next --random --checked`."
+            )
+        gaps = f"{counted(passed.height, 'row')} with no answer, such as {passed['id'].first()!r}"
+        if 2 * used < total:
+            raise FirthError(
+                f"{self._name} can't stand for {self.corpus.name}: among its {total:,} answers, "
+                f"the sample has {gaps}. {fix}"
+            )
+        if passed.height:
+            later = f", and the last {counted(total - used, 'answer')} can't be used" * (
+                used < total
+            )
+            warn(f"{self._name} has {gaps}. The figures allow for the worst{later}. {fix}")
+        elif blank := ordered[end:].filter("asked").height:
+            warn(f"{self._name}: left out its last {counted(blank, 'row')}, with no answer yet.")
+        return ordered[:end]
+
+    @cached_property
+    def _compared(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The documents that were answered, and some of those that nobody has read."""
+        answered = self.rows.filter("asked", _IS_KNOWN)
+        answered = answered.sort("turn") if "turn" in answered else answered
+        others = in_order_of(Draw(0, 0), self.rows.filter(~_IS_KNOWN)).head(_COMPARED)
+        found = documents_at(self.corpus, np.append(answered["row"], others["row"]))
+        return found[: answered.height].with_columns(answered["tags"]), found[answered.height :]
+
+    def _nothing_checked(self) -> FirthError:
+        draw = "Draw a sample with `tags next --random -o FILE`, and fill it in."
+        if self.sheet is None and not self._tickets:
+            return FirthError(
+                f"{self._name} has no decision on a row that was drawn at random, and rows that "
+                f"were picked or tagged in bulk prove nothing. {draw}"
+            )
+        if not self.rows["asked"].any():
+            return FirthError(
+                f"{self._name} was drawn from other rows than {self.corpus.name}. {draw}"
+            )
+        return FirthError(f"{self._name}: no row of the sample has a tag yet. Fill some in.")
+
+    def _warn_of_other_tags(self, answers: list[str]) -> None:
+        """A slip can't be told from a new topic, so neither is corrected."""
+        if not (others := [tag for tag in answers if tag not in self._tags]):
+            return
+        if len(others) == len(answers):
+            raise FirthError(
+                f"{self._name} has none of the tagger's tags, but others, such as {others[0]!r}. "
+                "Check its tag column, or rename tags with --tag-map."
+            )
+        near = {tag: nearest_spellings(tag, self._tags)[:1] for tag in dict.fromkeys(others)}
+        rarest = sorted(near, key=lambda tag: (not near[tag], others.count(tag)))
+        shown = (repr(tag) + "".join(f" (or {n!r}?)" for n in near[tag]) for tag in rarest)
+        more = f" and {len(near) - _EXAMPLES:,} more" * (len(near) > _EXAMPLES)
+        warn(
+            f"{self._name}: the tagger lacks the tag of {counted(len(others), 'answer')}, so it is "
+            f"wrong there: {', '.join(list(shown)[:_EXAMPLES])}{more}. Correct any slip."
+        )
