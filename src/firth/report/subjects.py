@@ -12,11 +12,11 @@ from firth.errors import FirthError, warn
 from firth.models import Model, open_model
 from firth.options import PathLike
 from firth.report.options import ReportOptions
-from firth.tagging import Tagger
+from firth.tagging import Shares, Tagger
 from firth.tagging.columns.choosing import filled
 from firth.vectors import Comparison, Vectors
 
-Shown = Model | Comparison
+Shown = Model | Comparison | Shares
 ModelOrPath = Shown | PathLike
 Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
 
@@ -55,7 +55,7 @@ def subjects_of(
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, model in _opened(sources, options.label_language, test):
         asked = {
-            "words": None if isinstance(model, Comparison) else options.words,
+            "words": None if isinstance(model, Comparison | Shares) else options.words,
             "tags": options.tags if isinstance(model, Tagger) else None,
             "probe": options.probe if isinstance(model, Counts) else None,
         }
@@ -97,6 +97,8 @@ def _opened(
                 model.columns if test is None else filled(model.columns, model._read(test))
             ):
                 yield f"{name}: {column}" if name else column, model.columns[column]
+        elif isinstance(model, Shares) and model.columns:
+            yield from ((f"{name}: {c}" if name else c, own) for c, own in model.columns.items())
         else:
             yield name, model
 

@@ -13,6 +13,7 @@ from firth.report.figures.timeline import has_timeline
 from firth.report.options import ReportOptions
 from firth.report.page import page
 from firth.report.sections.accuracy import accuracy_section
+from firth.report.sections.shares import shares_section
 from firth.report.sections.tagger import EXPLAINED_DOCUMENTS, tagger_section
 from firth.report.sections.themes import themes_section
 from firth.report.sections.words import (
@@ -24,7 +25,7 @@ from firth.report.sections.words import (
 from firth.report.subjects import Models, Shown, Subject, named, subjects_of
 from firth.runtime.progress import progress
 from firth.storage import atomic_file, check_output
-from firth.tagging import Tagger
+from firth.tagging import Shares, Tagger
 from firth.tagging.evaluation import Evaluation
 from firth.tagging.options import THRESHOLD
 from firth.vectors import Comparison
@@ -38,8 +39,8 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
 
     Args:
         path: The file to write.
-        models: Models or their paths, or results of `firth.vectors.compare`; in a mapping, each
-            under the name to show.
+        models: Models or their paths, or results of `Tagger.shares` or `firth.vectors.compare`;
+            in a mapping, each under the name to show.
         {options}
 
     Raises:
@@ -128,6 +129,8 @@ def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) ->
     name, model, words, tags, probes, _ = subject
     if isinstance(model, Comparison):
         return [comparison_section(name, model)]
+    if isinstance(model, Shares):
+        return [shares_section(name, model)]
     if isinstance(model, Counts):
         return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):

@@ -5,6 +5,9 @@ from .deciding.outlook import TagOutlook as TagOutlook
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence
 from .method import Place as Place
+from .shares.results import Change as Change
+from .shares.results import Share as Share
+from .shares.results import Shares as Shares
 from .suggestions import Suggested as Suggested
 from .suggestions import Suggestion as Suggestion
 from .tagger import Tagger as Tagger

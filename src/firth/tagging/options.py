@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from firth.corpus.grouping.options import GroupOptions
 from firth.corpus.options import assignments
 from firth.errors import check_int, check_strings
 from firth.options import (
@@ -265,6 +266,24 @@ class ApplyOptions(ThreadsOption, CheckedOption, PrecisionOption):
         False,
         "Also write the accepted tags into the empty cells of the tag column. Nothing learns from "
         "them until a person changes or confirms them.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharesOptions(ThreadsOption, GroupOptions, CheckedOption):
+    tag: str | Iterable[str] = option(
+        (),
+        "Report only this tag, and look for changes only in it. Repeat for more.",
+        _rules,
+        flag=list[str] | None,
+        metavar="TAG",
+        shown="all",
+    )
+    margin: float = option(
+        0.02,
+        "Say how many more rows to check, for intervals that reach this far each way.",
+        number(0, 0.5, above=True),
+        metavar="SHARE",
     )
 
 

@@ -41,6 +41,7 @@ from firth.tagging.options import (
     DiscoverOptions,
     EvaluateOptions,
     NextOptions,
+    SharesOptions,
     SuggestManyOptions,
     SuggestOneOptions,
     SuggestOptions,
@@ -77,6 +78,7 @@ if TYPE_CHECKING:
 
     from firth.corpus import Documents
     from firth.tagging.checking.sample import Check
+    from firth.tagging.shares.results import Shares
 
 _EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
 _DEFAULTS = TrainOptions()
@@ -426,6 +428,18 @@ class Tagger:
             return []
         found = self._suggested(Texts.of(rows), SuggestOptions(k=3))
         return list(map(Unsure, rows["id"], rows["title"], rows["text"], found))
+
+    @keywords(SharesOptions)
+    def shares(self, documents: "Documents", options: SharesOptions) -> "Shares":
+        """Return each tag's share of the documents, with a 95% interval if a sample is `checked`.
+
+        Args:
+            documents: Any tags that they have are taken to be true.
+            {options}
+        """
+        from firth.tagging.shares.sharing import shares_of
+
+        return shares_of(self._checks(documents, options.checked), self.labels, options)
 
     @keywords(EvaluateOptions)
     def evaluate(self, documents: "Documents", options: EvaluateOptions) -> Evaluation:

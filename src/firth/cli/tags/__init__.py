@@ -14,7 +14,7 @@ import firth
 from firth.cli.arguments import Inputs, Json, OptionalInputs, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
 from firth.cli.output import note, print_json
-from firth.cli.tags import listings, measures, themes
+from firth.cli.tags import listings, measures, shares, themes
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
@@ -28,6 +28,7 @@ from firth.tagging.options import (
     EvaluateOptions,
     ModelOptions,
     NextOptions,
+    SharesOptions,
     SuggestManyOptions,
     TrainOptions,
     UpdateOptions,
@@ -197,6 +198,36 @@ def next_to_tag(
     if not found:
         note("Note: no untagged document with text was read. --tag-field none ignores tags.")
     listings.unsure(found, as_json)
+
+
+@app.command("shares")
+@with_flags
+def shares_of_tags(
+    model: TaggerFile,
+    inputs: Inputs,
+    options: SharesOptions,
+    reading: ReadOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="A table (.csv, .xlsx, ...), or a page (.html)."),
+    ] = None,
+    language: Language = None,
+    as_json: Json = False,
+) -> None:
+    """Estimate each tag's share of a file, with an interval from a checked sample."""
+    corpus = open_corpus(inputs, reading)
+    if output:
+        _check_output(output, [model, *corpus.paths], options, reading)
+        shares.check_name(output)
+    result = _loaded(model, language).shares(corpus, **vars(options))
+    if output:
+        shares.write(result, output, ", ".join(path.name for path in corpus.paths))
+    if as_json:
+        print_json(result.to_json())
+    else:
+        shares.shown(result, output)
+    if not result.has_intervals:
+        shares.recommend_sample(model, themes.as_read(inputs, reading))
 
 
 @app.command()

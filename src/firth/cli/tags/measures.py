@@ -75,6 +75,8 @@ def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
     for name, own in (result.columns or {"": result}).items():
         column_heading(name)
         _decisions(own, tagger.columns.get(name, tagger))
+    if result.accept:
+        say("Counts of accepted rows are not the tags' shares. For those, use `firth tags shares`.")
 
 
 def _decisions(result: "Applied", tagger: "Tagger") -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -49,6 +50,24 @@ def output_format(path: PathLike) -> str:
     if format := _SUFFIXES.get(Path(path).suffix.lower()):
         return format
     raise FirthError(f"{path}: the output's name must end in one of {', '.join(_SUFFIXES)}.")
+
+
+def table_format(path: PathLike, *others: str) -> str:
+    """That of a new table. `others` are further endings for the message to offer."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in TABLE_SUFFIXES or suffix == ".xlsm":
+        endings = ", ".join([*others, ".csv", ".tsv", ".xlsx", ".parquet"])
+        raise FirthError(f"{path}: the output's name must end in {endings} or .jsonl.")
+    return TABLE_SUFFIXES[suffix]
+
+
+def write_records(records: list[dict[str, Any]], path: PathLike) -> None:
+    """A new table, whose format follows the path's name."""
+    format = table_format(path)
+    batch = pl.DataFrame({"record": pl.Series(records, dtype=pl.Object)})
+    batch = batch.with_columns(**dict.fromkeys(["id", "title", "text", "tags"]))
+    with atomic_file(path) as temporary:
+        converted.write([batch], pl.Schema(), format, temporary)
 
 
 def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathLike) -> None:

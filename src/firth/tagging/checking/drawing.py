@@ -9,11 +9,11 @@ import polars as pl
 from firth.corpus.columns.keys import key_named
 from firth.corpus.corpus import latest_pass, read
 from firth.corpus.decisions.tickets import TICKET, Draw, Ticket
-from firth.corpus.writing import TABLE_SUFFIXES, converted
+from firth.corpus.writing import write_records
 from firth.errors import FirthError, collected_notes, warn
 from firth.features.passages import split_fields
 from firth.options import PathLike
-from firth.storage import atomic_file, check_output
+from firth.storage import check_output
 from firth.tagging.checking.answers import answers_in, is_drawn, own_name, tag_column
 from firth.tagging.checking.population import documents_at, in_order_of
 from firth.tagging.checking.sample import Check
@@ -73,10 +73,6 @@ def _draw_for(checks: list[Check], seed: int) -> Draw:
 def _write_sheet(checks: Mapping[str, Check], documents: pl.DataFrame, path: PathLike) -> None:
     """It has the earlier sheet's rows too, so that it stands for the whole sample."""
     first = next(iter(checks.values()))
-    if not (format := TABLE_SUFFIXES.get(Path(path).suffix.lower())) or Path(path).match("*.xlsm"):
-        raise FirthError(
-            f"{path}: a sheet's name must end in .csv, .tsv, .xlsx, .parquet or .jsonl."
-        )
     path = check_output(path, [*first.corpus.paths, *(first.sheet.paths if first.sheet else ())])
     _refuse_filled(checks, path)
     context = latest_pass(first.corpus)[0]
@@ -98,10 +94,7 @@ def _write_sheet(checks: Mapping[str, Check], documents: pl.DataFrame, path: Pat
         raise FirthError(
             f"{first.corpus.name} has no untagged row to draw. --tag-field none ignores tags."
         )
-    batch = pl.DataFrame({"record": pl.Series(records, dtype=pl.Object)})
-    batch = batch.with_columns(**dict.fromkeys(["id", "title", "text", "tags"]))
-    with atomic_file(path) as temporary:
-        converted.write([batch], pl.Schema(), format, temporary)
+    write_records(records, path)
 
 
 def _refuse_filled(checks: Mapping[str, Check], path: Path) -> None:

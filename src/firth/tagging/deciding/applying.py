@@ -50,7 +50,8 @@ class Applied:
     expected_precision: float | None = None
     """None if no row was accepted, or if the tags are unchecked themes."""
     per_tag: Counter[str] = field(default_factory=Counter, repr=False)
-    """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits."""
+    """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits.
+    These are not the tags' shares, which `Tagger.shares` estimates."""
     tags: list[TagOutlook] = field(default_factory=list, repr=False)
     """What to expect of each tag; empty if they are unchecked themes."""
     columns: dict[str, "Applied"] = field(default_factory=dict, repr=False)
