@@ -43,6 +43,7 @@ nav:
       - applying.md
       - columns.md
       - reviewing.md
+      - finding.md
       - linear-method.md
   - Check and show the results:
       - evaluating.md

@@ -5,6 +5,7 @@ from .deciding.outlook import TagOutlook as TagOutlook
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence
 from .method import Place as Place
+from .screening.finder import Found as Found
 from .shares.results import Change as Change
 from .shares.results import Share as Share
 from .shares.results import Shares as Shares

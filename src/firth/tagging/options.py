@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from firth.corpus.grouping.options import GroupOptions
 from firth.corpus.options import assignments
-from firth.errors import check_int, check_strings
+from firth.errors import FirthError, check_int, check_strings
 from firth.options import (
     ClusterOptions,
     Options,
@@ -288,8 +288,26 @@ class SharesOptions(ThreadsOption, GroupOptions, CheckedOption):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NextOptions(ThreadsOption, SeedOption, CheckedOption):
+class FindOptions(ThreadsOption):
     n: int = option(100, "How many documents to list.", whole(1, 1_000))
+    find: str | None = option(
+        None, "List the untagged rows that are likeliest to have this tag.", metavar="TAG"
+    )
+    recall: float | None = option(
+        None,
+        "Say whether at least this share of the rows with that tag has been found.",
+        number(0, 1, above=True),
+        metavar="P",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.recall and self.find is None:
+            raise FirthError("--recall is about one tag. Name it with --find.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NextOptions(FindOptions, SeedOption, CheckedOption):
     random: bool = option(
         False,
         "Draw them at random, to check the tagger. With `checked` or decisions, draw further rows "
@@ -298,3 +316,10 @@ class NextOptions(ThreadsOption, SeedOption, CheckedOption):
     output: PathLike | None = option(
         None, "With `random`, a sheet to fill in: .csv, .tsv, .xlsx, .parquet or .jsonl.", flag=None
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.random and self.find is not None:
+            raise FirthError("--random and --find choose rows in different ways. Give only one.")
+        if not self.random and (self.checked is not None or self.output):
+            raise FirthError("--checked and --output are for a random sample. Add --random.")

@@ -40,6 +40,7 @@ from firth.tagging.options import (
     AuditOptions,
     DiscoverOptions,
     EvaluateOptions,
+    FindOptions,
     NextOptions,
     SharesOptions,
     SuggestManyOptions,
@@ -50,6 +51,8 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.ranking import map_slices
+from firth.tagging.screening.finder import Found
+from firth.tagging.screening.finding import find
 from firth.tagging.stored import load_models, save_models
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
 from firth.tagging.training.setup import (
@@ -410,6 +413,7 @@ class Tagger:
         """Return the untagged documents most worth tagging: unsure, and unlike one another.
 
         With `random` they are a random sample instead, and have no suggestions.
+        With `find`, they are the likeliest to have that tag, and the list is a `Found`.
 
         Args:
             documents: Those that have tags are passed over. Several columns take turns to choose,
@@ -420,8 +424,8 @@ class Tagger:
             from firth.tagging.checking.drawing import draw
 
             return list(draw(self._checks(documents, options.checked), options))
-        if options.checked is not None or options.output:
-            raise FirthError("--checked and --output are for a random sample. Add --random.")
+        if options.find is not None:
+            return self._found(self._read(documents), options)
         parts, threads = self._chosen(self._read(documents)).values(), thread_count(options.threads)
         lists = (most_useful(own._model, read.batches(), options.n, threads) for own, read in parts)
         if (rows := in_turns(lists, options.n)).is_empty():
@@ -440,6 +444,22 @@ class Tagger:
         from firth.tagging.shares.sharing import shares_of
 
         return shares_of(self._checks(documents, options.checked), self.labels, options)
+
+    @classmethod
+    @keywords(FindOptions)
+    def screen(cls, documents: "Documents", options: FindOptions) -> Found:
+        """Return what `next` does with `find`, but with no tagger: one known example is enough.
+
+        Args:
+            documents: They are held in memory. One that has any tag counts as read.
+            {options}
+        """
+        return find(_read(documents), options)
+
+    def _found(self, corpus: "firth.Corpus", options: FindOptions) -> Found:
+        name, tag = self._names.find(options.find or "") if self.columns else ("", options.find)
+        own = self._parts[name]
+        return find(own._read(corpus), replace(options, find=tag), own._model, own.labels)
 
     @keywords(EvaluateOptions)
     def evaluate(self, documents: "Documents", options: EvaluateOptions) -> Evaluation:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -14,7 +14,7 @@ import firth
 from firth.cli.arguments import Inputs, Json, OptionalInputs, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
 from firth.cli.output import note, print_json
-from firth.cli.tags import listings, measures, shares, themes
+from firth.cli.tags import listings, measures, screening, shares, themes
 from firth.corpus.options import ReadOptions
 from firth.errors import FirthError, check_int
 from firth.options import PathLike
@@ -26,6 +26,7 @@ from firth.tagging.options import (
     AuditOptions,
     DiscoverOptions,
     EvaluateOptions,
+    FindOptions,
     ModelOptions,
     NextOptions,
     SharesOptions,
@@ -176,8 +177,14 @@ def apply(
 @app.command("next")
 @with_flags
 def next_to_tag(
-    model: TaggerFile,
-    inputs: Inputs,
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[MODEL] INPUT...",
+            help="A tagger, which --find can do without. Then files, folders, or - for standard "
+            "input.",
+        ),
+    ],
     options: NextOptions,
     reading: ReadOptions,
     output: Annotated[
@@ -188,10 +195,22 @@ def next_to_tag(
     as_json: Json = False,
 ) -> None:
     """List the untagged rows most worth tagging: unsure, and unlike one another."""
+    from firth.storage import stored_kind
+
+    model, inputs, options = Path(paths[0]), paths[1:], replace(options, output=output)
+    if options.find is not None and not (model.is_file() and stored_kind(model)):
+        asked = {each.name: getattr(options, each.name) for each in fields(FindOptions)}
+        screening.found(firth.Tagger.screen(open_corpus(paths, reading), **asked), as_json)
+        return
+    if not inputs:
+        raise FirthError("Give a MODEL and an INPUT. With --find, an INPUT is enough.")
     tagger, corpus = _loaded(model, language), open_corpus(inputs, reading)
     if output:
-        _check_output(output, [model, *corpus.paths], options, reading)
-    found = tagger.next(corpus, **vars(replace(options, output=output)))
+        _check_output(output, [model, *corpus.paths], replace(options, output=None), reading)
+    found = tagger.next(corpus, **vars(options))
+    if isinstance(found, firth.tagging.Found):
+        screening.found(found, as_json)
+        return
     if output and not as_json:
         listings.sheet(len(found), tagger, output)
         return

@@ -114,6 +114,11 @@ def cut_out(
     return Sparse(starts, columns[: np.int64(size) + _AHEAD], values[:size])
 
 
+def padded(run: Sparse) -> Sparse:
+    """Rows of float32 values, in the form that `cut_out` gives."""
+    return run._replace(columns=np.pad(run.columns.astype(np.uint32), (0, _AHEAD)))
+
+
 @kernel
 def count_together(run: Sparse, marks: Array, counts: Array) -> None:
     """Add 1 to `counts[f, lane]` for each row that holds f and has that lane's mark."""

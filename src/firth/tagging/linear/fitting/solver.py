@@ -126,7 +126,7 @@ class _Solver:
         rows, marks = block.rows[order], np.zeros(len(order), np.uint16)
         lanes = (1 << block.positives.rows).astype(np.uint16)
         np.add.at(marks, block.rows.searchsorted(block.positives.values), lanes)
-        self.is_held, self.state = problem.is_held()[rows], _first_state(marks[order])
+        self.is_held, self.state = problem.is_held()[rows], first_state(marks[order])
         self._copy_rows(source, rows)
         self._model = self._first_model()
         self._add_pmi_to_gains()
@@ -212,7 +212,7 @@ class _Solver:
             goals[rows] *= np.where(self._new_shares < 1, reached, 1)
 
 
-def _first_state(marks: NDArray[np.uint16]) -> Duals:
+def first_state(marks: NDArray[np.uint16]) -> Duals:
     size = len(marks)
     goals = np.full((size, LANES), -1, np.float32)
     goals[marks > 0] += 2 * (marks[marks > 0, None] >> np.arange(LANES, dtype=np.uint16) & 1)
