@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from firth.arrays.dense import Floats
 from firth.arrays.ragged import Integers, Sparse
 from firth.features.bags import Features
-from firth.features.document_vectors import batches_of
 from firth.features.neighbours import TfIdf
 from firth.features.passages import Texts
 from firth.runtime.parallel import Pool
+from firth.tagging.ranking import rows_at_once
 from firth.text import Tokenizer
 
 # Tuned on the even ids of the screening sets and stackoverflow, and arxiv's and mathse's train.
@@ -28,9 +28,8 @@ class Ranker:
     """Holds the rows' features, which no tag has a part in. The rows must be in random order."""
 
     def __init__(self, rows: pl.DataFrame, tokenizer: Tokenizer, threads: int) -> None:
-        texts = Texts.of(rows)
         with Pool(threads) as pool:
-            parts = map(texts.take, batches_of(texts))
+            parts = map(Texts.of, rows.iter_slices(rows_at_once(1)))
             bags = pool.run(lambda part: Features.read(tokenizer, part).bags, parts)
             tf_idf = replace(TfIdf.of(Sparse.joined(bags)), least_idf=0)
             is_shared = tf_idf.ngrams.documents > 1  # the others say nothing of another row
