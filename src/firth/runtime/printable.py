@@ -22,3 +22,8 @@ def shell_quoted(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent_down(share: float) -> str:
+    """For a lower bound, which rounding must not raise."""
+    return f"{int(round(1000 * share, 6)) / 10:.1f}%"

@@ -381,6 +381,8 @@ class Tagger:
         rows are written there, and the result is an `Applied`, which counts the decisions.
         A tagger of several columns adds them for each, under names such as `area_score`.
 
+        With `checked`, that sample sets the threshold, and its rows keep their checked tags.
+
         Args:
             documents: Those that have tags keep them.
             {options}
@@ -388,17 +390,24 @@ class Tagger:
         from firth.corpus.corpus import options_of
         from firth.corpus.decisions.tag_map import TagMap
         from firth.corpus.writing import extended_frame, write_extended
+        from firth.tagging.checking.answers import opened
 
-        corpus, threads = self._read(documents), thread_count(options.threads)
+        corpus, sheet = opened(self._read(documents), options.checked)
+        threads = thread_count(options.threads)
         tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
 
         def applier_of(own: Tagger, read: "firth.Corpus") -> Applier:
-            settings = options.precision, threads, tag_map, own._column
-            return Applier(own._model, own.labels, *settings, corpus=read, fill=options.fill)
+            settings = own.labels, options.precision, threads, tag_map, own._column
+            if options.checked is None:
+                return Applier(own._model, *settings, corpus=read, fill=options.fill)
+            from firth.tagging.checking.accepting import CheckedApplier  # loads scipy.stats
+            from firth.tagging.checking.sample import Check
 
-        parts = {
-            c: (applier_of(own, read), read) for c, (own, read) in self._chosen(corpus).items()
-        }
+            check = Check(own._model, read, sheet, own._column)
+            return CheckedApplier(check, *settings, corpus=read, fill=options.fill)
+
+        own = self._chosen(corpus)
+        parts = for_each(own, lambda c: (applier_of(*own[c]), own[c][1]))
         applier = Appliers(parts) if self.columns else parts[""][0]
         if options.output is None:
             result = extended_frame(corpus, applier.extend, applier.columns)

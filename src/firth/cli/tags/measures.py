@@ -8,7 +8,7 @@ import firth.labels
 from firth.cli.output import note, print_json, print_section, print_table, say, say_line
 from firth.cli.tags.listings import column_heading, scored, shortened
 from firth.corpus.options import NO_TAG
-from firth.runtime.printable import counted, shell_quoted
+from firth.runtime.printable import counted, percent_down, shell_quoted
 
 if TYPE_CHECKING:
     from firth.tagging import Applied, Evaluation, Tagger
@@ -82,7 +82,7 @@ def applied(result: "Applied", tagger: "Tagger", path: Path) -> None:
 def _decisions(result: "Applied", tagger: "Tagger") -> None:
     judged, goal = result.accept + result.review, f"{100 * result.precision:g}%"
     share = f"{result.accept / max(judged, 1):.0%} of those not kept"
-    is_unchecked = tagger._model.held_out.is_unchecked
+    is_unchecked = tagger._model.held_out.is_unchecked and not result.checked
     doubt = (
         "no text, or an unclear theme" if is_unchecked else f"not sure enough to be {goal} right"
     )
@@ -92,7 +92,7 @@ def _decisions(result: "Applied", tagger: "Tagger") -> None:
         [
             ("accept", result.accept, share + filled),
             ("review", result.review, doubt),
-            ("kept", result.kept, "they had tags"),
+            ("kept", result.kept, "they had tags" + ", or were checked" * bool(result.checked)),
             *[("edited", result.edited, "changed by hand, and left so")] * bool(result.edited),
         ],
     )
@@ -104,9 +104,18 @@ def _decisions(result: "Applied", tagger: "Tagger") -> None:
     say(_unfamiliar(result.unfamiliar_share, "untagged rows"))
     if is_unchecked:
         say("The themes are unchecked, so firth promises no precision.")
+    if result.precision_bound is not None:
+        say(
+            f"Of the {counted(result.checked, 'checked row')}, {result.checked_accepted:,} would "
+            f"be accepted, and {result.checked_wrong:,} of those wrongly."
+        )
+        bound = percent_down(result.precision_bound)
+        say(f"So with 95% confidence, at least {bound} of the accepted rows have no wrong tag.")
+    if is_unchecked or result.checked:
         counts = result.per_tag.most_common(_MOST_TAGS)
-        print_section(["tag", "accepted"], counts)
-    if result.expected_precision is None:
+        names = firth.labels.display_names(tagger.labels, dict(counts))
+        print_section(["tag", "accepted"], [(names[tag], count) for tag, count in counts])
+    if result.checked or result.expected_precision is None:
         return
     promise = "promises" if result.promised else "can't promise"
     expected = f"{result.expected_precision:.1%} of the accepted tags to be right"

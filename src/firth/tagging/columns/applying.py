@@ -45,6 +45,7 @@ class Appliers:
             total.kept += own.kept
             total.edited += own.edited
             total.filled += own.filled
+            total.checked = max(total.checked, own.checked)
             right += own.accept * (own.expected_precision or 0)
         total.expected_precision = right / total.accept if total.accept else None
         return total

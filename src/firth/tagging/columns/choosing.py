@@ -15,9 +15,12 @@ Result = TypeVar("Result")
 
 
 def for_each(names: Iterable[str], call: Callable[[str], Result]) -> dict[str, Result]:
-    """Warnings and errors say which column they are about."""
-    results = {}
+    """Warnings and errors say which column they are about, if it has a name."""
+    results: dict[str, Result] = {}
     for name in names:
+        if not name:
+            results[name] = call(name)
+            continue
         try:
             with collected_notes() as notes:
                 results[name] = call(name)

@@ -161,6 +161,8 @@ class Rule:
     """How many held-out rows would be accepted."""
     borne_out: float
     """Their right suggestions, as a share of those expected; at most 1."""
+    is_tested: bool = False
+    """Whether a sample of the file has set it, so that it needs no held-out rows."""
 
     @classmethod
     def of(cls, estimates: Estimates, precision: float) -> Self:
@@ -195,7 +197,7 @@ class Rule:
         holds = {
             Reason.UNKNOWN: np.isin(rows.familiarity, (NO_WORDS, NO_KNOWN_WORD)),
             Reason.TOO_LONG: rows.familiarity == TOO_LONG,
-            Reason.UNTESTED: np.full(rows.height, not judge.table.height),
+            Reason.UNTESTED: np.full(rows.height, not (judge.table.height or self.is_tested)),
             Reason.UNFAMILIAR: ~judge.is_familiar(rows) | (familiar < 0.5),
             Reason.UNSURE: ~is_sure[:, 0],
             Reason.RIVALLED: vetoed.any(axis=1),
@@ -215,15 +217,15 @@ class Rule:
         unfamiliar = self.estimates.unfamiliar_share or 0
         if not documents:
             return (
-                "this tagger has no held-out documents. Train it again on tagged documents, by "
-                "the linear method"
+                "this tagger has no held-out documents that a person has read. Train it again on "
+                "tagged documents, by the linear method, or give a sample as --checked"
             )
         if self.estimates.judge.is_unchecked:
             checked = self.estimates.judge.model.held_out.checked
             who = f"people have checked only {checked}" if checked else "no person has checked any"
             return (
                 f"firth found these themes itself, and {who} of their rows. Check at least "
-                f"{FEWEST_CHECKED} at random, and teach them with `tags update`"
+                f"{FEWEST_CHECKED} from `tags next --random`, and give them as --checked"
             )
         if unfamiliar > _MOST_NOVEL:
             return (

@@ -49,11 +49,20 @@ class Applied:
     """Of the untagged rows, those unlike the training documents; None if too few to tell."""
     expected_precision: float | None = None
     """None if no row was accepted, or if the tags are unchecked themes."""
+    checked: int = 0
+    """How many rows of a random sample a person had tagged."""
+    precision_bound: float | None = None
+    """With a sample, at least this share of the accepted rows has no wrong tag, for 95 of 100
+    samples. None if no row was accepted."""
+    checked_accepted: int = 0
+    """The sample's rows that would have been accepted."""
+    checked_wrong: int = 0
+    """Those of them that would have had a wrong tag, or that had no answer."""
     per_tag: Counter[str] = field(default_factory=Counter, repr=False)
     """How many rows each tag was accepted for. `(no tag)` counts those that no tag fits.
     These are not the tags' shares, which `Tagger.shares` estimates."""
     tags: list[TagOutlook] = field(default_factory=list, repr=False)
-    """What to expect of each tag; empty if they are unchecked themes."""
+    """What to expect of each tag; empty if they are unchecked themes, or with a sample."""
     columns: dict[str, "Applied"] = field(default_factory=dict, repr=False)
     """For a tagger of several columns, each one's. The counts above are then their sums."""
 
@@ -105,10 +114,10 @@ class Applier:
         """The rows of `again` with `columns`. They are counted in `result`."""
         scored = self._scored(batch.drop("cells", strict=False) for batch in first)
         again = map(self._round.marked, again) if self._round else again
-        rule = Rule.of(Judge(self._model).of_file(scored), self.result.precision)
+        rule = self._rule(scored)
         outlook, result = Outlook(self._model.tags), self.result
         for batch, rows, words in _side_by_side(again, scored):
-            verdicts = rule(rows)
+            rows, verdicts = self._judged(rule, batch, rows)
             batch, accepted = self._decided(batch, rows, verdicts, words)
             outlook.add(rows, verdicts._replace(accepted=accepted))
             for decision, count in batch["decision"].value_counts().iter_rows():
@@ -119,11 +128,9 @@ class Applier:
         result.tags = outlook.by_tag(self._map)
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
         result.unfamiliar_share = rule.estimates.unfamiliar_share
-        self._doubt = rule.doubt(outlook.precision)
-        if rule.estimates.judge.is_unchecked:
-            result.tags = []
-        else:
-            result.expected_precision, self._swallowed = outlook.precision, outlook.mostly_lost()
+        if not rule.estimates.judge.is_unchecked:
+            self._swallowed = outlook.mostly_lost()
+        self._doubt = self._conclude(rule, outlook)
         result.promised = self._doubt is None
 
     def warn_of_doubts(self) -> None:
@@ -137,9 +144,29 @@ class Applier:
                 "other tags: there are too few examples to tell them. Tag more of them."
             )
 
+    def _rule(self, scored: ScoredFile) -> Rule:
+        return Rule.of(Judge(self._model).of_file(scored), self.result.precision)
+
+    def _is_settled(self, batch: pl.DataFrame) -> pl.Series:
+        """The rows that need no scores."""
+        return is_tagged(batch) | _is_disputed(batch)
+
+    def _judged(
+        self, rule: Rule, batch: pl.DataFrame, rows: Predictions
+    ) -> tuple[Predictions, Verdicts]:
+        return rows, rule(rows)
+
+    def _conclude(self, rule: Rule, outlook: Outlook) -> str | None:
+        """Complete `result`. Returns why the precision can't be promised."""
+        if rule.estimates.judge.is_unchecked:
+            self.result.tags = []
+        else:
+            self.result.expected_precision = outlook.precision
+        return rule.doubt(outlook.precision)
+
     def _scored(self, batches: Iterable[pl.DataFrame]) -> ScoredFile:
         def scored(batch: pl.DataFrame) -> tuple[Predictions, list[str], NDArray[np.uint64]]:
-            has_tags = is_tagged(batch) | _is_disputed(batch)
+            has_tags = self._is_settled(batch)
             blanked = batch.select(
                 pl.when(has_tags).then(pl.lit("")).otherwise(name).alias(name)
                 for name in ("title", "text", "fields")
