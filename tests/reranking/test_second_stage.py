@@ -1,6 +1,7 @@
 """A tagger with a second stage, as users meet it."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,9 @@ import pytest
 
 from firth import Tagger, Vectors, storage
 from firth.arrays.ragged import Ragged
+from firth.features.bags import Features
 from firth.features.passages import Texts
+from firth.tagging.reranking.names import Names
 from firth.tagging.stored import load_model
 from reranking.samples import LABELS, UNUSED, WORDS, records
 
@@ -67,6 +70,42 @@ def test_it_ranks_better_than_the_first_stage_alone(tagger, stored, tmp_path):
 def test_scores_are_calibrated(tagger, form):
     documents = [{"text": form.format(**each), "tags": each["tags"]} for each in TEST]
     assert tagger.evaluate(documents)["calibration_error"] < 0.04
+
+
+def test_a_reason_against_a_tag_reads_as_one(tagger, monkeypatch):
+    """Every part's weight is turned round, so that each wording is met on both sides."""
+
+    def reasons():
+        parts = (
+            p for found in suggested(tagger, k=20, explain=True) for s in found for p in s.evidence
+        )
+        return {
+            (re.sub(r"\d+", "N", p.word), p.weight < 0)
+            for p in parts
+            if p.kind == "name" and p.weight
+        }
+
+    found, evidence = reasons(), Names.evidence
+    monkeypatch.setattr(Names, "evidence", lambda *given: evidence(*given[:-1], -given[-1]))
+    assert found | reasons() == {
+        ("its name is in the text", False),
+        ("N% of its name is in the text", False),
+        ("only N% of its name is in the text", True),
+        ("the words give its name too much weight", True),
+    }
+
+
+def test_a_name_that_misleads_says_how_often():
+    """Half the records hold the first subject's name, and few of those have the subject."""
+    documents = records(1200)
+    for document in documents[::2]:
+        document["text"] += f" {LABELS['s0']}"
+    model = Tagger.train(documents, labels=LABELS, threads=1)._model
+    names = model.second_stage.source(Names)
+    found = names.search(Features.read(model.tokenizer, Texts([""], [LABELS["s0"]], [""])))
+    [part] = names.evidence(found, None, model.tags.index["s0"], model.tags, -0.4)
+    right = sum("s0" in document["tags"] for document in documents[::2])
+    assert part.word == f"its name meant this tag in only {right} of 600 training texts"
 
 
 def test_explanations_add_up_for_candidates_and_for_other_tags(tagger):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -37,6 +38,7 @@ _COUNTED = 64
 _WHOLE = 0.7  # a name counts as in the lead with this share of its letters; chosen by hand
 # A name that was never matched in training counts as right 0.3 times in 2; chosen by hand.
 _PRIOR_RIGHT, _PRIOR_MATCHES = 0.3, 2.0
+_COUNTED_TWICE = "the words give its name too much weight"
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ class Names:
     def search(self, features: Features) -> Found:
         names, reliability = self._matched(features.bags, PROPOSED)
         proposed = np.where(reliability > 0, self._owners[names], np.int32(-1))
-        return Found(proposed, (features.passages, reliability))
+        return Found(proposed, (features.passages, reliability, names))
 
     def _gram_sums(self, passages: Passages, tags: Ragged) -> NDArray[np.int64]:
         find = plain_gram_sums
@@ -138,7 +140,7 @@ class Names:
         return find(passages.ids, passages.lead_lengths, grams, tags, self.spelt)
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
-        (passages, reliability), tags = found.details, candidates.tags
+        (passages, reliability, _), tags = found.details, candidates.tags
         hits, ranks = (found.proposed.take(candidates.rows, 0) == tags.values[:, None]).nonzero()
         matched = np.zeros(len(tags.values))
         np.maximum.at(matched, hits, reliability[candidates.rows[hits], ranks])
@@ -160,11 +162,23 @@ class Names:
     def evidence(
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
     ) -> list[Evidence]:
+        return [Evidence(self._reason(found, tag, is_against=weight < 0), weight, kind=self.KIND)]
+
+    def _reason(self, found: Found, tag: int, *, is_against: bool) -> str:
+        """A name that is there can lower a tag, since the first stage has counted its words."""
+        passages, _, names = found.details
         if tag in found.proposed:
-            return [Evidence("its name is in the text", weight, kind=self.KIND)]
-        sums = self._gram_sums(found.details[0], Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
-        share = sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1)
-        return [Evidence(f"{share:.0%} of its name is in the text", weight, kind=self.KIND)]
+            if not is_against:
+                return "its name is in the text"
+            matches, right = self.record[:, names[found.proposed == tag][0]].tolist()
+            if 2 * right < matches:
+                return f"its name meant this tag in only {right:,} of {matches:,} training texts"
+            return _COUNTED_TWICE
+        sums = self._gram_sums(passages, Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
+        percent = ceil(100 * sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1))
+        if is_against and percent == 100:
+            return _COUNTED_TWICE
+        return "only " * is_against + f"{percent}% of its name is in the text"
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return self._table.tensors("names") | {

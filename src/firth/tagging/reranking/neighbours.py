@@ -128,8 +128,9 @@ class Neighbours:
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
     ) -> list[Evidence]:
         near = np.union1d(*(each.documents[each.cosines > 0] for each in found.details[:2]))
-        having = np.count_nonzero(self.voters.tagged.take(near).values == tag)
-        words = f"on {having} of the {len(near)} nearest training documents"
+        having = int(np.count_nonzero(self.voters.tagged.take(near).values == tag))
+        only = "only " * (weight < 0 < having)
+        words = f"on {only}{having} of the {len(near)} nearest training documents"
         return [Evidence(words, weight, kind=self.KIND)]
 
     def tensors(self) -> dict[str, NDArray[Any]]:
