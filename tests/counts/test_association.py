@@ -43,6 +43,31 @@ def test_only_supported_words_are_listed(counts, run, tmp_path):
     assert "too few" in run("counts", "ratios", tmp_path / "counts", "cleo", "odd").out
 
 
+def test_a_probe_goes_with_a_word_only_if_its_interval_says_so(counts, run, tmp_path):
+    assert [each.side for each in counts.ratios("tea", "rye", ["green", "do", "loaf"])] == [
+        1,
+        0,
+        -1,
+    ]
+    counts.save(tmp_path / "counts")
+    asked = run("counts", "ratios", tmp_path / "counts", "tea", "rye", "--probe", "do")
+    assert asked.out.splitlines()[3].split()[:2] == ["do", "(unclear)"]
+
+
+def test_words_of_grammar_tell_only_their_own_kind_apart(run, tmp_path):
+    pairs = {"an egg": 40, "a hen": 40, "egg yolk": 40, "she her": 40, "he his": 40}
+    counts = of_pairs(pairs)
+    assert [ratio.word for ratio in counts.ratios("egg", "hen")] == ["yolk"]
+    assert [ratio.word for ratio in counts.ratios("she", "he")] == ["her", "his"]
+    counts.save(tmp_path / "counts")
+    said = run("counts", "ratios", tmp_path / "counts", "egg", "hen").out
+    assert said.endswith("too few to show that any word goes with hen.\n")
+
+    others = {f"{article} {article}{n}": 6 for article in ("das", "die") for n in range(600)}
+    german = of_pairs(others | {"das ei": 40, "die henne": 40, "ei kochen": 20})
+    assert [ratio.word for ratio in german.ratios("ei", "henne")] == ["kochen"]
+
+
 def test_random_text_has_no_telling_words_and_no_collocates():
     counts = Counts.build(zipf_lines(300, 300))
     assert counts.ratios("w3", "w60") == counts.collocates("w3") == []

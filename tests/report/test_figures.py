@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 
 import firth
 from firth import FirthError, report
-from firth.report.figures import choosing
+from firth.report.figures import choosing, style
 from firth.report.text import escaped, label
 from firth.vectors import Snapshots
 from samples import TOPICS
@@ -97,6 +97,14 @@ def test_ratios_stand_beside_differences_with_the_counts(counts):
     assert figure.data[1].x == tuple(each.difference for each in ratios)
     labels = [re.sub("<.*?>", "", text) for text in rows_of(figure)]
     assert labels == [f"{each.word} ({each.count})" for each in ratios]
+
+
+def test_no_figure_says_that_a_word_goes_with_one_unless_the_counts_do(counts):
+    figure = report.probability_ratios(counts, "tea", "bread", ["kettle", "the"])
+    assert figure.data[0].marker.color == (style.BLUE, style.GREY)
+    assert figure.data[-1].name == "unclear"
+    few = report.probability_ratios(firth.Counts.build(["frog toad"], min_count=1), "frog", "toad")
+    assert not few.data and "too few" in few.layout.annotations[0].text
 
 
 def test_an_open_interval_runs_off_an_axis_that_fits_the_bars(counts):

@@ -9,7 +9,7 @@ import typer
 import firth
 from firth.cli.arguments import Inputs, Json, Output, TokenizerFlags, open_corpus
 from firth.cli.flags import with_flags
-from firth.cli.output import note, print_json, print_table, say
+from firth.cli.output import note, print_json, print_table, say, say_line
 from firth.corpus.options import ReadOptions
 from firth.counts.options import BuildOptions
 from firth.runtime import compiling
@@ -76,7 +76,7 @@ def ratios(
         [
             (
                 ratio.word,
-                a if ratio.log_ratio > 0 else b if ratio.log_ratio < 0 else "",
+                {1: a, -1: b, 0: "(unclear)"}[ratio.side],
                 ratio.log_ratio,
                 "*" if ratio.estimated else "",
                 _interval(ratio),
@@ -89,6 +89,9 @@ def ratios(
     )
     if any(ratio.estimated for ratio in found):
         say("* never seen near one of the two, so the ratio is a cautious estimate")
+    for word, sign in ((a, 1), (b, -1)):
+        if not probe and all(sign * ratio.log_ratio < 0 for ratio in found):
+            say_line(f"The counts are too few to show that any word goes with {word}.")
 
 
 @app.command()

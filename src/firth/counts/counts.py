@@ -152,7 +152,7 @@ class Counts:
             a, b: The words to tell apart.
             probes: The words to test. Default: those that best tell `a` from `b`.
             k: With no probes, the most words to find on each side. Only those that the counts
-                support are found, so there may be none.
+                support are found, and no words of grammar, so there may be none.
 
         Returns:
             A Ratio for each probe: in the order given, or else from a's side to b's.

@@ -9,11 +9,14 @@ from firth.arrays.dense import Doubles
 from firth.counts.intervals import lowest_share
 from firth.counts.table import CountTable
 from firth.errors import FirthError, listed
-from firth.text import Vocabulary
+from firth.text import Vocabulary, english_stop_words
 
 # Chosen on 16 pairs of words in a million tokens of Wikipedia. At 1 the lists fill with words
 # such as "the", and at 2 they lose "orthodox" for church and temple.
 TELLING_RATIO = 1.5
+# In any language, a word that makes up this share of a real text is one of grammar. Chosen by hand
+# on English and German abstracts. A text with a few hundred distinct words has no such line.
+_GRAMMAR_SHARE, _REAL_VOCABULARY = 0.005, 1_000
 # A text of fewer tokens is a worked example. It supports nothing, and every word is of interest.
 _EXAMPLE_TOKENS = 50
 
@@ -23,7 +26,7 @@ class Ratio:
     """How a probe word compares between two words, a and b.
 
     Attributes:
-        log_ratio: ln(P(word | a) / P(word | b)), which is positive if it goes with a.
+        log_ratio: ln(P(word | a) / P(word | b)), which is positive if it leans to a.
         difference: P(word | a) − P(word | b).
         count: How often the word occurs in the corpus.
         estimated: It never stands near one of the two, so the observed ratio is not finite. The
@@ -40,6 +43,11 @@ class Ratio:
     low: float | None = None
     high: float | None = None
 
+    @property
+    def side(self) -> int:
+        """1 if the word goes with a, -1 if with b, and 0 if the interval leaves that open."""
+        return ((self.low or 0) > 0) - ((self.high or 0) < 0)
+
 
 def ratios_of(
     counts: CountTable, a: str, b: str, probes: Iterable[str] | None, k: int
@@ -53,7 +61,7 @@ def ratios_of(
     for word, row in zip((a, b), rows, strict=True):
         if not row.any():
             raise FirthError(f"{word!r} never stands near another word in these counts.")
-    chosen = asked or _telling_probes(counts.vocabulary, row_a, row_b, pair, k)
+    chosen = asked or _telling_probes(counts.vocabulary, row_a, row_b, _unlisted(counts, pair), k)
     found = _ratios(counts.vocabulary, row_a, row_b, chosen)
     return found if asked else sorted(found, key=lambda ratio: -ratio.log_ratio)
 
@@ -79,6 +87,18 @@ def _ratios(vocabulary: Vocabulary, a: Doubles, b: Doubles, probes: Sequence[int
         )
         for at, x in enumerate(probes)
     ]
+
+
+def _unlisted(counts: CountTable, pair: list[int]) -> list[int]:
+    """The two words, and those of grammar: "an" only tells that a word starts with a vowel.
+
+    They are what tells two such words apart, though, as "her" does "she" from "he".
+    """
+    frequencies = counts.vocabulary.counts
+    grammar = {counts.index.token_row(word) for word in english_stop_words()}
+    if len(frequencies) >= _REAL_VOCABULARY:
+        grammar.update(np.flatnonzero(frequencies > _GRAMMAR_SHARE * frequencies.sum()).tolist())
+    return pair if grammar.issuperset(pair) else [*pair, *grammar]
 
 
 def _telling_probes(

@@ -10,6 +10,8 @@ from firth.report.figures import style
 from firth.report.text import AXIS_LETTERS, label
 from firth.runtime.printable import counted
 
+_COLOURS = {1: style.BLUE, -1: style.ORANGE, 0: style.GREY}
+
 
 def probability_ratios(
     counts: Counts, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
@@ -17,7 +19,7 @@ def probability_ratios(
     """Draw `counts.ratios(a, b, probes, k=k)`: log ratios beside differences in probability.
 
     Each ratio has its 95% interval, and each probe its count in the corpus.
-    With no `probes`, it shows the `k` words that best tell `a` from `b`, for each side.
+    With no `probes`, it shows the `k` words that best tell `a` from `b`, for each side, if any.
     Returns a Plotly figure. Raises FirthError for a word that `counts` lacks.
 
     >>> counts = Counts.build(["ice is cold", "steam is hot"], min_count=1)
@@ -27,8 +29,12 @@ def probability_ratios(
     check_type("counts", counts, Counts)
     asked = None if probes is None else check_strings("probes", probes)
     sides = counts.ratios(a, b, [a, b])
-    # In a tiny corpus, no third word may tell the two apart.
-    ratios = counts.ratios(a, b, asked, k=k) or sides
+    ratios = counts.ratios(a, b, asked, k=k)
+    title = f"Words near {label(a)} or near {label(b)}"
+    if not ratios:
+        said = {"text": "The counts are too few<br>to tell these two apart.", "showarrow": False}
+        no_axes = {axis: {"visible": False} for axis in ("xaxis", "yaxis")}
+        return style.figure(title, [], style.rows_height(0), no_axes | {"annotations": [said]})
     ends = [(ratio.low, ratio.high) for ratio in ratios]
     hovers = [
         f"{label(ratio.word)}: {counted(ratio.count, 'time')} in the corpus<br>"
@@ -37,7 +43,7 @@ def probability_ratios(
         + ("<br>never near one of the two, so the ratio is an estimate" if ratio.estimated else "")
         for ratio, (low, high) in zip(ratios, ends, strict=True)
     ]
-    colours = [style.ORANGE if ratio.difference < 0 else style.BLUE for ratio in ratios]
+    colours = [_COLOURS[ratio.side] for ratio in ratios]
     logs = style.bars(style.numbers([ratio.log_ratio for ratio in ratios]), hovers, colours)
     logs["marker"]["opacity"] = [0.55 if ratio.estimated else 1 for ratio in ratios]
     # An interval may be open or very long. It runs off the axis, which is scaled to the bars.
@@ -48,15 +54,21 @@ def probability_ratios(
     ]
     logs |= style.error_bars(*style.numbers(list(zip(*margins, strict=True))))
     differences = style.bars([ratio.difference for ratio in ratios], hovers, colours)
+    names = {
+        sign: f"goes with {_with_count(own.word, own.count)}"
+        for sign, own in zip((1, -1), sides, strict=True)
+    }
+    if not all(ratio.side for ratio in ratios):
+        names[0] = "unclear"
     keys = [
         {
-            "name": f"goes with {_with_count(side.word, side.count)}",
+            "name": name,
             "mode": "markers",
             "x": [None],
             "y": [None],
-            "marker": {"color": colour, "symbol": "square", "size": 11},
+            "marker": {"color": _COLOURS[sign], "symbol": "square", "size": 11},
         }
-        for side, colour in zip(sides, (style.BLUE, style.ORANGE), strict=True)
+        for sign, name in names.items()
     ]
     hidden = {"showlegend": False}
     layout = {
@@ -70,7 +82,7 @@ def probability_ratios(
         "meta": style.widths((ratio.word for ratio in ratios), 270, 1200),
     }
     return style.figure(
-        f"Words near {label(a)} or near {label(b)}",
+        title,
         [logs | hidden, differences | hidden | {"xaxis": "x2"}, *keys],
         style.rows_height(len(ratios)) + 20,
         layout,

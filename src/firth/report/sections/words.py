@@ -38,17 +38,23 @@ def counts_section(
     pairs = choosing.telling_pairs(counts, words, topics)
     if not pairs:
         return Section("Counts", name, lead, facts, [], ["There are no two words to compare."])
+    told = [pair for pair in pairs if counts.ratios(*pair, probes or None)]
+    untold = ", ".join(f"{a} from {b}" for a, b in pairs if (a, b) not in told)
+    notes = [f"The counts are too few for any word to tell {untold}."] if untold else []
+    if not told:
+        return Section("Counts", name, lead, facts, [], notes)
     card = Figures(
         "Which of two words does a third go with?",
         "How likely each word is near the first, against near the second. The ratio finds the "
         "telling words, while the difference favours the common ones. Counts are in brackets. "
-        "A line is the ratio's 95% interval, which may go on beyond the edge. "
+        "A line is the ratio's 95% interval, which may go on beyond the edge. If it spans 0, the "
+        "bar is grey. "
         "A pale bar is an estimate, as that word never stands near one of the two.",
-        {f"{a} / {b}": probability_ratios(counts, a, b, probes or None) for a, b in pairs},
+        {f"{a} / {b}": probability_ratios(counts, a, b, probes or None) for a, b in told},
         choice="Words",
         wide=True,
     )
-    return Section("Counts", name, lead, facts, [card])
+    return Section("Counts", name, lead, facts, [card], notes)
 
 
 def vectors_section(

@@ -134,7 +134,7 @@ class Point(Neighbour):
 class Ratio(BaseModel):
     word: str = Field(description="The probe.")
     log_ratio: float = Field(
-        description="The logarithm of P(word | a) / P(word | b). Above 0, it goes with `a`."
+        description="The logarithm of P(word | a) / P(word | b). Above 0, it leans to `a`."
     )
     difference: float = Field(description="P(word | a) - P(word | b).")
     count: int = Field(description="How often the word occurs in the corpus.")

@@ -9,9 +9,10 @@ import { follow, state, update } from "./state.js";
 const ROWS = 6;
 const ANALOGY_HINT = "Give three words, and the vectors find the fourth.";
 const RATIO_HINT = "Give two words, to see what stands near one and not the other.";
-const NO_RATIOS = "No third word tells these two apart.";
+const NO_RATIOS = "The counts are too few to tell these two apart by any word.";
 const AT_LEAST = "In brackets is the least that the counts support, with 95% confidence.";
 const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
+const TOO_FEW = "The counts are too few to show any.";
 const PROBE = /[^\s,]+/g;
 
 const noCountsFor = (word) => `The counts don't have ${word}: it was rare in their texts, or absent.`;
@@ -56,19 +57,25 @@ function times(logRatio) {
   return `${Math.exp(logRatio).toFixed(logRatio < Math.log(10) ? 1 : 0)}×`;
 }
 
-function ratioColumn(word, ratios, largest, side) {
+/** The least size of the log ratio that the counts support; 0 if its interval spans 0. */
+const leastOf = ({ low, high }) => Math.max(low ?? 0, -(high ?? 0), 0);
+const sideOf = (ratio) => (!leastOf(ratio) ? "plain" : ratio.log_ratio > 0 ? "for" : "against");
+
+function ratioColumn(title, all, side) {
   const name = chosen("tagger") || chosen("vectors") ? wordButton : label;
-  const rows = ratios
-    .sort((one, other) => Math.abs(other.log_ratio) - Math.abs(one.log_ratio))
+  const sizeOf = (ratio) => Math.abs(ratio.log_ratio);
+  const largest = Math.max(...all.map(sizeOf));
+  const rows = all
+    .filter((ratio) => sideOf(ratio) === side)
+    .sort((one, other) => sizeOf(other) - sizeOf(one))
     .map((ratio) => {
-      const size = Math.abs(ratio.log_ratio);
-      const least = ratio.log_ratio < 0 ? -(ratio.high ?? 0) : (ratio.low ?? 0);
-      const shown = `${ratio.estimated ? "≈" : ""}${times(size)} (${least > 0 ? `≥${times(least)}` : "unsure"})`;
-      return barRow(name(ratio.word), size / largest, shown, side);
+      if (side === "plain") return element("li", { className: "row" }, name(ratio.word));
+      const shown = `${ratio.estimated ? "≈" : ""}${times(sizeOf(ratio))} (≥${times(leastOf(ratio))})`;
+      return barRow(name(ratio.word), sizeOf(ratio) / largest, shown, side);
     });
-  const heading = element("h3", {}, "Near ", element("bdi", {}, word));
-  const list = element("ul", { className: "bars" }, ...rows);
-  return element("div", {}, element("div", { className: "heading" }, heading), list);
+  const heading = element("div", { className: "heading" }, element("h3", {}, ...title));
+  const list = rows.length ? element("ul", { className: "bars" }, ...rows) : element("p", { className: "note" }, TOO_FEW);
+  return element("div", { hidden: side === "plain" && !rows.length }, heading, list);
 }
 
 function ratioNote(reply, keys) {
@@ -82,10 +89,10 @@ export function startRatio() {
   const ask = follower(find(".pair", card), (reply, asked) => {
     const ratios = reply?.results ?? [];
     const { a, b } = Object.fromEntries(asked?.query ?? []);
-    const largest = Math.max(...ratios.map((ratio) => Math.abs(ratio.log_ratio)));
     const columns = [
-      ratioColumn(a, ratios.filter((ratio) => ratio.log_ratio >= 0), largest, "for"),
-      ratioColumn(b, ratios.filter((ratio) => ratio.log_ratio < 0), largest, "against"),
+      ratioColumn(["Near ", element("bdi", {}, a)], ratios, "for"),
+      ratioColumn(["Near ", element("bdi", {}, b)], ratios, "against"),
+      ratioColumn(["Not clearly nearer either"], ratios, "plain"),
     ];
     find(".pair", card).replaceChildren(...(ratios.length ? columns : []));
     find("[role=status]", card).replaceChildren(...(reply ? ratioNote(reply, keys) : []));
