@@ -70,8 +70,8 @@ def test_each_input_line_gets_one_result(run, model, tmp_path):
 def test_words_and_table(run, model):
     words = run("tags", "words", model, "tea", "fish", "-k", 3, "--json").json
     assert {tag: [list(row) for row in rows] for tag, rows in words.items()} == {
-        "tea": [["word", "pmi"]] * 3,
-        "fish": [["word", "pmi"]] * 3,
+        "tea": [["word", "pmi", "documents"]] * 3,
+        "fish": [["word", "pmi", "documents"]] * 3,
     }
     lowest = run("tags", "words", model, "tea", "--negative", "--json").json["tea"][0]
     table = run("tags", "table", model, lowest["word"], "hops", "--json").json
@@ -149,7 +149,7 @@ def test_tags_cannot_act_on_the_terminal(run, tmp_path):
         ["suggest", path, "apple", "--explain"],
         ["suggest", path, "--input", corpus],
         ["evaluate", path, corpus, "--per-tag", "--examples", 2],
-        ["table", path, "apple"],
+        ["table", path, "apple", "berry"],
     ):
         out = run("tags", *command).out
         assert "\x1b" not in out and "\\x1b[2Jred" in out and "[bold]blue" in out

@@ -1,4 +1,4 @@
-"""`tags words --rank evidence`, and stop words in `tags table`."""
+"""The order of `tags words` and `tags table`, and stop words in the table."""
 
 from math import log
 from pathlib import Path
@@ -33,13 +33,33 @@ def small(method, tmp_path_factory):
 
 
 def test_evidence_passes_over_words_of_few_documents(run, small):
-    plain = run("tags", "words", small, "tea", "-k", 2, "--json")
+    plain = run("tags", "words", small, "tea", "-k", 2, "--rank", "pmi", "--json")
     assert [row["word"] for row in plain.json["tea"]] == ["cleo", "tying"]
-    assert "--rank evidence" in plain.err
-    ranked = run("tags", "words", small, "tea", "--rank", "evidence", "--json")
-    assert ranked.json["tea"][0]["word"] == "steep" and not ranked.err
-    assert Tagger.load(small).words("bread", rank="evidence", negative=True)[0].word == "steep"
+    ranked = run("tags", "words", small, "tea", "--json")
+    assert ranked.json["tea"][0]["word"] == "steep" and ranked.json["tea"][0]["documents"] == 40
+    assert Tagger.load(small).words("bread", negative=True)[0].word == "steep"
     assert "pmi, evidence" in run("tags", "words", small, "tea", "--rank", "best").err
+
+
+def test_a_tag_of_one_document_does_not_lead_the_table(run, tmp_path):
+    tagger = Tagger.train(
+        [*POSTS, *posts(("steep", "hill", 1), ("knead", "clay", 1))], method="pmi"
+    )
+    tagger.save(tmp_path / "tagger")
+    assert [(row.tag, row.documents) for row in tagger.tags_of("steep")][:2] == [
+        ("tea", 40),
+        ("hill", 1),
+    ]
+    assert next(iter(tagger.table("steep", rank="pmi"))) == "hill"
+    *rows, last = run("tags", "table", tmp_path / "tagger", "steep").out.splitlines()[2:]
+    assert [row.split()[:2] + row.split()[3:] for row in rows] == [
+        ["tea", "42", "40"],
+        ["hill", "1", "1"],
+        ["bread", "40", "2"],
+    ]
+    assert last == "The documents of 1 other tag never hold this word."
+    plain = run("tags", "table", tmp_path / "tagger", "steep", "--rank", "pmi")
+    assert plain.out.splitlines()[2].startswith("hill")
 
 
 def test_each_word_is_answered(run, small):

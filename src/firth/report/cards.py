@@ -64,7 +64,8 @@ Card = Figures | TableCard | TagLookup
 
 @dataclass(frozen=True)
 class Section:
-    """`lead` says what the section is about. A `verdict` stands at the top of the page."""
+    """`lead` says what the section is about. A `verdict` stands at the top of the page, with
+    the `caveats` without which it would mislead."""
 
     title: str
     name: str
@@ -73,3 +74,4 @@ class Section:
     cards: Sequence[Card]
     notes: Sequence[str] = ()
     verdict: str = ""
+    caveats: Sequence[str] = ()

@@ -48,6 +48,7 @@ def page(title: str, sections: Sequence[Section]) -> str:
         '<p class="verdict">'
         + (f"<strong>{escaped(section.name)}</strong> " if len(verdicts) > 1 else "")
         + f"{escaped(section.verdict)}</p>"
+        + "".join(f'<p class="note caveat">{escaped(each)}</p>' for each in section.caveats)
         for section in verdicts
     )
     return f"""<!doctype html>

@@ -104,7 +104,8 @@ def _evaluation(model: Shown, corpus: Corpus | None, options: ReportOptions) -> 
     if result is None:
         return None
     if options.threshold is None and result.threshold == THRESHOLD:
-        result = result._at_best or result
+        best = result._at_best or result
+        result = replace(best, untagged=result.untagged, left_out=result.left_out)
     return replace(result, labels=model.labels)
 
 

@@ -12,4 +12,5 @@ from .shares.results import Shares as Shares
 from .suggestions import Suggested as Suggested
 from .suggestions import Suggestion as Suggestion
 from .tagger import Tagger as Tagger
+from .tagger import TagPmi as TagPmi
 from .tagger import WordPmi as WordPmi

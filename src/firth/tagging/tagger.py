@@ -31,7 +31,7 @@ from firth.tagging.columns.naming import TagNames
 from firth.tagging.deciding.active import Unsure, in_turns, most_useful
 from firth.tagging.deciding.applying import Applier
 from firth.tagging.deciding.audit import Finding, audit, surest_first
-from firth.tagging.evaluation.evaluating import evaluate, noting_overlap
+from firth.tagging.evaluation.evaluating import evaluate, warn_of_overlap
 from firth.tagging.evaluation.results import Evaluation, of_columns
 from firth.tagging.method import Model, Setup
 from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
@@ -91,6 +91,14 @@ class WordPmi(NamedTuple):
     """A word's PMI with a tag, and how many of the tag's documents hold it."""
 
     word: str
+    pmi: float
+    documents: int
+
+
+class TagPmi(NamedTuple):
+    """A tag's PMI with a word, and how many of the tag's documents hold the word."""
+
+    tag: str
     pmi: float
     documents: int
 
@@ -500,19 +508,21 @@ class Tagger:
         corpus.refuse_mapped(self._model.tags)
         only = self._only(options.known_tags) or corpus.only
         batches = tagged(corpus.batches(), corpus, only)
-        batches = noting_overlap(self._model, batches, corpus.name)
         result, ratios = evaluate(self._model, batches, self.labels, options)
+        left_out = corpus.documents - corpus.untagged - result.documents
+        result = replace(result, untagged=corpus.untagged, left_out=left_out)
+        warn_of_overlap(result, corpus.name)
         if other is None:
             return result
         batches = as_known_to(
             other._model.tags, with_kept_tags(corpus.batches(), only), self.labels
         )
-        batches = noting_overlap(other._model, batches, corpus.name, "the other tagger")
-        _, other_ratios = evaluate(other._model, batches, None, options)
+        others, other_ratios = evaluate(other._model, batches, None, options)
+        warn_of_overlap(others, corpus.name, "the other tagger")
         return replace(result, against=ratios.against(other_ratios))
 
     def words(
-        self, tag: str, *, k: int = 10, negative: bool = False, rank: WordRank = "pmi"
+        self, tag: str, *, k: int = 10, negative: bool = False, rank: WordRank = "evidence"
     ) -> list[WordPmi]:
         """Return the words that go most with a tag.
 
@@ -520,8 +530,8 @@ class Tagger:
             tag: As for `id_of`. One that no training document had has no words.
             k: The most words to return.
             negative: Return those that speak against the tag.
-            rank: "pmi" ranks by PMI itself, which is highest for words that few documents hold.
-                "evidence" ranks by the lower end of its interval, so a word needs many documents.
+            rank: "evidence" ranks by the lower end of the PMI's interval, so a word needs many
+                documents. "pmi" ranks by PMI itself, which is highest where there are few.
 
         Example:
             >>> posts = [{"text": "steep", "tag": "tea"}] * 5 + [{"text": "cleo", "tag": "tea"}]
@@ -547,21 +557,33 @@ class Tagger:
             rows = np.lexsort((-table.word_documents, np.round(pmi, 12) * (1 if negative else -1)))
         return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows[:k]]
 
-    def table(self, word: str) -> dict[str, float]:
-        """Return `word`'s PMI with every tag, highest first; 0 where no document has both.
+    def tags_of(self, word: str, *, rank: WordRank = "evidence") -> list[TagPmi]:
+        """Return every tag, with its PMI with `word` and the documents that have both.
 
-        Raises FirthError, with the nearest spellings, for a word that is neither in `vocabulary`
-        nor an English stop word of the training documents.
+        Args:
+            word: One of `vocabulary`, or an English stop word of the training documents.
+            rank: As for `words`. Where no document has both, the PMI is given as 0.
+
+        Raises:
+            FirthError: The word is unknown. The message has the nearest spellings.
         """
+        check_choice("rank", rank, get_args(WordRank))
         knowing = [own for own in self.columns.values() if own._words.find(str(word)) >= 0]
 
-        def pmi(own: Tagger) -> list[Any]:
+        def cells(own: Tagger) -> list[tuple[float, int, float]]:
             if knowing and own not in knowing:  # only another column's rows hold the word
-                return [0.0] * len(own._model.tags.names)
-            return list(own._words.tags_of(str(word))[0].tolist())
+                return [(0.0, 0, -np.inf)] * len(own._model.tags.names)
+            pmi, together, documents = own._words.tags_of(str(word))
+            table = own._model.word_tags
+            order = pmi if rank == "pmi" else table.lowest_pmi(pmi, together, documents)
+            return list(zip(pmi.tolist(), together.tolist(), order.tolist(), strict=True))
 
-        pairs = self._by_tag(pmi)
-        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+        ranked = sorted(self._by_tag(cells), key=lambda pair: -pair[1][2])
+        return [TagPmi(tag, pmi, together) for tag, (pmi, together, _) in ranked]
+
+    def table(self, word: str, *, rank: WordRank = "evidence") -> dict[str, float]:
+        """Return `tags_of(word)` as a mapping from each tag to its PMI."""
+        return {each.tag: each.pmi for each in self.tags_of(word, rank=rank)}
 
     @classmethod
     @keywords(AuditOptions)

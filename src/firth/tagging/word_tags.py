@@ -135,6 +135,18 @@ class WordTagCounts:
         # The best of thousands are picked, so the bounds must hold for all at once (Bonferroni).
         return lowest_share(hits, documents - hits, TAIL / max(len(self.words), 1))[places]
 
+    def lowest_pmi(
+        self, pmi: NDArray[np.float64], together: Integers, documents: int
+    ) -> NDArray[np.float64]:
+        """For one word, the least that each tag's PMI can plausibly be; -inf where they never met.
+
+        The bounds hold for all the tags at once.
+        """
+        met, bounds = together > 0, np.full(len(pmi), -np.inf)
+        shares = lowest_share(together[met], documents - together[met], TAIL / self.width)
+        bounds[met] = pmi[met] + np.log(shares * documents / together[met])
+        return bounds
+
     def of_word(self, row: int) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """One word's PMI with every tag, and its count."""
         cells = slice(*self.counts.starts[row : row + 2])

@@ -41,6 +41,14 @@ app = typer.Typer(help="Train a tagger, and suggest tags with the words that dec
 TaggerFile = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A tagger saved by `tags train` or `discover`.")
 ]
+Rank = Annotated[
+    str,
+    typer.Option(
+        metavar="evidence|pmi",
+        help="evidence ranks by the least that the PMI can be, which takes many documents. "
+        "pmi ranks by PMI itself, which is highest where there are few.",
+    ),
+]
 Language = Annotated[
     str | None,
     typer.Option("--label-language", metavar="CODE", help="Show the tags' names in this language."),
@@ -276,51 +284,43 @@ def words(
     tags: Annotated[list[str], typer.Argument(metavar="TAG...", help="Tags, by id or name.")],
     k: Annotated[int, typer.Option("-k", help="How many words for each tag.")] = 10,
     negative: Annotated[
-        bool, typer.Option("--negative", help="Show the lowest PMI: words that speak against it.")
+        bool, typer.Option("--negative", help="Show the words that speak against it.")
     ] = False,
-    rank: Annotated[
-        str,
-        typer.Option(
-            metavar="pmi|evidence",
-            help="evidence ranks by PMI's lower bound, so a word needs many documents.",
-        ),
-    ] = "pmi",
+    rank: Rank = "evidence",
     language: Language = None,
     as_json: Json = False,
 ) -> None:
-    """Show the words with the highest PMI with each tag."""
+    """Show the words that go most with each tag."""
     tagger = _loaded(model, language)
     ask = partial(tagger.words, k=k, negative=negative, rank=cast("WordRank", rank))
     found = {tag: ask(tag) for tag in tags}
     if as_json:
-        print_json(
-            {tag: [{"word": w.word, "pmi": w.pmi} for w in rows] for tag, rows in found.items()}
-        )
+        print_json({tag: [row._asdict() for row in rows] for tag, rows in found.items()})
     else:
         listings.words(tagger, found)
-    if rank == "pmi":
-        listings.recommend_evidence(found)
 
 
 @app.command()
 def table(
     model: TaggerFile,
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="Words of the model.")],
+    rank: Rank = "evidence",
     language: Language = None,
     as_json: Json = False,
 ) -> None:
-    """Show each word's PMI with every tag."""
+    """Show each word's PMI with the tags, and how many of their documents hold it."""
     tagger = _loaded(model, language)
     found, refusals = {}, {}
     for word in words:
         try:
-            found[word] = tagger.table(word)
+            found[word] = tagger.tags_of(word, rank=cast("WordRank", rank))
         except FirthError as error:
             refusals[word] = str(error)
     if not found:
         raise FirthError(" ".join(refusals.values()))
     if as_json:
-        print_json({word: found.get(word) for word in words})
+        tables = {word: {row.tag: row.pmi for row in rows} for word, rows in found.items()}
+        print_json({word: tables.get(word) for word in words})
     else:
         listings.table(tagger, found)
     for refusal in refusals.values():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import firth.labels
-from firth.cli.output import note, print_json_line, print_table, say, say_line
+from firth.cli.output import print_json_line, print_table, say, say_line
 from firth.runtime.printable import counted
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Suggested,
         Suggestion,
         Tagger,
+        TagPmi,
         Unsure,
         WordPmi,
     )
@@ -97,22 +98,19 @@ def words(tagger: "Tagger", found: Mapping[str, Sequence["WordPmi"]]) -> None:
             say_line(f"{title} has no words to show.")
 
 
-def recommend_evidence(found: Mapping[str, Sequence["WordPmi"]]) -> None:
-    for tag, rows in found.items():
-        # So few values leave the order to chance.
-        if rows and 2 * len({round(row.pmi, 9) for row in rows}) <= len(rows):
-            note(
-                f"Note: the words of {tag!r} tie, as those that few documents hold do. "
-                "--rank evidence lists the words that many documents support."
-            )
-            return
-
-
-def table(tagger: "Tagger", found: Mapping[str, Mapping[str, float]]) -> None:
-    """Tags with no training document are left out."""
-    columns, sizes = list(found.values()), tagger.tags
-    names = firth.labels.display_names(tagger.labels, filter(sizes.get, columns[0]))
-    print_table(["tag", *found], [[names[tag], *(pmi[tag] for pmi in columns)] for tag in names])
+def table(tagger: "Tagger", found: Mapping[str, Sequence["TagPmi"]]) -> None:
+    """The words take turns to add their next tag. One that meets none of them has no row."""
+    turns = zip(*found.values(), strict=True)
+    tags = dict.fromkeys(row.tag for turn in turns for row in turn if row.documents)
+    names, sizes = firth.labels.display_names(tagger.labels, tags), tagger.tags
+    cells = [{tag: (pmi, both) for tag, pmi, both in rows} for rows in found.values()]
+    print_table(
+        ["tag", "documents", *(head for word in found for head in (f"PMI: {word}", "with it"))],
+        [[names[tag], sizes[tag], *(cell for own in cells for cell in own[tag])] for tag in tags],
+    )
+    if others := sum(map(bool, sizes.values())) - len(tags):
+        these = "this word" if len(found) == 1 else "these words"
+        say(f"The documents of {counted(others, 'other tag')} never hold {these}.")
 
 
 def findings(found: Sequence["Finding"], limit: int) -> None:

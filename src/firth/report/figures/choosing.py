@@ -31,20 +31,15 @@ def telling_words(tagger: Tagger, tags: Sequence[str]) -> list[str]:
     each, everything = max(1, _HEATMAP_WORDS // max(len(tags), 4)), len(tagger.vocabulary) or 1
     chosen: list[str] = []
     for tag in tags:
-        found = tagger.words(tag, k=everything, rank="evidence")
+        found = tagger.words(tag, k=everything)
         chosen += islice((word.word for word in found if not _resembles(word.word, chosen)), each)
     return chosen
 
 
 def tags_of_words(tagger: Tagger, words: Sequence[str]) -> list[str]:
-    """The tags that go most with these words; a tag's size counts, or the rarest would win."""
+    """The tags that go most with these words."""
     sizes = tagger.tags
-    rankings = [
-        sorted(filter(sizes.get, table), key=lambda tag: -table[tag] * np.log1p(sizes[tag]))[
-            :_HEATMAP_TAGS
-        ]
-        for table in map(tagger.table, words)
-    ]
+    rankings = [list(filter(sizes.get, table)) for table in map(tagger.table, words)]
     depth = max(1, _HEATMAP_TAGS // len(words))
     return list(dict.fromkeys(tag for ranking in rankings for tag in ranking[:depth]))
 

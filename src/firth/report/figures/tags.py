@@ -25,8 +25,8 @@ def tag_words(tagger: Tagger, tag: str, *, k: int = 10) -> go.Figure:
     check_type("tagger", tagger, Tagger)
     tag = tagger.id_of(tag)
     name = display_names(tagger.labels, [tag])[tag]
-    words = tagger.words(tag, k=k, rank="evidence")
-    words += reversed(tagger.words(tag, k=k, negative=True, rank="evidence"))
+    words = tagger.words(tag, k=k)
+    words += reversed(tagger.words(tag, k=k, negative=True))
     hovers = [
         f"{label(word)}<br>PMI {pmi:.2f}<br>in {counted(documents, 'document')} of this tag"
         for word, pmi, documents in words

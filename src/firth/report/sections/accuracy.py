@@ -67,7 +67,8 @@ def accuracy_section(name: str, result: Evaluation, tags: Sequence[str]) -> Sect
         "True tags in the first five": f"{result['recall_at_5']:.1%}",
         "Best threshold": f"{result['best_threshold']:g}",
     }
-    return Section("Accuracy", name, _LEAD, facts, cards, _notes(result, tags), _verdict(result))
+    notes, verdict = _notes(result, tags), _verdict(result)
+    return Section("Accuracy", name, _LEAD, facts, cards, notes, verdict, _caveats(result))
 
 
 def _verdict(result: Evaluation) -> str:
@@ -88,6 +89,23 @@ def _verdict(result: Evaluation) -> str:
                 else "it leaves every document for review."
             )
     return verdict
+
+
+def _caveats(result: Evaluation) -> list[str]:
+    caveats = []
+    if result._is_flattered:
+        caveats.append(
+            f"These figures are too good: the tagger has learned from about "
+            f"{result.learned_share:.0%} of the test documents. Test it on others."
+        )
+    read = result.documents + result.untagged + result.left_out
+    for number, why in (
+        (result.left_out, "the tagger has none of their tags. It would be wrong on them all"),
+        (result.untagged, "they have no tags. If that means that none fits, add --count-untagged"),
+    ):
+        if number:
+            caveats.append(f"The figures leave out {number:,} of the {read:,} documents, as {why}.")
+    return caveats
 
 
 def _measures(result: Evaluation) -> TableCard:

@@ -2,9 +2,9 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -32,15 +32,11 @@ from firth.tagging.ranking import predict, rank_down_to, rows_at_once
 from firth.tagging.suggestions import suggest_texts
 from firth.tagging.training.tagged_corpus import commonest
 
-if TYPE_CHECKING:
-    import polars as pl
-
 RANKS = (1, 3, 5)
 _MOST_CURVES = 200  # each has a hundred rows
 # Each group of tags, with the fewest and the most training documents that one of them has.
 _FREQUENCIES = (("common", 100, None), ("middling", 10, 99), ("rare", 0, 9))
 _CHECKED_PER_BATCH = 200
-_NOTABLE_SHARE = 0.2  # short texts, such as queries, repeat by chance
 
 
 def evaluate(
@@ -55,6 +51,7 @@ def evaluate(
     confused: Counter[tuple[str, str]] = Counter()
     drawn: list[tuple[float, tuple[Any, ...]]] = []
     random, unanswered = np.random.default_rng(0), 0
+    learned: list[bool] = []
     usual = _commonest_tags(model.tags, depth, lowest)
     accepting, ratios = AcceptanceTest(model), Ratios()
     for batch, ranking in rank_down_to(model, batches, depth, lowest, threads):
@@ -63,6 +60,8 @@ def evaluate(
         _add_baseline(baseline, model.tags, usual, truth)
         accepting.add(predict(model, Texts.of(batch), ranking)[0], batch["tags"])
         unanswered += int((~ranking.known).sum())
+        sample = batch.gather_every(1 + batch.height // _CHECKED_PER_BATCH)
+        learned += model.learned(Texts.of(sample)).tolist()
         firsts = zip(ranking.columns[:, 0].tolist(), ranking.known.tolist(), strict=True)
         for tags, (first, known) in zip(batch["tags"].to_list(), firsts, strict=True):
             unseen.update(tag for tag in tags if tag not in model.tags.index)
@@ -99,6 +98,7 @@ def evaluate(
         unfamiliar_share=accepted.unfamiliar_share,
         thresholds_by_tag=_curves_by_tag(tally, model.tags),
         intervals=ratios.intervals(),
+        learned_share=sum(learned) / max(len(learned), 1),
         labels=labels,
     )
     best = result["best_threshold"]
@@ -166,19 +166,9 @@ def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) 
     return examples
 
 
-def noting_overlap(
-    model: Model, batches: Iterable["pl.DataFrame"], name: str, tagger: str = "the tagger"
-) -> Iterator["pl.DataFrame"]:
-    """The same batches, and then a warning if many were in training, which flatters a test."""
-    learned = checked = 0
-    for batch in batches:
-        if batch.height:
-            sample = batch.gather_every(1 + batch.height // _CHECKED_PER_BATCH)
-            found = model.learned(Texts.of(sample))
-            learned, checked = learned + int(found.sum()), checked + len(found)
-        yield batch
-    if learned > _NOTABLE_SHARE * checked:
+def warn_of_overlap(result: Evaluation, name: str, tagger: str = "the tagger") -> None:
+    if result._is_flattered:
         warn(
-            f"{name}: {tagger} has learned from about {learned / checked:.0%} of these "
+            f"{name}: {tagger} has learned from about {result.learned_share:.0%} of these "
             "documents, so the figures are too good. Test on others, or train with --holdout."
         )

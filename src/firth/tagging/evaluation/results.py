@@ -9,6 +9,7 @@ from firth.tagging.options import PRECISION
 from firth.tagging.suggestions import Suggestion
 
 _CONFUSIONS = 50
+_NOTABLE_SHARE = 0.2  # short texts, such as queries, repeat by chance
 
 
 class TagResult(NamedTuple):
@@ -163,9 +164,19 @@ class Evaluation:
     columns: dict[str, "Evaluation"] = field(repr=False, default_factory=dict)
     """For a tagger of several columns, each one's. `metrics` and `baseline` are then the means
     over these, `documents` is the most that one has, and the rest is empty."""
+    learned_share: float = field(repr=False, default=0.0)
+    """About what share of the documents the tagger has learned from."""
+    untagged: int = field(repr=False, default=0)
+    """Documents that were left out, as they have no tags."""
+    left_out: int = field(repr=False, default=0)
+    """Documents that were left out, as `known_tags` or an exclusion dropped all their tags."""
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[name]
+
+    @property
+    def _is_flattered(self) -> bool:
+        return self.learned_share > _NOTABLE_SHARE
 
     @property
     def names(self) -> dict[str, str]:
@@ -185,6 +196,9 @@ class Evaluation:
             "documents": self.documents,
             "threshold": self.threshold,
             "unanswered": self.unanswered,
+            "learned_share": self.learned_share,
+            "untagged": self.untagged,
+            "left_out": self.left_out,
             "unseen_tags": self.unseen_tags,
             "thresholds": [row._asdict() for row in self.thresholds],
             "reliability": [row._asdict() for row in self.reliability],

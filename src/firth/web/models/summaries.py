@@ -26,7 +26,7 @@ class Summary(NamedTuple):
 def summary_of(model: Tagger | Vectors | Counts) -> Summary:
     if isinstance(model, Tagger):
         tags = model.tags
-        lists = (model.words(tag, k=50, rank="evidence") for tag in islice(tags, _EXAMPLES))
+        lists = (model.words(tag, k=50) for tag in islice(tags, _EXAMPLES))
         telling = (each.word for found in lists for each in found)
         common = set(model.vocabulary[:_COMMON_WORDS])
         words = list(dict.fromkeys(word for word in telling if word in common))
