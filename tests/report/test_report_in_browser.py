@@ -40,7 +40,7 @@ def result(catalogue, catalogue_test):
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory, catalogue, counts, vectors, result):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    write_report(path, [catalogue, counts, vectors], test=result)
+    write_report(path, [catalogue, counts, vectors], test=result, probe=["kettle", "yeast"])
     return path
 
 
@@ -197,8 +197,46 @@ def check_it_prints_whole_figures_on_a_few_white_pages(page):
     page.emulate_media(media="screen")
 
 
-def test_a_table_shows_at_which_edge_it_is_cut(drawn, whole):
-    page = drawn(whole)
+def test_a_light_page_is_printed_at_once_zoomed_and_scrolled(visit, whole):
+    page = visit(whole.as_uri())
+    check_a_print_at_once_is_like_a_later_one(page)
+    check_a_map_zooms_in_on_its_dots_and_prints_so(page)
+    check_the_wheel_over_a_3d_map_scrolls_the_page(page)
+    check_a_table_shows_at_which_edge_it_is_cut(page)
+
+
+def check_a_print_at_once_is_like_a_later_one(page):
+    at_once = page.pdf()
+    page.wait_for_selector("main[aria-busy=false]")
+    expect(page.locator(".paper:not([src])")).to_have_count(0)
+    assert len(at_once) == pytest.approx(len(page.pdf()), rel=0.01)
+
+
+def check_a_map_zooms_in_on_its_dots_and_prints_so(page):
+    """Three clusters stand round an empty middle."""
+    maps = card(page, "nearest neighbours")
+    plot, unzoomed = maps.locator(".plot"), maps.locator(".paper").get_attribute("src")
+    for _ in range(5):
+        maps.get_by_role("button", name="Zoom in").click()
+    expect(maps.locator(".paper")).not_to_have_attribute("src", unzoomed)
+    assert plot.evaluate("""({ data, layout: { xaxis, yaxis } }) => {
+        const inside = (at, { range: [low, high] }) => low < at && at < high;
+        return data.some(({ x, y }) =>
+            x.some((_, at) => inside(x[at], xaxis) && inside(y[at], yaxis)));
+    }""")
+
+
+def check_the_wheel_over_a_3d_map_scrolls_the_page(page):
+    maps = card(page, "nearest neighbours")
+    maps.get_by_role("button", name="PCA 3D").click()
+    maps.locator(".gl-container canvas").hover(force=True)
+    before = page.evaluate("scrollY")
+    page.mouse.wheel(0, 200)
+    page.wait_for_function("before => scrollY > before", arg=before)
+    maps.get_by_role("button", name="PCA 2D").click()
+
+
+def check_a_table_shows_at_which_edge_it_is_cut(page):
     scroller = card(page, "Look up a tag").locator(".scroll")
     hint = "box => getComputedStyle(box, '::before').content"
     assert scroller.evaluate(hint) == "none"
@@ -246,6 +284,45 @@ def test_a_dark_phone_fits_the_page_keeps_row_names_and_zooms(drawn, whole):
     expect(tick).to_have_css("fill", "rgb(231, 234, 238)")
     page.get_by_role("button", name="Dark").click()
     expect(tick).to_have_css("fill", "rgb(27, 32, 39)")
+
+
+def test_a_search_is_forgiving_and_outlives_its_report(drawn, tmp_path):
+    def tagger(tags):
+        return firth.Tagger.train([{"text": tag, "tags": [tag]} for tag in tags], method="pmi")
+
+    path, few = tmp_path / "report.html", ["cell-biology", "Straße", "tea_cup"]
+    many = [*few, *(f"{letter}x" for letter in "abcdefghijklmn")]
+    test = [{"text": "ax", "tags": [tag]} for tag in ("ax", "ax", "new", "")]
+    with pytest.warns(firth.FirthWarning):
+        write_report(path, tagger(many), test=test, known_tags=True)
+    page = drawn(path)
+    expect(page.locator("header .caveat")).to_contain_text(
+        [
+            "too good: the tagger has learned from about 100%",
+            "leave out 1 of the 4 documents, as the tagger has none of their tags",
+            "leave out 1 of the 4 documents, as they have no tags",
+        ]
+    )
+
+    lookup = card(page, "Look up a tag")
+    find, names = lookup.get_by_role("searchbox"), lookup.locator(".listing tbody th")
+    for typed in ("cell biology", "Biology, cell", "cellbiology", "strasse", "tea-cup"):
+        find.fill(typed)
+        expect(names).to_have_count(1)
+    find.fill("x")
+    for tag in ("bx", "cx"):
+        lookup.get_by_role("button", name=tag).first.click()
+    page.go_back()
+    expect(lookup.locator("h4")).to_have_text("bx")
+
+    find.fill("")
+    lookup.get_by_role("button", name="Recall").click()
+    lookup.get_by_role("button", name="Next").click()
+    lookup.get_by_role("button", name="mx").click()
+    write_report(path, tagger(few))
+    page.reload()
+    expect(names).to_have_count(3)
+    expect(lookup.locator("h4")).to_have_text(names.first.inner_text())
 
 
 def test_tags_and_words_stay_text(drawn, tmp_path):
@@ -302,7 +379,9 @@ def test_the_smallest_models_draw_and_crowded_watched_words_keep_labels(drawn, t
     write_report(tmp_path / "report.html", models, test=documents)
     page = drawn(tmp_path / "report.html", viewport=PHONE)
     assert (page.locator(".plot").count(), blank_plots(page)) == (12, 0)
-    expect(page.locator(".note:visible")).to_have_text(["There are no two words to compare."])
+    expect(page.locator("main .note:visible").last).to_have_text(
+        "There are no two words to compare."
+    )
 
     maps = card(page, "finding their places")
     maps.get_by_role("slider").press("Home")

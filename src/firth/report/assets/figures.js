@@ -1,6 +1,7 @@
 // Draws a card's figure, and works its menus and its zoom.
 
 const SETTLE_MILLISECONDS = 400;
+const MOST_CENTRES = 200; // that a zoom tries
 const root = document.documentElement;
 const dataIn = (parent, kind) => JSON.parse(parent.querySelector(`script.${kind}`).textContent);
 const templates = dataIn(document, "templates");
@@ -8,6 +9,24 @@ const prefers = (query) => matchMedia(`(${query})`).matches;
 
 let webGL; // asked for once, and only when it is needed, since it is slow to start
 const hasWebGL = () => (webGL ??= Boolean(document.createElement("canvas").getContext("webgl")));
+
+const middleOf = (ranges) => ranges.map(([low, high]) => (low + high) / 2);
+
+/** The middle of the window, `share` of the ranges in size, that holds the most of the dots in view. */
+function busiestPlace(traces, ranges, share) {
+  const middle = middleOf(ranges);
+  const apart = (a, b) => Math.max(...ranges.map(([low, high], axis) => Math.abs(a[axis] - b[axis]) / (high - low)));
+  const dots = traces
+    .filter(({ mode, visible }) => mode.includes("markers") && visible !== "legendonly")
+    .flatMap(({ x, y }) => x.map((across, at) => [across, y[at]]))
+    .sort((a, b) => apart(a, middle) - apart(b, middle));
+  const inView = dots.filter((dot) => apart(dot, middle) <= 0.5);
+  const around = (centre) => inView.filter((dot) => apart(dot, centre) <= share / 2.5);
+  const step = Math.ceil(inView.length / MOST_CENTRES);
+  const crowds = inView.filter((_, at) => at % step === 0).map(around);
+  const crowd = crowds.reduce((most, each) => (each.length > most.length ? each : most), dots.slice(0, 1));
+  return middle.map((own, axis) => (crowd.length ? crowd.reduce((sum, dot) => sum + dot[axis], 0) / crowd.length : own));
+}
 
 class Card {
   constructor(element) {
@@ -17,6 +36,7 @@ class Card {
     this.name = element.querySelector("h3").textContent;
     this.isMap = Boolean(element.querySelector(".zoom"));
     this.pending = Promise.resolve();
+    this.changes = 0;
 
     // A table of many columns takes the paper's whole width.
     this.isWide = element.matches(".wide") || this.view.layout.meta?.widths[0] > PAPER_PIXELS.half;
@@ -37,8 +57,10 @@ class Card {
       }),
     );
     for (const button of element.querySelectorAll(".zoom button")) {
-      button.addEventListener("click", () => (button.value ? this.zoom(Number(button.value)) : this.draw()));
+      button.addEventListener("click", () => (button.value ? this.zoom(Number(button.value)) : this.choose(this.views.indexOf(this.view))));
     }
+    // Plotly would take every turn of the wheel over a 3D map. A pinch comes as one with Ctrl.
+    this.plot.addEventListener("wheel", (event) => event.ctrlKey || event.stopPropagation(), { capture: true, passive: true });
     const scroller = this.plot.parentElement;
     scroller.addEventListener("scroll", () => scroller.style.setProperty("--scrolled", `${scroller.scrollLeft}px`));
     const player = element.querySelector(".player");
@@ -48,7 +70,7 @@ class Card {
   choose(at) {
     this.view = this.views[at];
     this.draw();
-    this.queue(() => this.takePicture());
+    this.retakePicture();
   }
 
   // Plotly's calls on one figure must not overlap.
@@ -69,6 +91,7 @@ class Card {
 
   draw() {
     return this.queue(async () => {
+      const { view } = this;
       const { data, layout } = this.figure(root.classList.contains("dark") ? "dark" : "light");
       // A finger on a flat figure should scroll the page, until a map is zoomed.
       if (!layout.scene && (!this.isMap || prefers("pointer: coarse"))) layout.dragmode = false;
@@ -97,11 +120,12 @@ class Card {
       const tidy = () => (layout.meta ? backRowNames(this.plot) : arrangeLabels(this.plot));
       this.plot.on("plotly_afterplot", tidy);
       tidy();
-      if (layout.scene) this.plot.on("plotly_relayout", () => this.retakePicture());
+      this.drawn = view;
+      for (const change of ["plotly_relayout", "plotly_restyle"]) this.plot.on(change, () => this.retakePicture());
     });
   }
 
-  /** Shows `share` times as much of a map, about its middle. */
+  /** Shows `share` times as much of a map. A flat one zooms in on where its dots are. */
   zoom(share) {
     return this.queue(() => {
       const { scene, xaxis, yaxis } = this.plot.layout;
@@ -109,9 +133,10 @@ class Card {
         const { x, y, z } = scene.camera.eye;
         return Plotly.relayout(this.plot, { "scene.camera.eye": { x: x * share, y: y * share, z: z * share } });
       }
-      const scaled = ([low, high]) => [-1, 1].map((side) => (low + high + side * share * (high - low)) / 2);
-      const ranges = { "xaxis.range": scaled(xaxis.range), "yaxis.range": scaled(yaxis.range) };
-      return Plotly.relayout(this.plot, { ...ranges, dragmode: "pan" });
+      const ranges = [xaxis.range, yaxis.range];
+      const centre = share < 1 ? busiestPlace(this.plot.data, ranges, share) : middleOf(ranges);
+      const [x, y] = ranges.map(([low, high], axis) => [-1, 1].map((side) => centre[axis] + (side * share * (high - low)) / 2));
+      return Plotly.relayout(this.plot, { "xaxis.range": x, "yaxis.range": y, dragmode: "pan" });
     });
   }
 
@@ -130,14 +155,24 @@ class Card {
     });
   }
 
+  /** Unless the one that it has is current. It shows what the reader has turned, zoomed or hidden. */
   async takePicture() {
-    const figure = this.figure("light");
-    if (figure.layout.scene) figure.layout.scene.camera = structuredClone(this.plot.layout.scene.camera);
-    this.picture.src = await paperPicture(figure, this.isWide);
+    const { changes } = this;
+    if (this.pictured === changes) return;
+    const { data, layout } = this.figure("light");
+    if (this.drawn === this.view) {
+      const shown = this.plot.layout;
+      this.plot.data.forEach(({ visible }, at) => (data[at].visible = visible));
+      if (layout.scene) layout.scene.camera = structuredClone(shown.scene.camera);
+      else if (this.isMap) for (const axis of ["xaxis", "yaxis"]) layout[axis].range = [...shown[axis].range];
+    }
+    this.picture.src = await paperPicture({ data, layout }, this.isWide);
+    this.pictured = changes;
   }
 
   /** Once the reader has stopped turning or playing. */
   retakePicture() {
+    this.changes++;
     clearTimeout(this.settling);
     const retake = () => (this.player?.run ? this.retakePicture() : this.queue(() => this.takePicture()));
     this.settling = setTimeout(retake, SETTLE_MILLISECONDS);

@@ -21,7 +21,10 @@ function element(name, properties, ...children) {
 
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const folded = (text) => text.toLowerCase().normalize("NFD").replace(/[\u0300-\u036f]/g, "");
+// Upper case, since that also makes ß and ss alike.
+const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toUpperCase();
+const wordsOf = (text) => folded(text).split(/[\s\p{Pd}\p{Pc},:;/()]+/u);
+const NO_SEARCH = { query: "", column: null, rising: false, page: 0 };
 
 async function unpacked(script) {
   const text = atob(script.textContent);
@@ -39,8 +42,8 @@ class Lookup {
     this.details = card.querySelector(".details");
     this.columns = Object.keys(COLUMNS).filter((column) => column in tags);
     // A line for each name, so that a search can tell a whole name from a part.
-    this.names = tags.name.map((name, tag) => folded(`\n${[name, ...tags.aliases[tag]].join("\n")}\n`));
-    this.state = history.state?.[key] ?? { query: "", column: null, rising: false, page: 0, tag: 0 };
+    const line = (name) => wordsOf(name).join("");
+    this.names = tags.name.map((name, tag) => `\n${[name, ...tags.aliases[tag]].map(line).join("\n")}\n`);
 
     card.querySelector("thead tr").append(
       ...this.columns.map((column) => {
@@ -52,10 +55,19 @@ class Lookup {
     for (const button of card.querySelectorAll(".pager button")) {
       button.addEventListener("click", () => this.show({ page: this.state.page + Number(button.value) }));
     }
-    addEventListener("hashchange", () => this.remember());
-    this.box.value = this.state.query;
+    // A link to a section makes an entry with no state.
+    addEventListener("popstate", ({ state }) => (state?.[key] ? this.restore() : this.remember()));
+    this.restore();
+  }
+
+  /** The file may have been replaced since, by one with other tags and columns. */
+  restore() {
+    const { name, ...kept } = history.state?.[this.key] ?? NO_SEARCH;
+    this.state = { ...kept, column: this.columns.includes(kept.column) ? kept.column : null };
+    this.box.value = kept.query;
     this.found = this.matches();
-    this.show({});
+    const tag = this.tags.name.indexOf(name);
+    this.show({ page: kept.page * PAGE_ROWS < this.found.length ? kept.page : 0, tag: tag < 0 ? this.found[0] : tag });
   }
 
   sort(column) {
@@ -68,13 +80,14 @@ class Lookup {
     this.show({ page: 0, tag: this.found[0] });
   }
 
-  /** Whole names come first, then those that start so. A sorted column has its dashes last. */
+  /** Whole names come first, then those that start so, then any with each word. Dashes sort last. */
   matches() {
     const { query, column, rising } = this.state;
-    const wanted = folded(query.trim());
-    const ranks = [[], [], []];
-    const forms = [`\n${wanted}\n`, `\n${wanted}`, wanted];
-    this.names.forEach((names, tag) => ranks[forms.findIndex((form) => names.includes(form))]?.push(tag));
+    const words = wordsOf(query);
+    const forms = [[`\n${words.join("")}\n`], [`\n${words.join("")}`], words];
+    const ranks = forms.map(() => []);
+    const rankOf = (names) => forms.findIndex((parts) => parts.every((part) => names.includes(part)));
+    this.names.forEach((names, tag) => ranks[rankOf(names)]?.push(tag));
     if (!column) return ranks.flat();
     const values = this.tags[column];
     const compare = column === "name" ? new Intl.Collator().compare : (a, b) => a - b;
@@ -102,7 +115,8 @@ class Lookup {
 
   // The history holds the search, so that Back and a reload bring back the box and its rows as one.
   remember() {
-    history.replaceState({ ...history.state, [this.key]: this.state }, "");
+    const kept = { ...this.state, name: this.tags.name[this.state.tag] };
+    history.replaceState({ ...history.state, [this.key]: kept }, "");
   }
 
   row(tag) {
@@ -113,6 +127,7 @@ class Lookup {
 
   link(tag) {
     const onclick = () => {
+      if (tag !== this.state.tag) history.pushState(history.state, ""); // so that Back undoes it
       this.show({ tag });
       this.details.firstChild.focus({ preventScroll: true });
       this.details.scrollIntoView({ block: "nearest" }); // on a phone, it is below the table

@@ -1,7 +1,7 @@
 // Pictures of the figures for printing.
 //
-// A browser prints at once, with no time to draw a figure again for the paper's width or colour,
-// and it leaves WebGL blank. So each figure keeps a light picture, which scales to any paper.
+// A browser doesn't say how wide its paper is, and it leaves WebGL blank. So each figure keeps a
+// light picture, which scales to any paper. Those that are missing are made as the print begins.
 
 const PAPER_PIXELS = { half: 520, whole: 1050 };
 

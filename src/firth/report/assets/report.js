@@ -40,12 +40,15 @@ function markHiddenColumns(table) {
 
 async function start() {
   document.querySelectorAll(".scroll > table").forEach(markHiddenColumns);
-  await Promise.all([drawAll(darkSystem.matches), startLookups()]);
+  await startLookups(); // first, since a print can't wait for them
+  await drawAll(darkSystem.matches);
   main.setAttribute("aria-busy", false);
   await forEachCard((card) => card.queue(() => card.takePicture()));
 }
 
 darkButton.addEventListener("click", () => drawAll(!root.classList.contains("dark")));
+// Plotly draws without giving up its turn, so the browser waits for these.
+addEventListener("beforeprint", () => cards.forEach((card) => card.takePicture()));
 // Printing makes the system light for a moment, which must not undo the reader's choice.
 let systemWasDark = darkSystem.matches;
 darkSystem.addEventListener("change", () => {
