@@ -32,7 +32,9 @@ def first(page, part):
 def middle_of(page, word):
     """Where the last such word of the text is on the screen."""
     expect(page.locator("#text")).to_contain_text(word)
-    script = """({ firstChild: text }, word) => {
+    script = """(box, word) => {
+        const last = `(.//text()[contains(., "${word}")])[last()]`;
+        const text = document.evaluate(last, box).iterateNext();
         const range = new Range(), start = text.data.lastIndexOf(word);
         range.setStart(text, start);
         range.setEnd(text, start + word.length);
@@ -113,7 +115,7 @@ def test_a_ratio_with_no_telling_word_says_so(visit, tmp_path):
     Counts.build(["tea cup"], min_count=1).save(tmp_path / "two")
     with serving(tmp_path / "two") as client:
         page = visit(f"{client.url}#left=tea&right=cup")
-        expect(page.locator("#ratio")).to_contain_text("No third word tells these two apart.")
+        expect(page.locator("#ratio")).to_contain_text("too few to tell these two apart")
         page.close()
 
 
@@ -250,6 +252,78 @@ def test_it_recovers_when_the_server_starts_again(visit, models):
         excuse_the_server(page)
 
 
+def test_a_server_that_comes_back_with_a_new_token_gets_one_message(visit, models):
+    with serving(models / "main.firth", token="old") as client:
+        page = visit(f"{client.url}#text=bread")
+        page.locator("#token").fill("old")
+        page.keyboard.press("Enter")
+        expect(first(page, "#tags")).to_have_text("baking")
+    page.fill("#text", "comet")
+    expect(page.locator("#trouble")).to_contain_text("doesn't answer")
+    with serving(models / "main.firth", token="new", port=client.port):
+        expect(page.locator("#token-note")).to_contain_text("may have a new one")
+        expect(page.locator("#trouble")).to_be_empty()
+        expect(page.locator("#tags-note")).to_be_hidden()
+        page.fill("#token", "new")
+        page.keyboard.press("Enter")
+        expect(first(page, "#tags")).to_have_text("astronomy")
+        excuse_the_server(page)
+    page.problems[:] = [each for each in page.problems if "401" not in each]
+
+
+def test_a_second_word_never_stands_over_the_first_words_answers(visit, client):
+    page = visit(f"{client.url}#text=bread+comet", viewport=PHONE, has_touch=True)
+    expect(first(page, "#tags")).to_be_visible()
+    page.touchscreen.tap(*middle_of(page, "bread"))
+    expect(page.locator("#peek")).to_contain_text("Its tags: baking", use_inner_text=True)
+    held = []
+    page.route("**/*word=comet*", lambda route: held.append(route))
+    page.keyboard.press("Escape")
+    page.touchscreen.tap(*middle_of(page, "comet"))
+    assert page.inner_text("#peek").split("\n") == ["More on “comet”", "Waiting for the server…"]
+    expect(page.locator("#lookup .name:visible, #map button:visible")).to_have_count(0)
+    page.unroute("**/*word=comet*")
+    expect(page.locator("#peek")).to_contain_text("Its tags: astronomy", use_inner_text=True)
+
+
+def test_back_undoes_one_choice(visit, client):
+    page = visit(f"{client.url}#text=bread+yeast+comet")
+    page.get_by_role("radio", name="baking").click()  # it is picked already
+    page.get_by_role("radio", name="astronomy").click()
+    page.select_option("#precision", "80%")
+    page.go_back()
+    expect(page.locator("#precision")).to_have_value("0.95")
+    expect(page.locator("#legend-tag")).to_have_text("astronomy")
+    page.go_back()
+    expect(page.locator("#legend-tag")).to_have_text("baking")
+
+
+def test_a_long_text_shows_its_coloured_words_and_one_too_long_says_so(visit, client):
+    def is_in_view(word):
+        box = page.locator(".editor").bounding_box()
+        return box["y"] < middle_of(page, word)[1] < box["y"] + box["height"]
+
+    page, gap = visit(client.url, permissions=["clipboard-write"]), "zz\n" * 60
+    text = f"{gap}comet\n{gap}bread yeast flour\n{gap}"
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    page.locator("#text").press("Control+V")
+    expect(page.locator("#legend-tag")).to_have_text("baking")
+    assert is_in_view("yeast") and not is_in_view("comet")
+    page.get_by_role("radio", name="astronomy").click()
+    assert is_in_view("comet")
+    page.locator("#text").press("Control+End")
+    page.keyboard.type("moon")
+    wait_for(lambda: "moon" in lit(page, "for"))
+    assert is_in_view("moon")
+
+    page.fill("#text", "bread " * 10_000)
+    expect(page.locator("#tags-note")).to_contain_text(
+        "it has 60,000 characters, and the most is 50,000"
+    )
+    expect(page.locator("#tags-note")).to_be_in_viewport(ratio=1)
+    assert "400" in page.problems.pop()
+
+
 def test_a_silent_server_gets_a_sign_of_waiting_and_then_a_time_out(visit, client):
     page = with_clock(visit, f"{client.url}#text=bread")
     page.route("**/explain", lambda route: None)
@@ -346,6 +420,8 @@ def test_near_spellings_can_be_clicked(visit, client):
         page.locator(f"{part} .chips").get_by_text(spelling, exact=True).click()
         expect(first(page, f"{part} .bars")).to_have_text(answer)
     expect(page.locator("#probes")).to_have_value("moon oven")
+    page.fill("#probes", "moon oven the")
+    expect(page.locator("#ratio .pair > div").last).to_have_text("Not clearly nearer eitherthe")
 
 
 def test_the_examples_come_from_the_models(visit, client):

@@ -68,4 +68,9 @@ def _sentence(error: Mapping[str, Any]) -> str:
         return f"The body is not JSON: {error['ctx']['error']}."
     if isinstance(error.get("input"), bytes):
         return "The body must be sent with Content-Type: application/json."
-    return f"{'.'.join(map(str, error['loc'][1:] or error['loc']))}: {error['msg']}."
+    name = ".".join(map(str, error["loc"][1:] or error["loc"]))
+    if most := error.get("ctx", {}).get("max_length"):
+        size = len(error["input"])
+        unit = "characters" if isinstance(error["input"], str) else "items"
+        return f"“{name}” is too long: it has {size:,} {unit}, and the most is {most:,}."
+    return f"{name}: {error['msg']}."

@@ -1,9 +1,10 @@
 // Calls to the server. Addresses are relative, so the page also works under a proxy's prefix.
 
-import { element, find } from "./dom.js";
+import { element, find, say } from "./dom.js";
 
 export const TIME_OUT = 10_000;
 const TOKEN = "firth-token";
+const REFUSED = "It refused the token that this tab has. If it was started again, it may have a new one.";
 const NO_SERVER_BEHIND_PROXY = [502, 503, 504];
 
 /** The server answered, and said no. Any other error means that it didn't answer. */
@@ -24,10 +25,12 @@ export async function download(path) {
 }
 
 async function request(path, options = {}) {
-  const { response, content } = await exchange(path, options);
+  const token = sessionStorage.getItem(TOKEN);
+  const { response, content } = await exchange(path, token, options);
   if (response.ok) return { response, content };
   if (response.status === 401) {
-    await signIn("The server refused that token. Try again.");
+    // Another call may have got a new token meanwhile.
+    if (token === sessionStorage.getItem(TOKEN)) await signIn(token && REFUSED);
     return request(path, options);
   }
   if (NO_SERVER_BEHIND_PROXY.includes(response.status)) throw new Error(response.statusText);
@@ -36,8 +39,8 @@ async function request(path, options = {}) {
 }
 
 /** The whole reply, unless it takes over `patience` milliseconds. */
-async function exchange(path, { query, body, as = "json", patience = TIME_OUT }) {
-  const [token, stopper] = [sessionStorage.getItem(TOKEN), new AbortController()];
+async function exchange(path, token, { query, body, as = "json", patience = TIME_OUT }) {
+  const stopper = new AbortController();
   const timer = patience < Infinity && setTimeout(() => stopper.abort(), patience);
   try {
     const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
@@ -62,6 +65,7 @@ export async function signInIfNeeded() {
 function signIn(message) {
   const [form, input] = [find("#sign-in"), find("#token")];
   if (message) find("#token-note").textContent = message;
+  say("#trouble", ""); // it has answered
   form.hidden = false;
   input.focus();
   input.select();

@@ -42,9 +42,10 @@ export async function keepChecking(check, delay) {
  * `path` with the options of `call`. One call is under way at a time, so fast typing never piles
  * work on the server and replies can't overtake each other. With no question it shows null. A
  * failure shows `{ unknown: reason }`, and unless the server refused, the question is put again.
+ * While `area` shows the answer to an earlier question, it has the class `behind`.
  */
 export function follower(area, show) {
-  let [wanted, shown] = ["null", "null"];
+  let [wanted, answered, settled] = ["null", "null", "null"];
   let patience = TIME_OUT;
   let busy = false;
 
@@ -60,21 +61,24 @@ export function follower(area, show) {
       if (isTimeOut(error)) patience *= 2; // the question may just be a hard one
     }
     show(reply, question);
+    answered = JSON.stringify(question);
+    area.classList.toggle("behind", wanted !== answered);
     return isSettled;
   }
 
   async function catchUp() {
     busy = true;
-    while (wanted !== shown) {
+    while (wanted !== settled) {
       const asked = wanted;
-      shown = (await put(JSON.parse(asked))) ? asked : undefined;
-      await sleep(shown ? PAUSE : RETRY);
+      settled = (await put(JSON.parse(asked))) ? asked : undefined;
+      await sleep(settled ? PAUSE : RETRY);
     }
     busy = false;
   }
 
   return (question) => {
     wanted = JSON.stringify(question || null);
+    area.classList.toggle("behind", wanted !== answered);
     if (!busy) catchUp();
   };
 }

@@ -24,6 +24,6 @@ export function showVerdict(acceptance) {
 export function startAcceptance() {
   const menu = find("#precision");
   menu.append(...PRECISIONS.map((share) => new Option(`${Math.round(100 * share)}%`, share)));
-  menu.addEventListener("change", () => update({ precision: menu.value }));
+  menu.addEventListener("change", () => update({ precision: menu.value }, { step: true }));
   follow(() => (menu.value = precision()));
 }

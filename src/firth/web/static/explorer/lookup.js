@@ -41,7 +41,7 @@ function startWordTags(part) {
     fill(part, 0, rows, note);
   }
 
-  const askAlone = follower(part, (reply, asked) => {
+  const askAlone = follower(find("ul", part), (reply, asked) => {
     if (!uncounted || asked?.body.text !== uncounted.missing.word) return;
     const tags = reply.suggestions ?? [];
     const sentence = (word) =>

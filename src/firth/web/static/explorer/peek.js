@@ -28,7 +28,7 @@ export const setPeekLine = (line, text) => (lines[line].textContent = text);
 
 export function startPeek(onOpen) {
   const hide = () => (peek.hidden = true);
-  peek.append(heading, ...lines);
+  peek.append(heading, element("i", {}, "Waiting for the server…"), ...lines);
   peek.addEventListener("click", () => {
     onOpen();
     hide();

@@ -30,6 +30,7 @@ function lookUp(word, place) {
 
 export function startTagging() {
   const editors = ["title", "text"].map((field) => [field, new Editor(field, lookUp)]);
+  const [, textEditor] = editors.at(-1);
   const tags = find("#tags");
   let suggestions = [];
   let explained = {};
@@ -58,6 +59,7 @@ export function startTagging() {
     const caveat = picked?.calibrated === false ? NOT_CHANCES : "";
     say("#tags-note", reply && !picked ? (reply.unknown ?? NO_TAGS) : caveat);
     showPicked();
+    if (!textEditor.isBeingTyped) textEditor.revealStrongest();
     if (focused) find(":checked", tags)?.focus();
   });
 
@@ -69,10 +71,13 @@ export function startTagging() {
     if (picked === toPick()) return;
     picked = toPick();
     showPicked();
+    textEditor.revealStrongest();
   });
 
   // Unlike "change", this also fires for the tag that is picked by default; and for arrow keys.
-  tags.addEventListener("click", ({ target }) => target.type === "radio" && update({ tag: target.value }));
+  tags.addEventListener("click", ({ target }) => {
+    if (target.type === "radio") update({ tag: target.value }, { step: target.value !== picked.tag });
+  });
   find("#title").addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.defaultPrevented || event.isComposing) return;
     event.preventDefault();
