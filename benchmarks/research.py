@@ -1,12 +1,13 @@
 """What a researcher asks of vectors: steadiness, comparing corpora, and finding documents.
 
-python benchmarks/research.py DATA [--only steadiness comparing searching]
+python benchmarks/research.py DATA [--only steadiness intervals comparing searching]
 """
 
 import argparse
 import json
 import sys
 import tempfile
+import warnings
 from itertools import islice
 from pathlib import Path
 
@@ -104,7 +105,41 @@ def searching(data, scratch):
     table(["", "a title finds its abstract", "the 10 nearest share a category"], rows)
 
 
-PARTS = {"comparing": comparing, "steadiness": steadiness, "searching": searching}
+def intervals(data, scratch):
+    """Do the intervals of the ten nearest hold their cosines in three other samples?"""
+    rows = []
+    for name, size in (("arxiv", 1_000), ("arxiv", 7_000), ("tibsid", 1_000)):
+        with unpacked(data, f"tagging/{name}-train.jsonl", scratch).open(encoding="utf-8") as file:
+            texts = [f"{each['title']}\n{each['text']}" for each in map(json.loads, file)]
+        random = np.random.default_rng(1)
+        samples = random.permutation(len(texts))[: 4 * size].reshape(4, size)
+        first, *others = ([texts[at] for at in sample] for sample in samples)
+        own = firth.Vectors.train(first, bootstrap=20)
+        asked = {}
+        for low, high in BANDS:
+            band = np.flatnonzero((own.counts >= low) & (own.counts <= high))
+            for word in (own.words[at] for at in random.permutation(band)[:30]):
+                with warnings.catch_warnings(action="ignore", category=firth.FirthWarning):
+                    asked[word] = own.similar_intervals(word, NEAREST)
+        listed, low, high, again = np.transpose(
+            [
+                (each.cosine, each.low, each.high, fresh.cosines([word], [each.word]).item())
+                for fresh in map(firth.Vectors.train, others)
+                for word, found in asked.items()
+                for each in found
+                if word in fresh and each.word in fresh
+            ]
+        )
+        # How much each interval would have to be stretched, about its middle, to hold its cosine.
+        stretch = np.abs(again - (low + high) / 2) / ((high - low) / 2)
+        figures = (stretch <= 1).mean(), (high - low).mean(), np.quantile(stretch, 0.95)
+        rows.append(
+            [f"{name}, {size:,}", *(f"{x:.2f}" for x in (*figures, (listed - again).mean()))]
+        )
+    table(["", "covered", "width", "share of it that 95% needs", "cosines are higher by"], rows)
+
+
+PARTS = {part.__name__: part for part in (comparing, steadiness, intervals, searching)}
 
 
 def main():

@@ -70,10 +70,14 @@ def test_stored_decisions_are_read():
     assert found == [("A title", "steep", ("tea",)), ("", "knead", ("bread", "oven"))]
 
 
-def test_stored_resamples_give_the_intervals_that_they_gave():
+def test_stored_resamples_list_the_words_that_they_listed():
     found = Vectors.load(FOLDER / "resampled-vectors.firth").similar_intervals("tea", 3)
     expected = json.loads((FOLDER / "intervals.json").read_text())
-    assert [list(each) for each in found] == [pytest.approx(each, abs=1e-4) for each in expected]
+    for each, (word, cosine, _, _, recurs) in zip(found, expected, strict=True):
+        assert (each.word, each.cosine, each.recurs) == pytest.approx(
+            (word, cosine, recurs), abs=1e-4
+        )
+        assert -1 <= each.low < each.high <= 1
 
 
 def test_a_stored_checkpoint_goes_on_as_it_would_have(tmp_path):

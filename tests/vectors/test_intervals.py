@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, Vectors, read
 from firth.counts.tokens.resampling import resampled
@@ -24,14 +23,39 @@ def vectors():
     return Vectors(words, at(0, 60, 62, 180), counts=counts, resamples=resamples)
 
 
-def test_an_interval_is_t_standard_deviations_wide(vectors):
+def test_every_question_gives_a_pair_the_same_interval(vectors):
     [warm] = vectors.similar_intervals("hot", 1)
-    margin = stats.t.ppf(0.975, 3) * np.std(np.cos(np.radians([59, 60, 61, 63])), ddof=1)
-    assert warm == pytest.approx(("warm", 0.5, 0.5 - margin, 0.5 + margin, 0.75), abs=2e-3)
+    assert warm.recurs == 0.75 and 0.35 < warm.low < warm.cosine < warm.high < 0.65
     low, high = vectors.cosine_intervals(["hot"], ["warm", "cold"])
     np.testing.assert_allclose([low[0], high[0]], [[warm.low, -1], [warm.high, -1]], atol=1e-6)
     [placed] = vectors.axis("cold", "hot", "warm")
     assert placed == pytest.approx(warm[:4])
+
+
+def mixed_documents(seed):
+    """Of 500 words, a document prefers those of its topic, and repeats a few by chance."""
+    random = np.random.default_rng(seed)
+    usual = 1 / np.arange(10, 510)
+    for topic in random.integers(10, size=400):
+        shares = usual * np.where(np.arange(500) % 10 == topic, 6, 1) * random.gamma(0.3, size=500)
+        yield " ".join(f"w{word}" for word in random.choice(500, 40, p=shares / shares.sum()))
+
+
+@pytest.mark.filterwarnings("ignore:Trust neither")
+def test_the_nearest_words_intervals_cover_their_cosines_in_another_sample():
+    options = {"method": "svd", "dim": 48}
+    vectors = Vectors.train(list(mixed_documents(0)), bootstrap=10, **options)
+    fresh = Vectors.train(list(mixed_documents(1)), **options)
+    listed, low, high, again = np.transpose(
+        [
+            (each.cosine, each.low, each.high, fresh.cosines([word], [each.word]).item())
+            for word in vectors.words[:300:10]
+            for each in vectors.similar_intervals(word)
+            if word in fresh and each.word in fresh
+        ]
+    )
+    assert (listed - again).mean() > 0.1
+    assert 0.9 < ((low <= again) & (again <= high)).mean() < 0.995
 
 
 def test_a_resample_that_lacks_a_word_says_nothing_of_it():
@@ -59,7 +83,8 @@ def test_the_commands_show_counts_and_intervals(vectors, run, tmp_path):
     assert [(each["word"], each["recurs"]) for each in common] == [("mild", 1), ("cold", 1)]
     cell = run("vectors", "cosines", file, "hot", "warm", "--json").json["hot"]["warm"]
     assert cell == pytest.approx({name: warm[name] for name in ("cosine", "low", "high")})
-    assert "0.500 (0.42 to 0.58)" in run("vectors", "cosines", file, "hot", "warm").out
+    shown = f"0.500 ({warm['low']:.2f} to {warm['high']:.2f})"
+    assert shown in run("vectors", "cosines", file, "hot", "warm").out
     placed = run("vectors", "axis", file, "--from", "hot,warm", "--to", "cold", "--json").json
     assert [each["word"] for each in placed] == ["mild"] and placed[0]["high"] < 0
 
@@ -100,7 +125,7 @@ def test_bootstrap_leaves_the_vectors_as_they_are(method, tmp_path):
     assert np.array_equal(vectors.matrix, Vectors.train(lines, **options).matrix)
     assert len({each.tobytes() for each in vectors.resamples}) == 3
     found = vectors.similar_intervals("tea", 7)
-    assert all(each.low < each.cosine <= each.high for each in found)
+    assert all(each.low < each.high for each in found)
     assert np.mean([each.recurs for each in found if each.word in TOPICS["tea"]]) > 0.5
 
 

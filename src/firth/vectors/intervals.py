@@ -14,10 +14,18 @@ from firth.vectors.queries import VectorQueries
 from firth.vectors.search import Query, search, terms_of
 
 _CONFIDENCE = 0.95
+# Tuned on samples of arxiv's and mathse's train splits. A mean that is this many standard
+# deviations from 0 is halved. Two samples differ by √2 standard deviations, and a little more,
+# since resamples vary less than new samples do.
+_HALVED_AT, _BETWEEN_SAMPLES = 2, 1.5
+_TYPICAL_WORDS = 300
 
 
 class NeighbourInterval(NamedTuple):
-    """A neighbour, its cosine's 95% interval, and the share of resamples that list it too."""
+    """A neighbour, and the share of resamples that list it too.
+
+    In another sample of as many documents, its cosine lies from `low` to `high` 95 times in 100.
+    """
 
     word: str
     cosine: float
@@ -62,8 +70,7 @@ class VectorIntervals(VectorQueries):
                 lists.append(np.isin(rows, [row for row, _ in best]))
             return _cosines(_direction(asked), resample.unit[rows]).ravel()
 
-        estimates = np.array([cosine for _, cosine in found])
-        lows, highs = self._interval(estimates, [word for word, _ in found], cosines)
+        lows, highs = self._interval([word for word, _ in found], cosines)
         recurs = np.sum([np.zeros(len(rows)), *lists], axis=0) / len(self._resamples())
         figures = zip(found, lows.tolist(), highs.tolist(), recurs.tolist(), strict=True)
         return [NeighbourInterval(*neighbour, *rest) for neighbour, *rest in figures]
@@ -82,8 +89,8 @@ class VectorIntervals(VectorQueries):
         """
         rows = list(listed("words", words))
         columns = rows if others is None else list(listed("others", others))
+        self.cosines(rows, columns, guess=guess)  # It refuses an unknown word.
         return self._interval(
-            self.cosines(rows, columns, guess=guess),
             [f"{row} with {column}" for row in rows for column in columns],
             lambda each: _cosines(each._units(rows, guess), each._units(columns, guess)),
         )
@@ -131,7 +138,6 @@ class VectorIntervals(VectorQueries):
         figures = [np.clip(self._units(placed, guess) @ direction[0], -1, 1)]
         if self.resamples is not None:
             figures += self._interval(
-                figures[0],
                 placed,
                 lambda each: _cosines(
                     _direction(_axis(each, ends, guess)), each._units(placed, guess)
@@ -148,9 +154,13 @@ class VectorIntervals(VectorQueries):
         return [self.words[row] for side in sides for row in best_rows(side, k, axis.left_out)]
 
     def _interval(
-        self, estimates: Floats, names: list[str], measure: Callable[[VectorQueries], Floats]
+        self, names: list[str], measure: Callable[[VectorQueries], Floats]
     ) -> tuple[Floats, Floats]:
-        """estimate ± t × its standard deviation over the resamples, which needs few of them.
+        """Where a cosine would lie in another sample, also one that was chosen for being high.
+
+        Most pairs of words are unrelated, so a high cosine that varies much is mostly luck, and
+        its mean over the resamples is shrunk toward 0. Its own deviation rests on few documents,
+        so it is pooled with that of a typical pair.
 
         `measure` gives NaN where a resample lacks a word. With under two values, nothing is known.
         """
@@ -166,8 +176,22 @@ class VectorIntervals(VectorQueries):
                 f"the {len(values)} resamples lack a word."
             )
         t = stdtrit(np.maximum(values.count(axis=0) - 1, 1), (1 + _CONFIDENCE) / 2)
-        margins = np.ma.filled(t * values.std(axis=0, ddof=1), 2)
-        return np.clip(estimates - margins, -1, 1), np.clip(estimates + margins, -1, 1)
+        mean, deviation = values.mean(axis=0), values.std(axis=0, ddof=1)
+        centres = np.ma.filled(mean**3 / (mean**2 + (_HALVED_AT * deviation) ** 2), 0)
+        pooled = np.ma.sqrt(deviation * self._typical_deviation())
+        margins = np.ma.filled(t * _BETWEEN_SAMPLES * pooled, 2)
+        return np.clip(centres - margins, -1, 1), np.clip(centres + margins, -1, 1)
+
+    def _typical_deviation(self) -> float:
+        """How much the cosine of two words varies over the resamples, as a root mean square."""
+        resamples = self._resamples()
+        known = np.flatnonzero(resamples[0].any(axis=1))
+        rows = known[:: 1 + len(known) // _TYPICAL_WORDS]
+        units = (unit_rows(each[rows].astype(np.float32)) for each in resamples)
+        pairs = np.triu_indices(len(rows), 1)
+        values = np.ma.masked_invalid([_cosines(unit, unit)[pairs] for unit in units])
+        variances = values.var(axis=0, ddof=1).compressed()
+        return float(np.sqrt(variances.mean())) if len(variances) else 0.0
 
     def _resamples(self) -> NDArray[np.float16]:
         if self.resamples is None:

@@ -216,6 +216,10 @@ def _print_words(loaded: "firth.Vectors", found: Sequence[Any], as_json: bool) -
 
 def _explain(loaded: "firth.Vectors", recurs: bool) -> None:
     if loaded.resamples is not None:
-        say(f"\n95% intervals, from {len(loaded.resamples):,} resamples of the documents.")
+        say(
+            "\nAn interval is where the cosine would lie in another sample of as many documents, "
+            f"95 times in 100, judged from {len(loaded.resamples):,} resamples."
+        )
     if recurs:
+        say("A word is listed partly by luck, so its interval often lies below its cosine.")
         say("recurs: the share of the resamples in which the word is listed too.")
