@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import firth
 from browser import PHONE
 from firth.report import write_report
-from firth.vectors import Snapshots
+from firth.vectors import Comparison, Shift, Snapshots
 from reranking.samples import LABELS
 
 AWKWARD = [
@@ -376,9 +376,18 @@ def test_the_smallest_models_draw_and_crowded_watched_words_keep_labels(drawn, t
         firth.Vectors(["tea"], [[1]]),
         firth.Vectors(words, apart, settings={"watch": watched}, snapshots=snapshots),
     ]
-    write_report(tmp_path / "report.html", models, test=documents)
+    shifts = [
+        Shift(word, distance - control, distance, control, (50, 50), (["cup"], ["bun"]))
+        for word, distance, control in (("tea", 0.5, 0.1), ("rye", 0.9, 0.8))
+    ]
+    compared = Comparison(("old.txt", "new.txt"), shifts, ([], []), 900, 177)
+    write_report(tmp_path / "report.html", [*models, compared], test=documents)
     page = drawn(tmp_path / "report.html", viewport=PHONE)
-    assert (page.locator(".plot").count(), blank_plots(page)) == (12, 0)
+    assert (page.locator(".plot").count(), blank_plots(page)) == (13, 0)
+    expect(page.locator(".verdict").last).to_contain_text("Comparing old.txt with new.txt. 177 of")
+    shifted = card(page, "Used differently")
+    expect(shifted).to_contain_text("Of the 177 words that go farther, this shows 2.")
+    expect(row_labels(shifted)).to_have_text(["rye", "tea"])
     expect(page.locator("main .note:visible").last).to_have_text(
         "There are no two words to compare."
     )

@@ -111,8 +111,9 @@ def test_a_shorter_vocabulary_makes_no_word_commoner():
 def test_the_figures_hold_the_comparison(sides):
     found = compare(sides[0], [f"{line} indeed" for line in swapped(sides[1])])
     bars, marks = firth.report.word_shifts(found).data
-    assert bars.x == pytest.approx([each.distance for each in found.shifts], abs=1e-4)
-    assert marks.x == tuple(each.control for each in found.shifts)
+    shifts = sorted(found.shifts, key=lambda each: -each.distance)
+    assert bars.x == pytest.approx([each.distance for each in shifts], abs=1e-4)
+    assert marks.x == tuple(each.control for each in shifts)
     assert firth.report.commoner_words(found).layout.yaxis.ticktext == ("indeed",)
 
 

@@ -21,7 +21,8 @@ def word_shifts(comparison: Comparison) -> go.Figure:
     ('chai',)
     """
     check_type("comparison", comparison, Comparison)
-    shifts, hovers = comparison.shifts, [_hover(comparison, each) for each in comparison.shifts]
+    shifts = farthest_first(comparison)
+    hovers = [_hover(comparison, each) for each in shifts]
     distances = style.bars(style.numbers([each.distance for each in shifts]), hovers, style.BLUE)
     controls = {
         "name": "within reach of chance",
@@ -41,6 +42,11 @@ def word_shifts(comparison: Comparison) -> go.Figure:
             "showlegend": comparison.standing_out is not None,
         },
     )
+
+
+def farthest_first(comparison: Comparison) -> list[Shift]:
+    """The order that the eye can follow: that of the bars."""
+    return sorted(comparison.shifts, key=lambda each: -each.distance)
 
 
 def commoner_words(comparison: Comparison) -> go.Figure:

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from firth.counts import Counts
 from firth.report.cards import Card, Figures, Section, TableCard
 from firth.report.figures import choosing, timeline
-from firth.report.figures.comparison import commoner_words, word_shifts
+from firth.report.figures.comparison import commoner_words, farthest_first, word_shifts
 from firth.report.figures.projection import METHODS
 from firth.report.figures.ratios import probability_ratios
 from firth.report.figures.vectors import cosine_heatmap, loss_curve, neighbourhoods_of, word_map
@@ -128,24 +128,37 @@ def _maps(title: str, subject: str, draw: Callable[..., go.Figure]) -> Figures:
 
 def comparison_section(name: str, comparison: Comparison) -> Section:
     cards: list[Card] = []
-    if comparison.shifts:
-        chance = " The mark is as far as chance could take it." * bool(comparison.standing_out)
-        caption = f"How far apart the words round each word are, on one side and the other.{chance}"
+    (first, second), shifts = comparison.names, farthest_first(comparison)
+    if shifts:
+        caption = (
+            f"The longer a word's bar, the more the words round it differ between {first} and "
+            f"{second}. The table of neighbours shows how."
+        )
+        if comparison.standing_out is not None:
+            caption += " Chance alone could take a bar as far as its mark."
+        if (shown := sum(each.shift > 0 for each in shifts)) < (comparison.standing_out or 0):
+            caption += (
+                f" Of the {comparison.standing_out:,} words that go farther, this shows {shown:,}."
+            )
         cards.append(Figures("Used differently", caption, {"": word_shifts(comparison)}))
     if any(comparison.commoner):
         caption = (
-            "At a log ratio of 1, a word is 2.7 times as common. The line is the range that the "
-            "counts leave open."
+            f"Bars to the right are words that are commoner in {first}, and those to the left in "
+            f"{second}. At a log ratio of 1, a word is 2.7 times as common. The line is the range "
+            "that the counts leave open."
         )
         cards.append(Figures("Commoner on one side", caption, {"": commoner_words(comparison)}))
-    if comparison.shifts:
-        rows = [[each.word, *map(", ".join, each.neighbours)] for each in comparison.shifts]
+    if shifts:
+        rows = [[each.word, *map(", ".join, each.neighbours)] for each in shifts]
         caption = "The words that are used most like it, on each side."
         cards.append(
             TableCard(
                 "Neighbours", caption, ["Word", *comparison.names], rows, wide=True, prose=True
             )
         )
-    lead = "{} against {}.".format(*comparison.names)
+    lead = (
+        f"Which words are used differently in {first} and {second}, and which are commoner in one."
+    )
+    verdict = f"Comparing {first} with {second}. {comparison.verdict}"
     facts = {"Words compared": f"{comparison.compared:,}"}
-    return Section("Comparison", name, lead, facts, cards, verdict=comparison.verdict)
+    return Section("Comparison", name, lead, facts, cards, verdict=verdict)

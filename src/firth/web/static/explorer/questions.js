@@ -12,7 +12,7 @@ const RATIO_HINT = "Give two words, to see what stands near one and not the othe
 const NO_RATIOS = "The counts are too few to tell these two apart by any word.";
 const AT_LEAST = "In brackets is the least that the counts support, with 95% confidence.";
 const ESTIMATED = "≈ marks an estimate: that word never stands near one of the two.";
-const TOO_FEW = "The counts are too few to show any.";
+const NONE_NEAR = "None that the counts are enough to show.";
 const PROBE = /[^\s,]+/g;
 
 const noCountsFor = (word) => `The counts don't have ${word}: it was rare in their texts, or absent.`;
@@ -74,7 +74,7 @@ function ratioColumn(title, all, side) {
       return barRow(name(ratio.word), sizeOf(ratio) / largest, shown, side);
     });
   const heading = element("div", { className: "heading" }, element("h3", {}, ...title));
-  const list = rows.length ? element("ul", { className: "bars" }, ...rows) : element("p", { className: "note" }, TOO_FEW);
+  const list = rows.length ? element("ul", { className: "bars" }, ...rows) : element("p", { className: "note" }, NONE_NEAR);
   return element("div", { hidden: side === "plain" && !rows.length }, heading, list);
 }
 
