@@ -1,6 +1,6 @@
 """Finding every row with a tag: the reading that it takes beside ASReview, and when firth stops.
 
-    python benchmarks/screening.py DATA [--only reading stopping] [--asreview PYTHON]
+    python benchmarks/screening.py DATA [--only reading stopping draws] [--asreview PYTHON]
 
 The reader is simulated from the sets' own tags. PYTHON is an interpreter that has ASReview.
 """
@@ -10,6 +10,8 @@ import json
 import math
 import sys
 import tempfile
+from collections import Counter
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,8 @@ import numpy as np
 from harness import measure, table, unpacked
 
 SETS = "depression", "nudging", "software"
-RECALL, ROUND, STARTS = 0.95, 20, 5
+RECALL, ROUND, STARTS, DRAWS, MOST_TAGS = 0.95, 20, 5, 200, 80
+COLUMNS = "set", "searches", "reached 95%", "lowest recall", "mean recall", "share read"
 
 
 def records(path):
@@ -68,12 +71,12 @@ def finder_of(documents):
     return Finder(pl.concat(firth.read(documents).batches()), threads=1)
 
 
-def search(finder, truth, seed, recall=None, size=ROUND):
+def search(finder, truth, seed, recall=None):
     """The rows in the order of reading: until firth says stop, or else until enough are found."""
     order = start_of(truth, seed)
     while recall or truth[order].sum() < RECALL * truth.sum():
         is_read = np.isin(np.arange(len(truth)), order)
-        found = finder.next(truth & is_read, is_read, size, recall)
+        found = finder.next(truth & is_read, is_read, ROUND, recall)
         if found.may_stop:
             break
         order += found.places
@@ -98,7 +101,62 @@ def reading(data, scratch, arguments):
     )
 
 
-PARTS = {"reading": reading}
+def stopping(data, scratch, _):
+    rows = []
+    for name in SETS:
+        documents = records(unpacked(data, f"screening/{name}.jsonl", scratch))
+        truth, finder = marks(documents), finder_of(documents)
+        orders = [search(finder, truth, seed, RECALL) for seed in range(STARTS)]
+        rows.append(
+            summary(name, [(len(o) / len(truth), truth[o].sum() / truth.sum()) for o in orders])
+        )
+    table(COLUMNS, rows)
+
+
+def earliest_stop(finder, truth):
+    """The shares read and found by a reader who has read no more than the test needs."""
+    from firth.tagging.screening.stopping import gap_needed
+
+    texts = finder._of_texts(truth)
+    order = finder._replay.order(texts)
+    after = [0, *(np.flatnonzero(texts[order]) + 1), math.inf]
+    for found, (place, later) in enumerate(pairwise(after)):
+        if (end := place + gap_needed(found, len(order) - place, RECALL)) < later:
+            break
+    return end / len(order), found / texts.sum()
+
+
+def drawn(documents, seed, blanked):
+    """Four fifths of them. A word that all have gives them other hashes, and so another search."""
+    random = np.random.default_rng(seed)
+    for each in documents:
+        if random.random() < 0.8:
+            text = each["text"] * (random.random() >= blanked)
+            yield each | {"text": f"{text} draw{seed}"}
+
+
+def draws(data, scratch, _):
+    rows = []
+    for name, (blanked, count) in product(SETS, [(0, DRAWS), (1 / 3, DRAWS // 5)]):
+        documents = records(unpacked(data, f"screening/{name}.jsonl", scratch))
+        parts = (list(drawn(documents, seed, blanked)) for seed in range(count))
+        stops = [earliest_stop(finder_of(part), marks(part)) for part in parts]
+        rows.append(summary(name + ", a third without abstracts" * bool(blanked), stops))
+    for name in "tagging/banking-test", "tagging/arxiv-test", "themes/stackoverflow":
+        documents = records(unpacked(data, f"{name}.jsonl", scratch))
+        tags = Counter(tag for each in documents for tag in each["tags"]).most_common(MOST_TAGS)
+        finder = finder_of(documents)
+        rows.append(summary(name, [earliest_stop(finder, marks(documents, t)) for t, _ in tags]))
+    table(COLUMNS, rows)
+
+
+def summary(name, stops):
+    read, recall = np.array(stops).T
+    figures = (f"{x:.3f}" for x in (recall.min(), recall.mean(), read.mean()))
+    return [name, len(stops), (recall >= RECALL).sum(), *figures]
+
+
+PARTS = {"reading": reading, "stopping": stopping, "draws": draws}
 
 
 def main():

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 import firth
 from firth import FirthError, Tagger
 from firth.arrays.ragged import Sparse
+from firth.corpus.decisions import Decision, DecisionLog
 from firth.tagging.screening import ranker
 from firth.tagging.screening.finder import Finder
 from firth.tagging.screening.stopping import RISK, gap_needed, reading_needed
@@ -143,6 +144,42 @@ def test_rows_with_no_words_are_counted_and_left_out():
     assert (found.places, found.blank, found.to_read) == ([1], 1, 1)
 
 
+def test_the_tag_may_be_typed_with_any_capitals():
+    rows = [{"text": f"w{at}", "tags": [tag]} for at, tag in enumerate(["Yes", "yes", "no"])]
+    assert screen(rows, find="YES").found == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_tag_in_another_column_does_not_make_a_row_read():
+    rows = [
+        {"text": each["text"], "area": each["tags"][0] * (at < 60), "urgency": "ab"[at % 2]}
+        for at, each in enumerate(PAPERS[:120])
+    ]
+    both = firth.read(rows, tag_field=["area", "urgency"])
+    with pytest.raises(FirthError, match="one column"):
+        screen(both)
+    found = Tagger.train(both).next(both, find="3", recall=0.9)
+    assert found.read == 60 and not found.may_stop
+
+
+def test_decisions_count_if_they_are_about_its_rows_and_were_read(tmp_path):
+    origins = ["picked"] * 20 + ["bulk"] * 20
+    DecisionLog(tmp_path / "log", create=True).add(
+        Decision("tag", each["id"], text=each["text"], tags=("3",), origin=origin)
+        for each, origin in zip(PAPERS, origins, strict=False)
+    )
+    found = screen(firth.read(sheet(())[5:], decisions=tmp_path / "log"), recall=0.9)
+    assert (found.rows, found.read, found.found) == (395, 15, 15)
+
+
+def test_a_tag_may_go_by_its_name(tmp_path):
+    (tmp_path / "names.tsv").write_text("<urn:1>\tTea\n<urn:2>\tBread\n")
+    rows = [{"text": "steep", "tags": ["urn:1"]}, {"text": "knead", "tags": ["urn:2"]}]
+    tagger = Tagger.train(rows, labels=tmp_path / "names.tsv", method="pmi")
+    rows.append({"text": "kettle", "tags": ["tea"]})
+    assert [tagger.next(rows, find=typed).found for typed in ("Tea", "urn:1")] == [2, 2]
+
+
 def test_the_solver_finds_the_svm(monkeypatch):
     monkeypatch.setattr(ranker, "_PASSES", 50)
     draw = np.random.default_rng(0)
@@ -172,7 +209,7 @@ def test_a_tagger_that_learned_the_sheet_changes_nothing(rounds):
         (PAPERS, {"find": None, "recall": 0.9}, "about one tag"),
         (PAPERS, {"find": None}, "Name the tag"),
         (PAPERS, {"recall": 95}, "recall is 95"),
-        ([{"text": "…", "tags": ["3"]}], {}, "no words"),
+        ([{"text": "…", "tags": ["3"]}], {}, "No row has words"),
     ],
 )
 def test_bad_input_is_refused(rows, options, message):

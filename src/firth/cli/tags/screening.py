@@ -37,5 +37,5 @@ def _progress(result: "Found") -> None:
     else:
         say(
             f"Don't stop yet. To be sure of {share}, read {result.to_read:,} more as they are "
-            "listed. Each further find changes that number."
+            "listed, if none has the tag.\nEach find changes that number, at first by a lot."
         )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from firth.arrays.dense import Doubles
 from firth.arrays.splitmix import splitmix64
 from firth.corpus.checks.minhash import signatures
+from firth.errors import FirthError
 from firth.tagging.deciding.active import Unsure
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.screening.ranker import Ranker
@@ -59,6 +60,8 @@ class Finder:
     def __init__(self, rows: pl.DataFrame, threads: int) -> None:
         """`rows` are a corpus's batches, joined. Their tags are not looked at."""
         hashes = np.concatenate(list(map(_hashes, rows.iter_slices(_ROWS_AT_ONCE))))
+        if not hashes.any():
+            raise FirthError("No row has words to judge by. Check --text-field.")
         # Copies may differ in their signs, so the first of them is not the first in the file.
         order = rows.with_columns(hash=hashes).select(pl.arg_sort_by("hash", "title", "text", "id"))
         self._rows, self._worded = rows, order.to_series().to_numpy()[(hashes == 0).sum() :]

@@ -1,5 +1,6 @@
 """One round of a search on a corpus: what its tags say, and what a tagger can add."""
 
+import unicodedata
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ from firth.errors import FirthError
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names
 from firth.runtime.parallel import thread_count
+from firth.tagging.columns.choosing import quoted, to_learn
 from firth.tagging.deciding.applying import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.naming import id_among, lacking
@@ -29,17 +31,26 @@ def find(
 
     if options.find is None:
         raise FirthError("Name the tag to look for with --find.")
-    if not (batches := list(corpus.batches())):
+    if columns := to_learn(corpus):
+        raise FirthError(
+            f"--find is about one column. Name one of {quoted(columns)} with --tag-field."
+        )
+    # With places, it leaves out decided documents that the input lacks. Those are no finds in it.
+    if not (batches := list(corpus.batches(keep_places=True))):
         raise no_documents(corpus)
     rows, threads = pl.concat(batches, how="diagonal"), thread_count(options.threads)
-    if not rows.select((pl.col("title") + pl.col("text")).str.contains(r"\w").any()).item():
-        raise FirthError(f"{corpus.name} has no words to judge by. Check --text-field.")
+    known = model.tags.index if model else {}
     used = rows["tags"].explode().drop_nulls().unique(maintain_order=True).to_list()
-    tag = _tag_meant(
-        options.find, [*used, *(model.tags.names if model else ())], labels, corpus.name
-    )
-    # A row may give its tag by a name.
-    spellings = [each for each in used if each == tag or (labels and tag in labels.ids_named(each))]
+
+    def id_of(typed: str) -> str:
+        return id_among(known, labels, typed) or unicodedata.normalize("NFC", typed)
+
+    # People who type a tag round after round don't always give it the same capitals.
+    tag = id_of(options.find)
+    spellings = [each for each in used if id_of(each).casefold() == tag.casefold()]
+    if not spellings and tag not in known:
+        lack = f"{corpus.name}: no row has the tag {tag!r}. Tag an example, or give --tag-field."
+        raise lacking(lack, tag, dict.fromkeys([*used, *display_names(labels, known).values()]))
     is_read = is_tagged(rows)
     has_tag = rows["tags"].list.eval(pl.element().is_in(spellings)).list.any() & is_read
     if "decided_as" in rows:
@@ -47,16 +58,6 @@ def find(
     hint = _hint(model, tag, rows, int(has_tag.sum()), threads) if model else None
     marks = has_tag.to_numpy(), is_read.to_numpy()
     return Finder(rows, threads).next(*marks, options.n, options.recall, hint)
-
-
-def _tag_meant(typed: str, tags: list[str], labels: Labels | None, name: str) -> str:
-    named = [id for tag in tags for id in (labels.ids_named(tag) if labels else ()) if id in tags]
-    if (tag := id_among(named, labels, typed) or id_among(tags, labels, typed)) is None:
-        lack = (
-            f"{name}: no row has the tag {typed!r}. Tag at least one example, or give --tag-field."
-        )
-        raise lacking(lack, typed, dict.fromkeys([*tags, *display_names(labels, tags).values()]))
-    return tag
 
 
 def _hint(model: Model, tag: str, rows: pl.DataFrame, found: int, threads: int) -> Doubles | None:

@@ -16,7 +16,7 @@ from firth.arrays.ragged import Integers
 from firth.tagging.screening.ranker import Ranker
 
 RISK = 0.05
-_FIRST_STAGE, _GROWTH = 10, 0.3  # set by hand: shorter stages take longer, and save little reading
+_FIRST_STAGE, _GROWTH = 10, 0.5  # shorter stages take longer, and save next to no reading
 
 
 def gap_needed(found: int, left: int, recall: float) -> int:
