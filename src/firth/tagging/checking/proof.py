@@ -21,6 +21,8 @@ room for a sample that ends where a person stopped, and not at a number that was
 # Limits are set for no more errors than could prove the precision, which leaves more of the risk
 # for the others. Chosen on parts of banking's train split and stackoverflow's even ids.
 _USUAL_LEVEL = 0.02
+# Nothing is accepted under a bound that allows this many times the errors asked for. By hand.
+_MOST_SHORT = 4
 _HALVINGS = 14
 
 
@@ -52,7 +54,7 @@ def prove(sure: Doubles, wrong: Doubles, others: Doubles, size: int, precision: 
     missed = most_missed(size, drawn, len(errors))[seen]
     bounds = np.where(seen <= (1 - precision) * reached, 1 - missed / accepted.clip(1), 0)
     bounds[(accepted == 0) | (reached == 0)] = 0
-    if bounds.max() <= 0:
+    if bounds.max() < max(1 - _MOST_SHORT * (1 - precision), 0.5):
         return Proof()
     at = np.flatnonzero(bounds >= min(precision, bounds.max()))[-1]
     return Proof(float(thresholds[at]), int(missed[at]), int(reached[at]), int(seen[at]))
