@@ -47,6 +47,7 @@ nav:
       - linear-method.md
   - Check and show the results:
       - evaluating.md
+      - checking.md
       - report.md
   - Study words:
       - counts.md

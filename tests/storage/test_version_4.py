@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from firth import Tagger
+from firth import Tagger, read
 from reranking.samples import records
 from samples import topic_documents
 
@@ -42,3 +42,10 @@ def test_a_stored_tagger_of_several_columns():
     assert found == pytest.approx(expected, abs=1e-4)
     updated = tagger.update([{"text": "hops and malt", "area": "beer", "priority": "low"}])
     assert [own.documents for own in updated.columns.values()] == [31, 31]
+
+
+def test_a_stored_sample_is_found_again_among_its_rows():
+    tagger = Tagger.load(FOLDER / "pmi.firth")
+    texts = [{"id": each["id"], "text": each["text"]} for each in topic_documents(40, 1)]
+    found = tagger._checks(read(texts, decisions=FOLDER / "decisions.sqlite"), None)[""].sample()
+    assert (found.checked, found.unanswered, found.known.count()) == (10, 0, 10)

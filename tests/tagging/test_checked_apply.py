@@ -28,7 +28,7 @@ def applied(tagger, true, checked, tmp_path, **options):
     """The result, the rows, and the share of the accepted ones that have no wrong tag."""
     output = tmp_path / "out.jsonl"
     result = tagger.apply(bare(true), checked=checked, output=output, **options)
-    rows = pl.read_ndjson(output).to_dicts()
+    rows = pl.read_ndjson(output, infer_schema_length=None).to_dicts()
     right = [
         {*row["suggested_tags"]} <= {*own["tags"]}
         for row, own in zip(rows, true, strict=True)
@@ -105,6 +105,11 @@ def test_a_small_sample_gives_its_bound_but_no_promise(tagger, tmp_path):
     assert not result.promised and 0.8 < result.precision_bound < 0.9
 
 
+def test_the_first_rows_of_a_file_promise_nothing(tagger, tmp_path):
+    result, *_ = applied(tagger, TRUE, TRUE[:200], tmp_path)
+    assert result.accept and not result.promised
+
+
 def test_skipped_rows_count_as_wrong_and_go_to_review(tagger, tmp_path):
     drawn = tagger.next(bare(TRUE), random=True, n=250)
     DecisionLog(path := tmp_path / "d.sqlite", create=True).add(
@@ -141,7 +146,7 @@ def test_each_column_has_its_own_bound_from_one_sheet(tmp_path):
     blank.drop("area", "coin").join(true.drop("text"), on="id").write_csv(sheet)
     result = tagger.apply(bare(TRUE), checked=sheet, output=tmp_path / "out.csv")
     assert result.columns["area"].promised and not result.columns["coin"].promised
-    assert result.checked == 100 and not result.promised
+    assert result.checked == 100 and not (result.promised or result.columns["coin"].accept)
 
 
 def test_a_sample_proves_themes_under_the_names_of_a_tag_map(tmp_path):

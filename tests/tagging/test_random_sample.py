@@ -184,6 +184,17 @@ def test_any_tagged_file_of_the_inputs_rows_is_a_sample(tagger):
         sample_of(tagger, ROWS, [row for row in TRUE if row["id"] in hard])
 
 
+def test_the_first_rows_of_a_file_are_a_doubtful_sample(tagger):
+    found, notes = sample_of(tagger, ROWS, TRUE[:100])
+    assert found.is_doubtful and "lie bunched" in notes
+    assert not sample_of(tagger, ROWS, TRUE[::6])[0].is_doubtful
+
+
+def test_shares_warn_of_what_was_learned_after_the_draw(tagger, sheet):
+    with pytest.warns(UserWarning, match="learned more since"):
+        tagger.update(documents(20, 3)).shares(ROWS, checked=sheet)
+
+
 @pytest.mark.filterwarnings("ignore:.*have no tags")
 def test_only_random_decisions_count(tagger, tmp_path):
     log = DecisionLog(path := tmp_path / "d.sqlite", create=True)

@@ -109,10 +109,10 @@ class CheckedApplier(Applier):
             result.precision_bound = max(1 - missed / result.accept, 0)
             result.expected_precision = max(1 - wrong / reached, result.precision_bound)
             result.checked_accepted, result.checked_wrong = reached, wrong
-        if (
-            not (result.accept or result.review)
-            or (result.precision_bound or 0) >= result.precision
-        ):
+        if self._sample.is_doubtful:
+            return "the sample may not be random"
+        is_proved = (result.precision_bound or 0) >= result.precision
+        if is_proved or not (result.accept or result.review):
             return None
         sample = f"the sample of {counted(result.checked, 'row')}"
         if not result.accept:

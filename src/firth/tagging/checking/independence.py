@@ -1,4 +1,4 @@
-"""Signs that a sample and a model are not independent, which every figure needs them to be."""
+"""Signs that a sample depends on the model or on the file's order, which no figure allows for."""
 
 import numpy as np
 import polars as pl
@@ -40,3 +40,12 @@ def is_unlike(model: Model, answered: Texts, others: Texts) -> bool:
         return False
     own, usual = (model.rank(texts, 1).logits[:, 0] for texts in (answered, others))
     return bool(stats.ks_2samp(own, usual, method="asymp").pvalue < _FALSE_ALARMS)
+
+
+def is_bunched(rows: pl.DataFrame) -> bool:
+    """Whether the `asked` rows are from a part of the file, as its first are. Copies can't tell."""
+    asked = rows.filter(pl.col("key").is_unique())["asked"].to_numpy()
+    if asked.all() or not asked.any():
+        return False
+    own, others = np.flatnonzero(asked), np.flatnonzero(~asked)
+    return bool(stats.ks_2samp(own, others, method="asymp").pvalue < _FALSE_ALARMS)

@@ -1,6 +1,5 @@
 """Find a checked sample among a file's rows, and make sure that it can stand for them."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,21 +10,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.corpus.corpus import Corpus, options_of, tickets_of
-from firth.corpus.decisions.tickets import TICKET, Draw, Ticket, latest_draw
+from firth.corpus.decisions.tickets import Draw, Ticket, latest_draw
 from firth.corpus.document import SCHEMA
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.runtime.printable import counted
 from firth.tagging.checking.answers import answers_in, is_drawn, speller, tag_names
-from firth.tagging.checking.independence import has_learned, is_unlike
+from firth.tagging.checking.independence import has_learned, is_bunched, is_unlike
+from firth.tagging.checking.matching import Answer, by_text, by_ticket, tickets_in
 from firth.tagging.checking.population import documents_at, in_order_of, population_of
 from firth.tagging.method import Model
 from firth.text import nearest_spellings
 
 # These were set by hand.
 _GAP = 4  # A row with no answer is worth passing only for more than this many answers after it.
-_MOST_STRANGERS = 0.1  # of a tagged file's rows may be missing from the input
 _COMPARED = 1_000  # other rows, to see whether the sample differs from them
 _EXAMPLES = 3
 
@@ -46,6 +45,8 @@ class Sample(NamedTuple):
     """The corpus's rows that it was drawn from. Each of the others is `known`, or has no text."""
     known: pl.Series
     """A person's tags for each of the corpus's rows, from the sample or otherwise; else null."""
+    is_doubtful: bool = False
+    """Whether it is random only if the corpus's own order is. That has been warned of."""
 
     @property
     def checked(self) -> int:
@@ -93,15 +94,23 @@ class Check:
                 f"{self._name} is no random sample of {self.corpus.name}: the tagger's scores for "
                 "its rows are too unlike the others'. Draw one with `tags next --random`."
             )
+        if is_doubtful := not self.draw and is_bunched(rows.filter(stands_for)):
+            warn(
+                f"{self._name}: its rows lie bunched in {self.corpus.name}. The figures hold only "
+                "if that is in random order. To be safe, draw with `tags next --random`."
+            )
         self._warn_of_other_tags(drawn.filter("asked")["tags"].explode().drop_nulls().to_list())
         found = documents_at(self.corpus, drawn["row"].to_numpy())
         found = found.select("^(row|id|title|text|fields)$").hstack(drawn["tags", "asked"])
-        return Sample(found, stands_for.to_numpy(), rows["tags"])
+        return Sample(found, stands_for.to_numpy(), rows["tags"], is_doubtful)
 
     @cached_property
     def rows(self) -> pl.DataFrame:
         """As from `population_of`, with the answers. The sample's own rows are `asked`."""
-        rows = self._tagged_file() if self.sheet and not self._tickets else self._drawn()
+        if self.sheet and not self._tickets:
+            rows = by_text(self._population, self._answers, self.corpus, self._name)
+        else:
+            rows = by_ticket(self._population, self._tickets)
         spelled = speller(self.model.tags, self._tags)
         tags = [typed and spelled(typed) for typed in rows["tags"].to_list()]
         return rows.with_columns(tags=pl.Series(tags, dtype=SCHEMA["tags"]))
@@ -135,81 +144,14 @@ class Check:
         return answers_in(self.sheet, self.corpus, self.model.tags, self.column)
 
     @cached_property
-    def _tickets(self) -> dict[Ticket, list[str] | None]:
+    def _tickets(self) -> dict[Ticket, Answer]:
         """With the sheet's answers. Those of decisions are in the population."""
+        decided = dict.fromkeys(tickets_of(self.corpus))
         if self.sheet is None:
-            return dict.fromkeys(tickets_of(self.corpus))
-        found: dict[Ticket, list[str] | None] = {}
-        rows, strays = self._answers["id", "text", "tags"].rows() * is_drawn(self.sheet), 0
-        for id, text, tags in rows:
-            if ticket := Ticket.parse(text):
-                found[ticket] = self._agreed(id, found.get(ticket), tags)
-            strays += bool(tags and not ticket)
-        if strays and not found:
-            raise FirthError(f"{self._name}: its column {TICKET} has been changed. Draw it again.")
-        if strays:
-            warn(f"{self._name}: left out {counted(strays, 'row')} that firth didn't draw.")
-        drawn = latest_draw(found)  # a sheet may go on with a sample that decisions began
-        return {each: None for each in tickets_of(self.corpus) if each.draw == drawn} | found
-
-    def _drawn(self) -> pl.DataFrame:
-        """The answers of earlier draws are a person's tags like any others."""
-        tags, asked = self._population["tags"].to_list(), np.zeros(self._population.height, bool)
-        for draw in sorted({ticket.draw for ticket in self._tickets}):
-            own = {each.lot: answer for each, answer in self._tickets.items() if each.draw == draw}
-            lots = pl.Series(list(own), dtype=pl.UInt64).implode()
-            met = in_order_of(draw, self._population).filter(pl.col("lot").is_in(lots))
-            for row, lot in met["row", "lot"].rows():
-                tags[row], asked[row] = own[lot] or tags[row], draw == self.draw
-        return self._population.with_columns(
-            tags=pl.Series(tags, dtype=SCHEMA["tags"]), asked=asked
-        )
-
-    def _tagged_file(self) -> pl.DataFrame:
-        """Its rows are found by their texts, and among copies by their ids."""
-        rows, answers = self._population, self._answers.filter(pl.col("text").str.contains(r"\w"))
-        free: defaultdict[int, dict[int, str]] = defaultdict(dict)
-        for row, id, key in rows.join(answers, on="key", how="semi")["row", "id", "key"].rows():
-            free[key][row] = id
-        said: dict[tuple[str, int], list[str] | None] = {}
-        for id, key, tags in answers["id", "key", "tags"].rows():
-            said[id, key] = self._agreed(id, said.get((id, key)), tags)
-        strangers = [id for id, key in said if key not in free]
-        self._refuse_strangers(strangers, len(said))
-        waiting, given = dict.fromkeys(said), dict[int, tuple[str, int]]()
-        for by_id in (True, False):
-            for id, key in list(waiting):
-                fitting = (row for row, own in free[key].items() if own == id or not by_id)
-                if (row := min(fitting, default=None)) is not None:
-                    given[row] = id, key
-                    del free[key][row], waiting[id, key]
-        # If the input has tags for only some of them, those had them before, and were drawn too.
-        tags, turn = rows["tags"].to_list(), np.full(rows.height, -1)
-        untagged = [row for row in given if tags[row] is None]
-        places = {pair: at for at, pair in enumerate(said)}
-        for row in untagged or given:
-            tags[row], turn[row] = said[given[row]] or tags[row], places[given[row]]
-        return rows.with_columns(
-            tags=pl.Series(tags, dtype=SCHEMA["tags"]), asked=turn >= 0, turn=turn
-        )
-
-    def _agreed(self, id: str, one: list[str] | None, other: list[str] | None) -> list[str] | None:
-        if one and other and {*map(str.casefold, one)} != {*map(str.casefold, other)}:
-            raise FirthError(f"{self._name} has the row {id!r} twice, with other tags. Keep one.")
-        return one or other
-
-    def _refuse_strangers(self, ids: list[str], among: int) -> None:
-        lacks = f"{self.corpus.name} lacks {len(ids):,} of the {among:,} rows of {self._name}"
-        if ids and len(ids) > (
-            among - 1 if options_of(self.corpus).where else _MOST_STRANGERS * among
-        ):
-            raise FirthError(
-                f"{lacks}, such as {ids[0]!r}, and a sample stands only for the rows that it was "
-                "drawn from. Draw one with `tags next --random`. If these were drawn at random "
-                "and taken out, give their file as an input too."
-            )
-        if ids:
-            warn(f"{lacks}, such as {ids[0]!r}. They are left out.")
+            return decided
+        own = tickets_in(self._answers, self._name) if is_drawn(self.sheet) else {}
+        drawn = latest_draw(own)  # a sheet may go on with a sample that decisions began
+        return {each: None for each in decided if each.draw == drawn} | own
 
     def _answered_part(self, ordered: pl.DataFrame) -> pl.DataFrame:
         """A person may stop anywhere, since any first part of a random order is a random sample."""

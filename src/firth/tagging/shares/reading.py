@@ -8,7 +8,7 @@ import polars as pl
 from firth.arrays.ragged import Integers
 from firth.corpus.corpus import with_fields
 from firth.corpus.grouping.groups import groups_of, values_of
-from firth.errors import FirthError
+from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.tagging.checking.answers import tag_names
 from firth.tagging.checking.sample import Check
@@ -77,6 +77,11 @@ def _rows(check: Check, *, has_sample: bool) -> pl.DataFrame:
         could_be_drawn = pl.col("tags").is_null()
         return rows.with_columns(could_be_drawn=could_be_drawn, is_drawn=False)
     sample = check.sample()
+    if check.draw and check.model.tags.documents > check.draw.number:
+        warn(
+            "The tagger has learned more since the sample was drawn. If that was from rows of this "
+            "file, the shares can be off: use the tagger that drew the sample."
+        )
     is_drawn = pl.col("row").is_in(sample.rows["row"].implode())
     return rows.with_columns(could_be_drawn=sample.stands_for, is_drawn=is_drawn)
 
