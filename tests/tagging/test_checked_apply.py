@@ -73,6 +73,11 @@ def test_the_bound_holds_wherever_the_errors_are(where):
     assert too_high <= 0.05 * 1000
 
 
+@pytest.mark.parametrize("precision", [0.01, 0.95, 1])
+def test_an_error_in_the_surest_row_proves_nothing(precision):
+    assert prove(np.ones(1), np.ones(1), np.ones(50), 51, precision).threshold == np.inf
+
+
 def test_the_command_states_the_bound_and_keeps_the_checked_tags(run, tagger, tmp_path):
     tagger.save(model := tmp_path / "model.firth")
     file = write_jsonl(tmp_path / "in.jsonl", bare(TRUE))

@@ -49,7 +49,7 @@ def prove(sure: Doubles, wrong: Doubles, others: Doubles, size: int, precision: 
     drawn = len(sure)
     errors = np.arange(max(int(stats.binom.ppf(_USUAL_LEVEL, drawn, 1 - precision)), 1))
     # Each threshold stops just short of the next error.
-    thresholds = np.nextafter(np.append(np.sort(wrong)[::-1], np.zeros(len(errors)))[errors], 1)
+    thresholds = np.nextafter(np.append(np.sort(wrong)[::-1], np.zeros(len(errors)))[errors], 2)
     seen, reached, accepted = (_reaching(each, thresholds) for each in (wrong, sure, others))
     missed = most_missed(size, drawn, len(errors))[seen]
     bounds = np.where(seen <= (1 - precision) * reached, 1 - missed / accepted.clip(1), 0)
