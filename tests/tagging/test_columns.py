@@ -321,6 +321,15 @@ def test_feedback_is_refused(run, model, tmp_path):
     assert result.code == 2 and "about one tag column" in result.err
 
 
+def test_one_file_of_decisions_teaches_each_its_own_column(tagger, tmp_path):
+    DecisionLog(log := tmp_path / "d.sqlite", create=True).add(
+        [Decision("tag", text="hops today", tags=("high",), tag_column="priority")]
+        + [Decision("tag", text=text, tags=("new",), tag_column="area") for text in ("hops", "rye")]
+    )
+    updated = tagger.update(firth.read([], decisions=log))
+    assert [own.documents for own in updated.columns.values()] == [302, 301]
+
+
 def test_a_review_and_its_decisions_take_one_column(model, tagger, tmp_path):
     path, log = saved(tmp_path / "a.csv", partly(tickets(40, 1))), tmp_path / "d.sqlite"
 

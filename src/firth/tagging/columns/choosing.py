@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from firth.errors import FirthError, collected_notes, warn
@@ -122,7 +123,7 @@ def _with_their_decisions(corpora: dict[str, "Corpus"], corpus: "Corpus") -> dic
 
     if len(corpora) < 2 or not (file := options_of(corpus).decisions):
         return corpora
-    decisions = DecisionLog(file).standing().values()
+    decisions = [*DecisionLog(file).standing().values()] if Path(file).expanduser().exists() else []
     if not decisions or not all(each.tag_column for each in decisions):
         raise FirthError(
             f"A review and its decisions are about one column. Name just one of {quoted(corpora)} "
