@@ -134,6 +134,10 @@ def test_names_keep_their_spelling_and_stop_at_signs():
         "绿茶",
         "面包",
     ]
+    assert names(["傘を持った", "傘を買う", "傘を見た"], ["馬に乗った", "馬に乗って", "馬に"]) == [
+        "傘",
+        "馬",
+    ]
 
 
 def test_no_two_names_are_the_same_and_none_quotes_one_document():

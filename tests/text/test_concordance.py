@@ -6,8 +6,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from firth import Counts, FirthError, Tokenizer, concordance
-from firth.text.rules import MAY_BE_RESPELLED, is_unspaced, normal_form
+from firth import Counts, FirthError, FirthWarning, Tokenizer, concordance
+from firth.text.rules import MAY_BE_RESPELLED, normal_form
 from samples import write_lines, zipf_lines
 from text_strategies import texts, tokenizers
 
@@ -31,12 +31,38 @@ def marked(line):
         ("<h1>Menu</h1><p title=café>A c<b>af</b>&eacute; &lt;b&gt;</p>", "café", ["A [café] <b>"]),
         ("Deﬁne it", "define", ["[Deﬁne] it"]),
         ("你好。我爱北京大学。再见", "北京大学", ["我爱[北京大学]。"]),
-        ("猫在。小猫。小猫在", "猫", ["[猫]在。", "小[猫]。", "小[猫]在"]),
+        ("猫在。熊猫。", "猫", ["[猫]在。"]),
+        ("猫在。熊猫。", "*猫", ["[猫]在。", "[熊猫]。"]),
+        ("产品和服务。穿和服。", "和服", ["穿[和服]。"]),
+        ("本を読みました。", "まし", ["本を読み[まし]た。"]),
+        ("هذه فَاتُـــورة", "فاتوره", ["هذه [فَاتُـــورة]"]),
+        ("Ein Teehaus. Im Haus. Hausen.", "*HAUS", ["Ein [Teehaus].", "Im [Haus]."]),
+        ("Women. Wom. Woman.", "wom?n", ["[Women].", "[Woman]."]),
+        ("Green old tea. Tea.", "green * tea", ["[Green old tea]."]),
+        ("max_iter. Max it.", "max_*", ["[max_iter]."]),
+        ("ΚΟΣΜΟΣ", "ΚΟΣ*", ["[ΚΟΣΜΟΣ]"]),
         ("买T恤衫", "t恤", ["买[T恤]衫"]),
     ],
 )
 def test_a_match_is_marked_in_its_sentence(text, word, lines):
     assert list(map(marked, concordance([text], word).lines)) == lines
+
+
+def test_wildcards_count_each_form(run, tmp_path):
+    path = write_lines(tmp_path / "text.txt", ["Teehaus und Rathaus", "Rathaus", "Hausboot"])
+    for limit in (0, 20):
+        found = concordance(path, "*haus", limit=limit)
+        assert (found.total, [*found.forms.items()]) == (3, [("rathaus", 2), ("teehaus", 1)])
+    assert concordance(path, "*haus", near="tee*").total == 1
+    assert "matches rathaus (2), teehaus (1)." in run("corpus", "concordance", path, "*haus").out
+
+
+def test_a_sign_that_is_no_wildcard_is_taken_as_a_sign():
+    with pytest.warns(FirthWarning, match="looked for as 'why'"):
+        assert concordance(["Why? The whys"], "why?").forms == {"why": 1}
+    text, as_given = ["a* ab [a]b * a?"], Tokenizer(rules="whitespace")
+    found = [[*concordance(text, w, tokenizer=as_given).forms] for w in (r"a\*", "*", "a?", "[a]*")]
+    assert found == [["a*"], ["*"], ["a?"], ["[a]b"]]
 
 
 def test_text_without_punctuation_is_cut_between_words():
@@ -73,7 +99,7 @@ def test_near_is_counted_as_counts_are(min_count):
 @given(tokenizers, st.lists(texts, min_size=1, max_size=3), st.data())
 def test_every_word_of_the_tokeniser_is_found_as_often(tokenizer, documents, data):
     words = [word for text in documents for word in tokenizer.words(text)]
-    plain = [w for w in words if tokenizer.words(w) == [w] and "_" not in w and not is_unspaced(w)]
+    plain = [w for w in words if tokenizer.words(w) == [w] and not set(w) & set("_*?＊？")]
     assume(plain)
     word = data.draw(st.sampled_from(plain))
     found = concordance(documents, word, tokenizer=tokenizer, limit=None)
@@ -95,13 +121,18 @@ def test_the_command_counts_all_and_shows_text_as_text(run, tmp_path):
     assert "[[tea]] or [tea]" in run("corpus", "concordance", path, "tea", "--near", "tea").out
     line = {"id": "2", "sentence": "rye", "start": 0, "end": 3, "near": None}
     found = run("corpus", "concordance", path, "Rye", "--json").json
-    assert found == {"total": 1, "documents": 1, "lines": [line]}
+    assert found == {"total": 1, "documents": 1, "lines": [line], "forms": {"rye": 1}}
     assert "does not occur" in run("corpus", "concordance", path, "oat", "--near", "elm").out
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"word": "?!"}, "no word"), ({"near": ""}, "no word"), ({"limit": -1}, "limit is -1")],
+    [
+        ({"word": "?!"}, "no word"),
+        ({"word": "* *"}, "no word"),
+        ({"near": ""}, "no word"),
+        ({"limit": -1}, "limit is -1"),
+    ],
 )
 def test_bad_queries_are_refused(options, cause):
     with pytest.raises(FirthError, match=cause):

@@ -1,6 +1,7 @@
 """The scanning kernel against the tokeniser's patterns, which define the words."""
 
 import random
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,4 +39,4 @@ def test_every_character_that_the_kernel_takes_is_split_alike():
     text = " ".join(f"a_{s}{s}{s}# \\{s}++" for s in signs if s not in "<&")
     text += "".join(random.Random(0).choices(signs, k=5_000))
     tokens, left = scan([text])
-    assert not len(left) and words_of(tokens) == [DEFAULT.words(text)]
+    assert not len(left) and words_of(tokens) == [replace(DEFAULT, keep_variants=True).words(text)]

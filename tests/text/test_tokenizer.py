@@ -1,5 +1,4 @@
 import re
-import unicodedata
 
 import polars as pl
 import pytest
@@ -18,13 +17,9 @@ from text_strategies import texts, tokenizers
         ("C++, C# and C; max_iter __init__", "c++ c# and c max_iter init"),
         ("cafe\u0301 CAFÉ", "café café"),
         ("हिन्दी भाषा", "हिन्दी भाषा"),
-        ("我爱北京 水", "我爱 爱北 北京 水"),
-        ("Pythonで書く", "python で書 書く"),
-        (unicodedata.normalize("NFD", "がくせい"), "がく くせ せい"),
-        ("กินข้าว", "กิน นข้ ข้า าว"),
         ("한국어 단어", "한국어 단어"),
         ("ﬁnite Ｆｕｌｌ co\u00adoperate İzmir Straße", "finite full cooperate izmir straße"),
-        ("می\u200cخواهم", "می\u200cخواهم"),
+        ("ශ්\u200dරී", "ශ්\u200dරී"),
         ("<p>One</p><P CLASS=x>t<b>w</b>o&nbsp;caf&eacute;</P>", "one two café"),
         ("<style>p {}</style><script async>a<b</script>x<!-- no > -->y", "x y"),
         ("$a<b$ and $c>d$", "a b and c d"),
@@ -79,9 +74,10 @@ def test_stop_words_match_in_any_case_and_with_any_apostrophe():
     assert found == ["Don", "well-worn", "l'eau"]
 
 
-def test_the_default_settings_are_stored_as_they_always_were():
-    stored = ["rules", "latex", "symbols", "stop_words", "min_letters", "version"]
-    assert list(tokenizer_settings(Tokenizer())) == stored
+def test_the_first_rules_are_stored_as_they_always_were():
+    stored = tokenizer_settings(Tokenizer(keep_variants=True, character_pairs=True))
+    assert list(stored) == ["rules", "latex", "symbols", "stop_words", "min_letters", "version"]
+    assert (stored["version"], tokenizer_settings(Tokenizer())["version"]) == (1, 2)
 
 
 def test_the_flags_reach_the_stop_words_and_the_counts(run, tmp_path):
@@ -93,14 +89,14 @@ def test_the_flags_reach_the_stop_words_and_the_counts(run, tmp_path):
 
 
 def test_spans_point_into_the_original_text():
-    text = "<p>Caf&eacute; <b>au</b> l<i>ai</i>t $x$ 北京人</p>"
+    text = "<p>Caf&eacute; <b>au</b> l<i>ai</i>t $x$ 北京下雨</p>"
     found = [(word, text[start:end]) for word, start, end in Tokenizer(latex=False).spans(text)]
     assert found == [
         ("café", "Caf&eacute;"),
         ("au", "au"),
         ("lait", "l<i>ai</i>t"),
         ("北京", "北京"),
-        ("京人", "京人"),
+        ("下雨", "下雨"),
     ]
 
 
@@ -142,8 +138,8 @@ def test_settings_survive_storage(tokenizer):
 
 
 def test_newer_rules_are_refused():
-    with pytest.raises(FirthError, match="version 2 of the tokeniser's rules"):
-        restored_tokenizer({**tokenizer_settings(Tokenizer()), "version": 2})
+    with pytest.raises(FirthError, match="version 3 of the tokeniser's rules"):
+        restored_tokenizer({**tokenizer_settings(Tokenizer()), "version": 3})
 
 
 def test_stop_words_are_scikit_learns():

@@ -51,6 +51,12 @@ class TokenizerFlags(Options):
     keep_case: bool = option(False, "Tell Apple from apple.", panel="Words")
     keep_hyphens: bool = option(False, "Keep x-ray as one word.", panel="Words")
     keep_apostrophes: bool = option(False, "Keep don't as one word.", panel="Words")
+    keep_variants: bool = option(
+        False, "Tell apart the ways to write a word in Arabic or Hebrew script.", panel="Words"
+    )
+    character_pairs: bool = option(
+        False, "Read Chinese, Japanese and Thai as pairs of characters, not words.", panel="Words"
+    )
 
     def applied_to(self, base: "Tokenizer | None" = None) -> "Tokenizer | None":
         """`base`, or the plain tokeniser, as the flags change it; None if no flag was given."""
@@ -67,6 +73,8 @@ class TokenizerFlags(Options):
             keep_case=self.keep_case,
             keep_hyphens=self.keep_hyphens,
             keep_apostrophes=self.keep_apostrophes,
+            keep_variants=self.keep_variants,
+            character_pairs=self.character_pairs,
         )
         if self.stop_words is not None:
             base = replace(base, stop_words=frozenset(text_lines(self.stop_words)))

@@ -18,6 +18,8 @@ from firth.runtime.printable import counted
 if TYPE_CHECKING:
     from firth.text.concordance import Line
 
+_FORMS_SHOWN = 12
+
 app = typer.Typer(help="Look at documents, find words in them, and split them.")
 
 
@@ -47,7 +49,13 @@ def info(
 @with_flags
 def concordance(
     inputs: Inputs,
-    word: Annotated[str, typer.Argument(metavar="WORD", help="A word, or a phrase in quotes.")],
+    word: Annotated[
+        str,
+        typer.Argument(
+            metavar="WORD",
+            help="A word, or a phrase in quotes. * stands for any letters, and ? for one.",
+        ),
+    ],
     reading: ReadOptions,
     words: TokenizerFlags,
     resources: ThreadsOption,
@@ -85,6 +93,11 @@ def concordance(
     where = f"{counted(found.total, 'time')}, in {counted(found.documents, 'document')}"
     more = f" These are the first {limit:,}. Raise --limit for more." * (0 < limit < found.total)
     say(f"{what} occurs {where}.{more}" if found.total else f"{what} does not occur.")
+    if len(found.forms) > 1 or (found.forms and "*" in word):
+        listed = [f"{form} ({count:,})" for form, count in found.forms.items()]
+        rest = len(listed) - _FORMS_SHOWN
+        more = f", and {rest:,} more, which --json lists" * (rest > 0)
+        say_line(f"It matches {', '.join(listed[:_FORMS_SHOWN])}{more}.")
 
 
 @app.command()

@@ -6,6 +6,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from firth import storage
@@ -17,7 +18,7 @@ from firth.counts.table import CountSettings, CountTable
 from firth.counts.tokens.phrases import with_phrases
 from firth.counts.tokens.shared import read_stream
 from firth.counts.tokens.stream import TokenStream
-from firth.counts.tokens.word_lists import fixed_words
+from firth.counts.tokens.word_lists import fixed_words, tokenizer_for
 from firth.counts.windows import remote
 from firth.counts.windows.counting import RowRange, count_windows, likely_cells
 from firth.errors import FirthError, warn
@@ -31,6 +32,7 @@ _BYTES_PER_CELL = 12  # a column's 4 and a sum's 8
 
 def build(corpus: Corpus, options: BuildOptions) -> CountTable:
     settings = CountSettings.of(options)
+    settings = replace(settings, tokenizer=tokenizer_for(options.vocab, settings.tokenizer))
     if options.output is not None:
         storage.check_output(options.output, corpus.paths, holds=stored.HOLDS)
     with Resources.of(options) as resources:

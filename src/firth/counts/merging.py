@@ -15,6 +15,7 @@ from firth.options import PathLike
 from firth.runtime.progress import progress
 from firth.runtime.workspace import Workspace
 from firth.text import Vocabulary
+from firth.text.tokenizer import agree_on
 
 
 def merge(
@@ -36,6 +37,8 @@ def merge(
 def _check_alike(first_name: str, first: CountTable, name: str, other: CountTable) -> None:
     # With the words fixed, neither of these changes what a count means.
     settings = replace(other.settings, min_count=first.settings.min_count, seed=first.settings.seed)
+    if agree_on(first.words, first.settings.tokenizer, settings.tokenizer):
+        settings = replace(settings, tokenizer=first.settings.tokenizer)
     for key, value in vars(first.settings).items():
         if vars(settings)[key] != value:
             values = "" if key == "tokenizer" else f" ({value} and {vars(settings)[key]})"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 from firth.options import ClusterOptions, PathLike, SeedOption, number, option, whole
 
@@ -22,6 +22,8 @@ class Counted(Protocol):
     def words(self) -> list[str]: ...
     @property
     def pairs(self) -> int: ...
+    @property
+    def settings(self) -> Any: ...
 
 
 WordList = PathLike | Iterable[str] | Counted

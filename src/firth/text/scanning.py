@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged, starts_of
 from firth.runtime.compiling.decorators import constant, helper, inlined, kernel
-from firth.text.rules import fold, pieces
+from firth.text.rules import fold, is_unspaced
 from firth.text.tokens import Tokens, code_points
 
 Array = NDArray[Any]
@@ -34,7 +34,7 @@ def _described(sign: str) -> tuple[int, int]:
     if sign.isascii():
         return _ASCII_LETTER if sign.isalpha() else found or _BREAK, ord(small)
     simple = len(small) == 1 and not small.isascii() and fold(sign) == small
-    if simple and len(pieces(3 * sign)) == 1 and not _NEEDS_CONTEXT(sign):
+    if simple and not is_unspaced(sign) and not _NEEDS_CONTEXT(sign):
         return found, ord(small)
     return _UNKNOWN, 0
 

@@ -23,11 +23,16 @@ from firth.text.rules import (
     RULES_VERSION,
     ascii_token_pattern,
     fold,
+    is_ideograph,
+    is_unspaced,
     letters,
+    may_have_variants,
     normal_form,
-    pieces,
+    pair_places,
     token_pattern,
+    unspaced_words,
     with_plain_joiners,
+    without_variants,
 )
 from firth.text.tokens import Tokens, distinct
 
@@ -42,6 +47,8 @@ _FEW_CHARACTERS = 20_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Stored only when set, so that an earlier release can open every file that doesn't use them.
 _KEEPING = ("keep_case", "keep_hyphens", "keep_apostrophes")
+# Version 1 of the rules had no choice in these.
+_VERSION_1 = {"keep_variants": True, "character_pairs": True}
 
 
 class Span(NamedTuple):
@@ -62,10 +69,14 @@ class Tokenizer:
         latex: Keep formulas and commands as words. False removes them.
         symbols: Keep signs and emoji as words.
         stop_words: Words to leave out. They are tokenised like any text, and match in any case.
-        min_letters: Leave out words with fewer letters.
+        min_letters: Leave out words with fewer letters. A Chinese character counts as two.
         keep_case: Tell "Apple" from "apple".
         keep_hyphens: Keep "x-ray" as one word.
         keep_apostrophes: Keep "don't" as one word.
+        keep_variants: Tell apart the ways to write a word in Arabic or Hebrew script, such as with
+            and without its vowel marks.
+        character_pairs: Read Chinese, Japanese, Thai, Lao, Khmer and Burmese as overlapping pairs
+            of characters, and not as words.
 
     Raises:
         FirthError: An argument is not valid.
@@ -87,19 +98,21 @@ class Tokenizer:
     keep_case: bool = False
     keep_hyphens: bool = False
     keep_apostrophes: bool = False
+    keep_variants: bool = False
+    character_pairs: bool = False
 
     def __post_init__(self) -> None:
         check_choice("tokenizer", self.rules, get_args(Rules))
         check_int("min_letters", self.min_letters, 0)
         if isinstance(self.stop_words, str):
             raise FirthError("stop_words is one string; it must be a collection of words.")
-        for name in ("latex", "symbols", *_KEEPING):
+        for name in ("latex", "symbols", *_KEEPING, *_VERSION_1):
             object.__setattr__(self, name, check_bool(name, getattr(self, name)))
         given = check_iterable("stop_words", self.stop_words)
         listed = " ".join(check_string("A stop word", word) for word in given)
-        words: list[str] = []
+        words: set[str] = set()
         if listed:
-            words = replace(unfiltered(self), latex=True, keep_case=False).words(listed)
+            words = _stop_words(replace(unfiltered(self), latex=True, keep_case=False), listed)
         object.__setattr__(self, "stop_words", frozenset(words))
 
     def words(self, text: str) -> list[str]:
@@ -152,25 +165,50 @@ class Tokenizer:
         if self._folds and token.isascii():
             word = token.lower()
             return [word] if keeps(self, word) else []
-        return [span.word for span in self._spans_of(token)]
+        return [word for word, _, _ in self._spans_of(token)]
 
-    def _spans_of(self, token: str) -> list[Span]:
-        places = pieces(token) if self.rules == "words" else [(0, len(token))]
-        spans = (Span(spelled(self, token[start:end]), start, end) for start, end in places)
-        return [span for span in spans if keeps(self, span.word)]
+    def _spans_of(self, token: str) -> list[tuple[str, int, int]]:
+        if self.rules != "words" or not is_unspaced(token):
+            spans = [(spelled(self, token), 0, len(token))]
+        elif self.character_pairs:
+            spans = [(spelled(self, token[a:b]), a, b) for a, b in pair_places(token)]
+        else:
+            spans = unspaced_words(token)
+        return [span for span in spans if span[0] and keeps(self, span[0])]
 
 
-_SCANNED = Tokenizer(symbols=True)
+def _stop_words(plain: Tokenizer, listed: str) -> set[str]:
+    """Splitting these again gives the same, so a stored model gets back the list that it had."""
+    words = set(plain.words(listed))
+    if plain.rules != "words" or plain.character_pairs:
+        return words
+    # Alone, an unspaced word may be split otherwise than in a sentence.
+    runs = filter(is_unspaced, plain._raw_tokens(listed))
+    words.update("".join(plain.words(run)) for run in runs)
+    while parts := set(plain.words(" ".join(filter(is_unspaced, words)))) - words:
+        words |= parts
+    return words
+
+
+# The kernel leaves unspaced scripts to the pattern, and variants are folded after it.
+_SCANNED = {
+    Tokenizer(symbols=True, keep_variants=variants, character_pairs=pairs)
+    for variants in (False, True)
+    for pairs in (False, True)
+}
 
 
 def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
     """The words of many texts at once. Most of the work runs without the interpreter's lock."""
-    can_scan = tokenizer == _SCANNED and isinstance(texts, Sequence)
+    can_scan = tokenizer in _SCANNED and isinstance(texts, Sequence)
     if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
         return _tokenize_by_pattern(tokenizer, texts)
     from firth.text.scanning import scan
 
     tokens, left = scan(list(map(markup.without_html, texts)))
+    if not tokenizer.keep_variants and may_have_variants("".join(tokens.words)):
+        plain = Tokens.of_lists([without_variants(word).split() for word in tokens.words])
+        tokens = plain.gather(tokens.ids, tokens.offsets)
     if not len(left):
         return tokens
     return tokens.replaced(
@@ -191,13 +229,18 @@ def tokenizer_settings(tokenizer: Tokenizer) -> dict[str, Any]:
     given = {
         name: value for name, value in vars(tokenizer).items() if value or name not in _KEEPING
     }
-    return {**given, "stop_words": sorted(tokenizer.stop_words), "version": RULES_VERSION}
+    given |= {"stop_words": sorted(tokenizer.stop_words), "version": RULES_VERSION}
+    if _VERSION_1.items() <= given.items():
+        return {name: given[name] for name in given if name not in _VERSION_1} | {"version": 1}
+    return given
 
 
 def restored_tokenizer(stored: Mapping[str, Any]) -> Tokenizer:
     settings = dict(stored)
     version, stop_words = settings.pop("version"), settings.pop("stop_words")
-    if version != RULES_VERSION:
+    if version == 1:
+        settings |= _VERSION_1
+    elif version != RULES_VERSION:
         raise FirthError(
             f"its words follow version {version!r} of the tokeniser's rules, and this firth "
             f"has version {RULES_VERSION}. Upgrade firth to open it."
@@ -205,12 +248,31 @@ def restored_tokenizer(stored: Mapping[str, Any]) -> Tokenizer:
     return replace(Tokenizer(**settings), stop_words=frozenset(stop_words))
 
 
+def following(tokenizer: Tokenizer, model: Tokenizer) -> Tokenizer:
+    """It also keeps variants and reads pairs where `model` does, as version 1 always did."""
+    return replace(
+        tokenizer,
+        keep_variants=tokenizer.keep_variants or model.keep_variants,
+        character_pairs=tokenizer.character_pairs or model.character_pairs,
+    )
+
+
+def agree_on(words: Sequence[str], one: Tokenizer, other: Tokenizer) -> bool:
+    """Whether they are the same, or differ only on scripts that none of the `words` is in."""
+    if one == other or following(one, other) != following(other, one):
+        return one == other
+    return not any(is_unspaced(word) or may_have_variants(word) for word in words)
+
+
 def spelled(tokenizer: Tokenizer, token: str) -> str:
     """One token as the tokeniser writes it."""
     if tokenizer.rules != "words":
         return token
     word = normal_form(token) if tokenizer.keep_case else fold(token)
-    return word if word.isascii() else with_plain_joiners(word, tokenizer._joiners)
+    if word.isascii():
+        return word
+    word = with_plain_joiners(word, tokenizer._joiners)
+    return word if tokenizer.keep_variants else without_variants(word)
 
 
 def keeps(tokenizer: Tokenizer, word: str) -> bool:
@@ -224,7 +286,10 @@ def keeps(tokenizer: Tokenizer, word: str) -> bool:
         if "'" in word and not any(keeps(tokenizer, part) for part in word.split("'")):
             return False
         word = word.replace("-", "").replace("'", "")
-    return not tokenizer.min_letters or letters(word) >= tokenizer.min_letters
+    if not tokenizer.min_letters or letters(word) >= tokenizer.min_letters:
+        return True
+    ideographs = 0 if word.isascii() or tokenizer.character_pairs else sum(map(is_ideograph, word))
+    return letters(word) + ideographs >= tokenizer.min_letters
 
 
 def unfiltered(tokenizer: Tokenizer) -> Tokenizer:

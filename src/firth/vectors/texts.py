@@ -60,7 +60,8 @@ def whole_texts(batch: "pl.DataFrame") -> list[str]:
 
 
 def embed_texts(vectors: VectorTable, texts: Iterable[str], guess: bool = False) -> Floats:
-    tokenizer, index = vectors.tokenizer or Tokenizer(), vectors.index
+    # Another program's vectors have their words as people write them.
+    tokenizer, index = vectors.tokenizer or Tokenizer(keep_variants=True), vectors.index
     weights, guessed = word_weights(vectors), lru_cache(_GUESSES_KEPT)(vectors.guess)
     sums = []
     remaining = iter(texts)

@@ -12,7 +12,7 @@ from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.storage import stored_kind
 from firth.text import Tokenizer
-from firth.text.tokenizer import spelled
+from firth.text.tokenizer import following, spelled
 
 
 def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
@@ -25,9 +25,22 @@ def fixed_words(vocab: WordList, tokenizer: Tokenizer) -> list[str]:
         return _spelled(_in_order(vocab), tokenizer, "vocab")
     if stanford.holds_counts(vocab):
         return stanford.load_vocabulary(vocab).words
-    if Path(vocab).is_dir() or stored_kind(vocab):
+    if _is_stored(vocab):
         return stored.load(vocab).words
     return _spelled(_listed(vocab), tokenizer, str(vocab))
+
+
+def tokenizer_for(vocab: WordList | None, tokenizer: Tokenizer) -> Tokenizer:
+    """With the words of other counts, each script is read as it was for those."""
+    if isinstance(vocab, str | os.PathLike) and _is_stored(vocab):
+        return following(tokenizer, stored.load(vocab).settings.tokenizer)
+    return (
+        following(tokenizer, vocab.settings.tokenizer) if isinstance(vocab, Counted) else tokenizer
+    )
+
+
+def _is_stored(path: PathLike) -> bool:
+    return not stanford.holds_counts(path) and (Path(path).is_dir() or bool(stored_kind(path)))
 
 
 def _in_order(vocab: Iterable[str]) -> list[str]:
@@ -52,7 +65,7 @@ def _listed(path: PathLike) -> Iterator[str]:
 
 
 def _spelled(listed: Iterable[str], tokenizer: Tokenizer, name: str) -> list[str]:
-    words = list(dict.fromkeys(spelled(tokenizer, word) for word in listed))
+    words = list(dict.fromkeys(filter(None, (spelled(tokenizer, w) for w in listed))))
     if not words:
         raise FirthError(f"{name} holds no words. A vocabulary has one word a line.")
     plain = replace(tokenizer, stop_words=frozenset(), min_letters=0)

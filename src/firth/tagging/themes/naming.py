@@ -1,5 +1,6 @@
 """A short name for each theme, from the phrases that its documents hold and others lack."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -33,6 +34,15 @@ _FILLERS = (
     "b d e n x y aren couldn didn doesn don hadn hasn haven isn ll ve wasn weren wouldn"
 )
 _NO_FILLERS = "amount back bill call down empty fire interest name off out system top twice up"
+# The words of grammar in Chinese and Thai, which stand in every phrase.
+_UNSPACED_FILLERS = (
+    "的 了 是 在 和 与 與 也 都 就 很 太 有 我 你 他 她 它 我们 我們 这 這 那 "
+    "这个 這個 一个 一個 个 個 把 被 对 對 从 從 到 着 过 吗 嗎 呢 吧 啊 "
+    "但 但是 而 及 等 还 還 又 再 为 為 于 於 以 之 时 時 "
+    "ๆ ที่ ของ และ ใน เป็น มี ได้ ให้ ก็ จะ ว่า กับ แต่ นี้ นี่ คือ มาก เลย แล้ว กัน กว่า นะ คะ ค่ะ ครับ"
+)
+# Japanese has them in hiragana, and a stem that ends in a small tsu needs its ending.
+_JAPANESE_FILLER = re.compile("[ぁ-ゖ]{1,2}|.*っ|ください|ござい|でしょう|として|について|という")
 _LONGEST_NON_ANSWER = 20  # in characters
 _ONLY_AT_END = ("down", "off", "out", "twice", "up")
 _TOKENIZER = Tokenizer(keep_hyphens=True, keep_apostrophes=True)
@@ -142,11 +152,16 @@ def _phrases(title: str, text: str) -> Iterator[tuple[Phrase, str]]:
 
 @cache
 def _fillers() -> frozenset[str]:
-    return english_stop_words().union(_FILLERS.split()).difference(_NO_FILLERS.split())
+    return (
+        english_stop_words()
+        .union(_FILLERS.split(), _UNSPACED_FILLERS.split())
+        .difference(_NO_FILLERS.split())
+    )
 
 
 def is_filler(word: str) -> bool:
-    return word.partition("'")[0] in _fillers() or word.endswith("n't")
+    is_listed = word.partition("'")[0] in _fillers() or word.endswith("n't")
+    return is_listed or (not word.isascii() and bool(_JAPANESE_FILLER.fullmatch(word)))
 
 
 def says_nothing(text: str) -> bool:

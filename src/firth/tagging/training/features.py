@@ -26,6 +26,7 @@ from firth.tagging.word_tags import (
     stop_words_among,
 )
 from firth.text import Tokenizer, tokenize
+from firth.text.tokenizer import following
 
 # Numbers and signs are left out, so more words are looked at than are kept.
 _CANDIDATES = 5 * PMI_WORDS
@@ -100,7 +101,7 @@ def _commonest_words(
 def _plain_words(found: dict[str, int], tokenizer: Tokenizer) -> list[str]:
     """The commonest of those that the PMI method would count."""
     of_pmi = replace(
-        pmi_tokenizer(),
+        following(pmi_tokenizer(), tokenizer),
         keep_case=tokenizer.keep_case,
         keep_hyphens=tokenizer.keep_hyphens,
         keep_apostrophes=tokenizer.keep_apostrophes,

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import groupby, pairwise
 from operator import and_
@@ -14,9 +14,10 @@ import polars as pl
 from firth.corpus import Corpus, Documents, read
 from firth.corpus.corpus import no_documents
 from firth.errors import check_int, check_type
+from firth.results import Result, Table
 from firth.runtime.parallel import Pool
 from firth.text import markup
-from firth.text.concordance.matching import Matches, Query, documents_of, with_nearest
+from firth.text.concordance.matching import Matches, Query, documents_of, forms_of, with_nearest
 from firth.text.concordance.sentences import sentence_around
 from firth.text.tokenizer import (
     Span,
@@ -51,18 +52,23 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Concordance:
+class Concordance(Result):
     """What `concordance` found.
 
     Attributes:
         total: How many matches the whole corpus has.
         documents: How many documents have one.
         lines: The first matches, in the order of the corpus.
+        forms: How often each word or phrase matched, commonest first. Wildcards match several.
     """
 
     total: int
     documents: int
     lines: list[Line]
+    forms: dict[str, int] = field(default_factory=dict)
+
+    def _rows(self) -> Table[Line]:
+        return Table.of(Line, self.lines)
 
 
 def concordance(
@@ -81,7 +87,8 @@ def concordance(
     Args:
         documents: Anything that `firth.read` takes.
         word: A word or a phrase. It is tokenised as the documents are, so by default its letter
-            case doesn't matter.
+            case doesn't matter. `*` stands for any letters, or by itself for any word. `?` stands
+            for one letter, except at a word's end.
         near: Keep only the matches that have this word or phrase near them.
         window: How many words on each side count as near, as in `Counts.build`.
         min_count: With `near`, words that occur fewer times take up no place, as in
@@ -103,25 +110,28 @@ def concordance(
     """
     tokenizer = Tokenizer() if tokenizer is None else tokenizer
     check_type("tokenizer", tokenizer, Tokenizer)
+    tokenizer = replace(tokenizer, character_pairs=False)  # a pair is no word to look for
     window, min_count = check_int("window", window, 1, 1000), check_int("min_count", min_count, 1)
     limit = None if limit is None else check_int("limit", limit, 0)
     queries = [Query.of("word", word, tokenizer)]
     if near is not None:
         queries.append(Query.of("near", near, tokenizer))
-    corpus, total, holding, lines = read(documents), 0, 0, list[Line]()
+    corpus, forms, holding, lines = read(documents), Counter[str](), 0, list[Line]()
     with Pool(threads) as pool:
         rare = _rare_words(corpus, tokenizer, min_count, pool) if near and min_count > 1 else set()
         search = partial(_search, tokenizer, queries, window, rare)
         # Lazy, so that the batches that are read once `lines` is full are only counted.
         jobs = ((batch, len(lines) == limit) for batch in _batches(corpus))
-        for batch, rows, matches in pool.map(lambda job: search(*job), jobs):
-            total, holding = total + len(rows), holding + len(set(rows))
+        for batch, rows, matches, own_forms in pool.map(lambda job: search(*job), jobs):
+            forms.update(own_forms)
+            holding += len(set(rows))
             room = None if limit is None else limit - len(lines)
             shown = zip(rows[:room], matches[:room].tolist(), strict=True)
             for row, own in groupby(shown, key=lambda pair: pair[0]):
                 locator = _Locator(tokenizer, *batch.row(row))
-                lines += (locator.line(queries, match) for _, match in own)
-    return Concordance(total, holding, lines)
+                lines += (locator.line(match) for _, match in own)
+    ranked = sorted(forms.items(), key=lambda form: (-form[1], form[0]))
+    return Concordance(forms.total(), holding, lines, dict(ranked))
 
 
 def _batches(corpus: Corpus) -> Iterator[pl.DataFrame]:
@@ -150,8 +160,8 @@ def _search(
     rare: set[str],
     batch: pl.DataFrame,
     only_count: bool,
-) -> tuple[pl.DataFrame, list[int], Matches]:
-    """Some of the batch, each match's row in that, and its tokens' places in that document."""
+) -> tuple[pl.DataFrame, list[int], Matches, Counter[str]]:
+    """Some of the batch; each match's row in that, and its places in that document; the forms."""
     plain = without_markup(tokenizer, batch["text"])
     possible = reduce(and_, (query.may_be_in(plain) for query in queries))
     plain = plain.filter(possible)
@@ -163,7 +173,8 @@ def _search(
         counted = np.array([word not in rare for word in tokens.words], np.bool_)[tokens.ids]
         matches = with_nearest(matches, queries[1].find(tokens), tokens, counted, window)
     rows = documents_of(tokens, matches[:, 0])
-    return batch.filter(possible), rows.tolist(), matches - tokens.offsets[rows, None]
+    places = matches - tokens.offsets[rows, None]
+    return batch.filter(possible), rows.tolist(), places, forms_of(matches, tokens)
 
 
 class _Locator:
@@ -188,10 +199,9 @@ class _Locator:
             self._words_before = tokenize_plain(tokenizer, pl.Series(self._stretches[:-1])).offsets
         self._spans: dict[int, list[Span]] = {}
 
-    def line(self, queries: list[Query], match: list[int]) -> Line:
-        spans = list(map(self._span, match))
-        extents = map(Query.extent, queries, spans[::2], spans[1::2])
-        places = [place for extent in extents for place in extent]
+    def line(self, match: list[int]) -> Line:
+        spans = enumerate(map(self._span, match))
+        places = [span.end if at % 2 else span.start for at, span in spans]
         sentence, (start, end, *near) = sentence_around(self._shown, places)
         return Line(self._id, sentence, start, end, (near[0], near[1]) if near else None)
 

@@ -1,7 +1,7 @@
 """Find a typed word or phrase among tokens, and the matches that are near those of another."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firth.errors import FirthError, check_string, warn
+from firth.text import wildcards
 from firth.text.lookup import PHRASE_JOINER
 from firth.text.rules import MAY_BE_RESPELLED, is_unspaced
-from firth.text.tokenizer import Span, Tokenizer
+from firth.text.tokenizer import Tokenizer
 from firth.text.tokens import Tokens
 
 Matches = NDArray[np.int64]
@@ -20,25 +21,33 @@ Matches = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Query:
-    """The runs of words that a typed word or phrase stands for."""
+    """The runs of words that a typed word or phrase stands for. A word may hold wildcards."""
 
     forms: list[list[str]]
 
     @classmethod
     def of(cls, name: str, typed: str, tokenizer: Tokenizer) -> "Query":
         """`black_hole`, as counts write a phrase, finds "black hole" too."""
-        words = tokenizer.words(check_string(name, typed))
+        words = wildcards.words_of(check_string(name, typed), tokenizer)
         if not words:
             raise FirthError(
                 f"{typed!r} holds no word to look for: the tokeniser leaves out punctuation, "
                 "markup and stop words. --tokenizer whitespace keeps signs."
             )
-        if re.search(r"[*%?]", typed) and not re.search(r"[*%?]", "".join(words)):
+        shown = wildcards.as_typed(" ".join(words))
+        if any(typed.count(sign) > shown.count(sign) for sign in "*%?"):
             warn(
-                f"{typed!r} is looked for as {' '.join(words)!r}. There are no wildcards or signs."
+                f"{typed!r} is looked for as {shown!r}. The wildcards are * for any letters, and ? "
+                "for one letter, except at a word's end."
             )
-        spaced = tokenizer.words(typed.replace(PHRASE_JOINER, " "))
-        return cls([words, spaced] if len(spaced) > len(words) else [words])
+        forms = [words]
+        if PHRASE_JOINER in typed and not any(map(wildcards.are_in, words)):
+            forms.append(tokenizer.words(typed.replace(PHRASE_JOINER, " ")))
+        if len(typed.split()) == 1 and all(
+            is_unspaced(w.strip(wildcards.SIGNS) or w) for w in words
+        ):
+            forms.append(["".join(words)])  # It may be split alone, and whole in a sentence.
+        return cls([words, *(form for form in forms if form and len(form) != len(words))])
 
     def may_be_in(self, texts: pl.Series) -> pl.Series:
         """A quick test, true of every text without markup that has a match."""
@@ -49,8 +58,7 @@ class Query:
 
     def thinned(self, texts: pl.Series) -> pl.Series:
         """Shorter texts with as many matches: for one word, only the chunks that may hold it."""
-        [word, *others] = (word for form in self.forms for word in form)
-        if others or _is_half(word) or not self._letters:
+        if sum(map(len, self.forms)) > 1 or not self._letters:
             return texts
         chunks = texts.str.extract_all(rf"\S*(?i:{self._letters[0]})\S*").list.join(" ")
         return texts.zip_with(texts.str.contains(MAY_BE_RESPELLED), chunks)
@@ -58,20 +66,11 @@ class Query:
     @property
     def _letters(self) -> list[str]:
         """The runs of letters and digits that every match has."""
-        return re.findall(r"[^\W_]+", " ".join(self.forms[0]))
+        return re.findall(r"[^\W_]+", wildcards.as_typed(" ".join(self.forms[0])))
 
     def find(self, tokens: Tokens) -> Matches:
         found = np.concatenate([_matches(form, tokens) for form in self.forms])
-        return found[np.argsort(found[:, 0], kind="stable")]
-
-    def extent(self, first: Span, last: Span) -> tuple[int, int]:
-        """Where a match lies in its text, less the half of a pair that was not asked for."""
-        opening, closing = self.forms[0][0], self.forms[0][-1]
-        if first == last and _is_half(opening):
-            start = first.start if first.word.startswith(opening) else first.end - 1
-            return start, start + 1
-        start = first.end - 1 if _is_half(opening) else first.start
-        return start, last.start + 1 if _is_half(closing) else last.end
+        return found[np.unique(found[:, 0], return_index=True)[1]]
 
 
 def with_nearest(
@@ -99,32 +98,28 @@ def with_nearest(
     return found
 
 
+def forms_of(matches: Matches, tokens: Tokens) -> Counter[str]:
+    """How often each run of words matched."""
+    forms, lengths = Counter[str](), matches[:, 1] - matches[:, 0] + 1
+    for length in np.unique(lengths).tolist():
+        runs = pl.DataFrame(
+            tokens.ids[matches[lengths == length, :1] + np.arange(length)], orient="row"
+        )
+        for *ids, count in runs.group_by(pl.all()).len().iter_rows():
+            forms[" ".join(tokens.words[id] for id in ids)] += count
+    return forms
+
+
 def _matches(form: list[str], tokens: Tokens) -> Matches:
-    def fitting(test: Callable[[str], bool]) -> NDArray[np.bool_]:
-        return np.fromiter(map(test, tokens.words), np.bool_, len(tokens.words))[tokens.ids]
+    def fitting(word: str) -> NDArray[np.bool_]:
+        fits = map(wildcards.matcher(word), tokens.words)
+        return np.fromiter(fits, np.bool_, len(tokens.words))[tokens.ids]
 
-    opening, closing = form[0], form[-1]
-    tests: list[Callable[[str], bool]] = [word.__eq__ for word in form]
-    if _is_half(opening):
-        tests[0] = lambda word: word.endswith(opening)
-    if _is_half(closing):
-        tests[-1] = lambda word: word.startswith(closing)
-    fits = fitting(tests[0])
-    if len(form) == 1 and _is_half(opening):
-        # A character opens a pair, unless it is the last of its run.
-        goes_on = np.append(fits[1:], False)
-        goes_on[tokens.offsets[tokens.offsets > 0] - 1] = False
-        fits |= fitting(lambda word: word.endswith(opening)) & ~goes_on
-    firsts = np.flatnonzero(fits)
+    firsts = np.flatnonzero(fitting(form[0]))
     firsts = firsts[firsts + len(form) <= tokens.offsets[documents_of(tokens, firsts) + 1]]
-    for place, test in enumerate(tests[1:], 1):
-        firsts = firsts[fitting(test)[firsts + place]]
+    for place, word in enumerate(form[1:], 1):
+        firsts = firsts[fitting(word)[firsts + place]]
     return np.column_stack([firsts, firsts + len(form) - 1])
-
-
-def _is_half(word: str) -> bool:
-    """A lone character of a script that is read in pairs."""
-    return len(word) == 1 and is_unspaced(word)
 
 
 def documents_of(tokens: Tokens, places: NDArray[np.int64]) -> NDArray[np.int64]:

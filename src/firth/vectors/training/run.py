@@ -22,6 +22,7 @@ from firth.counts.tokens.stream import TokenStream
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.runtime.resources import Resources
+from firth.text.tokenizer import Tokenizer, following
 from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.queries import VectorQueries
 from firth.vectors.table import Snapshots
@@ -177,6 +178,8 @@ def _read(
         asked = getattr(options, name)
         if asked is None or asked is False:
             continue
+        if isinstance(asked, Tokenizer):
+            asked = following(asked, table.settings.tokenizer)
         if name == "vocab" or asked != getattr(table.settings, name):
             raise FirthError(
                 f"--{name.replace('_', '-')} applies when text is counted, and these counts were "
