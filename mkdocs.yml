@@ -49,6 +49,7 @@ nav:
       - evaluating.md
       - checking.md
       - report.md
+      - notebooks.md
   - Study words:
       - counts.md
       - vectors.md

@@ -15,6 +15,7 @@ from .counts import Counts as Counts
 from .errors import FirthError as FirthError
 from .errors import FirthWarning as FirthWarning
 from .labels import Labels as Labels
+from .results import Table as Table
 from .search import Search as Search
 from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer

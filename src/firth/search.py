@@ -17,6 +17,7 @@ from firth.features.hashing import Family, families_of, word_keys
 from firth.features.neighbours import NeighbourIndex, TfIdf
 from firth.features.passages import Texts
 from firth.options import PathLike
+from firth.results import tabled
 from firth.runtime.parallel import Pool
 from firth.text import Tokenizer
 from firth.vectors import Vectors
@@ -95,6 +96,7 @@ class Search:
             self._centre = matrix.mean(axis=0)
             self._embedded = self._centred(matrix)
 
+    @tabled
     def find(self, query: str, k: int = 10) -> list[Hit]:
         """Return the `k` documents that best match `query`, a few words or a whole text.
 
@@ -102,6 +104,7 @@ class Search:
         """
         return self._hits("", check_string("query", query), k, [])
 
+    @tabled
     def like(self, id: str | int, k: int = 10) -> list[Hit]:
         """Return the `k` documents most like the one with this `id`, or raise FirthError.
 

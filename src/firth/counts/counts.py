@@ -17,6 +17,7 @@ from firth.counts.ratios import Ratio, ratios_of
 from firth.counts.table import CountTable
 from firth.errors import FirthError, check_choice, check_int
 from firth.options import PathLike, keywords
+from firth.results import tabled
 from firth.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -143,6 +144,7 @@ class Counts:
         lower = sparse.vstack([each.to_scipy(size) for each in weights])
         return sparse.csr_array(lower + sparse.tril(lower, -1).T)
 
+    @tabled
     def ratios(
         self, a: str, b: str, probes: Iterable[str] | None = None, *, k: int = 10
     ) -> list[Ratio]:
@@ -170,6 +172,7 @@ class Counts:
         """
         return ratios_of(self._table, a, b, probes, check_int("k", k, 1))
 
+    @tabled
     def collocates(
         self, word: str, *, k: int = 20, measure: Measure = "logdice"
     ) -> list[Collocate]:

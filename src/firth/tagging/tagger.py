@@ -16,6 +16,7 @@ from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.labels.themes import Theme, Themes
 from firth.options import PathLike, keywords
+from firth.results import tabled
 from firth.runtime.parallel import thread_count
 from firth.tagging.columns.applying import Appliers
 from firth.tagging.columns.choosing import (
@@ -317,6 +318,7 @@ class Tagger:
         return dict(sorted(pairs, key=lambda pair: (-pair[1], pair[0])))
 
     @property
+    @tabled
     def themes(self) -> list[Theme]:
         """The themes as `discover` found them, group by group; empty if it didn't make this."""
         return list(self._themes.listed) if self._themes else []
@@ -337,6 +339,7 @@ class Tagger:
         """How it splits text into words."""
         return self._first.tokenizer
 
+    @tabled
     @keywords(SuggestOneOptions)
     def suggest(self, text: str, options: SuggestOneOptions) -> list[Suggestion]:
         """Return the best tags for one text, best first; none if it has no known word.
@@ -425,6 +428,7 @@ class Tagger:
         applier.warn_of_doubts()
         return result
 
+    @tabled
     @keywords(NextOptions)
     def next(self, documents: "Documents", options: NextOptions) -> list[Unsure]:
         """Return the untagged documents most worth tagging: unsure, and unlike one another.
@@ -521,6 +525,7 @@ class Tagger:
         warn_of_overlap(others, corpus.name, "the other tagger")
         return replace(result, against=ratios.against(other_ratios))
 
+    @tabled
     def words(
         self, tag: str, *, k: int = 10, negative: bool = False, rank: WordRank = "evidence"
     ) -> list[WordPmi]:
@@ -557,6 +562,7 @@ class Tagger:
             rows = np.lexsort((-table.word_documents, np.round(pmi, 12) * (1 if negative else -1)))
         return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows[:k]]
 
+    @tabled
     def tags_of(self, word: str, *, rank: WordRank = "evidence") -> list[TagPmi]:
         """Return every tag, with its PMI with `word` and the documents that have both.
 
@@ -586,6 +592,7 @@ class Tagger:
         return {each.tag: each.pmi for each in self.tags_of(word, rank=rank)}
 
     @classmethod
+    @tabled
     @keywords(AuditOptions)
     def audit(cls, documents: "Documents", options: AuditOptions) -> list[Finding]:
         """Cross-validate, and return the documents whose tags seem missing or wrong, surest first.

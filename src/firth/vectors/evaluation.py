@@ -13,6 +13,7 @@ import numpy as np
 from firth.arrays.dense import Doubles, Floats, unit_rows
 from firth.errors import FirthError, check_bool, check_choice, check_int, warn
 from firth.options import PathLike
+from firth.results import Result, Table
 from firth.runtime.progress import progress
 from firth.vectors.choices import AnalogyMethod
 from firth.vectors.formats.source import numbered_lines
@@ -48,14 +49,17 @@ class SectionScore:
 
 
 @dataclass(frozen=True)
-class AnalogyScores(SectionScore):
+class AnalogyScores(SectionScore, Result):
     """The score over all of a file's questions, and each section's own."""
 
     sections: tuple[SectionScore, ...]
 
+    def _rows(self) -> Table[SectionScore]:
+        return Table.of(SectionScore, self.sections)
+
 
 @dataclass(frozen=True)
-class PairScores:
+class PairScores(Result):
     """`scored` counts the pairs whose words both have vectors."""
 
     name: str

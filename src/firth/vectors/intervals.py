@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.dense import Floats, best_rows, unit_rows
 from firth.errors import FirthError, FirthWarning, check_int, listed, warn
+from firth.results import tabled
 from firth.vectors.queries import VectorQueries
 from firth.vectors.search import Query, search, terms_of
 
@@ -46,6 +47,7 @@ class Position(NamedTuple):
 class VectorIntervals(VectorQueries):
     """The part of `Vectors` whose answers come with intervals."""
 
+    @tabled
     def similar_intervals(
         self, query: str | Sequence[str], k: int = 10, *, min_count: int = 0, guess: bool = False
     ) -> list[NeighbourInterval]:
@@ -95,6 +97,7 @@ class VectorIntervals(VectorQueries):
             lambda each: _cosines(each._units(rows, guess), each._units(columns, guess)),
         )
 
+    @tabled
     def axis(
         self,
         from_words: Iterable[str],

@@ -18,6 +18,7 @@ from firth.errors import (
     warn,
 )
 from firth.options import PathLike
+from firth.results import tabled
 from firth.vectors import evaluation
 from firth.vectors.choices import TOP_WORDS, AnalogyMethod
 from firth.vectors.search import Query, Terms, search, terms_of
@@ -38,6 +39,7 @@ class Neighbour(NamedTuple):
 class VectorQueries(VectorTable):
     """The part of `Vectors` that answers questions."""
 
+    @tabled
     def similar(
         self, query: str | Sequence[str], k: int = 10, *, min_count: int = 0, guess: bool = False
     ) -> list[Neighbour]:
@@ -53,6 +55,7 @@ class VectorQueries(VectorTable):
         """
         return self.similar_many([query], k, min_count=min_count, guess=guess)[0]
 
+    @tabled
     def similar_many(
         self,
         queries: Iterable[str | Sequence[str]],
@@ -72,6 +75,7 @@ class VectorQueries(VectorTable):
         asked = [self._query(terms_of(query, self), guess) for query in listed("queries", queries)]
         return self._answers(asked, k, min_count=min_count)
 
+    @tabled
     def nearest(self, vector: ArrayLike, k: int = 10) -> list[Neighbour]:
         """Return the `k` words nearest to any `vector`, such as a text's. Zeros are near to none.
 
@@ -86,6 +90,7 @@ class VectorQueries(VectorTable):
             raise FirthError(f"The vector must be {self.dim} finite numbers in one row.")
         return self._answers([Query(point[None], left_out=())], k)[0]
 
+    @tabled
     def analogy(
         self,
         a: str,
@@ -109,6 +114,7 @@ class VectorQueries(VectorTable):
         """
         return self.analogy_many([(a, b, c)], k, method=method, guess=guess)[0]
 
+    @tabled
     def analogy_many(
         self,
         questions: Iterable[Sequence[str]],

@@ -13,6 +13,7 @@ from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.labels import Labels, display_names, name_and_notation
+from firth.results import Result, Table
 from firth.storage import pack_strings, unpack_strings
 from firth.tagging.calibration import sigmoid
 from firth.tagging.deciding.acceptance import WORDING, Judge, Reason, Rule, Verdicts
@@ -32,7 +33,7 @@ _WHY = {reason: wording.why for reason, wording in WORDING.items() if wording.wh
 
 
 @dataclass
-class Applied:
+class Applied(Result):
     """How many rows got each decision, and how often the accepted ones should be right."""
 
     precision: float
@@ -125,7 +126,7 @@ class Applier:
             yield self._round.written(batch) if self._round else batch
         if self._round and self._round.filling:
             result.filled = self._round.filling.count
-        result.tags = outlook.by_tag(self._map)
+        result.tags = Table.of(TagOutlook, outlook.by_tag(self._map))
         result.per_tag.update({each.tag: each.accepted for each in result.tags if each.accepted})
         result.unfamiliar_share = rule.estimates.unfamiliar_share
         if not rule.estimates.judge.is_unchecked:

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from firth.labels import Labels, display_names, name_and_notation
+from firth.results import Result, Table
 from firth.tagging.options import PRECISION
 from firth.tagging.suggestions import Suggestion
 
@@ -127,7 +128,7 @@ class Example(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Result):
     """`evaluation["hit_at_3"]` is short for `evaluation.metrics["hit_at_3"]`."""
 
     documents: int
@@ -225,6 +226,14 @@ class Evaluation:
                 for row in self.examples
             ]
         return result
+
+    def _rows(self) -> Table[dict[str, Any]]:
+        rows = Table[dict[str, Any]]()
+        for name, value in self.metrics.items():
+            low, high = self.intervals.get(name, (None, None))
+            own = {"value": value, "low": low, "high": high, "baseline": self.baseline.get(name)}
+            rows.append({"measure": name, **own})
+        return rows
 
 
 def of_columns(columns: dict[str, Evaluation]) -> Evaluation:

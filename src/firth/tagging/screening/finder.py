@@ -11,6 +11,7 @@ from firth.arrays.dense import Doubles
 from firth.arrays.splitmix import splitmix64
 from firth.corpus.checks.minhash import signatures
 from firth.errors import FirthError
+from firth.results import Table
 from firth.tagging.deciding.active import Unsure
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.screening.ranker import Ranker
@@ -20,7 +21,7 @@ _ROWS_AT_ONCE = 5_000
 
 
 @dataclass(eq=False)
-class Found(list[Unsure]):
+class Found(Table[Unsure]):
     """The list of untagged rows that are likeliest to have a tag, and how far the search has come.
 
     Attributes:
@@ -44,6 +45,7 @@ class Found(list[Unsure]):
     may_stop: bool
     to_read: int | None
     places: list[int]
+    _kind = Unsure
 
     def to_json(self) -> dict[str, Any]:
         figures = {name: value for name, value in asdict(self).items() if name != "places"}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
 from firth.options import PathLike
+from firth.results import Result, Table
 from firth.runtime.printable import counted
 
 Kind = Literal["higher", "lower", "rose", "fell"]
@@ -66,7 +67,7 @@ class Change:
 
 
 @dataclass(frozen=True, repr=False)
-class Shares(Sequence[Share]):
+class Shares(Sequence[Share], Result):
     """A list of each tag's `Share`, commonest first: in each group, or else in the whole file.
 
     For a tagger of several columns it has them all, and the figures below are the first column's.
@@ -184,6 +185,9 @@ class Shares(Sequence[Share]):
     def __repr__(self) -> str:
         groups = f" in {counted(len(self.groups), 'group')}" * bool(self.grouped)
         return f"<Shares of {counted(len(self.overall), 'tag')}{groups}>"
+
+    def _rows(self) -> Table[Share]:
+        return Table.of(Share, self)
 
 
 def _most(shares: list[Share]) -> int | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from firth.arrays.dense import Floats, best_rows
+from firth.results import Result, Table
 
 _NEIGHBOURS = 8
 
@@ -48,7 +49,7 @@ class Keyword:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """Two corpora, side by side.
 
     Attributes:
@@ -78,6 +79,9 @@ class Comparison:
             f"{many} of the {self.compared:,} words compared differ in use by more than they "
             "would between two samples of one corpus."
         )
+
+    def _rows(self) -> Table[Shift]:
+        return Table.of(Shift, self.shifts)
 
 
 def neighbours_of(row: int, unit: Floats, words: list[str]) -> list[str]:
