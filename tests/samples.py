@@ -2,6 +2,8 @@
 
 import random
 
+import numpy as np
+
 TOPICS = {
     "tea": "tea leaves steep kettle oolong sencha teapot brew".split(),
     "bread": "bread dough knead yeast flour crust oven loaf".split(),
@@ -43,3 +45,24 @@ def write_lines(path, lines):
 
 def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def made_up_stems(count, seed=0):
+    draw = random.Random(seed)
+    stems = {"".join(draw.choices("bdfghlnprstv", k=5)): None for _ in range(2 * count)}
+    return list(stems)[:count]
+
+
+def inflected_vectors(count=200, dim=100):
+    """The words and matrix of a made-up language, in which each stem has five words.
+
+    -ka keeps the meaning, -lo keeps a little of it and -mu none. zu- is used just as -ka is.
+    """
+    draw, stems = np.random.default_rng(0), made_up_stems(count)
+    meanings, words, rows = draw.normal(size=(count, dim)), [], []
+    for form, kept in {"{}": 1, "{}ka": 1, "zu{}": 1, "{}lo": 0.25, "{}mu": 0}.items():
+        words += map(form.format, stems)
+        rows += [
+            kept * meanings + 0.2 * draw.normal(size=dim) + 0.8 * draw.normal(size=(count, dim))
+        ]
+    return words, np.concatenate(rows).astype(np.float32)

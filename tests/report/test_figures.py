@@ -15,7 +15,7 @@ from firth import FirthError, report
 from firth.report.figures import choosing, style
 from firth.report.text import escaped, label
 from firth.vectors import Snapshots
-from samples import TOPICS
+from samples import TOPICS, inflected_vectors
 
 TOPIC_OF = {word: topic for topic, words in TOPICS.items() for word in words}
 MAPS = [(method, dimensions) for method in ("pca", "tsne") for dimensions in (2, 3)]
@@ -143,6 +143,12 @@ def test_a_map_colours_by_seed_and_keeps_neighbours_together(vectors, method, di
     tea, stars = (points_of([trace]) for trace in dots)
     assert tea.shape == (8, dimensions)
     assert pdist(tea).mean() < np.linalg.norm(tea.mean(axis=0) - stars.mean(axis=0)) / 2
+
+
+def test_a_map_gives_a_word_and_its_forms_one_point():
+    words, matrix = inflected_vectors()
+    [dots] = dots_of(report.word_map(firth.Vectors(words, matrix), [f"zu{words[0]}"], k=3))
+    assert len(words_of(dots)) == 4 and len({words[0], f"{words[0]}ka"} & {*words_of(dots)}) == 1
 
 
 def test_pca_agrees_with_scikit_learn(vectors):

@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from browser import PHONE
-from firth import Counts, Tagger, read
+from firth import Counts, Tagger, Vectors, read
+from samples import inflected_vectors
 from web.pages import excuse_the_server, lit
 from web.served import MARKUP, TOPICS, documents, serving, wait_for
 
@@ -109,6 +110,21 @@ def test_a_click_on_a_word_shows_its_tags_neighbours_and_map(visit, client):
     expect(page.locator("#word-tags")).to_contain_text("The tagger doesn't know “king”.")
     page.go_back()
     expect(first(page, "#neighbours")).to_have_text("flour")
+
+
+def test_a_neighbour_and_its_forms_share_a_line(visit, tmp_path):
+    words, matrix = inflected_vectors()
+    Vectors(words, matrix).save(tmp_path / "forms")
+    with serving(tmp_path / "forms") as client:
+        page = visit(f"{client.url}#word=zu{words[0]}")
+        row = page.locator("#neighbours .row").first
+        expect(row.locator(".forms")).to_contain_text(words[0])
+        assert set(row.locator(".words > *").all_inner_texts()) == {words[0], f"{words[0]}ka"}
+        assert (
+            row.locator(".forms").inner_text()
+            not in page.locator("#neighbours .name").all_inner_texts()
+        )
+        page.close()
 
 
 def test_a_ratio_with_no_telling_word_says_so(visit, tmp_path):

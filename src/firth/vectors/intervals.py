@@ -49,9 +49,15 @@ class VectorIntervals(VectorQueries):
 
     @tabled
     def similar_intervals(
-        self, query: str | Sequence[str], k: int = 10, *, min_count: int = 0, guess: bool = False
+        self,
+        query: str | Sequence[str],
+        k: int = 10,
+        *,
+        min_count: int = 0,
+        guess: bool = False,
+        fold: bool = False,
     ) -> list[NeighbourInterval]:
-        """Return the answers of `similar` to `query`, `k`, `min_count` and `guess`, with intervals.
+        """Return `similar(query, k, min_count=, guess=, fold=)`, with intervals.
 
         Raises FirthError unless the vectors were trained with `bootstrap`.
 
@@ -61,15 +67,16 @@ class VectorIntervals(VectorQueries):
         >>> vectors.similar_intervals("tea", k=1)
         [NeighbourInterval(word='chai', cosine=1.0, low=1.0, high=1.0, recurs=1.0)]
         """
-        found = self.similar(query, k, min_count=min_count, guess=guess)
+        found = self.similar(query, k, min_count=min_count, guess=guess, fold=fold)
         rows, terms = [self.index.exact[word] for word, _ in found], terms_of(query, self)
         barred, lists = self._rarer_than(min_count), []
+        families = self._families if fold else np.arange(len(self))
 
         def cosines(resample: VectorQueries) -> Floats:
             asked = resample._query(terms, guess)
             if asked.terms.any(axis=1).all():
-                [best] = search(resample.unit, [asked], k, "3cosadd", barred)
-                lists.append(np.isin(rows, [row for row, _ in best]))
+                [best] = search(resample.unit, [asked], k, "3cosadd", barred, families)
+                lists.append(np.isin(families[rows], families[[row for row, _ in best]]))
             return _cosines(_direction(asked), resample.unit[rows]).ravel()
 
         lows, highs = self._interval([word for word, _ in found], cosines)

@@ -50,7 +50,7 @@ class VectorOptions(ClusterOptions, CountOptions):
     )
     letters: float | None = _option(
         None,
-        "In blend: how far words spelled and used alike draw together. 0 ignores spelling.",
+        "In blend: how far a word's forms draw together. 0 ignores spelling.",
         number(0, 10),
         shown="1",
     )

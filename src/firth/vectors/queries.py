@@ -41,19 +41,26 @@ class VectorQueries(VectorTable):
 
     @tabled
     def similar(
-        self, query: str | Sequence[str], k: int = 10, *, min_count: int = 0, guess: bool = False
+        self,
+        query: str | Sequence[str],
+        k: int = 10,
+        *,
+        min_count: int = 0,
+        guess: bool = False,
+        fold: bool = False,
     ) -> list[Neighbour]:
         """Return the `k` words nearest to `query`, nearest first, without the query's own.
 
         `query` is a word, a sum such as "king - man + woman", or a list of words to add. Words
         that occurred fewer than `min_count` times are not listed. An unknown word raises
         FirthError, which lists the nearest spellings; with `guess`, its letters stand in for it.
+        With `fold`, all the `forms` of a word take one place, which goes to the nearest of them.
 
         >>> from firth import Vectors
         >>> Vectors(["tea", "chai", "stone"], [[1, 0], [2, 0], [0, 1]]).similar("tea", k=1)
         [Neighbour(word='chai', cosine=1.0)]
         """
-        return self.similar_many([query], k, min_count=min_count, guess=guess)[0]
+        return self.similar_many([query], k, min_count=min_count, guess=guess, fold=fold)[0]
 
     @tabled
     def similar_many(
@@ -63,17 +70,18 @@ class VectorQueries(VectorTable):
         *,
         min_count: int = 0,
         guess: bool = False,
+        fold: bool = False,
     ) -> list[list[Neighbour]]:
         """Return `similar` for each of `queries`, from one matrix product.
 
-        `k`, `min_count` and `guess` are as there.
+        `k`, `min_count`, `guess` and `fold` are as there.
 
         >>> from firth import Vectors
         >>> Vectors(["hot", "cold"], [[1], [-1]]).similar_many(["hot", "cold"])
         [[Neighbour(word='cold', cosine=-1.0)], [Neighbour(word='hot', cosine=-1.0)]]
         """
         asked = [self._query(terms_of(query, self), guess) for query in listed("queries", queries)]
-        return self._answers(asked, k, min_count=min_count)
+        return self._answers(asked, k, min_count=min_count, fold=fold)
 
     @tabled
     def nearest(self, vector: ArrayLike, k: int = 10) -> list[Neighbour]:
@@ -239,9 +247,15 @@ class VectorQueries(VectorTable):
         return np.flatnonzero(self.counts < min_count)
 
     def _answers(
-        self, queries: list[Query], k: int, method: AnalogyMethod = "3cosadd", min_count: int = 0
+        self,
+        queries: list[Query],
+        k: int,
+        method: AnalogyMethod = "3cosadd",
+        min_count: int = 0,
+        fold: bool = False,
     ) -> list[list[Neighbour]]:
+        families = self._families if check_bool("fold", fold) else None
         found = search(
-            self.unit, queries, check_int("k", k, 1), method, self._rarer_than(min_count)
+            self.unit, queries, check_int("k", k, 1), method, self._rarer_than(min_count), families
         )
         return [[Neighbour(self.words[row], cosine) for row, cosine in best] for best in found]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.dense import Floats, best_rows, unit_rows
+from firth.arrays.dense import Floats, Longs, best_rows, unit_rows
 from firth.errors import FirthError, check_iterable
 from firth.vectors.choices import AnalogyMethod
 
@@ -66,12 +66,14 @@ def search(
     k: int,
     method: AnalogyMethod,
     barred: NDArray[np.intp] | None = None,
+    families: Longs | None = None,
 ) -> Iterator[list[tuple[int, float]]]:
     """For each query, the best `k` rows of `unit`, each with its cosine to the query's sum.
 
-    The rows in `barred` answer none of them.
+    The rows in `barred` answer none of them. Of rows with equal `families`, only the best does.
     """
     adding = method == "3cosadd"
+    wanted = k if families is None else k * int(np.bincount(families).max())
     size = max(1, _CELLS_PER_PRODUCT // (len(unit) * (1 if adding else 3)))
     for start in range(0, len(queries), size):
         batch = queries[start : start + size]
@@ -82,7 +84,10 @@ def search(
             scores = to[0] if adding else analogy_scores(-to[0], to[1], to[2], method)
             if barred is not None:
                 scores[barred] = -np.inf
-            rows = best_rows(scores, k, query.left_out) if goal.any() else []
+            rows = best_rows(scores, wanted, query.left_out) if goal.any() else []
+            if families is not None:
+                _, firsts = np.unique(families[rows], return_index=True)
+                rows = [rows[at] for at in np.sort(firsts)[:k]]
             cosines = scores[rows] if adding else unit[rows] @ goal
             yield list(zip(rows, np.clip(cosines, -1, 1).tolist(), strict=True))
 

@@ -24,10 +24,12 @@ from firth.text import Tokenizer, restored_tokenizer, tokenizer_settings
 from firth.text.lookup import WordIndex
 from firth.vectors import formats
 from firth.vectors.choices import Format
+from firth.vectors.forms import families
 from firth.vectors.letters import Guesser
 
 KIND = "vectors"
-_WORDS_TO_GUESS_FROM = 200_000  # the commonest; by hand, to keep the first guess to a few seconds
+# Only the commonest words serve `guess` and `forms`. By hand, to keep a first call to seconds.
+_SPELLED_WORDS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,9 +211,33 @@ class VectorTable:
             return vector
         return self._guesser.guess(word)
 
+    def forms(self, word: str) -> list[str]:
+        """Return the other forms of `word`, such as its plural, commonest first.
+
+        They differ from it by endings that many words here take, and are used much as it is. So a
+        few words alone show no forms. An unknown word raises FirthError.
+
+        >>> import firth, numpy
+        >>> stems = "cat dog hen cow pig owl bee ant elk eel fly ram".split()
+        >>> matrix = numpy.tile(numpy.eye(12), (2, 1))
+        >>> firth.Vectors(stems + [stem + "s" for stem in stems], matrix).forms("owl")
+        ['owls']
+        """
+        if (row := self.index.find(word)) < 0:
+            raise self.index.refusal(word)
+        rows = np.flatnonzero(self._families == self._families[row])
+        return [self.words[other] for other in rows if other != row]
+
     @cached_property
     def _guesser(self) -> Guesser:
-        return Guesser(self.words[:_WORDS_TO_GUESS_FROM], self.matrix[:_WORDS_TO_GUESS_FROM])
+        return Guesser(self.words[:_SPELLED_WORDS], self.matrix[:_SPELLED_WORDS])
+
+    @cached_property
+    def _families(self) -> Longs:
+        """For each row, the first of those that hold forms of its word."""
+        heads = np.arange(len(self))
+        heads[:_SPELLED_WORDS] = families(self.words[:_SPELLED_WORDS], self.unit[:_SPELLED_WORDS])
+        return heads
 
     def _refusal(self, word: str, advice: str) -> FirthError:
         return FirthError(f"{self.index.refusal(word).args[0]} {advice}")

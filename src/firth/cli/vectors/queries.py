@@ -47,13 +47,17 @@ def similar(
     k: Count = 10,
     min_count: MinCount = 0,
     guess: Guess = False,
+    fold: Annotated[
+        bool, typer.Option("--fold", help="Put a word's forms, such as its plural, on one line.")
+    ] = False,
     format: InputFormat = None,
     as_json: Json = False,
 ) -> None:
     """List the words nearest to a word or to a sum of words."""
     loaded = firth.Vectors.load(vectors, format=format)
     ask = loaded.similar if loaded.resamples is None else loaded.similar_intervals
-    _print_words(loaded, ask(" ".join(words), k, min_count=min_count, guess=guess), as_json)
+    found = ask(" ".join(words), k, min_count=min_count, guess=guess, fold=fold)
+    _print_words(loaded, found, as_json, forms=fold)
 
 
 def analogy(
@@ -202,8 +206,14 @@ def _answer_rows(loaded: "firth.Vectors", found: Sequence[Any]) -> list[dict[str
     return rows
 
 
-def _print_words(loaded: "firth.Vectors", found: Sequence[Any], as_json: bool) -> None:
+def _print_words(
+    loaded: "firth.Vectors", found: Sequence[Any], as_json: bool, forms: bool = False
+) -> None:
     rows = _answer_rows(loaded, found)
+    if forms:
+        for row in rows:
+            others = loaded.forms(row["word"])
+            row["forms"] = others if as_json else ", ".join(others)
     if as_json:
         print_json(rows)
     elif rows:

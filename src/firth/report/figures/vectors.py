@@ -48,7 +48,7 @@ def word_map(
         seeds: The words to show. Default: common ones that lie far from one another.
         method: "pca" keeps the main directions, and "tsne" keeps near words near.
         dimensions: Whether the map is flat or can be turned.
-        k: How many neighbours each seed brings.
+        k: How many neighbours each seed brings. A word's forms count as one.
 
     Raises:
         FirthError: A seed has no vector, or an option is not valid.
@@ -96,7 +96,7 @@ def loss_curve(vectors: Vectors) -> go.Figure:
 def neighbourhoods_of(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Neighbourhoods:
     chosen = choosing.telling_seeds(vectors) if seeds is None else spelled(vectors, "seeds", seeds)
     with threadpool_limits(1):
-        found = vectors.similar_many([[seed] for seed in chosen], k) if k else []
+        found = vectors.similar_many([[seed] for seed in chosen], k, fold=True) if k else []
         # By rank, so that the nearest neighbours are the first to get room for a label.
         # A seed whose vector is zeros has no neighbours.
         others = [near.word for rank in zip_longest(*found) for near in rank if near]

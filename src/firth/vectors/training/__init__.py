@@ -5,5 +5,6 @@ which refuses what it can't use before any data is read, and `train(run)`, which
 each word. `svd` is a short example.
 
 Constants marked "tuned" were tuned on 17 million tokens of English Wikipedia, by every other item
-of the test sets in docs/performance.md. For larger corpora, they are extrapolated.
+of the test sets in docs/performance.md. `benchmarks/blend.py` tries those of `blend` on 2 and 63
+million too. The spelling step was also held to the nearest words in 8,000 arXiv abstracts.
 """

@@ -41,6 +41,7 @@ Probes = Annotated[
     Query(max_length=MOST_PROBES, default_factory=list, description="A word to test. Repeat it."),
 ]
 CountOnMap = Annotated[int, Query(ge=1, le=MOST_ON_MAP, description="How many neighbours.")]
+Fold = Annotated[bool, Query(description="Give a word's forms, such as its plural, one place.")]
 Count = Annotated[int, Query(ge=1, le=MOST_RESULTS, description="How many results.")]
 
 
@@ -92,23 +93,34 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
         return _found(lambda: _tags_of(suggester, word, k, language), suggester.words, [word])
 
     @router.get(
-        "/vectors/{id}/neighbours", response_model=Found[schemas.Neighbour], responses=errors
+        "/vectors/{id}/neighbours",
+        response_model=Found[schemas.Neighbour],
+        response_model_exclude_unset=True,
+        responses=errors,
     )
-    def neighbours(id: Name, word: Word, k: Count = 10) -> Any:
+    def neighbours(id: Name, word: Word, k: Count = 10, fold: Fold = False) -> Any:
         """The words nearest to a word, or to a sum such as `king - man + woman`."""
         vectors: Vectors = catalogue.find("vectors", id).model
         terms = _words_of_sum(word, vectors)
-        return _found(
-            lambda: map(Neighbour._asdict, vectors.similar(word, k)), vectors.index, terms
-        )
+        return _found(lambda: _neighbours(vectors, word, k, fold), vectors.index, terms)
 
-    @router.get("/vectors/{id}/map", response_model=Found[schemas.Point], responses=errors)
-    def word_map(id: Name, word: Word, k: CountOnMap = 30) -> Any:
+    @router.get(
+        "/vectors/{id}/map",
+        response_model=Found[schemas.Point],
+        response_model_exclude_unset=True,
+        responses=errors,
+    )
+    def word_map(id: Name, word: Word, k: CountOnMap = 30, fold: Fold = False) -> Any:
         """A word, then its `k` neighbours, each with a place from -1 to 1 in a plane."""
         vectors: Vectors = catalogue.find("vectors", id).model
-        return _found(lambda: _points(vectors, word, k), vectors.index, [word])
+        return _found(lambda: _points(vectors, word, k, fold), vectors.index, [word])
 
-    @router.get("/vectors/{id}/analogy", response_model=Found[schemas.Neighbour], responses=errors)
+    @router.get(
+        "/vectors/{id}/analogy",
+        response_model=Found[schemas.Neighbour],
+        response_model_exclude_unset=True,
+        responses=errors,
+    )
     def analogy(id: Name, a: First, b: Second, c: Third, k: Count = 10) -> Any:
         """`a` is to `b` as `c` is to what?"""
         vectors: Vectors = catalogue.find("vectors", id).model
@@ -187,11 +199,16 @@ def _tags_of(suggester: Suggester, word: str, k: int, language: str | None) -> l
     return rows
 
 
-def _points(vectors: Vectors, word: str, k: int) -> list[dict[str, Any]]:
-    near = vectors.similar([word], k)
-    cosines = {word: 1.0} | dict(near)
-    places = lay_out(vectors.cosines(cosines)).tolist()
+def _neighbours(
+    vectors: Vectors, query: str | list[str], k: int, fold: bool
+) -> list[dict[str, Any]]:
     return [
-        {"word": name, "cosine": cosine, "x": x, "y": y}
-        for (name, cosine), (x, y) in zip(cosines.items(), places, strict=True)
+        near._asdict() | ({"forms": vectors.forms(near.word)} if fold else {})
+        for near in vectors.similar(query, k, fold=fold)
     ]
+
+
+def _points(vectors: Vectors, word: str, k: int, fold: bool) -> list[dict[str, Any]]:
+    points = [{"word": word, "cosine": 1.0}, *_neighbours(vectors, [word], k, fold)]
+    places = lay_out(vectors.cosines([point["word"] for point in points])).tolist()
+    return [point | {"x": x, "y": y} for point, (x, y) in zip(points, places, strict=True)]

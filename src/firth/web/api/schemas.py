@@ -124,6 +124,7 @@ class WordTag(BaseModel):
 class Neighbour(BaseModel):
     word: str = Field(description="A word of the vectors.")
     cosine: float = Field(description="How alike it is to what was asked for, from -1 to 1.")
+    forms: list[str] = Field([], description="With `fold`: its other forms, commonest first.")
 
 
 class Point(Neighbour):

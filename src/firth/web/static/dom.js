@@ -49,4 +49,9 @@ export function percent(share) {
 
 export const signed = (value) => (value < 0 ? "−" : "+") + Math.abs(value).toFixed(2);
 
-export const neighbourRow = ({ word, cosine }) => barRow(wordButton(word), cosine, cosine.toFixed(2));
+export function neighbourRow({ word, cosine, forms = [] }) {
+  const names = element("span", { className: "words" }, wordButton(word));
+  const others = forms.join(", ");
+  if (others) names.append(element("small", { className: "forms", dir: "auto", title: others }, others));
+  return barRow(names, cosine, cosine.toFixed(2));
+}

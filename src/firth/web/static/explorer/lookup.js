@@ -70,7 +70,10 @@ function startNeighbours(part) {
     fill(part, 1, points.slice(1, ROWS + 1).map(neighbourRow), note);
     map.show(points);
   });
-  follow(() => ask(state.word.trim() && question("vectors", "map", { query: { word: state.word.trim() } })));
+  follow(() => {
+    const word = state.word.trim();
+    ask(word && question("vectors", "map", { query: { word, fold: true } }));
+  });
 }
 
 export function startLookup() {
