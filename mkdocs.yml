@@ -48,6 +48,7 @@ nav:
   - Check and show the results:
       - evaluating.md
       - checking.md
+      - shares.md
       - report.md
       - notebooks.md
   - Study words:

@@ -34,7 +34,7 @@ def test_whatever_a_model_misses_the_interval_holds_and_is_no_wider_than_exact(s
         tally = every_sample(size, having, drawn)
         (low,), (high,), found = *interval(tally), tally.least[0]
         chances = stats.hypergeom.pmf(found, size, having, drawn)
-        assert chances[(low <= having) & (having <= high)].sum() >= 0.915
+        assert chances[(low <= having) & (having <= high)].sum() >= 0.925
         exact = np.nan_to_num(stats.beta.ppf(0.975, found + 1, drawn - found), nan=1)
         exact -= np.nan_to_num(stats.beta.ppf(0.025, found, drawn - found + 1))
         assert ((high - low) / size <= 1.05 * exact).all()
@@ -85,3 +85,12 @@ def test_a_peak_is_found_even_if_the_model_is_blind_to_it():
         for periods in (6, None):
             confirmed = claims(random, chance, seen, periods=periods)[0]
             assert confirmed[0] == (1, 3, False) and {tag for tag, *_ in confirmed} == {1}
+
+
+def test_two_lucky_rows_make_no_change():
+    """Each is the only checked row of its band, in one of 50 groups with the same share."""
+    rows = np.arange(5_000)[:, None].repeat(20, axis=1)
+    scores, true = np.where(rows % 100 < 5, 0.9, 0.01), (rows % 100 < 4) | (rows % 100 == 50)
+    drawn = [0, 50, *range(101, 5_000, 200), *range(110, 5_000, 50)]
+    tally = tally_of(scores, true, drawn, rows[:, 0] // 100)
+    assert not differences(tally, estimate(tally, one_each=False).clip(*interval(tally)), None)

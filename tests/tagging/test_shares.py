@@ -29,7 +29,7 @@ def truth():
     for number, row in enumerate(rows):
         month = draw.randint(7 if row["tags"] == ["0"] and draw.random() < 0.75 else 1, 12)
         row |= {"id": f"r{number}", "sent": f"{draw.randint(1, 28)}/{month}/2031"}
-        row["shop"] = draw.choice(["North", "north ", "<b>South</b>", ""])
+        row["shop"] = draw.choice(["North", "north ", "<b>South</b>", ("", "(none)")[number % 2]])
     return rows
 
 
@@ -159,6 +159,7 @@ def test_several_tags_a_row_and_several_columns(method):
     ("options", "message"),
     [
         ({"by": "id"}, "3,000 groups"),
+        ({"by": "day"}, "no field 'day'. Its fields are 'text', 'tags', 'id', 'sent', 'shop'"),
         ({"tag": "33"}, "have the tag '33'"),
         ({"per": "year"}, "by"),
         ({"margin": 2}, "margin"),

@@ -281,7 +281,7 @@ class SharesOptions(ThreadsOption, GroupOptions, CheckedOption):
     )
     margin: float = option(
         0.02,
-        "Say how many more rows to check, for intervals that reach this far each way.",
+        "Say how many more rows to check, for intervals at most twice this wide.",
         number(0, 0.5, above=True),
         metavar="SHARE",
     )

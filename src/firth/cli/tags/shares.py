@@ -43,7 +43,7 @@ def shown(result: "Shares", saved: Path | None) -> None:
         _more(len(own.overall) - len(listed), "tag")
         if own.grouped and not saved:
             _groups(own)
-        if own.grouped and own.has_intervals:
+        if len(own.groups) > 1 and own.has_intervals:
             say()
             _changes("Changes beyond chance:", own.changes)
             if not own.changes:

@@ -6,14 +6,14 @@ import plotly.graph_objects as go
 
 from firth.report.cards import Card, Cell, Figures, Noted, Section, TableCard
 from firth.report.figures.shares import share_bars, share_line
-from firth.report.text import percent
+from firth.report.text import DASH
 from firth.runtime.printable import counted
 from firth.tagging import Share, Shares
 from firth.tagging.shares.reading import NO_GROUP
 
 _MOST_DRAWN, _MOST_VIEWS, _MOST_LISTED = 30, 60, 200
 _INTERVALS = (
-    "An interval holds the true share at least 19 times in 20, however poor the model is, if the "
+    "An interval holds the true share about 19 times in 20, however poor the model is, if the "
     "sample was random and rightly tagged. Quote it with the share."
 )
 _GROUPS = (
@@ -33,7 +33,8 @@ def shares_section(name: str, shares: Shares) -> Section:
     cards: list[Card] = [Figures("In the whole file", caption, {"": figure}), _table(shares)]
     if shares.grouped:
         facts["Groups"] = len(shares.groups)
-        cards = [*_changes(shares), *_by_group(shares), *cards]
+        drawing, table = _by_group(shares)
+        cards = [*_changes(shares), drawing, *cards, table]
     is_exact = shares.tagged == shares.rows
     lead = "" if is_exact else _INTERVALS if shares.has_intervals else _NO_INTERVALS
     shown = {fact: f"{number:,}" for fact, number in facts.items()}
@@ -59,7 +60,7 @@ def _table(shares: Shares) -> TableCard:
 
 
 def _changes(shares: Shares) -> list[Card]:
-    if not shares.has_intervals:
+    if len(shares.groups) < 2 or not shares.has_intervals:
         return []
     caption = (
         f"{counted(len(shares.changes), 'change')} found. Where nothing differs, at most one file "
@@ -78,7 +79,8 @@ def _by_group(shares: Shares) -> list[Card]:
     """The tags that changed come first."""
     by_tag = {tag: list(own) for tag, own in groupby(shares.grouped, lambda each: each.tag)}
     tags = list(dict.fromkeys([*(each.tag for each in shares.changes), *by_tag]))[:_MOST_VIEWS]
-    title, groups = f"By {shares.by}", list(shares.groups)
+    by = f"{shares.per} ({shares.by})" if shares.per else shares.by
+    title, groups = f"By {by}", list(shares.groups)
     views = {by_tag[tag][0].label: _drawn(title, by_tag[tag], shares) for tag in tags}
     some = f"{len(tags):,} of the {len(by_tag):,} tags. " * (len(tags) < len(by_tag))
     caption = some + _GROUPS * shares.has_intervals
@@ -88,7 +90,7 @@ def _by_group(shares: Shares) -> list[Card]:
     rows.insert(0, ["Rows (checked)", *sizes])
     return [
         Figures(title, caption, views, "Tag", wide=True),
-        TableCard(f"The figures by {shares.by}", some, ["Tag", *groups], rows, wide=True),
+        TableCard(f"The figures by {by}", some, ["Tag", *groups], rows, wide=True),
     ]
 
 
@@ -101,4 +103,4 @@ def _drawn(title: str, own: list[Share], shares: Shares) -> go.Figure:
 def _cell(each: Share) -> Cell:
     if each.low is None:
         return each.share
-    return Noted(each.share, f"{percent(each.low)} to {percent(each.high)}")
+    return Noted(each.share, f"{100 * each.low:.1f}{DASH}{each.high:.1%}")

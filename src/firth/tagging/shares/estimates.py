@@ -28,23 +28,11 @@ _STEPS = 6  # of halving, among numbers of rows that are evenly spaced on a log 
 Bounds = tuple[Doubles, Doubles]
 
 
-def rates(tally: Tally) -> Doubles:
-    """The share of each band's undrawn rows that are expected to have the tag."""
-    whole = tally.whole()
-    usual = _mean_score(whole)
-    overall = (whole.found + _SCORES_WORTH * usual) / (whole.answered + _SCORES_WORTH)
-    if len(tally.rows) == 1:
-        return overall
-    # The file's rate, moved as far as the group's scores are from the file's.
-    moved = overall * _odds(_mean_score(tally)) / _odds(usual)
-    expected = np.where(whole.answered > 0, moved / (moved + 1 - overall), _mean_score(tally))
-    return np.asarray((tally.found + _FILE_WORTH * expected) / (tally.answered + _FILE_WORTH))
-
-
 def estimate(tally: Tally, *, one_each: bool) -> Doubles:
     """With `one_each` every row has one of the tally's tags, so the counts add up to the rows."""
     counted = tally.outside + tally.found.sum(axis=0)
-    rest = np.clip(counted + _expected(tally) - tally.least, 0, tally.unknown)
+    expected = ((tally.size - tally.answered) * _rates(tally)).sum(axis=0)
+    rest = np.clip(counted + expected - tally.least, 0, tally.unknown)
     if one_each:
         rest *= tally.unknown / np.maximum(rest.sum(axis=1, keepdims=True), _TINY)
     return np.asarray(tally.least + rest)
@@ -57,33 +45,36 @@ def interval(tally: Tally, tail: float | Doubles = 0.025) -> Bounds:
     """
     banded = _limits(tally, tail, _CAUTION)
     # With few checked rows to a band, the sample alone can say more.
-    one_band = {name: getattr(tally, name).sum(axis=0, keepdims=True) for name in _BANDED}
-    alone = _limits(tally._replace(**one_band), tail, 1)
+    alone = _limits(tally.in_one_band(), tail, 1)
     is_narrower = alone[1] - alone[0] < banded[1] - banded[0]
     return np.where(is_narrower, alone[0], banded[0]), np.where(is_narrower, alone[1], banded[1])
+
+
+def extremes(tally: Tally, tail: Doubles) -> Bounds:
+    """The counts if every band is at its own limit at once."""
+    return _limits(tally, tail, 1, power=1)
 
 
 def more_rows(tally: Tally, margin: float) -> Doubles:
     """About how many more of the file's rows must be checked for each interval to be at most twice
     `margin` wide, if they turn out as expected."""
-    unknown, expected = tally.whole().unknown.max(initial=0), rates(tally)
+    unknown, expected = tally.whole().unknown.max(initial=0), _rates(tally)
     tally = tally._replace(
         found=tally.found + expected * tally.unanswered, unanswered=0 * tally.unanswered
     )
+    hidden = estimate(tally, one_each=False) - tally.least
 
     def is_enough(rows: Doubles) -> NDArray[np.bool_]:
         part = rows / max(unknown, 1)
-        found = part * tally.undrawn * expected
         later = tally._replace(
             drawn=tally.drawn + part * tally.undrawn,
-            found=tally.found + found,
-            least=tally.least + part * tally.unknown * estimated_rate,
+            found=tally.found + part * tally.undrawn * expected,
+            least=tally.least + part * hidden,
             unknown=(1 - part) * tally.unknown,
         )
         low, high = interval(later)
         return high - low <= 2 * margin * tally.rows
 
-    estimated_rate = (estimate(tally, one_each=False) - tally.least) / tally.unknown.clip(1)
     ladder = np.geomspace(10, max(unknown, 10), 2**_STEPS - 1)
     unit = 10 ** np.floor(np.log10(ladder) - 1).clip(1)
     ladder = np.append(0, np.minimum(np.ceil(ladder / unit) * unit, unknown))
@@ -93,22 +84,21 @@ def more_rows(tally: Tally, margin: float) -> Doubles:
     return np.asarray(ladder[rung])
 
 
-def beta_quantile(a: Doubles, b: Doubles, chance: float | Doubles) -> Doubles:
-    return np.asarray(betaincinv(np.maximum(a, _TINY), np.maximum(b, _TINY), chance))
+def beta_quantile(a: Doubles, b: Doubles, chance: Doubles) -> Doubles:
+    """Most rare tags have the same counts, and each different case is worked out once."""
+    cases = np.array([np.maximum(a, _TINY), np.maximum(b, _TINY), chance])
+    order = np.lexsort(cases)
+    is_new = np.diff(cases[:, order], prepend=-1).any(axis=0)
+    found = np.empty(len(order))
+    found[order] = betaincinv(*cases[:, order[is_new]])[is_new.cumsum() - 1]
+    return found
 
 
-_BANDED = ("size", "drawn", "found", "unanswered")
-
-
-def _expected(tally: Tally) -> Doubles:
-    return np.asarray(((tally.size - tally.answered) * rates(tally)).sum(axis=0))
-
-
-def _limits(tally: Tally, tail: float | Doubles, caution: float) -> Bounds:
+def _limits(tally: Tally, tail: float | Doubles, caution: float, power: int = 2) -> Bounds:
     """An unanswered row counts as whatever is worse."""
     lacking = tally.answered - tally.found
-    low = _fewest(tally.found, tally, tail, caution)
-    high = tally.size.sum(axis=0) - _fewest(lacking, tally, tail, caution)
+    low = _fewest(tally.found, tally, tail, caution, power)
+    high = tally.size.sum(axis=0) - _fewest(lacking, tally, tail, caution, power)
     low, high = (
         np.clip(np.rint(tally.outside + each), tally.least, tally.least + tally.unknown)
         for each in (low, high)
@@ -116,7 +106,7 @@ def _limits(tally: Tally, tail: float | Doubles, caution: float) -> Bounds:
     return low, high
 
 
-def _fewest(found: Doubles, tally: Tally, tail: float | Doubles, caution: float) -> Doubles:
+def _fewest(found: Doubles, tally: Tally, tail: float | Doubles, caution: float, power: int) -> Doubles:
     """The lower limit for all the bands' rows of a kind, of which the sample has `found`."""
     is_open = (found > 0) & (tally.undrawn > 0)
     hits, drawn, rest = found[is_open], tally.drawn[is_open], tally.undrawn[is_open]
@@ -126,8 +116,21 @@ def _fewest(found: Doubles, tally: Tally, tail: float | Doubles, caution: float)
     least = beta_quantile(a, b, np.broadcast_to(tail, found.shape)[is_open])
     expected, margins = np.zeros((2, *found.shape))
     expected[is_open], margins[is_open] = rest * hits / drawn, rest * (hits / drawn - least).clip(0)
-    # The bands err independently, so their margins add as standard errors do.
-    return np.asarray((found + expected).sum(axis=0) - np.sqrt((margins**2).sum(axis=0)))
+    # The bands err independently, so with a power of 2 their margins add as standard errors do.
+    return np.asarray((found + expected).sum(axis=0) - np.linalg.norm(margins, power, axis=0))
+
+
+def _rates(tally: Tally) -> Doubles:
+    """The share of each band's undrawn rows that are expected to have the tag."""
+    whole = tally.whole()
+    usual = _mean_score(whole)
+    overall = (whole.found + _SCORES_WORTH * usual) / (whole.answered + _SCORES_WORTH)
+    if len(tally.rows) == 1:
+        return overall
+    # The file's rate, moved as far as the group's scores are from the file's.
+    moved = overall * _odds(_mean_score(tally)) / _odds(usual)
+    expected = np.where(whole.answered > 0, moved / (moved + 1 - overall), _mean_score(tally))
+    return np.asarray((tally.found + _FILE_WORTH * expected) / (tally.answered + _FILE_WORTH))
 
 
 def _mean_score(tally: Tally) -> Doubles:

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from firth.arrays.ragged import Integers
-from firth.corpus.corpus import with_fields
+from firth.corpus.columns.fields import listed
+from firth.corpus.columns.keys import key_named
+from firth.corpus.corpus import Corpus, first_records, with_fields
 from firth.corpus.grouping.groups import groups_of, values_of
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
@@ -40,6 +42,8 @@ class Counted(NamedTuple):
 
 
 def count(check: Check, options: SharesOptions, threads: int) -> Counted:
+    if options.by:
+        _require_field(check.corpus, options.by)
     rows = _rows(check, has_sample=options.checked is not None or bool(check.draw))
     scores, values = _scored(check, options.by, threads)
     kept = rows.with_columns(values).filter(pl.col("has_text") | pl.col("tags").is_not_null())
@@ -51,6 +55,8 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
     scores = scores.join(kept["row", "place"], on="row", maintain_order="left")
     own = (name for names in tag_names(check.model.tags, check.corpus).values() for name in names)
     tags = list(dict.fromkeys([*own, *true["tag"].unique().sort()]))
+    if not tags:
+        raise FirthError("The tagger has no tags, so there are no shares. Train it on tagged rows.")
     if len(tags) * len(grouping.names) > _MOST_CELLS:
         raise FirthError(
             f"{len(tags):,} tags in {len(grouping.names):,} groups are too many shares. Make fewer "
@@ -71,6 +77,13 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
     return Counted(tally, tags, grouping, checked, rows.height - kept.height, one_each)
 
 
+def _require_field(corpus: Corpus, field: str) -> None:
+    context, batches = first_records(corpus)
+    if next(batches, None) is not None and key_named(field, context.keys) is None:
+        fields = listed(context.keys)
+        raise context.error(None, f"it has no field {field!r}. Its fields are {fields}; check --by.")
+
+
 def _rows(check: Check, *, has_sample: bool) -> pl.DataFrame:
     rows = check.rows
     if not has_sample:
@@ -89,13 +102,14 @@ def _rows(check: Check, *, has_sample: bool) -> pl.DataFrame:
 def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, pl.Series]:
     """The `row`, `tag` and `score` of each row's best tags, and each row's values of `by`."""
     model = check.model
+    by = by and next((own for own in model.fields if own.casefold() == by.casefold()), by)
 
     def scored(batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         ranking = model.rank(Texts.of(batch), SHOWN)
         # Scores that are no chances still say which tag comes first.
         is_first = np.arange(ranking.scores.shape[1]) == 0
         scores = np.where(ranking.calibrated[:, None], ranking.scores, is_first)
-        rows, places = np.nonzero((ranking.columns >= 0) & (scores > 0))
+        rows, places = np.nonzero(ranking.known[:, None] & (ranking.columns >= 0) & (scores > 0))
         found = {
             "row": rows,
             "column": ranking.columns[rows, places],
@@ -127,7 +141,8 @@ def _grouped(values: pl.Series, options: SharesOptions) -> tuple[Grouping, Integ
     """Each row is in one group. Several values make a group of their own."""
     if options.by is None:
         return Grouping([""]), np.zeros(len(values), np.int64)
-    joined = values.list.unique().list.sort().list.join("; ").reshape((-1, 1)).arr.to_list()
+    joined = values.list.unique().list.sort().list.join("; ").replace(NO_GROUP, "")
+    joined = joined.reshape((-1, 1)).arr.to_list()
     found = groups_of(joined, options.by, options.per, options.date_order)
     if len(found.names) > _MOST_GROUPS:
         raise FirthError(

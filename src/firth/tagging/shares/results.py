@@ -105,6 +105,7 @@ class Shares(Sequence[Share], Result):
 
     @property
     def has_intervals(self) -> bool:
+        """Whether a sample was checked, or every row has tags."""
         return bool(self.checked) or self.tagged == self.rows
 
     @property
@@ -139,11 +140,10 @@ class Shares(Sequence[Share], Result):
         """How many more rows the margin needs, in words; empty if there are no intervals."""
         if self.more_rows is None or self.tagged == self.rows:
             return ""
-        margin = f"±{100 * self.margin:g} point" + "s" * (self.margin != 0.01)
-        text = f"Every share of the whole file is within {margin}."
+        wide = f"at most {200 * self.margin:g} points wide (±{100 * self.margin:g})"
+        text = f"The whole file's intervals are all {wide}."
         if self.more_rows:
-            more = self._more(self.more_rows)
-            text = f"For {margin} on every share of the whole file, check {more}."
+            text = f"For intervals {wide} in the whole file, check {self._more(self.more_rows)}."
         if self.more_rows_for_groups:
             text += f" For that in every group, check {self._more(self.more_rows_for_groups)}."
         return text

@@ -99,6 +99,10 @@ class Tally(NamedTuple):
         """With all its groups as one."""
         return Tally(*(each.sum(axis=-2, keepdims=True) for each in self))
 
+    def in_one_band(self) -> "Tally":
+        """As if there were no model."""
+        return Tally(*(each.sum(axis=0, keepdims=True) for each in self[:5]), *self[5:])
+
     def joined(self, members: NDArray[np.bool_]) -> "Tally":
         """With a group for each row of `members`, which says which groups it joins."""
         return Tally(*(np.einsum("kg,...gt->...kt", members, each) for each in self))
