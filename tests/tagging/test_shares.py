@@ -13,7 +13,7 @@ from firth import FirthError, FirthWarning, Tagger
 from firth.corpus.decisions import Decision, DecisionLog
 from tagging.samples import make_documents, overlapping, write_jsonl
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*the tagger lacks the tag")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(the tagger lacks the tag|lie bunched)")
 
 
 @pytest.fixture(scope="module")

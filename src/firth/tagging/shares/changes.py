@@ -121,7 +121,7 @@ def _stays_apart(
     own, other = (
         np.array(_by_chance(*extremes(side, tails), side.rows, tails)) / side.rows for side in sides
     )
-    return np.where(is_higher, own[0] > other[1], own[1] < other[0])
+    return np.asarray(np.where(is_higher, own[0] > other[1], own[1] < other[0]))
 
 
 def _by_chance(low: Doubles, high: Doubles, rows: Doubles, tails: Doubles) -> Bounds:

@@ -106,7 +106,9 @@ def _limits(tally: Tally, tail: float | Doubles, caution: float, power: int = 2)
     return low, high
 
 
-def _fewest(found: Doubles, tally: Tally, tail: float | Doubles, caution: float, power: int) -> Doubles:
+def _fewest(
+    found: Doubles, tally: Tally, tail: float | Doubles, caution: float, power: int
+) -> Doubles:
     """The lower limit for all the bands' rows of a kind, of which the sample has `found`."""
     is_open = (found > 0) & (tally.undrawn > 0)
     hits, drawn, rest = found[is_open], tally.drawn[is_open], tally.undrawn[is_open]

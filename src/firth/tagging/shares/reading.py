@@ -81,7 +81,9 @@ def _require_field(corpus: Corpus, field: str) -> None:
     context, batches = first_records(corpus)
     if next(batches, None) is not None and key_named(field, context.keys) is None:
         fields = listed(context.keys)
-        raise context.error(None, f"it has no field {field!r}. Its fields are {fields}; check --by.")
+        raise context.error(
+            None, f"it has no field {field!r}. Its fields are {fields}; check --by."
+        )
 
 
 def _rows(check: Check, *, has_sample: bool) -> pl.DataFrame:

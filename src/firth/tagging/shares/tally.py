@@ -74,7 +74,8 @@ class Tally(NamedTuple):
 
         codes = (pairs.rows.astype(np.int64) * tags + pairs.tags for pairs in (scored, true))
         is_found = np.isin(next(codes), next(codes)) & rows.is_drawn[scored.rows]
-        inside = scores * rows.could_be_drawn[scored.rows]
+        # Rounded, so that their sums are exact, and the same however the rows are grouped.
+        inside = np.rint(scores * 2**20) / 2**20 * rows.could_be_drawn[scored.rows]
         return cls(
             size=banded(rows.could_be_drawn),
             scores=by_band(by_tag(scored, inside), inside).clip(0),
@@ -101,7 +102,12 @@ class Tally(NamedTuple):
 
     def in_one_band(self) -> "Tally":
         """As if there were no model."""
-        return Tally(*(each.sum(axis=0, keepdims=True) for each in self[:5]), *self[5:])
+        return Tally(
+            *(
+                each.sum(axis=0, keepdims=True) if each.ndim > self.rows.ndim else each
+                for each in self
+            )
+        )
 
     def joined(self, members: NDArray[np.bool_]) -> "Tally":
         """With a group for each row of `members`, which says which groups it joins."""
