@@ -56,6 +56,7 @@ nav:
       - vectors.md
       - vector-queries.md
       - research.md
+      - trends.md
   - Serve and run:
       - serving.md
       - running.md

@@ -39,6 +39,7 @@ _IN_PYTHON = {
     "forget_documents": "forget_documents=True",
     "guess": "guess=True",
     "keep_apostrophes": "Tokenizer(keep_apostrophes=True)",
+    "keep_repeats": "keep_repeats=True",
     "keep_hyphens": "Tokenizer(keep_hyphens=True)",
     "skip_bad_rows": "skip_bad_rows=True",
     "stop_words": "Tokenizer(stop_words=...)",

@@ -2,6 +2,7 @@ import pytest
 
 import firth
 from firth import FirthError, FirthWarning
+from firth.corpus.grouping.groups import batches_with_values
 
 DUMP = """<?xml version="1.0" encoding="utf-8"?>
 <posts>
@@ -64,3 +65,8 @@ def test_a_dump_cut_between_rows_is_refused(load):
 def test_other_xml_is_refused(load, other):
     with pytest.raises(FirthError, match="not Stack Exchange's"):
         load("Users.xml", other)
+
+
+def test_a_post_is_grouped_by_any_of_its_attributes(write):
+    [batch] = batches_with_values(firth.read(write("Posts.xml", DUMP)), "score")
+    assert batch["values"].to_list() == [["3"], ["-1"]]

@@ -63,6 +63,11 @@ def write_files(folder):
     abstracts.filter(tags="hep-th").write_ndjson(folder / "physics.jsonl")
     abstracts.filter(tags="cs.LG").write_ndjson(folder / "computing.jsonl")
     abstracts.select("text", party="tags").write_csv(folder / "speeches.csv")
+    papers = documents(
+        {"old": ["cloud", "rain", "wind"], "new": ["cloud", "neural network"]}, 0, 160
+    )
+    years = pl.col("tags").replace({"old": "2031", "new": "2032"})
+    papers.select("text", year=years).write_csv(folder / "papers.csv")
     for seed, name in enumerate(("corpus", "new")):
         write_lines(folder / f"{name}.txt", documents(WATER, seed)["text"])
     write_lines(folder / "questions-words.txt", [": family", "man king woman quark"])

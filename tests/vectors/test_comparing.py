@@ -11,11 +11,11 @@ import firth
 from firth import FirthError, Vectors
 from firth.arrays.ragged import Sparse
 from firth.vectors import compare
-from firth.vectors.comparison.contexts import statistics_of
-from firth.vectors.comparison.products import product, widened
 from firth.vectors.comparison.saved import distances_of
+from firth.vectors.comparison.study.products import product, widened
 from samples import TOPICS, topic_documents, topic_lines, write_lines
 
+LICENCE = "This text is under a licence that lets you steep it in any kettle"
 SWAPS = {"kettle": "comet", "comet": "kettle"}
 
 
@@ -58,6 +58,38 @@ def test_a_run_of_odd_documents_is_no_difference_and_a_habit_is(sides):
     assert first == [] and (second.word, second.counts) == ("indeed", (0, 200)) and second.high < 0
 
 
+def test_a_new_word_comes_first_however_common_it_is(sides):
+    habit = [f"{line} indeed" + " indeed" * 5 * bool(n % 4) for n, line in enumerate(sides[1])]
+    newer = [f"{line} zebra" if n % 7 == 0 else line for n, line in enumerate(habit)]
+    found = compare([f"{line} indeed" for line in sides[0]], newer).commoner[1]
+    assert [(each.word, each.counts[0]) for each in found] == [("zebra", 0), ("indeed", 400)]
+    assert found[0].low < found[0].log_ratio < found[0].high < 0
+
+
+def test_copies_and_boilerplate_count_once(sides, run, tmp_path):
+    signed = [f"{line}. {LICENCE}" if n % 10 < 3 else line for n, line in enumerate(sides[1])]
+    repeated = [*signed * 3, *["zebra kettle comet"] * 200]
+    random.Random(0).shuffle(repeated)
+    found = compare(sides[0], repeated, word="kettle")
+    assert found.standing_out == 0 and found.commoner == ([], [])
+    assert found.shifts[0].counts[1] == " ".join(sides[1]).split().count("kettle") + 1
+    assert re.search("999 documents copied.* boilerplate of 120 documents", found.notes[0])
+    files = [
+        write_lines(tmp_path / name, side) for name, side in [("a", sides[0]), ("b", repeated)]
+    ]
+    listed = run("vectors", "compare", *files, "--keep-repeats", "--commoner", "--json").json
+    assert {"zebra", "licence"} <= {each["word"] for each in listed}
+
+
+def test_dates_are_sides_as_they_stand_or_by_period(sides):
+    days = ["2031-03-01", "2031-04-02"]
+    rows = [
+        {"text": line, "on": day} for day, side in zip(days, sides, strict=True) for line in side
+    ]
+    assert compare(rows, by="on").names == tuple(days)
+    assert compare(rows, by="on", per="quarter").names == ("2031-Q1", "2031-Q2")
+
+
 def test_one_corpus_is_split_by_a_field(sides, run, tmp_path):
     rows = [{"text": line, "Era": "Old"} for line in sides[0]]
     rows += [{"text": line, "Era": "new"} for line in swapped(sides[1])]
@@ -67,7 +99,7 @@ def test_one_corpus_is_split_by_a_field(sides, run, tmp_path):
     report = tmp_path / "report.html"
     listed = run("vectors", "compare", file, "--by", "era", "-k", 2, "--json", "-o", report).json
     assert {each["word"] for each in listed} == set(SWAPS)
-    assert "Old against new" in report.read_text()
+    assert "Comparing Old with new" in report.read_text()
     found = compare(rows, by="era", side="NEW", word="kettle")
     assert found.names == ("new", "the rest")
     assert found.shifts[0].counts[1] == " ".join(sides[0]).split().count("kettle")
@@ -119,10 +151,7 @@ def test_the_figures_hold_the_comparison(sides):
 
 def test_the_quick_formulas_agree_with_the_plain_ones():
     random = np.random.default_rng(0)
-    rows, sides = random.normal(size=(9, 4)).astype(np.float32), np.array([0] * 3 + [1] * 6)
-    gap = rows[:3].mean(axis=0) - rows[3:].mean(axis=0)
-    assert statistics_of(rows, sides[:, None])[0] == pytest.approx(gap @ gap * 3 * 6 / 9, rel=1e-5)
-
+    rows = random.normal(size=(9, 4)).astype(np.float32)
     other = random.normal(size=(9, 6)).astype(np.float32)
     plain = [1 - np.corrcoef(rows @ a, other @ b)[0, 1] for a, b in zip(rows, other, strict=True)]
     np.testing.assert_allclose(distances_of((rows, other), (rows, other)), plain, atol=1e-5)
@@ -140,4 +169,4 @@ def test_a_page_names_its_inputs_without_their_folders(sides, run, tmp_path):
     for first, second in (corpora, [f"{file}.firth" for file in corpora]):
         assert run("vectors", "compare", first, second, "-o", tmp_path / "page.html").code == 0
         page = (tmp_path / "page.html").read_text()
-        assert tmp_path.name not in page and re.search(r"a(\.firth)? against b", page)
+        assert tmp_path.name not in page and re.search(r"a(\.firth)? with b", page)

@@ -12,6 +12,10 @@ _ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
 _LONGEST_LIST = 8
 
 
+class Number(str):
+    """One that is already written out. A table aligns it as it does other numbers."""
+
+
 def say(text: str = "") -> None:
     print(*map(printable, text.split("\n")), sep="\n")
 
@@ -111,12 +115,12 @@ def _setting(value: object) -> str:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, int | float | Number) and not isinstance(value, bool)
 
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
-    if _is_number(value):
+    if _is_number(value) and not isinstance(value, Number):
         return f"{value:,}"
     return "" if value is None else printable(str(value))

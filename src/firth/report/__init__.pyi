@@ -12,6 +12,7 @@ from .figures.tags import pmi_heatmap as pmi_heatmap
 from .figures.tags import tag_words as tag_words
 from .figures.timeline import cosine_timeline as cosine_timeline
 from .figures.timeline import map_timeline as map_timeline
+from .figures.trends import word_trend as word_trend
 from .figures.vectors import cosine_heatmap as cosine_heatmap
 from .figures.vectors import loss_curve as loss_curve
 from .figures.vectors import word_map as word_map

@@ -21,7 +21,16 @@ class Noted(NamedTuple):
     remark: str
 
 
-Cell = str | int | float | Term | Noted | None
+class Quote(NamedTuple):
+    """A sentence with the part from `start` to `end` marked, and its source under it."""
+
+    text: str
+    start: int
+    end: int
+    source: str
+
+
+Cell = str | int | float | Term | Noted | Quote | None
 """A float is a share, and is shown as a percentage. None has no value, and is shown as a dash."""
 
 

@@ -10,7 +10,17 @@ from importlib.resources import files
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
-from firth.report.cards import Card, Cell, Figures, Noted, Section, TableCard, TagLookup, Term
+from firth.report.cards import (
+    Card,
+    Cell,
+    Figures,
+    Noted,
+    Quote,
+    Section,
+    TableCard,
+    TagLookup,
+    Term,
+)
 from firth.report.figures.style import DARK, LIGHT, TITLE_HEIGHT, Spec
 from firth.report.figures.timeline import SLIDER_HEIGHT
 from firth.report.text import escaped, label, percent
@@ -165,6 +175,10 @@ def _table(table: TableCard) -> str:
 
 
 def _cell(cell: Cell) -> str:
+    if isinstance(cell, Quote):
+        text, start, end, source = cell
+        before, marked, after = map(escaped, (text[:start], text[start:end], text[end:]))
+        return f"{before}<strong>{marked}</strong>{after}<small>{escaped(source)}</small>"
     if isinstance(cell, Term | Noted):
         return f"{_cell(cell[0])}<small>{escaped(cell[1])}</small>"
     if isinstance(cell, str):

@@ -14,9 +14,9 @@ from firth.options import PathLike
 from firth.report.options import ReportOptions
 from firth.tagging import Shares, Tagger
 from firth.tagging.columns.choosing import filled
-from firth.vectors import Comparison, Vectors
+from firth.vectors import Comparison, Trend, Vectors
 
-Shown = Model | Comparison | Shares
+Shown = Model | Comparison | Shares | Trend
 ModelOrPath = Shown | PathLike
 Models = ModelOrPath | Iterable[ModelOrPath] | Mapping[str, ModelOrPath]
 
@@ -55,7 +55,7 @@ def subjects_of(
     refusals: dict[tuple[str, str], FirthError] = {}
     for name, model in _opened(sources, options.label_language, test):
         asked = {
-            "words": None if isinstance(model, Comparison | Shares) else options.words,
+            "words": None if isinstance(model, Comparison | Shares | Trend) else options.words,
             "tags": options.tags if isinstance(model, Tagger) else None,
             "probe": options.probe if isinstance(model, Counts) else None,
         }

@@ -16,6 +16,7 @@ from firth.report.sections.accuracy import accuracy_section
 from firth.report.sections.shares import shares_section
 from firth.report.sections.tagger import EXPLAINED_DOCUMENTS, tagger_section
 from firth.report.sections.themes import themes_section
+from firth.report.sections.trends import trend_section
 from firth.report.sections.words import (
     comparison_section,
     counts_section,
@@ -28,7 +29,7 @@ from firth.storage import atomic_file, check_output
 from firth.tagging import Shares, Tagger
 from firth.tagging.evaluation import Evaluation
 from firth.tagging.options import THRESHOLD
-from firth.vectors import Comparison
+from firth.vectors import Comparison, Trend
 
 
 @keywords(ReportOptions)
@@ -39,8 +40,8 @@ def write_report(path: PathLike, models: Models, options: ReportOptions) -> None
 
     Args:
         path: The file to write.
-        models: Models or their paths, or results of `Tagger.shares` or `firth.vectors.compare`;
-            in a mapping, each under the name to show.
+        models: Models or their paths, or results of `Tagger.shares`, `firth.vectors.compare` or
+            `firth.vectors.trend`; in a mapping, each under the name to show.
         {options}
 
     Raises:
@@ -132,6 +133,8 @@ def _sections(subject: Subject, result: Evaluation | None, topics: list[str]) ->
         return [comparison_section(name, model)]
     if isinstance(model, Shares):
         return [shares_section(name, model)]
+    if isinstance(model, Trend):
+        return [trend_section(name, model)]
     if isinstance(model, Counts):
         return [counts_section(name, model, words, probes, topics)]
     if isinstance(model, Tagger):

@@ -2,6 +2,11 @@ from .comparison.call import compare as compare
 from .comparison.results import Comparison as Comparison
 from .comparison.results import Keyword as Keyword
 from .comparison.results import Shift as Shift
+from .comparison.trends.call import trend as trend
+from .comparison.trends.results import Change as Change
+from .comparison.trends.results import GroupNeighbour as GroupNeighbour
+from .comparison.trends.results import Trend as Trend
+from .comparison.trends.results import TrendPoint as TrendPoint
 from .evaluation import AnalogyScores as AnalogyScores
 from .evaluation import PairScores as PairScores
 from .evaluation import SectionScore as SectionScore

@@ -29,9 +29,9 @@ def word_weights(vectors: VectorTable) -> Floats:
     return weights_of_counts(counts)
 
 
-def weights_of_counts(counts: NDArray[Any]) -> Floats:
+def weights_of_counts(counts: NDArray[Any], half: float = _HALF_WEIGHT_SHARE) -> Floats:
     shares = counts / counts.sum()
-    weights: Floats = (_HALF_WEIGHT_SHARE / (_HALF_WEIGHT_SHARE + shares)).astype(np.float32)
+    weights: Floats = (half / (half + shares)).astype(np.float32)
     return weights
 
 

@@ -22,6 +22,7 @@ from firth.cli.vectors.queries import (
     similar,
 )
 from firth.cli.vectors.training import train
+from firth.cli.vectors.trends import trend
 from firth.errors import FirthError, check_int, warn
 from firth.vectors.choices import TOP_WORDS, Format
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="Train, query, compare, evaluate and export word vectors.", no_args_is_help=True
 )
-for command in (train, similar, analogy, cosines, axis, embed, compare):
+for command in (train, similar, analogy, cosines, axis, embed, compare, trend):
     app.command()(command)
 
 

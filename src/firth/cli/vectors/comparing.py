@@ -47,6 +47,8 @@ def compare(
     if output is not None:
         firth.report.write_report(output, found)
         note(f"Wrote {output}.")
+    for each in found.notes:
+        note(each)
     if as_json:
         listed = [*found.commoner[0], *found.commoner[1]] if commoner else found.shifts
         print_json([asdict(each) for each in listed])

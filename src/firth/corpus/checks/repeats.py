@@ -39,7 +39,7 @@ def without_boilerplate(
         return list(parts)
     return [
         pl.concat(pool.map(lambda texts: _without(common, texts), (part[run] for run in runs)))
-        for part, runs in zip(parts, map(batches_of, parts), strict=True)
+        for part, runs in zip(parts, map(_batches_of, parts), strict=True)
     ]
 
 
@@ -57,7 +57,7 @@ def originals_of(documents: pl.DataFrame) -> NDArray[np.intp]:
     return originals[alike]
 
 
-def batches_of(texts: pl.Series) -> list[slice]:
+def _batches_of(texts: pl.Series) -> list[slice]:
     """Runs of texts that are each a short task for a thread."""
     return runs_of(texts.str.len_bytes().to_numpy(), _CHARACTERS_AT_ONCE)
 

@@ -11,10 +11,11 @@ from functools import partial
 from typing import Any
 
 from firth.corpus.columns.cells import whole_characters
+from firth.corpus.columns.fields import further_fields
 from firth.corpus.columns.keys import Record
 from firth.corpus.columns.records import read_rows
 from firth.corpus.context import BadRow, ReadContext
-from firth.corpus.document import Batches, join_tags
+from firth.corpus.document import JOINER, Batches, join_tags
 from firth.corpus.formats import FileFormat, Head
 from firth.corpus.lines import decoded, newline_chunks
 
@@ -66,8 +67,16 @@ def _post(context: ReadContext, parents: dict[str, str], row: Mapping[str, str])
         "text": row.get("Body", ""),
         "tags": join_tags(tags.translate(_TAG_SIGNS).split("|")),
         "group": parent if kind == ANSWER else "",
+        **({"fields": _fields(context, row)} if context.feature_fields else {}),
         **({"record": dict(row)} if context.keep_records else {}),
     }
+
+
+def _fields(context: ReadContext, row: Mapping[str, str]) -> str:
+    keys = further_fields(context, row)
+    return JOINER.join(
+        f"{name}={row[keys[name]]}" for name in context.feature_fields if name in keys
+    )
 
 
 def _question_tags(context: ReadContext) -> dict[str, str]:

@@ -66,7 +66,11 @@ def values_of(batch: pl.DataFrame, field: str) -> pl.Series:
 
 
 def groups_of(
-    values: pl.Series, field: str, per: Period | None = None, date_order: DateOrder | None = None
+    values: pl.Series,
+    field: str,
+    per: Period | None = None,
+    date_order: DateOrder | None = None,
+    as_dates: bool = True,
 ) -> Groups:
     """Letter case makes no difference, and a placeholder such as N/A is no value.
 
@@ -84,7 +88,7 @@ def groups_of(
     readings = readings_of(distinct, field, per, date_order)
     dates = [either or other for either, other in zip(readings[0], readings[-1], strict=True)]
     named: Sequence[str | None]
-    if counts[[date is not None for date in dates]].sum() >= _MOSTLY * rows.height:
+    if as_dates and counts[[date is not None for date in dates]].sum() >= _MOSTLY * rows.height:
         fuller = max(readings, key=lambda own: sum(map(bool, own)))
         per = per or _period_for([*filter(None, fuller)], counts[list(map(bool, fuller))].tolist())
         periods = [

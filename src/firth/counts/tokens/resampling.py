@@ -10,28 +10,28 @@ from firth.counts.tokens.stream import TokenStream
 from firth.errors import FirthError, warn
 
 # The fewest documents that can be drawn from, and a passage's words. Chosen by hand.
-_FEWEST_DOCUMENTS, _PASSAGE = 20, 500
+FEWEST_DOCUMENTS, PASSAGE = 20, 500
 
 
 def in_passages(whole: TokenStream) -> TokenStream:
     """For drawing documents at random, which takes many. A few long ones are cut up."""
-    if (before := whole.documents) >= _FEWEST_DOCUMENTS:
+    if (before := whole.documents) >= FEWEST_DOCUMENTS:
         return whole
 
     def cut(block: Ids, _: int) -> Ids:
         ends = np.flatnonzero(block == END)
-        inside = [np.arange(a + 1, b, _PASSAGE)[1:] for a, b in pairwise([-1, *ends])]
+        inside = [np.arange(a + 1, b, PASSAGE)[1:] for a, b in pairwise([-1, *ends])]
         return np.insert(block, np.concatenate([ends[:0], *inside]), END)
 
     stream = whole.rewritten(whole.vocabulary.words, cut)
-    if stream.documents < _FEWEST_DOCUMENTS:
+    if stream.documents < FEWEST_DOCUMENTS:
         raise FirthError(
             f"{whole.name} is too short to tell chance from fact: that takes "
-            f"{_FEWEST_DOCUMENTS} documents, or as many passages of {_PASSAGE} words. "
+            f"{FEWEST_DOCUMENTS} documents, or as many passages of {PASSAGE} words. "
             "Bring more text."
         )
     warn(
-        f"{whole.name} has only {before} document(s), so passages of {_PASSAGE} words stand in "
+        f"{whole.name} has only {before} document(s), so passages of {PASSAGE} words stand in "
         "for them. Passages of one text are alike, so chance will look smaller than it is."
     )
     return stream

@@ -69,19 +69,22 @@ def commoner_words(comparison: Comparison) -> go.Figure:
             f"log ratio {each.log_ratio:.2f} ({each.low:.2f} to {each.high:.2f})"
             for each in side
         ]
-        margins = style.numbers([each.high - each.log_ratio for each in side])
+        below = style.numbers([each.log_ratio - each.low for each in side])
+        above = style.numbers([each.high - each.log_ratio for each in side])
         traces.append(
             style.bars(style.numbers([each.log_ratio for each in side]), hovers, colour)
             | {"y": list(range(row, row + len(side))), "name": f"commoner in {label(name, 30)}"}
-            | style.error_bars(margins, margins)
+            | style.error_bars(below, above)
         )
         row += len(side)
+    # Nothing bounds the far side of a word that one side lacks.
+    edge = 1.3 * max((abs(each.log_ratio) for each in first + second), default=1)
     return style.figure(
         "Words that are commoner on one side",
         traces,
         style.rows_height(row),
         {
-            "xaxis": style.titled("Log ratio of its shares of the text"),
+            "xaxis": style.titled("Log ratio of its shares of the text") | {"range": [-edge, edge]},
             "yaxis": style.rows_axis(style.axis_labels(each.word for each in first + second)),
             "barmode": "overlay",
             "showlegend": True,

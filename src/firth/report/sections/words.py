@@ -145,7 +145,7 @@ def comparison_section(name: str, comparison: Comparison) -> Section:
         caption = (
             f"Bars to the right are words that are commoner in {first}, and those to the left in "
             f"{second}. At a log ratio of 1, a word is 2.7 times as common. The line is the range "
-            "that the counts leave open."
+            "that the counts leave open, and may go on beyond the edge."
         )
         cards.append(Figures("Commoner on one side", caption, {"": commoner_words(comparison)}))
     if shifts:
@@ -161,4 +161,4 @@ def comparison_section(name: str, comparison: Comparison) -> Section:
     )
     verdict = f"Comparing {first} with {second}. {comparison.verdict}"
     facts = {"Words compared": f"{comparison.compared:,}"}
-    return Section("Comparison", name, lead, facts, cards, verdict=verdict)
+    return Section("Comparison", name, lead, facts, cards, comparison.notes, verdict)

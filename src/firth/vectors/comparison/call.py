@@ -40,7 +40,7 @@ def compare(
         >>> tea, rock = "pour the tea into the cup", "lift the rock onto the wall"
         >>> first = [tea, rock, "pour the stone into the cup"] * 30
         >>> second = [tea, rock, "lift the stone onto the wall"] * 30
-        >>> compare(first, second).shifts[0].word
+        >>> compare(first, second, keep_repeats=True).shifts[0].word
         'stone'
     """
     if (second is None) == (options.by is None):
@@ -77,5 +77,5 @@ def _compare_documents(first: Any, second: Any, options: CompareOptions) -> Comp
     from firth.vectors.comparison.sides import parts_of, two_corpora
 
     if options.by is not None:
-        return compare_corpora(*parts_of(read(first), options.by, tuple(options.side)), options)
+        return compare_corpora(*parts_of(read(first), options), options)
     return compare_corpora(*two_corpora(read(first), read(second)), options)

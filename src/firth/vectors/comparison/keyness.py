@@ -1,46 +1,72 @@
 """Words that are commoner on one side: keywords, in the sense of corpus linguistics."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from firth.arrays.dense import Doubles
+from firth.arrays.dense import Doubles, Longs
+from firth.arrays.ragged import Integers
+from firth.counts.intervals import lowest_share
 from firth.vectors.comparison.results import Keyword
 
-ERROR_RATE = 0.01
-"""The chance that any word at all is listed, where the two sides are samples of one corpus."""
 
+class Ratios(NamedTuple):
+    """A column for each word. `counts` and `tokens` have a row for each side."""
 
-class Frequencies(NamedTuple):
-    """One side's count of each word, and the variance of that count."""
+    counts: Longs
+    tokens: Longs
+    logs: Doubles
+    lows: Doubles
+    highs: Doubles
 
-    counts: Doubles
-    variances: Doubles
-    total: float
-    """What the counts are shares of."""
+    @classmethod
+    def of(cls, counts: Longs, tokens: Longs, dispersions: Doubles, risk: float) -> "Ratios":
+        """The bounds miss with the chance `risk`. They are exact, and so serve for a count of 0.
 
-    def log_shares(self) -> tuple[Doubles, Doubles]:
-        """Each word's ln share, and its variance. Half a sighting keeps both finite."""
-        counts = self.counts + 0.5
-        # Never surer than if the words fell independently.
-        return np.log(counts / self.total), np.maximum(self.variances, counts) / counts**2
+        A word's dispersion is how many of its sightings count as one.
+        """
+        tail, sizes = risk / 2, np.log(tokens[0] / tokens[1])
+        # Half a sighting keeps each figure finite.
+        logs = np.log((counts[0] + 0.5) / (counts[1] + 0.5)) - sizes
+        own, other = counts / dispersions
+        low, high = (
+            np.log(share / (1 - share))
+            for share in (
+                lowest_share(np.maximum(hits, 0.5), misses, tail)
+                for hits, misses in ((own, other), (other, own))
+            )
+        )
+        tokens = np.broadcast_to(tokens, counts.shape)
+        return cls(
+            counts, tokens, logs, np.minimum(low - sizes, logs), np.maximum(-high - sizes, logs)
+        )
 
+    @property
+    def sure(self) -> Doubles:
+        """The end of the bounds that is nearer to 0; or 0, if it lies between them."""
+        return np.maximum(self.lows, 0) + np.minimum(self.highs, 0)
 
-def keywords_of(
-    words: list[str], first: Frequencies, second: Frequencies, k: int
-) -> tuple[list[Keyword], list[Keyword]]:
-    """For each side, the `k` words whose log ratio is largest at the near end of its bounds."""
-    (own, own_variances), (other, other_variances) = first.log_shares(), second.log_shares()
-    z = NormalDist().inv_cdf(1 - ERROR_RATE / 2 / len(words))  # Bonferroni's correction
-    ratios, margins = own - other, z * np.sqrt(own_variances + other_variances)
+    def ranked(self) -> Integers:
+        """The words that differ beyond chance, by falling ratio, so that new words come first.
 
-    def keyword(row: int) -> Keyword:
-        ratio, margin = float(ratios[row]), float(margins[row])
-        counts = int(first.counts[row]), int(second.counts[row])
-        return Keyword(words[row], ratio, ratio - margin, ratio + margin, counts)
+        Both sides are taken at the smaller one's size. Otherwise any few sightings in a small side
+        would lead, for being missing from a vast one.
+        """
+        rows = np.flatnonzero(self.sure)
+        own, other = self.counts * self.tokens.min(axis=0) / self.tokens + 0.5
+        return rows[np.argsort(-np.abs(np.log(own / other))[rows], kind="stable")]
 
-    def best(surely: Doubles) -> list[Keyword]:
-        return [keyword(row) for row in np.argsort(-surely, kind="stable")[:k] if surely[row] > 0]
+    def keywords(self, words: list[str], k: int) -> tuple[list[Keyword], list[Keyword]]:
+        """The best `k` of each side."""
+        ranked = self.ranked()
+        is_first = self.sure[ranked] > 0
+        first, second = (
+            [self._keyword(words[row], row) for row in rows[:k]]
+            for rows in (ranked[is_first], ranked[~is_first])
+        )
+        return first, second
 
-    return best(ratios - margins), best(-ratios - margins)
+    def _keyword(self, word: str, row: int) -> Keyword:
+        one, other = self.counts[:, row].tolist()
+        ratio, low, high = (float(each[row]) for each in (self.logs, self.lows, self.highs))
+        return Keyword(word, ratio, low, high, (one, other))

@@ -1,14 +1,11 @@
 """What a comparison finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from firth.arrays.dense import Floats, best_rows
 from firth.results import Result, Table
 
-_NEIGHBOURS = 8
+NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,8 @@ class Keyword:
 
     Attributes:
         log_ratio: ln(its share of the first side's words / its share of the second's).
-        low, high: Bounds on that, wide enough to allow for all the words that were tried.
+        low, high: Bounds on that, wide enough to allow for all the words that were tried. With a
+            count of 0, only the one that is nearer to 0 tells anything.
         counts: How often it occurs on each side.
     """
 
@@ -58,6 +56,7 @@ class Comparison(Result):
         commoner: The words that are commoner on the first side, and those on the second.
         compared: How many words were frequent enough on both sides to be compared.
         standing_out: How many of those differ beyond chance; None for saved vectors.
+        notes: What the counts leave out.
     """
 
     names: tuple[str, str]
@@ -65,6 +64,7 @@ class Comparison(Result):
     commoner: tuple[list[Keyword], list[Keyword]]
     compared: int
     standing_out: int | None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
@@ -82,11 +82,6 @@ class Comparison(Result):
 
     def _rows(self) -> Table[Shift]:
         return Table.of(Shift, self.shifts)
-
-
-def neighbours_of(row: int, unit: Floats, words: list[str]) -> list[str]:
-    cosines = np.where(unit.any(axis=1), unit @ unit[row], -np.inf)
-    return [words[each] for each in best_rows(cosines, _NEIGHBOURS, [row])]
 
 
 def side_names(first: list[Path], second: list[Path]) -> tuple[str, str]:

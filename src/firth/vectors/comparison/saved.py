@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from firth.arrays.dense import Doubles, Floats
+from firth.arrays.dense import Doubles, Floats, best_rows
 from firth.errors import FirthError
-from firth.vectors.comparison.keyness import Frequencies, keywords_of
+from firth.vectors.comparison.keyness import Ratios
 from firth.vectors.comparison.options import CompareOptions
-from firth.vectors.comparison.results import Comparison, Keyword, Shift, neighbours_of
+from firth.vectors.comparison.results import NEIGHBOURS, Comparison, Keyword, Shift
 from firth.vectors.table import VectorTable
 
 _FIRST_WORDS = 10_000  # stand in for the frequent ones, where a file has no counts; by hand
@@ -34,10 +34,7 @@ def compare_vectors(
         counts = None
         if first.counts is not None and second.counts is not None:
             counts = int(first.counts[one]), int(second.counts[other])
-        neighbours = (
-            neighbours_of(one, first.unit, first.words),
-            neighbours_of(other, second.unit, second.words),
-        )
+        neighbours = _neighbours(first, one), _neighbours(second, other)
         return Shift(first.words[one], distance, distance, None, counts, neighbours)
 
     order = np.argsort(-distances, kind="stable")[: options.k].tolist()
@@ -58,6 +55,11 @@ def distances_of(words: tuple[Floats, Floats], shared: tuple[Floats, Floats]) ->
     return distances
 
 
+def _neighbours(vectors: VectorTable, row: int) -> list[str]:
+    cosines = np.where(vectors.unit.any(axis=1), vectors.unit @ vectors.unit[row], -np.inf)
+    return [vectors.words[each] for each in best_rows(cosines, NEIGHBOURS, [row])]
+
+
 def _frequent(vectors: VectorTable, min_count: int) -> set[str]:
     is_frequent = np.arange(len(vectors)) < _FIRST_WORDS
     if vectors.counts is not None:
@@ -72,8 +74,10 @@ def _commoner(
     if first.counts is None or second.counts is None:
         return [], []
     words = [word for word in first.words if word in second.index.exact]
-    counts = first.counts[first.rows(words)], second.counts[second.rows(words)]
-    if not all(map(np.any, counts)):
+    counts = np.array([first.counts[first.rows(words)], second.counts[second.rows(words)]])
+    if not counts.any(axis=1).all():
         return [], []
-    one, other = (Frequencies(each.astype(np.float64), np.zeros(1), each.sum()) for each in counts)
-    return keywords_of(words, one, other, k)
+    tokens = counts.sum(axis=1, keepdims=True)
+    return Ratios.of(counts, tokens, np.ones(1), CompareOptions.risk / len(words)).keywords(
+        words, k
+    )

@@ -1,86 +1,88 @@
-"""The two sides of a comparison as documents: two corpora, or the parts of one."""
+"""The documents that are compared: two corpora, or the groups of one."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from firth.arrays.ragged import Ragged
 from firth.corpus import Corpus
-from firth.corpus.corpus import with_fields
-from firth.corpus.document import JOINER, Batches
+from firth.corpus.corpus import no_documents
+from firth.corpus.document import Batches
+from firth.corpus.grouping.groups import Groups, batches_with_values, groups_of
 from firth.errors import FirthError
+from firth.vectors.comparison.options import CompareOptions, StudyOptions
 from firth.vectors.comparison.results import side_names
-
-_MOST_LISTED = 10
 
 
 class Side(NamedTuple):
     name: str
-    batches: Callable[[], Batches]
+    documents: pl.DataFrame
 
 
 def two_corpora(first: Corpus, second: Corpus) -> tuple[Side, Side]:
     names = side_names(first.paths, second.paths)
-    return Side(names[0], first.batches), Side(names[1], second.batches)
-
-
-def parts_of(corpus: Corpus, field: str, chosen: Sequence[str]) -> tuple[Side, Side]:
-    """A document with both sides' values, or with no value, is on neither side."""
-    found, spellings = Counter[str](), dict[str, str]()
-    for _, values in _values(corpus, field):
-        for value, count in values.explode(empty_as_null=False).value_counts(sort=True).rows():
-            found[spellings.setdefault(value.lower(), value)] += count
-    if not found:
-        raise FirthError(
-            f"No document of {corpus.name} has a value in a field {field!r}. "
-            "`firth corpus info` lists the fields."
-        )
-    ranked = sorted(found, key=lambda value: (-found[value], value))
-    listing = ", ".join(f"{value!r} ({found[value]:,})" for value in ranked[:_MOST_LISTED])
-    has = f"The field {field!r} has {len(found):,} value(s): {listing}"
-    has += " and more." if len(found) > _MOST_LISTED else "."
-    if len(found) < 2:
-        raise FirthError(f"{has} A comparison needs two.")
-    if not chosen and len(found) > 2:
-        raise FirthError(f"{has} Set one against the rest with --side {ranked[0]!r}, or give two.")
-    for value in chosen:
-        if value.lower() not in spellings:
-            raise FirthError(f"No document has the value {value!r}. {has}")
-    first, *others = [spellings[value.lower()] for value in chosen] or sorted(found)
-    if others == [first]:
-        raise FirthError(f"Both sides are {first!r}. Give --side two different values.")
-    second = others[0] if others else None
-    having = partial(_having, corpus, field)
-    return (
-        Side(first, partial(having, first, second)),
-        Side("the rest" if second is None else second, partial(having, second, first)),
+    return Side(names[0], _whole(first, first.batches())), Side(
+        names[1], _whole(second, second.batches())
     )
 
 
-def _having(corpus: Corpus, field: str, wanted: str | None, unwanted: str | None) -> Batches:
-    """The documents with the `wanted` value, or with any if that is None, and not the other."""
-    is_empty = True
-    for batch, values in _values(corpus, field):
-        has = values.list.eval(pl.element().str.to_lowercase()).list
-        kept = has.len() > 0 if wanted is None else has.contains(wanted.lower())
-        if unwanted is not None:
-            kept &= ~has.contains(unwanted.lower())
-        if kept.any():
-            is_empty = False
-            yield batch.filter(kept)
-    if is_empty:
-        which = "" if wanted is None else f" with {wanted!r}"
-        raise FirthError(f"Every document{which} has {unwanted!r} too, so one side is empty.")
+def grouped(
+    corpus: Corpus, options: StudyOptions, dates: bool = True
+) -> tuple[pl.DataFrame, Groups]:
+    assert options.by is not None
+    documents = _whole(corpus, batches_with_values(corpus, options.by))
+    groups = groups_of(documents["values"], options.by, options.per, options.date_order, dates)
+    if len(groups.names) < 2:
+        shorter = " Try a shorter period, with --per." * (groups.per not in (None, "month"))
+        raise FirthError(f"{described(groups, options.by)} A comparison needs two.{shorter}")
+    return documents, groups
 
 
-def _values(corpus: Corpus, field: str) -> Iterator[tuple[pl.DataFrame, pl.Series]]:
-    """Each batch, with a list of each document's values. "tags" means the tags, however kept."""
-    if field.lower() == "tags":
-        yield from ((batch, batch["tags"]) for batch in corpus.batches())
-        return
-    value = pl.element().str.strip_prefix(f"{field}=").str.strip_chars()
-    for batch in with_fields(corpus, [field]).batches():
-        values = batch["fields"].str.split(JOINER).list.eval(value)
-        yield batch, values.list.filter(pl.element() != "")
+def described(groups: Groups, field: str) -> str:
+    return f"The field {field!r} has {len(groups.names):,} value(s): {groups.listing}."
+
+
+def parts_of(corpus: Corpus, options: CompareOptions) -> tuple[Side, Side]:
+    """A document with both sides' values, or with no value, is on neither side."""
+    documents, groups = grouped(corpus, options, bool(options.per or options.date_order))
+    first, *others = _chosen(groups, described(groups, str(options.by)), tuple(options.side))
+    names = groups.names[first], groups.names[others[0]] if others else "the rest"
+    is_first = _having(groups.members, first)
+    is_second = _having(groups.members, others[0]) if others else groups.members.lengths > 0
+    marks = is_first & ~is_second if others else is_first, is_second & ~is_first
+    for name, other, own in zip(names, names[::-1], marks, strict=True):
+        if not own.any():
+            which = f" with {name!r}" * bool(others)
+            raise FirthError(f"Every document{which} has {other!r} too, so one side is empty.")
+    return Side(names[0], documents.filter(marks[0])), Side(names[1], documents.filter(marks[1]))
+
+
+def _whole(corpus: Corpus, batches: Batches) -> pl.DataFrame:
+    wanted = pl.selectors.by_name("id", "title", "text", "values", require_all=False)
+    if not (parts := [batch.select(wanted) for batch in batches]):
+        raise no_documents(corpus)
+    return pl.concat(parts)
+
+
+def _chosen(groups: Groups, has: str, values: Sequence[str]) -> list[int]:
+    if not values and len(groups.names) > 2:
+        largest = groups.names[groups.sizes.argmax()]
+        raise FirthError(
+            f"{has} Set one against the rest with --side {largest!r}, or give two. "
+            "`firth vectors trend` takes them all."
+        )
+    places = {name.casefold(): at for at, name in enumerate(groups.names)}
+    for value in values:
+        if value.casefold() not in places:
+            raise FirthError(f"No document has the value {value!r}. {has}")
+    chosen = [places[value.casefold()] for value in values]
+    if len(set(chosen)) < len(chosen):
+        raise FirthError(f"Both sides are {values[0]!r}. Give --side two different values.")
+    return chosen or sorted([0, 1], key=groups.names.__getitem__)
+
+
+def _having(members: Ragged, group: int) -> NDArray[np.bool_]:
+    return members.where(members.values == group).lengths > 0

@@ -1,0 +1,1 @@
+"""Follow words over the years, or over any groups: a study of many groups."""
