@@ -11,6 +11,7 @@ import pytest
 import xlsxwriter
 
 from firth import FirthError, FirthWarning, Tagger, read
+from firth.corpus.decisions import Decision, DecisionLog
 from firth.corpus.options import is_added_column
 from samples import topic_documents
 
@@ -338,7 +339,7 @@ def test_other_cells_keep_their_spelling(tagger, tmp_path):
 @pytest.mark.parametrize(
     ("rows", "reading", "cause"),
     [
-        ([{"text": TEA}], {}, "no tag column"),
+        ([{"text": TEA, "tags": "a"}], {"tag_field": "none"}, "not read as the tags"),
         ([{"text": TEA, "tags": [{"name": "a"}]}], {}, "no plain column"),
         ([{"text": TEA, "meta": {"tags": ["a"]}}], {}, "no plain column"),
         ([{"text": TEA, "a": "x;y", "b": "z;w"}], {"tag_field": ["a", "b"]}, "any of 'a', 'b'"),
@@ -413,3 +414,11 @@ tagger.apply({source!r}, output={output!r})
     )
     assert f"{output} can't be written: File too large. Free some" in ended.stderr
     assert {file.name for file in tmp_path.iterdir()} == {"model", source}
+
+
+def test_fill_adds_a_column_for_the_tags_and_writes_a_correction_over_the_old_tag(tagger, tmp_path):
+    assert tagger.apply([{"text": TEA}], fill=True)["tags"].to_list() == ["tea"]
+    correction = Decision("tag", text=TEA, tags=("tea",), seen=("bread",))
+    DecisionLog(log := tmp_path / "decisions", create=True).add([correction])
+    rows = [{"text": TEA, "tag": "bread"}, {"text": BREAD, "tag": "beer"}]
+    assert tagger.apply(read(rows, decisions=log), fill=True)["tag"].to_list() == ["tea", "beer"]

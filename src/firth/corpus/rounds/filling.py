@@ -7,7 +7,7 @@ import polars as pl
 
 from firth.corpus.columns.cells import is_blank
 from firth.corpus.columns.fields import listed
-from firth.corpus.columns.keys import Key, Nested, Record, flag_value, stem_of
+from firth.corpus.columns.keys import Key, Nested, Record, flag_value, key_named, stem_of
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, all_rows
 from firth.corpus.document import SCHEMA
@@ -15,17 +15,18 @@ from firth.corpus.rounds.convention import Convention, examples_of
 from firth.errors import warn
 from firth.runtime.printable import counted
 
-_SHEETS = ("csv", "tsv", "xlsx")
+_SHEETS, _USUAL = ("csv", "tsv", "xlsx"), "tags"
 
 
 class Filling:
     def __init__(
         self, corpus: Corpus, column: str, names: Mapping[str, str], one_each: bool
     ) -> None:
-        """`column` is added, if the file has no tag column."""
+        """`column` is added if the file has no tag column, or else one that is named tags."""
         context, batches = all_rows(corpus)
         examples = examples_of(batches)
-        self.keys = context.fields.get("tags") or [column] * bool(column)
+        is_free = key_named(_USUAL, context.keys) is None
+        self.keys = context.fields.get("tags") or ([column] if column else [_USUAL] * is_free)
         _check_form(context, self.keys)
         self._convention = Convention(context, self.keys, examples, names, one_each)
         self._are_marks = "marks" in context.fields
@@ -42,12 +43,14 @@ class Filling:
         rows, marks = [], []
         names = "cells", "cell_tags", "decision", "tags", "suggested_tags", "corrected", "filled"
         columns = (batch[name].to_list() for name in names)
-        for record, own, decision, decided, suggested, corrected, filled in zip(
-            *columns, strict=True
+        # A decision or a tag map has changed these since the file was written.
+        are_revised = batch["tags"] != batch.get_column("own_tags", default=batch["tags"])
+        for record, own, decision, decided, suggested, corrected, filled, is_revised in zip(
+            *columns, are_revised, strict=True
         ):
             cells: Any = None
             # A row that is kept or edited, and yet has no tags of its own, may have a person's.
-            if (filled or self._is_empty(record, own)) and (
+            if (filled or (is_revised and decided) or self._is_empty(record, own)) and (
                 decision != "edited" or decided or corrected
             ):
                 tags = decided or corrected or suggested * (decision == "accept")
@@ -71,7 +74,7 @@ class Filling:
             warn(f"firth took back the tags that it had filled into {rows}, as it now doubts them.")
         if self._unfit:
             rows = counted(self._unfit, "row")
-            warn(f"{listed(self.keys)} can't hold the tags of {rows}, and stays empty there.")
+            warn(f"{listed(self.keys)} can't hold the tags of {rows}, and is left as it was there.")
 
     def _is_empty(self, record: Record, tags: str) -> bool:
         """A person may have written the 0 in every column of marks."""
@@ -85,7 +88,7 @@ def _check_form(context: ReadContext, keys: list[Key]) -> None:
     if context.detected.format not in (*_SHEETS, "json", "jsonl", "parquet", "python"):
         cause = "it is no table. Leave it out"
     elif not keys:
-        cause = "it has no tag column. Add an empty one, or name it with --tag-field"
+        cause = f"its column {_USUAL!r} is not read as the tags. Name one with --tag-field"
     elif context.detected.format in _SHEETS and not context.layout.header_end:
         cause = "firth could not mark the tags as its own without a header. Add one"
     elif (
