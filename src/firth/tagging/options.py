@@ -174,6 +174,7 @@ class AuditOptions(ModelOptions):
     threshold: float = option(
         THRESHOLD, "The least confidence to list.", number(0, 1, above=True), metavar="P"
     )
+    explain: bool = option(False, "Give each finding its `evidence`.", flag=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -264,8 +265,8 @@ class ApplyOptions(ThreadsOption, CheckedOption, PrecisionOption):
     )
     fill: bool = option(
         False,
-        "Also write the accepted tags into the empty cells of the tag column. Nothing learns from "
-        "them until a person changes or confirms them.",
+        "Also write the accepted tags into the empty cells of the tag column, and any decisions "
+        "into theirs. Nothing learns accepted tags until a person changes or confirms them.",
     )
 
 

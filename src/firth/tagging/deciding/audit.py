@@ -10,9 +10,10 @@ import polars as pl
 
 from firth.arrays.ragged import Ragged
 from firth.errors import FirthError
+from firth.features.passages import Texts
 from firth.labels import display_names
 from firth.runtime.progress import progress
-from firth.tagging.method import Ranking, Setup, TagSet
+from firth.tagging.method import Evidence, Model, Ranking, Setup, TagSet
 from firth.tagging.options import AuditOptions
 from firth.tagging.ranking import rank_down_to
 from firth.tagging.training.setup import train_model
@@ -50,6 +51,8 @@ class Finding:
     """The name of each tag above, where the audit was given labels."""
     column: str | None = None
     """The tag column that it is about, if several were audited. Each has its own findings."""
+    evidence: dict[str, list[Evidence]] = field(default_factory=dict)
+    """With `explain`, the reasons for each tag above, from a fit that has not seen it."""
 
 
 def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Finding]:
@@ -76,7 +79,7 @@ def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Fin
             model = train_model(method, others, setup)
             judged, given = side(documents, held, inside=True), partial(_given, model.tags)
             for run in rank_down_to(model, judged, 1, options.threshold, threads, given):
-                findings += _findings(model.tags, options.threshold, *run)
+                findings += _findings(model, options, *run)
             advance(1)
     return surest_first(findings)
 
@@ -100,8 +103,9 @@ def _given(tags: TagSet, batch: pl.DataFrame) -> Ragged:
 
 
 def _findings(
-    tags: TagSet, threshold: float, batch: pl.DataFrame, ranking: Ranking
+    model: Model, options: AuditOptions, batch: pl.DataFrame, ranking: Ranking
 ) -> list[Finding]:
+    tags, threshold = model.tags, options.threshold
     given = _given(tags, batch)
     given_scores = given._replace(values=ranking.asked)
     rows: list[Any] = batch.select(
@@ -123,6 +127,7 @@ def _findings(
             id, names, title = rows[row]
             every = best | has
             scores = {tags.names[column]: every[column] for column in order}
+            explained = dict.fromkeys([*order, *has]) if options.explain else {}
             findings.append(
                 Finding(
                     id,
@@ -133,6 +138,15 @@ def _findings(
                     tags=names,
                     title=title,
                     labels=display_names(tags.labels, [*names, *scores]) if tags.labels else {},
+                    evidence=_evidence(model, batch[row], list(explained)) if explained else {},
                 )
             )
     return findings
+
+
+def _evidence(model: Model, row: pl.DataFrame, columns: list[int]) -> dict[str, list[Evidence]]:
+    [(title, text, fields)] = Texts.of(row).rows()
+    return {
+        model.tags.names[column]: sorted(own.evidence, key=lambda part: -part.weight)
+        for column, own in zip(columns, model.explain(title, text, columns, fields), strict=True)
+    }

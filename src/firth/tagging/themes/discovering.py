@@ -14,7 +14,7 @@ from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Passages, Texts
 from firth.labels import display_names
-from firth.labels.themes import Sample, Themes
+from firth.labels.themes import Sample, Theme, Themes
 from firth.runtime.printable import counted
 from firth.tagging.learned import Fingerprints
 from firth.tagging.method import Model, Setup
@@ -54,9 +54,7 @@ def discover(corpus: Corpus, options: DiscoverOptions, known: Model | None) -> t
     if tag_map:
         found, names = renamed(found, names, tag_map)
 
-    model = _trained(rows, found, names, setup)
-    words = [_telling_words(model, name, found, at) for at, name in enumerate(names)]
-    listed = described(rows["id"], found, names, words)
+    model, listed = taught(rows, found, names, setup)
     order = {theme.name: at for at, theme in enumerate(listed)}
     sample = sampled(merged(found, [order[name] for name in names]), setup.seed)
     themes = Themes(listed, int((found.themes == NO_THEME).sum()), known is not None, sample)
@@ -64,6 +62,15 @@ def discover(corpus: Corpus, options: DiscoverOptions, known: Model | None) -> t
     if setup.forget_documents:
         kept = replace(kept, sample=Sample(sample.vectors[:0], sample.themes[:0], []))
     return replace(model, tags=replace(model.tags, themes=kept), encoder=encoder), themes
+
+
+def taught(
+    rows: pl.DataFrame, found: Found, names: list[str], setup: Setup
+) -> tuple[Any, list[Theme]]:
+    """A model whose tags are the themes that were found in these rows, and their descriptions."""
+    model = _trained(rows, found, names, setup)
+    words = [_telling_words(model, name, found, at) for at, name in enumerate(names)]
+    return model, described(rows["id"], found, names, words)
 
 
 def _read(

@@ -59,9 +59,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
     total, advice = len(texts.titles), "give fewer documents"
     left = setup.workspace.without(total * WIDTH * 4, "The documents' vectors", advice)
     with threadpool_limits(1), Pool(setup.threads) as pool:
-        [bodies] = without_boilerplate([pl.Series(texts.bodies, dtype=pl.String)], pool)
-        originals = originals_of(pl.DataFrame({"title": texts.titles, "text": bodies}))
-        texts = texts._replace(bodies=bodies.to_list())
+        texts, originals = _without_repeats(texts, pool)
         distinct = np.unique(originals)
         drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:_SAMPLE])
         sample = texts.take(drawn.tolist())
@@ -89,6 +87,30 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
                     placed.score(rows, clusters.profiles.scores(documents))
                 advance(len(rows))
         return placed.found(clusters.steadiness if clusters else _NONE, originals, texts)
+
+
+def halves(texts: Texts, setup: Setup) -> Found:
+    """All of the documents in two themes, however little sets those apart; in none if nothing."""
+    with threadpool_limits(1), Pool(setup.threads) as pool:
+        (texts, originals), placed = _without_repeats(texts, pool), _Placed(len(texts.titles))
+        if len(distinct := np.unique(originals)) < 2 * _SMALLEST_THEME:
+            return placed.found(_NONE, originals, texts)
+        own = texts.take(distinct.tolist())
+        _, documents = DocumentSpace.fit(setup.tokenizer, own, _encoded(own, setup, pool), pool)
+        if not documents.vectors.any():
+            return placed.found(_NONE, originals, texts)
+        recipe = BY_ENCODER if setup.encoder else BY_WORDS
+        clusters = cluster(documents, 2, recipe, setup.seed, pool, setup.workspace.memory)
+    placed.add(distinct, documents)
+    placed.clusters[distinct], placed.scores[distinct] = clusters.members, 1
+    return placed.found(clusters.steadiness, originals, texts)
+
+
+def _without_repeats(texts: Texts, pool: Pool) -> tuple[Texts, NDArray[np.intp]]:
+    """The texts without their boilerplate, and for each the first of its copies."""
+    [bodies] = without_boilerplate([pl.Series(texts.bodies, dtype=pl.String)], pool)
+    originals = originals_of(pl.DataFrame({"title": texts.titles, "text": bodies}))
+    return texts._replace(bodies=bodies.to_list()), originals
 
 
 def _encoded(texts: Texts, setup: Setup, pool: Pool) -> Steps:
