@@ -10,11 +10,7 @@ import pytest
 import firth
 from firth import FirthError, FirthWarning, Tagger
 from firth.corpus.decisions.log import Decision, DecisionLog
-from firth.corpus.options import ReadOptions
 from firth.report import precision_recall, write_report
-from firth.web.options import ReviewOptions
-from firth.web.review.job import checked_job
-from firth.web.review.learner import Learner
 from samples import TOPICS, topic_documents, write_lines
 from web.served import serving
 
@@ -330,19 +326,8 @@ def test_one_file_of_decisions_teaches_each_its_own_column(tagger, tmp_path):
     assert [own.documents for own in updated.columns.values()] == [302, 301]
 
 
-def test_a_review_and_its_decisions_take_one_column(model, tagger, tmp_path):
-    path, log = saved(tmp_path / "a.csv", partly(tickets(40, 1))), tmp_path / "d.sqlite"
-
-    def job(names, model):
-        reading = ReadOptions(tag_field=names, decisions=log)
-        return checked_job([str(path)], reading, log, model, ReviewOptions())
-
-    for names, given in ((None, model), (COLUMNS, model), (COLUMNS, None)):
-        with pytest.raises(FirthError, match="about one column"):
-            job(names, given)
-    DecisionLog(log, create=True)
-    assert set(Learner(job("priority", model)).round(learns=True).tags) == set(HASTE)
-
+def test_decisions_take_one_column(tagger, tmp_path):
+    log = tmp_path / "d.sqlite"
     DecisionLog(log, create=True).add([Decision("tag", text="hops today", tags=("high",))])
     with pytest.raises(FirthError, match="about one column"):
         tagger.update(firth.read([], decisions=log))

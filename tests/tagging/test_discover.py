@@ -15,16 +15,11 @@ import firth
 from browser import PHONE
 from encoders import bag_of_embeddings
 from firth import FirthError, FirthWarning, Tagger, storage
-from firth.corpus.decisions.log import Decision, DecisionLog
-from firth.corpus.options import ReadOptions
 from firth.features.passages import Texts
 from firth.report import write_report
 from firth.tagging.method import Setup
 from firth.tagging.themes.naming import Phrases
 from firth.tagging.training.warm_start import warm_start
-from firth.web.options import ReviewOptions
-from firth.web.review.job import checked_job
-from firth.web.review.learner import Learner
 from web.served import serving
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
@@ -329,15 +324,10 @@ def test_too_little_has_no_themes(texts):
     assert Tagger.discover(texts).themes == []
 
 
-def test_it_is_served_and_reviewed_as_any_tagger(model, sheet, tmp_path):
+def test_it_is_served_as_any_tagger(model):
     with serving(model) as client:
         found = client.post("/v1/projects/themes/suggest", data={"text": "steep the oolong"})
         assert found.json()["results"][0]["label"] == "green tea"
-    log = tmp_path / "decisions.sqlite"
-    DecisionLog(log, create=True).add([Decision("tag", text="oolong cup", tags=("green tea",))])
-    job = checked_job([str(sheet)], ReadOptions(decisions=log), log, model, ReviewOptions())
-    round = Learner(job).round(learns=True)
-    assert set(round.tags) == set(FOUR) and round.cards and not round.promised
 
 
 def test_the_report_maps_the_documents(many, visit, tmp_path):

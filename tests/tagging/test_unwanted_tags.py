@@ -4,11 +4,6 @@ import pytest
 
 from encoders import bag_of_embeddings
 from firth import FirthError, FirthWarning, Labels, Tagger
-from firth.corpus.decisions import DecisionLog
-from firth.corpus.options import ReadOptions
-from firth.web.options import ReviewOptions
-from firth.web.review.job import checked_job
-from firth.web.review.learner import Learner
 from tagging.samples import labelled, write_jsonl
 
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
@@ -114,17 +109,3 @@ def test_a_tagger_made_from_names_excludes_too(tmp_path):
 def test_a_rule_that_cannot_be_meant_is_refused(rules, labels, message):
     with pytest.raises(FirthError, match=message):
         Tagger.train(labelled(*ROWS), labels=labels, exclude_tags=rules)
-
-
-def test_a_review_proposes_no_excluded_tag(tmp_path):
-    rows = [(f"{text} batch{n}", tag) for n in range(40) for text, tag in ROWS]
-    rows += [("cod fillet today", "tea"), ("steep oolong now", "")]
-    path, log = write_jsonl(tmp_path / "a.jsonl", labelled(*rows)), tmp_path / "decisions"
-    Tagger.train(path, labels=LABELS, exclude_tags="fish").save(tmp_path / "a.firth")
-    DecisionLog(log, create=True)
-    job = checked_job(
-        [str(path)], ReadOptions(decisions=log), log, tmp_path / "a.firth", ReviewOptions()
-    )
-    assert "fish" not in Learner(job).round(learns=True).tags
-    [card] = Learner(job).doubts()
-    assert [each["tag"] for each in card.shown["tags"]] == ["tea"]

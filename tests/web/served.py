@@ -47,7 +47,7 @@ def documents(topics=TOPICS):
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300  # a review's learner gives way to every other process
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)

@@ -209,6 +209,17 @@ class ReadOptions(Options):
     )
 
 
+def flags_of(reading: ReadOptions) -> list[str]:
+    """The arguments that give these options to a command."""
+    arguments, usual = [], vars(ReadOptions())
+    for name, value in vars(reading).items():
+        if value != usual[name]:
+            flag = "--" + name.replace("_", "-")
+            for each in value if isinstance(value, list | tuple) else [value]:
+                arguments += [flag] if each is True else [flag, str(each)]
+    return arguments
+
+
 def fields_in(reading: Reading) -> list[str]:
     return [name for option, own in reading.items() if option.endswith("_field") for name in own]
 

@@ -12,7 +12,7 @@ from firth.web.options import ServerOptions
 from firth.web.problems import problem
 
 # These hold nothing of any model, and the page must load before it can ask for the token.
-_OPEN = re.compile(r"/(?:health|docs|openapi\.json|static/[\w./-]+)?")
+_OPEN = re.compile(r"/(?:health|docs|explore|openapi\.json|static/[\w./-]+)?")
 _PORT = re.compile(rb":\d*$")
 
 Headers = dict[bytes, bytes]

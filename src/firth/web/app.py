@@ -1,4 +1,4 @@
-"""What the explorer's application and the review's both start from: pages, errors and /health."""
+"""What the application has whatever its models: pages, errors and /health."""
 
 from pathlib import Path
 from typing import Any, Literal

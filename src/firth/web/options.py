@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from firth.errors import FirthError, check_int, missing_extra
-from firth.options import Options, ThreadsOption, option
+from firth.options import Options, ThreadsOption, option, with_default
 from firth.tagging.options import LabelOptions, PrecisionOption
 
 _HOST = r"(?:[a-z0-9_.-]+|\[[0-9a-f:.]+\])"
@@ -117,4 +117,11 @@ class ReviewOptions(ServerOptions, ThreadsOption, PrecisionOption, LabelOptions)
     encoder: str | None = option(
         None, "A pretrained sentence encoder to learn with, as in `tags train`.", metavar="MODEL"
     )
+    work: Path | None = option(
+        None,
+        "The folder that keeps your work, and copies of the files that you drop on the page.",
+        metavar="FOLDER",
+        shown="firth-work, or beside --decisions",
+    )
+    max_body: int = with_default(ServerOptions, "max_body", 200_000_000)
     no_browser: bool = option(False, "Don't open the page in a browser.")

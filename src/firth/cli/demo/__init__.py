@@ -116,6 +116,6 @@ def _say_what_next(output: Path) -> None:
     say(f"\nSaved in {output}. Open {output / REPORT} in a browser, or try next:")
     say(f'  firth tags suggest {tagger} "solve a banded system of equations" --explain')
     say(f"  firth tags apply {tagger} {sheet} -o tagged.xlsx")
-    say(f"  firth review {sheet} --decisions decisions.sqlite   # needs the serve extra")
+    say(f"  firth review {sheet}   # needs the serve extra")
     say(f"  firth report {shell_quoted(str(output / THEMES))} -o themes.html")
     say(f"  firth vectors similar {vectors} eigenvalues")

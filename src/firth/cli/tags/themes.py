@@ -1,14 +1,14 @@
 """The readable output of `firth tags discover`, and the advice to run it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from firth.cli.output import note, print_json, say, say_line
 from firth.cli.tags.listings import shortened
-from firth.corpus.options import ReadOptions
+from firth.corpus.options import ReadOptions, flags_of
 from firth.runtime.printable import counted, shell_quoted
 
 if TYPE_CHECKING:
@@ -20,13 +20,7 @@ _MUCH_UNFAMILIAR = 0.07  # by hand; a file with no new topic shows a few percent
 
 def as_read(inputs: Sequence[str], reading: ReadOptions) -> list[str]:
     """With the flags that read the same rows again. A tag map has done its job by now."""
-    arguments, usual = list(inputs), vars(ReadOptions())
-    for name, value in vars(reading).items():
-        if value != usual[name] and name != "tag_map":
-            flag = "--" + name.replace("_", "-")
-            for each in value if isinstance(value, list | tuple) else [value]:
-                arguments += [flag] if each is True else [flag, str(each)]
-    return arguments
+    return [*inputs, *flags_of(replace(reading, tag_map=None))]
 
 
 def discovered(tagger: "Tagger", path: Path, inputs: Sequence[str], as_json: bool) -> None:

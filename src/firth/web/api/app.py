@@ -1,9 +1,10 @@
-"""The application behind `firth serve`, and its OpenAPI document."""
+"""The application behind `firth serve` and `firth review`, and its OpenAPI document."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
 from firth.corpus.decisions import DecisionLog
 from firth.errors import FirthError
@@ -15,8 +16,13 @@ from firth.web.options import ServeOptions
 from firth.web.problems import documented
 
 
-def create_app(catalogue: Catalogue, options: ServeOptions) -> FastAPI:
-    """Models are reloaded only inside `catalogue.watched()`. `firth.cli.serve` shows the use."""
+def create_app(
+    catalogue: Catalogue, options: ServeOptions, review: APIRouter | None = None
+) -> FastAPI:
+    """Models are reloaded only inside `catalogue.watched()`. `firth.cli.serve` shows the use.
+
+    With the routes of a `review`, its page comes first and the explorer is at /explore.
+    """
     if options.feedback and any(served.column for served in catalogue):
         raise FirthError(
             "A file of decisions is about one tag column, and a tagger here has several. Leave out "
@@ -24,19 +30,27 @@ def create_app(catalogue: Catalogue, options: ServeOptions) -> FastAPI:
         )
     feedback = DecisionLog(options.feedback, create=True) if options.feedback else None
     language = options.language
+    routers = [annif_routes(catalogue, language, feedback), own_routes(catalogue, language)]
+    pages = {"/": "explorer/index.html", "/docs": "docs/index.html"}
+    if review:
+        routers, pages = (
+            [review, *routers],
+            pages | {"/": "review/index.html", "/explore": pages["/"]},
+        )
     app = application(
-        [annif_routes(catalogue, language, feedback), own_routes(catalogue, language)],
-        {"/": "explorer/index.html", "/docs": "docs/index.html"},
+        routers,
+        pages,
         options,
         title="firth",
         version=version("firth"),
         description="Tag suggestions through Annif's API, and what the models know of a word.",
     )
-    _amend(app.openapi(), options)
+    plain = app.openapi
+    app.openapi = cache(lambda: _amended(plain(), options))  # type: ignore[method-assign]
     return app
 
 
-def _amend(schema: dict[str, Any], options: ServeOptions) -> None:
+def _amended(schema: dict[str, Any], options: ServeOptions) -> dict[str, Any]:
     """Bad requests get 400 here, not FastAPI's 422; and FastAPI doesn't know of the token."""
     components = schema["components"]
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
@@ -48,3 +62,4 @@ def _amend(schema: dict[str, Any], options: ServeOptions) -> None:
             if options.token and path != "/health":
                 operation["security"] = [{"token": []}]
                 operation["responses"]["401"] = documented({401: "The token is wrong."})[401]
+    return schema

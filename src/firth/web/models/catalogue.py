@@ -46,9 +46,18 @@ class Served:
 
     def __post_init__(self) -> None:
         self._seen = self._tried = _stamp(self.path)
-        self.model, self.summary = _load(self)
+        self.model = _load(self)
         self.modified = _modified(self._seen)
         self.stale = False
+        self._summary: tuple[Any, Summary] | None = None
+
+    @property
+    def summary(self) -> Summary:
+        """Made when it is first asked for, which in a review may be never."""
+        model, made = self.model, self._summary
+        if made is None or made[0] is not model:
+            made = self._summary = model, summary_of(getattr(model, "tagger", model))
+        return made[1]
 
     def refresh(self) -> None:
         """Load the file if it has changed, and has then stayed the same since the last call."""
@@ -57,13 +66,13 @@ class Served:
         if stamp != before or stamp == self._tried:
             return
         try:
-            model, summary = _load(self)
+            model = _load(self)
         except Exception as error:  # whatever is wrong with the new file, the old model serves on
             self._tried, self.stale = stamp, True
             log.warning("%s still serves its earlier model. %s", self.id, error)
             return
         if _stamp(self.path) == stamp:
-            self.model, self.summary, self.modified = model, summary, _modified(stamp)
+            self.model, self.modified = model, _modified(stamp)
             self._tried, self.stale = stamp, False
             log.info("Reloaded %s from %s.", self.id, self.path)
 
@@ -86,6 +95,10 @@ class Catalogue:
 
     def __iter__(self) -> Iterator[Served]:
         return iter(self._served.values())
+
+    def hold_only(self, served: Served | None) -> None:
+        """For a review, whose tagger is a new one after each round."""
+        self._served = {(served.kind, served.id): served} if served else {}
 
     def find(self, kind: str, name: str) -> Served:
         if served := self._served.get((kind, name)):
@@ -133,14 +146,12 @@ def _names(parts: Sequence[tuple[Path, str]]) -> list[str]:
     return names
 
 
-def _load(served: Served) -> tuple[Any, Summary]:
+def _load(served: Served) -> Any:
     """The whole model, so that nothing is read from the path again."""
     kind, path = served.kind, served.path
     if kind == "tagger":
-        suggester = Suggester(path, served.quotes, served.column)
-        return suggester, summary_of(suggester.tagger)
-    model = in_memory(Counts.load(path)) if kind == "counts" else Vectors.load(path)
-    return model, summary_of(model)
+        return Suggester(path, served.quotes, served.column)
+    return in_memory(Counts.load(path)) if kind == "counts" else Vectors.load(path)
 
 
 def _stamp(path: Path) -> Stamp:

@@ -18,8 +18,8 @@ from firth.tagging import Tagger
 from firth.tagging.deciding.acceptance import Acceptor
 from firth.tagging.naming import PmiWords
 from firth.tagging.ranking import rows_at_once
-from firth.tagging.stored import load_model
 from firth.tagging.suggestions import best_tags
+from firth.web.models.taggers import load_tagger
 
 # Larger requests get a pass of their own, so that small ones never wait for them.
 _SHORT_TEXT = 20_000
@@ -62,10 +62,8 @@ def _is_small(question: TextToTag) -> bool:
 
 class Suggester:
     def __init__(self, path: Path, quotes: bool = False, column: str = "") -> None:
-        name, model = load_model(path, column)
-        self.model = model if quotes else model.unquoted()
+        self.tagger, self.model, _ = load_tagger(path, column, quotes=quotes)
         self.acceptance = Acceptor(self.model)
-        self.tagger = Tagger(name, self.model)
         self.words = PmiWords(self.model)
         self._uris = list(map(uri_of, self.model.tags.names))
         labels = self.tagger.labels

@@ -1,1 +1,1 @@
-"""`firth review`: a page on which a person tags documents, while a tagger learns from that."""
+"""`firth review`: the page on which a person takes a file from no tags to a checked result."""

@@ -1,78 +1,86 @@
-"""A document as the review page shows it, with its tags' reasons worked out beforehand."""
+"""A row as the page shows it, with the tags to choose from and their reasons."""
 
-import hashlib
-import json
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
-from firth.corpus.decisions import Decision, DocumentKey
-from firth.features.passages import split_fields
-from firth.labels import Labels, name_and_notation
-from firth.tagging.method import Model
+from firth.corpus.options import NO_TAG
+from firth.tagging import Evidence, Finding, Suggestion
+from firth.tagging.options import THRESHOLD
+from firth.web.review.ledger import State
+from firth.web.review.queues import Queue
+from firth.web.review.session import Session
 
-_MOST_SHOWN = 50_000  # characters of a text
-
-
-class Card(NamedTuple):
-    document: Decision
-    """What a decision on it stores, apart from the tags."""
-    shown: dict[str, Any]
-
-    @property
-    def is_disputed(self) -> bool:
-        """Its file contradicts an earlier decision, so it needs another."""
-        return "disputed" in self.shown
+_MOST_SHOWN, _MOST_IN_CELL = 50_000, 300  # characters
+_KEYS = 9  # so many tags can be ticked by a number
+_MOST_TO_CHECK_BY = 30
 
 
-def token_of(key: DocumentKey) -> str:
-    """A short name for a document, which is the same in every process."""
-    return hashlib.blake2b(json.dumps(key).encode(), digest_size=12).hexdigest()
-
-
-def document_of(row: Mapping[str, Any], has_ids: bool) -> Decision:
-    fields = tuple(split_fields(row.get("fields", "")))
-    id, seen = row["id"] if has_ids else None, tuple(row.get("own_tags", ()))
-    return Decision("tag", id, row["title"], row["text"], fields, seen=seen)
-
-
-def card_of(
-    id: str,
-    document: Decision,
-    scores: Mapping[str, float | None],
-    chosen: list[str],
-    model: Model | None,
-    labels: Labels | None,
-) -> Card:
-    """`scores` has the tags to list, of which those `chosen` start out ticked."""
-    evidence: dict[str, list[dict[str, Any]]] = {}
-    if model and (known := [tag for tag in scores if tag in model.tags.index]):
-        columns = model.tags.columns_of(known).tolist()
-        found = model.explain(document.title, document.text, columns, "\0".join(document.fields))
-        for tag, (_, parts) in zip(known, found, strict=True):
-            evidence[tag] = [
-                vars(part) | {"places": [place._asdict() for place in part.places]}
-                for part in sorted(parts, key=lambda part: -part.weight)
-            ]
-    names = {tag: name_and_notation(labels, tag) if labels else (tag, None) for tag in scores}
-    tags = [
-        {
-            "tag": tag,
-            "label": names[tag][0],
-            "notation": names[tag][1],
-            "score": score,
-            "chosen": tag in chosen,
-            "evidence": evidence.get(tag, []),
+def card_of(session: Session, row: int, queue: Queue | None, sought: str = "") -> dict[str, Any]:
+    """With no queue, it is a row that was opened from the table."""
+    sheet, ledger, vocabulary = session.sheet, session.ledger, session.vocabulary
+    document, state = sheet.document(row), State(ledger.states[row])
+    title, text = document.title[:_MOST_SHOWN], document.text[:_MOST_SHOWN]
+    own = [] if queue == "check" else list(ledger.tags[row])
+    disputed = ledger.renamed(ledger.history(row)[-1].answer) if state == State.DISPUTED else ()
+    every = vocabulary.all(ledger.counts)
+    if queue == "check":  # in an order that gives nothing away
+        listed = every if len(every) <= _MOST_TO_CHECK_BY else []
+        names = {tag: vocabulary.described(tag)["label"].casefold() for tag in listed}
+        entries = {tag: _entry() for tag in sorted(listed, key=names.__getitem__)}
+    elif queue == "doubts" and (finding := session.queues.doubts.get(row)):
+        entries = _doubted(finding, session.allows_several)
+    else:
+        found = session.suggest(title, text, document.fields)
+        entries = {tag: _entry(chosen=True) for tag in own} | {
+            t: _entry() for t in disputed if t not in own
         }
-        for tag, score in scores.items()
-    ]
-    shown = {
-        "token": token_of(document.key),
-        "id": id,
-        "title": document.title[:_MOST_SHOWN],
-        "text": document.text[:_MOST_SHOWN],
+        entries = ({sought: _entry()} if sought else {}) | entries
+        for at, each in enumerate(found):
+            is_likely = each.calibrated and each.score >= THRESHOLD
+            is_offered = is_likely and not own and (at == 0 or session.allows_several)
+            entries[each.tag] = _suggested(each, is_offered or each.tag in own)
+        if len(every) <= _KEYS:
+            entries |= {tag: _entry() for tag in every if tag not in entries}
+    cells = sheet.cells[sheet.own_columns].row(row, named=True) if sheet.own_columns else {}
+    return {
+        "row": row,
+        "seen": ledger.newest,
+        "name": sheet.name_of(row),
+        "id_column": sheet.names["id"] if document.id else "",
+        "place": f"{sheet.unit} {sheet.rows['place'][row]}",
+        "title": title,
+        "text": text,
         "is_cut": len(document.text) > _MOST_SHOWN,
-        "fields": document.fields,
-        "one_each": model is None or model.tags.one_each or not model.tags.documents,
-        "tags": tags,
+        "cells": [[name, cell[:_MOST_IN_CELL]] for name, cell in cells.items() if cell],
+        "state": "untagged" if queue == "check" else state.name.lower(),
+        "own": list(map(vocabulary.described, own)),
+        "disputed": list(map(vocabulary.described, disputed)),
+        "tags": [vocabulary.described(tag) | entries[tag] for tag in entries if tag != NO_TAG],
     }
-    return Card(document, shown)
+
+
+def _doubted(finding: Finding, allows_several: bool) -> dict[str, dict[str, Any]]:
+    """The tag that may be missing comes first, so that the reasons shown are for that one."""
+    return {
+        tag: _entry(
+            finding.scores.get(tag),
+            allows_several and tag in finding.tags and tag not in finding.doubtful,
+            finding.evidence.get(tag, ()),
+        )
+        | {"remark": "in doubt" * (tag in finding.doubtful) or "has it now" * (tag in finding.tags)}
+        for tag in [*finding.missing, *finding.doubtful, *finding.tags]
+    }
+
+
+def _suggested(found: Suggestion, chosen: bool) -> dict[str, Any]:
+    return _entry(found.score if found.calibrated else None, chosen, found.evidence)
+
+
+def _entry(
+    score: float | None = None, chosen: bool = False, evidence: Iterable[Evidence] = ()
+) -> dict[str, Any]:
+    parts = [
+        vars(part) | {"weight": float(part.weight), "places": [p._asdict() for p in part.places]}
+        for part in evidence
+    ]
+    return {"score": score, "chosen": chosen, "evidence": parts}

@@ -1,222 +1,216 @@
-"""The slow work of a review: training, choosing the next documents, auditing and writing files."""
+"""The slow work of a review. Each method is one call on a tagger."""
 
-from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import polars as pl
+import numpy as np
 
 import firth
-from firth.corpus.corpus import Corpus, latest_pass, with_fields
-from firth.corpus.decisions import DecisionLog
-from firth.corpus.options import NO_TAG, ReadOptions
-from firth.errors import FirthError
-from firth.features.passages import Texts
-from firth.labels import Labels, display_names
-from firth.tagging import Tagger
-from firth.tagging.deciding.active import most_useful
-from firth.tagging.deciding.applying import Applier, is_tagged
-from firth.tagging.options import SHOWN, THRESHOLD, SuggestOptions
-from firth.tagging.stored import load_model
-from firth.tagging.suggestions import Suggestion, suggest_texts
-from firth.web.review.cards import Card, card_of, document_of, token_of
+import firth.report
+from firth.corpus.corpus import Corpus
+from firth.corpus.decisions.log import DecisionLog, drawn_among, standing_among
+from firth.errors import FirthError, collected_notes
+from firth.labels import Labels
+from firth.labels.themes import Theme
+from firth.tagging import Finding, Shares, Tagger
+from firth.tagging.options import TrainOptions
+from firth.tagging.themes import editing
+from firth.tagging.training.setup import setup_of
+from firth.web.models.taggers import Loaded, load_tagger
 from firth.web.review.job import Job
+from firth.web.review.ledger import Tags
+from firth.web.review.sheet import Sheet, read_numbered, sheets_of
 
 QUEUE = 300
-# A round judges only samples of the untagged rows, so that it stays short.
-_MOST_JUDGED, _MOST_APPLIED = 20_000, 2_000
+_MOST_SHARES, _MOST_CHANGES = 300, 10
+
+Rows = np.ndarray
+"""Positions in the sheet."""
 
 
-class Survey(NamedTuple):
-    """The input as it came."""
-
-    rows: int
-    untagged: Counter[str]
-    """The rows under each token that have no tags."""
-
-
-class Round(NamedTuple):
-    cards: list[Card]
-    tags: dict[str, list[str]]
-    """Each tag's names, for the commonest first."""
-    learned: int
-    automated: float | None
-    """The share of the untagged rows that `apply` would accept."""
-    promised: bool
+class Scored(NamedTuple):
+    rows: Rows
+    tags: list[Tags]
+    scores: np.ndarray
+    accepted: float
+    """The share of the rows that `apply` would accept."""
 
 
 class Learner:
-    def __init__(self, job: Job) -> None:
-        self._job, self._log = job, DecisionLog(job.decisions)
-        self._given = self._tagger = _unquoted(job.model, job.column) if job.model else None
-        self._learned_up_to: int | None = None
+    job: Job
+    """Its file and how that is read stay the same."""
 
-    def survey(self) -> Survey:
-        rows, has_ids = self._rows(replace(self._job.reading, decisions=None))
-        untagged = rows.filter(~is_tagged(rows)).iter_rows(named=True)
-        keys = (document_of(row, has_ids).key for row in untagged)
-        return Survey(rows.height, Counter(map(token_of, keys)))
+    def __init__(self, column: str, threads: int) -> None:
+        self._column, self._threads = column, threads
+        self._tagger: Tagger | None = None
+        self._lessons: object = None
+        self._trainings = self._saved = 0
 
-    def round(self, learns: bool) -> Round:
-        """Without `learns` it is quick, for the first documents."""
-        tagger = self._current() if learns else self._tagger
-        rows, has_ids = self._rows(self._job.reading)
-        untagged = rows.filter(~is_tagged(rows)).sample(fraction=1, shuffle=True, seed=0)
-        disputes = self._disputes(untagged.drop_nulls("disputed").head(QUEUE), has_ids, tagger)
-        untagged = untagged.filter(pl.col("disputed").is_null())
-        waiting = self._unskipped(untagged, has_ids).head(_MOST_JUDGED)
-        tags = self._tags(rows, tagger)
-        if tagger is None:
-            chosen = waiting.unique(["title", "text"], maintain_order=True).head(QUEUE)
-            documents = ((row["id"], document_of(row, has_ids)) for row in chosen.to_dicts())
-            cards = [card_of(*each, {}, [], None, None) for each in documents]
-            return Round(disputes + cards, tags, 0, None, False)
-        applier = Applier(tagger._model, None, self._job.precision, self._job.threads)
-        sample = [untagged.head(_MOST_APPLIED)]
-        judged = sum(batch.height for batch in applier.extend(sample, sample))
-        automated = applier.result.accept / judged if judged else None
-        cards = disputes + self._cards(tagger, waiting, has_ids)
-        return Round(cards, tags, tagger.documents, automated, applier.result.promised)
-
-    def with_suggestions(self, card: Card) -> Card:
-        """For a card that was shown before there was a tagger. No tag is ticked unasked."""
-        if self._tagger is None:
-            return card
-        model, document = self._tagger._model, card.document
-        texts = Texts([document.title], [document.text], ["\0".join(document.fields)])
-        [found] = suggest_texts(model, texts, SuggestOptions(k=SHOWN), None)
-        scores = _chances(found)
-        return card_of(card.shown["id"], document, scores, [], model, self._labels(self._tagger))
-
-    def doubts(self) -> list[Card]:
-        """The tagged rows whose tags seem wrong, apart from those that a person has decided."""
-        rows, has_ids = self._rows(self._job.reading)
-        tagged = rows.filter(pl.col("tags").list.len() > 0)
-        if tagged["group"].n_unique() < 2 or tagged["decided"].min():
-            return []
+    def learn(self) -> int:
+        """Save the tagger that has learned all but the sample. The result changes when it does."""
         tagger = self._current()
-        labels, model = self._labels(tagger), tagger._model if tagger else None
-        # Numbered, since ids may repeat.
-        numbered = tagged.select("title", "text", "tags", "group", id=pl.int_range(pl.len()))
-        corpus, cards = firth.read(numbered, group_field="group"), list[Card]()
-        for finding in Tagger.audit(corpus, labels=labels, threads=self._job.threads):
-            row = tagged.row(int(finding.id), named=True)
-            missing = [tag for tag in finding.missing if tag not in _excluded(tagger)]
-            if len(cards) < QUEUE and not row["decided"] and (missing or finding.doubtful):
-                scores = {tag: finding.scores.get(tag) for tag in finding.tags + missing}
-                document = document_of(row, has_ids)
-                cards.append(card_of(row["id"], document, scores, finding.tags, model, labels))
-        return cards
+        if self._saved != self._trainings:
+            if tagger is None or (self._given and tagger is self._given.tagger):
+                self.job.tagger.unlink(missing_ok=True)
+            else:
+                tagger.save(self.job.tagger)
+            self._saved = self._trainings
+        return self._trainings
 
-    def write(self, kind: str, path: Path) -> None:
-        """The tagged file or the model, with every decision learned."""
+    def useful(self, rows: Rows) -> list[int]:
+        if self._tagger is None or not len(rows):
+            return []
+        found = self._tagger.next(self._numbered(rows), n=QUEUE, threads=self._threads)
+        return [int(each.id) for each in found]
+
+    def likeliest(self, tag: str, tags: list[Tags], recall: float) -> dict[str, Any]:
+        every = self._numbered(np.arange(len(tags)), tags)
+        found: Any = self._needed().next(
+            every, find=tag, recall=recall, n=QUEUE, threads=self._threads
+        )
+        return dict(found.to_json() | {"next": [int(each.id) for each in found]})
+
+    def scored(self, rows: Rows) -> Scored | None:
+        if self._tagger is None or not len(rows):
+            return None
+        found = self._tagger.apply(
+            self._numbered(rows), precision=self.job.precision, threads=self._threads
+        )
+        tags, scores, decisions = (
+            found[next(name for name in reversed(found.columns) if name.endswith(end))]
+            for end in ("suggested_tags", "score", "decision")
+        )
+        accepted = float((decisions == "accept").mean())
+        return Scored(rows, list(map(tuple, tags.to_list())), scores.to_numpy(), accepted)
+
+    def doubts(self, rows: Rows, tags: list[Tags], settled: set[int]) -> list[Finding]:
+        found = Tagger.audit(
+            self._numbered(rows, tags), labels=self._labels, explain=True, threads=self._threads
+        )
+        excluded = self._given.model.tags.excluded if self._given else ()
+        kept = (
+            replace(each, missing=[tag for tag in each.missing if tag not in excluded])
+            for each in found
+            if int(each.id) not in settled
+        )
+        return [each for each in kept if each.missing or each.doubtful][:QUEUE]
+
+    def themes(self, rows: Rows, count: int | None, only_new: bool) -> list[Theme]:
+        known = self._needed() if only_new else None
+        return Tagger.discover(
+            self._numbered(rows),
+            themes=count,
+            known=known,
+            encoder=self.job.encoder,
+            threads=self._threads,
+        ).themes
+
+    def split(self, themes: list[Theme], name: str) -> list[Theme]:
+        setup = setup_of(TrainOptions(encoder=self.job.encoder, threads=self._threads))
+        return editing.split(themes, name, self._sheet.by_position(), setup)
+
+    def draw(self, count: int) -> dict[int, str]:
+        """Further rows of the random sample, each with its ticket."""
+        found: list[Any] = self._needed().next(self.job.corpus(), random=True, n=count)
+        return {each.row: each.ticket for each in found}
+
+    def write(self, kind: str, path: Path, is_checked: bool, asked: dict[str, Any]) -> Any:
+        """Returns the figures of what it wrote, with its notes."""
+        tagger, job, figures = self._needed(), self.job, None
+        asked = asked | {"threads": self._threads, "checked": job.log if is_checked else None}
+        with collected_notes() as notes:
+            if kind == "model":
+                tagger.save(path)
+            elif kind == "tagged":
+                applied = tagger.apply(job.corpus(), output=path, precision=job.precision, **asked)
+                figures = applied.to_json()
+            elif kind == "table":
+                (shares := tagger.shares(job.corpus(), **asked)).save(path)
+                figures = _figures(shares)
+            else:
+                parts = {"Shares": tagger.shares(job.corpus(), **asked), "The tagger": tagger}
+                firth.report.write_report(path, parts, title=job.name, threads=self._threads)
+        return {"figures": figures, "notes": notes}
+
+    def _needed(self) -> Tagger:
         try:
             tagger = self._current()
         except FirthError:
-            if kind == "model" or not self._tagger:
-                raise
-            tagger = self._tagger  # the page says why it can't learn, and the decisions still count
+            if not (tagger := self._tagger or (self._given and self._given.tagger)):
+                raise  # otherwise the page says why it can't learn, and the decisions still count
         if tagger is None:
-            raise FirthError("There is no tagger yet. Tag a few documents first.")
-        if kind == "model":
-            tagger.save(path)
-        else:
-            corpus = self._corpus(self._job.reading)
-            tagger.apply(corpus, output=path, precision=self._job.precision)
+            raise FirthError("firth has learned nothing yet. Tag a few rows first.")
+        return tagger
 
     def _current(self) -> Tagger | None:
-        if (count := len(self._log.all())) != self._learned_up_to:
-            self._tagger, self._learned_up_to = self._trained(), count
+        log = self._log.all()
+        sample = {each.key for _, each in drawn_among(log)}
+        taught = [
+            each
+            for key, each in standing_among(log).items()
+            if each.action == "tag" and key not in sample
+        ]
+        if (lessons := ([each.number for each in taught], self.job.renames)) != self._lessons:
+            has_tags = (
+                any(each.tags for each in taught) or self._sheet.rows["tags"].list.len().sum()
+            )
+            self._tagger = self._trained(bool(taught), bool(has_tags))
+            self._lessons, self._trainings = lessons, self._trainings + 1
         return self._tagger
 
-    def _trained(self) -> Tagger | None:
+    def _trained(self, has_decisions: bool, has_tags: bool) -> Tagger | None:
         """A given tagger is taught only the decisions, since it may know the input's own tags."""
-        job = self._job
+        job, shared = self.job, dict[str, Any](labels=self._labels, threads=self._threads)
+        if self._given and not has_decisions:
+            return self._given.tagger
         if self._given:
-            if not any(each.action == "tag" for each in self._log.standing().values()):
-                return self._given
-            decided = firth.read([], decisions=job.decisions, tag_map=job.reading.tag_map)
-            return self._given.update(decided, labels=job.labels, threads=job.threads)
-        corpus = self._corpus(job.reading)
-        has_tags = any((batch["tags"].explode() != NO_TAG).any() for batch in corpus.batches())
+            renamed = job.options.tag_map
+            decided = firth.read([], decisions=job.log, tag_map=renamed, without_sample=True)
+            return self._given.tagger.update(decided, **shared)
         if not (has_tags or (job.labels and job.encoder)):
             return None
-        documents = corpus if has_tags else None
         # It trains after every few decisions, so it can't wait to guess the others' tags.
-        return Tagger.train(
-            documents, labels=job.labels, encoder=job.encoder, threads=job.threads, tagged_only=True
-        )
+        documents = job.corpus(without_sample=True) if has_tags else None
+        return Tagger.train(documents, encoder=job.encoder, tagged_only=True, **shared)
 
-    def _cards(self, tagger: Tagger, waiting: pl.DataFrame, has_ids: bool) -> list[Card]:
-        model, labels, cards = tagger._model, self._labels(tagger), list[Card]()
-        if (rows := most_useful(model, [waiting], QUEUE, self._job.threads)).is_empty():
-            return cards
-        found = suggest_texts(model, Texts.of(rows), SuggestOptions(k=SHOWN), None)
-        for row, own in zip(rows.to_dicts(), found, strict=True):
-            likely = [] if model.tags.one_each else [s for s in own if s.score >= THRESHOLD]
-            scores, chosen = _chances(own), [s.tag for s in likely or own[:1]]
-            document = document_of(row, has_ids)
-            cards.append(card_of(row["id"], document, scores, chosen, model, labels))
-        return cards
+    def _numbered(self, rows: Rows, tags: list[Tags] | None = None) -> Corpus:
+        return read_numbered(self._sheet.numbered(rows, tags))
 
-    def _disputes(self, rows: pl.DataFrame, has_ids: bool, tagger: Tagger | None) -> list[Card]:
-        """The file's tags are ticked, and the decision's stand beside them."""
-        model, labels, cards = tagger._model if tagger else None, self._labels(tagger), []
-        for row in rows.to_dicts():
-            scores = dict.fromkeys(tag for tag in row["tags"] + row["disputed"] if tag != NO_TAG)
-            card = card_of(row["id"], document_of(row, has_ids), scores, row["tags"], model, labels)
-            names = display_names(labels, row["disputed"]).values()
-            cards.append(card._replace(shown=card.shown | {"disputed": list(names)}))
-        return cards
+    @cached_property
+    def _log(self) -> DecisionLog:
+        return DecisionLog(self.job.log)
 
-    def _unskipped(self, rows: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
-        """Skipped rows come back only when no others are left."""
-        skipped = {key for key, each in self._log.standing().items() if each.action == "skip"}
-        if not skipped:
-            return rows
-        keys = (document_of(row, has_ids).key for row in rows.iter_rows(named=True))
-        others = rows.filter(pl.Series([key not in skipped for key in keys], dtype=pl.Boolean))
-        return others if others.height else rows
+    @cached_property
+    def _given(self) -> Loaded | None:
+        return load_tagger(Path(self.job.model), self._column) if self.job.model else None
 
-    def _tags(self, rows: pl.DataFrame, tagger: Tagger | None) -> dict[str, list[str]]:
-        labels, used = self._labels(tagger), Counter(rows["tags"].explode().drop_nulls().to_list())
-        ids = [
-            *(tagger.tags if tagger else ()),
-            *(tag for tag, _ in used.most_common() if tag != NO_TAG),
-            *(labels.ids if labels else ()),
-        ]
-        ids = [id for id in dict.fromkeys(ids) if id not in _excluded(tagger)]
-        if labels is None:
-            return {id: [id] for id in ids}
-        return {
-            id: [*(labels.names_of(id) or [id]), *filter(None, [labels.notation_of(id)])]
-            for id in ids
-        }
+    @cached_property
+    def _labels(self) -> Labels | None:
+        return self.job.read_labels(self._given.tagger.labels if self._given else None)
 
-    def _labels(self, tagger: Tagger | None) -> Labels | None:
-        return self._job.labels or (tagger.labels if tagger else None)
-
-    def _corpus(self, reading: ReadOptions) -> Corpus:
-        corpus = firth.read(*self._job.inputs, **asdict(reading))
-        return self._given._read(corpus) if self._given else with_fields(corpus, ())
-
-    def _rows(self, reading: ReadOptions) -> tuple[pl.DataFrame, bool]:
-        """And whether they have ids of their own."""
-        corpus = self._corpus(reading)
-        rows = pl.concat([batch.drop("place") for batch in corpus.batches(keep_places=True)])
-        return rows, all(context.has_ids for context in latest_pass(corpus))
+    @cached_property
+    def _sheet(self) -> Sheet:
+        corpus = self.job.as_it_came()
+        *_, whole = sheets_of(self._given.reading(corpus) if self._given else corpus)
+        return whole
 
 
-def _unquoted(path: Path, column: str) -> Tagger:
-    """Those who review a file need not be allowed to read another that the tagger has learned."""
-    method, model = load_model(path, column)
-    return Tagger(method, model.unquoted(), column=column)
-
-
-def _excluded(tagger: Tagger | None) -> frozenset[str]:
-    return tagger._model.tags.excluded if tagger else frozenset()
-
-
-def _chances(found: list[Suggestion]) -> dict[str, float | None]:
-    return {each.tag: each.score if each.calibrated else None for each in found}
+def _figures(shares: Shares) -> dict[str, Any]:
+    """As many as a page can show. The tags that changed come first."""
+    room = max(_MOST_SHARES // max(len(shares.groups), 3), 1)
+    tags = list(dict.fromkeys([c.tag for c in shares.changes] + [s.tag for s in shares.overall]))
+    places = {tag: at for at, tag in enumerate(tags[:room])}
+    shown = sorted((each for each in shares if each.tag in places), key=lambda s: places[s.tag])
+    listed = [each.to_json() for each in shown[:_MOST_SHARES]]
+    cut = f"The table has all {len(tags):,} tags." * (len(shown) < len(shares))
+    is_flat = shares.grouped and shares.has_intervals and not shares.changes
+    flat = "No difference between the groups is beyond chance." * bool(is_flat)
+    return {
+        "overall": [] if shares.grouped else listed,
+        "grouped": listed if shares.grouped else [],
+        "per": shares.per,
+        "remarks": list(filter(None, [shares.basis, shares.advice, flat, cut])),
+        "changes": list(map(str, shares.changes[:_MOST_CHANGES])),
+    }

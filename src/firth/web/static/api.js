@@ -18,8 +18,8 @@ export const isTimeOut = (error) => error.name === "AbortError";
 export const call = async (path, options) => (await request(path, options)).content;
 
 /** By a request and not a link, since a link can't carry the token. */
-export async function download(path) {
-  const { response, content } = await request(path, { as: "blob", patience: Infinity }); // it may train first
+export async function download(path, query) {
+  const { response, content } = await request(path, { query, as: "blob", patience: Infinity }); // it may train first
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   element("a", { href: URL.createObjectURL(content), download: name }).click();
 }
@@ -33,8 +33,8 @@ async function request(path, options = {}) {
     if (token === sessionStorage.getItem(TOKEN)) await signIn(token && REFUSED);
     return request(path, options);
   }
-  if (NO_SERVER_BEHIND_PROXY.includes(response.status)) throw new Error(response.statusText);
   const described = response.headers.get("Content-Type") === "application/problem+json";
+  if (!described && NO_SERVER_BEHIND_PROXY.includes(response.status)) throw new Error(response.statusText);
   throw new Refusal(described ? JSON.parse(content).detail : content);
 }
 
@@ -45,7 +45,7 @@ async function exchange(path, token, { query, body, as = "json", patience = TIME
   try {
     const response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, {
       method: body ? "POST" : "GET",
-      body: body && JSON.stringify(body),
+      body: body instanceof Blob ? body : body && JSON.stringify(body),
       signal: stopper.signal,
       headers: {
         ...(body && { "Content-Type": "application/json" }),

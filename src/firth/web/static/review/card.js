@@ -1,15 +1,24 @@
-// One document under review: its tags to tick, and the words that speak for one of them.
+// One row under review: its tags to tick, and the words that speak for one of them.
 
 import { barCells, element, find, label, percent, tagName } from "../dom.js";
 import { evidenceRows } from "../evidence.js";
 import { LEAST_SHARE, Painter, highlightsOf, strongestOf } from "../highlights.js";
+import { STATES, namesOf, status } from "./shared.js";
 
-const dispute = (names) => `This row has changed since it was decided as ${names.join(", ")}.`;
+function remarksOn({ is_cut, state, own, disputed }, queue) {
+  return [
+    is_cut && "Only its start is shown.",
+    state === "disputed" && `This row has changed since it was decided as ${namesOf(disputed)}.`,
+    own.length && `${STATES[state]}: ${namesOf(own)}.`,
+    queue === "doubts" && "The scores and reasons are from a model that has not seen this row.",
+  ];
+}
 
 export class CardView {
   card = null;
+  /** Whether a person has ticked or unticked a tag. */
+  isTouched = false;
   #explained = 0;
-  #touched = false;
   #painters = { title: new Painter(), text: new Painter() };
 
   constructor() {
@@ -20,28 +29,48 @@ export class CardView {
     return this.card?.tags.filter(({ chosen }) => chosen) ?? [];
   }
 
-  show(card) {
+  show(card, queue) {
     this.card = card;
     this.#explained = 0;
-    this.#touched = false;
+    this.isTouched = false;
     find("#document").hidden = find("#choice").hidden = !card;
     if (!card) return;
-    find("#document-id").textContent = `Document ${card.id}`;
-    const remarks = [card.is_cut && "Only its start is shown.", card.disputed && dispute(card.disputed)];
-    find("#about").textContent = [...card.fields, ...remarks.filter(Boolean)].join(" · ");
+    const place = element("span", { className: "note" }, card.id_column ? ` · ${card.place}` : "");
+    find("#document-id").replaceChildren(`${card.id_column} ${card.name}`.trim(), place);
+    const cell = ([name, text]) => element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, text));
+    find("#cells").replaceChildren(...card.cells.map(cell));
+    find("#about").textContent = remarksOn(card, queue).filter(Boolean).join(" ");
+    find("#tags").scrollTop = 0;
     for (const field of ["title", "text"]) find(`#${field}`).replaceChildren(new Text(card[field]));
     find("#content").scrollTop = 0;
     this.#draw();
+    // On a phone, the tags lie over the lower part of the screen.
+    const [text, tags] = ["#content", "#choice"].map((part) => find(part).getBoundingClientRect());
+    const isCovered = tags.left < text.right && tags.top < text.bottom;
+    if (text.top < 0 || isCovered) find("#document").scrollIntoView({ behavior: "instant" });
   }
 
-  /** Where documents have one tag, the first tick takes the place of the one that was offered. */
+  /** For a card that came before there was a tagger. No tag moves, and a person's ticks stay. */
+  suggest(found) {
+    const { tags } = this.card;
+    for (const own of found) {
+      const listed = tags.find(({ tag }) => tag === own.tag);
+      if (this.isTouched || this.card.own.length) own.chosen = !!listed?.chosen;
+      if (listed) Object.assign(listed, own);
+      else tags.push(own);
+    }
+    if (!this.isTouched) this.#explained = Math.max(tags.findIndex(({ tag }) => tag === found[0]?.tag), 0);
+    this.#draw();
+  }
+
+  /** Where a row has one tag, its number always chooses it. */
   toggle(at) {
     const tag = this.card?.tags[at];
     if (!tag) return;
-    const chosen = !tag.chosen;
-    if (this.card.one_each && !this.#touched) for (const each of this.card.tags) each.chosen = false;
+    const chosen = !status.several || !tag.chosen;
+    if (!status.several) for (const each of this.card.tags) each.chosen = false;
     tag.chosen = chosen;
-    this.#touched = true;
+    this.isTouched = true;
     this.#explained = at;
     this.#draw();
   }
@@ -82,6 +111,7 @@ export class CardView {
   #row(own, at) {
     const { tag, score, chosen } = own;
     const name = tagName(own, this.card.tags);
+    if (own.remark) name.append(" ", element("small", { className: "chip" }, own.remark));
     const box = element("input", { type: "checkbox", value: at, checked: chosen });
     const key = element(at < 9 ? "kbd" : "span", { ariaHidden: true }, at < 9 ? at + 1 : "");
     const cells = score === null ? [name] : barCells(name, score, percent(score));

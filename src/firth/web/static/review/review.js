@@ -1,146 +1,106 @@
-// The review: asks for documents, sends decisions, and shows each only once it is saved.
+// The review's frame: which view shows, how far the job has come, and what to do next.
 
-import { Refusal, call, download, reasonOf } from "../api.js";
-import { find, percent, say } from "../dom.js";
-import { keepChecking, whileWaiting } from "../following.js";
-import { CardView } from "./card.js";
-import { startSearch } from "./search.js";
+import { element, find, percent, say } from "../dom.js";
+import { keepChecking } from "../following.js";
+import * as check from "./check.js";
+import * as deck from "./deck.js";
+import * as decisions from "./decisions.js";
+import * as names from "./names.js";
+import * as open from "./open.js";
+import * as results from "./results.js";
+import * as rows from "./rows.js";
+import { STATES, count, counted, exactly, get, sayProblem, status, takeStatus } from "./shared.js";
+import * as tag from "./tag.js";
+import * as themes from "./themes.js";
 
 const POLL = 1000;
-const WAITING = {
-  untagged: ["Choosing the next documents…", "Nothing is left to tag."],
-  doubts: ["Checking each tag against the other documents…", "No tag seems wrong."],
-};
+// Each has `enter(...parts of the address)`. Its `refresh()` returns true to be called again soon.
+const VIEWS = { open, themes, tag, rows, row: deck.single, decisions, names, check, results };
+const STEP_OF = { row: "rows", decisions: "rows", names: "rows" };
 
-const tab = Math.random().toString(36).slice(2);
-const view = new CardView();
-const history = [];
-let queue = "untagged";
-let busy = false;
+let [name, parts] = ["", []];
+let shownStamp = null;
+let isHurried = true;
 
-const count = (number) => number.toLocaleString("en");
-
-function showStatus(status) {
-  const { rows, tagged, automated, promised, precision, learned, trouble } = status;
-  say("#name", status.name);
-  say("#tagged", rows ? `${count(tagged)} of ${count(rows)} rows are done.` : "");
-  Object.assign(find("progress"), { max: rows || 1, value: tagged });
-  const share = automated ? percent(automated) : "None";
-  const doubt = automated && !promised ? ", though on too few examples to promise it" : "";
-  const outlook = `${share} of the rest could be accepted unread at ${+(100 * precision).toFixed(1)}% right${doubt}.`;
-  say("#automated", automated === null ? "" : outlook);
-  const idle = learned ? `It has learned from ${count(learned)}.` : "";
-  say("#learning", trouble || (status.is_learning ? "Learning…" : idle));
+function showStatus() {
+  say("#name", status.name ?? "");
+  say("#setback", status.trouble ?? "");
+  find("#progress").hidden = !status.stamp;
+  for (const link of find("#steps").children) link.ariaDisabled = !status.stamp && link.hash !== "#open";
+  if (!status.stamp) return;
+  const { states, estimate, advice } = status;
+  const kinds = ["given", "read", "checked", "bulk"].filter((kind) => states[kind]);
+  const done = kinds.reduce((sum, kind) => sum + states[kind], 0);
+  const others = [states.bulk && `${count(states.bulk)} of them in bulk`, states.skipped && `${count(states.skipped)} skipped`];
+  const tagged = `${count(done)} of ${count(status.rows)} rows are done`;
+  say("#tagged", status.is_whole ? `${[tagged, ...others.filter(Boolean)].join(", ")}.` : "Reading the file…");
+  say("#learning", status.is_learning && status.tags ? "Learning…" : status.learned ? `It has learned from ${count(status.learned)}.` : "");
+  find("#meter").replaceChildren(
+    ...kinds.map((kind) => {
+      const part = element("span", { className: kind, title: `${STATES[kind]}: ${count(states[kind])}` });
+      part.style.setProperty("--share", states[kind] / status.rows);
+      return part;
+    }),
+  );
+  const right = `at ${exactly(status.precision)} right`;
+  const again = `It measures again after ${counted(status.rows_needed, "more row")}.`;
+  const outlook =
+    estimate === null
+      ? `firth needs about ${counted(status.rows_needed, "more tagged row")} to tell how much it could tag by itself.`
+      : `${estimate ? `About ${percent(estimate)}` : "So far, none"} of the rest could be accepted unread, ${right}. ${again}`;
+  say("#automated", !status.checked && (states.untagged > status.rows_needed || (states.untagged && estimate !== null)) ? outlook : "");
+  find("#advised").hash = advice.view;
+  say("#advised", advice.what);
+  say("#why", advice.why);
 }
 
-function show({ card, status }) {
-  showStatus(status);
-  view.show(card);
-  const working = queue === "doubts" ? status.is_auditing : status.is_learning;
-  Object.assign(find("#waiting"), { hidden: !!card, textContent: WAITING[queue][working ? 0 : 1] });
-  find("#undo").disabled = !history.length;
+async function showCommands() {
+  const box = find("#commands");
+  box.hidden = !status.stamp;
+  if (box.hidden || !box.open) return;
+  const view = parts[0] === "doubts" ? "doubts" : (STEP_OF[name] ?? name);
+  const asked = { view, tag: name === "tag" ? (parts[1] ?? "") : "", by: find("#by").value };
+  say("#commands pre", (await get("commands", asked)).results.join("\n"));
 }
 
-/** One request at a time, so that a key that is held down can't decide a document unseen. */
-async function send(path, body, done = () => {}) {
-  if (busy) return;
-  busy = true;
-  try {
-    const reply = await whileWaiting(find("#tags"), call(path, { body: { tab, queue, ...body } }));
-    done(reply);
-    say("#problem", "");
-    show(reply);
-  } finally {
-    busy = false;
+function route() {
+  [name, ...parts] = location.hash.slice(1).split("/").map(decodeURIComponent);
+  if (!status.stamp) name = "open";
+  if (!Object.hasOwn(VIEWS, name)) {
+    [name, ...parts] = (status.seen || status.tags || status.learned ? "tag" : "open").split("/");
+    history.replaceState(null, "", `#${name}`);
   }
-}
-
-/** A server that is only slow may still save what the page has stopped waiting for. */
-function sayUnsaved(error) {
-  const unknown = "That may not be saved: the server doesn't answer. Do it again once it is back.";
-  say("#problem", error instanceof Refusal ? `Not saved. ${error.message}` : unknown);
-}
-
-const sayReason = (error) => say("#problem", reasonOf(error));
-
-function decide(tags) {
-  if (!view.card) return;
-  const { token, id } = view.card;
-  const what = tags ? `Saved ${id}: ${tags.map(({ label }) => label).join(", ") || "no tag"}.` : `Skipped ${id}.`;
-  send("api/decide", { token, tags: tags && tags.map(({ tag }) => tag) }, ({ number }) => {
-    history.push({ number, id });
-    say("#saved", what);
-  }).catch(sayUnsaved);
-}
-
-function accept() {
-  if (view.chosen.length) decide(view.chosen);
-  else if (view.card) say("#problem", "No tag is ticked. Tick one, press / to find one, or press N if none fits.");
-}
-
-function undo() {
-  if (!history.length) return;
-  const done = () => say("#saved", `Undid ${history.pop().id}.`);
-  send("api/undo", { number: history.at(-1).number }, done).catch(sayUnsaved);
-}
-
-function onKey(event) {
-  const { key, target } = event;
-  if (event.defaultPrevented || event.altKey || target.matches("input:not([type=checkbox])")) return;
-  if (event.ctrlKey || event.metaKey) return key === "z" && undo();
-  // A button that was reached by Tab keeps its own Enter.
-  if (key === "Enter" && target.matches("button")) return;
-  const action = /^[1-9]$/.test(key)
-    ? () => view.toggle(key - 1)
-    : {
-        enter: accept,
-        n: () => decide([]),
-        s: () => decide(null),
-        u: undo,
-        "/": () => find("#search").focus(),
-        arrowup: () => view.move(-1),
-        arrowdown: () => view.move(1),
-      }[key.toLowerCase()];
-  if (!action) return;
-  event.preventDefault();
-  if (!event.repeat) action();
-}
-
-function onClick({ target, detail }) {
-  const button = target.closest("button");
-  if (!button || button.closest("#sign-in")) return;
-  if (detail) button.blur(); // so that Enter accepts after a click
-  const actions = { accept, undo, none: () => decide([]), skip: () => decide(null) };
-  actions[button.id]?.();
-  if (button.dataset.queue && !busy) {
-    queue = button.dataset.queue;
-    for (const each of document.querySelectorAll("nav button")) each.ariaPressed = each === button;
-    send("api/next").catch(sayReason);
+  shownStamp = status.stamp;
+  document.body.dataset.view = name;
+  for (const view of document.querySelectorAll(".view")) view.hidden = !view.dataset.views.split(" ").includes(name);
+  for (const link of document.querySelectorAll("nav a")) {
+    const own = link.closest("#steps") ? (STEP_OF[name] ?? name) : [name, ...parts.slice(0, 1)].join("/");
+    link.ariaCurrent = link.hash === `#${own}` ? "page" : null;
   }
-  if (button.dataset.download) {
-    button.disabled = true;
-    download(`api/download/${button.dataset.download}`)
-      .catch(sayReason)
-      .finally(() => (button.disabled = false));
-  }
+  deck.leave();
+  VIEWS[name].enter(...parts);
 }
 
-/** The first document is shown at once, and its suggestions come when there is a tagger. */
-async function addSuggestions() {
-  const { card } = view;
-  if (!card || card.tags.length) return;
-  const latest = await call(`api/card?token=${card.token}`).catch(() => card);
-  if (latest.tags.length && view.card === card && !card.tags.length) view.show(latest);
+async function refresh() {
+  isHurried = await VIEWS[name].refresh();
+  await showCommands();
 }
 
-async function check() {
-  if (view.card) showStatus(await call("api/status"));
-  else await send("api/next");
-  await addSuggestions();
+async function poll() {
+  takeStatus({ stamp: null, trouble: "", ...(await get("status")) });
+  if (!name || status.stamp !== shownStamp) route();
   find("main").hidden = false;
+  await refresh();
 }
 
-startSearch((tag) => view.add(tag));
-document.addEventListener("keydown", onKey);
-document.addEventListener("click", onClick);
-keepChecking(check, () => (view.card ? POLL : POLL / 4));
+document.addEventListener("status", showStatus);
+document.addEventListener("reopened", () => poll().catch(() => {}));
+find("#commands").addEventListener("toggle", () => showCommands().catch(() => {}));
+window.addEventListener("hashchange", () => {
+  sayProblem("");
+  document.activeElement.closest("a")?.blur(); // so that Enter accepts
+  scrollTo({ top: 0, behavior: "instant" });
+  route();
+  refresh().catch(() => {}); // the next poll says what is wrong
+});
+keepChecking(poll, () => (isHurried ? POLL / 4 : POLL));

@@ -1,0 +1,73 @@
+"""Which row a tab gets next, in each of the queues."""
+
+from collections.abc import Iterable
+from itertools import chain
+from time import monotonic
+from typing import Any, Literal
+
+import numpy as np
+
+from firth.tagging import Finding
+from firth.web.review.ledger import Ledger, State
+
+Queue = Literal["useful", "likeliest", "doubts", "skipped", "check"]
+
+_LEASE_SECONDS = 600  # for so long, a row that one tab shows goes to another only as the last
+
+
+class Queues:
+    """The learner fills the lists from time to time. What has been decided since is passed over."""
+
+    def __init__(self) -> None:
+        self.useful: list[int] = []
+        self.searches: dict[str, dict[str, Any]] = {}
+        """For each tag that is sought, the `next` rows and how far the search has come."""
+        self.sought: set[str] = set()
+        """The tags whose searches are to be brought up to date."""
+        self.settled: set[int] = set()
+        """The doubts that a person has answered."""
+        self.doubts: dict[int, Finding] = {}
+        self.audited = 0
+        """The newest decision that the doubts allow for."""
+        self.tickets: dict[int, str] = {}
+        """The rows of the random sample, in the order of their drawing."""
+        self._leases: dict[str, tuple[int, float]] = {}
+
+    def next(self, ledger: Ledger, queue: Queue, tag: str, tab: str) -> int | None:
+        self._leases.pop(tab, None)
+        leased = {row for row, until in self._leases.values() if until > monotonic()}
+        taken = None
+        for row in self.waiting(ledger, queue, tag):
+            if row not in leased:
+                taken = row
+                break
+            taken = row if taken is None else taken
+        self._leases[tab] = -1 if taken is None else taken, monotonic() + _LEASE_SECONDS
+        return taken
+
+    def waiting(self, ledger: Ledger, queue: Queue, tag: str = "") -> Iterable[int]:
+        states = ledger.states
+        if queue == "check":
+            return (
+                row for row in self.tickets if row not in ledger.drawn and states[row] < State.READ
+            )
+        if queue == "doubts":
+            return (row for row in self.doubts if ledger.versions[row] <= self.audited)
+        if queue == "skipped":  # one that is skipped again goes to the end
+            skipped = ledger.where(State.SKIPPED)
+            return map(int, skipped[np.argsort(ledger.versions[skipped], kind="stable")])
+        if queue == "likeliest":
+            listed = self.searches.get(tag, {}).get("next", [])
+            return (row for row in listed if states[row] in (State.UNTAGGED, State.BULK))
+        # A row of the sample should first be seen without its suggestion.
+        rows = chain(self.useful, _shuffled(ledger))
+        untagged = (
+            row for row in rows if states[row] == State.UNTAGGED and row not in self.tickets
+        )
+        return chain(map(int, ledger.where(State.DISPUTED)), untagged)
+
+
+def _shuffled(ledger: Ledger) -> Iterable[int]:
+    """A file may be sorted by its topics."""
+    order = np.random.default_rng(0).permutation(len(ledger.states))
+    yield from map(int, order[ledger.states[order] == State.UNTAGGED])
