@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: check demo docs test
+.PHONY: check demo docs review test
 
 demo: .venv/installed
 	$(BIN)/firth demo
+
+review: .venv/installed
+	$(BIN)/firth review
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build
