@@ -7,7 +7,7 @@ A *record* is a dataclass or a named tuple. A public call that returns a list of
 import dataclasses
 import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ParamSpec, SupportsIndex, TypeVar, get_args, overload
 
@@ -19,7 +19,7 @@ Row = TypeVar("Row")
 Arguments = ParamSpec("Arguments")
 
 # By hand, to fit a screen. A data frame has everything.
-_ROWS_SHOWN, _CHARACTERS_SHOWN, _VALUES_SHOWN = 50, 200, 3
+_ROWS_SHOWN, _CHARACTERS_SHOWN, _VALUES_SHOWN = 50, 400, 2
 # Or Jupyter would set the text between two dollar signs as a formula.
 _PAGE = '<div class="tex2jax_ignore mathjax_ignore">{}</div>'
 
@@ -63,7 +63,7 @@ class Result:
             for name, value in parts.items()
             if _shown(value) and not any(_tables_in({name: value}))
         }
-        page = [_html([], ([name, value] for name, value in figures.items()))] if figures else []
+        page = [_html([], [list(figures), list(figures.values())])] if figures else []
         if not (rows and rows[0] is self):
             page.insert(0, rows._html())
         for name, table in tables.items():
@@ -122,7 +122,7 @@ class Table(list[Row], Result):
         if self:
             columns = {name: own for name, own in columns.items() if any(map(_shown, own))}
         more = f"<p>The first {_ROWS_SHOWN} of {len(self):,}.</p>" * (len(self) > _ROWS_SHOWN)
-        return _html(list(columns), zip(*columns.values(), strict=True)) + more
+        return _html(list(columns), list(columns.values())) + more
 
 
 def tabled(call: Callable[Arguments, list[Row]]) -> Callable[Arguments, Table[Row]]:
@@ -193,16 +193,19 @@ def _tables_in(parts: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
             yield from _tables_in({f"{name}[{at}]": own for at, own in enumerate(value)})
 
 
-def _html(headings: list[str], rows: Iterable[Iterable[Any]]) -> str:
-    def cell(value: Any) -> str:
+def _html(headings: list[str], columns: list[list[Any]]) -> str:
+    def cell(kind: str, value: Any, right: bool) -> str:
         text = _shown(value)
         text = text if len(text) <= _CHARACTERS_SHOWN else text[:_CHARACTERS_SHOWN] + "…"
-        side = "right" if isinstance(value, int | float) else "left"
-        return f'<td style="text-align: {side}">{html.escape(text)}</td>'
+        side = "right" if right else "left"
+        return f'<{kind} style="text-align: {side}">{html.escape(text)}</{kind}>'
 
-    head = "".join(f"<th>{html.escape(name)}</th>" for name in headings)
-    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    def line(kind: str, values: Iterable[Any]) -> str:
+        return f"<tr>{''.join(map(partial(cell, kind), values, numeric))}</tr>"
+
+    numeric = [all(isinstance(value, int | float | None) for value in own) for own in columns]
+    body = "".join(line("td", row) for row in zip(*columns, strict=True))
+    return f"<table><thead>{line('th', headings)}</thead><tbody>{body}</tbody></table>"
 
 
 def _shown(value: Any) -> str:
