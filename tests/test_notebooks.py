@@ -84,6 +84,7 @@ def results(tmp_path_factory):
         "analogies": vectors.evaluate_analogies(folder / "analogies"),
         "pairs": vectors.evaluate_pairs(folder / "pairs"),
         "compare": firth.vectors.compare(vectors, vectors),
+        "trend": firth.vectors.trend(documents, "tea", by="year"),
         "search": firth.Search(documents, vector_weight=0).find("tea"),
     }
 
