@@ -19,7 +19,7 @@ _KEYS = {"\n": "\ue007"}
 _USABLE = """(selector) => {
     const found = document.querySelector(selector);
     found?.scrollIntoView({ block: "center", behavior: "instant" });
-    return !!found?.checkVisibility() && !found.disabled && !found.ariaDisabled;
+    return !!found?.checkVisibility() && !found.disabled && found.ariaDisabled !== "true";
 }"""
 
 

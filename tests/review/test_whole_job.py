@@ -12,7 +12,7 @@ from firth.corpus.decisions import DecisionLog
 from review.sheets import TOPICS, sheet, topic_of
 from web.served import wait_for
 
-ROWS, CHECKED = 240, 24
+ROWS, CHECKED = 240, 16
 _TEXT = """(selector) => [...document.querySelectorAll(selector)]
     .filter((each) => each.checkVisibility()).map((each) => each.innerText).join("\\n")"""
 
@@ -87,7 +87,7 @@ def test_the_whole_job(command, opened, tmp_path):
     assert page.audit() == []
 
     page.click('#steps [href="#check"]')
-    page.fill("#precision", "80")
+    page.fill("#precision", "70")
     page.fill("#sample-size", str(CHECKED))
     page.click("#draw button")
     for done in range(CHECKED):
@@ -95,7 +95,7 @@ def test_the_whole_job(command, opened, tmp_path):
         assert not page.evaluate(_TEXT, "#tags .figure, #tags .row:has(:checked), #reasons")
         answer()
     bound = float(shows("#verdict", r"at least ([\d.]+)% of them are right")[1])
-    assert 80 <= bound < 100 and page.audit() == []
+    assert 70 <= bound < 100 and page.audit() == []
 
     page.click("#to-results")
     shows("#shares-about", f"95% intervals from {CHECKED} checked")

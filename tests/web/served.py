@@ -48,9 +48,10 @@ def documents(topics=TOPICS):
 
 def wait_for(condition):
     deadline = time.monotonic() + 300  # a review's learner gives way to every other process
+    pause = 0.01
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(pause := min(1.5 * pause, 0.3))
 
 
 @contextmanager
