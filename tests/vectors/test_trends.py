@@ -233,3 +233,10 @@ def test_what_is_left_of_a_form_letter_is_no_finding():
     ]
     rows = _shuffled([*(row | {"title": ""} for row in posts(count=4000)), *replies])
     assert trend(rows, by="year").changes == []
+
+
+def test_of_many_categories_the_figure_has_those_that_stand_out():
+    rows = [{"text": row["text"], "shop": f"s{at % 50}"} for at, row in enumerate(posts())]
+    rows = [row | {"text": row["text"] + " zebra" * (row["shop"] == "s49")} for row in rows]
+    ticks = firth.report.word_trend(trend(rows, "zebra", by="shop")).layout.xaxis.ticktext
+    assert ticks[0] == "s49" and len(ticks) == 40

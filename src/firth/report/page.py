@@ -178,7 +178,8 @@ def _cell(cell: Cell) -> str:
     if isinstance(cell, Quote):
         text, start, end, source = cell
         before, marked, after = map(escaped, (text[:start], text[start:end], text[end:]))
-        return f"{before}<strong>{marked}</strong>{after}<small>{escaped(source)}</small>"
+        quoted = f"{before}<strong>{marked}</strong>{after}<small>{escaped(source)}</small>"
+        return f'<div class="quote">{quoted}</div>'
     if isinstance(cell, Term | Noted):
         return f"{_cell(cell[0])}<small>{escaped(cell[1])}</small>"
     if isinstance(cell, str):

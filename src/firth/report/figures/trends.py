@@ -9,7 +9,7 @@ from firth.report.text import label
 from firth.vectors import Change, Trend, TrendPoint
 from firth.vectors.comparison.trends.results import rate
 
-_MOST_TICKS, _MOST_CATEGORIES = 12, 40
+_MOST_TICKS, MOST_GROUPS = 12, 40
 _THIN = 0.1  # of a usual period's text: with less, the first and last ones are not drawn
 _BAND = "rgba(47, 125, 225, 0.15)"
 
@@ -30,8 +30,13 @@ def word_trend(trend: Trend, word: str | None = None) -> go.Figure:
     word = next(iter(trend.words), "") if word is None else word
     if word not in trend.words:
         raise FirthError(f"The trend doesn't follow {word!r}. Give one of its `words`.")
-    drawn = drawn_groups(trend)
+    drawn, changes = drawn_groups(trend), [each for each in trend.changes if each.word == word]
     points = [each for each in trend.points if each.word == word and each.group in drawn]
+    if not trend.is_ordered and len(points) > MOST_GROUPS:  # more could not be labelled
+        named = {group for each in changes for group in each.groups}
+        points.sort(key=lambda each: (each.group not in named, -each.low))
+        points = points[:MOST_GROUPS]
+        drawn = [each.group for each in points]
     places, hovers = list(range(len(points))), list(map(_hover, points))
     low, rates, high = np.array([(each.low, each.per_million, each.high) for each in points]).T
     traces: list[style.Spec] = [
@@ -49,7 +54,7 @@ def word_trend(trend: Trend, word: str | None = None) -> go.Figure:
     else:
         margins = style.numbers([rates - low, high - rates])
         traces[0]["error_y"] = style.error_bars(*margins)["error_x"]
-    step = -(-len(points) // (_MOST_TICKS if trend.is_ordered else _MOST_CATEGORIES))
+    step = -(-len(points) // (_MOST_TICKS if trend.is_ordered else MOST_GROUPS))
     ticks = {"tickvals": places[::step], "ticktext": style.axis_labels(drawn[::step])}
     # A small group's interval would flatten all the rest, so it may go on beyond the edge.
     top = 1.05 * min(high.max(), max(2 * rates.max(), np.median(high)))
@@ -57,7 +62,6 @@ def word_trend(trend: Trend, word: str | None = None) -> go.Figure:
         "xaxis": ticks | {"range": [-0.5, len(points) - 0.5], "showgrid": False, "zeroline": False},
         "yaxis": style.titled("Per million words") | {"range": [-0.03 * top, top]},
     }
-    changes = [each for each in trend.changes if each.word == word]
     traces += [_levels(each, drawn) for each in changes if each.kind in ("rose", "fell")]
     layout["showlegend"] = True
     if any(each.distance is not None for each in points):
@@ -80,7 +84,7 @@ def word_trend(trend: Trend, word: str | None = None) -> go.Figure:
 def drawn_groups(trend: Trend) -> list[str]:
     """All categories; and of many periods, all but the thin ones at either end."""
     names, sizes = list(trend.tokens), np.array([*trend.tokens.values()])
-    if not trend.is_ordered or len(names) <= _MOST_CATEGORIES:
+    if not trend.is_ordered or len(names) <= MOST_GROUPS:
         return names
     usual = np.quantile(sizes, 0.5, weights=sizes, method="inverted_cdf")
     first, last = np.flatnonzero(sizes >= _THIN * usual)[[0, -1]]
@@ -105,9 +109,9 @@ def _levels(change: Change, drawn: list[str]) -> style.Spec:
 
 
 def _shift(change: Change, drawn: list[str], top: float) -> style.Spec:
-    before, after = (label(", ".join(near[:2]), 30) for near in change.neighbours)
+    before, after = (label("/".join(near[:2]), 30) for near in change.neighbours)
     return {
-        "name": f"its use shifted: from {before} to {after}",
+        "name": f"its use shifted: {before} → {after}",
         "mode": "lines",
         "x": [_turn(change, drawn)] * 2,
         "y": [0, top],

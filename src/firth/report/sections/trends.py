@@ -1,7 +1,7 @@
 """The report's section on words over the years, or over other groups."""
 
 from firth.report.cards import Card, Cell, Figures, Quote, Section, TableCard, Term
-from firth.report.figures.trends import drawn_groups, word_trend
+from firth.report.figures.trends import MOST_GROUPS, drawn_groups, word_trend
 from firth.text.concordance import Line
 from firth.vectors import Change, Trend, TrendPoint
 from firth.vectors.comparison.trends.results import HEADINGS, folded, rate
@@ -43,6 +43,8 @@ def trend_section(name: str, trend: Trend) -> Section:
     drawn = drawn_groups(trend)
     thin = f"The figures go from {drawn[0]} to {drawn[-1]}, as there is little text outside that."
     notes = [*trend.notes, *[thin] * (len(drawn) < len(trend.tokens))]
+    if len(drawn) > MOST_GROUPS and not trend.is_ordered:
+        notes.append(f"A figure has the {MOST_GROUPS} groups in which its word stands out most.")
     return Section("Trend", name, lead, facts, cards, notes, verdict=" ".join(trend.verdicts))
 
 
