@@ -68,7 +68,7 @@ class TrendOptions(StudyOptions):
 
     risk: ClassVar[float] = 0.05  # each word has several tests, which would leave little power
 
-    k: int = option(10, "With no word given, how many to list for each kind of change.", whole(1))
+    k: int = option(20, "With no word given, how many to list for each kind of change.", whole(1))
     min_count: int = option(
         10, "Test a word's use where it occurs this often on each side.", whole(1)
     )
