@@ -588,7 +588,7 @@ class Tagger:
         return [TagPmi(tag, pmi, together) for tag, (pmi, together, _) in ranked]
 
     def table(self, word: str, *, rank: WordRank = "evidence") -> dict[str, float]:
-        """Return `tags_of(word)` as a mapping from each tag to its PMI."""
+        """Return what `tags_of` gives for `word` and `rank`, as a mapping from tag to PMI."""
         return {each.tag: each.pmi for each in self.tags_of(word, rank=rank)}
 
     @classmethod
