@@ -12,6 +12,7 @@ import warnings
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -74,18 +75,22 @@ def starts(data, scratch):
     table(["starting from", *(f"{goal:.0%} right" for goal in GOALS)], rows)
 
 
+@cache
+def client():
+    return httpx2.Client(trust_env=False, timeout=60)
+
+
 class Tab:
     def __init__(self, line, name="a"):
         """`line` is the server's first."""
-        url = re.search(r"http\S+", line)[0] + "api/review/"
-        self.client = httpx2.Client(base_url=url, trust_env=False, timeout=60)
+        self.url = re.search(r"http\S+", line)[0] + "api/review/"
         self.own = {"tab": name, "stamp": self.get("status")["stamp"]}
 
     def get(self, path, **query):
-        return self.client.get(path, params=query).raise_for_status().json()
+        return client().get(self.url + path, params=query).raise_for_status().json()
 
     def post(self, path, **body):
-        return self.client.post(path, json=self.own | body).raise_for_status().json()
+        return client().post(self.url + path, json=self.own | body).raise_for_status().json()
 
     def decide(self, card, tags):
         return self.post("decide", row=card["row"], seen=card["seen"], tags=tags)
@@ -101,7 +106,14 @@ def kills(data, scratch):
     _, source = sets.splits(data, "banking", scratch)
     path, draw, saved, told = scratch / "killed.sqlite", Random(0), [], []
     context = multiprocessing.get_context("forkserver")  # which imports the server only once
-    context.set_forkserver_preload(["__main__", "firth.web.api.app", "firth.web.review.routes"])
+    slow = [
+        "httpx2",
+        "firth.cli",
+        "firth.web.api.app",
+        "firth.web.review.routes",
+        "firth.web.server",
+    ]
+    context.set_forkserver_preload(slow)
 
     def work(tab):
         with suppress(httpx2.TransportError):

@@ -11,9 +11,6 @@ from firth.errors import FirthError
 from firth.features.passages import Texts
 from firth.labels.themes import Theme
 from firth.tagging.method import Setup
-from firth.tagging.themes.describing import named
-from firth.tagging.themes.discovering import taught
-from firth.tagging.themes.finding import halves
 
 
 def renamed(themes: Sequence[Theme], names: Mapping[str, str]) -> list[Theme]:
@@ -27,6 +24,11 @@ def renamed(themes: Sequence[Theme], names: Mapping[str, str]) -> list[Theme]:
 
 def split(themes: Sequence[Theme], name: str, rows: pl.DataFrame, setup: Setup) -> list[Theme]:
     """With two themes in place of this one. `rows` is a batch that has its documents."""
+    # These load scikit-learn, which a page that only renames does without.
+    from firth.tagging.themes.describing import named
+    from firth.tagging.themes.discovering import taught
+    from firth.tagging.themes.finding import halves
+
     at = [theme.name for theme in themes].index(name)
     own = rows.filter(pl.col("id").is_in(themes[at].ids))
     if len((found := halves(Texts.of(own), setup)).steadiness) < 2:
