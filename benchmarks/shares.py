@@ -45,8 +45,8 @@ class Scored:
 
     def tally(self, drawn, groups=None):
         groups = np.zeros(self.size, int) if groups is None else groups
-        is_drawn = np.isin(np.arange(self.size), drawn)
-        rows = Rows(groups, is_drawn, np.ones(self.size, bool), is_drawn)
+        is_drawn, every = np.isin(np.arange(self.size), drawn), np.ones(self.size, bool)
+        rows = Rows(groups, is_drawn, every, is_drawn, every)
         known = Pairs(*(each[is_drawn[self.true.rows]] for each in self.true))
         shape = groups.max() + 1, len(self.places)
         return Tally.of(rows, self.scored, self.scores, known, shape)

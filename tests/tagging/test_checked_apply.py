@@ -162,3 +162,14 @@ def test_a_sample_proves_themes_under_the_names_of_a_tag_map(tmp_path):
     assert not themes.apply(corpus, output=tmp_path / "out.csv").promised
     result = themes.apply(corpus, checked=checked, output=tmp_path / "out.csv")
     assert result.promised and set(result.per_tag) == {"tea", "bread", "stars"}
+
+
+def test_a_sample_that_was_split_off_proves_the_same_as_one_that_was_left_in(tagger, tmp_path):
+    true = numbered(TRUE)
+    inside, rows, _ = applied(tagger, true, true[::4], tmp_path)
+    rest = [row for at, row in enumerate(true) if at % 4]
+    apart, own, right = applied(tagger, rest, true[::4], tmp_path)
+    assert (apart.checked, apart.kept, len(own)) == (225, 0, 675) and apart.accept
+    assert (apart.accept, apart.precision_bound) == (inside.accept, inside.precision_bound)
+    assert [r["decision"] for r in own] == [r["decision"] for r in rows if r["decision"] != "kept"]
+    assert right >= apart.precision_bound

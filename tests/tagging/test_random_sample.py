@@ -125,6 +125,8 @@ def test_a_sheet_is_read_as_people_save_it(tagger, sheet):
     rows = sorted(rows + rows[:3], key=lambda row: row["tags"])
     found, _ = sample_of(tagger, ROWS[::-1], save(sheet, rows, delimiter=";"))
     assert found.rows.drop("row").equals(clean.rows.drop("row"))
+    no_text = [{name: row[name] for name in ("tags", "firth_drawn")} for row in rows]
+    assert sample_of(tagger, ROWS, save(sheet, no_text))[0].rows.equals(clean.rows)
 
 
 def test_no_tag_fits_and_slips_are_told_apart(tagger, sheet):
@@ -137,6 +139,15 @@ def test_no_tag_fits_and_slips_are_told_apart(tagger, sheet):
     assert "'beeer' (or 'beer'?), 'wine'" in notes
     with pytest.raises(FirthError, match="twice, with other tags"):
         sample_of(tagger, ROWS, save(sheet, [*rows, rows[0] | {"tags": "tea"}]))
+
+
+def test_a_new_topic_is_one_tag_however_it_is_typed(tagger, sheet):
+    rows = rows_in(sheet)
+    for at, typed in enumerate(["red wine", "Red Wine", "red_wine"]):
+        rows[at]["tags"] = typed
+    found, _ = sample_of(tagger, ROWS, save(sheet, rows))
+    [first, *others] = found.rows["tags"][:3].to_list()
+    assert len(first) == 1 and others == [first, first]
 
 
 def test_rows_that_were_left_blank_or_deleted_stay_in_the_sample(tagger, sheet):
@@ -177,11 +188,32 @@ def test_any_tagged_file_of_the_inputs_rows_is_a_sample(tagger):
     assert found.rows["text"].to_list() == [row["text"] for row in checked]
     found, _ = sample_of(tagger, TRUE[:100] + ROWS[100:], checked)
     assert found.rows["row"].min() >= 100 and found.stands_for.sum() == 500
-    with pytest.raises(FirthError, match="stands only for the rows"):
-        sample_of(tagger, ROWS, documents(80, 2))
+    with pytest.raises(FirthError, match="or wholly apart"):
+        sample_of(tagger, ROWS[:300], checked)
     hard = set(ids(tagger.next(ROWS, n=50)))
     with pytest.raises(FirthError, match="no random sample"):
         sample_of(tagger, ROWS, [row for row in TRUE if row["id"] in hard])
+
+
+def test_a_sample_may_be_kept_apart_even_if_the_input_has_copies_of_some_rows(tagger):
+    true = [*TRUE, *({**TRUE[0], "id": f"copy {at}"} for at in range(400))]
+    random.Random(0).shuffle(true)
+    rest = [{"text": row["text"]} for row in true[100:]]
+    found, notes = sample_of(tagger, rest, true[:100])
+    assert found.rows["row"].to_list() == list(range(900, 1000)) and not found.is_doubtful
+    assert found.known[:900].count() == 0 and "only if it was split off" in notes
+    with pytest.raises(FirthError, match="has learned from these rows"):
+        sample_of(tagger, ROWS, TRAINING)
+    others = [{"text": "z" * (at + 3), "tags": "tea"} for at in range(80)]
+    with pytest.raises(FirthError, match="no random sample"):
+        sample_of(tagger, ROWS, others)
+
+
+def test_an_answer_goes_to_any_of_its_copies_and_not_to_the_first(tagger):
+    checked = [{"text": r["text"], "tags": r["tags"]} for r in [TRUE[0]] * 60 + TRUE[5::10]]
+    rows = [{"id": f"r{at}", "text": r["text"]} for at, r in enumerate([TRUE[0]] * 600 + TRUE[1:])]
+    found, _ = sample_of(tagger, rows, checked)
+    assert 20 < (found.rows["row"] < 300).sum() < 40
 
 
 def test_the_first_rows_of_a_file_are_a_doubtful_sample(tagger):
@@ -190,9 +222,19 @@ def test_the_first_rows_of_a_file_are_a_doubtful_sample(tagger):
     assert not sample_of(tagger, ROWS, TRUE[::6])[0].is_doubtful
 
 
-def test_shares_warn_of_what_was_learned_after_the_draw(tagger, sheet):
-    with pytest.warns(UserWarning, match="learned more since"):
-        tagger.update(documents(20, 3)).shares(ROWS, checked=sheet)
+def test_shares_rest_on_the_sample_alone_if_other_rows_were_learned_after_the_draw(tagger, sheet):
+    def limits(own):
+        return sorted((e.tag, e.low, e.high) for e in own.shares(ROWS, checked=sheet))
+
+    drawn = {row["id"] for row in rows_in(sheet)}
+    others = [row for row in TRUE if row["id"] not in drawn]
+    with pytest.warns(UserWarning, match="sample alone"):
+        some, many = (limits(tagger.update(others[:n])) for n in (20, 300))
+    assert some == many
+    with collected_notes() as notes:
+        assert some != limits(tagger.update(others[:3]))
+        assert some != limits(tagger.update(documents(20, 3)))
+    assert not notes
 
 
 @pytest.mark.filterwarnings("ignore:.*have no tags")
@@ -215,15 +257,26 @@ def test_only_random_decisions_count(tagger, tmp_path):
     found, _ = sample_of(tagger, ROWS, path)
     assert (found.checked, found.unanswered, found.known.count()) == (59, 1, 109)
 
-    every = Tagger.train(read(ROWS, decisions=path), tagged_only=True)
+    every = Tagger.train(read(ROWS, decisions=path, without_sample=False), tagged_only=True)
     origins = every._model.held_out.origins.tolist()
     assert (origins.count(Origin.GIVEN), origins.count(Origin.PICKED)) == (59, 50)
     assert every._model.held_out.checked == 109 and Origin.BULK in origins
     assert Origin.BULK not in every._model.held_out.representative().origins
     with pytest.raises(FirthError, match="has learned from these rows"):
         sample_of(every, ROWS, path)
-    rest = Tagger.train(read(ROWS, decisions=path, without_sample=True), tagged_only=True)
+    with pytest.warns(UserWarning, match="random sample of 60 decisions"):
+        rest = Tagger.train(read(ROWS, decisions=path))
     assert sample_of(rest, ROWS, path)[0].checked == 59
+
+
+def test_an_update_learns_the_sample_only_if_told_to(run, tagger, tmp_path):
+    tagger.save(model := tmp_path / "model.firth")
+    log = DecisionLog(path := tmp_path / "d.sqlite", create=True)
+    decide(log, tagger.next(ROWS, random=True, n=30))
+    log.add(Decision("tag", text=r["text"], tags=tuple(r["tags"])) for r in documents(10, 2))
+    for flags, learned in {(): 210, ("--with-sample",): 240}.items():
+        run("tags", "update", model, "--decisions", path, *flags, "-o", tmp_path / "new.firth")
+        assert Tagger.load(tmp_path / "new.firth")._model.tags.documents == learned
 
 
 @pytest.mark.parametrize("how", [{}, {"forget_documents": True}, {"method": "pmi"}])

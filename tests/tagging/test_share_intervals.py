@@ -11,7 +11,8 @@ from firth.tagging.shares.tally import Pairs, Rows, Tally
 
 def tally_of(scores, true, drawn, groups):
     is_drawn = np.isin(np.arange(len(true)), drawn)
-    rows = Rows(groups, is_drawn, np.ones(len(true), bool), is_drawn)
+    every = np.ones(len(true), bool)
+    rows = Rows(groups, is_drawn, every, is_drawn, every)
     scored, known = Pairs(*scores.nonzero()), Pairs(*(true & is_drawn[:, None]).nonzero())
     return Tally.of(rows, scored, scores[scored], known, (groups.max() + 1, true.shape[1]))
 

@@ -62,6 +62,31 @@ def test_the_sample_corrects_the_model(tagger, truth):
     assert [each.share for each in checked] == sorted((e.share for e in checked), reverse=True)
 
 
+@pytest.mark.filterwarnings("ignore:.*split off")
+def test_a_sample_that_was_split_off_gives_the_shares_of_the_rest(tagger, truth, by_month):
+    rest, sample = untagged(truth[600:]), truth[:600]
+    found = tagger.shares(rest, checked=sample, by="sent")
+    assert (found.rows, found.checked, found.tagged, found.is_apart) == (2_400, 600, 0, True)
+    assert sum(each.count for each in found.overall) == pytest.approx(2_400, abs=4)
+    assert "more" not in found.basis and sum(found.groups.values()) == 2_400
+    whole, own = {each.tag: each for each in by_month.overall}, counts_of(sample)
+    for each in found.overall:
+        limits = whole[each.tag].count_low, whole[each.tag].count_high
+        assert (each.count_low + own[each.tag], each.count_high + own[each.tag]) == limits
+    assert (found.changes[0].tag, found.changes[0].kind) == ("0", "rose")
+
+    south = tagger.shares(firth.read(rest, where="shop=<b>South</b>"), checked=sample)
+    assert south.checked == sum("South" in row["shop"] for row in sample)
+    fewer = tagger.shares([r for r in rest if "South" not in r["shop"]], checked=sample, by="shop")
+    assert len(fewer.groups) == 2 and fewer.checked == 600 - south.checked
+    with pytest.raises(FirthError, match="no field 'sent'"):
+        tagger.shares(
+            rest, checked=[{k: r[k] for k in ("text", "tags")} for r in sample], by="sent"
+        )
+    with pytest.raises(FirthError, match="that the input lacks"):
+        tagger.shares(rest, checked=[row | {"sent": "30/12/2030"} for row in sample], by="sent")
+
+
 def test_groups_have_their_own_shares_and_a_step_is_found(tagger, truth, by_month):
     assert list(by_month.groups) == [f"2031-{month:02}" for month in range(1, 13)]
     assert by_month.overall == list(tagger.shares(untagged(truth), checked=truth[:600]))

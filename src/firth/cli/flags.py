@@ -66,8 +66,9 @@ def _flag(field: Field[Any]) -> inspect.Parameter:
     # A choice arrives as any string, so that Python and the command refuse it in the same words.
     kind = (str | None if choices else field.type) if stated.flag is ... else stated.flag
     name = ("-" if len(field.name) == 1 else "--") + field.name.replace("_", "-")
+    opposite = name.replace("--without-", "--with-") if "without" in name else f"--no-{name[2:]}"
     flag = typer.Option(
-        f"{name}/--no-{name[2:]}" if kind == bool | None else name,
+        f"{name}/{opposite}" if kind == bool | None else name,
         help=stated.help,
         metavar=stated.metavar or "|".join(choices) or None,
         show_default=stated.shown or bool(field.default),

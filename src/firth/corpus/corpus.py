@@ -20,6 +20,7 @@ import polars as pl
 from firth.corpus.columns.fields import named_fields
 from firth.corpus.columns.records import reader_of
 from firth.corpus.context import ReadContext
+from firth.corpus.decisions.log import DecisionLog, drawn_among
 from firth.corpus.decisions.revisions import Revisions, Unrevised
 from firth.corpus.decisions.tickets import Ticket
 from firth.corpus.document import SCHEMA, Batches, Document
@@ -310,6 +311,11 @@ def with_fields(
     return own
 
 
+def with_features(corpus: Corpus, names: Sequence[str]) -> Corpus:
+    """The same reading, with other fields as features."""
+    return with_fields(corpus, names, corpus._known_tags, corpus._reading)
+
+
 def with_column(corpus: Corpus, name: str) -> Corpus:
     """The same documents with the tags of this one column, as far as they have it."""
     own = with_fields(corpus, corpus._wanted_fields, corpus._known_tags, corpus._reading)
@@ -324,6 +330,20 @@ def with_options(corpus: Corpus, **changes: Any) -> Corpus:
     for each in own._inputs:
         each.options = replace(each.options, **changes)
     return own
+
+
+def sparing_sample(corpus: Corpus) -> Corpus:
+    """For training, after which a sample could no longer check the tagger."""
+    own = options_of(corpus)
+    if not own.decisions or own.without_sample is not None:
+        return corpus
+    if not (drawn := {each.key for _, each in drawn_among(DecisionLog(own.decisions).all())}):
+        return corpus
+    warn(
+        f"Left out the random sample of {counted(len(drawn), 'decision')}, so that it can check "
+        "this tagger. To learn it instead, add --with-sample."
+    )
+    return with_options(corpus, without_sample=True)
 
 
 class _ReadFunction(Protocol[Keywords]):

@@ -179,9 +179,10 @@ class ReadOptions(Options):
         "FILE",
         Path | None,
     )
-    without_sample: bool = option(
-        False,
-        "With decisions, leave out those on the random sample, so that it can check the tagger.",
+    without_sample: bool | None = option(
+        None,
+        "With decisions, leave out those on the random sample. Training does so by default, so "
+        "that the sample can still check the tagger.",
         panel="Reading",
     )
     tag_separator: str | None = _option(
@@ -213,7 +214,7 @@ def flags_of(reading: ReadOptions) -> list[str]:
     """The arguments that give these options to a command."""
     arguments, usual = [], vars(ReadOptions())
     for name, value in vars(reading).items():
-        if value != usual[name]:
+        if value != usual[name] and value is not False:
             flag = "--" + name.replace("_", "-")
             for each in value if isinstance(value, list | tuple) else [value]:
                 arguments += [flag] if each is True else [flag, str(each)]

@@ -171,7 +171,7 @@ class Tagger:
         """
         if documents is None:
             return cls(options.method, train_from_names(options))
-        setup, read = setup_of(options), _read(documents)
+        setup, read = setup_of(options), _for_training(documents)
         if not (corpora := to_learn(read)):
             return cls._trained(read, options, setup)
         setups = setups_of(corpora, setup)
@@ -249,6 +249,7 @@ class Tagger:
             documents: Their new tags are learned too. Those that it knows are left out.
             {options}
         """
+        documents = _for_training(documents)
         if self.columns:
             return self._updated_columns(filled(self.columns, self._read(documents)), options)
         setup = update_setup(options, self._model)
@@ -717,3 +718,9 @@ def _read(
     from firth.corpus.corpus import with_fields
 
     return with_fields(firth.read(documents), fields, known_tags, reading)
+
+
+def _for_training(documents: "Documents") -> "firth.Corpus":
+    from firth.corpus.corpus import sparing_sample
+
+    return sparing_sample(_read(documents))

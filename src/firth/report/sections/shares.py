@@ -20,7 +20,7 @@ _GROUPS = (
     "A line shows a group's 95% interval, which is wide where few of its rows were checked. Orange "
     "marks a change beyond chance."
 )
-_NO_INTERVALS = "For figures that can be reported, check a sample from `firth tags next --random`."
+_NO_INTERVALS = "For figures that can be reported, check a sample from: firth tags next --random"
 
 
 def shares_section(name: str, shares: Shares) -> Section:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,9 @@ class CheckedApplier(Applier):
         self._drawn = self._sample.rows.filter(pl.col("asked") | pl.col("tags").is_null())
         self._is_drawn = np.isin(np.arange(len(self._sample.known)), self._drawn["row"])
         self._is_open = self._sample.known.is_null().to_numpy() & ~self._is_drawn
+        self._is_open[check.size :] = False
+        self._size = check.size
+        self._apart = check.apart.batches(keep_blank=True) if check.apart else iter(())
         self._tag_names = [*tag_names(check.model.tags, check.corpus).values(), []]
         super().__init__(check.model, *settings, **named)
 
@@ -43,7 +47,7 @@ class CheckedApplier(Applier):
         done = 0
         for batch in batches:
             own, done = slice(done, done + batch.height), done + batch.height
-            if done > len(self._is_drawn):
+            if done > self._size:
                 raise FirthError("The input changed while it was being read. Try again.")
             known = self._sample.known[own]
             is_new = known.is_not_null() & (batch["tags"].list.len() == 0)
@@ -62,7 +66,8 @@ class CheckedApplier(Applier):
         widest = _with_threshold(usual, lowest)
         sure, wrong, done = [], [], 0
         truths = dict(self._drawn["row", "tags"].rows())
-        for rows, _ in scored:
+        apart = self._scored(each.with_columns(drawn=True) for each in self._apart)
+        for rows, _ in chain(scored, apart):
             levels = self._levels(widest, rows)
             sure.append(levels.max(axis=1))
             for at in np.flatnonzero(self._is_drawn[done : done + rows.height]).tolist():
@@ -118,8 +123,8 @@ class CheckedApplier(Applier):
         if not result.accept:
             return f"{sample} shows it for no rows. Train on more, or lower --precision"
         return (
-            f"{sample} shows only {percent_down(result.precision_bound or 0)}. Check more with "
-            "`tags next --random --checked`, or lower --precision"
+            f"{sample} shows only {percent_down(result.precision_bound or 0)}. Check more "
+            "rows of it, or lower --precision"
         )
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import polars as pl
 
 from firth.corpus.columns.keys import flag_value, key_named
 from firth.corpus.columns.remembered import reading_of
+from firth.corpus.columns.tag_strings import describe
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import (
     Corpus,
@@ -44,7 +46,7 @@ def opened(corpus: Corpus, checked: Documents | None) -> tuple[Corpus, Corpus | 
     if isinstance(checked, str | os.PathLike) and _is_log(path := Path(checked).expanduser()):
         if own.decisions and Path(own.decisions).expanduser().resolve() != path.resolve():
             raise FirthError("--checked and --decisions name two files of decisions. Give one.")
-        return with_options(corpus, decisions=path, without_sample=False), None
+        return with_options(corpus, decisions=path, without_sample=None), None
     if isinstance(checked, Corpus):
         return corpus, checked
     return corpus, read(checked, tag_map=own.tag_map)
@@ -64,7 +66,8 @@ def own_name(context: ReadContext, role: str) -> str:
 
 def columns_of(sheet: Corpus) -> list[str]:
     context, batches = first_records(sheet)
-    next(batches, None)
+    with suppress(FirthError):  # It may have no text. Any other fault shows when it is read.
+        next(batches, None)
     return list(map(flag_value, context.keys))
 
 
@@ -72,11 +75,10 @@ def is_drawn(sheet: Corpus) -> bool:
     return key_named(TICKET, list(columns_of(sheet))) is not None
 
 
-def answers_in(sheet: Corpus, corpus: Corpus, tags: TagSet, column: str) -> pl.DataFrame:
-    """Each row's `id`, its `text` and that's `key`, and its `tags`, which are null if it has none.
-
-    In a sheet that firth drew, the ticket stands for the text. The corpus has been read.
-    """
+def read_like(
+    sheet: Corpus, corpus: Corpus, tags: TagSet, column: str, features: Sequence[str] = ()
+) -> Corpus:
+    """In a sheet that firth drew, the ticket stands for the text. The corpus has been read."""
     names, name = columns_of(sheet), tag_column(corpus, tags, column)
     reading = tags.reading | reading_of(latest_pass(corpus)[0])
     reading = {option: own for option, own in reading.items() if own or option != "tag_field"}
@@ -90,7 +92,18 @@ def answers_in(sheet: Corpus, corpus: Corpus, tags: TagSet, column: str) -> pl.D
         reading = {"text_field": [TICKET]} | {
             option: own for option, own in reading.items() if not option.endswith("_field")
         }
-    sheet = with_column(with_fields(sheet, (), tags.index, reading), column)
+    sheet = with_column(with_fields(sheet, features, tags.index, reading), column)
+    context, batches = first_records(sheet)
+    next(batches, None)
+    is_guessed = (
+        context.detected.tag_separator == describe(" ") and not context.options.tag_separator
+    )
+    # Where each row has one tag, "late delivery" is a new one, and not two.
+    return with_options(sheet, tag_separator="none") if is_guessed and tags.one_each else sheet
+
+
+def answers_in(sheet: Corpus) -> pl.DataFrame:
+    """Each row's `id`, its `text` and that's `key`, and its `tags`, which may be null."""
     parts = [
         batch.select(
             "id",
@@ -112,7 +125,10 @@ def tag_names(tags: TagSet, corpus: Corpus) -> dict[str, list[str]]:
 
 
 def speller(tags: TagSet, known: Iterable[str]) -> Callable[[list[str]], list[str]]:
-    """Gives those of `known` that a person means: by their names, or in another letter case."""
+    """Gives those of `known` that a person means: by their names, or in another letter case.
+
+    Any other tag keeps the first of its spellings.
+    """
     known, meanings = set(known), dict[str, set[str]]()
     for tag, name in display_names(tags.labels, known).items():
         for form in (tag, name):
@@ -124,7 +140,7 @@ def speller(tags: TagSet, known: Iterable[str]) -> Callable[[list[str]], list[st
         if typed in known:
             return typed
         named = set(ids_meant(tags.labels, typed)) & known if tags.labels else set()
-        found = named or meanings.get(_plain(typed), set())
+        found = named or meanings.setdefault(_plain(typed), {typed})
         return min(found) if len(found) == 1 else typed
 
     def spelled(typed: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ from firth.errors import FirthError, collected_notes, warn
 from firth.features.passages import split_fields
 from firth.options import PathLike
 from firth.storage import check_output
-from firth.tagging.checking.answers import answers_in, is_drawn, own_name, tag_column
+from firth.tagging.checking.answers import answers_in, is_drawn, own_name, read_like, tag_column
 from firth.tagging.checking.population import documents_at, in_order_of
 from firth.tagging.checking.sample import Check
 from firth.tagging.deciding.active import Unsure
@@ -39,7 +39,7 @@ def draw(checks: Mapping[str, Check], options: NextOptions) -> list[Drawn]:
     if first.sheet and not first.draw:
         raise FirthError(
             f"{first.sheet.name} has no column {TICKET}, and firth can add only to a sample that "
-            "it drew. Leave out --checked."
+            "it drew. Leave out --checked, or draw further rows as you drew those."
         )
     current = _draw_for(list(checks.values()), options.seed)
     wanted = pl.Series([False])
@@ -47,7 +47,7 @@ def draw(checks: Mapping[str, Check], options: NextOptions) -> list[Drawn]:
         wanted |= each.rows["tags"].is_null() & ~(each.rows["asked"] & (each.draw == current))
     rows = in_order_of(current, first.rows.with_columns(wanted=wanted)).filter("wanted")
     rows = rows.head(options.n)
-    documents = documents_at(first.corpus, rows["row"].to_numpy())
+    documents = documents_at([first.corpus], rows["row"].to_numpy())
     tickets = [str(Ticket(current, lot)) for lot in rows["lot"]]
     if options.output:
         _write_sheet(checks, documents.with_columns(ticket=pl.Series(tickets)), options.output)
@@ -102,7 +102,9 @@ def _refuse_filled(checks: Mapping[str, Check], path: Path) -> None:
     try:
         with collected_notes():
             is_filled = is_drawn(sheet := read(path)) and any(
-                answers_in(sheet, each.corpus, each.model.tags, each.column)["tags"].count()
+                answers_in(read_like(sheet, each.corpus, each.model.tags, each.column))[
+                    "tags"
+                ].count()
                 for each in checks.values()
             )
     except FirthError:  # there is no such file, or it is no sheet

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import stats
 
 from firth.corpus.decisions.tickets import Draw
@@ -29,17 +30,29 @@ def has_learned(model: Model, answered: pl.DataFrame, others: Texts, draw: Draw 
             return True
         if model.fingerprints.hold(Hashed.read(model.tokenizer, [answered])).mean() > 0.5:
             return True
-    table = np.array([[each.sum(), (~each).sum()] for each in (known, base)])
-    level = _IF_IN_DOUBT if has_changed or not draw else _FALSE_ALARMS
-    return bool(stats.fisher_exact(table, alternative="greater").pvalue < level)
+    return _excess(known, base) < (_IF_IN_DOUBT if has_changed or not draw else _FALSE_ALARMS)
 
 
-def is_unlike(model: Model, answered: Texts, others: Texts) -> bool:
+def is_apart(keys: pl.Series, population: pl.DataFrame) -> bool:
+    """Whether rows with these keys were split off from the population, and are not among its rows.
+
+    They would then have copies in it only as often as its own rows do.
+    """
+    own = population.filter("has_text")["key"]
+    is_met = keys.is_in(own.implode())
+    return (
+        not is_met.all()
+        and _excess(is_met.to_numpy(), own.is_duplicated().to_numpy()) > _FALSE_ALARMS
+    )
+
+
+def is_unlike(model: Model, answered: Texts, others: Texts, *, in_doubt: bool) -> bool:
     """Whether the rows seem picked, for being hard or for being easy."""
     if not others.titles:
         return False
     own, usual = (model.rank(texts, 1).logits[:, 0] for texts in (answered, others))
-    return bool(stats.ks_2samp(own, usual, method="asymp").pvalue < _FALSE_ALARMS)
+    level = _IF_IN_DOUBT if in_doubt else _FALSE_ALARMS
+    return bool(stats.ks_2samp(own, usual, method="asymp").pvalue < level)
 
 
 def is_bunched(rows: pl.DataFrame) -> bool:
@@ -49,3 +62,9 @@ def is_bunched(rows: pl.DataFrame) -> bool:
         return False
     own, others = np.flatnonzero(asked), np.flatnonzero(~asked)
     return bool(stats.ks_2samp(own, others, method="asymp").pvalue < _FALSE_ALARMS)
+
+
+def _excess(own: NDArray[np.bool_], others: NDArray[np.bool_]) -> float:
+    """How often chance makes so many more of `own` true than of `others`."""
+    table = np.array([[each.sum(), (~each).sum()] for each in (own, others)])
+    return float(stats.fisher_exact(table, alternative="greater").pvalue)

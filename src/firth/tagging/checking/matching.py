@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from firth.corpus.corpus import Corpus, options_of
-from firth.corpus.decisions.tickets import TICKET, Ticket, latest_draw
+from firth.corpus.decisions.tickets import TICKET, Draw, Ticket, latest_draw
 from firth.corpus.document import SCHEMA
 from firth.errors import FirthError, warn
 from firth.runtime.printable import counted
@@ -48,10 +48,10 @@ def by_ticket(rows: pl.DataFrame, tickets: dict[Ticket, Answer]) -> pl.DataFrame
 
 
 def by_text(rows: pl.DataFrame, answers: pl.DataFrame, corpus: Corpus, name: str) -> pl.DataFrame:
-    """Among copies, the id decides. `turn` has the order of the answers."""
-    answers = answers.filter(pl.col("text").str.contains(r"\w"))
+    """Among copies, the id decides, or else chance. `turn` has the order of the answers."""
     free: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for row, id, key in rows.join(answers, on="key", how="semi")["row", "id", "key"].rows():
+    met = in_order_of(Draw(0, 0), rows.join(answers, "key", "semi", maintain_order="left"))
+    for row, id, key in met["row", "id", "key"].rows():
         free[key][row] = id
     said: dict[tuple[str, int], Answer] = {}
     for id, key, tags in answers["id", "key", "tags"].rows():
@@ -61,7 +61,7 @@ def by_text(rows: pl.DataFrame, answers: pl.DataFrame, corpus: Corpus, name: str
     for by_id in (True, False):
         for at, (id, key) in list(waiting.items()):
             fitting = (row for row, own in free[key].items() if own == id or not by_id)
-            if (row := min(fitting, default=None)) is not None:
+            if (row := next(fitting, None)) is not None:
                 given[row] = at
                 del free[key][row], waiting[at]
     tags, turn, typed = rows["tags"].to_list(), np.full(rows.height, -1), list(said.values())
@@ -85,7 +85,7 @@ def _refuse_strangers(ids: list[str], among: int, corpus: Corpus, name: str) -> 
     lacks = f"{corpus.name} lacks {len(ids):,} of the {among:,} rows of {name}, such as {ids[0]!r}"
     if len(ids) > (among - 1 if options_of(corpus).where else _MOST_STRANGERS * among):
         raise FirthError(
-            f"{lacks}, and a sample stands only for the rows that it was drawn from. Draw one with "
-            "`tags next --random`. If these were drawn at random and taken out, put them back."
+            f"{lacks}, but has the others. A sample must be among the input's rows, or wholly "
+            "apart from them. Give the file that it was drawn from, and pick rows with --where."
         )
     warn(f"{lacks}. They are left out.")

@@ -1,6 +1,6 @@
 """A file's rows as a sample sees them: which have a person's tags, and their random order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from firth.corpus.decisions.tickets import Draw
 from firth.features.hashing import Hashes, word_keys
 
 _TEXT = pl.col("title") + pl.col("text")
+HAS_TEXT = _TEXT.str.contains(r"\w")
 
 
 def text_keys(batch: pl.DataFrame) -> Hashes:
@@ -30,8 +31,8 @@ def population_of(corpus: Corpus) -> pl.DataFrame:
         is_read = pl.col("tags").list.len() > 0
         if "decided" in batch:
             is_read &= (pl.col("decided_as") != "bulk") & pl.col("disputed").is_null()
-        tags, has_text = pl.when(is_read).then("tags"), _TEXT.str.contains(r"\w")
-        parts.append(batch.select("row", "id", tags, has_text=has_text, key=text_keys(batch)))
+        tags = pl.when(is_read).then("tags")
+        parts.append(batch.select("row", "id", tags, has_text=HAS_TEXT, key=text_keys(batch)))
     if not parts:
         raise no_documents(corpus)
     return pl.concat(parts)
@@ -51,15 +52,15 @@ def in_order_of(draw: Draw, population: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(lot=lots).sort("lot")
 
 
-def documents_at(corpus: Corpus, rows: Integers) -> pl.DataFrame:
-    """In the order of `rows`, with the columns of a batch and `row`."""
+def documents_at(corpora: Sequence[Corpus], rows: Integers) -> pl.DataFrame:
+    """In the order of `rows`, which count on through all the corpora. It has a batch's columns."""
     wanted = pl.DataFrame({"row": rows}, {"row": pl.Int64})
-    found = pl.concat(batch.join(wanted, on="row", how="semi") for batch in _numbered(corpus))
-    return wanted.join(found, on="row", maintain_order="left")
+    found = (batch.join(wanted, on="row", how="semi") for batch in _numbered(*corpora))
+    return wanted.join(pl.concat(found, how="diagonal"), on="row", maintain_order="left")
 
 
-def _numbered(corpus: Corpus) -> Iterator[pl.DataFrame]:
+def _numbered(*corpora: Corpus) -> Iterator[pl.DataFrame]:
     done = 0
-    for batch in corpus.batches(keep_blank=True):
+    for batch in (batch for each in corpora for batch in each.batches(keep_blank=True)):
         rows, done = np.arange(done, done + batch.height), done + batch.height
         yield batch.drop("cells", strict=False).with_columns(row=rows)

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.corpus.corpus import Corpus, options_of, tickets_of
+from firth.corpus.corpus import Corpus, options_of, tickets_of, with_options
 from firth.corpus.decisions.tickets import Draw, Ticket, latest_draw
 from firth.corpus.document import SCHEMA
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.runtime.printable import counted
-from firth.tagging.checking.answers import answers_in, is_drawn, speller, tag_names
-from firth.tagging.checking.independence import has_learned, is_bunched, is_unlike
+from firth.tagging.checking.answers import answers_in, is_drawn, read_like, speller, tag_names
+from firth.tagging.checking.independence import has_learned, is_apart, is_bunched, is_unlike
 from firth.tagging.checking.matching import Answer, by_text, by_ticket, tickets_in
 from firth.tagging.checking.population import documents_at, in_order_of, population_of
 from firth.tagging.method import Model
@@ -34,7 +34,8 @@ _IS_KNOWN = pl.col("tags").is_not_null()
 class Sample(NamedTuple):
     """A simple random sample of some of a corpus's rows, which its model has not learned.
 
-    The corpus's rows are numbered from 0, as `corpus.batches(keep_blank=True)` gives them.
+    The corpus's rows are numbered from 0, as `corpus.batches(keep_blank=True)` gives them. Those of
+    a sample that was kept apart follow them, as if it were put back.
     """
 
     rows: pl.DataFrame
@@ -86,34 +87,68 @@ class Check:
         if self.is_spent:
             raise FirthError(
                 f"{self._name}: the tagger has learned from these rows, so they would flatter it. "
-                "Use the tagger from before, or train without them (for decisions, add "
-                "--without-sample), or check a new sample from `tags next --random`."
+                "Use the tagger from before, or train without them, or check a new sample from "
+                "`tags next --random`."
             )
-        if not self.draw and is_unlike(self.model, *map(Texts.of, self._compared)):
+        texts = map(Texts.of, self._compared)
+        if not self.draw and is_unlike(self.model, *texts, in_doubt=bool(self.apart)):
             raise FirthError(
                 f"{self._name} is no random sample of {self.corpus.name}: the tagger's scores for "
                 "its rows are too unlike the others'. Draw one with `tags next --random`."
             )
-        if is_doubtful := not self.draw and is_bunched(rows.filter(stands_for)):
+        if self.apart:
+            warn(
+                f"{self._name} has other rows than {self.corpus.name}. The figures hold only if it "
+                "was split off from those at random, and not if it is from another time or source."
+            )
+        if is_doubtful := not (self.draw or self.apart) and is_bunched(rows.filter(stands_for)):
             warn(
                 f"{self._name}: its rows lie bunched in {self.corpus.name}. The figures hold only "
                 "if that is in random order. To be safe, draw with `tags next --random`."
             )
         self._warn_of_other_tags(drawn.filter("asked")["tags"].explode().drop_nulls().to_list())
-        found = documents_at(self.corpus, drawn["row"].to_numpy())
+        found = documents_at(self.corpora, drawn["row"].to_numpy())
         found = found.select("^(row|id|title|text|fields)$").hstack(drawn["tags", "asked"])
         return Sample(found, stands_for.to_numpy(), rows["tags"], is_doubtful)
 
     @cached_property
     def rows(self) -> pl.DataFrame:
         """As from `population_of`, with the answers. The sample's own rows are `asked`."""
-        if self.sheet and not self._tickets:
-            rows = by_text(self._population, self._answers, self.corpus, self._name)
+        if self.apart:
+            own = population_of(self.apart).with_columns(tags=None)
+            own = by_text(own, _worded(answers_in(self.apart)), self.apart, self._name)
+            own = own.with_columns(pl.col("row") + self.size, has_text="asked")
+            rows = pl.concat([self._population.with_columns(asked=False), own], how="diagonal")
+        elif self.sheet and not self._tickets:
+            rows = by_text(self._population, _worded(self._answers), self.corpus, self._name)
         else:
             rows = by_ticket(self._population, self._tickets)
         spelled = speller(self.model.tags, self._tags)
         tags = [typed and spelled(typed) for typed in rows["tags"].to_list()]
         return rows.with_columns(tags=pl.Series(tags, dtype=SCHEMA["tags"]))
+
+    @property
+    def size(self) -> int:
+        """How many rows the corpus has."""
+        return self._population.height
+
+    @cached_property
+    def apart(self) -> Corpus | None:
+        """The sheet, if it has other rows than the corpus."""
+        if not self.sheet or self._tickets:
+            return None
+        keys, rows = _worded(self._answers)["key"], self._population
+        if where := options_of(self.corpus).where:
+            rows = population_of(with_options(self.corpus, where=None))
+        if not is_apart(keys, rows):
+            return None
+        sheet = read_like(self.sheet, self.corpus, self.model.tags, self.column, self.model.fields)
+        return with_options(sheet, where=where) if where else sheet
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        """Those that hold its `rows`."""
+        return [self.corpus, *filter(None, [self.apart])]
 
     @cached_property
     def draw(self) -> Draw | None:
@@ -140,8 +175,8 @@ class Check:
 
     @cached_property
     def _answers(self) -> pl.DataFrame:
-        assert self.sheet and self._population.height  # reading it finds the corpus's columns
-        return answers_in(self.sheet, self.corpus, self.model.tags, self.column)
+        assert self.sheet and self.size  # reading it finds the corpus's columns
+        return answers_in(read_like(self.sheet, self.corpus, self.model.tags, self.column))
 
     @cached_property
     def _tickets(self) -> dict[Ticket, Answer]:
@@ -187,7 +222,7 @@ class Check:
         answered = self.rows.filter("asked", _IS_KNOWN)
         answered = answered.sort("turn") if "turn" in answered else answered
         others = in_order_of(Draw(0, 0), self.rows.filter(~_IS_KNOWN)).head(_COMPARED)
-        found = documents_at(self.corpus, np.append(answered["row"], others["row"]))
+        found = documents_at(self.corpora, np.append(answered["row"], others["row"]))
         return found[: answered.height].with_columns(answered["tags"]), found[answered.height :]
 
     def _nothing_checked(self) -> FirthError:
@@ -220,3 +255,7 @@ class Check:
             f"{self._name}: the tagger lacks the tag of {counted(len(others), 'answer')}, so it is "
             f"wrong there: {', '.join(list(shown)[:_EXAMPLES])}{more}. Correct any slip."
         )
+
+
+def _worded(answers: pl.DataFrame) -> pl.DataFrame:
+    return answers.filter(pl.col("text").str.contains(r"\w"))

@@ -43,9 +43,9 @@ def interval(tally: Tally, tail: float | Doubles = 0.025) -> Bounds:
 
     It rests on the group's own rows alone, since a model may fail in just one group.
     """
-    banded = _limits(tally, tail, _CAUTION)
-    # With few checked rows to a band, the sample alone can say more.
     alone = _limits(tally.in_one_band(), tail, 1)
+    banded = _limits(tally, tail, _CAUTION) if len(tally.size) > 1 else alone
+    # With few checked rows to a band, the sample alone can say more.
     is_narrower = alone[1] - alone[0] < banded[1] - banded[0]
     return np.where(is_narrower, alone[0], banded[0]), np.where(is_narrower, alone[1], banded[1])
 

@@ -97,6 +97,8 @@ class Shares(Sequence[Share], Result):
     """Those that the model's scores suggest, but that the checked rows don't bear out."""
     columns: dict[str, "Shares"] = field(default_factory=dict)
     """For a tagger of several columns, each one's."""
+    is_apart: bool = False
+    """Whether the checked rows were kept apart, and so are not among `rows` or `tagged`."""
 
     @property
     def groups(self) -> dict[str, int]:
@@ -121,11 +123,12 @@ class Shares(Sequence[Share], Result):
     @property
     def basis(self) -> str:
         """What the figures rest on, in words."""
-        rows, others = counted(self.rows, "row"), self.tagged - self.checked
+        rows, others = counted(self.rows, "row"), self.tagged - self.checked * (not self.is_apart)
         if self.tagged == self.rows:
             text = f"All {rows} have tags, so the shares are exact counts of those."
         elif self.checked:
             text = f"Shares of {rows}, with 95% intervals from {self.checked:,} checked at random."
+            text += " Those are other rows, taken to be split off from these." * self.is_apart
             text += f" People have tagged {others:,} more." * bool(others)
         else:
             text = (

@@ -88,7 +88,9 @@ def _shares(
         ]  # fmt: skip
 
     overall = listed(whole.of_tags(tags), totals[:, tags], {None: checked}, {})
-    result = Shares(overall, [], rows, counted.blank, tagged, checked, options.margin)
+    result = Shares(
+        overall, [], rows, counted.blank, tagged, checked, options.margin, is_apart=counted.is_apart
+    )
     if options.by is None:
         return result
 

@@ -29,6 +29,8 @@ class Rows(NamedTuple):
     could_be_drawn: NDArray[np.bool_]
     """Every other row is known."""
     is_drawn: NDArray[np.bool_]
+    is_own: NDArray[np.bool_]
+    """False for a sample that was kept apart. It is put back only for the bands."""
 
 
 class Tally(NamedTuple):
@@ -44,7 +46,7 @@ class Tally(NamedTuple):
     # The others are groups × tags.
     rows: Doubles
     outside: Doubles
-    """The rows with the tag that could not be drawn."""
+    """The rows with the tag that could not be drawn, less those that are not the file's own."""
     least: Doubles
     """All the rows that are known to have the tag."""
     unknown: Doubles
@@ -82,10 +84,11 @@ class Tally(NamedTuple):
             drawn=banded(rows.is_drawn),
             found=by_band(by_tag(true, rows.is_drawn[true.rows]), is_found),
             unanswered=banded(rows.is_drawn & ~rows.is_known),
-            rows=by_group(np.ones(len(rows.groups), bool)),
-            outside=by_tag(true, ~rows.could_be_drawn[true.rows]),
-            least=by_tag(true, rows.is_known[true.rows]),
-            unknown=by_group(~rows.is_known),
+            rows=by_group(rows.is_own),
+            outside=by_tag(true, ~rows.could_be_drawn[true.rows])
+            - by_tag(true, ~rows.is_own[true.rows]),
+            least=by_tag(true, (rows.is_known & rows.is_own)[true.rows]),
+            unknown=by_group(~rows.is_known & rows.is_own),
         )
 
     @property
