@@ -27,6 +27,7 @@ from firth.text import nearest_spellings
 _GAP = 4  # A row with no answer is worth passing only for more than this many answers after it.
 _COMPARED = 1_000  # other rows, to see whether the sample differs from them
 _EXAMPLES = 3
+_MOST_SPELLINGS = 100_000  # pairs of an unknown tag and a known one to compare, as that is slow
 
 _IS_KNOWN = pl.col("tags").is_not_null()
 
@@ -247,7 +248,10 @@ class Check:
                 f"{self._name} has none of the tagger's tags, but others, such as {others[0]!r}. "
                 "Check its tag column, or rename tags with --tag-map."
             )
-        near = {tag: nearest_spellings(tag, self._tags)[:1] for tag in dict.fromkeys(others)}
+        distinct = sorted(dict.fromkeys(others), key=others.count)
+        tried = distinct[: _MOST_SPELLINGS // len(self._tags)]
+        near = {tag: nearest_spellings(tag, self._tags)[:1] for tag in tried}
+        near |= {tag: [] for tag in distinct[len(tried) :]}
         rarest = sorted(near, key=lambda tag: (not near[tag], others.count(tag)))
         shown = (repr(tag) + "".join(f" (or {n!r}?)" for n in near[tag]) for tag in rarest)
         more = f" and {len(near) - _EXAMPLES:,} more" * (len(near) > _EXAMPLES)
