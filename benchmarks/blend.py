@@ -139,12 +139,15 @@ def steps(data, millions, scratch):
             vectors = firth.Vectors(
                 words, spelling.with_spelling(words, unit_rows(matrix), s["counts"], 1)
             )
-        figures = [vectors.evaluate_analogies(sets[0]).accuracy]
+        analogies = vectors.evaluate_analogies(sets[0])
+        figures = [analogies.accuracy]
         figures += (
             vectors.evaluate_pairs(path, guess=path == sets[-1]).spearman for path in sets[1:]
         )
+        meaning = [each for each in analogies.sections if not each.name.startswith("gram")]
+        figures.append(sum(s.correct for s in meaning) / sum(s.answered for s in meaning))
         rows.append([name, *(f"{figure:.3f}" for figure in figures)])
-    table([f"{millions} million tokens", *SETS], rows)
+    table([f"{millions} million tokens", *SETS, "analogies of meaning"], rows)
 
 
 def main():

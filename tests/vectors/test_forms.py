@@ -22,7 +22,7 @@ def closeness(unit, one, other):
 
 
 def test_only_an_ending_that_keeps_the_meaning_is_trusted():
-    pairs = form_pairs(WORDS, UNIT)
+    pairs = form_pairs(WORDS, UNIT).trusted()
     found = {frozenset((WORDS[a], WORDS[b])) for a, b in zip(*pairs[:2], strict=True)}
     assert found == {frozenset((stem, stem + "ka")) for stem in STEMS}
 
@@ -53,6 +53,21 @@ def test_a_rare_word_leans_on_those_that_begin_alike_and_never_on_those_that_end
     moved = with_spelling(words, unit, np.array([10**6, 5, 5]), 1)
     assert moved[1] == pytest.approx(np.array([1, 2, 0]) / 5**0.5, abs=1e-6)
     assert moved[[0, 2]] == pytest.approx(unit[[0, 2]], abs=1e-3)
+
+
+def test_a_rare_word_with_an_ending_that_changes_the_meaning_stays_apart_from_its_stem():
+    words = [*WORDS[:400], *(stem + "less" for stem in STEMS)]
+    unit = np.r_[UNIT[:400], UNIT[LO]]
+    moved, negated = with_spelling(words, unit, np.full(600, 5), 1), slice(400, 600)
+    assert closeness(moved, BARE, negated) < closeness(unit, BARE, negated) + 0.05
+
+
+def test_two_common_words_must_be_closer_than_rare_ones_to_be_taken_for_forms():
+    unit = UNIT.copy()
+    aside = unit[MU.start + 1] - (unit[MU.start + 1] @ unit[0]) * unit[0]
+    unit[KA.start] = 0.2 * unit[0] + 0.98 * aside / np.linalg.norm(aside)
+    rare, common = (with_spelling(WORDS, unit, np.full(1000, n), 1) for n in (20, 5000))
+    assert common[0] @ common[KA.start] < 0.35 and rare[0] @ rare[KA.start] > 0.6
 
 
 def test_a_pair_that_only_looks_like_two_forms_stays_apart():

@@ -49,9 +49,12 @@ class FormPairs(NamedTuple):
     trust: Doubles
     """How well their change keeps the meaning, from 0 to 1."""
 
+    def trusted(self) -> "FormPairs":
+        return FormPairs._make(each[self.trust > 0] for each in self)
+
 
 def form_pairs(words: Sequence[str], unit: Floats) -> FormPairs:
-    """The pairs of `words` that differ by a change which their vectors show to keep the meaning."""
+    """The pairs of `words` that differ by a change, and what their vectors show of it."""
     first, second, change = _candidates(words)
     if not len(change):
         return FormPairs(first, second, change, *np.zeros((3, 0)))
@@ -64,8 +67,7 @@ def form_pairs(words: Sequence[str], unit: Floats) -> FormPairs:
     usual = np.bincount(change, related * closeness) / (support + FEW_PAIRS)
     standard = max(usual[support.argmax()], _EVEN)
     trust = np.interp(usual / standard, _TRUSTED, (0, 1))[change]
-    fields = first, second, change, closeness / standard, related, trust
-    return FormPairs._make(each[trust > 0] for each in fields)
+    return FormPairs(first, second, change, closeness / standard, related, trust)
 
 
 def families(words: Sequence[str], unit: Floats) -> Longs:
@@ -74,7 +76,7 @@ def families(words: Sequence[str], unit: Floats) -> Longs:
     A word joins only the closest of its earlier forms, so that a doubtful one such as `cared`
     can't join the families of `car` and `care`.
     """
-    pairs = form_pairs(words, unit)
+    pairs = form_pairs(words, unit).trusted()
     # Inflection gives many related pairs, and few chance ones.
     support = np.bincount(pairs.change, pairs.related)[pairs.change]
     regularity = support**2 / np.bincount(pairs.change)[pairs.change]
