@@ -12,7 +12,7 @@ from pathlib import Path
 from firth import storage
 from firth.corpus import Corpus
 from firth.counts import stored
-from firth.counts.options import BuildOptions, WordList
+from firth.counts.options import BuildOptions, CountOptions, WordList
 from firth.counts.shard import Shard, row_ranges
 from firth.counts.table import CountSettings, CountTable
 from firth.counts.tokens.phrases import with_phrases
@@ -31,8 +31,7 @@ _BYTES_PER_CELL = 12  # a column's 4 and a sum's 8
 
 
 def build(corpus: Corpus, options: BuildOptions) -> CountTable:
-    settings = CountSettings.of(options)
-    settings = replace(settings, tokenizer=tokenizer_for(options.vocab, settings.tokenizer))
+    settings = settings_for(options)
     if options.output is not None:
         storage.check_output(options.output, corpus.paths, holds=stored.HOLDS)
     with Resources.of(options) as resources:
@@ -43,6 +42,11 @@ def build(corpus: Corpus, options: BuildOptions) -> CountTable:
             return _counted_into(options.output, stream, settings, resources)
         table = CountTable(stream.vocabulary, settings, stream.tokens)
         return table.with_shards(shards_of(stream, settings, resources), resources.workspace)
+
+
+def settings_for(options: CountOptions) -> CountSettings:
+    settings = CountSettings.of(options)
+    return replace(settings, tokenizer=tokenizer_for(options.vocab, settings.tokenizer))
 
 
 def token_stream(

@@ -13,7 +13,7 @@ from firth import storage
 from firth.arrays.dense import Floats
 from firth.corpus import Documents, read
 from firth.counts import Counts, stanford, stored
-from firth.counts.building import shards_of, token_stream
+from firth.counts.building import settings_for, shards_of, token_stream
 from firth.counts.counts import table_of
 from firth.counts.shard import Shard
 from firth.counts.table import CountSettings, CountTable
@@ -125,7 +125,7 @@ class Run:
         if not self.from_counts:
             subsample = subsample if options.subsample is None else options.subsample
             usual = {"window": options.window or window, "subsample": subsample}
-            self.counting = CountSettings.of(replace(options, **usual))  # type: ignore[arg-type]
+            self.counting = settings_for(replace(options, **usual))  # type: ignore[arg-type]
         for name in ("min_count", "phrases", "window", "weighting", "subsample"):
             self.settings[name] = getattr(self.counting, name)
         shards = map(self._noted, self._shards())
@@ -172,7 +172,7 @@ def _read(
         foreign = stanford.holds_counts(given)
         table = stanford.load(given, resources.workspace) if foreign else stored.load(given)
     else:
-        settings = CountSettings.of(options)
+        settings = settings_for(options)
         return token_stream(read(given), settings, options.vocab, resources), settings
     for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
         asked = getattr(options, name)
