@@ -44,6 +44,16 @@ def test_a_stored_tagger_of_several_columns():
     assert [own.documents for own in updated.columns.values()] == [31, 31]
 
 
+def test_a_stored_tagger_splits_each_script_as_it_did():
+    """A new ICU with other dictionaries would take a new version of the rules."""
+    tagger = Tagger.load(FOLDER / "scripts.firth")
+    for text, (words, scores) in json.loads((FOLDER / "scripts.json").read_text("utf-8")).items():
+        assert tagger.tokenizer.words(text) == words.split()
+        found = {each.tag: each.score for each in tagger.suggest(text)}
+        assert found == pytest.approx(scores, abs=1e-4)
+    assert tagger.update([{"text": "狗在花园", "tags": ["pets"]}]).tokenizer == tagger.tokenizer
+
+
 def test_a_stored_sample_is_found_again_among_its_rows():
     tagger = Tagger.load(FOLDER / "pmi.firth")
     texts = [{"id": each["id"], "text": each["text"]} for each in topic_documents(40, 1)]

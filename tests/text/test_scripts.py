@@ -28,6 +28,8 @@ RELEASED = Path(__file__).parents[1] / "fixtures" / "version-1"
         "昨日 は 本 を 読み まし た",
         "友達 と 会っ て 映画 を 見 た",
         "詳しく 教え て ください",
+        "本 を 読ま なかっ た",
+        "学校 に 行か なけれ ば",
         "山 は 高かっ た",
         "虫 に 食べ られ て い ます",
         "都市 の 目的 が 明らか に なっ た",
@@ -85,6 +87,8 @@ def test_new_text_is_added_to_counts_of_the_first_rules(tmp_path):
     for vocab in (old, tmp_path / "old"):
         merged = Counts.merge([old, Counts.build(["我爱北京"], vocab=vocab)])
         assert (merged.row("北京") == 2 * old.row("北京")).all()
+        vectors = Vectors.train(["我爱北京"] * 9, vocab=vocab, dim=2, method="svd")
+        assert vectors.tokenizer == FIRST_RULES and vectors.counts.tolist() == [9, 9, 9]
 
     def added(text, words):
         return Counts.merge(

@@ -78,19 +78,22 @@ def segmented(run: str) -> list[str]:
     (['我', '在', '图书馆', '看书'], ['本', 'を', '読み', 'まし', 'た'])
     """
     words: list[str] = []
-    for place, part in enumerate(_ALWAYS_A_WORD.split(run)):
-        words += [part] if place % 2 else _by_dictionary(part)
-    spaced = " ".join(words)
+    parts = _ALWAYS_A_WORD.split(run)
+    for text, word in zip(parts[::2], [*parts[1::2], ""], strict=True):
+        words += *_by_dictionary(text, word.startswith("な")), word
+    spaced = " ".join(filter(None, words))
     for substitute, mended in _SUBSTITUTIONS:
         spaced = substitute(mended, spaced)
     return spaced.split()
 
 
-def _by_dictionary(text: str) -> Iterator[str]:
+def _by_dictionary(text: str, is_negated: bool) -> Iterator[str]:
     """ICU is shown each inflected word in the form that its dictionary has."""
     done = 0
     for match in _MAY_BE_INFLECTED.finditer(text):
-        if inflected := _stem(*match.groups()):
+        # A stem such as 読ま is known only by the negation that follows it.
+        negation = "な" * (is_negated and match.end() == len(text))
+        if inflected := _stem(match[1], match[2] + negation):
             kana, plain = inflected
             *words, _ = _icu(text[done : match.end(1)] + plain)
             last, done = done + sum(map(len, words)), match.end(1) + len(kana)
