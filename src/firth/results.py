@@ -51,6 +51,10 @@ class Result:
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         return pl.DataFrame(rows, schema=list(columns), infer_schema_length=None, strict=False)
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """What `pl.DataFrame(result)` reads, unless the result is a list."""
+        return self.to_polars().__arrow_c_stream__(requested_schema)
+
     def _rows(self) -> "Table[Any]":
         """The rows of its data frame. By default it is one row itself."""
         return Table([self])
