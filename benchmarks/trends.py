@@ -28,7 +28,8 @@ RISE, FROM_ZERO = np.geomspace(0.2, 1, GROUPS), np.array([0, 0, 0, 1 / 3, 2 / 3,
 KEPT = [RISE] * 3 + [RISE[::-1]] * 2 + [FROM_ZERO] * 3 + [FROM_ZERO[::-1]] * 2
 SWAPPED = np.linspace(0, 1, GROUPS)  # in this share of them, two words trade places
 LICENCE = "This work is licensed under a Creative Commons Attribution licence, so share it freely."
-WORD = re.compile(r"\b[a-z]{4,}\b", re.IGNORECASE)
+# Not a LaTeX command: with another name it would be a new word, and not a new use of an old one.
+WORD = re.compile(r"(?<!\\)\b[a-z]{4,}\b", re.IGNORECASE)
 
 
 def drawn(data, name, scratch, random):

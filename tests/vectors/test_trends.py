@@ -5,6 +5,7 @@ import random
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 
 import firth
@@ -118,6 +119,24 @@ def test_a_word_that_only_grows_commoner_has_not_shifted():
     assert [each.kind for each in found.changes] == ["rose"] and found.compared == 1
 
 
+def test_a_rise_that_is_followed_by_a_fall_is_a_spell():
+    rows = posts(lambda word, year, draw: "fad" if word == "loaf" and 2032 < year < 2036 else word)
+    found = trend(rows, ["fad", "loaf"], by="year")
+    assert [(each.word, each.kind, each.sides) for each in found.changes] == [
+        ("fad", "commoner", ("the rest", "2033 to 2035")),
+        ("loaf", "rarer", ("the rest", "2033 to 2035")),
+    ]
+    assert found.changes[0].counts[0] == 0 and found.changes[0].groups == YEARS[2:5]
+    assert "'fad' is commoner in 2033 to 2035" in found.verdicts[0]
+
+
+def test_too_much_text_is_refused_before_it_is_all_read():
+    rows = ({"text": "green tea " * 500, "year": 2031 + at % 2} for at in range(40_000))
+    with pytest.raises(FirthError, match="read so far would take"):
+        trend(rows, by="year", memory="2MB")
+    assert next(rows, None)
+
+
 def test_the_intervals_cover_what_another_sample_gives():
     words = [word for own in TOPICS.values() for word in own]
     points = trend(posts(), words, by="year").points
@@ -223,6 +242,7 @@ def test_the_kernel_and_the_statistic_agree_with_the_plain_ones():
 def test_a_data_frame_has_the_changes_or_the_points(found):
     assert found.to_polars()["kind"].to_list() == [each.kind for each in found.changes]
     assert found.points.to_pandas()["high"].tolist() == [each.high for each in found.points]
+    assert pl.DataFrame(found).equals(found.to_polars())
     assert "matcha" in found._repr_html_()
 
 

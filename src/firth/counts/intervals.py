@@ -11,7 +11,7 @@ TAIL = 0.025
 """The chance that is left beyond each end of a 95% interval."""
 
 
-def lowest_share(hits: NDArray[Any], misses: NDArray[Any], tail: float = TAIL) -> Doubles:
+def lowest_share(hits: NDArray[Any], misses: NDArray[Any], tail: float | Doubles = TAIL) -> Doubles:
     """The lower end of the exact interval of hits / (hits + misses) (Clopper and Pearson, 1934).
 
     Sums of weights serve as counts. No weight is above 1, so their interval errs on the wide side.

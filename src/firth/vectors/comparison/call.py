@@ -78,4 +78,4 @@ def _compare_documents(first: Any, second: Any, options: CompareOptions) -> Comp
 
     if options.by is not None:
         return compare_corpora(*parts_of(read(first), options), options)
-    return compare_corpora(*two_corpora(read(first), read(second)), options)
+    return compare_corpora(*two_corpora(read(first), read(second), options), options)

@@ -20,7 +20,9 @@ class Ratios(NamedTuple):
     highs: Doubles
 
     @classmethod
-    def of(cls, counts: Longs, tokens: Longs, dispersions: Doubles, risk: float) -> "Ratios":
+    def of(
+        cls, counts: Longs, tokens: Longs, dispersions: Doubles, risk: float | Doubles
+    ) -> "Ratios":
         """The bounds miss with the chance `risk`. They are exact, and so serve for a count of 0.
 
         A word's dispersion is how many of its sightings count as one.

@@ -13,8 +13,11 @@ from firth.corpus.corpus import no_documents
 from firth.corpus.document import Batches
 from firth.corpus.grouping.groups import Groups, batches_with_values, groups_of
 from firth.errors import FirthError
+from firth.runtime.workspace import Workspace
 from firth.vectors.comparison.options import CompareOptions, StudyOptions
 from firth.vectors.comparison.results import side_names
+
+_BYTES_PER_CHARACTER = 4  # the text as it came and as it is kept, and its tokens with their index
 
 
 class Side(NamedTuple):
@@ -22,18 +25,17 @@ class Side(NamedTuple):
     documents: pl.DataFrame
 
 
-def two_corpora(first: Corpus, second: Corpus) -> tuple[Side, Side]:
+def two_corpora(first: Corpus, second: Corpus, options: StudyOptions) -> tuple[Side, Side]:
     names = side_names(first.paths, second.paths)
-    return Side(names[0], _whole(first, first.batches())), Side(
-        names[1], _whole(second, second.batches())
-    )
+    one, other = (_whole(each, each.batches(), options) for each in (first, second))
+    return Side(names[0], one), Side(names[1], other)
 
 
 def grouped(
     corpus: Corpus, options: StudyOptions, dates: bool = True
 ) -> tuple[pl.DataFrame, Groups]:
     assert options.by is not None
-    documents = _whole(corpus, batches_with_values(corpus, options.by))
+    documents = _whole(corpus, batches_with_values(corpus, options.by), options)
     groups = groups_of(documents["values"], options.by, options.per, options.date_order, dates)
     if len(groups.names) < 2:
         shorter = " Try a shorter period, with --per." * (groups.per not in (None, "month"))
@@ -60,9 +62,24 @@ def parts_of(corpus: Corpus, options: CompareOptions) -> tuple[Side, Side]:
     return Side(names[0], documents.filter(marks[0])), Side(names[1], documents.filter(marks[1]))
 
 
-def _whole(corpus: Corpus, batches: Batches) -> pl.DataFrame:
+def text_bytes(documents: pl.DataFrame) -> int:
+    return sum(int(documents[part].str.len_bytes().sum()) for part in ("title", "text"))
+
+
+def beside_text(workspace: Workspace, size: int) -> Workspace:
+    """What is left of the allowance beside so many bytes of text."""
+    what = "The documents that are read so far"
+    return workspace.without(_BYTES_PER_CHARACTER * size, what, "compare samples of them")
+
+
+def _whole(corpus: Corpus, batches: Batches, options: StudyOptions) -> pl.DataFrame:
+    """A corpus that is too large is refused before it fills the memory."""
     wanted = pl.selectors.by_name("id", "title", "text", "values", require_all=False)
-    if not (parts := [batch.select(wanted) for batch in batches]):
+    workspace, parts, size = Workspace.of(options.memory, options.tmp), [], 0
+    for batch in batches:
+        parts.append(batch.select(wanted))
+        beside_text(workspace, size := size + text_bytes(batch))
+    if not parts:
         raise no_documents(corpus)
     return pl.concat(parts)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from firth.text import Tokenizer
 from firth.text.lookup import WordIndex
 from firth.vectors.comparison.keyness import Ratios
 from firth.vectors.comparison.options import StudyOptions
+from firth.vectors.comparison.sides import beside_text, text_bytes
 from firth.vectors.comparison.study.blocks import Blocks, Cells
 from firth.vectors.comparison.study.contexts import FEWEST_BLOCKS, Contexts, train_vectors
 from firth.vectors.comparison.study.contrasts import Contrasts
@@ -67,6 +69,8 @@ class Study:
         self.tokenizer = options.tokenizer or Tokenizer()
         self._pool, self._min_count, self._risk = resources.pool, options.min_count, options.risk
         phrases = [self.tokenizer.words(word) for word in asked]
+        size = sum(map(text_bytes, groups))
+        resources = replace(resources, workspace=beside_text(resources.workspace, size))
         self.texts = texts = read_groups(name, groups, phrases, options, resources)
         self.words = texts.stream.vocabulary.words
         index = WordIndex(self.words, self.tokenizer, "is too rare to compare")
@@ -85,18 +89,19 @@ class Study:
 
     def ratios(self, words: Integers) -> tuple[Ratios, Integers]:
         """Each word's frequencies in the contrast in which they differ most, and which that is."""
-        tokens = self.contrasts.sums(self.texts.tokens)
+        tokens, weights = self.contrasts.sums(self.texts.tokens), self.contrasts.weights
 
         def counted(run: Integers) -> tuple[Longs, Integers, Doubles]:
             cells = self.blocks.cells(run)
             counts = self.contrasts.sums(self.blocks.by_group(cells)[0])
-            best = clearest(counts, tokens)
-            return counts[:, np.arange(len(run)), best], best, dispersions_of(self.blocks, cells)
+            dispersions = dispersions_of(self.blocks, cells)
+            best = clearest(counts, tokens, dispersions, weights)
+            return counts[:, np.arange(len(run)), best], best, dispersions
 
         parts = zip(*self._pool.run(counted, self._runs(words)), strict=True)
         counts, best, dispersions = (np.concatenate(part, axis=-1) for part in parts)
-        risk = self._risk / (len(words) * self.contrasts.size)  # Bonferroni's correction
-        return Ratios.of(counts, tokens[:, best], dispersions, risk), best
+        risks = self._risk * weights[best] / len(words)  # Bonferroni's correction
+        return Ratios.of(counts, tokens[:, best], dispersions, risks), best
 
     def shifts(self, words: Integers) -> Shifts:
         """The controls allow for the number of these words."""
@@ -139,7 +144,9 @@ class Study:
         return [self.words[row] for row in self.space.nearest(uses.word, contexts, groups)]
 
     def _has_enough(self, counts: Longs, blocks: Longs, contrasts: Contrasts) -> NDArray[np.bool_]:
-        return contrasts.have(counts, self._min_count) & contrasts.have(blocks, FEWEST_BLOCKS)
+        """For a test of use. Those are too costly to try on every spell."""
+        marks = contrasts.have(counts, self._min_count) & contrasts.have(blocks, FEWEST_BLOCKS)
+        return marks & ~contrasts.is_spell
 
     def _tests(
         self, contexts: Floats, blocks: Longs, contrasts: Contrasts

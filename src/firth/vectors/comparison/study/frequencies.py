@@ -27,11 +27,11 @@ def dispersions_of(blocks: Blocks, cells: Cells) -> Doubles:
     return np.maximum(scatters / counts.astype(np.float64), 1)
 
 
-def clearest(counts: Longs, tokens: Longs) -> Integers:
-    """For each word, the contrast with the highest likelihood ratio. The axes are those of
+def clearest(counts: Longs, tokens: Longs, dispersions: Doubles, weights: Doubles) -> Integers:
+    """For each word, the contrast with the highest likelihood times weight. The axes are those of
     `Contrasts.sums`."""
     likelihoods = xlogy(counts, counts / tokens[:, None]).sum(axis=0)
-    best: Integers = likelihoods.argmax(axis=1)
+    best: Integers = (likelihoods / dispersions[:, None] + np.log(weights)).argmax(axis=1)
     return best
 
 

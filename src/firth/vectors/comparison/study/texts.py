@@ -23,7 +23,6 @@ from firth.vectors.comparison.options import StudyOptions
 
 # A few dozen uses make a finding, so rarer passages go than for themes. Set by hand.
 _BOILERPLATE_SHARE = 0.001
-_BYTES_PER_CHARACTER = 4  # the text as it came and as it is kept, and its tokens with their index
 _BYTES_AT_ONCE = 6_000_000
 _RAREST = 5  # rarer words get no vector, unless --min-count is lower still
 
@@ -51,8 +50,6 @@ def read_groups(
 ) -> Texts:
     """Each of the `phrases` becomes one word."""
     tokenizer, pool = options.tokenizer or Tokenizer(), resources.pool
-    size = _BYTES_PER_CHARACTER * sum(int(each["text"].str.len_bytes().sum()) for each in groups)
-    resources.workspace.without(size, "The documents", "compare samples of them")
     groups = [
         each.with_columns(without_markup(tokenizer, each[part]) for part in ("title", "text"))
         for each in groups

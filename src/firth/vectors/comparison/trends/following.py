@@ -126,13 +126,14 @@ class _Follower:
         """A change has the earlier groups first, or else the rest."""
         return not (self._is_pair or (self._is_split(sides) and sides[0, 0]))
 
-    def _name(self, side: NDArray[np.bool_], is_split: bool) -> str:
+    def _name(self, side: NDArray[np.bool_]) -> str:
         first, *others = (self._groups.names[at] for at in np.flatnonzero(side))
-        return first if not others else f"{first} to {others[-1]}" if is_split else "the rest"
+        is_run = self._groups.is_ordered and not (side[0] and side[-1])
+        return first if not others else f"{first} to {others[-1]}" if is_run else "the rest"
 
     def _change(self, word: int, kind: Kind, sides: Sides) -> Change:
         study, uses = self._study, self._study.uses(word)
-        names = [self._name(side, self._is_split(sides)) for side in sides]
+        names = list(map(self._name, sides))
         counts = (sides @ uses.counts).tolist()
         rates = (_MILLION * (sides @ uses.counts) / (sides @ study.texts.tokens)).tolist()
         near = [study.nearest(uses, side) for side in sides]

@@ -15,8 +15,8 @@ Kind = Literal["rose", "fell", "commoner", "rarer", "shifted"]
 HEADINGS: dict[Kind, str] = {
     "rose": "Words that rose",
     "fell": "Words that fell",
-    "commoner": "Words that are commoner in one group",
-    "rarer": "Words that are rarer in one group",
+    "commoner": "Words that are commoner in one group or spell",
+    "rarer": "Words that are rarer in one group or spell",
     "shifted": "Words whose use shifted",
 }
 
@@ -66,9 +66,9 @@ class Change:
     """A difference that is beyond chance. Each pair has a value for each of the two `sides`.
 
     Attributes:
-        kind: Its frequency "rose" or "fell", or it is "commoner" or "rarer" in one group, or its
-            use "shifted".
-        sides: The earlier groups and the later ones; or the rest and the one that differs.
+        kind: Its frequency "rose" or "fell", or it is "commoner" or "rarer" in one group or in a
+            spell of several periods, or its use "shifted".
+        sides: The earlier groups and the later ones; or the rest and what differs from it.
         groups: Those of the second side.
         log_ratio: ln(its share of the second side / its share of the first); None for a shift.
         low, high: Bounds on that, as a `Keyword` has.
