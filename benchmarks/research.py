@@ -136,7 +136,7 @@ def intervals(data, scratch):
         rows.append(
             [f"{name}, {size:,}", *(f"{x:.2f}" for x in (*figures, (listed - again).mean()))]
         )
-    table(["", "covered", "width", "share of it that 95% needs", "cosines are higher by"], rows)
+    table(["", "covered", "width", "times that 95% needs", "cosines are higher by"], rows)
 
 
 PARTS = {part.__name__: part for part in (comparing, steadiness, intervals, searching)}
