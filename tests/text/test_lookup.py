@@ -5,6 +5,7 @@ import pytest
 
 from firth import Counts, FirthError, Tokenizer, Vectors
 from firth.counts.counts import table_of
+from firth.text.vocabulary import nearest_spellings
 
 WORDS = ["masse", "maße", "black", "hole", "black_hole", "c"]
 
@@ -43,3 +44,9 @@ def test_a_typed_word_keeps_what_the_tokeniser_keeps():
     assert list(map(index.spelling, ["Apple", "APPLE", "al’s"])) == ["Apple", "apple", "Al's"]
     with pytest.raises(FirthError, match="leaves it out"):
         index.row("The")
+
+
+def test_a_uri_is_no_misspelling_of_another():
+    known = ["https://example.org/12", "history"]
+    assert nearest_spellings("histroy", known) == ["history"]
+    assert nearest_spellings("https://example.org/13", known) == []

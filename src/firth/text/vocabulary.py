@@ -36,7 +36,8 @@ class Vocabulary:
 
 
 def nearest_spellings(word: str, words: Iterable[str], k: int = 3) -> list[str]:
-    if len(word) > _LONGEST_MISSPELLING:
+    # A vocabulary's URIs are all spelled alike, so the search is slow and its answer unrelated.
+    if len(word) > _LONGEST_MISSPELLING or "://" in word:
         return []
     similar_length = [other for other in words if abs(len(other) - len(word)) <= 3]
     return get_close_matches(word, similar_length, n=k, cutoff=0.7)
