@@ -13,9 +13,9 @@ from firth.corpus.options import ReadOptions
 from firth.errors import collected_notes
 from firth.web.api.app import create_app
 from firth.web.options import ReviewOptions, ServeOptions
-from firth.web.review.desk import Desk
 from firth.web.review.learner import Learner
 from firth.web.review.routes import review_routes
+from firth.web.review.workspace import Workspace
 from firth.web.server import Listener
 from review.sheets import write_sheet
 
@@ -64,20 +64,25 @@ def review(tmp_path, monkeypatch):
 
     def review(rows=None, model=None, reading=None, **flags):
         options = ReviewOptions(port=0, threads=1, **flags)
-        desk = Desk(options, ReadOptions(**reading or {}), model and Path(model))
-        stack.callback(desk.close)
+        workspace = Workspace(options, ReadOptions(**reading or {}), model and Path(model))
+        stack.callback(workspace.close)
         if rows:
-            desk.open_inputs([write_sheet("in.csv", rows)])
+            workspace.open_inputs([write_sheet("in.csv", rows)])
         listener = Listener(options)
         server = listener.server(
-            create_app(desk.catalogue, ServeOptions(token=options.token), review_routes(desk))
+            create_app(
+                workspace.catalogue, ServeOptions(token=options.token), review_routes(workspace)
+            )
         )
         thread = Thread(target=server.run, args=[[listener.socket]])
         thread.start()
         stack.callback(thread.join)
         stack.callback(setattr, server, "should_exit", True)
         client = _client(listener.url)
-        client.desk, client.restart = desk, lambda: desk.open_named(desk.job.folder.name)
+        client.workspace, client.restart = (
+            workspace,
+            lambda: workspace.open_named(workspace.job.folder.name),
+        )
         return client
 
     with ExitStack() as stack:

@@ -50,7 +50,7 @@ def test_a_kill_loses_nothing_and_the_page_says_what_is_not_saved(command, visit
 
 def test_four_tabs_on_two_servers_overwrite_nothing(review):
     clients = [review(sheet(40)), review()]
-    clients[1].desk.open_named("in")
+    clients[1].workspace.open_named("in")
 
     def tag_all(tab):
         client, saved = clients[tab % 2], {}

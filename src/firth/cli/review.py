@@ -42,18 +42,20 @@ def review(
     options = options.for_command("review")
 
     from firth.web.api.app import create_app
-    from firth.web.review.desk import Desk
     from firth.web.review.routes import review_routes
+    from firth.web.review.workspace import Workspace
     from firth.web.server import Listener
 
     listener = Listener(options, "read and tag these documents")
-    with listener.socket, closing(Desk(options, reading, model)) as desk:
-        app = create_app(desk.catalogue, ServeOptions(token=options.token), review_routes(desk))
+    with listener.socket, closing(Workspace(options, reading, model)) as workspace:
+        app = create_app(
+            workspace.catalogue, ServeOptions(token=options.token), review_routes(workspace)
+        )
         server = listener.server(app)
         gc.freeze()  # or each full collection would pause the server to walk every library
         if inputs:
-            desk.open_inputs(inputs)
-        say(f"Review on {listener.url} (your work is kept in {desk.folder}). Ctrl-C stops.")
+            workspace.open_inputs(inputs)
+        say(f"Review on {listener.url} (your work is kept in {workspace.folder}). Ctrl-C stops.")
         sys.stdout.flush()
         if sys.stdout.isatty() and not options.no_browser:
             Thread(target=webbrowser.open, args=[listener.url], daemon=True).start()

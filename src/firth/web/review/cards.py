@@ -6,7 +6,7 @@ from typing import Any
 from firth.corpus.options import NO_TAG
 from firth.tagging import Evidence, Finding, Suggestion
 from firth.tagging.options import THRESHOLD
-from firth.web.review.ledger import State
+from firth.web.review.annotations import State
 from firth.web.review.queues import Queue
 from firth.web.review.session import Session
 
@@ -17,12 +17,14 @@ _MOST_TO_CHECK_BY = 30
 
 def card_of(session: Session, row: int, queue: Queue | None, sought: str = "") -> dict[str, Any]:
     """With no queue, it is a row that was opened from the table."""
-    sheet, ledger, vocabulary = session.sheet, session.ledger, session.vocabulary
-    document, state = sheet.document(row), State(ledger.states[row])
+    sheet, annotations, vocabulary = session.sheet, session.annotations, session.vocabulary
+    document, state = sheet.document(row), State(annotations.states[row])
     title, text = document.title[:_MOST_SHOWN], document.text[:_MOST_SHOWN]
-    own = [] if queue == "check" else list(ledger.tags[row])
-    disputed = ledger.renamed(ledger.history(row)[-1].answer) if state == State.DISPUTED else ()
-    every = vocabulary.all(ledger.counts)
+    own = [] if queue == "check" else list(annotations.tags[row])
+    disputed = (
+        annotations.renamed(annotations.history(row)[-1].answer) if state == State.DISPUTED else ()
+    )
+    every = vocabulary.all(annotations.counts)
     if queue == "check":  # in an order that gives nothing away
         listed = every if len(every) <= _MOST_TO_CHECK_BY else []
         names = {tag: vocabulary.described(tag)["label"].casefold() for tag in listed}
@@ -44,7 +46,7 @@ def card_of(session: Session, row: int, queue: Queue | None, sought: str = "") -
     cells = sheet.cells[sheet.own_columns].row(row, named=True) if sheet.own_columns else {}
     return {
         "row": row,
-        "seen": ledger.newest,
+        "seen": annotations.newest,
         "name": sheet.name_of(row),
         "id_column": sheet.names["id"] if document.id else "",
         "place": f"{sheet.unit} {sheet.rows['place'][row]}",

@@ -19,8 +19,8 @@ from firth.tagging.options import TrainOptions
 from firth.tagging.themes import editing
 from firth.tagging.training.setup import setup_of
 from firth.web.models.taggers import Loaded, load_tagger
+from firth.web.review.annotations import Tags
 from firth.web.review.job import Job
-from firth.web.review.ledger import Tags
 from firth.web.review.sheet import Sheet, read_numbered, sheets_of
 
 QUEUE = 300

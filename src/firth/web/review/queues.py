@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from firth.tagging import Finding
-from firth.web.review.ledger import Ledger, State
+from firth.web.review.annotations import Annotations, State
 
 Queue = Literal["useful", "likeliest", "doubts", "skipped", "check"]
 
@@ -33,11 +33,11 @@ class Queues:
         """The rows of the random sample, in the order of their drawing."""
         self._leases: dict[str, tuple[int, float]] = {}
 
-    def next(self, ledger: Ledger, queue: Queue, tag: str, tab: str) -> int | None:
+    def next(self, annotations: Annotations, queue: Queue, tag: str, tab: str) -> int | None:
         self._leases.pop(tab, None)
         leased = {row for row, until in self._leases.values() if until > monotonic()}
         taken = None
-        for row in self.waiting(ledger, queue, tag):
+        for row in self.waiting(annotations, queue, tag):
             if row not in leased:
                 taken = row
                 break
@@ -45,29 +45,31 @@ class Queues:
         self._leases[tab] = -1 if taken is None else taken, monotonic() + _LEASE_SECONDS
         return taken
 
-    def waiting(self, ledger: Ledger, queue: Queue, tag: str = "") -> Iterable[int]:
-        states = ledger.states
+    def waiting(self, annotations: Annotations, queue: Queue, tag: str = "") -> Iterable[int]:
+        states = annotations.states
         if queue == "check":
             return (
-                row for row in self.tickets if row not in ledger.drawn and states[row] < State.READ
+                row
+                for row in self.tickets
+                if row not in annotations.drawn and states[row] < State.READ
             )
         if queue == "doubts":
-            return (row for row in self.doubts if ledger.versions[row] <= self.audited)
+            return (row for row in self.doubts if annotations.versions[row] <= self.audited)
         if queue == "skipped":  # one that is skipped again goes to the end
-            skipped = ledger.where(State.SKIPPED)
-            return map(int, skipped[np.argsort(ledger.versions[skipped], kind="stable")])
+            skipped = annotations.where(State.SKIPPED)
+            return map(int, skipped[np.argsort(annotations.versions[skipped], kind="stable")])
         if queue == "likeliest":
             listed = self.searches.get(tag, {}).get("next", [])
             return (row for row in listed if states[row] in (State.UNTAGGED, State.BULK))
         # A row of the sample should first be seen without its suggestion.
-        rows = chain(self.useful, _shuffled(ledger))
+        rows = chain(self.useful, _shuffled(annotations))
         untagged = (
             row for row in rows if states[row] == State.UNTAGGED and row not in self.tickets
         )
-        return chain(map(int, ledger.where(State.DISPUTED)), untagged)
+        return chain(map(int, annotations.where(State.DISPUTED)), untagged)
 
 
-def _shuffled(ledger: Ledger) -> Iterable[int]:
+def _shuffled(annotations: Annotations) -> Iterable[int]:
     """A file may be sorted by its topics."""
-    order = np.random.default_rng(0).permutation(len(ledger.states))
-    yield from map(int, order[ledger.states[order] == State.UNTAGGED])
+    order = np.random.default_rng(0).permutation(len(annotations.states))
+    yield from map(int, order[annotations.states[order] == State.UNTAGGED])

@@ -25,12 +25,12 @@ from firth.web.fields import WHOLE, Text
 from firth.web.review import table
 from firth.web.review.background import cause_of
 from firth.web.review.cards import card_of
-from firth.web.review.desk import Desk, changed_at
 from firth.web.review.queues import Queue
 from firth.web.review.session import Session
 from firth.web.review.sheet import preview
 from firth.web.review.status import commands_of, status_of
 from firth.web.review.themes import ThemeList
+from firth.web.review.workspace import Workspace, changed_at
 
 _MOST_TAGS = 1_000
 
@@ -113,19 +113,19 @@ class ThemeChange(Stamped):
     """The themes that it is about, for a renaming with their new names."""
 
 
-def review_routes(desk: Desk) -> APIRouter:
+def review_routes(workspace: Workspace) -> APIRouter:
     router = APIRouter(prefix="/api/review", include_in_schema=False)
     for add in (_opening, _deciding, _browsing, _reporting):
-        add(router, desk)
+        add(router, workspace)
     return router
 
 
-def _opening(api: APIRouter, desk: Desk) -> None:
+def _opening(api: APIRouter, workspace: Workspace) -> None:
     @api.get("/status")
     def status() -> Response:
         with _explained():
-            session, job = desk.current(), desk.job
-            reply: dict[str, Any] = {"name": job and job.name, "refusal": desk.refusal}
+            session, job = workspace.current(), workspace.job
+            reply: dict[str, Any] = {"name": job and job.name, "refusal": workspace.refusal}
             if session:
                 with session.fresh():
                     reply |= status_of(session)
@@ -134,13 +134,17 @@ def _opening(api: APIRouter, desk: Desk) -> None:
     @api.get("/work")
     def work() -> Response:
         with _explained():
-            session, job = desk.current(), desk.job
+            session, job = workspace.current(), workspace.job
             earlier = [
                 {"folder": each.folder.name, "name": each.name, "changed": changed_at(each)}
-                for each in desk.jobs()
+                for each in workspace.jobs()
             ]
-            reply = {"folder": desk.folder, "limit": desk.options.max_body, "earlier": earlier}
-            if job and (session or desk.refusal) and all(path.exists() for path in job.paths):
+            reply = {
+                "folder": workspace.folder,
+                "limit": workspace.options.max_body,
+                "earlier": earlier,
+            }
+            if job and (session or workspace.refusal) and all(path.exists() for path in job.paths):
                 with collected_notes():
                     reply |= preview(session.corpus if session else job.as_it_came())
             reply |= {"kept_in": job and job.folder, "decisions": job and job.log}
@@ -149,67 +153,67 @@ def _opening(api: APIRouter, desk: Desk) -> None:
     @api.post("/open")
     def reopen(asked: Named) -> Response:
         with _explained():
-            desk.open_named(asked.name)
+            workspace.open_named(asked.name)
         return status()
 
     @api.post("/upload")
     async def upload(name: Text, request: Request) -> Response:
         with _explained():
-            desk.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".upload-", dir=desk.folder) as folder:
+            workspace.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".upload-", dir=workspace.folder) as folder:
                 with (path := Path(folder, "file")).open("wb") as file:
                     async for chunk in request.stream():
                         file.write(chunk)
-                await run_in_threadpool(desk.open_upload, name, path)
+                await run_in_threadpool(workspace.open_upload, name, path)
         return await run_in_threadpool(status)
 
     @api.post("/columns")
     def columns(asked: Columns) -> Response:
         with _explained():
-            desk.read_as(asked.model_dump(exclude_unset=True))
+            workspace.read_as(asked.model_dump(exclude_unset=True))
         return status()
 
     @api.post("/settings")
     def settings(asked: Settings) -> Response:
-        with _session(desk, asked) as session:
+        with _session(workspace, asked) as session:
             changes = asked.model_dump(exclude={"stamp"}, exclude_none=True)
             session.change(replace(session.job, **changes))
         return status()
 
     @api.get("/commands")
     def commands(view: str, tag: Text = "", by: Text = "") -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json({"results": commands_of(session, view, tag, by)})
 
 
-def _deciding(api: APIRouter, desk: Desk) -> None:
+def _deciding(api: APIRouter, workspace: Workspace) -> None:
     def following(session: Session, asked: FromTab) -> dict[str, Any]:
         if asked.queue is None:
             return {"status": status_of(session)}
         # In this order, so that no card and no work under way means that the queue is done.
         progress = session.prepare(asked.queue, asked.tag)
-        row = session.queues.next(session.ledger, asked.queue, asked.tag, asked.tab)
+        row = session.queues.next(session.annotations, asked.queue, asked.tag, asked.tab)
         card = None if row is None else card_of(session, row, asked.queue, asked.tag)
         return {"status": status_of(session), "progress": progress, "card": card}
 
     @api.post("/next")
     def next_card(asked: FromTab) -> Response:
-        with _session(desk, asked) as session:
+        with _session(workspace, asked) as session:
             return _json(following(session, asked))
 
     @api.get("/progress")
     def progress(queue: Queue, tag: Text = "") -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json(session.prepare(queue, tag))
 
     @api.get("/card")
     def card(row: Row, queue: Queue | None = None, tag: Text = "") -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json(card_of(session, _within(session, [row])[0], queue, tag))
 
     @api.post("/decide")
     def decide(asked: Decided) -> Response:
-        with _session(desk, asked) as session:
+        with _session(workspace, asked) as session:
             [row] = _within(session, [asked.row])
             tags = asked.tags and [session.spelled(tag) for tag in asked.tags]
             is_drawn = asked.queue == "check" and session.ticket_for(row)
@@ -222,7 +226,7 @@ def _deciding(api: APIRouter, desk: Desk) -> None:
 
     @api.post("/undo")
     def undo(asked: Undone) -> Response:
-        with _session(desk, asked) as session:
+        with _session(workspace, asked) as session:
             rows = session.undo(asked.number)
             session.queues.settled.difference_update(rows)
             is_shown = rows and asked.queue
@@ -231,37 +235,40 @@ def _deciding(api: APIRouter, desk: Desk) -> None:
 
     @api.post("/bulk")
     def bulk(asked: Bulk) -> Response:
-        with _session(desk, asked) as session:
-            ledger, tag, tags = session.ledger, session.spelled(asked.tag), {}
+        with _session(workspace, asked) as session:
+            annotations, tag, tags = session.annotations, session.spelled(asked.tag), {}
             rows = _within(session, asked.rows)
-            unseen = {row for row in rows if ledger.versions[row] > asked.seen}
-            for row in {*rows} - unseen - ledger.drawn:
-                others = [each for each in ledger.tags[row] if each not in (tag, NO_TAG)]
+            unseen = {row for row in rows if annotations.versions[row] > asked.seen}
+            for row in {*rows} - unseen - annotations.drawn:
+                others = [each for each in annotations.tags[row] if each not in (tag, NO_TAG)]
                 own = {"set": [tag], "add": [*others, tag], "remove": others}[asked.how]
-                if {*own} != {*ledger.tags[row]} and (
-                    asked.how != "remove" or tag in ledger.tags[row]
+                if {*own} != {*annotations.tags[row]} and (
+                    asked.how != "remove" or tag in annotations.tags[row]
                 ):
                     tags[row] = own
             number = session.save(dict(sorted(tags.items())), asked.seen, "bulk") if tags else 0
             if number is None:
                 raise FirthError("Some of these rows have just been decided elsewhere. Try again.")
-            left = {"unseen": len(unseen), "checked": len(ledger.drawn.intersection(rows) - unseen)}
+            left = {
+                "unseen": len(unseen),
+                "checked": len(annotations.drawn.intersection(rows) - unseen),
+            }
             return _json({"number": number, "changed": len(tags), **left})
 
     @api.post("/rename")
     def rename(asked: Renamed) -> Response:
-        with _session(desk, asked) as session:
+        with _session(workspace, asked) as session:
             session.rename(asked.old, asked.new)
             return _json({})
 
     @api.get("/themes")
     def themes() -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json(ThemeList(session).shown() if session.is_whole else {"is_working": True})
 
     @api.post("/themes")
     def change_themes(asked: ThemeChange) -> Response:
-        with _session(desk, asked, is_whole=True) as session:
+        with _session(workspace, asked, is_whole=True) as session:
             listed, tagged = ThemeList(session), 0
             match asked.action:
                 case "find":
@@ -277,66 +284,68 @@ def _deciding(api: APIRouter, desk: Desk) -> None:
             return _json(listed.shown() | {"tagged": tagged})
 
 
-def _browsing(api: APIRouter, desk: Desk) -> None:
+def _browsing(api: APIRouter, workspace: Workspace) -> None:
     @api.get("/rows")
     def rows(wanted: Annotated[table.Filter, Query()]) -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json(table.page_of(session, wanted))
 
     @api.get("/matching")
     def matching(wanted: Annotated[table.Filter, Query()]) -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json({"rows": table.matching(session, wanted)})
 
     @api.get("/values")
     def values(column: Text) -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json({"results": table.values_of(session, column)})
 
     @api.get("/history")
     def history(start: Row = 0) -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json(table.history_of(session, start))
 
     @api.get("/tags")
     def search(typed: Annotated[Text, Query(max_length=MAX_TAG_LENGTH)] = "") -> Response:
-        with _session(desk) as session:
-            renamed = session.ledger.renamed([typed])
+        with _session(workspace) as session:
+            renamed = session.annotations.renamed([typed])
             typed = renamed[0] if typed in session.job.renames and renamed else typed
-            return _json(session.vocabulary.search(typed, session.ledger.counts))
+            return _json(session.vocabulary.search(typed, session.annotations.counts))
 
     @api.get("/tree")
     def tree(under: Text = "") -> Response:
-        with _session(desk) as session:
+        with _session(workspace) as session:
             return _json({"results": session.vocabulary.under(under)})
 
     @api.get("/used")
     def used() -> Response:
-        with _session(desk) as session:
-            counts = [pair for pair in (+session.ledger.counts).most_common() if pair[0] != NO_TAG]
+        with _session(workspace) as session:
+            counts = [
+                pair for pair in (+session.annotations.counts).most_common() if pair[0] != NO_TAG
+            ]
             tags = [session.vocabulary.described(t) | {"rows": n} for t, n in counts[:_MOST_TAGS]]
             return _json({"results": tags, "total": len(counts), "renames": session.job.renames})
 
 
-def _reporting(api: APIRouter, desk: Desk) -> None:
+def _reporting(api: APIRouter, workspace: Workspace) -> None:
     @api.get("/figures/{kind}")
     def figures(kind: Literal["tagged", "table"], by: Text = "") -> Response:
         """Those of a file that could be downloaded."""
-        with _session(desk, is_whole=True) as session:
+        with _session(workspace, is_whole=True) as session:
             job, asked = session.job, {"by": by} if by else {}
 
             def work() -> Any:
                 with tempfile.TemporaryDirectory(prefix="firth-") as folder:
                     return session.write(kind, Path(folder, "figures.csv"), asked)
 
-            key = by, session.ledger.newest, job.precision, job.renames
+            key = by, session.annotations.newest, job.precision, job.renames
             return _json(session.tasks[kind].answer(key, work))
 
     @api.get("/download/{kind}")
     def download(
         kind: Literal["tagged", "table", "report", "model"], by: Text = "", fill: bool = False
     ) -> Response:
-        with _session(desk, is_whole=True) as session:
+        with _session(workspace, is_whole=True) as session:
             name = session.job.output_name(kind)
         asked: dict[str, Any] = {"fill": fill} if kind == "tagged" else {"by": by or None}
         with _explained(), ExitStack() as stack:
@@ -348,11 +357,13 @@ def _reporting(api: APIRouter, desk: Desk) -> None:
 
 
 @contextmanager
-def _session(desk: Desk, asked: Stamped | None = None, is_whole: bool = False) -> Iterator[Session]:
+def _session(
+    workspace: Workspace, asked: Stamped | None = None, is_whole: bool = False
+) -> Iterator[Session]:
     """The open one, locked and up to date."""
     with _explained():
-        if not (session := desk.current()):
-            raise FirthError(desk.refusal or "Open a file first.")
+        if not (session := workspace.current()):
+            raise FirthError(workspace.refusal or "Open a file first.")
         if asked and asked.stamp != session.stamp:
             raise FirthError("The file has changed, or another was opened. Look at it again.")
         if is_whole and not session.is_whole:

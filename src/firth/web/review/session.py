@@ -23,10 +23,10 @@ from firth.tagging.method import TagSet
 from firth.tagging.stored import stored_columns
 from firth.web.models.catalogue import Catalogue, Served
 from firth.web.models.taggers import load_tagger
+from firth.web.review.annotations import Annotations, State, Tags
 from firth.web.review.background import BackgroundLearner, Task, cause_of
 from firth.web.review.job import Job
 from firth.web.review.learner import QUEUE
-from firth.web.review.ledger import Ledger, State, Tags
 from firth.web.review.queues import Queue, Queues
 from firth.web.review.sheet import Sheet, sheets_of
 from firth.web.review.vocabulary import Vocabulary
@@ -36,7 +36,7 @@ _MOST_JUDGED = 20_000  # rows, so that a round stays short
 
 
 class Session:
-    """Hold `lock` to use its sheet, ledger or queues. `fresh` does, and reads the log first."""
+    """Hold `lock` to use its sheet, annotations or queues. `fresh` does, and reads the log first."""
 
     suggested: list[Tags]
     """For each untagged row, as of the last time that all were scored."""
@@ -99,9 +99,9 @@ class Session:
     def fresh(self) -> Iterator[None]:
         """Another program may have added decisions."""
         with self.lock:
-            before = self.ledger.newest
-            self.ledger.catch_up(self.log.all())
-            if self.ledger.newest != before:
+            before = self.annotations.newest
+            self.annotations.catch_up(self.log.all())
+            if self.annotations.newest != before:
                 self._changed.set()
             yield
 
@@ -110,27 +110,31 @@ class Session:
         return [note.replace(f"{self.job.paths[0]}: ", "") for note in dict.fromkeys(self.notes)]
 
     def spelled(self, typed: str) -> str:
-        return self.vocabulary.spelled(typed, self.ledger.counts)
+        return self.vocabulary.spelled(typed, self.annotations.counts)
 
     def prepare(self, queue: Queue, tag: str) -> dict[str, Any]:
         """Have a queue filled if it needs that, and say how it stands."""
-        queues, ledger = self.queues, self.ledger
+        queues, annotations = self.queues, self.annotations
         if not self.is_whole:
             return {"is_working": not self.trouble}
         if queue == "likeliest":
             search = queues.searches.get(tag, {})
-            if is_behind := search.get("seen") != ledger.newest:
+            if is_behind := search.get("seen") != annotations.newest:
                 queues.sought.add(tag)
                 self._changed.set()
             return search | {"next": None, "is_working": is_behind and not self.trouble}
         if queue not in ("doubts", "check"):
             return {"is_working": False}
         task = self.tasks["doubts" if queue == "doubts" else "draw"]
-        left = sum(1 for _ in queues.waiting(ledger, queue))
+        left = sum(1 for _ in queues.waiting(annotations, queue))
         if queue == "doubts" and not left:
-            task.start((ledger.newest, self.job.renames), self._audit)
-        elif queue == "check" and (lacking := self.job.sample - len(ledger.drawn)) > 0 and not left:
-            task.start((self.job.sample, ledger.newest), partial(self._draw, lacking))
+            task.start((annotations.newest, self.job.renames), self._audit)
+        elif (
+            queue == "check"
+            and (lacking := self.job.sample - len(annotations.drawn)) > 0
+            and not left
+        ):
+            task.start((self.job.sample, annotations.newest), partial(self._draw, lacking))
         return {
             "is_working": task.is_working,
             "trouble": task.trouble * (not task.is_working),
@@ -139,27 +143,27 @@ class Session:
 
     def ticket_for(self, row: int) -> str:
         """A tab may have got the row before the server started again."""
-        if row not in self.queues.tickets and row not in self.ledger.drawn:
+        if row not in self.queues.tickets and row not in self.annotations.drawn:
             self.prepare("check", "")
             raise FirthError("firth is drawing the sample again. Try once more in a moment.")
         return self.queues.tickets.get(row, "")
 
     def write(self, kind: str, path: Path, asked: dict[str, Any]) -> Any:
         """It waits for the learner, so don't hold the lock."""
-        is_checked = bool(self.ledger.count(State.CHECKED))
+        is_checked = bool(self.annotations.count(State.CHECKED))
         return self.learner.call(self.job, "write", kind, path, is_checked, asked)
 
     def rename(self, old: str, new: str | None) -> None:
         """To a tag that there is, it merges the two. None takes a renaming back."""
         if new is None:
             return self.change(self.job.without_rename(old))
-        if old not in self.vocabulary.all(self.ledger.counts):
+        if old not in self.vocabulary.all(self.annotations.counts):
             raise FirthError(f"There is no tag {old!r} any more.")
         if (self.vocabulary.labels and old in self.vocabulary.labels) or self.spelled(new) != old:
             new = self.spelled(new)
         job = self.job
         # The file may have a tag by its label's name.
-        for written in [old, *self.ledger.spellings(old)] * (new != old):
+        for written in [old, *self.annotations.spellings(old)] * (new != old):
             job = job if written in job.renames else job.renamed(written, new)
         return self.change(job)
 
@@ -168,7 +172,7 @@ class Session:
             return []
         found = served.model.tagger.suggest(text, title=title, fields=fields, explain=True)
         # Until the next round, the tagger may have tags that were since renamed.
-        return [each for each in found if self.ledger.renamed([each.tag]) == (each.tag,)]
+        return [each for each in found if self.annotations.renamed([each.tag]) == (each.tag,)]
 
     def save(
         self, tags: Mapping[int, Sequence[str] | None], seen: int,
@@ -191,7 +195,7 @@ class Session:
         newest = self.log.newest()
         expected = {key: newest.get(key, 0) for key in decisions}
         with self.fresh():
-            if (self.ledger.versions[rows] > seen).any():
+            if (self.annotations.versions[rows] > seen).any():
                 return None
             try:
                 numbers = self.log.add(decisions.values(), if_newest=expected)
@@ -202,14 +206,14 @@ class Session:
 
     def undo(self, number: int) -> list[int]:
         """The whole step that began with this decision. Returns the rows that it was about."""
-        first, ledger = self.log.numbered(number), self.ledger
-        steps = (step for step in reversed(ledger.steps) if first and step[0] == first)
+        first, annotations = self.log.numbered(number), self.annotations
+        steps = (step for step in reversed(annotations.steps) if first and step[0] == first)
         if not (step := next(steps, None)):
             raise FirthError("There is no such decision.")
-        standing = (each.number for each in step if each.number not in ledger.undone)
+        standing = (each.number for each in step if each.number not in annotations.undone)
         self.log.add([Decision("undo", undoes=each) for each in standing])
         with self.fresh():
-            return [row for each in step for row in ledger.rows_of[each.number]]
+            return [row for each in step for row in annotations.rows_of[each.number]]
 
     def change(self, job: Job) -> None:
         """Of its settings, none of which changes how the file is read."""
@@ -225,7 +229,7 @@ class Session:
             self.estimate, self._is_scored = Estimate(), False
         if job.renames != before.renames:
             self._settle()
-            self.suggested = list(map(self.ledger.renamed, self.suggested))
+            self.suggested = list(map(self.annotations.renamed, self.suggested))
             self.queues.doubts, self.scorings = {}, self.scorings + 1
         self._changed.set()
 
@@ -240,22 +244,26 @@ class Session:
         several = lengths.sum() > 1.01 * (lengths > 0).sum()
         if self._given and self._given.documents:
             several = not self._given.one_each
-        ledger = self._ledger_of(sheet)
+        annotations = self._annotations_of(sheet)
         with self.lock:
-            ledger.catch_up(self.log.all())
-            self.sheet, self.ledger, self._came_with_several = sheet, ledger, bool(several)
+            annotations.catch_up(self.log.all())
+            self.sheet, self.annotations, self._came_with_several = (
+                sheet,
+                annotations,
+                bool(several),
+            )
             self.suggested = [()] * len(sheet)
             self.scores = np.full(len(sheet), np.nan)
 
     def _settle(self) -> None:
-        self.ledger = self._ledger_of(self.sheet)
-        self.ledger.catch_up(self.log.all())
+        self.annotations = self._annotations_of(self.sheet)
+        self.annotations.catch_up(self.log.all())
 
-    def _ledger_of(self, sheet: Sheet) -> Ledger:
+    def _annotations_of(self, sheet: Sheet) -> Annotations:
         tag_map = TagMap(path) if (path := self.job.options.tag_map) else lambda tag: [tag]
         changed = max(each[0] for each in self._files) / 1e9
         column = self._tag_column
-        return Ledger(
+        return Annotations(
             sheet, lambda tag: list(map(self.vocabulary.id_of, tag_map(tag))), column, changed
         )
 
@@ -281,14 +289,14 @@ class Session:
     def _round(self) -> None:
         with self.lock:
             sought, self.queues.sought, job = self.queues.sought, set(), self.job
-            if not (job.model or job.encoder or self.served or sought or +self.ledger.counts):
+            if not (job.model or job.encoder or self.served or sought or +self.annotations.counts):
                 return  # there is nothing to learn from, so no process need start
         for tag in sought:
             self._search(tag)
         if (training := self.learner.call(job, "learn")) != self._training:
             self._serve()
             with self.lock:
-                rows = np.random.default_rng(0).permutation(self.ledger.where(State.UNTAGGED))
+                rows = np.random.default_rng(0).permutation(self.annotations.where(State.UNTAGGED))
             self.queues.useful = self.learner.call(job, "useful", np.sort(rows[:_MOST_JUDGED]))
             self._training, self._is_scored = training, False
         if not self._is_scored:
@@ -296,8 +304,11 @@ class Session:
 
     def _search(self, tag: str) -> None:
         with self.lock:  # a row that was tagged in bulk has not been read
-            pairs = zip(self.ledger.tags, self.ledger.states.tolist(), strict=True)
-            tags, seen = [() if at == State.BULK else own for own, at in pairs], self.ledger.newest
+            pairs = zip(self.annotations.tags, self.annotations.states.tolist(), strict=True)
+            tags, seen = (
+                [() if at == State.BULK else own for own, at in pairs],
+                self.annotations.newest,
+            )
         try:
             found = self.learner.call(self.job, "likeliest", tag, tags, RECALL)
         except FirthError as error:
@@ -306,11 +317,11 @@ class Session:
 
     def _audit(self) -> None:
         with self.lock:
-            ledger, seen = self.ledger, self.ledger.newest
-            rows = ledger.where(State.GIVEN, State.BULK, State.READ, State.CHECKED)
-            tags = [ledger.tags[row] for row in rows]
-            read = map(int, ledger.where(State.READ, State.CHECKED))
-            settled = set(filter(ledger.is_confirmed, read)) | self.queues.settled
+            annotations, seen = self.annotations, self.annotations.newest
+            rows = annotations.where(State.GIVEN, State.BULK, State.READ, State.CHECKED)
+            tags = [annotations.tags[row] for row in rows]
+            read = map(int, annotations.where(State.READ, State.CHECKED))
+            settled = set(filter(annotations.is_confirmed, read)) | self.queues.settled
         if len(rows) > 1:
             found = self.helper.call(self.job, "doubts", rows, tags, settled)
             with self.lock:
@@ -324,9 +335,9 @@ class Session:
     def _score(self) -> None:
         """Every untagged row, which takes long. So it waits for a pause, or for many decisions."""
         with self.lock:
-            rows = self.ledger.where(State.UNTAGGED, State.SKIPPED)
+            rows = self.annotations.where(State.UNTAGGED, State.SKIPPED)
             tags = self.served.model.model.tags if self.served else None
-            unread = self.ledger.count(State.BULK)
+            unread = self.annotations.count(State.BULK)
         is_due = self.estimate.is_due(tags, unread)
         if self._changed.is_set() and not is_due:
             return

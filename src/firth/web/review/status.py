@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from firth.corpus.options import NO_TAG, flags_of
 from firth.runtime.printable import counted, shell_quoted
+from firth.web.review.annotations import State
 from firth.web.review.job import shown_path
-from firth.web.review.ledger import State
 from firth.web.review.session import RECALL, Session
 
 # All were set by hand.
@@ -23,15 +23,20 @@ class Advice(NamedTuple):
 
 
 def status_of(session: Session) -> dict[str, Any]:
-    job, sheet, ledger, estimate = session.job, session.sheet, session.ledger, session.estimate
+    job, sheet, annotations, estimate = (
+        session.job,
+        session.sheet,
+        session.annotations,
+        session.estimate,
+    )
     served = session.served
     return {
         "stamp": session.stamp,
-        "seen": ledger.newest,
+        "seen": annotations.newest,
         "rows": len(sheet),
         "is_whole": session.is_whole,
-        "states": {state.name.lower(): ledger.count(state) for state in State},
-        "tags": sum(rows > 0 for tag, rows in ledger.counts.items() if tag != NO_TAG),
+        "states": {state.name.lower(): annotations.count(state) for state in State},
+        "tags": sum(rows > 0 for tag, rows in annotations.counts.items() if tag != NO_TAG),
         "columns": sheet.own_columns,
         "id_column": sheet.names["id"],
         "tag_column": sheet.names["tags"],
@@ -45,8 +50,8 @@ def status_of(session: Session) -> dict[str, Any]:
         "scored": session.scorings,
         "is_learning": session.is_learning,
         "sample": job.sample,
-        "checked": len(ledger.drawn),
-        "bulk_checked": ledger.bulk_checked(),
+        "checked": len(annotations.drawn),
+        "bulk_checked": annotations.bulk_checked(),
         "trouble": session.trouble or session.log.notice,
         "advice": _advice(session)._asdict(),
     }
@@ -63,7 +68,7 @@ def commands_of(session: Session, view: str, tag: str, by: str) -> list[str]:
     model = shown_path(job.tagger if has_learned else str(job.model))
     both, labels = f"{model} {rows}", f" --labels {shown_path(job.labels)}" if job.labels else ""
     encoder = f" --encoder {shell_quoted(job.encoder)}" if job.encoder else ""
-    checked = f" --checked {shown_path(job.log)}" * bool(session.ledger.drawn)
+    checked = f" --checked {shown_path(job.log)}" * bool(session.annotations.drawn)
     learn = f"train {rows} --tagged-only{encoder}"
     if job.model:
         learn = f"update {shown_path(job.model)} --decisions {shown_path(job.log)}"
@@ -86,11 +91,13 @@ def commands_of(session: Session, view: str, tag: str, by: str) -> list[str]:
 
 
 def _advice(session: Session) -> Advice:
-    ledger, estimate, sample = session.ledger, session.estimate, session.job.sample
-    left, checked = ledger.count(State.UNTAGGED), len(ledger.drawn)
-    skipped, unread = ledger.count(State.SKIPPED), ledger.count(State.BULK)
-    has_tags = session.job.model or any(n and tag != NO_TAG for tag, n in ledger.counts.items())
-    if disputed := ledger.count(State.DISPUTED):
+    annotations, estimate, sample = session.annotations, session.estimate, session.job.sample
+    left, checked = annotations.count(State.UNTAGGED), len(annotations.drawn)
+    skipped, unread = annotations.count(State.SKIPPED), annotations.count(State.BULK)
+    has_tags = session.job.model or any(
+        n and tag != NO_TAG for tag, n in annotations.counts.items()
+    )
+    if disputed := annotations.count(State.DISPUTED):
         why = "The file has changed since you decided them."
         return Advice("tag", f"Settle {counted(disputed, 'row')}", why)
     if not (has_tags or session.vocabulary.labels) and left >= _FEWEST_FOR_THEMES:

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from firth.web.fields import Text
-from firth.web.review.ledger import State, Tags
+from firth.web.review.annotations import State, Tags
 from firth.web.review.session import Session
 
 PAGE = 50
@@ -27,14 +27,14 @@ class Filter(BaseModel):
 
 
 def matching(session: Session, wanted: Filter) -> np.ndarray:
-    sheet, ledger = session.sheet, session.ledger
+    sheet, annotations = session.sheet, session.annotations
     kept = np.ones(len(sheet), np.bool_)
     if wanted.state:
-        kept &= ledger.states == State.__members__.get(wanted.state.upper(), -1)
+        kept &= annotations.states == State.__members__.get(wanted.state.upper(), -1)
     if wanted.column in sheet.cells.columns:
         kept &= (sheet.cells[wanted.column] == wanted.value).to_numpy()
     if tag := wanted.tag:
-        pairs = zip(ledger.tags, session.suggested, strict=True)
+        pairs = zip(annotations.tags, session.suggested, strict=True)
         kept &= np.fromiter((tag in (own or other) for own, other in pairs), np.bool_, len(sheet))
     rows = np.flatnonzero(kept)
     for word in sorted(set(wanted.search.lower().split()), key=len, reverse=True):
@@ -42,12 +42,12 @@ def matching(session: Session, wanted: Filter) -> np.ndarray:
         rows = rows[texts.str.contains(word, literal=True).to_numpy()]
     if wanted.sort == "file":
         return rows
-    scores = np.where(ledger.states[rows] <= State.SKIPPED, session.scores[rows], np.nan)
+    scores = np.where(annotations.states[rows] <= State.SKIPPED, session.scores[rows], np.nan)
     return rows[np.argsort(scores if wanted.sort == "unsure" else -scores, kind="stable")]
 
 
 def page_of(session: Session, wanted: Filter) -> dict[str, Any]:
-    sheet, ledger, rows = session.sheet, session.ledger, matching(session, wanted)
+    sheet, annotations, rows = session.sheet, session.annotations, matching(session, wanted)
     start = min(wanted.start, max(len(rows) - 1, 0) // PAGE * PAGE)
     first = [wanted.column] * (wanted.column in sheet.cells.columns)
     columns = list(dict.fromkeys(first + sheet.own_columns))[:_MOST_COLUMNS]
@@ -55,7 +55,7 @@ def page_of(session: Session, wanted: Filter) -> dict[str, Any]:
     texts = sheet.rows["title", "text"][shown].select(pl.all().str.head(_MOST_SHOWN))
     listed = []
     for row, (title, text) in zip(shown.tolist(), texts.rows(), strict=True):
-        own, score = ledger.tags[row], float(session.scores[row])
+        own, score = annotations.tags[row], float(session.scores[row])
         listed.append(
             {
                 "row": row,
@@ -63,13 +63,13 @@ def page_of(session: Session, wanted: Filter) -> dict[str, Any]:
                 "title": title,
                 "text": text,
                 "cells": [sheet.cells[name][row][:_MOST_IN_CELL] for name in columns],
-                "state": State(ledger.states[row]).name.lower(),
+                "state": State(annotations.states[row]).name.lower(),
                 "tags": _named(session, own),
                 "suggested": [] if own else _named(session, session.suggested[row]),
                 "score": None if own or np.isnan(score) else score,
             }
         )
-    whole = {"seen": ledger.newest, "total": len(rows), "start": start, "size": PAGE}
+    whole = {"seen": annotations.newest, "total": len(rows), "start": start, "size": PAGE}
     return whole | {"columns": columns, "rows": listed}
 
 
@@ -83,9 +83,9 @@ def values_of(session: Session, column: str) -> list[tuple[str, int]]:
 
 def history_of(session: Session, start: int) -> dict[str, Any]:
     """The latest first."""
-    ledger, listed = session.ledger, []
-    for step in islice(reversed(ledger.steps), start, start + PAGE):
-        first, rows = step[0], ledger.rows_of[step[0].number]
+    annotations, listed = session.annotations, []
+    for step in islice(reversed(annotations.steps), start, start + PAGE):
+        first, rows = step[0], annotations.rows_of[step[0].number]
         answers = dict.fromkeys(tag for each in step[:1_000] for tag in each.answer)
         listed.append(
             {
@@ -97,11 +97,11 @@ def history_of(session: Session, start: int) -> dict[str, Any]:
                 "row": rows[0] if rows and len(step) == 1 else None,
                 "name": session.sheet.name_of(rows[0]) if rows else first.id or "",
                 "text": (first.title or first.text)[:_MOST_SHOWN],
-                "tags": _named(session, ledger.renamed(list(answers))[: _MOST_COLUMNS * 2]),
-                "is_undone": first.number in ledger.undone,
+                "tags": _named(session, annotations.renamed(list(answers))[: _MOST_COLUMNS * 2]),
+                "is_undone": first.number in annotations.undone,
             }
         )
-    return {"total": len(ledger.steps), "start": start, "size": PAGE, "steps": listed}
+    return {"total": len(annotations.steps), "start": start, "size": PAGE, "steps": listed}
 
 
 def _named(session: Session, tags: Tags) -> list[str]:

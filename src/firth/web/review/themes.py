@@ -9,7 +9,7 @@ from firth.errors import FirthError
 from firth.labels.themes import Theme
 from firth.storage import atomic_file
 from firth.tagging.themes import editing
-from firth.web.review.ledger import State
+from firth.web.review.annotations import State
 from firth.web.review.session import Session
 
 _MOST_UNDONE = 10
@@ -36,7 +36,7 @@ class ThemeList:
         ]
 
     def shown(self) -> dict[str, Any]:
-        states = self._session.ledger.states
+        states = self._session.annotations.states
         themes = [
             vars(each) | {"ids": None, "is_tag": bool(states[int(each.ids[0])] > State.SKIPPED)}
             for each in self.themes
@@ -52,7 +52,7 @@ class ThemeList:
         }
 
     def find(self, count: int | None, only_new: bool) -> None:
-        rows = self._session.ledger.where(State.UNTAGGED, State.SKIPPED)
+        rows = self._session.annotations.where(State.UNTAGGED, State.SKIPPED)
         if not len(rows):
             raise FirthError("Every row has tags, and themes are sought among those with none.")
 
@@ -83,8 +83,10 @@ class ThemeList:
             if theme.name in names:
                 tag = session.spelled(theme.name)
                 seeds = map(int, editing.seeds(theme, rows, share))
-                tags |= {row: [tag] for row in seeds if session.ledger.states[row] <= State.SKIPPED}
-        if tags and session.save(tags, session.ledger.newest, "bulk") is None:
+                tags |= {
+                    row: [tag] for row in seeds if session.annotations.states[row] <= State.SKIPPED
+                }
+        if tags and session.save(tags, session.annotations.newest, "bulk") is None:
             raise FirthError("Some of these rows have just been decided elsewhere. Try again.")
         return len(tags)
 

@@ -33,7 +33,7 @@ class State(IntEnum):
     """It has no word to go by."""
 
 
-class Ledger:
+class Annotations:
     def __init__(
         self,
         sheet: Sheet,

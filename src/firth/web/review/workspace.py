@@ -22,7 +22,7 @@ _COLUMNS = "text_field", "title_field", "tag_field", "id_field", "sheet"
 _NOT_IN_NAMES = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]')
 
 
-class Desk:
+class Workspace:
     def __init__(self, options: ReviewOptions, reading: ReadOptions, model: Path | None) -> None:
         """These flags hold for every job that is opened."""
         beside = reading.decisions and f"{reading.decisions}-work"
@@ -95,7 +95,7 @@ class Desk:
                 raise FirthError("Open a file first.")
             reading = {name: own for name, own in (job.reading | changes).items() if own}
             ReadOptions(**reading)
-            if self.session and self.session.ledger.steps:
+            if self.session and self.session.annotations.steps:
                 inputs, folder = list(map(str, job.paths)), self._new_folder(job.paths[0])
                 job = replace(job, folder=folder, inputs=inputs, decisions=Job.decisions)
                 job = replace(job, renames={}, sample=0)
