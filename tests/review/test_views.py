@@ -8,7 +8,18 @@ from playwright.sync_api import expect
 
 from firth import Tagger, read
 from firth.corpus.decisions import DecisionLog
-from review.sheets import TOPICS, decide, learned, sheet, shown_id, standing, topic_of, write_sheet
+from review.sheets import (
+    TOPICS,
+    decide,
+    learned,
+    post,
+    sheet,
+    shown_id,
+    standing,
+    topic_of,
+    write_sheet,
+)
+from web.served import wait_for
 
 
 def test_columns_are_changed_by_clicking_and_earlier_work_is_reopened(review, visit):
@@ -56,6 +67,26 @@ def test_themes_are_merged_split_and_dropped_and_last_through_a_restart(review, 
     shown_id(page)
     given = {(topic_of(id), tag) for id, [tag] in standing().items()}
     assert sorted(tag for _, tag in given) == sorted(kept) and len(standing()) == 6
+
+
+def test_edited_themes_follow_their_rows_when_the_file_is_saved_again(review):
+    client = review(rows := sheet(150))
+
+    def themes():
+        wait_for(lambda: not client.get("themes").json()["is_working"])
+        return client.get("themes").json()["themes"]
+
+    themes()
+    post(client, "themes", action="find")
+    names = {e["name"]: t for e in themes() for t in TOPICS if e["words"][0] in TOPICS[t]}
+    post(client, "themes", action="rename", names=names)
+    post(client, "themes", action="find")
+    themes()
+    post(client, "themes", action="undo")
+    write_sheet("in.csv", rows[:0:-1])
+    assert {e["name"]: e["size"] for e in themes()} == {"baking": 49, "sky": 50, "music": 50}
+    post(client, "themes", action="tag", names=dict.fromkeys(TOPICS, ""), share=1)
+    assert standing() == {row["id"]: [topic_of(row["id"])] for row in rows[1:]}
 
 
 def test_any_row_is_found_and_changed_and_any_decision_undone_after_a_restart(review, visit):

@@ -421,4 +421,12 @@ def test_fill_adds_a_column_for_the_tags_and_writes_a_correction_over_the_old_ta
     correction = Decision("tag", text=TEA, tags=("tea",), seen=("bread",))
     DecisionLog(log := tmp_path / "decisions", create=True).add([correction])
     rows = [{"text": TEA, "tag": "bread"}, {"text": BREAD, "tag": "beer"}]
-    assert tagger.apply(read(rows, decisions=log), fill=True)["tag"].to_list() == ["tea", "beer"]
+    filled = tagger.apply(read(rows, decisions=log), fill=True)
+    assert filled["tag", "why"].rows() == [("tea", "(was bread)"), ("beer", "")]
+
+
+def test_fill_leaves_a_cell_whose_tags_a_decision_only_confirms(tagger, tmp_path):
+    same = Decision("tag", text=TEA, tags=("tea", "bread"), seen=("bread", "tea"))
+    DecisionLog(log := tmp_path / "decisions", create=True).add([same])
+    filled = tagger.apply(read([{"text": TEA, "tags": "bread;tea"}], decisions=log), fill=True)
+    assert filled["tags", "why"].rows() == [("bread;tea", "")]

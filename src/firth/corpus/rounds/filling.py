@@ -10,7 +10,7 @@ from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import Key, Nested, Record, flag_value, key_named, stem_of
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, all_rows
-from firth.corpus.document import SCHEMA
+from firth.corpus.document import JOINER, SCHEMA
 from firth.corpus.rounds.convention import Convention, examples_of
 from firth.errors import warn
 from firth.runtime.printable import counted
@@ -39,12 +39,13 @@ class Filling:
         return dict.fromkeys(names, self._convention.dtype)
 
     def filled(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
-        """A decided batch with its new `filled`, and the tag columns."""
-        rows, marks = [], []
+        """A decided batch with its new `filled` and `why`, and the tag columns."""
+        rows, marks, whys = [], [], batch["why"].to_list()
         names = "cells", "cell_tags", "decision", "tags", "suggested_tags", "corrected", "filled"
         columns = (batch[name].to_list() for name in names)
         # A decision or a tag map has changed these since the file was written.
-        are_revised = batch["tags"] != batch.get_column("own_tags", default=batch["tags"])
+        before = batch.get_column("own_tags", default=batch["tags"])
+        are_revised = batch["tags"].list.sort() != before.list.sort()
         for record, own, decision, decided, suggested, corrected, filled, is_revised in zip(
             *columns, are_revised, strict=True
         ):
@@ -57,6 +58,8 @@ class Filling:
                 tags = self._convention.spelled(tags)
                 cells = self._convention.cells(tags) if tags else None
                 self._unfit += bool(tags and not cells)
+                if cells and own and not filled:
+                    whys[len(rows)] = f"(was {own.replace(JOINER, '; ')})"
                 if filled and not cells:
                     cells = self._convention.cells([])
                     self._emptied += 1
@@ -66,7 +69,9 @@ class Filling:
             marks.append(filled)
         dtype = SCHEMA["tags"] if isinstance(self._convention.dtype, pl.List) else pl.String()
         own = [pl.Series(n, [row[at] for row in rows], dtype) for at, n in enumerate(self.columns)]
-        return batch.with_columns(filled=pl.Series(marks)), own
+        return batch.with_columns(
+            filled=pl.Series(marks), why=pl.Series(whys, dtype=pl.String)
+        ), own
 
     def warn(self) -> None:
         if self._emptied:

@@ -5,8 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from firth.tagging.method import TagSet
 from firth.tagging.predictions import FEWEST_CHECKED
+from firth.tagging.tagger import Tagger
 
 # All were set by hand.
 _EXAMPLES = 10  # of a typical row's tag
@@ -35,15 +35,15 @@ class Estimate:
         """About how many more it takes to measure, or to measure again."""
         return max(self._due - self.rows, 1)
 
-    def is_due(self, tags: TagSet | None, unread: int) -> bool:
+    def is_due(self, tagger: Tagger | None, unread: int) -> bool:
         """`unread` of the tagger's documents were tagged in bulk."""
-        self.rows = max(tags.documents - unread, 0) if tags else 0
+        self.rows = max(tagger.documents - unread, 0) if tagger else 0
         if self.rows < (1 - _GROWTH) * self._measured_at:  # much has been undone
             self._shares, self._measured_at = [], 0
-        if tags and tags.documents:
-            counts = tags.counts.astype(np.float64)
+        if tagger and tagger.documents:
+            counts = np.array(list(tagger.tags.values()), np.float64)
             typical = (counts**2).sum() / counts.sum()
-            enough = max(FEWEST_CHECKED, _EXAMPLES * tags.documents / typical - unread)
+            enough = max(FEWEST_CHECKED, _EXAMPLES * tagger.documents / typical - unread)
             self.enough = _STEP * math.ceil(enough / _STEP)
         self._due = self._due if self._shares else self.enough
         return self.rows >= self._due

@@ -10,7 +10,8 @@ import polars as pl
 from firth.errors import FirthError
 from firth.features.passages import Texts
 from firth.labels.themes import Theme
-from firth.tagging.method import Setup
+from firth.tagging.options import TrainOptions
+from firth.tagging.training.setup import setup_of
 
 
 def renamed(themes: Sequence[Theme], names: Mapping[str, str]) -> list[Theme]:
@@ -22,7 +23,9 @@ def renamed(themes: Sequence[Theme], names: Mapping[str, str]) -> list[Theme]:
     return list(map(_merged, alike.values()))
 
 
-def split(themes: Sequence[Theme], name: str, rows: pl.DataFrame, setup: Setup) -> list[Theme]:
+def split(
+    themes: Sequence[Theme], name: str, rows: pl.DataFrame, options: TrainOptions
+) -> list[Theme]:
     """With two themes in place of this one. `rows` is a batch that has its documents."""
     # These load scikit-learn, which a page that only renames does without.
     from firth.tagging.themes.describing import named
@@ -30,7 +33,7 @@ def split(themes: Sequence[Theme], name: str, rows: pl.DataFrame, setup: Setup) 
     from firth.tagging.themes.finding import halves
 
     at = [theme.name for theme in themes].index(name)
-    own = rows.filter(pl.col("id").is_in(themes[at].ids))
+    own, setup = rows.filter(pl.col("id").is_in(themes[at].ids)), setup_of(options)
     if len((found := halves(Texts.of(own), setup)).steadiness) < 2:
         raise FirthError(f"The documents of {name!r} are too few or too alike to split.")
     _, parts = taught(own, found, named(found, [theme.name for theme in themes]), setup)

@@ -1,5 +1,6 @@
 """A tagger as a server holds it: the one of a column, beside its model."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,16 @@ class Loaded(NamedTuple):
     tagger: Tagger
     model: Model
     column: str
+
+    @property
+    def excluded(self) -> Collection[str]:
+        """The tags that it never suggests."""
+        return self.model.tags.excluded
+
+    @property
+    def one_each(self) -> bool:
+        """Whether the documents that it learned had one tag each."""
+        return self.model.tags.one_each
 
     def reading(self, corpus: Corpus) -> Corpus:
         """With the columns that the tagger would read."""

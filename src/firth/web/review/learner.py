@@ -17,7 +17,6 @@ from firth.labels.themes import Theme
 from firth.tagging import Finding, Shares, Tagger
 from firth.tagging.options import TrainOptions
 from firth.tagging.themes import editing
-from firth.tagging.training.setup import setup_of
 from firth.web.models.taggers import Loaded, load_tagger
 from firth.web.review.annotations import Tags
 from firth.web.review.job import Job
@@ -89,7 +88,7 @@ class Learner:
         found = Tagger.audit(
             self._numbered(rows, tags), labels=self._labels, explain=True, threads=self._threads
         )
-        excluded = self._given.model.tags.excluded if self._given else ()
+        excluded = self._given.excluded if self._given else ()
         kept = (
             replace(each, missing=[tag for tag in each.missing if tag not in excluded])
             for each in found
@@ -108,8 +107,8 @@ class Learner:
         ).themes
 
     def split(self, themes: list[Theme], name: str) -> list[Theme]:
-        setup = setup_of(TrainOptions(encoder=self.job.encoder, threads=self._threads))
-        return editing.split(themes, name, self._sheet.by_position(), setup)
+        options = TrainOptions(encoder=self.job.encoder, threads=self._threads)
+        return editing.split(themes, name, self._sheet.by_position(), options)
 
     def draw(self, count: int) -> dict[int, str]:
         """Further rows of the random sample, each with its ticket."""

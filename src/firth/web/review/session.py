@@ -19,7 +19,6 @@ from firth.errors import FirthError, collected_notes
 from firth.tagging import Suggestion
 from firth.tagging.columns.choosing import chosen, to_learn
 from firth.tagging.deciding.progress import Estimate
-from firth.tagging.method import TagSet
 from firth.tagging.stored import stored_columns
 from firth.web.models.catalogue import Catalogue, Served
 from firth.web.models.taggers import load_tagger
@@ -36,7 +35,7 @@ _MOST_JUDGED = 20_000  # rows, so that a round stays short
 
 
 class Session:
-    """Hold `lock` to use its sheet, annotations or queues. `fresh` does, and reads the log first."""
+    """Hold `lock` to use its sheet, annotations or queues. `fresh` does, and reads the log."""
 
     suggested: list[Tags]
     """For each untagged row, as of the last time that all were scored."""
@@ -50,15 +49,14 @@ class Session:
         """It changes whenever a row's position might."""
         with collected_notes() as self.notes:
             self.column = _column_of(job)
-            given = load_tagger(Path(job.model), self.column) if job.model else None
-            self._given: TagSet | None = given.model.tags if given else None
-            labels = job.read_labels(self._given.labels if self._given else None)
+            self._given = given = load_tagger(Path(job.model), self.column) if job.model else None
+            labels = job.read_labels(given.tagger.labels if given else None)
             if job.encoder:
                 Encoder.open(job.encoder)
             self.corpus = given.reading(job.as_it_came()) if given else job.as_it_came()
             sheets = sheets_of(self.corpus)
             first = next(sheets)
-        known, excluded = (self._given.names, self._given.excluded) if self._given else ((), ())
+        known, excluded = (given.tagger.tags, given.excluded) if given else ((), ())
         self.vocabulary, self.log = (
             Vocabulary(labels, known, excluded),
             DecisionLog(job.log, create=True),
@@ -217,7 +215,7 @@ class Session:
 
     def change(self, job: Job) -> None:
         """Of its settings, none of which changes how the file is read."""
-        gone = [tag for tag in job.renames if self._given and tag in self._given.index]
+        gone = [tag for tag in job.renames if self._given and tag in self._given.tagger.tags]
         if gone:
             raise FirthError(
                 f"{gone[0]!r} belongs to the tagger that this work started from, which can't "
@@ -240,9 +238,9 @@ class Session:
 
     def _take(self, sheet: Sheet) -> None:
         lengths = sheet.rows["tags"].list.len().to_numpy()
-        # As in `TagSet.one_each`. With no tags yet, one is the simpler start.
+        # As a tagger judges it. With no tags yet, one is the simpler start.
         several = lengths.sum() > 1.01 * (lengths > 0).sum()
-        if self._given and self._given.documents:
+        if self._given and self._given.tagger.documents:
             several = not self._given.one_each
         annotations = self._annotations_of(sheet)
         with self.lock:
@@ -336,9 +334,9 @@ class Session:
         """Every untagged row, which takes long. So it waits for a pause, or for many decisions."""
         with self.lock:
             rows = self.annotations.where(State.UNTAGGED, State.SKIPPED)
-            tags = self.served.model.model.tags if self.served else None
+            tagger = self.served.model.tagger if self.served else None
             unread = self.annotations.count(State.BULK)
-        is_due = self.estimate.is_due(tags, unread)
+        is_due = self.estimate.is_due(tagger, unread)
         if self._changed.is_set() and not is_due:
             return
         scored, self._is_scored = self.learner.call(self.job, "scored", rows), True

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from hashlib import blake2b
 from itertools import chain
 from typing import Any
 from zipfile import ZipFile
@@ -79,6 +80,12 @@ class Sheet:
             .str.split(JOINER)
             .list.filter(pl.element() != ""),
         )
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Of each row's text. They are stored, and Polars' hashes change with its version."""
+        texts = self.rows["title"] + "\n" + self.rows["text"]
+        return [blake2b(text.encode(), digest_size=8).hexdigest() for text in texts]
 
     @cached_property
     def searchable(self) -> pl.Series:

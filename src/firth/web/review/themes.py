@@ -1,8 +1,10 @@
 """A job's themes: found by the helper, changed by a person, and kept in the job's folder."""
 
 import json
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from firth.errors import FirthError
@@ -13,6 +15,7 @@ from firth.web.review.annotations import State
 from firth.web.review.session import Session
 
 _MOST_UNDONE = 10
+_NONE_SOUGHT = {"themes": [], "are_new": False, "among": []}
 
 
 class ThemeList:
@@ -25,11 +28,14 @@ class ThemeList:
             kept = json.loads(self._path.read_bytes())
         except (OSError, ValueError):  # they can be found again
             kept = {}
-        self._kept: dict[str, Any] = kept if kept.get("stamp") == session.stamp else {}
+        self._versions: list[dict[str, Any]] = kept.get("versions", [])
+        """The list after each change, with the rows that it was sought `among`."""
+        if self._versions and kept["stamp"] != session.stamp:
+            self._follow(kept["texts"])
 
     @property
     def themes(self) -> list[Theme]:
-        listed = self._kept.get("lists", [[]])[-1]
+        listed = self._latest["themes"]
         return [
             Theme(**{name: tuple(own) if type(own) is list else own for name, own in each.items()})  # type: ignore[arg-type]
             for each in listed
@@ -43,10 +49,10 @@ class ThemeList:
         ]
         return {
             "themes": themes,
-            "were_sought": bool(self._kept),
-            "are_new": self._kept.get("are_new", False),
-            "among": self._kept.get("among", 0),
-            "can_undo": len(self._kept.get("lists", ())) > 1,
+            "were_sought": bool(self._versions),
+            "are_new": self._latest["are_new"],
+            "among": len(self._latest["among"]),
+            "can_undo": len(self._versions) > 1,
             "is_working": self._task.is_working,
             "trouble": self._task.trouble * (not self._task.is_working),
         }
@@ -55,11 +61,7 @@ class ThemeList:
         rows = self._session.annotations.where(State.UNTAGGED, State.SKIPPED)
         if not len(rows):
             raise FirthError("Every row has tags, and themes are sought among those with none.")
-
-        def keep(found: list[Theme]) -> None:
-            self._kept = {"are_new": only_new, "among": len(rows), "lists": []}
-            self._keep(found)
-
+        keep = partial(self._keep, are_new=only_new, among=list(map(str, rows)))
         self._later(keep, "themes", rows, count, only_new)
 
     def split(self, name: str) -> None:
@@ -72,7 +74,7 @@ class ThemeList:
 
     def undo(self) -> None:
         self._check([])
-        self._save(lists=self._kept.get("lists", [[]])[:-1] or self._kept.get("lists", [[]]))
+        self._save(self._versions[:-1] or self._versions)
 
     def make_tags(self, names: list[str], share: float) -> int:
         """Their most typical rows are tagged in bulk, if those still have no tags."""
@@ -90,6 +92,29 @@ class ThemeList:
             raise FirthError("Some of these rows have just been decided elsewhere. Try again.")
         return len(tags)
 
+    @property
+    def _latest(self) -> dict[str, Any]:
+        return self._versions[-1] if self._versions else _NONE_SOUGHT
+
+    def _follow(self, texts: list[str]) -> None:
+        """The file was saved again, so each row is found by its text, wherever that now is."""
+        places = defaultdict[str, deque[str]](deque)
+        for row, text in enumerate(self._session.sheet.fingerprints):
+            places[text].append(str(row))
+        now = {str(row): places[text].popleft() for row, text in enumerate(texts) if places[text]}
+
+        def moved(ids: list[str]) -> list[str]:
+            return [now[id] for id in ids if id in now]
+
+        for version in self._versions:
+            found = ((each, moved(each["ids"])) for each in version["themes"])
+            version["themes"] = [
+                each | {"ids": ids, "size": len(ids)} for each, ids in found if ids
+            ]
+            version["among"] = moved(version["among"])
+        # This is not saved until the next change, so a wrong choice of columns loses nothing.
+        self._versions = [each for each in self._versions if each["among"]]
+
     def _check(self, names: list[str]) -> None:
         if self._task.is_working:
             raise FirthError("The themes are still being worked on. Try again in a moment.")
@@ -104,11 +129,13 @@ class ThemeList:
 
         self._task.start(object(), work)
 
-    def _keep(self, themes: list[Theme]) -> None:
+    def _keep(self, themes: list[Theme], **changes: object) -> None:
         self._task.trouble = ""
-        self._save(lists=[*self._kept["lists"][-_MOST_UNDONE:], list(map(asdict, themes))])
+        version = self._latest | changes | {"themes": list(map(asdict, themes))}
+        self._save([*self._versions[-_MOST_UNDONE:], version])
 
-    def _save(self, **changes: Any) -> None:
-        self._kept |= changes | {"stamp": self._session.stamp}
+    def _save(self, versions: list[dict[str, Any]]) -> None:
+        session, self._versions = self._session, versions
+        kept = {"stamp": session.stamp, "texts": session.sheet.fingerprints, "versions": versions}
         with atomic_file(self._path) as temporary:
-            temporary.write_text(json.dumps(self._kept))
+            temporary.write_text(json.dumps(kept))
