@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 from browser import PHONE
 from firth import Tagger, read
 from firth.corpus.decisions import Decision, DecisionLog
-from review.sheets import TOPICS, decide, learned, sheet, shown_id, standing, topic_of
+from firth.web.review.annotations import State
+from review.sheets import TOPICS, decide, learned, next_card, post, sheet, shown_id, standing, topic_of
 from web.pages import lit
 from web.served import MARKUP
 
@@ -194,6 +195,26 @@ def test_the_likeliest_rows_for_a_tag_come_with_the_stopping_rule(card):
     page.keyboard.press("1")
     press(page, "Enter", f"Saved {id}: sky.")
     expect(page.locator("#stopping")).to_contain_text("3 found, with 7 of 90")
+    expect(page.locator("#advised")).to_have_text("Go on looking for “sky”")
+
+
+def test_a_row_that_was_skipped_comes_back_before_one_may_stop(review):
+    client, asked = review(sheet(12, tagged=10)), {"queue": "likeliest", "tag": "sky"}
+    assert next_card(client, **asked)["row"] == 10
+    decide(client, 10, None)
+    assert post(client, "decide", row=11, seen=0, tags=["music"], **asked)["card"]["row"] == 10
+
+
+def test_the_advice_follows_a_search_and_counts_down_to_a_sample(review):
+    learned(client := review(sheet(330, tagged=6)))
+    session = client.workspace.session
+    assert client.get("status").json()["rows_needed"] == 94
+    session.estimate.rows, session.annotations.states[6:120] = 120, State.READ
+    session.estimate.add(0)
+    status = client.get("status").json()
+    assert status["are_hard"] and status["advice"]["what"] == "Tag about 80 more rows"
+    session.queues.searching, session.queues.searches["sky"] = "sky", {"may_stop": True}
+    assert client.get("status").json()["advice"]["what"] == "Download your file"
 
 
 def test_a_row_that_contradicts_its_decision_comes_first_and_can_be_settled(card):

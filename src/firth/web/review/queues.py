@@ -24,6 +24,8 @@ class Queues:
         """For each tag that is sought, the `next` rows and how far the search has come."""
         self.sought: set[str] = set()
         """The tags whose searches are to be brought up to date."""
+        self.searching = ""
+        """The tag that the latest row was given out for, if any."""
         self.settled: set[int] = set()
         """The doubts that a person has answered."""
         self.doubts: dict[int, Finding] = {}
@@ -35,6 +37,7 @@ class Queues:
 
     def next(self, annotations: Annotations, queue: Queue, tag: str, tab: str) -> int | None:
         self._leases.pop(tab, None)
+        self.searching = tag if queue == "likeliest" else ""
         leased = {row for row, until in self._leases.values() if until > monotonic()}
         taken = None
         for row in self.waiting(annotations, queue, tag):
@@ -59,14 +62,26 @@ class Queues:
             skipped = annotations.where(State.SKIPPED)
             return map(int, skipped[np.argsort(annotations.versions[skipped], kind="stable")])
         if queue == "likeliest":
-            listed = self.searches.get(tag, {}).get("next", [])
-            return (row for row in listed if states[row] in (State.UNTAGGED, State.BULK))
+            return _unread(annotations, self.searches.get(tag, {}))
         # A row of the sample should first be seen without its suggestion.
         rows = chain(self.useful, _shuffled(annotations))
         untagged = (
             row for row in rows if states[row] == State.UNTAGGED and row not in self.tickets
         )
         return chain(map(int, annotations.where(State.DISPUTED)), untagged)
+
+
+def _unread(annotations: Annotations, search: dict[str, Any]) -> Iterable[int]:
+    """One can't stop before reading the first `to_read`, so those that were skipped come back."""
+    listed, states = search.get("next", []), annotations.states
+    needed = search.get("copies", 0) + search.get("to_read", 0)
+
+    def turn(at: int) -> tuple[bool, int]:
+        row = listed[at]
+        return at >= needed, annotations.versions[row] if states[row] == State.SKIPPED else 0
+
+    rows = (listed[at] for at in sorted(range(len(listed)), key=turn))
+    return (row for row in rows if states[row] <= State.DISPUTED or states[row] == State.BULK)
 
 
 def _shuffled(annotations: Annotations) -> Iterable[int]:

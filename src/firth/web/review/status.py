@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from firth.corpus.options import NO_TAG, flags_of
 from firth.runtime.printable import counted, shell_quoted
@@ -44,7 +45,9 @@ def status_of(session: Session) -> dict[str, Any]:
         "has_tree": session.vocabulary.has_tree,
         "precision": job.precision,
         "estimate": estimate.share,
-        "rows_needed": estimate.rows_needed,
+        "is_searching": bool(session.queues.searching),
+        "rows_needed": _rows_needed(session),
+        "are_hard": _are_hard(session),
         "learned": served.model.tagger.documents if served else None,
         "tagger": served and served.modified.timestamp(),
         "scored": session.scorings,
@@ -100,6 +103,13 @@ def _advice(session: Session) -> Advice:
     if disputed := annotations.count(State.DISPUTED):
         why = "The file has changed since you decided them."
         return Advice("tag", f"Settle {counted(disputed, 'row')}", why)
+    if (tag := session.queues.searching) and left + skipped + unread:
+        label = session.vocabulary.described(tag)["label"]
+        if session.queues.searches.get(tag, {}).get("may_stop"):
+            why = f"You have found at least {RECALL:.0%} of the rows with “{label}”."
+            return Advice("results", "Download your file", why)
+        view = "/".join(["tag/likeliest", *(quote(each, "") for each in dict.fromkeys([tag, label]))])
+        return Advice(view, f"Go on looking for “{label}”", "firth tells you when you may stop.")
     if not (has_tags or session.vocabulary.labels) and left >= _FEWEST_FOR_THEMES:
         why = "No row has a tag yet, and the themes of your texts are a quick way to get some."
         return Advice("themes", "Turn themes into tags", why)
@@ -126,13 +136,25 @@ def _advice(session: Session) -> Advice:
     if estimate.share is None:
         why = "Then firth can tell how much of the rest it could tag by itself."
         return Advice(
-            "tag", f"Tag about {counted(min(estimate.rows_needed, left), 'more row')}", why
+            "tag", f"Tag about {counted(min(_rows_needed(session), left), 'more row')}", why
         )
     if estimate.share >= _WORTH_A_CHECK:
         why = "firth could now tag most of the rest. A random sample proves how often it is right."
         return Advice("check", "Check a sample", why)
-    if estimate.rows >= _LONG_ENOUGH * estimate.enough:
-        why = "The rows that you have tagged were the hard ones. A sample shows how the others do."
+    if (more := _LONG_ENOUGH * estimate.enough - estimate.rows) <= 0:
+        why = "firth has learned enough to be tested. A random sample shows how much it can tag."
         return Advice("check", "Check a sample", why)
-    why = "firth is still unsure of many rows, and learns most from those that it shows you."
-    return Advice("tag", "Tag more rows", why)
+    why = "firth learns most from the rows that it shows you. After those, check a sample."
+    return Advice("tag", f"Tag about {counted(min(more, left), 'more row')}", why)
+
+
+def _rows_needed(session: Session) -> int:
+    """The estimate knows only of the rows that have been learned, and learning lags behind."""
+    read = session.annotations.count(State.GIVEN, State.READ)
+    return max(session.estimate.rows_needed - max(read - session.estimate.rows, 0), 1)
+
+
+def _are_hard(session: Session) -> bool:
+    """Whether the tagger is tested mostly on rows that were picked for being hard."""
+    annotations = session.annotations
+    return not session.job.model and annotations.count(State.READ) > annotations.count(State.GIVEN)

@@ -91,7 +91,9 @@ export async function refresh() {
   find("#worksheet").hidden = !(work.sheets?.length > 1);
   fillSelect(find("#worksheet select"), (work.sheets ?? []).map((name) => [name, name]));
   find("#worksheet select").value = work.sheet;
-  find("#notes").replaceChildren(...work.notes.map((note) => element("li", { dir: "auto" }, note[0].toUpperCase() + note.slice(1))));
+  const lacksTags = status.stamp && work.columns?.some(({ role }) => !role) && !work.columns.some(({ role }) => role === "tags");
+  const notes = [...work.notes, ...(lacksTags ? ["No column is read as tags. If one has some already, choose Tags above it."] : [])];
+  find("#notes").replaceChildren(...notes.map((note) => element("li", { dir: "auto" }, note[0].toUpperCase() + note.slice(1))));
   const fork = status.seen ? " Choosing other columns now begins new work, and keeps this." : "";
   say("#kept", status.stamp ? `Your work is kept in ${work.kept_in}. Your own file is never changed.${fork}` : "");
   const earlier = work.earlier.filter(({ folder }) => folder !== work.kept_in?.split(/[/\\]/).at(-1));

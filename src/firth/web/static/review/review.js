@@ -44,11 +44,10 @@ function showStatus() {
   );
   const right = `at ${exactly(status.precision)} right`;
   const again = `It measures again after ${counted(status.rows_needed, "more row")}.`;
-  const outlook =
-    estimate === null
-      ? `firth needs about ${counted(status.rows_needed, "more tagged row")} to tell how much it could tag by itself.`
-      : `${estimate ? `About ${percent(estimate)}` : "So far, none"} of the rest could be accepted unread, ${right}. ${again}`;
-  say("#automated", !status.checked && (states.untagged > status.rows_needed || (states.untagged && estimate !== null)) ? outlook : "");
+  let outlook = `${estimate ? `About ${percent(estimate)}` : "So far, none"} of the rest could be accepted unread, ${right}. ${again}`;
+  if (estimate === null) outlook = `firth needs about ${counted(status.rows_needed, "more tagged row")} to tell how much it could tag by itself.`;
+  else if (!estimate && status.are_hard) outlook = "You have tagged the hard rows, and those can't show how much firth could tag by itself. A random sample can.";
+  say("#automated", !status.checked && !status.is_searching && (states.untagged > status.rows_needed || (states.untagged && estimate !== null)) ? outlook : "");
   find("#advised").hash = advice.view;
   say("#advised", advice.what);
   say("#why", advice.why);

@@ -29,7 +29,8 @@ function showSearch({ found, read, rows, recall, may_stop, to_read }) {
   const verdict = may_stop
     ? `You may stop: with 95% confidence, that is at least ${share}.`
     : `Go on. If none of the next ${count(to_read)} has it, you have found ${share}, and may stop.`;
-  say("#stopping", `${count(found)} found, with ${count(read)} of ${counted(rows, "row")} read. ${verdict}`);
+  const skipped = status.states.skipped && !may_stop ? " A skipped row is unread, so it may come back." : "";
+  say("#stopping", `${count(found)} found, with ${count(read)} of ${counted(rows, "row")} read. ${verdict}${skipped}`);
   find("#seeking").classList.toggle("done", may_stop);
 }
 
