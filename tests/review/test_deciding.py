@@ -9,7 +9,17 @@ from browser import PHONE
 from firth import Tagger, read
 from firth.corpus.decisions import Decision, DecisionLog
 from firth.web.review.annotations import State
-from review.sheets import TOPICS, decide, learned, next_card, post, sheet, shown_id, standing, topic_of
+from review.sheets import (
+    TOPICS,
+    decide,
+    learned,
+    next_card,
+    post,
+    sheet,
+    shown_id,
+    standing,
+    topic_of,
+)
 from web.pages import lit
 from web.served import MARKUP
 

@@ -108,7 +108,9 @@ def _advice(session: Session) -> Advice:
         if session.queues.searches.get(tag, {}).get("may_stop"):
             why = f"You have found at least {RECALL:.0%} of the rows with “{label}”."
             return Advice("results", "Download your file", why)
-        view = "/".join(["tag/likeliest", *(quote(each, "") for each in dict.fromkeys([tag, label]))])
+        view = "/".join(
+            ["tag/likeliest", *(quote(each, "") for each in dict.fromkeys([tag, label]))]
+        )
         return Advice(view, f"Go on looking for “{label}”", "firth tells you when you may stop.")
     if not (has_tags or session.vocabulary.labels) and left >= _FEWEST_FOR_THEMES:
         why = "No row has a tag yet, and the themes of your texts are a quick way to get some."
