@@ -231,6 +231,9 @@ def test_shares_rest_on_the_sample_alone_if_other_rows_were_learned_after_the_dr
     with pytest.warns(UserWarning, match="sample alone"):
         some, many = (limits(tagger.update(others[:n])) for n in (20, 300))
     assert some == many
+    with pytest.warns(UserWarning, match="sample alone"):
+        rows = [row | {"shop": "North"} for row in ROWS]
+        tagger.update(others[:20]).shares(rows, checked=sheet, by="shop")
     with collected_notes() as notes:
         assert some != limits(tagger.update(others[:3]))
         assert some != limits(tagger.update(documents(20, 3)))
@@ -325,3 +328,18 @@ def test_decisions_keep_to_their_tag_column(tmp_path):
         assert [each.tags for each in read(file, decisions=path, tag_field=column)] == [(tag,)]
     with pytest.raises(FirthError, match="Name one with"):
         list(read(file, decisions=path))
+
+
+def test_easy_rows_do_not_seem_new_to_a_tagger_that_learned_picked_ones(tmp_path):
+    draw, names = random.Random(0), [f"name{letter}" for letter in "abcdefghij"]
+
+    def row(at, is_easy):
+        tag, words = names[at % 10], [f"word{draw.randrange(150)}" for _ in range(5)]
+        return {"text": " ".join([*words, *[tag] * is_easy]), "tags": (tag,)}
+
+    picked = [Decision("tag", **row(at, is_easy=at < 60)) for at in range(240)]
+    DecisionLog(log := tmp_path / "log", create=True).add(picked)
+    tagger = Tagger.train(read([], decisions=log))
+    with collected_notes():
+        found = tagger.apply([row(at, is_easy=True)["text"] for at in range(600)])
+    assert found["why"].str.starts_with("(unlike").mean() < 0.05

@@ -40,7 +40,7 @@ class Filling:
 
     def filled(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
         """A decided batch with its new `filled` and `why`, and the tag columns."""
-        rows, marks, whys = [], [], batch["why"].to_list()
+        rows, marks, whys = list[Any](), [], batch["why"].to_list()
         names = "cells", "cell_tags", "decision", "tags", "suggested_tags", "corrected", "filled"
         columns = (batch[name].to_list() for name in names)
         # A decision or a tag map has changed these since the file was written.

@@ -126,7 +126,10 @@ class Novelty:
         """Copies count once, as they are no further evidence."""
         held_out = table.predictions
         sample = sample.take(np.sort(np.unique(sample.logits, axis=0, return_index=True)[1]))
-        surplus = Surplus.of(model, sample) if is_mostly(held_out.words.lengths > 0) else None
+        # Rows that were picked for being hard lack the telling words, so easy rows would seem new.
+        are_usual = model.held_out.is_representative or Origin.FOUND in table.origins
+        has_surplus = are_usual and is_mostly(held_out.words.lengths > 0)
+        surplus = Surplus.of(model, sample) if has_surplus else None
         # People's tags contradict some of what `discover` found, which lowers every score.
         by_score = not 0 < model.held_out.checked < model.held_out.height
         return _fitted(model, table, sample, Inputs.of(held_out, surplus, by_score))

@@ -1,12 +1,12 @@
 """While a person tags: a steady figure for how much of the rest could be accepted."""
 
 import math
+from collections.abc import Mapping
 from statistics import median
 
 import numpy as np
 
 from firth.tagging.predictions import FEWEST_CHECKED
-from firth.tagging.tagger import Tagger
 
 # All were set by hand.
 _EXAMPLES = 10  # of a typical row's tag
@@ -35,15 +35,15 @@ class Estimate:
         """About how many more it takes to measure, or to measure again."""
         return max(self._due - self.rows, 1)
 
-    def is_due(self, tagger: Tagger | None, unread: int) -> bool:
-        """`unread` of the tagger's documents were tagged in bulk."""
-        self.rows = max(tagger.documents - unread, 0) if tagger else 0
+    def is_due(self, documents: int, tags: Mapping[str, int], unread: int) -> bool:
+        """For a tagger with these `documents` and `tags`. `unread` were tagged in bulk."""
+        self.rows = max(documents - unread, 0)
         if self.rows < (1 - _GROWTH) * self._measured_at:  # much has been undone
             self._shares, self._measured_at = [], 0
-        if tagger and tagger.documents:
-            counts = np.array(list(tagger.tags.values()), np.float64)
+        if documents:
+            counts = np.array(list(tags.values()), np.float64)
             typical = (counts**2).sum() / counts.sum()
-            enough = max(FEWEST_CHECKED, _EXAMPLES * tagger.documents / typical - unread)
+            enough = max(FEWEST_CHECKED, _EXAMPLES * documents / typical - unread)
             self.enough = _STEP * math.ceil(enough / _STEP)
         self._due = self._due if self._shares else self.enough
         return self.rows >= self._due

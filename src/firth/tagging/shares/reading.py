@@ -10,6 +10,7 @@ from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import key_named
 from firth.corpus.corpus import Corpus, first_records, with_features
 from firth.corpus.grouping.groups import groups_of, values_of
+from firth.corpus.document import JOINER
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.tagging.checking.answers import tag_names
@@ -82,8 +83,8 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
     tally = Tally.of(marked, pairs(scores), scores["score"].to_numpy(), pairs(true), shape)
     if learned > _MOST_LEARNED * own_rows:
         warn(
-            "The tagger has learned more since the sample was drawn, so the intervals rest on the "
-            "sample alone. The tagger from before gives narrower ones."
+            "The tagger has changed since the sample was drawn, so the intervals rest on the "
+            "sample alone. That makes them wider."
         )
         tally = tally.in_one_band()
     is_checked = marked.is_drawn & marked.is_known & kept["asked"].to_numpy()
@@ -121,7 +122,8 @@ def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, p
     by = by and next((own for own in model.fields if own.casefold() == by.casefold()), by)
 
     def scored(batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series, int]:
-        ranking = model.rank(texts := Texts.of(batch), SHOWN)
+        texts = Texts.of(batch if not by or by in model.fields else _without_field(batch, by))
+        ranking = model.rank(texts, SHOWN)
         learned = int(batch.select(HAS_TEXT.sum()).item())
         if since and not model.forgets_documents:
             learned -= int((~model.learned(texts)).sum())
@@ -155,6 +157,12 @@ def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, p
         pl.col("score").sum().clip(0, 1)
     )
     return merged, pl.concat(values), min(learned, since)
+
+
+def _without_field(batch: pl.DataFrame, field: str) -> pl.DataFrame:
+    """With a field that it never had, the model would not know the rows that it has learned."""
+    others = ~pl.element().str.starts_with(f"{field}=")
+    return batch.with_columns(pl.col("fields").str.split(JOINER).list.filter(others).list.join(JOINER))
 
 
 def _grouped(values: pl.Series, own_rows: int, options: SharesOptions) -> tuple[Grouping, Integers]:

@@ -336,7 +336,8 @@ class Session:
             rows = self.annotations.where(State.UNTAGGED, State.SKIPPED)
             tagger = self.served.model.tagger if self.served else None
             unread = self.annotations.count(State.BULK)
-        is_due = self.estimate.is_due(tagger, unread)
+        documents, tags = (tagger.documents, tagger.tags) if tagger else (0, {})
+        is_due = self.estimate.is_due(documents, tags, unread)
         if self._changed.is_set() and not is_due:
             return
         scored, self._is_scored = self.learner.call(self.job, "scored", rows), True

@@ -3,7 +3,7 @@
 import { download } from "../api.js";
 import { element, find, label, say } from "../dom.js";
 import { verdictOf } from "./check.js";
-import { attempt, count, counted, exactly, fillSelect, get, status, whenChanged } from "./shared.js";
+import { attempt, count, counted, exactly, fillSelect, get, sayProblem, status, whenChanged } from "./shared.js";
 
 const [WIDTH, HEIGHT, LEFT] = [340, 100, 34];
 
@@ -86,6 +86,8 @@ for (const button of document.querySelectorAll("[data-download]")) {
   button.addEventListener("click", async () => {
     button.classList.toggle("working", (button.disabled = true));
     await attempt(() => download(`api/review/download/${button.dataset.download}`, { by: find("#by").value, fill: find("#fill").checked }));
+    const problem = find("#problem").textContent;
+    if (problem.includes("--fill")) sayProblem(`${problem} On this page, untick “Write the tags”, and download again.`);
     button.classList.toggle("working", (button.disabled = false));
   });
 }
