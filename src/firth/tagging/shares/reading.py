@@ -9,8 +9,8 @@ from firth.arrays.ragged import Integers
 from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import key_named
 from firth.corpus.corpus import Corpus, first_records, with_features
-from firth.corpus.grouping.groups import groups_of, values_of
 from firth.corpus.document import JOINER
+from firth.corpus.grouping.groups import groups_of, values_of
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.tagging.checking.answers import tag_names
@@ -162,7 +162,9 @@ def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, p
 def _without_field(batch: pl.DataFrame, field: str) -> pl.DataFrame:
     """With a field that it never had, the model would not know the rows that it has learned."""
     others = ~pl.element().str.starts_with(f"{field}=")
-    return batch.with_columns(pl.col("fields").str.split(JOINER).list.filter(others).list.join(JOINER))
+    return batch.with_columns(
+        pl.col("fields").str.split(JOINER).list.filter(others).list.join(JOINER)
+    )
 
 
 def _grouped(values: pl.Series, own_rows: int, options: SharesOptions) -> tuple[Grouping, Integers]:
