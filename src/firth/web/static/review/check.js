@@ -18,6 +18,7 @@ export function verdictOf({ accept, review, precision, checked, precision_bound,
   const unread = bulk ? ` The bound leaves out the ${counted(bulk, "row")} tagged in bulk${tried}.` : "";
   const left = `${counted(review, "row")} ${review === 1 ? "is" : "are"} left for you to read.`;
   if (!accept && !review) return ["No row is left for firth to tag.", bulk ? `Nobody has read the ${counted(bulk, "row")} tagged in bulk.` : ""];
+  if (!checked && !accept) return ["The file has your own tags. firth adds none until a checked sample shows that it can.", left];
   if (!checked) return [`firth tags ${counted(accept, "row")}. No sample has checked how often it is right.`, left];
   if (!accept) {
     const ways = "Check more rows, tag more rows, or ask for a lower precision.";

@@ -47,7 +47,9 @@ function showStatus() {
   let outlook = `${estimate ? `About ${percent(estimate)}` : "So far, none"} of the rest could be accepted unread, ${right}. ${again}`;
   if (estimate === null) outlook = `firth needs about ${counted(status.rows_needed, "more tagged row")} to tell how much it could tag by itself.`;
   else if (!estimate && status.are_hard) outlook = "You have tagged the hard rows, and those can't show how much firth could tag by itself. A random sample can.";
-  say("#automated", !status.checked && !status.is_searching && (states.untagged > status.rows_needed || (states.untagged && estimate !== null)) ? outlook : "");
+  // The results have the exact figure, and a sample or a search has its own.
+  const isMoot = name === "results" || status.checked || status.is_searching;
+  say("#automated", !isMoot && (states.untagged > status.rows_needed || (states.untagged && estimate !== null)) ? outlook : "");
   find("#advised").hash = advice.view;
   say("#advised", advice.what);
   say("#why", advice.why);
@@ -76,6 +78,7 @@ function route() {
     const own = link.closest("#steps") ? (STEP_OF[name] ?? name) : [name, ...parts.slice(0, 1)].join("/");
     link.ariaCurrent = link.hash === `#${own}` ? "page" : null;
   }
+  showStatus();
   deck.leave();
   VIEWS[name].enter(...parts);
 }
