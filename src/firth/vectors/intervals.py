@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -188,10 +188,11 @@ class VectorIntervals(VectorQueries):
         t = stdtrit(np.maximum(values.count(axis=0) - 1, 1), (1 + _CONFIDENCE) / 2)
         mean, deviation = values.mean(axis=0), values.std(axis=0, ddof=1)
         centres = np.ma.filled(mean**3 / (mean**2 + (_HALVED_AT * deviation) ** 2), 0)
-        pooled = np.ma.sqrt(deviation * self._typical_deviation())
+        pooled = np.ma.sqrt(deviation * self._typical_deviation)
         margins = np.ma.filled(t * _BETWEEN_SAMPLES * pooled, 2)
         return np.clip(centres - margins, -1, 1), np.clip(centres + margins, -1, 1)
 
+    @cached_property
     def _typical_deviation(self) -> float:
         """How much the cosine of two words varies over the resamples, as a root mean square."""
         resamples = self._resamples()
