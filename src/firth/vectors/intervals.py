@@ -195,7 +195,9 @@ class VectorIntervals(VectorQueries):
     @cached_property
     def _typical_deviation(self) -> float:
         """How much the cosine of two words varies over the resamples, as a root mean square."""
-        resamples = self._resamples()
+        resamples = self.resamples
+        if resamples is None:  # a property that raises would break `inspect` and debuggers
+            return 0.0
         known = np.flatnonzero(resamples[0].any(axis=1))
         rows = known[:: 1 + len(known) // _TYPICAL_WORDS]
         units = (unit_rows(each[rows].astype(np.float32)) for each in resamples)
