@@ -5,6 +5,8 @@ from .deciding.outlook import TagOutlook as TagOutlook
 from .evaluation import Evaluation as Evaluation
 from .method import Evidence as Evidence
 from .method import Place as Place
+from .pmi.listing import TagPmi as TagPmi
+from .pmi.listing import WordPmi as WordPmi
 from .screening.finder import Found as Found
 from .shares.results import Change as Change
 from .shares.results import Share as Share
@@ -12,5 +14,3 @@ from .shares.results import Shares as Shares
 from .suggestions import Suggested as Suggested
 from .suggestions import Suggestion as Suggestion
 from .tagger import Tagger as Tagger
-from .tagger import TagPmi as TagPmi
-from .tagger import WordPmi as WordPmi

@@ -1,24 +1,23 @@
-"""`Tagger`: train, ask, test and store a model, whichever its method."""
+"""`Tagger`: the public calls, each of which hands its work to the model of each tag column."""
 
 import copy
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 import firth
 from firth.corpus.options import NO_TAG, Reading
-from firth.errors import FirthError, check_choice, check_int, warn
+from firth.errors import FirthError, check_choice, check_int
 from firth.features.passages import Texts, joined_fields
 from firth.labels import Labels, display_names
 from firth.labels.themes import Theme, Themes
 from firth.options import PathLike, keywords
 from firth.results import tabled
 from firth.runtime.parallel import thread_count
-from firth.tagging.columns.applying import Appliers
 from firth.tagging.columns.choosing import (
     chosen,
     filled,
@@ -30,12 +29,11 @@ from firth.tagging.columns.choosing import (
 )
 from firth.tagging.columns.naming import TagNames
 from firth.tagging.deciding.active import Unsure, in_turns, most_useful
-from firth.tagging.deciding.applying import Applier
-from firth.tagging.deciding.audit import Finding, audit, surest_first
-from firth.tagging.evaluation.evaluating import evaluate, warn_of_overlap
+from firth.tagging.deciding.audit import Finding, surest_first
 from firth.tagging.evaluation.results import Evaluation, of_columns
 from firth.tagging.method import Model, Setup
-from firth.tagging.naming import PmiWords, as_known_to, id_among, lacking
+from firth.tagging.naming import PmiWords, id_among, lacking
+from firth.tagging.one_column import audited, evaluated, trained, updated
 from firth.tagging.options import (
     ApplyOptions,
     AuditOptions,
@@ -51,30 +49,13 @@ from firth.tagging.options import (
     UpdateOptions,
     WordRank,
 )
+from firth.tagging.pmi.listing import TagPmi, WordPmi, cells_of, words_of
 from firth.tagging.ranking import map_slices
 from firth.tagging.screening.finder import Found
 from firth.tagging.screening.finding import find
 from firth.tagging.stored import load_models, save_models
 from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
-from firth.tagging.training.setup import (
-    labels_of,
-    setup_of,
-    train_from_names,
-    train_model,
-    update_setup,
-)
-from firth.tagging.training.tagged_corpus import (
-    TaggedCorpus,
-    side,
-    survey,
-    tagged,
-    tries_untagged,
-    untagged_sample,
-    warn_of_untagged,
-    with_kept_tags,
-    with_left_out,
-)
-from firth.tagging.training.updating import update
+from firth.tagging.training.setup import labels_of, setup_of, train_from_names, update_setup
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
@@ -86,22 +67,6 @@ if TYPE_CHECKING:
 
 _EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
 _DEFAULTS = TrainOptions()
-
-
-class WordPmi(NamedTuple):
-    """A word's PMI with a tag, and how many of the tag's documents hold it."""
-
-    word: str
-    pmi: float
-    documents: int
-
-
-class TagPmi(NamedTuple):
-    """A tag's PMI with a word, and how many of the tag's documents hold the word."""
-
-    tag: str
-    pmi: float
-    documents: int
 
 
 class Tagger:
@@ -183,31 +148,7 @@ class Tagger:
     def _trained(
         cls, read: "firth.Corpus", options: TrainOptions, setup: Setup, column: str = ""
     ) -> "Tagger":
-        corpus = TaggedCorpus(
-            read, setup.labels, excluded=setup.excluded, count_untagged=options.count_untagged
-        )
-        setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
-        setup = replace(setup, excluded=corpus.excluded)
-        only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
-        batches, every = tagged(corpus.batches(), corpus, only, quiet=True), corpus.batches()
-        if held is not None:
-            batches, every = (side(each, held, inside=False) for each in (batches, every))
-        if tries_untagged(corpus, options):
-            setup = replace(setup, untagged=untagged_sample(every, setup.seed))
-        model = train_model(options.method, batches, setup)
-        if corpus.untagged:
-            warn_of_untagged(corpus, corpus.untagged, corpus.documents, model.guessed)
-        if options.distil and not model.guessed:
-            warn("The encoder taught nothing that held-out documents bear out. Leave out --distil.")
-        if only is not None:
-            model = with_left_out(model, corpus.batches(), only)
-        if len(model.tags.names) == 1:
-            warn(f"{corpus.name}: the only tag is {model.tags.names[0]!r}, so every text gets it.")
-        if held is None:
-            return cls(options.method, model, column=column)
-        unseen = with_kept_tags(side(corpus.batches(), held, inside=True), only)
-        result, _ = evaluate(model, unseen, setup.labels, EvaluateOptions(threads=setup.threads))
-        return cls(options.method, model, result, column)
+        return cls(options.method, *trained(read, options, setup), column)
 
     @classmethod
     @keywords(DiscoverOptions)
@@ -253,18 +194,7 @@ class Tagger:
         if self.columns:
             return self._updated_columns(filled(self.columns, self._read(documents)), options)
         setup = update_setup(options, self._model)
-        read, tags = self._read(documents), self._model.tags
-        corpus = TaggedCorpus(
-            read,
-            setup.labels,
-            tags.index,
-            excluded=tags.excluded,
-            count_untagged=options.count_untagged,
-        )
-        corpus.refuse_mapped(tags)
-        setup = replace(setup, labels=corpus.labels, excluded=corpus.excluded)
-        only = self._only(options.known_tags) or corpus.only
-        model = update(self.method, self._model, corpus, only, setup)
+        model = updated(self.method, self._model, self._read(documents), options, setup)
         return type(self)(self.method, model, column=self._column)
 
     def _updated_columns(
@@ -399,35 +329,15 @@ class Tagger:
             documents: Those that have tags keep them.
             {options}
         """
-        from firth.corpus.corpus import options_of
-        from firth.corpus.decisions.tag_map import TagMap
-        from firth.corpus.writing import extended_frame, write_extended
         from firth.tagging.checking.answers import opened
+        from firth.tagging.columns.writing import Part, applied
 
         corpus, sheet = opened(self._read(documents), options.checked)
-        threads = thread_count(options.threads)
-        tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
-
-        def applier_of(own: Tagger, read: "firth.Corpus") -> Applier:
-            settings = own.labels, options.precision, threads, tag_map, own._column
-            if options.checked is None:
-                return Applier(own._model, *settings, corpus=read, fill=options.fill)
-            from firth.tagging.checking.accepting import CheckedApplier  # loads scipy.stats
-            from firth.tagging.checking.sample import Check
-
-            check = Check(own._model, read, sheet, own._column)
-            return CheckedApplier(check, *settings, corpus=read, fill=options.fill)
-
-        own = self._chosen(corpus)
-        parts = for_each(own, lambda c: (applier_of(*own[c]), own[c][1]))
-        applier = Appliers(parts) if self.columns else parts[""][0]
-        if options.output is None:
-            result = extended_frame(corpus, applier.extend, applier.columns)
-        else:
-            write_extended(corpus, applier.extend, applier.columns, options.output)
-            result = applier.result
-        applier.warn_of_doubts()
-        return result
+        parts = {
+            name: Part(own._model, own.labels, own._column, read)
+            for name, (own, read) in self._chosen(corpus).items()
+        }
+        return applied(parts, corpus, sheet, options)
 
     @tabled
     @keywords(NextOptions)
@@ -502,29 +412,9 @@ class Tagger:
         if other and other.columns:
             likest = max(other.columns.values(), key=lambda own: len({*own.tags} & {*self.tags}))
             other = other.columns.get(self._column, likest)
-        corpus = TaggedCorpus(
-            self._read(documents, other._model.fields if other else ()),
-            self.labels,
-            self._model.tags.index,
-            excluded=self._model.tags.excluded,
-            for_test=True,
-            count_untagged=options.count_untagged,
-        )
-        corpus.refuse_mapped(self._model.tags)
-        only = self._only(options.known_tags) or corpus.only
-        batches = tagged(corpus.batches(), corpus, only)
-        result, ratios = evaluate(self._model, batches, self.labels, options)
-        left_out = corpus.documents - corpus.untagged - result.documents
-        result = replace(result, untagged=corpus.untagged, left_out=left_out)
-        warn_of_overlap(result, corpus.name)
-        if other is None:
-            return result
-        batches = as_known_to(
-            other._model.tags, with_kept_tags(corpus.batches(), only), self.labels
-        )
-        others, other_ratios = evaluate(other._model, batches, None, options)
-        warn_of_overlap(others, corpus.name, "the other tagger")
-        return replace(result, against=ratios.against(other_ratios))
+        against = other._model if other else None
+        read = self._read(documents, against.fields if against else ())
+        return evaluated(self._model, self.labels, read, options, against)
 
     @tabled
     def words(
@@ -551,17 +441,7 @@ class Tagger:
         if self.columns:
             name, id = self._names.find(str(tag))
             return self.columns[name].words(id, k=k, negative=negative, rank=rank)
-        tags, table = self._model.tags, self._model.word_tags
-        column = tags.index[self.id_of(tag)]
-        if not tags.counts[column]:
-            return []
-        pmi, together = table.of_tag(column)
-        if rank == "evidence":
-            rows = table.by_evidence(column, negative)
-        else:
-            # Words that only this tag has all share one PMI, so the commoner ones go first.
-            rows = np.lexsort((-table.word_documents, np.round(pmi, 12) * (1 if negative else -1)))
-        return [WordPmi(table.words[row], float(pmi[row]), int(together[row])) for row in rows[:k]]
+        return words_of(self._model, self.id_of(tag), k, negative, rank)
 
     @tabled
     def tags_of(self, word: str, *, rank: WordRank = "evidence") -> list[TagPmi]:
@@ -580,10 +460,7 @@ class Tagger:
         def cells(own: Tagger) -> list[tuple[float, int, float]]:
             if knowing and own not in knowing:  # only another column's rows hold the word
                 return [(0.0, 0, -np.inf)] * len(own._model.tags.names)
-            pmi, together, documents = own._words.tags_of(str(word))
-            table = own._model.word_tags
-            order = pmi if rank == "pmi" else table.lowest_pmi(pmi, together, documents)
-            return list(zip(pmi.tolist(), together.tolist(), order.tolist(), strict=True))
+            return cells_of(own._model, own._words, str(word), rank)
 
         ranked = sorted(self._by_tag(cells), key=lambda pair: -pair[1][2])
         return [TagPmi(tag, pmi, together) for tag, (pmi, together, _) in ranked]
@@ -605,16 +482,11 @@ class Tagger:
             {options}
         """
 
-        def audited(read: "firth.Corpus", setup: Setup) -> list[Finding]:
-            own = TaggedCorpus(read, setup.labels, excluded=setup.excluded)
-            setup = replace(setup, fields=own.fields, labels=own.labels, excluded=own.excluded)
-            return audit(own, options, setup)
-
         setup, read = setup_of(options), _read(documents)
         if not (corpora := to_learn(read)):
-            return audited(read, setup)
+            return audited(read, options, setup)
         setups = setups_of(corpora, setup)
-        found = for_each(corpora, lambda name: audited(corpora[name], setups[name]))
+        found = for_each(corpora, lambda name: audited(corpora[name], options, setups[name]))
         return surest_first([replace(each, column=name) for name in found for each in found[name]])
 
     def __repr__(self) -> str:
@@ -704,9 +576,6 @@ class Tagger:
                 f"The tagger has no feature field {others[0]!r}. Leave it out, or train again with "
                 "--feature-field."
             )
-
-    def _only(self, known_tags: bool) -> list[str] | None:
-        return self._model.tags.names if known_tags else None
 
 
 def _read(
