@@ -1,6 +1,7 @@
 """Run functions on Dask workers that share a folder with this process."""
 
 import logging
+import pickle
 import shutil
 import tempfile
 import weakref
@@ -11,17 +12,21 @@ from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
 from firth.errors import FirthError, missing_extra
-from firth.runtime.parallel import Array, Executor, Item, Result
+from firth.runtime.parallel import Array, Executor, Item, Kept, Result, Value
 
 _WORKER_SECONDS = 60  # how long to wait for the first worker
 # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+_objects: dict[Path, Any] = {}  # Those that this worker has loaded.
+_loading = Lock()
 
 
 class Cluster(Executor):
@@ -45,10 +50,71 @@ class Cluster(Executor):
         weakref.finalize(handle, _remove, file)
         return handle
 
+    def share_object(self, value: Value) -> Callable[[], Value]:
+        return partial(_loaded, _KeptFile(self.folder, value))
+
+    def share_file(self, path: Path) -> Path:
+        """A copy in the shared folder, unless every worker sees the file itself."""
+        path = path.absolute()
+        found = self.client.run(_size_and_time, path, on_error="return")
+        if all(each == _size_and_time(path) for each in found.values()):
+            return path
+        with _writing_in(self.folder):
+            return shutil.copyfile(path, self.folder / f"input-{uuid4().hex}")
+
+    @property
+    def keep(self) -> Callable[[Value], Kept[Value]]:
+        return partial(_KeptFile, self.folder)
+
     def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
         # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
         future = self.client.submit(partial(function, item), key=f"firth-{uuid4().hex}")
         return partial(_result, future)
+
+
+class _KeptFile(Kept[Value]):
+    def __init__(self, folder: Path, value: Value) -> None:
+        # A name of its own, in case a worker that was given up for dead is still writing.
+        self.file = folder / f"kept-{uuid4().hex}"
+        with _writing_in(folder), self.file.open("wb") as file:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+    def get(self) -> Value:
+        with self.file.open("rb") as file:
+            return pickle.load(file)  # type: ignore[no-any-return]
+
+    def discard(self) -> None:
+        _remove(self.file)
+
+
+@contextmanager
+def _writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FirthError(
+            f"Temporary files can't be written in {folder.parent}: {error.strerror}. "
+            "Name another folder with --tmp."
+        ) from error
+
+
+def _loaded(kept: _KeptFile[Value]) -> Value:
+    with _loading:
+        if kept.file not in _objects:
+            _unload()
+            _objects[kept.file] = kept.get()
+        return _objects[kept.file]  # type: ignore[no-any-return]
+
+
+def _unload() -> None:
+    """Free the objects of runs that have ended."""
+    for file in [file for file in _objects if not file.exists()]:
+        del _objects[file]
+
+
+def _size_and_time(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _mapped(file: Path) -> Any:

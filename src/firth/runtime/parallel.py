@@ -6,8 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Condition
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 from firth.options import ThreadsOption
 from firth.runtime.limits import usable_cores
@@ -15,11 +16,25 @@ from firth.runtime.limits import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Array = TypeVar("Array")
+Value = TypeVar("Value")
 
 
 def thread_count(threads: int | None) -> int:
     """Check a `threads` option; None stands for every core that this process may use."""
     return ThreadsOption(threads=threads).threads or usable_cores()
+
+
+class Kept(Generic[Value]):
+    """What one call leaves for another, so that it need not pass through this process."""
+
+    def __init__(self, value: Value) -> None:
+        self._value = value
+
+    def get(self) -> Value:
+        return self._value
+
+    def discard(self) -> None:
+        """Only once the calls that need it have returned, as they may be run again."""
 
 
 class Executor(ABC):
@@ -53,6 +68,19 @@ class Executor(ABC):
     def share(self, array: Array) -> Callable[[], Array]:
         """A handle that is cheap to send. Calling it gives the array, which must not be changed."""
         return lambda: array
+
+    def share_object(self, value: Value) -> Callable[[], Value]:
+        """As `share`, for anything that pickles, such as a model. A worker loads it only once."""
+        return lambda: value
+
+    def share_file(self, path: Path) -> Path:
+        """Where calls can read this file."""
+        return path
+
+    @property
+    def keep(self) -> Callable[[Value], Kept[Value]]:
+        """A function that calls can take along, for large results."""
+        return Kept
 
     @abstractmethod
     def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
