@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import firth
 from tagging.samples import TOPICS, labelled, make_documents, write_jsonl
 
 
@@ -163,3 +164,16 @@ def test_suggesting_imports_no_heavy_library(model):
     )
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert out.startswith("beer") and out.endswith("set()\n")
+
+
+@pytest.mark.parametrize("options", [{}, {"k": 2, "threshold": 0.3}, {"k": 1, "explain": True}])
+def test_the_lines_of_json_are_those_of_suggest_many(run, model, tmp_path, options):
+    texts = ["knead dough", "zzqx", "hops malt " * 400, "kitchen"]
+    rows = [{"id": f"é\x7f😀{at}", "text": text} for at, text in enumerate(texts)]
+    path = write_jsonl(tmp_path / "in.jsonl", rows)
+    named = {"k": ["-k", options.get("k")], "threshold": ["--threshold", 0.3]}
+    flags = [flag for name in options for flag in named.get(name, ["--explain"])]
+    found = run("tags", "suggest", model, "--input", path, "--json", *flags)
+    expected = firth.Tagger.load(model).suggest_many(path, **options)
+    assert lines(found) == [each.to_json() for each in expected]
+    assert found.out.isascii() and "\x7f" not in found.out

@@ -1,14 +1,12 @@
 """Printing, with users' text kept from acting on the terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from firth.errors import AmbiguousChoice
-from firth.runtime.printable import printable
+from firth.runtime.printable import json_lines, printable
 
-_ESCAPED_IN_JSON = re.compile("[^\x00-\x7e]+")
 _LONGEST_LIST = 8
 
 
@@ -50,13 +48,7 @@ def print_json(value: object) -> None:
 
 
 def print_json_line(value: object) -> None:
-    """One of many. orjson is several times faster, but does not escape what is not ASCII."""
-    import orjson
-
-    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE).decode()
-    if not line.isascii() or "\x7f" in line:
-        line = _ESCAPED_IN_JSON.sub(lambda match: json.dumps(match[0])[1:-1], line)
-    print(line, end="")
+    print(json_lines([value]), end="")
 
 
 def print_table(

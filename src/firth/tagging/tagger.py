@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -50,17 +50,22 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.pmi.listing import TagPmi, WordPmi, cells_of, words_of
-from firth.tagging.ranking import map_slices
+from firth.tagging.ranking import Result, map_slices
 from firth.tagging.screening.finder import Found
 from firth.tagging.screening.finding import find
 from firth.tagging.stored import load_models, save_models
-from firth.tagging.suggestions import Suggested, Suggestion, suggest_texts
+from firth.tagging.suggestions import (
+    ColumnModel,
+    Suggested,
+    Suggestion,
+    suggest_as_json,
+    suggest_batch,
+    suggest_texts,
+)
 from firth.tagging.training.setup import labels_of, setup_of, train_from_names, update_setup
 from firth.text import Tokenizer
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from firth.corpus import Documents
     from firth.tagging.checking.sample import Check
     from firth.tagging.shares.results import Shares
@@ -289,7 +294,7 @@ class Tagger:
         )
         self._check_fields(pair.partition("=")[0] for pair in options.fields or ())
         texts = Texts([title], [text], [joined_fields(self._first.fields, options.fields or ())])
-        return self._suggested(texts, options)[0]
+        return suggest_texts(self._models, texts, options)[0]
 
     @keywords(SuggestManyOptions)
     def suggest_many(
@@ -301,17 +306,7 @@ class Tagger:
             documents: Any tags that they have are ignored.
             {options}
         """
-
-        def suggest(batch: "pl.DataFrame") -> list[Suggested]:
-            found = self._suggested(Texts.of(batch), options)
-            return list(map(Suggested, batch["id"].to_list(), found))
-
-        batches = self._read(documents).batches(keep_blank=True)
-        if options.explain:
-            batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
-        depth = sum(min(options.k, len(own._model.tags.names)) for own in self._parts.values())
-        runs = map_slices(suggest, batches, thread_count(options.threads), depth)
-        return (each for run in runs for each in run)
+        return chain.from_iterable(self._in_runs(suggest_batch, documents, options))
 
     @keywords(ApplyOptions)
     def apply(self, documents: "Documents", options: ApplyOptions) -> Any:
@@ -362,7 +357,7 @@ class Tagger:
         lists = (most_useful(own._model, read.batches(), options.n, threads) for own, read in parts)
         if (rows := in_turns(lists, options.n)).is_empty():
             return []
-        found = self._suggested(Texts.of(rows), SuggestOptions(k=3))
+        found = suggest_texts(self._models, Texts.of(rows), SuggestOptions(k=3))
         return list(map(Unsure, rows["id"], rows["title"], rows["text"], found))
 
     @keywords(SharesOptions)
@@ -541,18 +536,20 @@ class Tagger:
         parts = self._chosen(corpus).items()
         return {name: Check(own._model, read, sheet, own._column) for name, (own, read) in parts}
 
-    def _suggested(self, texts: Texts, options: SuggestOptions) -> list[list[Suggestion]]:
-        if not self.columns:
-            return suggest_texts(self._model, texts, options, self.labels)
-        found = (own._suggested(texts, options) for own in self.columns.values())
-        return [
-            [
-                replace(each, column=c)
-                for c, own in zip(self.columns, row, strict=True)
-                for each in own
-            ]
-            for row in zip(*found, strict=True)
-        ]
+    @property
+    def _models(self) -> list[ColumnModel]:
+        parts = self._parts.items()
+        return [ColumnModel(own._model, own.labels, name or None) for name, own in parts]
+
+    def _in_runs(
+        self, suggest: Callable[..., Result], documents: "Documents", options: SuggestManyOptions
+    ) -> Iterator[Result]:
+        batches, models = self._read(documents).batches(keep_blank=True), self._models
+        if options.explain:
+            batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
+        depth = sum(min(options.k, len(own.model.tags.names)) for own in models)
+        threads = thread_count(options.threads)
+        return map_slices(partial(suggest, models, options), batches, threads, depth)
 
     @cached_property
     def _words(self) -> PmiWords:
@@ -593,3 +590,10 @@ def _for_training(documents: "Documents") -> "firth.Corpus":
     from firth.corpus.corpus import sparing_sample
 
     return sparing_sample(_read(documents))
+
+
+def suggested_lines(
+    tagger: Tagger, documents: "Documents", options: SuggestManyOptions
+) -> Iterator[str]:
+    """`suggest_many` as JSON Lines, many at a time."""
+    return tagger._in_runs(suggest_as_json, documents, options)

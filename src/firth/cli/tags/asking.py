@@ -64,8 +64,14 @@ def suggest(
     if inputs:
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results
-        results = tagger.suggest_many(open_corpus(inputs, reading), **vars(options))
-        listings.many_suggestions(results, as_json)
+        corpus = open_corpus(inputs, reading)
+        if not as_json:
+            listings.many_suggestions(tagger.suggest_many(corpus, **vars(options)))
+            return
+        from firth.tagging.tagger import suggested_lines
+
+        for lines in suggested_lines(tagger, corpus, options):
+            print(lines, end="")
         return
     source = "-" if text == "-" else file
     text = (text or "") if source is None else _whole_text(source, reading)

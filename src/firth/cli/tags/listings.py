@@ -54,12 +54,10 @@ def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | 
         say("These scores only order the tags. They are not chances.")
 
 
-def many_suggestions(results: Iterable["Suggested"], as_json: bool) -> None:
+def many_suggestions(results: Iterable["Suggested"]) -> None:
     for result in results:
         found = result.suggestions
-        if as_json:
-            print_json_line(result.to_json())
-        elif found and found[0].bias is not None:
+        if found and found[0].bias is not None:
             say_line(result.id)
             _explained(found, "  ")
         else:

@@ -29,7 +29,7 @@ from firth.tagging.evaluation.results import (
 from firth.tagging.method import Model, Ranking, TagSet
 from firth.tagging.options import SHOWN, EvaluateOptions, SuggestOptions
 from firth.tagging.ranking import predict, rank_down_to, rows_at_once
-from firth.tagging.suggestions import suggest_texts
+from firth.tagging.suggestions import ColumnModel, suggest_texts
 from firth.tagging.training.tagged_corpus import commonest
 
 RANKS = (1, 3, 5)
@@ -161,7 +161,8 @@ def _by_frequency(tally: Tally, tags: TagSet, unseen: Counter[str]) -> list[Freq
 def _examples(model: Model, labels: Labels | None, rows: list[tuple[Any, ...]]) -> list[Example]:
     examples = []
     for id, tags, (title, text, fields) in rows:
-        [found] = suggest_texts(model, Texts([title], [text], [fields]), SuggestOptions(), labels)
+        texts = Texts([title], [text], [fields])
+        [found] = suggest_texts([ColumnModel(model, labels)], texts, SuggestOptions())
         examples.append(Example(id, title, text, tags, found))
     return examples
 
