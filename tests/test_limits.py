@@ -52,5 +52,5 @@ def test_defaults_follow_the_limits(tmp_path, monkeypatch, membership, files, th
     monkeypatch.setattr(limits, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100 * GB))
-    assert (thread_count(None), Workspace.of().memory) == (threads, memory)
-    assert (thread_count(7), Workspace.of("9GB").memory) == (7, 9 * GB)
+    assert (thread_count(None), Workspace.of().allowance.size) == (threads, memory)
+    assert (thread_count(7), Workspace.of("9GB").allowance.size) == (7, 9 * GB)

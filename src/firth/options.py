@@ -123,7 +123,8 @@ class ResourceOptions(ThreadsOption):
 
     memory: int | str | None = option(
         None,
-        "An allowance, such as 4GB. What doesn't fit goes to disk.",
+        "The most that the whole run may hold, such as 4GB. What doesn't fit goes to disk. If it "
+        "is too little, the error names the least that would do.",
         flag=str | None,
         metavar="SIZE",
         shown="half of what is free",

@@ -43,6 +43,7 @@ def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, 
     assert exit_codes(running[1]) == {9, None} and not list(shared.iterdir())
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files, monkeypatch):
     # The workers read their own parts of all but the first file.
     files.insert(0, write_lines(tmp_path / "short.txt", ["w1 w2"]))
@@ -65,6 +66,7 @@ def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, 
         Counts.build(read(late), cluster=running[0], tmp=tmp_path)
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_workers_count_the_same_bytes_even_if_one_is_killed(tmp_path, running, files, monkeypatch):
     address, workers = running
     (shared := tmp_path / "shared").mkdir()

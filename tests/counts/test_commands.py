@@ -66,6 +66,7 @@ def test_export_writes_stanfords_files(exported):
     ]
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_exported_counts_come_back_even_shuffled(tmp_path):
     counts = Counts.build(zipf_lines(300, 300) + rare_words(9000, 3), window=1000, min_count=1)
     assert len(list(table_of(counts).shards())) > 1
@@ -171,6 +172,7 @@ def test_a_folder_with_only_the_shuffled_file_is_counts_and_not_text(run, export
     assert Counts.build(["c a b"], vocab=exported).words == ["a", "b", "c"]
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_stanfords_counts_keep_to_the_memory_and_folder_given(run, exported, tmp_path, monkeypatch):
     asked, spool = set(), Workspace.spill_file
     monkeypatch.setattr(

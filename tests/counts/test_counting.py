@@ -89,11 +89,13 @@ def test_weights_past_twenty_places_are_rounded():
     assert all(abs(found[cell] - exact[cell]) < 1e-8 for cell in exact)
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_memory_follows_the_pairs():
     lines = [f"a{n} b{n}" for n in range(50_000)]
     assert Counts.build(lines, min_count=1, memory="50MB").pairs == 100_000
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_threads_memory_and_batches_change_no_byte(tmp_path, monkeypatch):
     """The smallest allowance spills hundreds of arrays, all into a few files."""
     resource = pytest.importorskip("resource")
@@ -223,6 +225,7 @@ def test_a_sum_that_would_overflow_is_refused():
         counting.add(huge, huge)
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_phrases_are_joined_before_counting():
     filler = zipf_lines(300, 40, length=10)
     lines = [f"{a} black hole {b}" for a, b in zip(filler[:20], filler[20:], strict=False)]

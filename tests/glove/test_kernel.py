@@ -114,6 +114,7 @@ def test_rows_within_a_block_fit_in_sixteen_bits():
     assert Layout.of(20_000_000, 1).block_rows <= 2**16
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_tiles_hold_each_cell_once_with_its_weight():
     counts = Counts.build(zipf_lines(2000, 500))
     layout, weighting = (

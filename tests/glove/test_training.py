@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from firth import Counts, FirthError, FirthWarning, Tokenizer, Vectors
-from samples import TOPICS, topic_lines, write_lines, zipf_lines
+from samples import TOPICS, rare_words, topic_lines, write_lines, zipf_lines
 
 
 def train(documents=None, **options):
@@ -28,6 +28,7 @@ def test_the_loss_is_half_the_mean_of_the_terms():
     assert loss == [pytest.approx(0.5 * 0.5**0.5 * np.log(8) ** 2, rel=0.02)]
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_only_the_seed_changes_the_bytes(tmp_path):
     lines = zipf_lines(3000, 700)
     first = saved(train(lines, seed=7, threads=1, epochs=3), tmp_path)
@@ -71,8 +72,8 @@ def test_settings_that_learn_nothing_are_refused_before_reading(option):
 
 
 def test_a_model_too_large_for_the_memory_is_refused_with_the_figure():
-    with pytest.raises(FirthError, match=r"would take 1\.4 MB.*lower `dim`"):
-        train(dim=4000, memory="1MB")
+    with pytest.raises(FirthError, match=r"would take about 1\.\d GB.*lower `dim`"):
+        train(rare_words(30_000), min_count=1, dim=4000, memory="1GB")
 
 
 def test_unk_is_an_ordinary_word(tmp_path):
@@ -221,11 +222,11 @@ def test_a_pretrained_word_of_zeros_is_learned_as_a_new_one():
 
 
 def test_pretrained_vectors_and_frames_count_against_the_memory():
-    old = Vectors(["tea", *map(str, range(19_999))], np.ones((20_000, 8)))
-    with pytest.raises(FirthError, match=r"`init` would take 1\.3 MB"):
-        train(init=old, memory="1MB")
-    with pytest.raises(FirthError, match=r"`watch` would take 1\.9 MB"):
-        train(watch=["tea"], epochs=2000, memory="1MB")
+    old = Vectors(["tea", *map(str, range(19_999))], np.ones((20_000, 1000), np.float32))
+    with pytest.raises(FirthError, match=r"`init` would take about"):
+        train(init=old, dim=None, memory="500MB")
+    with pytest.raises(FirthError, match=r"`watch` would take about"):
+        train(watch=["tea"], epochs=10**6, dim=100, memory="500MB")
 
 
 def test_training_overwrites_no_input(run, tmp_path):

@@ -47,12 +47,14 @@ def test_blocks_that_learn_from_their_rivals_find_rare_tags(tagger):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.usefixtures("tiny_allowances")
 def test_little_memory_gives_the_same_bytes(documents, tagger, tmp_path, threads):
     small = Tagger.train(documents, memory="2MB", threads=threads, tmp=tmp_path)
     assert not list(tmp_path.iterdir())
     assert saved(small, tmp_path) == saved(tagger, tmp_path)
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_workers_give_the_same_bytes_even_if_one_is_killed(documents, tagger, tmp_path, running):
     address, workers = running
     (shared := tmp_path / "shared").mkdir()

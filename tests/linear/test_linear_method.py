@@ -194,6 +194,7 @@ def test_a_corpus_without_words_is_refused():
         Tagger.train([{"text": "...", "tags": ["a"]}, {"text": "", "tags": ["b"]}])
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_a_small_allowance_changes_no_byte(tagger, vectors, tmp_path):
     def results(**options):
         documents = noisy_documents(2400)

@@ -175,6 +175,7 @@ def test_a_tag_that_is_asked_for_scores_as_it_does_when_ranked(path):
     )
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_threads_and_memory_change_no_byte(path, tmp_path):
     Tagger.train(records(1200), labels=LABELS, threads=3, memory="64MB").save(tmp_path / "other")
     assert (tmp_path / "other").read_bytes() == path.read_bytes()

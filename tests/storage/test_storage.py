@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth import FirthError, storage
+from firth.runtime.allowance import bytes_of
 from firth.runtime.workspace import Workspace
 
 TENSORS = {
@@ -76,7 +77,7 @@ def test_a_disk_that_fills_during_a_save_leaves_the_earlier_file(tmp_path, file)
         with pytest.raises(FirthError, match="can't be written"):
             storage.save(file, "vectors", {}, {"large": np.zeros(10**6)})
         with pytest.raises(FirthError, match="`tmp`"):
-            Workspace.of("1MB", tmp_path).spill_file(1).keep(np.zeros(10**6))
+            Workspace(10**6, tmp_path).spill_file(1).keep(np.zeros(10**6))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert storage.load(file, "vectors").settings["b"] == 1 and [*tmp_path.iterdir()] == [file]
@@ -99,7 +100,7 @@ def test_outputs_that_would_destroy_something_are_refused(tmp_path, file):
     [("4GB", 4e9), ("4g", 4e9), (" 1,5 GB", 1.5e9), ("512MiB", 2**29), (2_000_000, 2e6)],
 )
 def test_memory_as_people_type_it(typed, size):
-    assert Workspace.of(typed).memory == size
+    assert bytes_of(typed) == size
 
 
 @given(st.lists(st.lists(st.integers(0, 99), max_size=9)), st.integers(0, 200))

@@ -69,6 +69,7 @@ def test_a_topic_that_had_to_be_split_is_unsteady():
     assert found.steadiness[:2].max() < 0.8 < found.steadiness[2:].min()
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_threads_and_memory_change_nothing():
     texts, _ = on_topics([60] * 5)
     first, second = find(texts, 7), find(texts, 7, threads=3, workspace=Workspace.of("1MB"))
@@ -77,7 +78,7 @@ def test_threads_and_memory_change_nothing():
 
 def test_too_little_memory_is_refused():
     with pytest.raises(FirthError, match="Raise `memory`"):
-        find(["tea"] * 5000, workspace=Workspace.of("1MB"))
+        find(["tea"] * 5000, workspace=Workspace.of("450MB"))
 
 
 def test_documents_beyond_the_sample_are_placed(monkeypatch):

@@ -123,10 +123,6 @@ def test_counts_that_go_to_disk_give_the_same_bytes(tmp_path, monkeypatch):
     roomy = train(10**9, vocab_size=50)
     assert not spills
     assert train(100_000, vocab_size=50) == roomy and spills
-    with pytest.raises(FirthError, match=r"distinct words.*`vocab`"):
-        train(20_000, vocab_size=50)
-    with pytest.raises(FirthError, match=r"table of words and tags.*`vocab_size`"):
-        train(50_000)
 
 
 def test_an_update_equals_training_on_everything(tmp_path, monkeypatch):

@@ -127,8 +127,9 @@ def test_a_topic_that_nobody_has_tagged_is_not_drawn_into_the_tags(monkeypatch):
     assert (own > 0).mean() <= 0.1 < (unguarded > 0).mean()
 
 
+@pytest.mark.usefixtures("tiny_allowances")
 def test_the_bytes_are_the_same_for_any_threads_and_memory(tagger, tmp_path):
-    other = Tagger.train(SHEET, threads=3, memory="400M")
+    other = Tagger.train(SHEET, threads=3, memory="100M")
     assert stored(other, tmp_path) == stored(tagger, tmp_path)
 
 

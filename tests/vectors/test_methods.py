@@ -30,6 +30,7 @@ def test_planted_topics_are_found(method, dim):
 
 
 @METHODS
+@pytest.mark.usefixtures("tiny_allowances")
 def test_threads_and_memory_never_change_the_bytes(method, tmp_path):
     lines = zipf_lines(6100, 4200)
     few_epochs = {"epochs": 2} if method == "blend" else {}

@@ -14,6 +14,7 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 from firth.cli import windows
 from firth.errors import FirthError
 from firth.options import Option, Options, ThreadsOption, choices_of
+from firth.runtime import compiling
 
 # The names in `--help` of what takes several paths. A text or a word is never a pattern.
 _PATHS = {"INPUT", "PATH", "COUNTS", "FILE"}
@@ -43,6 +44,10 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         if "threads" in values and ThreadsOption(threads=values["threads"]).threads:
             # Polars sizes its pool when it is imported, which is after this.
             os.environ["POLARS_MAX_THREADS"] = str(values["threads"])
+        if values.get("memory"):
+            # Polars' allocator would keep what is freed until it next has work.
+            os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
+            compiling.start_no_processes()
         for name, flags in groups.items():
             given = {flag.name: values.pop(flag.name) for flag in flags}
             values[name] = kinds[name](**{k: v for k, v in given.items() if v is not None})

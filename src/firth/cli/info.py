@@ -15,7 +15,7 @@ def info(
 ) -> None:
     """Verify a stored file, and show its kind, size and settings."""
     from firth.models import describe
-    from firth.runtime.workspace import readable_size
+    from firth.runtime.allowance import readable_size
 
     facts: dict[str, Any] = describe(path)
     if as_json:

@@ -21,7 +21,7 @@ class Resources:
     @classmethod
     @contextmanager
     def of(cls, options: ClusterOptions) -> Iterator["Resources"]:
-        workspace = Workspace.of(options.memory, options.tmp)
+        workspace = Workspace.for_run(options)
         with Pool(options.threads) as pool:
             if options.cluster is None:
                 yield cls(pool, workspace, pool)

@@ -1,13 +1,12 @@
-"""A memory allowance, and arrays that go to disk once their share of it is used."""
+"""The room that an allowance leaves, and arrays that go to disk once their share of it is used."""
 
 import ctypes
 import mmap
-import re
 import shutil
 import sys
 import tempfile
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 from typing import IO, Any
@@ -15,46 +14,74 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.errors import FirthError
-from firth.options import PathLike
-from firth.runtime.limits import free_memory
+from firth.errors import FirthError, warn
+from firth.options import PathLike, ResourceOptions
+from firth.runtime.allowance import Allowance, Need, readable_size
+from firth.runtime.parallel import thread_count
 from firth.storage.atomic import try_writing
 
-_SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
-_SMALLEST_ALLOWANCE = 10**6
 _USE_TMP = "Name another folder with --tmp."
+# glibc's numbers for its settings, and the most that it takes for the second.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _MOST_MMAP_THRESHOLD = -1, -3, 2**25
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """How many bytes the work may hold, and the folder that takes the rest."""
+    """The bytes that the work has room for, and the folder that takes the rest.
+
+    A job reads its input, states what can't go to disk with `without`, and gives shares of the
+    room that is left to all else.
+    """
 
     memory: int
     folder: Path
+    allowance: Allowance = Allowance()
 
     @classmethod
-    def of(cls, memory: int | str | None = None, tmp: PathLike | None = None) -> "Workspace":
-        """Check the `memory` and `tmp` options. The default is half of the memory that is free."""
+    def of(
+        cls, memory: int | str | None = None, tmp: PathLike | None = None, workers: int = 0
+    ) -> "Workspace":
+        """Check the `memory` and `tmp` options, for a run that starts so many `workers`."""
         folder = Path(tempfile.gettempdir() if tmp is None else tmp)
         try:
             try_writing(folder)
         except OSError as error:
             raise _no_room(folder, error) from error
-        if memory is None:
-            return cls(max(free_memory() // 2, _SMALLEST_ALLOWANCE), folder)
-        return cls(_bytes(memory), folder)
+        allowance = Allowance.of(memory, workers)
+        if allowance.is_short:
+            warn("--memory is too small. Reading the input, to find the least that would do.")
+        if memory is not None:
+            return_freed_arrays(int(allowance.room))
+        return cls(int(allowance.room), folder, allowance)
+
+    @classmethod
+    def for_run(cls, options: ResourceOptions) -> "Workspace":
+        is_local = getattr(options, "cluster", None) == "local"
+        return cls.of(options.memory, options.tmp, thread_count(options.threads) * is_local)
 
     def spill_file(self, share: float) -> "SpillFile":
         return SpillFile(int(self.memory * share), self.folder)
 
-    def without(self, size: int, what: str, advice: str) -> "Workspace":
-        """What is left beside something that can't go to disk."""
-        if size > self.memory:
-            raise FirthError(
-                f"{what} would take {readable_size(size)}, and the memory allowance has "
-                f"{readable_size(self.memory)} left. Raise --memory, or {advice}."
-            )
-        return Workspace(self.memory - size, self.folder)
+    def reserving(self, size: float, what: str, advice: str) -> "Workspace":
+        """As `without`, which must follow: a refusal can then name all the needs at once."""
+        before = self.allowance
+        after = replace(before, needs=(*before.needs, Need(size, what, advice)))
+        return Workspace(int(min(self.memory, after.room)), self.folder, after)
+
+    def without(self, size: float, what: str, advice: str) -> "Workspace":
+        """What is left beside something that can't go to disk. It refuses a run that won't fit."""
+        left = self.reserving(size, what, advice)
+        if left.allowance.is_short:
+            raise left.allowance.refusal()
+        return left
+
+
+def return_freed_arrays(room: int) -> None:
+    """From now on, have glibc give back each array that is large for this room once it is freed."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        large = min(room // 256, _MOST_MMAP_THRESHOLD)
+        set_option(_M_MMAP_THRESHOLD, large)
+        set_option(_M_TRIM_THRESHOLD, 4 * large)
 
 
 def release_freed_memory() -> None:
@@ -71,24 +98,6 @@ def check_disk(folder: Path, size: int, what: str, advice: str) -> None:
             f"{what} would take about {readable_size(size)} in {folder}, which has "
             f"{readable_size(free)} free. Free some space, or {advice}."
         )
-
-
-def readable_size(size: float) -> str:
-    for unit, name in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
-        if size >= unit:
-            return f"{size / unit:.1f} {name}"
-    return f"{size:.0f} bytes"
-
-
-def _bytes(memory: int | str) -> int:
-    size = 0
-    if match := _SIZE.fullmatch(str(memory).strip().lower()):
-        number, prefix, binary = match.groups()
-        unit = (1024 if binary else 1000) ** " kmgt".index(prefix or " ")
-        size = int(float(number.replace(",", ".")) * unit)
-    if size < _SMALLEST_ALLOWANCE:
-        raise FirthError(f"memory is {memory!r}; it must be a size of at least 1MB, such as 4GB.")
-    return size
 
 
 def _no_room(folder: Path, error: OSError, advice: str = _USE_TMP) -> FirthError:

@@ -3,9 +3,6 @@
 The shares of each step add up to less than 1, which leaves room for what can't go to disk.
 """
 
-PROGRAM_BYTES = 300_000_000
-"""Python, with Polars, SciPy and Numba's compiler. The shares are of what that leaves."""
-
 # From reading onward.
 TEXTS = 1 / 32
 COUNTS = 1 / 4

@@ -31,6 +31,7 @@ _BYTES_PER_PROCESS = 1_000_000_000  # one holds about a quarter of this
 
 _tell: Callable[[str], None] | None = None
 _told: set[str] = set()
+_is_alone = False
 _expected: tuple[tuple[Job, ...], int | None] | None = None
 
 
@@ -44,6 +45,12 @@ def expect(*jobs: Job, threads: int | None) -> None:
     """Say that these jobs are about to run. Other processes compile for them in the order given."""
     global _expected
     _expected = jobs, threads
+
+
+def start_no_processes() -> None:
+    """For a run with an allowance, which has no room set aside for them."""
+    global _is_alone
+    _is_alone = True
 
 
 def before_compiling(module: str, can_keep: bool) -> None:
@@ -62,7 +69,7 @@ def before_compiling(module: str, can_keep: bool) -> None:
 def start_processes() -> None:
     """For the expected jobs, once. They end soon if they find their kernels in the cache."""
     global _expected
-    if _tell is None or _expected is None:
+    if _tell is None or _expected is None or _is_alone:
         return
     (jobs, threads), _expected = _expected, None
     spare_cores = min(threads or usable_cores(), usable_cores()) - 1

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 
 import polars as pl
 
 from firth.runtime.cluster import connected
 from firth.runtime.parallel import Pool
-from firth.tagging import memory
 from firth.tagging.learned import Fingerprints
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.method import Setup
@@ -64,9 +62,8 @@ def _training_set(
     batches: Iterable[pl.DataFrame], start: WarmStart, setup: Setup
 ) -> Iterator[TrainingSet]:
     """Its threads and its cluster last as long as this context."""
-    allowance, folder = setup.workspace.memory, setup.workspace.folder
-    for_data = max(allowance - memory.PROGRAM_BYTES, allowance // 2)
-    setup = replace(setup, workspace=replace(setup.workspace, memory=for_data))
+    workspace = setup.workspace.without(0, "The model", "use fewer documents")
+    for_data, folder = workspace.memory, workspace.folder
     connection = (
         nullcontext() if setup.cluster is None else connected(setup.cluster, setup.threads, folder)
     )

@@ -52,7 +52,7 @@ def setup_of(options: ModelOptions) -> Setup:
         vocab_size=options.vocab_size,
         seed=options.seed,
         threads=thread_count(options.threads),
-        workspace=Workspace.of(options.memory, options.tmp),
+        workspace=Workspace.for_run(options),
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         word_vectors=None if vectors is None else WordVectors.of(vectors, tokenizer),
         labels=labels_of(options),
@@ -94,7 +94,7 @@ def update_setup(options: UpdateOptions, model: Model) -> Setup:
         cluster=options.cluster,
         seed=options.seed,
         threads=thread_count(options.threads),
-        workspace=Workspace.of(options.memory, options.tmp),
+        workspace=Workspace.for_run(options),
     )
 
 

@@ -75,7 +75,7 @@ def beside_text(workspace: Workspace, size: int) -> Workspace:
 def _whole(corpus: Corpus, batches: Batches, options: StudyOptions) -> pl.DataFrame:
     """A corpus that is too large is refused before it fills the memory."""
     wanted = pl.selectors.by_name("id", "title", "text", "values", require_all=False)
-    workspace, parts, size = Workspace.of(options.memory, options.tmp), [], 0
+    workspace, parts, size = Workspace.for_run(options), [], 0
     for batch in batches:
         parts.append(batch.select(wanted))
         beside_text(workspace, size := size + text_bytes(batch))

@@ -8,10 +8,11 @@ import numpy as np
 from numba import cuda
 
 from firth.errors import FirthError
+from firth.runtime.allowance import readable_size
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
 from firth.runtime.simd import padded
-from firth.runtime.workspace import Workspace, readable_size
+from firth.runtime.workspace import Workspace
 from firth.vectors.training.glove.cuda.device import Gpu, find_gpu
 from firth.vectors.training.glove.cuda.feed import Feed
 from firth.vectors.training.glove.cuda.kernel import find_overflow, trainer
