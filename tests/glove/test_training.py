@@ -226,7 +226,7 @@ def test_pretrained_vectors_and_frames_count_against_the_memory():
     with pytest.raises(FirthError, match=r"`init` would take about"):
         train(init=old, dim=None, memory="500MB")
     with pytest.raises(FirthError, match=r"`watch` would take about"):
-        train(watch=["tea"], epochs=10**6, dim=100, memory="500MB")
+        train(watch=["tea"], epochs=10**5, dim=500, memory="500MB")
 
 
 def test_training_overwrites_no_input(run, tmp_path):
