@@ -1,75 +1,129 @@
-"""Parts of a corpus, as a cluster's workers read them."""
+"""A file that is read in parts gives what a reading from its start gives."""
 
 import gzip
 import json
-from dataclasses import replace
 
 import polars as pl
 import pytest
 
-from firth import read
-from firth.corpus import parts
-from firth.corpus.parts import Part, UnusualPart, parts_of
+from firth import FirthError, read
+from firth.corpus.context import ReadContext
+from firth.corpus.corpus import latest_pass, skipped_rows
+from firth.corpus.parts import spans
+from firth.corpus.parts.batches import SharedPass
+from firth.errors import collected_notes
+from firth.runtime.parallel import Pool
 from samples import zipf_lines
 
-LINES = [f"{line} café" for line in zipf_lines(300, 50, length=8)]
-RECORDS = [json.dumps({"title": "T", "body": line}) for line in LINES]
+LINES = zipf_lines(900, 50, length=3)
+ACCENTED = [*LINES[:800], *(f"{line} café crème" for line in LINES[800:])]
+RECORDS = [json.dumps({"title": "T", "body": line}) for line in ACCENTED]
+ROWS = [f"{n % 7},{line}," for n, line in enumerate(ACCENTED)]
+HEADER = "shelf,text,tags"
 
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(parts, "_FEWEST_BYTES", 2000)
+    """The first batch, which this process reads, is then a small share of the file too."""
+    monkeypatch.setattr(spans, "FEWEST_BYTES", 2000)
+    monkeypatch.setattr(spans, "PART_BYTES", 1500)
+    monkeypatch.setattr(spans, "_MOST_ROW_LINES", 3)
+    after = ReadContext.__post_init__
+
+    def small_batches(context):
+        context.batch_bytes = min(context.batch_bytes, 2000)
+        after(context)
+
+    monkeypatch.setattr(ReadContext, "__post_init__", small_batches)
 
 
-def texts(sources):
-    return pl.concat(batch.select("title", "text") for each in sources for batch in each.batches())
+def text(lines, end="\n", encoding="utf-8"):
+    return end.join(lines).encode(encoding)
+
+
+def outcome(corpus, batches):
+    with collected_notes() as notes:
+        try:
+            rows = pl.concat(batches, how="vertical_relaxed").rows()
+        except FirthError as error:
+            return str(error)
+    return rows, sorted(notes), skipped_rows(corpus), latest_pass(corpus)[0].detected
+
+
+def compare(*sources, **options):
+    """Returns how many parts there were."""
+    whole, cut = read(*sources, **options), read(*sources, **options)
+    with Pool(2) as pool:
+        reading = SharedPass(cut, pool, keep_places=True)
+        found = outcome(cut, (batch.get() for batch in reading))
+    assert found == outcome(whole, whole.batches(keep_places=True))
+    return len(reading._heights)
+
+
+CUT = {
+    "plain.txt": text(ACCENTED),
+    "marked.txt": text(ACCENTED, "\r\n\r\n", "utf-8-sig"),
+    "labels.txt": text(f"__label__x {line}" for line in LINES),
+    "plain.jsonl": text(RECORDS),
+    "gaps.jsonl": text([*RECORDS[:700], "", "{broken", *RECORDS[700:], "[1]"]),
+    "other text.jsonl": text([*RECORDS, *['{"text": "other"}'] * 200]),
+    "late tags.jsonl": text([*RECORDS, *['{"body": "x", "tags": "a;b", "id": "k"}'] * 200]),
+    "new keys.jsonl": text(f'{{"text": "x", "k{n // 150}": 1}}' for n in range(900)),
+    "plain.csv": text(["A report", "", HEADER, *ROWS, HEADER, ",,", *ROWS[:99]], "\r\n"),
+    "late accents.csv": text([HEADER, *ROWS], encoding="cp1252"),
+    "late tags.csv": text([HEADER, *ROWS, *["1,x,a|b", "2,y,N/A", "3,z,c;d"] * 200]),
+    "breaks.csv": text([HEADER, *(f'1,"{line}\n2,""so"",\nmore",' for line in LINES)]),
+    "strays.csv": text([HEADER, *(f'1,5" {a},\n2,"{a}\n3,b,\n4,c",' for a in LINES[:450])]),
+    "long cell.csv": text([HEADER, *ROWS, '1,"', *ROWS[:400], '",', *ROWS[:99]]),
+    "last cell.csv": text([HEADER, *ROWS, '1,"', *ROWS[:400], '",']),
+    "left open.csv": text([HEADER, *ROWS, '1,"open,', *ROWS[:400], "1,2,3,4,5"]),
+    "quotes.tsv": text(["shelf\ttext", *(f'1\t"{line}' for line in LINES)]),
+}
+
+
+@pytest.mark.parametrize("name", CUT)
+def test_the_parts_are_the_file(tmp_path, name):
+    (file := tmp_path / name).write_bytes(CUT[name])
+    assert compare(file, skip_bad_rows=True) > 5
+    compare(file)  # which stops at the same line
+
+
+def test_the_parts_of_a_parquet_file(tmp_path):
+    frame = pl.DataFrame({"text": LINES, "shelf": [n % 3 for n in range(900)]})
+    frame.write_parquet(file := tmp_path / "a.parquet", row_group_size=100)
+    assert compare(file) > 5
+    assert compare(file, where="shelf=1") > 5
 
 
 @pytest.mark.parametrize(
-    ("name", "contents", "is_cut"),
-    [
-        ("a.txt", "\n".join(LINES).encode(), True),
-        ("a.txt", "\r\n\r\n".join(LINES).encode("utf-8-sig"), True),
-        ("a.txt", "\n".join(f"__label__x {line}" for line in LINES).encode(), True),
-        ("a.jsonl", "\n".join(RECORDS).encode(), True),
-        ("a.txt", "\r".join(LINES).encode(), False),
-        ("a.txt", "\n".join(LINES).encode("utf-16"), False),
-        ("a.txt.gz", gzip.compress("\n".join(LINES).encode(), 0), False),
-        ("a.csv", "\n".join(["text", *(f'"{line}\nmore"' for line in LINES)]).encode(), False),
-    ],
-    ids=range(8),
+    "contents",
+    [text(LINES, "\r"), text(LINES, encoding="utf-16"), gzip.compress(text(LINES), 0)],
+    ids=["CR", "UTF-16", "gzip"],
 )
-def test_the_parts_are_the_corpus(tmp_path, name, contents, is_cut):
-    (file := tmp_path / name).write_bytes(contents)
-    found = list(parts_of(read(file), 2))
-    assert len(found) > 3 if is_cut else not isinstance(found[0], Part)
-    assert texts(found).equals(texts([read(file)]))
-    mixed = list(parts_of(read(file, ["in memory"], file), 2))
-    assert isinstance(mixed[0], Part) and texts(mixed).equals(
-        texts([read(file, ["in memory"], file)])
-    )
+def test_what_cannot_be_cut_is_read_whole(tmp_path, contents):
+    (file := tmp_path / "a.txt").write_bytes(contents)
+    assert compare(file) == 0
 
 
-@pytest.mark.parametrize("end", [["{broken"], [json.dumps({"text": "other"})] * 400])
-def test_a_part_that_is_unlike_the_start_is_not_read_alone(tmp_path, end):
-    (file := tmp_path / "a.jsonl").write_text("\n".join(RECORDS + end))
-    last = list(parts_of(read(file, skip_bad_rows=True), 2))[-1]
-    last = replace(last, warned=frozenset())
-    with pytest.raises(UnusualPart):
-        list(last.batches())
+def test_each_of_several_inputs_numbers_its_own_rows(tmp_path):
+    for name in ("plain.csv", "gaps.jsonl"):
+        (tmp_path / name).write_bytes(CUT[name])
+    files = tmp_path / "plain.csv", tmp_path / "gaps.jsonl"
+    assert compare(*files, ["in memory"], files[0], skip_bad_rows=True) > 15
 
 
-def test_a_worker_must_see_the_same_file(tmp_path):
-    (file := tmp_path / "a.txt").write_text("\n".join(LINES), "utf-8")
-    first = next(parts_of(read(file), 2))
-    for change in (lambda: file.write_text("other"), file.unlink):
-        change()
-        with pytest.raises(UnusualPart):
-            list(first.batches())
+def test_a_file_must_not_change(tmp_path):
+    (file := tmp_path / "a.txt").write_bytes(CUT["plain.txt"])
+    with Pool(1) as pool:
+        batches = iter(SharedPass(read(file), pool))
+        next(batches)
+        file.write_text("other")
+        with pytest.raises(FirthError, match="changed while"):
+            list(batches)
 
 
 def test_lines_keep_their_numbers_past_the_first_batch(tmp_path):
-    (file := tmp_path / "long.txt").write_text(("a" * 999 + "\n") * 5000)
+    (file := tmp_path / "long.txt").write_text(("a" * 99 + "\n") * 500)
     batches = list(read(file).batches())
     assert len(batches) > 1
-    assert pl.concat(batches)["id"].to_list() == [str(number) for number in range(1, 5001)]
+    assert pl.concat(batches)["id"].to_list() == [str(number) for number in range(1, 501)]

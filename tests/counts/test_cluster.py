@@ -47,8 +47,8 @@ def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, 
 def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, files, monkeypatch):
     # The workers read their own parts of all but the first file.
     files.insert(0, write_lines(tmp_path / "short.txt", ["w1 w2"]))
-    monkeypatch.setattr("firth.corpus.parts._FEWEST_BYTES", 15_000)
-    monkeypatch.setattr("firth.corpus.parts._MOST_BYTES", 40_000)
+    monkeypatch.setattr("firth.corpus.parts.spans.FEWEST_BYTES", 15_000)
+    monkeypatch.setattr("firth.counts.tokens.shared._MOST_BYTES", 40_000)
     for number, changes in enumerate([{}, {"min_count": 30}, {"subsample": 1e-2}]):
         options = WIDE | changes
         Counts.build(read(*files), output=tmp_path / "alone", **options)
@@ -61,7 +61,7 @@ def test_workers_count_the_same_bytes_in_one_segment_or_many(tmp_path, running, 
     # Past what this process reads to tell the format, a worker meets a fault.
     late = tmp_path / "late.txt"
     late.write_bytes("é a\n".encode() + (b"a" * 999 + b"\n") * 5000 + b"\xff\n")
-    monkeypatch.setattr("firth.corpus.parts._MOST_BYTES", 2**21)
+    monkeypatch.setattr("firth.counts.tokens.shared._MOST_BYTES", 2**21)
     with pytest.raises(FirthError, match="line 5002"):
         Counts.build(read(late), cluster=running[0], tmp=tmp_path)
 

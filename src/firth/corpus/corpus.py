@@ -8,7 +8,7 @@ import sys
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property, partial
@@ -155,30 +155,28 @@ class Corpus:
             >>> next(corpus.batches(keep_records=True)).row(0)
             ('1', '', 'Rye loaf', [], '1', 1.0, {'text': 'Rye loaf', 'price': 3})
         """
-        require_polars()
-        self._contexts = contexts = []
-        for position, each in enumerate(self._inputs):
-            context = self._context(
-                position, keep_blank=keep_blank, keep_records=keep_records, keep_places=keep_places
-            )
-            contexts.append(context)
-            revisions = self._revisions.get(each.options)
-            for batch in filter(len, each.batches(context)):
-                if self._column and "tags" not in context.fields:  # its format has no columns
-                    batch = batch.with_columns(pl.col("tags").list.head(0))
-                yield revisions.applied(batch, context) if revisions else batch
-            context.warn_of_bad_rows()
-            if context.filled and not keep_blank:  # else it is for suggesting, and learns no tags
-                rows, kind = counted(context.filled, "row"), f"filled {self._column}"
-                context.warn(f"set aside the tags of {rows}, as firth filled them in.", kind)
-        for own in self._revisions.values():
-            if not (keep_blank or keep_places):  # results must then line up with the input
+        kept = {"keep_blank": keep_blank, "keep_records": keep_records, "keep_places": keep_places}
+        for _, batches in passes(self, **kept):
+            yield from batches
+
+    def _batches_of(
+        self, position: int, context: ReadContext
+    ) -> Generator[pl.DataFrame, None, None]:
+        revisions = self._revisions.get(self._inputs[position].options)
+        for batch in filter(len, self._inputs[position].batches(context)):
+            batch = of_column(batch, context)
+            yield revisions.applied(batch, context) if revisions else batch
+        warn_of_left_out(context)
+        for own in self._revisions.values() if position == len(self._inputs) - 1 else ():
+            # Otherwise results must line up with the input.
+            if not (context.keep_blank or context.keep_places):
                 yield from own.unmet(context)
             own.warn(context)
 
     def _context(self, position: int, **kept: Any) -> ReadContext:
         each = self._inputs[position]
         label = each.name if isinstance(each, _FileInput) else position + 1
+        kept.setdefault("keep_cells", self._keeps_cells)
         return ReadContext(
             each.name,
             each.options,
@@ -188,7 +186,6 @@ class Corpus:
             reading=self._reading,
             column=self._column,
             warned=self._warned,
-            keep_cells=self._keeps_cells,
             **kept,
         )
 
@@ -225,6 +222,36 @@ Documents: TypeAlias = (
     | Sequence[os.PathLike[str]]
 )
 """Anything that `firth.read` takes."""
+
+
+def passes(
+    corpus: Corpus, **kept: bool
+) -> Iterator[tuple[ReadContext, Generator[pl.DataFrame, None, None]]]:
+    """One reading, input by input. `kept` has the `keep_` fields of the contexts."""
+    require_polars()
+    corpus._contexts = contexts = []
+    for position in range(len(corpus._inputs)):
+        contexts.append(context := corpus._context(position, **kept))
+        yield context, corpus._batches_of(position, context)
+
+
+def of_column(batch: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
+    """A format with no columns has no tags for any one of them."""
+    lacks_it = context.column and "tags" not in context.fields
+    return batch.with_columns(pl.col("tags").list.head(0)) if lacks_it else batch
+
+
+def warn_of_left_out(context: ReadContext) -> None:
+    """At the end of an input."""
+    context.warn_of_bad_rows()
+    if context.filled and not context.keep_blank:  # else it is for suggesting, and learns no tags
+        rows, kind = counted(context.filled, "row"), f"filled {context.column}"
+        context.warn(f"set aside the tags of {rows}, as firth filled them in.", kind)
+
+
+def is_revised(corpus: Corpus) -> bool:
+    """Whether decisions or a tag map change its tags, which concerns all its inputs at once."""
+    return any(map(_is_revised, corpus._inputs))
 
 
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
@@ -284,16 +311,6 @@ def only_input(corpus: Corpus) -> object:
     if others:
         return None
     return first.items if isinstance(first, _MemoryInput) else first
-
-
-def inputs_of(corpus: Corpus) -> list[Corpus]:
-    """A corpus for each input; or just this one, where options concern all its inputs at once."""
-    if any(map(_is_revised, corpus._inputs)):
-        return [corpus]
-    singles = [Corpus([each]) for each in corpus._inputs]
-    for single in singles:
-        single._warned = corpus._warned
-    return singles
 
 
 def with_fields(

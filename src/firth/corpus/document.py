@@ -85,7 +85,7 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
     """Fill in the columns of SCHEMA that `rows` lacks. Its tags come joined by JOINER.
 
     `rows` also has each row's `place` in the input. A document with no id is named by that, or
-    by its `number` if there is such a column.
+    by its `number` if there is such a column. A span's batch still needs `with_ids`.
     """
 
     def given(name: str) -> pl.Expr:
@@ -94,21 +94,21 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
     if "tags" in rows and (rows["tags"].str.len_bytes() > MAX_TAG_LENGTH).any():
         lengths = pl.col("tags").str.split(JOINER).list.eval(pl.element().str.len_chars())
         rows = without_bad_rows(context, rows, lengths.list.max() > MAX_TAG_LENGTH, TAG_TOO_LONG)
-    number = pl.col("number" if "number" in rows else "place").cast(pl.String)
-    # Beside ids that are numbers, a row's number could be another row's id.
-    may_clash = number.cast(pl.Int64) <= given("id").cast(pl.Int64, strict=False).max()
-    number = pl.when(may_clash).then("#" + number).otherwise(number)
-    own_id = pl.coalesce(given("id"), context.id_prefix + number)
     tags = given("tags").str.normalize("NFC").str.split(JOINER).list.unique(maintain_order=True)
     batch = rows.with_columns(
-        id=own_id,
+        number="number" if "number" in rows else "place",
+        id=given("id"),
         title=given("title").fill_null(""),
         text=given("text").fill_null(""),
         tags=tags.fill_null([]),
-        group=pl.coalesce(given("group"), own_id),
+        group=given("group"),
         weight=pl.col("weight") if "weight" in rows else pl.lit(1, SCHEMA["weight"]),
         fields=given("fields").fill_null(""),
-    ).select(*SCHEMA, *["fields"] * bool(context.feature_fields), *["place"] * context.keep_places)
+    )
+    further = *["fields"] * bool(context.feature_fields), *["place"] * context.keep_places
+    batch = batch.select(*SCHEMA, *further, "number")
+    if not context.span:
+        batch = with_ids(batch, context.id_prefix)
     context.has_ids = context.has_ids or ("id" in rows and (rows["id"] != "").any())
     if context.keep_cells and "cells" in rows:
         batch = batch.hstack(rows["cells", "cell_tags"])
@@ -118,6 +118,16 @@ def make_batch(context: ReadContext, rows: pl.DataFrame) -> pl.DataFrame:
         rows["record"] if "record" in rows else [{} for _ in range(rows.height)]
     )
     return batch.with_columns(pl.Series("record", records, pl.Object))
+
+
+def with_ids(batch: pl.DataFrame, prefix: str, before: int = 0) -> pl.DataFrame:
+    """`before` is how many records came before the one with the `number` 1."""
+    number = pl.col("number").cast(pl.Int64) + before
+    # Beside ids that are numbers, a row's number could be another row's id.
+    may_clash = number <= pl.col("id").cast(pl.Int64, strict=False).max()
+    name = prefix + pl.when(may_clash).then(pl.lit("#")).otherwise(pl.lit(""))
+    own_id = pl.coalesce("id", name + number.cast(pl.String))
+    return batch.with_columns(id=own_id, group=pl.coalesce("group", own_id)).drop("number")
 
 
 def without_bad_rows(

@@ -22,7 +22,8 @@ codecs.register_error(_KEEP, lambda error: ("\udcff", error.end))
 
 def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     """The first bytes that are not plain ASCII settle the encoding, wherever they stand."""
-    chunks, encoding, format = context.chunks(), context.options.encoding, context.detected.format
+    chunks, format = context.chunks(), context.detected.format
+    encoding = (context.span and context.encoding) or context.options.encoding
     start = next(chunks, b"")
     chunks = chain([start] if start else [], chunks)
     # A PDF's text will do for a document, but not for a table or a list of words.
@@ -34,11 +35,13 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     context.detected.encoding = encoding or "utf-8"
     for index, chunk in enumerate(chunks):
         # UTF-16 has NULs, even where it has no mark.
-        if encoding or not chunk.isascii() or (index == 0 and b"\0" in chunk[:4096]):
+        is_first = index == 0 and context.is_at_start
+        if encoding or not chunk.isascii() or (is_first and b"\0" in chunk[:4096]):
             chunk += next(chunks, b"")
             encoding = context.detected.encoding = encoding or _encoding_of(context, chunk)
+            context.encoding = encoding
             rest = _recoded(context, chain([chunk], chunks), encoding)
-            yield next(rest, b"").removeprefix(b"" if index else codecs.BOM_UTF8)
+            yield next(rest, b"").removeprefix(codecs.BOM_UTF8 * is_first)
             yield from rest
         else:
             yield chunk

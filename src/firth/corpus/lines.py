@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from firth.corpus.context import ReadContext
+from firth.corpus.context import ReadContext, Span
 from firth.corpus.document import MAX_DOCUMENT_BYTES, TOO_LONG
 from firth.corpus.encoding import utf8_chunks
 from firth.corpus.options import ReadOptions
 
-_HEAD_BYTES = 2**17
+_HEAD_BYTES, _ONWARD_BYTES = 2**17, 2**16
 _TOO_BIG = f"{TOO_LONG}. Break it into smaller files."
 _NAME_IT = "Name the file's encoding with --encoding"
 
@@ -34,7 +34,7 @@ def text_lines(path: str | os.PathLike[str]) -> Iterator[str]:
 
 def line_blocks(context: ReadContext) -> Iterator[tuple[int, list[bytes]]]:
     """Yield about a batch's worth of lines, as UTF-8, after the number of the first."""
-    number, size = 1, 0
+    number, size = context.span.first_line if context.span else 1, 0
     lines: list[bytes] = []
     unfinished = bytearray()
     for chunk in newline_chunks(context):
@@ -55,6 +55,12 @@ def line_blocks(context: ReadContext) -> Iterator[tuple[int, list[bytes]]]:
         unfinished.clear()
     if lines:
         yield number, lines
+
+
+def onward(context: ReadContext, start: int, first_line: int) -> ReadContext:
+    """For reading on from a place in a span's file, a little at a time."""
+    span = Span(start, context.path.stat().st_size, first_line, None)
+    return context.resumed(context.settled(), span, batch_bytes=_ONWARD_BYTES)
 
 
 def line_tables(context: ReadContext) -> Iterator[pl.DataFrame]:
@@ -100,7 +106,7 @@ def head_lines(context: ReadContext) -> list[str]:
 
 def newline_chunks(context: ReadContext) -> Iterator[bytes]:
     """UTF-8 in which lines end at LF. A lone CR ends a line only in a file that starts so."""
-    held, line_end = b"", None
+    held, line_end = b"", context.line_end if context.span else None
     for chunk in utf8_chunks(context):
         if held or b"\r" in chunk:
             chunk = (held + chunk).replace(b"\r\n", b"\n")

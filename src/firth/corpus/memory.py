@@ -17,7 +17,7 @@ import polars as pl
 from firth.corpus.columns.choice import SAMPLE, require_fields
 from firth.corpus.columns.fields import match_fields, text_key
 from firth.corpus.columns.keys import Key, Record, keys_of, root_of
-from firth.corpus.columns.records import RecordBlocks, in_blocks, settle_fields
+from firth.corpus.columns.records import RecordBlocks, in_blocks, needed_keys, settle_fields
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.document import Document, record_of
 from firth.errors import FirthError
@@ -56,6 +56,9 @@ def frame_blocks(context: ReadContext, frame: Any) -> RecordBlocks:
             tuples = rows.iloc[:, columns].itertuples(index=False, name=None)
         return (dict(zip(wanted, row, strict=True)) for row in tuples)
 
+    if span := context.span:
+        rows = records(frame.slice(span.start, span.stop - span.start), needed_keys(context))
+        return in_blocks(context, enumerate(rows, span.first_line), dict)
     # Pictures, sound and times are no text or tags, and can be slow or fail to convert.
     types = frame.collect_schema().dtypes() if is_polars else [None] * len(keys)
     plain = [

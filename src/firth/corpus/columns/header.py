@@ -9,7 +9,13 @@ from typing import NamedTuple
 from firth.corpus.columns.choice import SAMPLE
 from firth.corpus.columns.fields import listed, match_fields, named_fields
 from firth.corpus.columns.keys import Record, folded, keys_of
-from firth.corpus.columns.records import PlacedRows, RecordBlocks, in_blocks, settle_fields
+from firth.corpus.columns.records import (
+    PlacedRows,
+    RecordBlocks,
+    in_blocks,
+    needed_keys,
+    settle_fields,
+)
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.options import Reading, ReadOptions, fields_in
 
@@ -143,24 +149,19 @@ def table_blocks(
 ) -> RecordBlocks:
     """Turn the numbered rows below the header into records. `head` is the table's first rows."""
     names, keys, rows = header.names, keys_of(header.names), iter(rows)
-    context.skip(
-        "above the header", sum(_filled(row) > 0 for row in head[: header.skip - header.rows])
-    )
-    context.skip("further rows of the header", max(header.rows - 1, 0))
-    if header.rows > 1:
-        context.warn(f"its header is taken to have {header.rows} rows.")
-    context.layout.names = list(names)
+    if context.is_at_start:
+        above = head[: header.skip - header.rows]
+        context.skip("above the header", sum(_filled(row) > 0 for row in above))
+        context.skip("further rows of the header", max(header.rows - 1, 0))
+    if not context.span:
+        _warn_of_header(context, header)
+        context.layout.names = list(names)
     least = max(index for index, name in enumerate(names) if name) + 1
     # Mechanical Turk names two last columns, for the user to fill, that no row has a cell for.
     widths = Counter(len(row) for row in head[header.skip : -1] if _filled(row))
     if len(widths) == 1 and widths.total() >= _FEWEST_BELOW and min(widths) > 0.8 * least:
         least = min(least, *widths)
     last = folded(names[least - 1]).rpartition("_")[2]  # a quick first test for a header
-    by_number = any(name.isdecimal() for name in context.options.text_field or ())
-    if header.is_written and by_number and not header.known:
-        context.warn(f"its first row is taken as the header: {listed(filter(None, names))}.")
-    elif not header.is_written and not by_number:
-        context.warn("its first row is like the others, so its columns go by their numbers.")
 
     def parse(row: Row) -> Record | str:
         if not any(map(str.strip, row)):
@@ -177,9 +178,12 @@ def table_blocks(
             return "row of totals"
         return {key: row[index] for key, index in columns if index < len(row)}
 
-    first = list(islice(rows, SAMPLE))
-    sound = (row for _, row in first if len(row) >= least and not _same(row, names))
-    needed = set(settle_fields(context, keys, [dict(zip(keys, r, strict=False)) for r in sound]))
+    if not context.span:
+        first = list(islice(rows, SAMPLE))
+        sound = (row for _, row in first if len(row) >= least and not _same(row, names))
+        settle_fields(context, keys, [dict(zip(keys, row, strict=False)) for row in sound])
+        rows = chain(first, rows)
+    needed = set(needed_keys(context))
     columns = [(key, index) for index, key in enumerate(keys) if key in needed]
     # A sentence alone in a column of other things, such as "Generated on 2 May by the desk".
     texts = [*context.fields.get("text", ()), *context.fields.get("title", ())]
@@ -187,7 +191,17 @@ def table_blocks(
     for role, (key, *_) in context.fields.items():
         if role not in ("tags", "marks") and names.count(key) > 1:
             raise context.error(None, f"two columns are named {key!r}. Rename one of them.")
-    return in_blocks(context, chain(first, rows), parse)
+    return in_blocks(context, rows, parse)
+
+
+def _warn_of_header(context: ReadContext, header: Header) -> None:
+    if header.rows > 1:
+        context.warn(f"its header is taken to have {header.rows} rows.")
+    by_number = any(name.isdecimal() for name in context.options.text_field or ())
+    if header.is_written and by_number and not header.known:
+        context.warn(f"its first row is taken as the header: {listed(filter(None, header.names))}.")
+    elif not header.is_written and not by_number:
+        context.warn("its first row is like the others, so its columns go by their numbers.")
 
 
 def _filled(row: Row) -> int:

@@ -91,9 +91,14 @@ def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record
     A table calls this before it gives any record, so that it can leave out the other columns.
     """
     recall(context, keys)
-    context.fields = fields = choose_fields(context, keys, sample)
+    context.fields = choose_fields(context, keys, sample)
     context.keys, context.sample = keys, sample
-    used = [*chain(*fields.values()), *further_fields(context, keys).values()]
+    return needed_keys(context)
+
+
+def needed_keys(context: ReadContext) -> list[Key]:
+    keys = context.keys
+    used = [*chain(*context.fields.values()), *further_fields(context, keys).values()]
     used += [key for added in added_among(keys).values() for key in added.values()]
     needed = set(map(root_of, used))
     return [key for key in keys if context.keep_records or key in needed]
@@ -102,16 +107,15 @@ def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record
 class _RecordReader:
     def __init__(self, context: ReadContext, blocks: Callable[[ReadContext], RecordBlocks]) -> None:
         self.context, self.blocks = context, blocks
-        self.names: dict[Key, None] = {}  # Every key seen so far, in order.
+        self.names: dict[Key, None] = context.names
         self.tag_columns: dict[Key, TagColumn] = {}
-        self.count = 0
 
     def batches(self) -> Batches:
         parts = self.parts()
         if (first := next(parts, None)) is None:
             return
         parts = chain([first], parts)
-        if "verdict" in first and "tags" in first:
+        if "verdict" in first and "tags" in first and not self.context.span:
             again = _RecordReader(self.context.preview(), self.blocks).parts()
             parts = accepted_only(self.context, parts, again)
         yield from (make_batch(self.context, rows) for rows in parts)
@@ -127,7 +131,7 @@ class _RecordReader:
                 places, records = [], []
         if records:
             yield self._rows(places, records)
-        if self.names:
+        if self.names and not (self.context.span and self.context.span.end_line):
             self._require_fields()
 
     def _rows(self, places: list[int], records: list[Record]) -> pl.DataFrame:
@@ -140,12 +144,13 @@ class _RecordReader:
             columns["fields"] = self._feature_values(records)
         if self.context.keep_records:
             columns["record"] = pl.Series(records, dtype=pl.Object)
-        rows = pl.DataFrame({"place": places, **columns}).with_row_index("number", self.count + 1)
+        rows = pl.DataFrame({"place": places, **columns})
+        rows = rows.with_row_index("number", self.context.records + 1)
         if self.context.keep_cells:
             tags = pl.col("tags").fill_null("") if "tags" in rows else pl.lit("")
             rows = rows.with_columns(cells=pl.Series(records, dtype=pl.Object), cell_tags=tags)
         rows = without_filled(self.context, rows, records, list(self.names))
-        self.count += len(records)
+        self.context.records += len(records)
         unpicked = self._unpicked(records)
         self.context.skip("not picked by --where", len(unpicked))
         for row in sorted(bad.keys() - unpicked):
@@ -220,7 +225,7 @@ class _RecordReader:
             if not context.keys:
                 sample = records[:SAMPLE]
                 settle_fields(context, list(dict.fromkeys(chain.from_iterable(sample))), sample)
-            self.names = dict.fromkeys(context.keys)
+            self.names |= dict.fromkeys(context.keys)
         new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in self.names]
         if new:
             self.names |= dict.fromkeys(new)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -37,6 +37,18 @@ Split = Callable[[Any, int], Iterable[str]]
 """Takes a cell and its place in the file."""
 
 
+@dataclass
+class _Form:
+    """What has been settled so far. The context keeps it, for a reading that starts further on."""
+
+    separator: str | None
+    split: str | None = None
+    """The name of the method that splits a cell."""
+    positions: int = 0
+    has_plus: bool | None = None
+    minus_one_is_missing: bool | None = None
+
+
 class TagColumn:
     """A field's first cells that are not empty settle its form, which holds for the whole input."""
 
@@ -45,9 +57,8 @@ class TagColumn:
     ) -> None:
         """`look_ahead` reads all of the field's cells, from the input's start."""
         self._context, self._key, self._name = context, key, name_of(key)
-        self._look_ahead, self._separator = look_ahead, context.options.tag_separator
-        self._split: Split | None = None
-        self._positions = 0
+        self._look_ahead = look_ahead
+        self._form: _Form = context.tag_forms.setdefault(key, _Form(context.options.tag_separator))
         given = context.options.missing
         self._missing = {value for value in given or MISSING if value.lower() != "none"}
         # A tagger that has learned one was told that it is a tag.
@@ -69,7 +80,8 @@ class TagColumn:
 
         if self._key not in self._context.fields.get("marks", ()):
             cells = [c if type(c) is list else self._unless_missing(c) for c in cells]
-        split = self._split = self._split or self._settled(cells)
+        split = getattr(self, self._form.split) if self._form.split else self._settled(cells)
+        self._form.split = split.__name__ if split else None
         takes_lists = split == self._names
         if folded(self._key) == "categories":
             cells = [tag_strings.split_categories(c) if type(c) is list else c for c in cells]
@@ -79,9 +91,15 @@ class TagColumn:
         if not isinstance(cell, str | Real):
             return cell
         text = "-1" if cell in _MINUS_ONE else str(cell).strip()
-        if text not in self._missing and not (text == "-1" and self._minus_one_is_missing):
-            return cell
-        if text == "-" and self._has_plus:
+        form = self._form
+        if text not in self._missing:
+            if text == "-1" and form.minus_one_is_missing is None:
+                form.minus_one_is_missing = self._minus_one_is_missing()
+            if not (text == "-1" and form.minus_one_is_missing):
+                return cell
+        if text == "-" and form.has_plus is None:
+            form.has_plus = self._has_plus()
+        if text == "-" and form.has_plus:
             return cell
         if not is_blank(cell) and not self._context.options.missing:
             self._context.warn(
@@ -91,13 +109,11 @@ class TagColumn:
             )
         return None
 
-    @cached_property
     def _has_plus(self) -> bool:
         """Then a dash is a minus."""
         texts = (text for cell in self._look_ahead() for text in texts_of(cell))
         return not self._context.options.missing and "+" in islice(texts, _SEPARATOR_SAMPLE)
 
-    @cached_property
     def _minus_one_is_missing(self) -> bool:
         """Screening tools write it for "not yet read", beside 0 and 1. It is a sentiment too."""
         context, values = self._context, set(islice(self._context.known_tags, 4))
@@ -126,8 +142,8 @@ class TagColumn:
         sample = list(islice((cell for cell in cells if not _is_empty(cell)), _FORM_SAMPLE))
         if not sample:
             return None
-        if not self._separator and (positions := _positions(sample)):
-            self._positions, detected.tag_form = positions, "a mark for each position"
+        if not self._form.separator and (positions := _positions(sample)):
+            self._form.positions, detected.tag_form = positions, "a mark for each position"
             context.warn(
                 f"{self._name!r} holds rows of {positions:,} marks, so each position is a tag, "
                 "counted from 0. To name them, give a list in that order with --labels."
@@ -160,8 +176,10 @@ class TagColumn:
 
     def _by_position(self, cell: Any, place: int) -> list[str]:
         marks = [] if is_blank(cell) else marks_in_a_row(cell)
-        if marks is None or len(marks) not in (0, self._positions):
-            raise BadRow(f"its tags are not {self._positions:,} marks, as the file's others are")
+        if marks is None or len(marks) not in (0, self._form.positions):
+            raise BadRow(
+                f"its tags are not {self._form.positions:,} marks, as the file's others are"
+            )
         return [str(position) for position, mark in enumerate(marks) if mark >= LEAST]
 
     def _classes(self, cell: Any, place: int) -> list[str]:
@@ -186,14 +204,14 @@ class TagColumn:
                 return []
             if not isinstance(objects := parsed(text), str):
                 return tags_in(objects)
-        if self._separator is None:
+        if self._form.separator is None:
             if not tag_strings.may_hold_several(text):
                 return [tag_strings.without_star(text)]
-            self._separator = tag_strings.choose_separator(context, self._key, self._strings())
-        context.detected.tag_separator = tag_strings.describe(self._separator)
+            self._form.separator = tag_strings.choose_separator(context, self._key, self._strings())
+        context.detected.tag_separator = tag_strings.describe(self._form.separator)
         if not context.options.tag_separator:
-            tag_strings.warn_of_rival(context, place, text, self._separator)
-        tags = tag_strings.split_tags(text, self._separator)
+            tag_strings.warn_of_rival(context, place, text, self._form.separator)
+        tags = tag_strings.split_tags(text, self._form.separator)
         return list(map(tag_strings.without_star, tags)) if "*" in text else tags
 
     def _strings(self) -> list[str]:

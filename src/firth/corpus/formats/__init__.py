@@ -11,7 +11,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import PurePath
 from pkgutil import iter_modules
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from firth.corpus import compression
 from firth.corpus.binary import binary_kind
@@ -55,8 +55,8 @@ class FileFormat(NamedTuple):
     """For a format that is an archive, a member that it always holds."""
     trust_suffix: bool = True
     """False if other formats use these suffixes too, so that such files are sniffed."""
-    by_line: bool = False
-    """Each line stands alone, so that reading can start at any."""
+    cut: Literal["lines", "rows"] | None = None
+    """Between what a file can be cut, if the reader honours `ReadContext.span`."""
     options: tuple[str, ...] = FIELD_OPTIONS
     """The options that it honours, among those that only some formats do."""
 

@@ -1,12 +1,13 @@
 """CSV and TSV, with the delimiter that makes sense of the header."""
 
 import re
+import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec, module_from_spec
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from firth.corpus.columns.header import (
@@ -20,12 +21,12 @@ from firth.corpus.columns.records import RecordBlocks, reader_of
 from firth.corpus.columns.tag_strings import describe
 from firth.corpus.context import ReadContext
 from firth.corpus.formats import FIELD_OPTIONS, FileFormat, Head
-from firth.corpus.lines import decoded, head_lines, line_blocks
+from firth.corpus.lines import decoded, head_lines, line_blocks, onward
 from firth.corpus.options import Reading, ReadOptions
 
 # The parser takes four bytes for each character of a cell.
 _MAX_CELL_LENGTH = 2**27
-_MAX_ROW_LINES = 10**6
+_MAX_ROW_LINES, _ALL_LINES = 10**6, 2**62
 _ENCLOSED = re.compile("(?:^|\0)'[^']*+'(?:\0|$|')")  # in cells that are joined by NUL
 _OPTIONS = (*FIELD_OPTIONS, "quote")
 
@@ -107,11 +108,19 @@ def _sniff(head: Head) -> str | None:
 
 
 def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
-    lines = head_lines(context)
-    if not any(map(str.strip, lines)):
-        return
-    options, reading = context.options, context.reading
-    delimiter, quote, head, header = best_dialect(lines, options, preferred, reading)
+    if not context.span:
+        lines = head_lines(context)
+        if not any(map(str.strip, lines)):
+            return
+        _settle_dialect(context, lines, preferred)
+    (delimiter, _, head, header), above = context.dialect
+    rows = _RowReader(context, delimiter, len(header.names), skip_lines=above)
+    yield from table_blocks(context, header, head, rows)
+
+
+def _settle_dialect(context: ReadContext, lines: list[str], preferred: str) -> None:
+    dialect = best_dialect(lines, context.options, preferred, context.reading)
+    delimiter, quote, _, header = dialect
     context.detected.delimiter = describe(delimiter)
     # What stands above the data is skipped by lines, since a title's quotes need not match.
     reader = _reader(lines, delimiter, quote)
@@ -120,8 +129,7 @@ def _blocks(context: ReadContext, preferred: str) -> RecordBlocks:
     layout.delimiter, layout.quote = delimiter, quote
     layout.header_end = reader.line_num * header.is_written
     layout.header_rows = dict(above[header.skip - header.rows :])
-    rows = _RowReader(context, delimiter, len(header.names), skip_lines=reader.line_num)
-    yield from table_blocks(context, header, head, rows)
+    context.dialect = dialect, reader.line_num
 
 
 def _reader(lines: Iterable[str], delimiter: str, quote: str, *, strict: bool = False) -> Any:
@@ -135,11 +143,18 @@ class _RowReader:
     """A file's rows, each after the number of its first line.
 
     After a stray quote, the lines that it swallowed are read again, so that none is lost.
+    A span's last row is read to its end, wherever that is.
     """
 
     def __init__(self, context: ReadContext, delimiter: str, width: int, skip_lines: int) -> None:
         self.context, self.delimiter, self.width = context, delimiter, width
-        lines = (each for first, lines in line_blocks(context) for each in enumerate(lines, first))
+        blocks, self._end = line_blocks(context), sys.maxsize
+        if span := context.span:
+            skip_lines = max(skip_lines + 1 - span.first_line, span.taken)
+            if span.end_line:
+                blocks = chain(blocks, line_blocks(onward(context, span.stop, span.end_line)))
+                self._end = span.end_line
+        lines = (each for first, lines in blocks for each in enumerate(lines, first))
         self._lines = islice(lines, skip_lines, None)
         self._taken: list[tuple[int, bytes]] = []  # The lines of the row that is being parsed.
         self._again: deque[tuple[int, bytes]] = deque()
@@ -167,6 +182,9 @@ class _RowReader:
 
     def _feed(self) -> Iterator[str]:
         while line := self._again.popleft() if self._again else next(self._lines, None):
+            if line[0] >= self._end and not self._taken:
+                self.context.overrun = line[0] - self._end
+                return
             self._taken.append(line)
             if len(self._taken) > _MAX_ROW_LINES:
                 raise csv.Error("over the limit")
@@ -175,6 +193,7 @@ class _RowReader:
             except UnicodeDecodeError:
                 self._undecodable = True
                 yield line[1].decode(errors="replace")
+        self.context.overrun = _ALL_LINES
 
     def _decodes(self) -> bool:
         self._undecodable = False
@@ -224,6 +243,8 @@ class _RowReader:
 
 _read_csv, _read_tsv = (reader_of(partial(_blocks, preferred=sign)) for sign in ",\t")
 FORMATS = {
-    "csv": FileFormat(_read_csv, (".csv",), _sniff, options=_OPTIONS),
-    "tsv": FileFormat(_read_tsv, (".tsv", ".tab"), trust_suffix=False, options=_OPTIONS),
+    "csv": FileFormat(_read_csv, (".csv",), _sniff, cut="lines", options=_OPTIONS),
+    "tsv": FileFormat(
+        _read_tsv, (".tsv", ".tab"), trust_suffix=False, cut="lines", options=_OPTIONS
+    ),
 }

@@ -55,4 +55,4 @@ def _warn_of(context: ReadContext, rows: pl.DataFrame, pattern: str, what: str) 
         context.warn(f"line {lines[0]} has {what}", kind=what)
 
 
-FORMATS = {"fasttext": FileFormat(_read, sniff=_sniff, by_line=True, options=())}
+FORMATS = {"fasttext": FileFormat(_read, sniff=_sniff, cut="lines", options=())}

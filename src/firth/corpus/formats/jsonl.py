@@ -70,6 +70,6 @@ def as_record(context: ReadContext, value: Any) -> Record:
 
 FORMATS = {
     "jsonl": FileFormat(
-        reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False, by_line=True
+        reader_of(_blocks), (".jsonl", ".ndjson"), _sniff, trust_suffix=False, cut="lines"
     )
 }

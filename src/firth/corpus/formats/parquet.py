@@ -15,12 +15,20 @@ from firth.corpus.memory import frame_blocks
 def _blocks(context: ReadContext) -> RecordBlocks:
     context.unit = "row"
     with context.file_errors(), context.path.open("rb") as file:
-        with context.path.open("rb") as own:  # Polars takes the file that it is given
-            metadata = pl.read_parquet_metadata(own)
         with suppress(KeyError, ValueError, TypeError, AttributeError):
-            features = json.loads(metadata["huggingface"])["info"]["features"]
+            features = json.loads(metadata_of(context)["huggingface"])["info"]["features"]
             context.class_names = {k: n for k, own in features.items() if (n := _class_names(own))}
         yield from frame_blocks(context, pl.scan_parquet(file))
+
+
+def metadata_of(context: ReadContext) -> dict[str, str]:
+    with context.path.open("rb") as file:  # Polars takes the file that it is given
+        return pl.read_parquet_metadata(file)
+
+
+def height_of(context: ReadContext) -> int:
+    with context.path.open("rb") as file:
+        return int(pl.scan_parquet(file).select(pl.len()).collect().item())
 
 
 def _class_names(feature: Any) -> dict[str, str]:
@@ -31,4 +39,6 @@ def _class_names(feature: Any) -> dict[str, str]:
     return {str(number): str(name) for number, name in enumerate(names)}
 
 
-FORMATS = {"parquet": FileFormat(reader_of(_blocks), (".parquet",), magic=rb"(?s)PAR1.*\x15")}
+FORMATS = {
+    "parquet": FileFormat(reader_of(_blocks), (".parquet",), magic=rb"(?s)PAR1.*\x15", cut="rows")
+}

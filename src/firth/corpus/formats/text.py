@@ -49,6 +49,6 @@ def _read_first_word(context: ReadContext) -> Batches:
 
 
 FORMATS = {
-    "text": FileFormat(_read, by_line=True, options=("tag_file",)),
+    "text": FileFormat(_read, cut="lines", options=("tag_file",)),
     "first-word": FileFormat(_read_first_word, options=()),
 }

@@ -4,12 +4,12 @@ Workers read their own parts of the files where they can. This process joins the
 and need not touch a token.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, tee
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 from uuid import uuid4
 
 import numpy as np
@@ -18,11 +18,12 @@ import polars as pl
 from firth.arrays.dense import Longs
 from firth.corpus import Corpus
 from firth.corpus.document import Batches
-from firth.corpus.parts import Part, UnusualPart, parts_of
+from firth.corpus.parts.reading import Piece, map_pieces, pieces_of
 from firth.counts.tokens.chunks import Chunker, joined_text
 from firth.counts.tokens.kernels import Ids, tally, translated
 from firth.counts.tokens.stream import TokenBlock, TokenStream, checksum_of, require_words
 from firth.runtime.cluster import Cluster
+from firth.runtime.parallel import Kept
 from firth.runtime.progress import progress
 from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer, Vocabulary
@@ -30,6 +31,7 @@ from firth.text.tokens import ColumnLexicon
 
 # This process looks up each task's words alone, so a task should have many tokens to a word.
 _BATCHES_PER_BLOCK = 6  # chosen by hand
+_FEWEST_BYTES, _MOST_BYTES, _PARTS_PER_READER = 2**23, 2**27, 4  # likewise
 
 
 @dataclass(frozen=True)
@@ -92,17 +94,7 @@ class SharedStream(TokenStream):
         return blocks
 
 
-class _Sent(NamedTuple):
-    """Documents that this process has read for a worker."""
-
-    file: Path
-
-    def batches(self) -> Batches:
-        yield pl.read_ipc(self.file.read_bytes())
-
-
 class _Tokenised(NamedTuple):
-    source: Part | _Sent
     blocks: list[SharedBlock]
     words: str
     """Each closed by a space. One string travels many times more cheaply than a list."""
@@ -112,24 +104,10 @@ class _Tokenised(NamedTuple):
 def read_stream(
     cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer, workspace: Workspace
 ) -> TokenStream:
-    try:
-        vocabulary, blocks = _read(cluster, parts_of(corpus, cluster.threads), tokenizer)
-    except UnusualPart:
-        vocabulary, blocks = _read(cluster, [corpus], tokenizer)
-    tokens = require_words(corpus.name, vocabulary)
-    return SharedStream(corpus.name, vocabulary, blocks, tokens, workspace, cluster=cluster)
-
-
-def _read(
-    cluster: Cluster, parts: Iterable[Part | Corpus], tokenizer: Tokenizer
-) -> tuple[Vocabulary, list[TokenBlock]]:
     lexicon, counts = ColumnLexicon(), np.zeros(0, np.int64)
     blocks: list[TokenBlock] = []
-    tokenise = partial(_tokenise, tokenizer, cluster.folder)
     with progress("Tokenising", None, "tokens") as advance:
-        for done in cluster.map(tokenise, _sources(parts, cluster.folder)):
-            if isinstance(done.source, _Sent):
-                done.source.file.unlink()
+        for done in _tokenised(cluster, corpus, tokenizer):
             ids = lexicon.add(pl.Series([done.words]).str.split(" ")[0][:-1])
             ids.tofile(table := cluster.folder / f"table-{uuid4().hex}")
             blocks += (replace(block, table=table) for block in done.blocks)
@@ -137,33 +115,48 @@ def _read(
                 counts = np.append(counts, np.zeros(len(lexicon), np.int64))
             counts[ids] += done.counts
             advance(int(done.counts.sum()))
-    return Vocabulary(lexicon.words.to_list(), counts[: len(lexicon)]), blocks
+    vocabulary = Vocabulary(lexicon.words.to_list(), counts[: len(lexicon)])
+    tokens = require_words(corpus.name, vocabulary)
+    return SharedStream(corpus.name, vocabulary, blocks, tokens, workspace, cluster=cluster)
 
 
-def _sources(parts: Iterable[Part | Corpus], folder: Path) -> Iterator[Part | _Sent]:
-    for are_parts, run in groupby(parts, lambda part: isinstance(part, Part)):
-        if are_parts:
-            yield from cast(Iterator[Part], run)
+def _tokenised(cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer) -> Iterator[_Tokenised]:
+    sizes, readers = [path.stat().st_size for path in corpus.paths], cluster.threads
+    part_bytes = min(max(sum(sizes) // (_PARTS_PER_READER * readers), _FEWEST_BYTES), _MOST_BYTES)
+    # One reader to a whole file is quicker than this process only if all readers then have work.
+    whole = sum(size > _FEWEST_BYTES for size in sizes) >= readers
+    tokenise = partial(_tokenise, tokenizer, cluster.folder)
+    pieces: Iterator[Any] = pieces_of(corpus, cluster, part_bytes, whole=whole)
+    for are_pieces, run in groupby(pieces, lambda piece: isinstance(piece, Piece)):
+        if are_pieces:
+            yield from (done for _, done in map_pieces(cluster, tokenise, run))
             continue
-        batches = (batch.select("title", "text") for corpus in run for batch in corpus.batches())
-        for group in _groups(batches):
-            pl.concat(group).write_ipc(file := folder / f"text-{uuid4().hex}")
-            yield _Sent(file)
+        groups = _groups(batch.select("title", "text") for batch in run)
+        sent, again = tee(cluster.keep(pl.concat(group)) for group in groups)
+        for done in cluster.map(partial(_tokenise_kept, tokenise), sent):
+            next(again).discard()
+            yield done
 
 
 def _groups(batches: Iterator[pl.DataFrame]) -> Iterator[Iterator[pl.DataFrame]]:
     return (chain([first], islice(batches, _BATCHES_PER_BLOCK - 1)) for first in batches)
 
 
-def _tokenise(tokenizer: Tokenizer, folder: Path, source: Part | _Sent) -> _Tokenised:
+def _tokenise(tokenizer: Tokenizer, folder: Path, batches: Batches) -> _Tokenised:
     chunker, blocks, counts = Chunker(tokenizer), [], np.zeros(0, np.int64)
-    for group in _groups(source.batches()):
+    for group in _groups(batches):
         found = (chunker.look_up(joined_text(batch, tokenizer)) for batch in group)
         ids = np.concatenate(list(map(chunker.block, found)))
         counts = np.pad(counts, (0, len(chunker.lexicon) - len(counts)))
         tally(ids, counts)
         blocks.append(SharedBlock.of(ids, folder))
-    return _Tokenised(source, blocks, " ".join([*chunker.lexicon.words, ""]), counts)
+    return _Tokenised(blocks, " ".join([*chunker.lexicon.words, ""]), counts)
+
+
+def _tokenise_kept(
+    tokenise: Callable[[Batches], _Tokenised], kept: Kept[pl.DataFrame]
+) -> _Tokenised:
+    return tokenise(iter([kept.get()]))
 
 
 def _rewrite(renamed: Callable[[], Ids], block: SharedBlock) -> SharedBlock:

@@ -1,0 +1,1 @@
+"""A corpus in parts, for threads or workers to read side by side."""
