@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from threading import Timer
 from typing import NamedTuple
@@ -90,7 +91,7 @@ def unpacked(data_folder, relative, scratch) -> Path:
 
 def table(headers, rows) -> None:
     """Print a Markdown table."""
-    for row in (headers, ["---"] * len(headers), *rows):
+    for row in chain([headers, ["---"] * len(headers)], rows):
         print("|", " | ".join(str(cell) for cell in row), "|", flush=True)
     print(flush=True)
 

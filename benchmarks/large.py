@@ -1,8 +1,8 @@
-"""Bounded memory and the cluster, on synthetic corpora of up to 270 million tokens.
+"""Rates and the cluster, on synthetic corpora of up to 170 million tokens.
 
 Each corpus is copies of the Wikipedia sample, with some of the rarer words renamed in each copy.
 
-python benchmarks/large.py DATA --stanford-bin DIR [--only memory rates counting cluster]
+python benchmarks/large.py DATA --stanford-bin DIR [--only rates counting cluster]
 """
 
 import argparse
@@ -49,22 +49,6 @@ def staged(files, folder, *options):
     training = "vectors", "train", *files, "-o", folder / "vectors", "--threads", 2, "--json"
     run = measure([sys.executable, STAGES, *training, *options])
     return run, *map(json.loads, run.output.splitlines())
-
-
-def memory(files, folder, _):
-    for copies, method, dim, allowance in (
-        (4, "glove", 100, "1GB"),
-        (4, "blend", 100, "1GB"),
-        (16, "glove", 256, "4GB"),
-    ):
-        options = "--method", method, "--dim", dim, "--memory", allowance
-        run, result, stages = staged(files[:copies], folder, *options)
-        print(
-            f"{result['settings']['tokens']:,} tokens, {method}, {dim} dimensions, --memory "
-            f"{allowance}: {result['words']:,} words, {len(result['loss'])} epochs, "
-            f"{run.seconds:.0f} s, peak {run.peak_mb / 1e3:.2f} GB. {stages}",
-            flush=True,
-        )
 
 
 def rates(files, folder, _):
@@ -160,7 +144,6 @@ PARTS = {
     "counting": (counting, 1),
     "cluster": (cluster, 10),
     "rates": (rates, 10),
-    "memory": (memory, 16),
 }
 
 
@@ -181,8 +164,7 @@ def main():
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write_copies, text, folder, copies).result()
         files = [text, *(folder / f"copy-{copy}.txt" for copy in range(1, copies))]
-        for dim in (100, 256):
-            warm_up(text, folder, "--dim", dim, "--epochs", 1)
+        warm_up(text, folder, "--epochs", 1)
         for name in arguments.only:
             PARTS[name][0](files, folder, arguments)
 

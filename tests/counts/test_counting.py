@@ -273,3 +273,25 @@ def test_any_iterable_serves_for_probes_and_for_merging(tmp_path):
     assert Counts.merge(tmp_path.glob("*")).row("a")[1] == 10
     with pytest.raises(FirthError, match="at least two"):
         Counts.merge(tmp_path / "x")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"min_count": 1}, {"phrases": True}, {"phrases": True, "vocab": ["r7_r8", "w1", "w2"]}],
+)
+def test_words_that_are_read_in_many_parts_change_no_byte(options, tmp_path, monkeypatch):
+    """Rare words keep others apart, and may be spelled like a phrase or be a part of one."""
+    lines = [*zipf_lines(200, 60), *rare_words(600), *["black hole"] * 30, "black_hole"]
+    lines += [f"green x{n} tea" for n in range(30)] + [" ".join(rare_words(300) * 5)]
+    Counts.build(lines, output=tmp_path / "whole", **options)
+    monkeypatch.setattr("firth.counts.tokens.stream.capacity_within", lambda _: 64)
+    monkeypatch.setattr("firth.counts.tokens.parts._BYTES_PER_ENTRY", 10**7)
+    counts = Counts.build(lines, output=tmp_path / "parts", **options)
+    assert contents(tmp_path / "parts") == contents(tmp_path / "whole")
+    seen = dict(zip(counts.words, table_of(counts).vocabulary.counts, strict=True))
+    if "vocab" in options:
+        assert seen["r7_r8"] == 6
+    elif "phrases" in options:
+        assert seen["black_hole"] == 31 and "green_tea" not in seen
+    else:
+        assert seen["r7"] == 6 and ("r599" in seen) == ("min_count" in options)

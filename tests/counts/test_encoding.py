@@ -11,9 +11,11 @@ from text_strategies import texts, tokenizers
 
 def encoded(encoder, tokenizer, documents):
     batch = pl.DataFrame({"title": "", "text": pl.Series(documents, dtype=pl.String)})
-    block = encoder.block(encoder.look_up(chunks.joined_text(batch, tokenizer)))
-    words = encoder.lexicon.words
-    return [None if id == END else words[id] for id in block]
+    found = []
+    for ids in encoder.ids(encoder.look_up(chunks.joined_text(batch, tokenizer))):
+        words = encoder.lexicon.words
+        found += (None if id == END else words[id] for id in ids)
+    return found
 
 
 def plainly(tokenizer, documents):

@@ -110,6 +110,7 @@ def test_what_an_axis_or_an_interval_lacks_is_named():
 
 def test_a_resample_draws_whole_documents_with_replacement():
     stream = TokenStream.read(read([f"a{n} b{n}" for n in range(300)]), Tokenizer())
+    stream = stream.limited(words=[f"{letter}{n}" for n in range(300) for letter in "ab"])
     counts = resampled(stream, np.random.default_rng(0)).vocabulary.counts.reshape(300, 2)
     assert (counts[:, 0] == counts[:, 1]).all() and counts.sum() == 600
     assert (counts == 0).mean() == pytest.approx(1 / np.e, abs=0.06)

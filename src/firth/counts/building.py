@@ -7,20 +7,23 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from firth import storage
 from firth.corpus import Corpus
 from firth.counts import stored
+from firth.counts.memory import MakeRoom, room_to_count
 from firth.counts.options import BuildOptions, CountOptions, WordList
-from firth.counts.shard import Shard, row_ranges
+from firth.counts.shard import Shard, likely_cells, row_ranges
 from firth.counts.table import CountSettings, CountTable
+from firth.counts.tokens.parts import Wanted
 from firth.counts.tokens.phrases import with_phrases
 from firth.counts.tokens.shared import read_stream
 from firth.counts.tokens.stream import TokenStream
 from firth.counts.tokens.word_lists import fixed_words, tokenizer_for
 from firth.counts.windows import remote
-from firth.counts.windows.counting import RowRange, count_windows, likely_cells
+from firth.counts.windows.counting import RowRange, count_windows
 from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.cluster import Cluster
@@ -35,13 +38,14 @@ def build(corpus: Corpus, options: BuildOptions) -> CountTable:
     if options.output is not None:
         storage.check_output(options.output, corpus.paths, holds=stored.HOLDS)
     with Resources.of(options) as resources:
-        stream = token_stream(corpus, settings, options.vocab, resources)
+        make_room = partial(room_to_count, window=settings.windowing[0])
+        stream = token_stream(corpus, settings, options.vocab, resources, make_room)
         if settings.subsample:
             stream = stream.subsampled(settings.subsample, settings.seed)
         if options.output is not None:
             return _counted_into(options.output, stream, settings, resources)
         table = CountTable(stream.vocabulary, settings, stream.tokens)
-        return table.with_shards(shards_of(stream, settings, resources), resources.workspace)
+        return table.with_shards(shards_of(stream, settings, resources), stream.workspace)
 
 
 def settings_for(options: CountOptions) -> CountSettings:
@@ -50,15 +54,20 @@ def settings_for(options: CountOptions) -> CountSettings:
 
 
 def token_stream(
-    corpus: Corpus, settings: CountSettings, vocab: WordList | None, resources: Resources
+    corpus: Corpus,
+    settings: CountSettings,
+    vocab: WordList | None,
+    resources: Resources,
+    make_room: MakeRoom,
 ) -> TokenStream:
     """The corpus as ids of its vocabulary, with phrases joined and not yet subsampled."""
     tokenizer, workspace = settings.tokenizer, resources.workspace
     words = None if vocab is None else fixed_words(vocab, tokenizer)
+    within = workspace, Wanted(settings.min_count, words, settings.phrases), make_room
     if isinstance(resources.executor, Cluster):
-        stream = read_stream(resources.executor, corpus, tokenizer, workspace)
+        stream = read_stream(resources.executor, corpus, tokenizer, *within)
     else:
-        stream = TokenStream.read(corpus, tokenizer, resources.pool.threads, workspace)
+        stream = TokenStream.read(corpus, tokenizer, resources.pool.threads, *within)
     if settings.phrases:
         stream = with_phrases(stream, settings.min_count, words)
     return stream.limited(settings.min_count, words)
@@ -68,7 +77,7 @@ def shards_of(
     stream: TokenStream, settings: CountSettings, resources: Resources
 ) -> Iterator[Shard]:
     """The shards of `stream` as it stands, in order."""
-    (window, weighting), workspace = settings.windowing, resources.workspace
+    (window, weighting), workspace = settings.windowing, stream.workspace
     ranges = row_ranges(stream.vocabulary.counts, window)
     size = _likely_bytes(stream, window, ranges)
     check_disk(workspace.folder, size - workspace.memory, "The pairs", "name another with --tmp")

@@ -1,5 +1,6 @@
 """A range of rows of the co-occurrence matrix."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from math import lcm
@@ -79,3 +80,15 @@ def row_ranges(word_counts: Longs, window: int) -> list[tuple[int, int]]:
     marks = np.cumsum(np.maximum(cells, np.minimum(visits // 4, _CELLS_PER_SHARD)))
     edges = [0, *(np.flatnonzero(np.diff(marks // _CELLS_PER_SHARD)) + 1).tolist(), len(cells)]
     return list(pairwise(edges))
+
+
+def likely_cells(word_counts: Longs, window: int, ranges: Iterable[tuple[int, int]]) -> list[int]:
+    """How many cells each range would have if words fell at random. Real text has fewer."""
+    counts = word_counts.astype(np.float64)
+    # Words of about the same count stand in for each other, which keeps the table small.
+    classes = np.unique(np.log2(counts + 1) // 0.25, return_inverse=True)[1]
+    sizes = np.bincount(classes)
+    means = np.bincount(classes, counts) / sizes
+    meets = -np.expm1(-2 * window * np.outer(means, means) / max(counts.sum(), 1))
+    cells = ((np.triu(meets, 1) + np.diag(meets.diagonal()) / 2) @ sizes)[classes]
+    return [int(cells[first:stop].sum()) for first, stop in ranges]

@@ -15,7 +15,7 @@ from firth.runtime.workspace import SpilledArray, SpillFile, Workspace
 from firth.text import Tokenizer, Vocabulary, restored_tokenizer, tokenizer_settings
 from firth.text.lookup import WordIndex
 
-# Of the memory allowance, what finished shards may take before they go to disk. Chosen by hand.
+# Of the room, what finished shards may take before they go to disk. Chosen by hand.
 _MEMORY_SHARE = 0.25
 
 

@@ -18,6 +18,9 @@ LEAST_ROOM = 100_000_000
 """For what may go to disk. With less, a run would do little but read its files."""
 EARLY_SHARE = 0.1
 """The most of the room that a job may fill for good before it knows its needs."""
+COPIES_OF_TEXT = 9
+"""Of a document, while it is read. Polars makes most of them, and only of a batch of one row."""
+LONGEST_DOCUMENT = "The longest document", "break it into shorter ones"
 
 _SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
 _STEP = 10_000_000  # an allowance is named in whole steps

@@ -173,7 +173,8 @@ def _is_ours(file: Path) -> bool:
 @contextmanager
 def _opened(file: Path) -> Iterator[Any]:
     try:
-        with safe_open(file, "numpy") as handle:
+        # A mapped file would be resident beside the arrays that are copied from it.
+        with safe_open(file, "numpy", backend="pread") as handle:
             yield handle
     except (SafetensorError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise _damaged(file, "it is cut short or altered") from error

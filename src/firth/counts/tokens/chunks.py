@@ -4,6 +4,7 @@ The rules of the tokeniser run once for each distinct chunk, a run of bytes betw
 that, a chunk costs one look-up in a kernel.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ Bytes = NDArray[np.uint8]
 _CLOSE = 0xFF
 _SLOT = np.dtype([("key", np.uint64), ("size", np.uint32), ("chunk", np.int32)])
 # These were chosen by hand, and change no result.
-_MOST_BYTES = 2**25  # of spellings, before the table starts again
+_LETTERS_PER_CHUNK = 16  # If spellings are longer than this on average, the table is full sooner.
+_FEWEST_CHUNKS, _MOST_CHUNKS, _BYTES_PER_CHUNK = 2**18, 2**20, 300
 _QUEUE = 128  # chunks that wait while their slots are fetched from memory
 _IS_GAP = np.array([byte in b" \t\n\v\f\r\xff" for byte in range(256)], np.uint8)
 _FIRST_BYTES = np.frombuffer(b"".join((b"\xff" * n).ljust(8, b"\0") for n in range(9)), np.uint64)
@@ -45,12 +47,20 @@ class Chunks(NamedTuple):
     numbers: Ids
     known: int
     new: str
+    size: int
+    """The bytes of the text."""
+
+
+def capacity_within(room: float) -> int:
+    """For a `Chunker`. The least room of a run holds the smallest."""
+    chunks = min(max(int(room) // _BYTES_PER_CHUNK, _FEWEST_CHUNKS), _MOST_CHUNKS)
+    return 1 << (chunks.bit_length() - 1)
 
 
 class Chunker:
-    """Gives ids from `lexicon`, which grows.
+    """Gives ids from `lexicon`, which is a new one each time that the table has been full.
 
-    Each text goes through `look_up`, then `block`, in one order. The two share nothing, so each
+    Each text goes through `look_up`, then `ids`, in one order. The two share nothing, so each
     may have a thread of its own.
     """
 
@@ -58,7 +68,7 @@ class Chunker:
     _known: int
 
     def __init__(
-        self, tokenizer: Tokenizer, capacity: int = 2**20, bytes_per_call: int = 2**22
+        self, tokenizer: Tokenizer, capacity: int = _MOST_CHUNKS, bytes_per_call: int = 2**20
     ) -> None:
         """`capacity`, a power of two, is how many distinct chunks the table holds."""
         self.lexicon, self._tokenizer = Lexicon(), tokenizer
@@ -73,9 +83,10 @@ class Chunker:
         """The chunks of `joined_text`."""
         found, place = [], 0
         while place < len(text):
-            if self._known == self._capacity or self._places[self._known] > _MOST_BYTES:
+            most = _LETTERS_PER_CHUNK * self._capacity
+            if self._known == self._capacity or self._places[self._known] > most:
                 self._forget()
-            known, used = self._known, self._places[self._known]
+            start, known, used = place, self._known, self._places[self._known]
             if len(self._spellings) < used + len(text):
                 earlier = self._spellings[:used]
                 self._spellings = np.empty(2 * (used + len(text)), np.uint8)
@@ -83,18 +94,20 @@ class Chunker:
             table = self._slots, self._places, self._spellings
             numbers, place, self._known = _look_up(text, place, self._bytes_per_call, *table, known)
             new = self._spellings[used : self._places[self._known]].tobytes().decode()
-            found.append(Chunks(numbers, known, new))
+            found.append(Chunks(numbers.copy(), known, new, place - start))
         return found
 
-    def block(self, found: list[Chunks]) -> Ids:
-        """The words' ids, with END after each document that has words. This empties `found`."""
-        parts, is_open = [np.empty(0, np.int32)], False
+    def ids(self, found: list[Chunks]) -> Iterator[Ids]:
+        """Runs of ids, each by the `lexicon` of its moment. END closes each document with words.
+
+        This empties `found`.
+        """
+        is_open = False
         while found:  # or a huge document's chunks would stay in memory beside its ids
             chunks = found.pop(0)
             self._learn(chunks)
-            parts.append(ids := _words_of(chunks.numbers, self._words, self._only_word, is_open))
+            yield (ids := _words_of(chunks.numbers, self._words, self._only_word, is_open))
             is_open = bool(ids[-1] != END) if len(ids) else is_open
-        return np.concatenate(parts)
 
     def _forget(self) -> None:
         """Start an empty table, so that memory is bounded. The common chunks soon come back."""
@@ -105,6 +118,7 @@ class Chunker:
 
     def _learn(self, chunks: Chunks) -> None:
         if chunks.new:
+            self.lexicon = self.lexicon if chunks.known else Lexicon()
             new, starts = chunks.new.split(" ")[:-1], self._words.starts
             earlier = self._words.values[: starts[chunks.known]]
             tokens = tokenize_chunks(self._tokenizer, pl.Series(new))

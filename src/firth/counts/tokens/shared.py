@@ -5,63 +5,61 @@ and need not touch a token.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice, tee
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 from uuid import uuid4
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from firth.arrays.dense import Longs
 from firth.corpus import Corpus
 from firth.corpus.document import Batches
 from firth.corpus.parts.reading import Piece, map_pieces, pieces_of
-from firth.counts.tokens.chunks import Chunker, joined_text
-from firth.counts.tokens.kernels import Ids, tally, translated
-from firth.counts.tokens.stream import TokenBlock, TokenStream, checksum_of, require_words
+from firth.counts.memory import MakeRoom
+from firth.counts.tokens.chunks import joined_text
+from firth.counts.tokens.kernels import Ids, translated
+from firth.counts.tokens.parts import Keep, Renamed, Tokenised, Wanted
+from firth.counts.tokens.stream import TokenBlock, TokenStream, checksum_of, chunker_within
 from firth.runtime.cluster import Cluster
-from firth.runtime.parallel import Kept
+from firth.runtime.parallel import Item, Kept
 from firth.runtime.progress import progress
 from firth.runtime.workspace import Workspace
-from firth.text import Tokenizer, Vocabulary
-from firth.text.tokens import ColumnLexicon
+from firth.text import Tokenizer
 
-# This process looks up each task's words alone, so a task should have many tokens to a word.
-_BATCHES_PER_BLOCK = 6  # chosen by hand
-_FEWEST_BYTES, _MOST_BYTES, _PARTS_PER_READER = 2**23, 2**27, 4  # likewise
+# Chosen by hand. This process adds up each task's words, so a task should have many tokens to each.
+_BATCHES_PER_BLOCK = 6
+_FEWEST_BYTES, _MOST_BYTES, _PARTS_PER_READER = 2**23, 2**27, 4
 
 
 @dataclass(frozen=True)
-class SharedBlock:
-    """Ids in `file`. If they are one worker's own, `table` has the stream's id for each."""
+class SharedArray:
+    """A flat array in a file."""
 
     file: Path
     size: int
-    table: Path | None = None
+    dtype: np.dtype[Any]
 
     @classmethod
-    def of(cls, ids: Ids, folder: Path) -> "SharedBlock":
+    def of(cls, array: NDArray[Any], folder: Path) -> "SharedArray":
         # A name of its own, in case a worker that was given up for dead is still writing.
         file = folder / f"ids-{uuid4().hex}"
-        ids.tofile(file)
-        return cls(file, len(ids))
+        array.tofile(file)
+        return cls(file, len(array), array.dtype)
 
     def __len__(self) -> int:
         return self.size
 
-    def get(self) -> Ids:
-        ids = np.fromfile(self.file, np.int32)
-        return translated(ids, np.fromfile(self.table, np.int32)) if self.table else ids
+    def get(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
+        count = (self.size if stop is None else stop) - start
+        return np.fromfile(self.file, self.dtype, count, offset=start * self.dtype.itemsize)
 
-    def read_into(self, array: Ids) -> None:
-        if self.table:
-            array[:] = self.get()
-        else:
-            with self.file.open("rb") as handle:
-                handle.readinto(array.view(np.uint8).data)
+    def read_into(self, array: NDArray[Any]) -> None:
+        with self.file.open("rb") as handle:
+            handle.readinto(array.view(np.uint8).data)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,54 +76,51 @@ class SharedStream(TokenStream):
     @property
     def _is_shared(self) -> bool:
         """Phrases and subsampling bring the blocks to this process."""
-        return all(isinstance(block, SharedBlock) for block in self.blocks)
+        return all(isinstance(block, SharedArray | Renamed) for block in self.blocks)
 
-    def _renamed(self, renamed: Ids) -> list[TokenBlock]:
+    def _renamed(self, new_ids: Ids) -> list[TokenBlock]:
         """This spends the stream: its files are removed."""
         if not self._is_shared:
-            return super()._renamed(renamed)
-        shared, table = cast(list[SharedBlock], self.blocks), self.cluster.share(renamed)
+            return super()._renamed(new_ids)
+        read, table = cast(list[Renamed], self.blocks), self.cluster.share(new_ids)
+        rewrite = partial(_rewrite, table, self.cluster.folder)
         blocks: list[TokenBlock] = []
-        for old, new in zip(
-            shared, self.cluster.map(partial(_rewrite, table), shared), strict=True
-        ):
-            old.file.unlink()
+        groups = [
+            Renamed([run for each in own for run in each.runs]) for own in _groups(iter(read))
+        ]
+        for old, new in zip(groups, self.cluster.map(rewrite, groups), strict=True):
+            for ids, _ in old.runs:
+                cast(SharedArray, ids).file.unlink()
             blocks.append(new)
         return blocks
 
 
-class _Tokenised(NamedTuple):
-    blocks: list[SharedBlock]
-    words: str
-    """Each closed by a space. One string travels many times more cheaply than a list."""
-    counts: Longs
-
-
 def read_stream(
-    cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer, workspace: Workspace
+    cluster: Cluster,
+    corpus: Corpus,
+    tokenizer: Tokenizer,
+    workspace: Workspace,
+    wanted: Wanted,
+    make_room: MakeRoom,
 ) -> TokenStream:
-    lexicon, counts = ColumnLexicon(), np.zeros(0, np.int64)
-    blocks: list[TokenBlock] = []
+    keep = partial(SharedArray.of, folder=cluster.folder)
+    tokenise = partial(_tokenise, tokenizer, workspace, keep)
+    read = []
     with progress("Tokenising", None, "tokens") as advance:
-        for done in _tokenised(cluster, corpus, tokenizer):
-            ids = lexicon.add(pl.Series([done.words]).str.split(" ")[0][:-1])
-            ids.tofile(table := cluster.folder / f"table-{uuid4().hex}")
-            blocks += (replace(block, table=table) for block in done.blocks)
-            if len(counts) < len(lexicon):
-                counts = np.append(counts, np.zeros(len(lexicon), np.int64))
-            counts[ids] += done.counts
-            advance(int(done.counts.sum()))
-    vocabulary = Vocabulary(lexicon.words.to_list(), counts[: len(lexicon)])
-    tokens = require_words(corpus.name, vocabulary)
-    return SharedStream(corpus.name, vocabulary, blocks, tokens, workspace, cluster=cluster)
+        for done in _tokenised(cluster, corpus, tokenise):
+            read.append(done)
+            advance(sum(len(ids) for runs in done.blocks for _, ids in runs))
+    stream = TokenStream.of_parts(corpus.name, read, wanted, workspace, make_room, keep)
+    return SharedStream(**vars(stream), cluster=cluster)
 
 
-def _tokenised(cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer) -> Iterator[_Tokenised]:
+def _tokenised(
+    cluster: Cluster, corpus: Corpus, tokenise: Callable[[Batches], Tokenised]
+) -> Iterator[Tokenised]:
     sizes, readers = [path.stat().st_size for path in corpus.paths], cluster.threads
     part_bytes = min(max(sum(sizes) // (_PARTS_PER_READER * readers), _FEWEST_BYTES), _MOST_BYTES)
     # One reader to a whole file is quicker than this process only if all readers then have work.
     whole = sum(size > _FEWEST_BYTES for size in sizes) >= readers
-    tokenise = partial(_tokenise, tokenizer, cluster.folder)
     pieces: Iterator[Any] = pieces_of(corpus, cluster, part_bytes, whole=whole)
     for are_pieces, run in groupby(pieces, lambda piece: isinstance(piece, Piece)):
         if are_pieces:
@@ -138,27 +133,21 @@ def _tokenised(cluster: Cluster, corpus: Corpus, tokenizer: Tokenizer) -> Iterat
             yield done
 
 
-def _groups(batches: Iterator[pl.DataFrame]) -> Iterator[Iterator[pl.DataFrame]]:
+def _groups(batches: Iterator[Item]) -> Iterator[Iterator[Item]]:
     return (chain([first], islice(batches, _BATCHES_PER_BLOCK - 1)) for first in batches)
 
 
-def _tokenise(tokenizer: Tokenizer, folder: Path, batches: Batches) -> _Tokenised:
-    chunker, blocks, counts = Chunker(tokenizer), [], np.zeros(0, np.int64)
-    for group in _groups(batches):
-        found = (chunker.look_up(joined_text(batch, tokenizer)) for batch in group)
-        ids = np.concatenate(list(map(chunker.block, found)))
-        counts = np.pad(counts, (0, len(chunker.lexicon) - len(counts)))
-        tally(ids, counts)
-        blocks.append(SharedBlock.of(ids, folder))
-    return _Tokenised(blocks, " ".join([*chunker.lexicon.words, ""]), counts)
+def _tokenise(
+    tokenizer: Tokenizer, workspace: Workspace, keep: Keep, batches: Batches
+) -> Tokenised:
+    chunker = chunker_within(tokenizer, workspace)
+    found = (chunker.look_up(joined_text(batch, tokenizer)) for batch in batches)
+    return Tokenised.of(found, chunker, keep)
 
 
-def _tokenise_kept(
-    tokenise: Callable[[Batches], _Tokenised], kept: Kept[pl.DataFrame]
-) -> _Tokenised:
+def _tokenise_kept(tokenise: Callable[[Batches], Tokenised], kept: Kept[pl.DataFrame]) -> Tokenised:
     return tokenise(iter([kept.get()]))
 
 
-def _rewrite(renamed: Callable[[], Ids], block: SharedBlock) -> SharedBlock:
-    table = renamed()[np.fromfile(block.table, np.int32)] if block.table else renamed()
-    return SharedBlock.of(translated(np.fromfile(block.file, np.int32), table), block.file.parent)
+def _rewrite(new_ids: Callable[[], Ids], folder: Path, block: Renamed) -> SharedArray:
+    return SharedArray.of(translated(block.get(), new_ids()), folder)

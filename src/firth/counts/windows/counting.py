@@ -12,7 +12,8 @@ import numpy as np
 
 from firth.arrays.dense import Longs
 from firth.arrays.ragged import Ragged, Sparse, starts_of
-from firth.counts.shard import Shard, distance_weights, row_ranges
+from firth.counts.memory import BYTES_PER_CELL
+from firth.counts.shard import Shard, distance_weights, likely_cells, row_ranges
 from firth.counts.table import LazyShard
 from firth.counts.tokens.kernels import END, Ids, tally
 from firth.counts.tokens.stream import TokenBlock, TokenStream
@@ -28,8 +29,8 @@ RowRange = tuple[int, int]
 _BYTES_PER_TOKEN = 8
 _LONGEST_SEGMENT = 2**30
 # The rest were chosen by hand, and change no result.
-_SEGMENT_SHARE, _PIECES_SHARE = 0.3, 0.1  # of the memory allowance: a segment; unfinished shards
-_BYTES_PER_THREAD = 200 * 10**6  # what one shard may take while it is counted
+# Of the room: a segment; unfinished shards; the shards that are counted beside the first.
+_SEGMENT_SHARE, _PIECES_SHARE, _SHARDS_SHARE = 0.3, 0.05, 0.3
 _WAVES = 6  # with more, a kill loses less work, and the corpus is read more often
 _TOKENS_PER_CALL = 2**24  # so that Ctrl-C is noticed soon
 
@@ -52,8 +53,10 @@ def count_windows(
     weights = distance_weights(window, weighting)
     segments = grouped(stream.blocks, longest_segment(workspace))
     per_wave = max(1, -(-len(ranges) // (1 if len(segments) == 1 else _WAVES)))
+    cells = likely_cells(stream.vocabulary.counts, window, ranges)
+    shard_bytes = BYTES_PER_CELL * max([1, *cells])
     with Pool(threads) as pool, progress("Counting", len(ranges), "shards") as advance:
-        ahead = min(pool.threads + 1, max(1, workspace.memory // _BYTES_PER_THREAD))
+        ahead = 1 + min(pool.threads, int(workspace.memory * _SHARDS_SHARE) // shard_bytes)
         for start in range(0, len(ranges), per_wave):
             wave = ranges[start : start + per_wave]
             for shard in _count_wave(stream, segments, wave, weights, pool, ahead):
@@ -91,18 +94,6 @@ def require_pairs(stream: TokenStream) -> None:
             "Bring longer documents, or lower --min-count."
             + (" Subsampling removed tokens too: --subsample 0 keeps all." * stream.is_subsampled)
         )
-
-
-def likely_cells(word_counts: Longs, window: int, ranges: Iterable[RowRange]) -> list[int]:
-    """How many cells each range would have if words fell at random. Real text has fewer."""
-    counts = word_counts.astype(np.float64)
-    # Words of about the same count stand in for each other, which keeps the table small.
-    classes = np.unique(np.log2(counts + 1) // 0.25, return_inverse=True)[1]
-    sizes = np.bincount(classes)
-    means = np.bincount(classes, counts) / sizes
-    meets = -np.expm1(-2 * window * np.outer(means, means) / max(counts.sum(), 1))
-    cells = ((np.triu(meets, 1) + np.diag(meets.diagonal()) / 2) @ sizes)[classes]
-    return [int(cells[first:stop].sum()) for first, stop in ranges]
 
 
 def longest_segment(workspace: Workspace) -> int:

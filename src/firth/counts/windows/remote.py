@@ -16,14 +16,13 @@ import numpy as np
 
 from firth.arrays.dense import Longs
 from firth.counts import stored
-from firth.counts.shard import Shard, distance_weights
-from firth.counts.tokens.shared import SharedBlock
+from firth.counts.shard import Shard, distance_weights, likely_cells
+from firth.counts.tokens.shared import SharedArray
 from firth.counts.tokens.stream import TokenBlock, TokenStream
 from firth.counts.windows.counting import (
     RowRange,
     Segment,
     grouped,
-    likely_cells,
     longest_segment,
     require_pairs,
     total_of,
@@ -99,7 +98,7 @@ def _plan(
 ) -> list[_Task]:
     """Enough tasks to keep the workers busy, one for each segment and wave."""
     blocks = [
-        block if isinstance(block, SharedBlock) else SharedBlock.of(block.get(), folder)
+        block if isinstance(block, SharedArray) else SharedArray.of(block.get(), folder)
         for block in stream.blocks
     ]
     wanted = _TASKS_PER_THREAD * cluster.threads

@@ -33,8 +33,11 @@ def check(options: VectorOptions) -> None:
     glove.check(options)
 
 
+def values_per_word(dim: int) -> int:
+    return _MATRICES * padded(dim)
+
+
 def train(run: Run) -> Floats:
-    run.reserve_vectors(_MATRICES * padded(run.dim))
     trainer = Trainer(run, epochs=run.scaled(8, -0.3, 5, 50))  # tuned
     marginals = Marginals.counted(run)
     evidence = marginals.evidence()[marginals.tiles.layout.rows()]

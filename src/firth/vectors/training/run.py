@@ -15,12 +15,14 @@ from firth.corpus import Documents, read
 from firth.counts import Counts, stanford, stored
 from firth.counts.building import settings_for, shards_of, token_stream
 from firth.counts.counts import table_of
+from firth.counts.memory import Extent, MakeRoom
 from firth.counts.shard import Shard
 from firth.counts.table import CountSettings, CountTable
 from firth.counts.tokens.resampling import in_passages, resampled
 from firth.counts.tokens.stream import TokenStream
 from firth.errors import FirthError
 from firth.options import PathLike
+from firth.runtime.allowance import EARLY_SHARE
 from firth.runtime.resources import Resources
 from firth.text.tokenizer import Tokenizer, following
 from firth.vectors.options import DIM, VectorOptions
@@ -60,15 +62,24 @@ class Run:
         given: Documents | Counts | TokenStream,
         options: VectorOptions,
         resources: Resources,
+        make_room: MakeRoom = lambda workspace, _: workspace,
     ) -> None:
+        """A stream has had its room made."""
         self.kind, self.options, self._resources = kind, options, resources
-        self._data, self.counting = _read(given, options, resources)
+        self._data, self.counting = _read(given, options, resources, make_room)
+        self.pool, self.workspace = (
+            resources.pool,
+            (
+                make_room(resources.workspace, Extent.of(self._data.vocabulary))
+                if isinstance(self._data, CountTable)
+                else self._data.workspace
+            ),
+        )
         self.from_counts = isinstance(self._data, CountTable)
         self.vocabulary, self.tokens = self._data.vocabulary, self._data.tokens
         self.words, self.dim = len(self.vocabulary), options.dim or DIM
         # Tuned. GloVe's paper has 100, which suits billions of tokens.
         self.x_max = options.x_max or float(self.scaled(10, 0.4, 10, 100))
-        self.pool, self.workspace = resources.pool, resources.workspace
         self.pretrained: Pretrained | None = None
         # Long steps would undo pretrained vectors.
         self.recipe = Recipe(short_steps=options.init is not None, subsamples=False)
@@ -90,15 +101,13 @@ class Run:
         """Runs like this one, each with its own seed, on documents drawn with replacement."""
         if isinstance(self._data, CountTable):
             raise FirthError("--bootstrap draws documents, and counts have none. Give the text.")
-        self.reserve(2 * count * self.words * self.dim, "The resamples", "lower --bootstrap")
         stream = in_passages(self._data)
-        resources = replace(self._resources, workspace=self.workspace)
 
         def resample(number: int) -> Run:
             random = np.random.default_rng([self.options.seed, number])
             seed = int(random.integers(2**62))
             options = replace(self.options, seed=seed, checkpoint=None, callback=None, watch=())
-            run = Run(self.kind, resampled(stream, random), options, resources)
+            run = Run(self.kind, resampled(stream, random), options, self._resources)
             run.dim, run.pretrained, run.recipe = self.dim, self.pretrained, self.recipe
             return run
 
@@ -107,15 +116,6 @@ class Run:
     def scaled(self, tuned: float, power: float, low: float, high: float) -> int:
         """A `tuned` default, scaled by a `power` of the corpus's size, from `low` to `high`."""
         return round(min(max(tuned * (max(self.tokens, 1) / _TUNED_TOKENS) ** power, low), high))
-
-    def reserve(self, size: int, what: str, advice: str) -> None:
-        """Take `size` bytes from the allowance, or refuse. The tiles get what is left."""
-        self.workspace = self.workspace.without(size, what, advice)
-
-    def reserve_vectors(self, values_per_word: int) -> None:
-        what = f"Vectors of {self.dim} dimensions for {self.words:,} words"
-        advice = "shrink them with a lower --dim or a higher --min-count"
-        self.reserve(4 * self.words * values_per_word, what, advice)
 
     def tiles(
         self, layout: Layout, window: int, subsample: float = 0, factors: Floats | None = None
@@ -161,7 +161,10 @@ def holds_counts(path: PathLike) -> bool:
 
 
 def _read(
-    given: Documents | Counts | TokenStream, options: VectorOptions, resources: Resources
+    given: Documents | Counts | TokenStream,
+    options: VectorOptions,
+    resources: Resources,
+    make_room: MakeRoom,
 ) -> tuple[CountTable | TokenStream, CountSettings]:
     """Saved counts, or a corpus that is tokenised and can still be counted in any way."""
     if isinstance(given, TokenStream):
@@ -169,11 +172,11 @@ def _read(
     if isinstance(given, Counts):
         table = table_of(given)
     elif isinstance(given, str | os.PathLike) and holds_counts(given):
-        foreign = stanford.holds_counts(given)
-        table = stanford.load(given, resources.workspace) if foreign else stored.load(given)
+        early = replace(resources.workspace, memory=int(EARLY_SHARE * resources.workspace.memory))
+        table = stanford.load(given, early) if stanford.holds_counts(given) else stored.load(given)
     else:
         settings = settings_for(options)
-        return token_stream(read(given), settings, options.vocab, resources), settings
+        return token_stream(read(given), settings, options.vocab, resources, make_room), settings
     for name in ("window", "weighting", "min_count", "subsample", "phrases", "tokenizer", "vocab"):
         asked = getattr(options, name)
         if asked is None or asked is False:

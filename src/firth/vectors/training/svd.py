@@ -33,8 +33,11 @@ def check(options: VectorOptions) -> None:
     options.refuse_epochs()
 
 
+def values_per_word(dim: int) -> int:
+    return 2 * _search_width(dim) + dim
+
+
 def train(run: Run) -> Floats:
-    run.reserve_vectors(2 * _search_width(run.dim) + run.dim)
     marginals = Marginals.counted(run)
     with threadpool_limits(1):
         matrix = randomised_svd(

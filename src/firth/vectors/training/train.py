@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib import import_module
 from typing import TypeVar
 
@@ -15,8 +16,9 @@ from firth.errors import FirthError, FirthWarning, check_path, warn
 from firth.runtime.progress import progress
 from firth.runtime.resources import Resources
 from firth.text.turkish import is_turkish
-from firth.vectors.options import HOLD, VectorOptions
+from firth.vectors.options import DIM, HOLD, VectorOptions
 from firth.vectors.queries import VectorQueries
+from firth.vectors.training.memory import room_to_train
 from firth.vectors.training.pretrained import Pretrained
 from firth.vectors.training.run import Run
 
@@ -36,16 +38,15 @@ def train(kind: type[Kind], given: Documents | Counts, options: VectorOptions) -
                 f"--dim is {options.dim}, but the vectors of --init have {init.dim} dimensions. "
                 "Leave --dim out."
             )
+    dim = (options.dim or DIM) if init is None else init.dim
+    values = method.values_per_word(dim)
+    make_room = partial(room_to_train, options=options, dim=dim, values_per_word=values, init=init)
     with Resources.of(options) as resources:
-        run = Run(kind, given, options, resources)
+        run = Run(kind, given, options, resources, make_room)
         run.settings |= {"method": name, "tokens": run.tokens}
         if init is not None:
             hold = HOLD if options.hold is None else options.hold
-            run.dim, run.pretrained = init.dim, Pretrained.of(init, run.vocabulary.words, hold)
-            # They are held twice: as read, and in the result.
-            run.reserve(
-                2 * init.matrix.nbytes, "The vectors of --init", "start from a smaller file"
-            )
+            run.dim, run.pretrained = dim, Pretrained.of(init, run.vocabulary.words, hold)
         runs = run.resamples(options.bootstrap) if options.bootstrap else None
         words, matrix = _learned(run, method.train(run))
         resamples = None if runs is None else _resampled(runs, method.train, options, matrix.shape)

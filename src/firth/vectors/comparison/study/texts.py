@@ -106,7 +106,7 @@ def _stream_of(
     vocabulary = Vocabulary(lexicon.words, np.zeros(len(lexicon), np.int64))
     for block in blocks:
         tally(block, vocabulary.counts)
-    total = require_words(name, vocabulary)
+    total = require_words(name, vocabulary.counts)
     stream = TokenStream(name, vocabulary, list(map(file.keep, blocks)), total, resources.workspace)
     return stream, np.concatenate(lengths)
 

@@ -32,7 +32,10 @@ def check(options: VectorOptions) -> None:
             compile_kernels(gpu, options.dim or DIM)
 
 
+def values_per_word(dim: int) -> int:
+    return GloveModel.values_per_word(dim)
+
+
 def train(run: "Run") -> Floats:
-    run.reserve_vectors(GloveModel.values_per_word(run.dim))
     trainer = Trainer(run, epochs=run.scaled(15, -0.3, 10, 100))  # tuned
     return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW))

@@ -30,8 +30,6 @@ _CYCLE, _PLATEAU = (1.0, 1.5, 2.0, 1.5, 1.0, 0.5), 0.01
 
 
 class Trainer:
-    """Make it before the tiles, which get the memory that it leaves."""
-
     def __init__(self, run: "Run", epochs: int) -> None:
         """`epochs` is the default for short steps. Long ones reach that loss in half as many."""
         self._run, options = run, run.options
@@ -41,11 +39,6 @@ class Trainer:
         self._settings = {"dim": run.dim, "x_max": run.x_max, "learning_rate": self._rate}
         for name in ("alpha", "schedule", "patience", "seed"):
             self._settings[name] = getattr(options, name)
-        # A run that stops early may be given far more epochs than it will take.
-        if options.early_stop is None:
-            copies = 1 if options.checkpoint is None else 2
-            size = copies * 4 * self._epochs * len(self._watch.ids) * run.dim
-            run.reserve(size, "The frames of --watch", "keep fewer with a lower --epochs")
 
     def fit(self, tiles: Tiles) -> Floats:
         run, options, model, checkpoint = self._run, self._run.options, self._model(tiles), None
