@@ -54,6 +54,16 @@ def _part_starts(spaces: Array, word: int) -> range:
 
 
 @kernel
+def key_words(letters: Array) -> Array:
+    """Twin: `hashing.word_keys`."""
+    hashes = _spell(letters)[2]
+    keys = np.empty(len(hashes), np.uint64)
+    for word in range(len(keys)):
+        keys[word] = _key(Family.WORD, hashes[word, 0])
+    return keys
+
+
+@kernel
 def list_parts(letters: Array) -> Ragged:
     """Twin: `bags.plain_part_keys`."""
     mixed, spaces, hashes = _spell(letters)

@@ -1,5 +1,9 @@
 """Count how many documents hold each n-gram, and choose those that are worth learning."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,8 +11,8 @@ from firth.arrays.ragged import Integers, Sparse, runs_of
 from firth.features.bags import KeyIndex
 from firth.features.hashing import KEY_BITS, Family, Hashes, families_of
 from firth.features.store import RUN_CELLS
-from firth.runtime.parallel import Pool
-from firth.runtime.workspace import SpilledArray, SpillFile
+from firth.runtime.parallel import Executor, Share
+from firth.runtime.workspace import SpillFile
 
 # By family. A word seen once still names its document; a pair or a part seen once adds nothing.
 LEAST_DOCUMENTS = np.array([1, 1, 2, 1, 1, 2, 1])
@@ -35,37 +39,53 @@ def _firsts(ordered: Hashes) -> NDArray[np.intp]:
     return np.flatnonzero(np.append(len(ordered) > 0, ordered[1:] != ordered[:-1]))
 
 
+class Counted(NamedTuple):
+    """The `document_counts` of some bags, and where each range of keys starts among them."""
+
+    counts: Callable[[], Hashes]
+    cuts: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, share: Share, bags: Sparse) -> "Counted":
+        counts = document_counts(bags)
+        cuts = np.append(counts.searchsorted(_RANGE_STARTS), len(counts))
+        return cls(share(counts), cuts.astype(np.int32))
+
+
 class KeyCounts:
     """Adds up `document_counts`, a range of keys at a time."""
 
-    def __init__(self, file: SpillFile) -> None:
-        self._file = file
-        self._parts: list[tuple[SpilledArray, Integers]] = []
+    def __init__(self, file: SpillFile, executor: Executor) -> None:
+        self.count = partial(Counted.of, executor.sharing(file.share))
+        """What a call takes along, to make bags ready for `add`."""
+        self._executor, self._parts = executor, list[Counted]()
 
-    def add(self, counted: Hashes) -> None:
-        cuts = np.append(counted.searchsorted(_RANGE_STARTS), len(counted))
-        self._parts.append((self._file.keep(counted), cuts))
+    def add(self, counted: Counted) -> None:
+        self._parts.append(counted)
 
-    def frequent(self, documents: int, fewest: int, pool: Pool) -> tuple[Hashes, NDArray[np.int64]]:
+    def frequent(self, documents: int, fewest: int) -> tuple[Hashes, NDArray[np.int64]]:
         """The rising keys that enough of the documents hold, at least `fewest`, and how many do.
 
         This empties the counts.
         """
-        least = LEAST_DOCUMENTS.copy()
+        least, parts, self._parts = LEAST_DOCUMENTS.copy(), self._parts, []
         least[Family.PAIR] += min(documents // _DOCUMENTS_PER_EXTRA_PAIR, _MOST_EXTRA_PAIRS)
 
         def add_range(run: slice) -> tuple[Hashes, NDArray[np.int64]]:
-            pieces = [part.get(cuts[run.start], cuts[run.stop]) for part, cuts in self._parts]
-            counted = np.sort(np.concatenate(pieces))
+            counted, at = np.empty(sizes[run].sum(), np.uint64), 0
+            for part, cuts in parts:
+                piece = part()[cuts[run.start] : cuts[run.stop]]
+                counted[at : (at := at + len(piece))] = piece
+            counted.sort()
             keys = counted >> _COUNT_BITS
             firsts = _firsts(keys)
             counts = np.add.reduceat(counted.view(np.int64) & MOST_DOCUMENTS, firsts)
             kept = counts >= np.maximum(least, fewest)[families_of(keys[firsts])]
             return keys[firsts[kept]], counts[kept]
 
-        sizes = np.sum([np.diff(cuts) for _, cuts in self._parts], axis=0)
-        keys, counts = zip(*pool.map(add_range, runs_of(sizes, RUN_CELLS // 2)), strict=True)
-        self._parts.clear()
+        sizes = np.sum([np.diff(cuts) for _, cuts in parts], axis=0)
+        found = self._executor.map_brief(add_range, runs_of(sizes, RUN_CELLS // 2))
+        keys, counts = zip(*found, strict=True)
         return np.concatenate(keys), np.concatenate(counts)
 
 

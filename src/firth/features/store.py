@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.features import kernels
-from firth.runtime.parallel import Executor, Pool
+from firth.runtime.parallel import Executor, OwnThread, Share
 from firth.runtime.workspace import SpilledArray, Workspace, release_freed_memory
 
 Item = TypeVar("Item")
@@ -22,11 +22,39 @@ Result = TypeVar("Result")
 
 RUN_CELLS = 2_000_000
 """The cells for one call of a kernel: it bounds the call's memory, and the wait for Ctrl-C."""
-_PIECE_CELLS, _PIECE_ROWS = RUN_CELLS // 4, 4096  # NumPy's temporaries are several times a piece
+_PIECE_CELLS, _PIECE_ROWS = RUN_CELLS // 3, 4096  # NumPy's temporaries are several times a piece
 _CELLS_PER_RELEASE = 8 * RUN_CELLS
 
-_Chunk = list[Callable[[], NDArray[Any]]]
-"""Gives the three arrays of a `Sparse`, from wherever they lie."""
+_Handle = Callable[[], NDArray[Any]]
+
+
+class Chunk(NamedTuple):
+    """Some rows, whose cells may lie in memory, on disk or in a cluster's folder."""
+
+    starts: NDArray[np.int64]
+    columns: _Handle
+    values: _Handle
+    cell_bytes: int
+
+    @classmethod
+    def of(cls, share: Share, rows: Sparse) -> "Chunk":
+        cell_bytes = rows.columns.itemsize + rows.values.itemsize
+        return cls(rows.starts, share(rows.columns), share(rows.values), cell_bytes)
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    def opened(self) -> Sparse:
+        first, cells = self.starts[0], slice(self.starts[0], self.starts[-1])
+        starts = self.starts - first if first else self.starts
+        return Sparse(starts, self.columns()[cells], self.values()[cells])
+
+    def pieces(self) -> list["Chunk"]:
+        """Of about equal sizes, a few megabytes each."""
+        sizes = np.maximum(np.diff(self.starts), _PIECE_CELLS // _PIECE_ROWS)
+        runs = runs_of(sizes, 1 + sizes.sum() // (1 + sizes.sum() // _PIECE_CELLS))
+        return [self._replace(starts=self.starts[run.start : run.stop + 1]) for run in runs]
 
 
 class RowSource(Protocol):
@@ -44,21 +72,32 @@ AnyJob = TypeVar("AnyJob", bound=Job)
 
 
 class RowStore:
-    """Rows are appended a chunk at a time, and then only read. Where they lie changes no result."""
+    """Rows are appended a chunk at a time, and then only read. Where they lie changes no result.
 
-    def __init__(self, workspace: Workspace, share: float, pool: Pool) -> None:
-        self._room, self._pool = int(workspace.memory * share), pool
+    If its executor is a cluster, they lie in the shared folder, and need never pass this process.
+    """
+
+    def __init__(self, workspace: Workspace, share: float, executor: Executor) -> None:
+        self._room, self._executor = int(workspace.memory * share), executor
         self._file = workspace.spill_file(0)
-        self._chunks: list[_Chunk] = []
+        self._chunks: list[Chunk] = []
         self._size = self._spilled = 0
 
+    @property
+    def keep(self) -> Callable[[Sparse], Chunk]:
+        """What a call takes along, to make rows ready for `add`."""
+        return partial(Chunk.of, self._executor.sharing(_held_alone))
+
     def append(self, rows: Sparse) -> None:
-        self._size += rows.columns.nbytes + rows.values.nbytes
-        # Copies, since a kernel's result is a view of a larger array.
-        self._chunks.append(_in_memory(Sparse(*(array.copy() for array in rows))))
+        self.add(self.keep(rows))
+
+    def add(self, chunk: Chunk) -> None:
+        self._size += int(chunk.starts[-1]) * chunk.cell_bytes
+        self._chunks.append(chunk)
         while self._size > self._room and self._spilled < len(self._chunks):
-            chunk = self._chunks[self._spilled]
-            chunk[1:] = [self._file.keep(array()).view for array in chunk[1:]]
+            if not self._is_shared:
+                rows = self._chunks[self._spilled].opened()
+                self._chunks[self._spilled] = Chunk.of(self._file.share, rows)
             self._spilled += 1
 
     def clear(self) -> None:
@@ -70,17 +109,17 @@ class RowStore:
 
     def chunks(self, *, drain: bool = False) -> Iterator[Sparse]:
         """All rows in order, a few megabytes at a time. `drain` frees each chunk as it goes."""
-        for at in range(len(self._chunks)):
-            chunk = _opened(self._chunks.pop(0) if drain else self._chunks[at])
-            sizes = np.maximum(chunk.pattern.lengths, _PIECE_CELLS // _PIECE_ROWS)
-            yield from map(chunk.part, runs_of(sizes, _PIECE_CELLS))
+        return (chunk for _, chunk in self.numbered_chunks(drain=drain))
 
     def numbered_chunks(self, *, drain: bool = False) -> Iterator[tuple[int, Sparse]]:
         """Each chunk after the number of its first row."""
-        first = 0
-        for chunk in self.chunks(drain=drain):
-            yield first, chunk
-            first += chunk.height
+        return ((first, piece.opened()) for first, piece in self._pieces(drain))
+
+    def each(
+        self, function: Callable[[int, Sparse], Result], *, drain: bool = False
+    ) -> Iterator[Result]:
+        """Call `function` on each of the `numbered_chunks`, on the executor."""
+        return self._executor.map_brief(partial(_on_piece, function), self._pieces(drain))
 
     def take(self, rows: Integers) -> Sparse:
         """These rows, in one pass over the chunks that hold them."""
@@ -97,15 +136,13 @@ class RowStore:
     ) -> Iterator[Result]:
         """Call `function` for each job, in order. A job that is too large for a wave runs alone."""
         if not self._spilled:
-            window = _Window([executor.share(array()) for array in self._whole()])
-            yield from executor.map(partial(function, window), jobs)
-        elif isinstance(executor, Pool):
+            yield from executor.map(partial(function, _Window(self._whole())), jobs)
+        elif not self._is_shared:
             yield from self._reader().map(function, jobs, executor)
         else:
-            # Each worker reads its own waves, from one copy of the chunks.
-            shared = [[executor.share(array()) for array in chunk] for chunk in self._chunks]
+            # Each worker reads its own waves.
             waves = (wave for wave, _ in self._reader().waves(jobs, lambda job: job.rows))
-            for results in executor.map(partial(_map_wave, function, shared, self._room), waves):
+            for results in executor.map(partial(_map_wave, function, self._reader()), waves):
                 yield from results
 
     def transposed(self, order: Integers, width: int, column_type: type) -> Sparse:
@@ -122,32 +159,55 @@ class RowStore:
             kernels.append_as_columns(*found, run.start, out._replace(starts=ends))
         return out
 
-    def _reader(self) -> "_Reader":
-        return _Reader(self._chunks, self._room, self._pool)
+    @property
+    def _is_shared(self) -> bool:
+        return self._executor.sharing(_held) is not _held
 
-    def _whole(self) -> _Chunk:
-        """Join the chunks in memory into one, without holding them twice."""
+    def _pieces(self, drain: bool) -> Iterator[tuple[int, Chunk]]:
+        first = 0
+        for at in range(len(self._chunks)):
+            for piece in (self._chunks.pop(0) if drain else self._chunks[at]).pieces():
+                yield first, piece
+                first += piece.height
+
+    def _reader(self) -> "_Reader":
+        return _Reader(self._chunks, self._room, OwnThread() if self._is_shared else self._executor)
+
+    def _whole(self) -> Chunk:
         if len(self._chunks) > 1:
-            whole, at = _room_for(self.lengths, self._chunks[0]), 0
-            for _, columns, values in self.chunks(drain=True):
-                cells = slice(at, at + len(columns))
-                whole.columns[cells], whole.values[cells], at = columns, values, cells.stop
-                if at % _CELLS_PER_RELEASE < len(columns):
-                    release_freed_memory()
-            self._chunks = [_in_memory(whole)]
+            joined = partial(self._joined, self._executor.sharing(_held))
+            self._chunks = [self._executor.call(joined)]
             release_freed_memory()
         return self._chunks[0]
+
+    def _joined(self, share: Share) -> Chunk:
+        """The chunks as one, without holding them twice."""
+        whole = _room_for(self.lengths, self._chunks[0])
+
+        def copy(first: int, rows: Sparse) -> slice:
+            cells = slice(whole.starts[first], whole.starts[first + rows.height])
+            whole.columns[cells], whole.values[cells] = rows.columns, rows.values
+            return cells
+
+        for cells in self.each(copy, drain=True):
+            if cells.start // _CELLS_PER_RELEASE < cells.stop // _CELLS_PER_RELEASE:
+                release_freed_memory()
+        return Chunk.of(share, whole)
+
+
+def _on_piece(function: Callable[[int, Sparse], Result], piece: tuple[int, Chunk]) -> Result:
+    return function(piece[0], piece[1].opened())
 
 
 @dataclass(frozen=True)
 class _Window:
     """All of a store's rows under their own numbers. Those that no job needs may be empty."""
 
-    chunk: _Chunk
+    chunk: Chunk
 
     @cached_property
     def _matrix(self) -> Sparse:
-        return _opened(self.chunk)
+        return self.chunk.opened()
 
     def gather(self, runs: Sequence[Integers]) -> Iterator[tuple[Sparse, Integers]]:
         return ((self._matrix, run) for run in runs)
@@ -157,9 +217,9 @@ class _Window:
 class _Reader:
     """Copies rows out of chunks, up to `room` bytes at a time."""
 
-    chunks: list[_Chunk]
+    chunks: list[Chunk]
     room: int
-    pool: Pool
+    threads: Executor
 
     @cached_property
     def _lengths(self) -> NDArray[np.int64]:
@@ -167,15 +227,15 @@ class _Reader:
 
     def take(self, rows: Integers) -> Sparse:
         out, order = _room_for(self._lengths[rows], self.chunks[0]), np.argsort(rows, kind="stable")
-        firsts = starts_of([len(chunk[0]()) - 1 for chunk in self.chunks])
+        firsts = starts_of([chunk.height for chunk in self.chunks])
         cuts = rows[order].searchsorted(firsts)
 
         def copy(number: int) -> None:
             turns = order[cuts[number] : cuts[number + 1]]
-            chunk, places = _opened(self.chunks[number]), rows[turns] - firsts[number]
+            chunk, places = self.chunks[number].opened(), rows[turns] - firsts[number]
             kernels.copy_rows(chunk, places, out._replace(starts=out.starts[turns]))
 
-        self.pool.run(copy, np.flatnonzero(np.diff(cuts)).tolist())
+        self.threads.run(copy, np.flatnonzero(np.diff(cuts)).tolist())
         return out
 
     def gather(self, runs: Sequence[Integers]) -> Iterator[tuple[Sparse, Integers]]:
@@ -184,11 +244,16 @@ class _Reader:
             yield from self._window(wave).gather(wave)
 
     def map(
-        self, function: Callable[[RowSource, AnyJob], Result], jobs: Iterable[AnyJob], pool: Pool
+        self,
+        function: Callable[[RowSource, AnyJob], Result],
+        jobs: Iterable[AnyJob],
+        executor: Executor,
     ) -> Iterator[Result]:
         for wave, fits in self.waves(jobs, lambda job: job.rows):
             if fits:
-                yield from pool.map(partial(function, self._window(job.rows for job in wave)), wave)
+                yield from executor.map(
+                    partial(function, self._window(job.rows for job in wave)), wave
+                )
             else:
                 yield function(self, wave[0])
 
@@ -196,8 +261,7 @@ class _Reader:
         self, items: Iterable[Item], rows_of: Callable[[Item], Integers]
     ) -> Iterator[tuple[list[Item], bool]]:
         """Runs of items, and whether their rows fit. An item that is too large comes alone."""
-        _, columns, values = _opened(self.chunks[0])
-        room = self.room // (columns.itemsize + values.itemsize)
+        room = self.room // self.chunks[0].cell_bytes
         wave: list[Item] = []
         chosen, cells = np.zeros(len(self._lengths), np.bool_), 0
         for item in items:
@@ -218,34 +282,31 @@ class _Reader:
         for rows in runs:
             chosen[rows] = True
         matrix = self.take(np.flatnonzero(chosen))
-        return _Window(_in_memory(matrix._replace(starts=starts_of(self._lengths * chosen))))
+        return _Window(Chunk.of(_held, matrix._replace(starts=starts_of(self._lengths * chosen))))
 
 
 def _map_wave(
-    function: Callable[[RowSource, AnyJob], Result],
-    chunks: list[_Chunk],
-    room: int,
-    jobs: list[AnyJob],
+    function: Callable[[RowSource, AnyJob], Result], reader: _Reader, jobs: list[AnyJob]
 ) -> list[Result]:
-    with Pool(1) as pool:
-        return list(_Reader(chunks, room, pool).map(function, jobs, pool))
+    return list(reader.map(function, jobs, reader.threads))
 
 
-def _in_memory(matrix: Sparse) -> _Chunk:
-    return [SpilledArray.of(array).view for array in matrix]
+def _held(array: NDArray[Any]) -> _Handle:
+    return SpilledArray.of(array).view
 
 
-def _opened(chunk: _Chunk) -> Sparse:
-    return Sparse(*(array() for array in chunk))
+def _held_alone(array: NDArray[Any]) -> _Handle:
+    """A kernel's result is a view of a larger array."""
+    return _held(array.copy())
 
 
-def _lengths(chunks: list[_Chunk]) -> NDArray[np.int64]:
-    return np.concatenate([np.diff(chunk[0]()) for chunk in chunks])
+def _lengths(chunks: list[Chunk]) -> NDArray[np.int64]:
+    return np.concatenate([np.diff(chunk.starts) for chunk in chunks])
 
 
-def _room_for(lengths: Integers, like: _Chunk) -> Sparse:
+def _room_for(lengths: Integers, like: Chunk) -> Sparse:
     starts = starts_of(lengths)
-    return Sparse(starts, *(np.empty(starts[-1], array().dtype) for array in like[1:]))
+    return Sparse(starts, *(np.empty(starts[-1], array.dtype) for array in like.opened()[1:]))
 
 
 class _Groups(NamedTuple):
@@ -262,7 +323,7 @@ def group_sums(
     groups: Ragged,
     width: int,
     finish: Callable[[int, Sparse], Result],
-    pool: Pool,
+    executor: Executor,
     *,
     only_count: bool,
 ) -> Iterator[Result]:
@@ -287,4 +348,4 @@ def group_sums(
     sizes = np.diff(starts_of(lengths[groups.values])[groups.starts])
     runs = runs_of(sizes, RUN_CELLS // 2)
     jobs = (_Groups(run.start, groups.take(np.arange(run.start, run.stop))) for run in runs)
-    return store.map(sum_run, jobs, pool)
+    return store.map(sum_run, jobs, executor)

@@ -1,57 +1,55 @@
 """Run functions on Dask workers that share a folder with this process."""
 
 import logging
-import pickle
 import shutil
 import tempfile
-import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Lock
 from typing import Any
 from uuid import uuid4
 
-import numpy as np
-
 from firth.errors import FirthError, missing_extra
-from firth.runtime.parallel import Array, Executor, Item, Kept, Result, Value
+from firth.runtime.parallel import Array, Executor, Item, Kept, Result, Share, Submit, Value
+from firth.runtime.parcels import KeptFile, Parcel, SharedFolder, writing_in
 
 _WORKER_SECONDS = 60  # how long to wait for the first worker
 # A terminal sends Ctrl-C to the workers too, and each would print a traceback.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
-_objects: dict[Path, Any] = {}  # Those that this worker has loaded.
-_loading = Lock()
-
 
 class Cluster(Executor):
     """Dask workers. Each sees `folder` at the same path, and it is removed with the cluster."""
 
-    _calls_per_thread = 4
+    _calls_per_thread = _brief_per_call = 4
 
     def __init__(self, client: Any, folder: Path) -> None:
-        self.client, self.folder = client, folder
+        self.client, self.folder, self._shared = client, folder, SharedFolder(folder)
 
     @property
     def threads(self) -> int:  # type: ignore[override]
         """Asked each time, since workers come and go."""
         return max(1, int(self.client.scheduler_info().get("total_threads", 0)))
 
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        return cache(self._submitter(_beside_others)(function))
+
+    def call(self, function: Callable[[], Result]) -> Result:
+        return self.start(function)()
+
+    def sharing(self, otherwise: Share) -> Share:
+        return self._shared.share
+
     def share(self, array: Array) -> Callable[[], Array]:
         """The file is removed when this process drops the handle."""
-        file = self.folder / f"array-{uuid4().hex}.npy"
-        np.save(file, np.asarray(array))
-        handle = partial(_mapped, file)
-        weakref.finalize(handle, _remove, file)
-        return handle
+        return self._shared.share(array)
 
     def share_object(self, value: Value) -> Callable[[], Value]:
-        return partial(_loaded, _KeptFile(self.folder, value))
+        return self._shared.parcel(value)
 
     def share_file(self, path: Path) -> Path:
         """A copy in the shared folder, unless every worker sees the file itself."""
@@ -59,57 +57,37 @@ class Cluster(Executor):
         found = self.client.run(_size_and_time, path, on_error="return")
         if all(each == _size_and_time(path) for each in found.values()):
             return path
-        with _writing_in(self.folder):
+        with writing_in(self.folder):
             return shutil.copyfile(path, self.folder / f"input-{uuid4().hex}")
 
     @property
     def keep(self) -> Callable[[Value], Kept[Value]]:
-        return partial(_KeptFile, self.folder)
+        return partial(KeptFile, self.folder)
 
-    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
-        # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
-        future = self.client.submit(partial(function, item), key=f"firth-{uuid4().hex}")
-        return partial(_result, future)
+    def _submitter(self, function: Callable[[Item], Result]) -> Submit[Item, Result]:
+        sent = self._shared.parcel(function)
 
+        def submit(item: Item) -> Callable[[], Result]:
+            # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
+            task = partial(_run, self._shared, sent, self._shared.parcel(item))
+            future = self.client.submit(task, key=f"firth-{uuid4().hex}")
+            return partial(_result, future, needed=(task, function, item))
 
-class _KeptFile(Kept[Value]):
-    def __init__(self, folder: Path, value: Value) -> None:
-        # A name of its own, in case a worker that was given up for dead is still writing.
-        self.file = folder / f"kept-{uuid4().hex}"
-        with _writing_in(folder), self.file.open("wb") as file:
-            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-
-    def get(self) -> Value:
-        with self.file.open("rb") as file:
-            return pickle.load(file)  # type: ignore[no-any-return]
-
-    def discard(self) -> None:
-        _remove(self.file)
+        return submit
 
 
-@contextmanager
-def _writing_in(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FirthError(
-            f"Temporary files can't be written in {folder.parent}: {error.strerror}. "
-            "Name another folder with --tmp."
-        ) from error
+def _run(
+    folder: SharedFolder, function: Parcel[Callable[[Item], Result]], item: Parcel[Item]
+) -> Parcel[Result]:
+    return folder.parcel(function()(item.opened()))
 
 
-def _loaded(kept: _KeptFile[Value]) -> Value:
-    with _loading:
-        if kept.file not in _objects:
-            _unload()
-            _objects[kept.file] = kept.get()
-        return _objects[kept.file]  # type: ignore[no-any-return]
+def _beside_others(function: Callable[[], Result]) -> Result:
+    """Dask gives a worker its next task early, and that one must not wait for this."""
+    from distributed import secede
 
-
-def _unload() -> None:
-    """Free the objects of runs that have ended."""
-    for file in [file for file in _objects if not file.exists()]:
-        del _objects[file]
+    secede()
+    return function()
 
 
 def _size_and_time(path: Path) -> tuple[int, int]:
@@ -117,21 +95,12 @@ def _size_and_time(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _mapped(file: Path) -> Any:
-    """Copy-on-write, since Numba would compile each kernel again for a read-only array."""
-    return np.asarray(np.load(file, mmap_mode="c"))
-
-
-def _remove(file: Path) -> None:
-    with suppress(OSError):  # It may have gone with the folder, or on Windows still be mapped.
-        file.unlink()
-
-
-def _result(future: Any) -> Any:
+def _result(future: Any, needed: object) -> Any:
+    """The files of what is `needed` must stay until then."""
     from distributed import KilledWorker
 
     try:
-        return future.result()
+        return future.result().opened()
     except KilledWorker as error:
         raise FirthError(
             "One task outlived several workers, which most likely ran out of memory. "

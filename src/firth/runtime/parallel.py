@@ -4,11 +4,13 @@ import sys
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from threading import Condition
-from typing import Generic, Self, TypeVar
+from threading import Condition, get_ident
+from typing import Any, Generic, Self, TypeVar
 
 from firth.options import ThreadsOption
 from firth.runtime.limits import usable_cores
@@ -17,6 +19,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Array = TypeVar("Array")
 Value = TypeVar("Value")
+
+Share = Callable[[Any], Callable[[], Any]]
+"""Puts an array somewhere, and gives the function that gets it back."""
+Submit = Callable[[Item], Callable[[], Result]]
+"""Starts a call, and gives the function that waits for its result."""
 
 
 def thread_count(threads: int | None) -> int:
@@ -40,13 +47,16 @@ class Kept(Generic[Value]):
 class Executor(ABC):
     """Threads (`Pool`) or Dask workers (`firth.runtime.cluster.Cluster`). `Resources` opens either.
 
-    To run on both, a function and its items must pickle, large arrays must go through `share`,
-    and a call must be safe to repeat, since one whose worker dies is run again.
+    To run on both, a function, its items and its results must pickle, and a call must change
+    nothing that it is given, since one whose worker dies is run again. A closure will do: the
+    function of a `map` is sent once, with all that it holds. A call that uses the executor itself
+    does that work on its own thread.
     """
 
     threads: int
     """How many calls can run at once."""
     _calls_per_thread = 2
+    _brief_per_call = 1
 
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int | None = None
@@ -54,8 +64,9 @@ class Executor(ABC):
         """Yield results in order, with at most `ahead` items taken and not yet yielded."""
         ahead = ahead or self._calls_per_thread * self.threads
         pending: deque[Callable[[], Result]] = deque()
+        submit = self._submitter(function)
         for item in items:
-            pending.append(self._submit(function, item))
+            pending.append(submit(item))
             if len(pending) >= ahead:
                 yield pending.popleft()()
         while pending:
@@ -64,6 +75,26 @@ class Executor(ABC):
     def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on all of `items` and wait for them."""
         return list(self.map(function, items, sys.maxsize))
+
+    def map_brief(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """As `map`, for calls of a few hundredths of a second. A worker gets several at a time."""
+        items = iter(items)
+        runs = iter(lambda: list(islice(items, self._brief_per_call)), [])
+        return chain.from_iterable(self.map(partial(_each, function), runs))
+
+    def start(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        """Begin a call that runs beside later ones, and give the function that waits for it."""
+        return cache(self._submitter(_called)(function))
+
+    def call(self, function: Callable[[], Result]) -> Result:
+        """For work that can't be divided. It stays on this thread, unless there are workers."""
+        return function()
+
+    def sharing(self, otherwise: Share) -> Share:
+        """What calls take along to leave arrays for later calls. Threads use `otherwise`."""
+        return otherwise
 
     def share(self, array: Array) -> Callable[[], Array]:
         """A handle that is cheap to send. Calling it gives the array, which must not be changed."""
@@ -82,29 +113,58 @@ class Executor(ABC):
         """A function that calls can take along, for large results."""
         return Kept
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OwnThread, ()
+
     @abstractmethod
-    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
-        """Start a call, and return the function that waits for its result."""
+    def _submitter(self, function: Callable[[Item], Result]) -> Submit[Item, Result]: ...
+
+
+def _each(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return list(map(function, items))
+
+
+def _called(function: Callable[[], Result]) -> Result:
+    return function()
+
+
+class OwnThread(Executor):
+    """Makes each call when its result is wanted. Any executor becomes one on a worker."""
+
+    threads = _calls_per_thread = 1
+
+    def _submitter(self, function: Callable[[Item], Result]) -> Submit[Item, Result]:
+        return lambda item: partial(function, item)
 
 
 class Pool(Executor):
     """Runs `nogil` kernels and Polars calls while the main thread stays free for Ctrl-C.
 
     Leaving the `with` block waits for the calls under way, so keep each well under a second.
+    A longer one ends at the next call that it makes through the pool.
     """
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
-        self._executor = ThreadPoolExecutor(self.threads)
+        self._own, self._has_ended = (own := set[int]()), False
+        self._executor = ThreadPoolExecutor(self.threads, initializer=lambda: own.add(get_ident()))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._has_ended = True
         self._executor.shutdown(cancel_futures=True)
 
-    def _submit(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
-        return self._executor.submit(function, item).result
+    def _submitter(self, function: Callable[[Item], Result]) -> Submit[Item, Result]:
+        if get_ident() in self._own:  # All threads could otherwise come to wait for each other.
+            return lambda item: partial(self._unless_ended, function, item)
+        return lambda item: self._executor.submit(function, item).result
+
+    def _unless_ended(self, function: Callable[[Item], Result], item: Item) -> Result:
+        if self._has_ended:
+            raise CancelledError
+        return function(item)
 
 
 class MemorySemaphore:

@@ -1,12 +1,12 @@
 """The threads, memory, folder and cluster that a run may use. None of them changes a result."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from firth.options import ClusterOptions
 from firth.runtime.cluster import connected
-from firth.runtime.parallel import Executor, Pool
+from firth.runtime.parallel import Executor, Pool, thread_count
 from firth.runtime.workspace import Workspace
 
 
@@ -19,12 +19,18 @@ class Resources:
     """The cluster if one was asked for, and otherwise the pool."""
 
     @classmethod
+    def of(cls, options: ClusterOptions) -> AbstractContextManager["Resources"]:
+        workspace, threads = Workspace.for_run(options), thread_count(options.threads)
+        return cls.opened(workspace, threads, options.cluster, threads)
+
+    @classmethod
     @contextmanager
-    def of(cls, options: ClusterOptions) -> Iterator["Resources"]:
-        workspace = Workspace.for_run(options)
-        with Pool(options.threads) as pool:
-            if options.cluster is None:
+    def opened(
+        cls, workspace: Workspace, threads: int, cluster: str | None, local_workers: int
+    ) -> Iterator["Resources"]:
+        with Pool(threads) as pool:
+            if cluster is None:
                 yield cls(pool, workspace, pool)
                 return
-            with connected(options.cluster, pool.threads, workspace.folder) as cluster:
-                yield cls(pool, workspace, cluster)
+            with connected(cluster, local_workers, workspace.folder) as workers:
+                yield cls(pool, workspace, workers)

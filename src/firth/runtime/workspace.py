@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
@@ -131,6 +132,13 @@ class SpillFile:
                 raise _no_room(self._folder, error, self._advice) from error
             return SpilledArray(np.empty(0, array.dtype), self, place, len(array))
 
+    def share(self, array: NDArray[Any]) -> Callable[[], NDArray[Any]]:
+        return self.keep(array).view
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets one of its own."""
+        return SpillFile, (self._room, self._folder, self._advice)
+
     def read_into(self, array: NDArray[Any], place: int) -> None:
         with self._lock:
             file: Any = self._file
@@ -166,6 +174,9 @@ class SpilledArray:
 
     def __len__(self) -> int:
         return self.size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SpilledArray.of, (self.view(),)
 
     def get(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         stop = self.size if stop is None else stop

@@ -30,6 +30,11 @@ def document_hashes(bags: Sparse) -> Hashes:
     return hashes
 
 
+def tag_hashes(keys: Ragged) -> NDArray[np.uint16]:
+    """From the keys of each document's tags, of which it has at least one."""
+    return np.asarray(np.add.reduceat(keys.values, keys.starts[:-1]).astype(np.uint16))
+
+
 class Hashed(NamedTuple):
     """Tagged documents, in the order of their input."""
 
@@ -40,10 +45,10 @@ class Hashed(NamedTuple):
 
     @classmethod
     def of(cls, batch: "pl.DataFrame", bags: Sparse) -> Self:
-        starts = starts_of(batch["tags"].list.len().to_numpy())[:-1]
-        tags = np.add.reduceat(word_keys(batch["tags"].explode().to_list()), starts)
+        keys = word_keys(batch["tags"].explode().to_list())
+        tags = tag_hashes(Ragged.of_lengths(batch["tags"].list.len().to_numpy(), keys))
         decided = batch["decided"].to_numpy() if "decided" in batch else np.zeros(len(tags), int)
-        return cls(document_hashes(bags), tags.astype(np.uint16), decided.astype(np.int64))
+        return cls(document_hashes(bags), tags, decided.astype(np.int64))
 
     @classmethod
     def read(cls, tokenizer: Tokenizer, batches: Iterable["pl.DataFrame"]) -> "Hashed":

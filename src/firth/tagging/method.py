@@ -27,6 +27,9 @@ from firth.text import Tokenizer
 if TYPE_CHECKING:
     import polars as pl
 
+    from firth.runtime.resources import Resources
+    from firth.tagging.kept_texts import TextStore
+
 SUMMARY_WORDS = 3
 _QUALIFIER = re.compile(r"(?<=\S)\s+[(<][^()<>]*[)>]\s*$")
 _IS_URI = re.compile(r"https?://|urn:", re.IGNORECASE).match
@@ -95,6 +98,9 @@ class Setup:
     seed: int = 0
     threads: int = 1
     workspace: Workspace = field(default_factory=Workspace.of)
+    resources: "Resources | None" = None
+    texts: "TextStore | None" = None
+    """These two are set by `training.resources.opened`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,18 +30,27 @@ def trained(
     read: "firth.Corpus", options: TrainOptions, setup: Setup
 ) -> tuple[Model, Evaluation | None]:
     """The model, and how it does on the documents that `holdout` kept back."""
-    corpus = TaggedCorpus(
-        read, setup.labels, excluded=setup.excluded, count_untagged=options.count_untagged
-    )
-    setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
-    setup = replace(setup, excluded=corpus.excluded)
-    only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
-    batches, every = tagged(corpus.batches(), corpus, only, quiet=True), corpus.batches()
-    if held is not None:
-        batches, every = (side(each, held, inside=False) for each in (batches, every))
-    if tries_untagged(corpus, options):
-        setup = replace(setup, untagged=untagged_sample(every, setup.seed))
-    model = train_model(options.method, batches, setup)
+    from firth.tagging.training.resources import opened  # a single suggestion does without
+
+    with opened(setup) as setup:
+        if options.method != "linear":  # no other takes kept texts
+            setup = replace(setup, texts=None)
+        corpus = TaggedCorpus(
+            read,
+            setup.labels,
+            excluded=setup.excluded,
+            count_untagged=options.count_untagged,
+            setup=setup,
+        )
+        setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
+        setup = replace(setup, excluded=corpus.excluded)
+        only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
+        batches, every = tagged(corpus.kept_batches(), corpus, only, quiet=True), corpus.batches()
+        if held is not None:
+            batches, every = (side(each, held, inside=False) for each in (batches, every))
+        if tries_untagged(corpus, options):
+            setup = replace(setup, untagged=untagged_sample(every, setup.seed))
+        model = train_model(options.method, batches, setup)
     if corpus.untagged:
         warn_of_untagged(corpus, corpus.untagged, corpus.documents, model.guessed)
     if options.distil and not model.guessed:

@@ -1,25 +1,21 @@
 """The tagged documents as they have been read, which every part of a linear model learns from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Ragged, Sparse, starts_of
+from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.hashing import Hashes
 from firth.features.neighbours import MOST_DOCUMENTS
-from firth.features.passages import Texts
 from firth.features.selection import KeyCounts
 from firth.features.sentence_vectors import Steps
 from firth.features.store import RowStore
 from firth.runtime.parallel import Executor, Pool
-from firth.runtime.workspace import SpilledArray, Workspace
-from firth.storage import pack_strings, unpack_strings
-from firth.tagging import memory
+from firth.tagging.kept_texts import KeptTexts
 from firth.tagging.learned import Hashed, ReplayBuffer
 from firth.tagging.method import NamePassages, Setup, TagSet
 
@@ -30,7 +26,9 @@ class TrainingSet:
 
     setup: Setup
     pool: Pool
-    cluster: Executor | None
+    """This process's threads."""
+    executor: Executor
+    """The cluster if there is one, and otherwise the pool."""
 
     tags: TagSet
     names: NamePassages
@@ -47,7 +45,7 @@ class TrainingSet:
     """How much each row counts; 1 on average."""
     bags: RowStore
     key_counts: KeyCounts
-    spellings: list[SpilledArray]
+    spellings: list[Callable[[], NDArray[np.uint8]]]
     """The words behind the keys. These three are freed when the features are chosen."""
     word_vectors: RowStore | None
 
@@ -56,7 +54,7 @@ class TrainingSet:
     """At random. Copies of a document stand together, and so does a group."""
     group_starts: Integers
     """The places in `order` at which a group starts."""
-    texts: "SpilledTexts"
+    texts: KeptTexts
     encoded: RowStore | None
     """The encoder's vectors."""
     ids: pl.Series
@@ -116,36 +114,3 @@ class NGramCounts:
     counts: RowStore
     of_unused_tags: Integers
     """The places in `keys` of the names of tags that no document has."""
-
-
-class SpilledTexts:
-    """They go to disk when they outgrow their share of memory."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._file = workspace.spill_file(memory.TEXTS)
-        self._chunks: list[SpilledArray] = []
-        self._sizes: list[int] = []
-
-    def append(self, texts: Texts) -> None:
-        self._chunks.append(self._file.keep(pack_strings(list(chain(*texts)))))
-        self._sizes.append(len(texts.titles))
-
-    def runs(self, size: int) -> Iterator[Texts]:
-        """All in order, at most `size` at a time."""
-        for number, count in enumerate(self._sizes):
-            texts = self._chunk(number)
-            for first in range(0, count, size):
-                yield texts.take(range(first, min(first + size, count)))
-
-    def take(self, rows: Integers) -> Texts:
-        firsts, found = starts_of(self._sizes), dict[int, tuple[str, str, str]]()
-        numbers = firsts.searchsorted(rows, side="right") - 1
-        for number in np.unique(numbers).tolist():
-            own = rows[numbers == number]
-            documents = self._chunk(number).take((own - firsts[number]).tolist()).rows()
-            found.update(zip(own.tolist(), documents, strict=True))
-        return Texts(*([found[row][part] for row in rows.tolist()] for part in range(3)))
-
-    def _chunk(self, number: int) -> Texts:
-        strings, size = unpack_strings(self._chunks[number].get()), self._sizes[number]
-        return Texts(strings[:size], strings[size : 2 * size], strings[2 * size :])

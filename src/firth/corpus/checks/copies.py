@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Integers
 from firth.corpus.checks.minhash import PLACES, Signatures, signatures
 from firth.errors import warn
+from firth.runtime.parallel import Executor, OwnThread
 from firth.runtime.printable import counted
 
 _BAND = 4  # Texts are compared if their signatures agree in one run of this many places.
@@ -38,10 +39,14 @@ class CopyFinder:
         self._groups: list[pl.Series] = []
 
     def add(self, batch: pl.DataFrame) -> None:
-        self._signatures.append(signatures(batch))
+        self.add_signed(batch, signatures(batch))
+
+    def add_signed(self, batch: pl.DataFrame, signed: Signatures) -> None:
+        """The batch needn't have its texts any more."""
+        self._signatures.append(signed)
         self._groups.append(batch["group"].hash())
 
-    def found(self) -> Copies:
+    def found(self, executor: Executor = OwnThread()) -> Copies:  # noqa: B008
         """Groups that the documents came with stay whole."""
         if not self._groups:
             return Copies(np.zeros(0, np.intp), 0, 0)
@@ -50,7 +55,7 @@ class CopyFinder:
         _, firsts, text_of = np.unique(words[rows], return_index=True, return_inverse=True)
         minima = np.concatenate([each.minima for each in self._signatures])[rows[firsts]]
         most = min(_MOST_VARIANTS, _largest(len(firsts)))
-        variants = _joined(np.arange(len(firsts)), _near_pairs(minima), most)
+        variants = _joined(np.arange(len(firsts)), _near_pairs(minima, executor), most)
         originals = rows[_first_of_each(variants[text_of])]
         pairs = np.column_stack([rows, originals])[rows != originals]
         given = _first_of_each(pl.concat(self._groups).to_numpy())
@@ -59,9 +64,15 @@ class CopyFinder:
         return Copies(groups, exact, len(pairs) - exact)
 
 
-def hashed_documents(batch: pl.DataFrame) -> pl.DataFrame:
-    """What `replaced_rows` needs of a batch. An id may be a ticket's, with several texts."""
-    document = pl.struct(pl.selectors.by_name("id", "title", "text", "fields", require_all=False))
+def text_hashes(batch: pl.DataFrame) -> pl.Series:
+    texts = pl.struct(pl.selectors.by_name("title", "text", "fields", require_all=False))
+    return batch.select(texts.hash()).to_series()
+
+
+def hashed_documents(batch: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+    """What `replaced_rows` needs of a batch with these `text_hashes`. An id may be a ticket's,
+    with several texts."""
+    document = pl.struct("id", texts=texts)
     return batch.select(document=document.hash(), tagged=pl.col("tags").list.len() > 0)
 
 
@@ -89,16 +100,19 @@ def _first_of_each(values: NDArray[np.integer]) -> Integers:
     return firsts[inverse]
 
 
-def _near_pairs(minima: NDArray[np.uint8]) -> Integers:
+def _near_pairs(minima: NDArray[np.uint8], executor: Executor) -> Integers:
     """Pairs of rows, the most similar first."""
-    bands, candidates = minima.view("<u4"), []
-    for band in range(PLACES // _BAND):
+
+    def agreeing_in(band: int) -> Integers:
+        bands = minima.view("<u4")
         # Among many that agree in a band, those that agree in the next one too stand side by side.
         order = np.argsort(bands[:, band].astype(np.uint64) << 32 | bands[:, band - 1], stable=True)
         same = np.flatnonzero(np.diff(bands[order, band]) == 0)
         pairs = np.sort([order[same], order[same + 1]], axis=0)
         pairs = pairs[:, _agreement(minima, pairs) >= _LEAST_SIMILARITY * PLACES]
-        candidates.append(pairs[0] * len(minima) + pairs[1])
+        return np.asarray(pairs[0] * len(minima) + pairs[1])
+
+    candidates = list(executor.map_brief(agreeing_in, range(PLACES // _BAND)))
     pairs = np.array(np.divmod(np.unique(np.concatenate(candidates)), max(1, len(minima))))
     return pairs.T[np.argsort(-_agreement(minima, pairs), stable=True)]
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from firth.corpus.options import NO_TAG
 # All were set by hand.
 _NEARLY_ALL, _MANY_COPIES, _MANY_SCRAPS = 0.95, 0.2, 0.05
 _FEWEST_DOCUMENTS, _FEWEST_FOR_SHARES = 5, 50
+_MOST_PARTS = 32  # counts of tags that wait to be added up
 # Brackets and quotes at a tag's ends, a key and its value, or a word for a missing value.
 _SCRAP = re.compile(
     r"""^[\[{"]|["}]$|^'.*'$|^[^\[]*\]$|^\([^)]*$|^[^(]*\)$|["']\s*:|^[,;:|=']+$"""
@@ -26,14 +28,34 @@ class CorpusTotals:
 
     def __init__(self) -> None:
         self.documents = self.tagged = self.empty = 0
-        self.tags: Counter[str] = Counter()
+        self._counts = [pl.DataFrame(schema={"tags": pl.String, "count": pl.Int64})]
 
     def add(self, batch: pl.DataFrame) -> None:
         self.documents += batch.height
         self.tagged += int((batch["tags"].list.len() > 0).sum())
-        self.tags.update(dict(batch["tags"].explode().drop_nulls().value_counts().iter_rows()))
+        counts = batch["tags"].explode().drop_nulls().value_counts()
+        self._add_counts([counts.cast(self._counts[0].schema)])
         has_text = batch["title"].str.contains(r"\S") | batch["text"].str.contains(r"\S")
         self.empty += int((~has_text).sum())
+
+    def add_totals(self, other: "CorpusTotals") -> None:
+        self.documents += other.documents
+        self.tagged += other.tagged
+        self.empty += other.empty
+        self._add_counts(other._counts)
+
+    @cached_property
+    def tags(self) -> Counter[str]:
+        """Once all batches have been added."""
+        return Counter(dict(self._summed().iter_rows()))
+
+    def _add_counts(self, counts: list[pl.DataFrame]) -> None:
+        self._counts += counts
+        if len(self._counts) > _MOST_PARTS:
+            self._counts = [self._summed()]
+
+    def _summed(self) -> pl.DataFrame:
+        return pl.concat(self._counts).group_by("tags", maintain_order=True).sum()
 
     def warnings(self, copies: Copies) -> Iterator[str]:
         if 2 * self.empty > self.documents:

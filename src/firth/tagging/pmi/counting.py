@@ -8,7 +8,7 @@ import numpy as np
 from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.product import column_type
 from firth.features.store import RowStore, group_sums
-from firth.runtime.parallel import Pool
+from firth.runtime.parallel import Executor
 from firth.runtime.workspace import Workspace
 from firth.tagging import memory
 from firth.tagging.word_tags import WordTagCounts
@@ -18,7 +18,7 @@ class WordTagCounter:
     """The table's words keep their order."""
 
     def __init__(
-        self, words: list[str], stop_words: list[str], workspace: Workspace, pool: Pool
+        self, words: list[str], stop_words: list[str], workspace: Workspace, pool: Executor
     ) -> None:
         self.words, self._plain = words + stop_words, len(words)
         self._workspace, self._pool = workspace, pool

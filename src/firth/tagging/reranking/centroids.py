@@ -22,7 +22,7 @@ from firth.features.sentence_vectors import (
     are_set,
     cosines,
 )
-from firth.runtime.parallel import Pool
+from firth.runtime.parallel import Executor
 from firth.runtime.progress import progress
 from firth.storage import Stored
 from firth.tagging.method import Evidence, TagSet
@@ -86,7 +86,7 @@ class Centroids:
     def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
         if not (store := data.encoded) or not (encoder := data.setup.encoder):
             return None
-        names, hashes = encode_names(encoder, data.tags, earlier, data.pool)
+        names, hashes = encode_names(encoder, data.tags, earlier, data.executor)
 
         def fit(fold: Fold) -> Source:
             moments = Moments.zeros(*names.shape)
@@ -182,7 +182,7 @@ def _with_names(counts: Integers, sums: NDArray[Any], names: Steps) -> tuple[Dou
 
 
 def encode_names(
-    encoder: DocumentEncoder, tags: TagSet, earlier: Centroids | None, pool: Pool
+    encoder: DocumentEncoder, tags: TagSet, earlier: Centroids | None, pool: Executor
 ) -> tuple[Steps, Hashes]:
     """The vector of each tag's names and description, and a hash of that text."""
     texts = []

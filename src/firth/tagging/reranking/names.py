@@ -82,7 +82,7 @@ class Names:
         names = cls._unmatched(data.tags, *data.names)
         if not len(names.keys):
             return None
-        matches = Ragged.joined(list(data.pool.map(names._matches, data.bags.chunks())))
+        matches = Ragged.joined(list(data.bags.each(lambda _, bags: names._matches(bags))))
 
         def fit(fold: Fold) -> Source:
             rows = data.rows_without(fold.held, replayed=not earlier)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged
 from firth.features.bags import Features
-from firth.features.passages import Form, Passages, Texts
+from firth.features.passages import Form
 from firth.features.store import RowStore
+from firth.tagging.kept_texts import KeptTexts
 from firth.tagging.linear.curves import FormCurves, Judged
 from firth.tagging.linear.first_stage import FirstStage
 from firth.tagging.linear.fitting.scaling import scale
@@ -19,6 +20,7 @@ from firth.tagging.linear.fitting.weights import fit_weights
 from firth.tagging.predictions import Origin
 from firth.tagging.training.warm_start import WarmStart
 from firth.tagging.training_set import NGramCounts, TrainingSet
+from firth.text import Tokenizer
 
 # These were tuned on parts of the train splits of tibsid, mathse and cooking.
 _CALIBRATED = 1_500
@@ -78,16 +80,22 @@ def fit_first_stage(
 
 
 def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurves:
-    def judged(pair: tuple[FirstStage, Piece]) -> Judged:
-        stage, (features, _, rewritten, truth, weights) = pair
-        best, forms = stage.margins(features.matrix, _JUDGED_DEPTH), features.passages.forms
-        right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
-        return Judged(best.values, right, forms, np.full(len(forms), rewritten), weights)
-
-    pairs = [
-        (fit.stage, each) for fit in fits for each in fit.pieces if each.places[0] < _CALIBRATED
+    judged = [
+        each
+        for fit in fits
+        for each in data.executor.map(
+            partial(_judged, fit.stage),
+            (piece for piece in fit.pieces if piece.places[0] < _CALIBRATED),
+        )
     ]
-    return FormCurves.fit(data.pool.run(judged, pairs), start.curves, data.new_share)
+    return FormCurves.fit(judged, start.curves, data.new_share)
+
+
+def _judged(stage: FirstStage, piece: Piece) -> Judged:
+    features, _, rewritten, truth, weights = piece
+    best, forms = stage.margins(features.matrix, _JUDGED_DEPTH), features.passages.forms
+    right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
+    return Judged(best.values, right, forms, np.full(len(forms), rewritten), weights)
 
 
 def _folds(data: TrainingSet) -> tuple[list[Integers], bool]:
@@ -115,29 +123,41 @@ def with_held_out(data: TrainingSet, fit: Fit, places: Integers) -> Fit:
     lacking[lacking] = [tags.names[at] not in (tags.labels or ()) for at in np.flatnonzero(lacking)]
     bias = np.where(lacking, np.float32(-np.inf), weights.bias)
     stage = replace(fit.stage, weights=replace(weights, bias=bias))
-    texts, jobs = data.texts.take(held), []
+    truth = data.tagged.take(held)
+    truth, jobs = truth.where(np.isfinite(bias)[truth.values]), []
     for first in range(0, len(places), _AT_ONCE):
-        some = range(first, min(first + _AT_ONCE, len(places)))
-        forms = [None, *Form] if places[first] < _CALIBRATED else [None]
-        jobs += [(texts.take(some), places[some], form) for form in forms]
-    pieces = data.pool.run(lambda job: _piece(data, stage, *job), jobs)
-    return Fit(stage, fit.tf_idf, held, [piece for piece in pieces if len(piece.places)])
+        some = np.arange(first, min(first + _AT_ONCE, len(places)))
+        given = data.texts.part(held[some]), places[some], truth.take(some)
+        jobs.append(_Held(*given, data.weights[held[some]]))
+    found = data.executor.map(partial(_pieces, data.setup.tokenizer, stage), jobs)
+    pieces = [piece for own in found for piece in own if len(piece.places)]
+    return Fit(stage, fit.tf_idf, held, pieces)
 
 
-def _piece(
-    data: TrainingSet, stage: FirstStage, texts: Texts, places: Integers, form: Form | None
-) -> Piece:
-    """With a `form`, only those documents that it changes."""
-    tokenizer = data.setup.tokenizer
-    if form is not None:
-        passages = Passages.read(tokenizer, texts)
-        texts = passages.in_form(form)._replace(fields=texts.fields)
-        changed = (Passages.read(tokenizer, texts).forms == form) & (passages.forms != form)
-        texts, places = texts.take(np.flatnonzero(changed).tolist()), places[changed]
-    features, rows = Features.read(tokenizer, texts), data.order[places]
-    features, truth = (
-        features._replace(matrix=stage.rows(features.bags).matrix),
-        data.tagged.take(rows),
-    )
-    truth = truth.where(np.isfinite(stage.weights.bias)[truth.values])
-    return Piece(features, places, form is not None, truth, data.weights[rows])
+class _Held(NamedTuple):
+    texts: KeptTexts
+    places: Integers
+    truth: Ragged
+    weights: NDArray[np.float32]
+
+
+def _pieces(tokenizer: Tokenizer, stage: FirstStage, held: _Held) -> list[Piece]:
+    """The documents as they came, and then those that each form changes."""
+
+    def piece(features: Features, rows: Integers, *, rewritten: bool) -> Piece:
+        features = features._replace(matrix=stage.rows(features.bags).matrix)
+        truth = held.truth.take(rows)
+        return Piece(features, held.places[rows], rewritten, truth, held.weights[rows])
+
+    given = Features.read(tokenizer, held.texts.get())
+    pieces = [piece(given, np.arange(len(held.places)), rewritten=False)]
+    for form in Form if held.places[0] < _CALIBRATED else ():
+        if not len(rows := np.flatnonzero(given.passages.forms != form)):
+            continue
+        texts = given.passages.in_form(form)._replace(fields=given.texts.fields)
+        features = Features.read(tokenizer, texts.take(rows.tolist()))
+        if not (changed := features.passages.forms == form).all():
+            rows = rows[changed]
+            features = Features.read(tokenizer, texts.take(rows.tolist()))
+        pieces.append(piece(features, rows, rewritten=True))
+    return pieces

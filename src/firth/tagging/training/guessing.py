@@ -89,7 +89,7 @@ class Untagged(NamedTuple):
         if setup.encoder:
             rows = range(len(texts.titles))
             runs = (texts.take(rows[first : first + AT_ONCE]) for first in rows[::AT_ONCE])
-            own = encoded_runs(runs, len(rows), setup.encoder, pool)
+            own = encoded_runs(runs, len(rows), setup.encoder, data.executor)
             encoded = np.vstack([*own, data.encoded_rows(tagged)])
         pairs = zip(features(texts), batches_of(texts), strict=True)
         parts = [part._replace(encoded=encoded[run]) for part, run in pairs]

@@ -1,6 +1,6 @@
 """One pass over tagged batches, which leaves their bags of n-grams in a store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,47 +13,53 @@ from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of
 from firth.arrays.splitmix import splitmix64
 from firth.features.bags import Features
-from firth.features.hashing import Hashes
+from firth.features.hashing import Hashes, word_keys
 from firth.features.passages import Texts
-from firth.features.selection import MOST_DOCUMENTS, KeyCounts, document_counts
+from firth.features.selection import MOST_DOCUMENTS, Counted, KeyCounts
 from firth.features.sentence_vectors import AT_ONCE, DocumentEncoder, Steps
-from firth.features.store import RowStore
-from firth.runtime.parallel import Executor, Pool
+from firth.features.store import Chunk, RowStore
+from firth.features.word_vectors import WordVectors
+from firth.runtime.parallel import Executor, Share
 from firth.runtime.progress import progress
-from firth.runtime.workspace import SpilledArray
-from firth.storage import pack_strings
+from firth.runtime.resources import Resources
 from firth.tagging import memory
-from firth.tagging.learned import REPLAY_SIZE, Hashed, ReplayBuffer, document_hashes
+from firth.tagging.kept_texts import KeptTexts, TextStore
+from firth.tagging.learned import REPLAY_SIZE, Hashed, ReplayBuffer, document_hashes, tag_hashes
 from firth.tagging.method import Setup, TagSet
 from firth.tagging.predictions import Origin
 from firth.tagging.training.warm_start import WarmStart
-from firth.tagging.training_set import SpilledTexts, TrainingSet
-from firth.text import Lexicon
+from firth.tagging.training.word_table import spellings_of
+from firth.tagging.training_set import TrainingSet
+from firth.text import Tokenizer
+from firth.text.tokens import ColumnLexicon
 
 _BYTES_AT_ONCE = 1_500_000
 # A corrected document counts this many times, to outweigh its old tags. On parts of the train
 # splits of banking and arxiv, anything from 5 to 100 serves.
 _CORRECTION = 20
 _LEAST_WEIGHT = 1e-6  # the solver divides by a row's weight
+_DEFAULTS = {
+    "id": pl.lit(None, pl.String),
+    "group": pl.lit(None, pl.String),
+    "weight": pl.lit(1, pl.Float32),
+    "origin": pl.lit(Origin.GIVEN.value, pl.Int32),
+    "decided": pl.lit(0, pl.Int64),
+}
 
 
 def read_training_set(
-    batches: Iterable[pl.DataFrame],
-    start: WarmStart,
-    setup: Setup,
-    pool: Pool,
-    cluster: Executor | None,
+    batches: Iterable[pl.DataFrame], start: WarmStart, setup: Setup
 ) -> TrainingSet:
-    reader = _Reader(setup, pool)
-    for batch, features, rows in pool.map(partial(_read, setup), _slices(batches)):
-        reader.add_documents(batch, features)
-        reader.add_rows(rows)
-    tags, tagged = reader.tags(start.tags, setup)
-    hashed, new = Hashed.joined(reader.hashed), tagged.height
+    assert setup.resources and setup.texts
+    executor, given = setup.resources.executor, _Given.of(batches, setup.texts)
+    tags, tagged = given.tags(start.tags, setup)
+    names = executor.start(partial(tags.name_passages, setup.tokenizer))
+    reader, new = _Reader(setup, executor), tagged.height
+    documents, lengths = reader.read(given.texts)
+    hashed = Hashed(documents, given.tag_hashes(), given.decided)
     strata = tagged.values[tagged.starts[:-1]] * tags.one_each
-    order, group_starts = _random_order(hashed.documents, reader.groups, strata, setup.seed)
-    origins = _origins(np.concatenate(reader.origins), tagged, tags)
-    weights = _relative(np.concatenate(reader.weights))
+    order, group_starts = _random_order(hashed.documents, given.groups, strata, setup.seed)
+    origins, weights = _origins(given.origins, tagged, tags), _relative(given.weights)
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
     own_replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
 
@@ -61,17 +67,18 @@ def read_training_set(
     is_replaced = np.isin(document_hashes(start.replay.bags), hashed.documents)
     replayed = start.replay.take(np.flatnonzero(~is_replaced))
     replayed = replayed._replace(tags=replayed.tags.mapped(tags.columns_of(start.tags.names)))
-    reader.add_rows(_Rows.of(replayed.bags, setup))
+    if replayed.bags.height:
+        reader.add(reader.job.rows(replayed.bags))
     tagged = Ragged.joined([tagged, replayed.tags])
     is_corrected = np.isin(hashed.documents, start.learned)
     weights = np.append(np.where(is_corrected, _CORRECTION * weights, weights), replayed.weights)
 
     return TrainingSet(
         setup=setup,
-        pool=pool,
-        cluster=cluster,
+        pool=setup.resources.pool,
+        executor=executor,
         tags=tags,
-        names=tags.name_passages(setup.tokenizer),
+        names=names(),
         earlier_tags=start.tags,
         new=new,
         first_learned=new if start.weights else tagged.height,
@@ -83,31 +90,33 @@ def read_training_set(
         word_vectors=reader.word_vectors if setup.word_vectors else None,
         order=order,
         group_starts=group_starts,
-        texts=reader.texts,
-        encoded=_encoded(reader.texts, new, setup.encoder, setup, pool) if setup.encoder else None,
-        ids=pl.concat(reader.ids),
+        texts=given.texts,
+        encoded=_encoded(given.texts, setup.encoder, setup.resources) if setup.encoder else None,
+        ids=given.ids,
         hashed=hashed,
         origins=origins,
-        length=None if start.length is None else max(start.length, reader.long_length()),
+        length=None
+        if start.length is None
+        else max(start.length, int(np.quantile(lengths, 0.95)) + 1),
         replay=ReplayBuffer.empty() if setup.forget_documents else replayed.mixed_with(own_replay),
     )
 
 
-def _encoded(
-    texts: SpilledTexts, count: int, encoder: DocumentEncoder, setup: Setup, pool: Pool
-) -> RowStore:
-    store = RowStore(setup.workspace, memory.ENCODED, pool)
-    for vectors in encoded_runs(texts.runs(AT_ONCE), count, encoder, pool):
+def _encoded(texts: KeptTexts, encoder: DocumentEncoder, resources: Resources) -> RowStore:
+    store = RowStore(resources.workspace, memory.ENCODED, resources.pool)
+    # Only this process can add to what the encoder remembers.
+    executor = resources.executor if encoder.remembered is None else resources.pool
+    for vectors in encoded_runs(texts.runs(AT_ONCE), len(texts.places), encoder, executor):
         # Every row has every column, so those needn't be numbered.
         store.append(Sparse.of_rows(np.zeros(vectors.shape, np.uint8), vectors))
     return store
 
 
 def encoded_runs(
-    runs: Iterable[Texts], count: int, encoder: DocumentEncoder, pool: Pool
+    runs: Iterable[Texts], count: int, encoder: DocumentEncoder, executor: Executor
 ) -> Iterator[Steps]:
     with progress("Encoding", count, "documents") as advance:
-        for vectors in pool.map(encoder.vectors, runs):
+        for vectors in executor.map(encoder.vectors, runs):
             yield vectors
             advance(len(vectors))
 
@@ -141,7 +150,7 @@ def _origins(given: Integers, tagged: Ragged, tags: TagSet) -> NDArray[np.uint8]
 
 
 def _random_order(
-    documents: Hashes, groups: list[pl.Series], strata: Integers, seed: int
+    documents: Hashes, groups: pl.Series, strata: Integers, seed: int
 ) -> tuple[Integers, Integers]:
     """By a hash of each group's first document, so the order of the input hardly matters.
 
@@ -149,7 +158,7 @@ def _random_order(
     has least of. Also returns the places in the order at which a group starts.
     """
     hashes = splitmix64(documents + splitmix64(np.array([seed], np.uint64)))
-    rows = pl.concat(groups).to_frame("group").with_row_index("row")
+    rows = groups.to_frame("group").with_row_index("row")
     first = pl.col("row").min().over("group")
     leaders = rows.select(pl.when(pl.col("group").is_null()).then("row").otherwise(first))
     of_group = leaders.to_series().to_numpy().astype(np.intp)
@@ -160,73 +169,42 @@ def _random_order(
     return order, np.flatnonzero(np.diff(of_group[order], prepend=-1))
 
 
-def _slices(batches: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
-    for batch in batches:
-        sizes = (batch["title"].str.len_bytes() + batch["text"].str.len_bytes()).to_numpy()
-        for run in runs_of(sizes, _BYTES_AT_ONCE):
-            yield from batch[run].iter_slices(MOST_DOCUMENTS)
+class _Given(NamedTuple):
+    """What the batches say of each document."""
 
-
-class _Rows(NamedTuple):
-    """What new documents and replayed ones both give."""
-
-    bags: Sparse
-    key_counts: Hashes
-    word_vectors: Sparse | None
+    texts: KeptTexts
+    names: list[str]
+    tagged: Ragged
+    """Places in `names`."""
+    ids: pl.Series
+    groups: pl.Series
+    weights: NDArray[np.float32]
+    origins: Integers
+    decided: NDArray[np.int64]
 
     @classmethod
-    def of(cls, bags: Sparse, setup: Setup) -> "_Rows":
-        vectors = setup.word_vectors.rows(bags).matrix if setup.word_vectors else None
-        return cls(bags, document_counts(bags), vectors)
-
-
-def _read(setup: Setup, batch: pl.DataFrame) -> tuple[pl.DataFrame, Features, _Rows]:
-    features = Features.read(setup.tokenizer, Texts.of(batch))
-    return batch, features, _Rows.of(features.bags, setup)
-
-
-class _Reader:
-    """Collects what the batches bring."""
-
-    def __init__(self, setup: Setup, pool: Pool) -> None:
-        self.bags = RowStore(setup.workspace, memory.BAGS, pool)
-        self.word_vectors = RowStore(setup.workspace, memory.WORD_VECTORS, pool)
-        self._file = setup.workspace.spill_file(memory.KEYS_AND_SPELLINGS)
-        self.key_counts, self.texts = KeyCounts(self._file), SpilledTexts(setup.workspace)
-        self.spellings: list[SpilledArray] = []
-        self.weights: list[NDArray[np.float32]] = []
-        self.ids: list[pl.Series] = []
-        self._names = Lexicon()
-        self._tagged: list[Ragged] = []
-        self.hashed: list[Hashed] = []
-        self.origins: list[Integers] = []
-        self._lengths: list[Integers] = []
-        self.groups: list[pl.Series] = []
-
-    def add_rows(self, rows: _Rows) -> None:
-        if rows.bags.height:
-            self.bags.append(rows.bags)
-            self.key_counts.add(rows.key_counts)
-            if rows.word_vectors:
-                self.word_vectors.append(rows.word_vectors)
-
-    def add_documents(self, batch: pl.DataFrame, features: Features) -> None:
-        ids = self._names.add(batch["tags"].explode().to_list())
-        self._tagged.append(Ragged.of_lengths(batch["tags"].list.len().to_numpy(), ids))
-        self.texts.append(features.texts)
-        ones = pl.Series(np.ones(batch.height, np.float32))
-        self.weights.append(batch.get_column("weight", default=ones).to_numpy())
-        self._lengths.append(features.passages.ids.lengths.astype(np.int32))
-        self.spellings.append(self._file.keep(pack_strings(features.passages.words)))
-        self.hashed.append(Hashed.of(batch, features.bags))
-        given = pl.Series(np.full(batch.height, Origin.GIVEN))
-        self.origins.append(batch.get_column("origin", default=given).to_numpy())
-        nulls = pl.Series([None] * batch.height, dtype=pl.String)
-        self.groups.append(batch.get_column("group", default=nulls))
-        self.ids.append(batch.get_column("id", default=nulls))
+    def of(cls, batches: Iterable[pl.DataFrame], store: TextStore) -> "_Given":
+        names, numbers, tagged, rows = ColumnLexicon(), [], [], []
+        for batch in batches:
+            numbers.append(store.numbers_of(batch))
+            places = names.add(batch["tags"].explode())
+            tagged.append(Ragged.of_lengths(batch["tags"].list.len().to_numpy(), places))
+            lacking = {name: value for name, value in _DEFAULTS.items() if name not in batch}
+            rows.append(batch.with_columns(**lacking).select(*_DEFAULTS))
+        ids, groups, weights, origins, decided = pl.concat(rows, how="vertical_relaxed")
+        return cls(
+            store.texts(np.concatenate(numbers)),
+            names.words.to_list(),
+            Ragged.joined(tagged),
+            ids,
+            groups,
+            weights.to_numpy(),
+            origins.to_numpy(),
+            decided.to_numpy().astype(np.int64),
+        )
 
     def tags(self, earlier: TagSet, setup: Setup) -> tuple[TagSet, Ragged]:
-        tagged, names = Ragged.joined(self._tagged), self._names.words
+        tagged, names = self.tagged, self.names
         new = TagSet(names, np.bincount(tagged.values), tagged.height)
         labels = setup.labels
         ids = labels.ids if labels and setup.unused_labels else []
@@ -236,5 +214,71 @@ class _Reader:
         tags = replace(tags, labels=labels, reading=setup.reading, excluded=setup.excluded)
         return replace(tags, themes=earlier.themes), tagged.mapped(tags.columns_of(names))
 
-    def long_length(self) -> int:
-        return int(np.quantile(np.concatenate(self._lengths), 0.95)) + 1
+    def tag_hashes(self) -> NDArray[np.uint16]:
+        return tag_hashes(self.tagged.mapped(word_keys(self.names)))
+
+
+class _Rows(NamedTuple):
+    """What new documents and replayed ones both give."""
+
+    bags: Chunk
+    key_counts: Counted
+    word_vectors: Chunk | None
+
+
+class _Read(NamedTuple):
+    rows: _Rows
+    spellings: Callable[[], NDArray[np.uint8]]
+    hashes: Hashes
+    lengths: Integers
+
+
+class _Job(NamedTuple):
+    """What each call needs. It leaves all that is large in the stores."""
+
+    tokenizer: Tokenizer
+    vectors: WordVectors | None
+    keep: Callable[[Sparse], Chunk]
+    count_keys: Callable[[Sparse], Counted]
+    share: Share
+
+    def read(self, texts: KeptTexts) -> _Read:
+        _, passages, bags, *_ = Features.read(self.tokenizer, texts.get())
+        words, lengths = spellings_of(passages.words), passages.ids.lengths.astype(np.int32)
+        return _Read(self.rows(bags), self.share(words), document_hashes(bags), lengths)
+
+    def rows(self, bags: Sparse) -> _Rows:
+        vectors = self.keep(self.vectors.rows(bags).matrix) if self.vectors else None
+        return _Rows(self.keep(bags), self.count_keys(bags), vectors)
+
+
+class _Reader:
+    """Fills the stores."""
+
+    def __init__(self, setup: Setup, executor: Executor) -> None:
+        self.bags = RowStore(setup.workspace, memory.BAGS, executor)
+        self.word_vectors = RowStore(setup.workspace, memory.WORD_VECTORS, executor)
+        file = setup.workspace.spill_file(memory.KEYS_AND_SPELLINGS)
+        self.key_counts, self._executor = KeyCounts(file, executor), executor
+        self.spellings: list[Callable[[], NDArray[np.uint8]]] = []
+        keepers = self.bags.keep, self.key_counts.count, executor.sharing(file.share)
+        self.job = _Job(setup.tokenizer, setup.word_vectors, *keepers)
+
+    def read(self, texts: KeptTexts) -> tuple[Hashes, Integers]:
+        """Each document's hash, and its number of words."""
+        sizes = np.maximum(texts.sizes(), _BYTES_AT_ONCE // MOST_DOCUMENTS + 1)
+        parts, hashes, lengths = map(texts.part, runs_of(sizes, _BYTES_AT_ONCE)), [], []
+        with progress("Finding features", len(sizes), "documents") as advance:
+            for read in self._executor.map_brief(self.job.read, parts):
+                self.add(read.rows)
+                self.spellings.append(read.spellings)
+                hashes.append(read.hashes)
+                lengths.append(read.lengths)
+                advance(len(read.hashes))
+        return np.concatenate(hashes), np.concatenate(lengths)
+
+    def add(self, rows: _Rows) -> None:
+        self.bags.add(rows.bags)
+        self.key_counts.add(rows.key_counts)
+        if rows.word_vectors:
+            self.word_vectors.add(rows.word_vectors)

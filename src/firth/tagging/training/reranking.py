@@ -129,7 +129,7 @@ def _cases(data: TrainingSet, fit: Fit, curves: FormCurves, second: SecondStage)
 
     pieces = _encoded(data, fit.pieces) if data.encoded else fit.pieces
     release_freed_memory()
-    return data.pool.run(cases, pieces)
+    return list(data.executor.map(cases, pieces))
 
 
 def _encoded(data: TrainingSet, pieces: Sequence[Piece]) -> list[Piece]:

@@ -22,7 +22,8 @@ from firth.labels import (
     numbered_labels,
     successors_in,
 )
-from firth.tagging.method import Model, TagSet
+from firth.runtime.parallel import OwnThread
+from firth.tagging.method import Model, Setup, TagSet
 from firth.tagging.options import MOST_UNTAGGED, MOST_UNTAGGED_BYTES, SHOWN, TrainOptions
 from firth.tagging.predictions import HeldOutTable, Origin
 from firth.tagging.ranking import predict
@@ -48,7 +49,8 @@ class TaggedCorpus:
     - copies and near copies share a `group`.
 
     If any tag is `excluded`, or deprecated with no successor, `only` has the others, for `tagged`.
-    One that is `for_test` has no notes on its tags, and keeps its groups.
+    One that is `for_test` has no notes on its tags, and keeps its groups. With a `setup` that
+    has been opened, its executor does the reading, and its store keeps the tagged rows' texts.
     """
 
     def __init__(
@@ -60,23 +62,21 @@ class TaggedCorpus:
         excluded: Collection[str] = (),
         for_test: bool = False,
         count_untagged: bool = False,
+        setup: Setup | None = None,
     ) -> None:
         # A single suggestion needs no reader.
-        from firth.corpus.checks.copies import CopyFinder, hashed_documents, replaced_rows
-        from firth.corpus.checks.misreading import CorpusTotals
+        from firth.corpus.checks.copies import replaced_rows
         from firth.corpus.columns.remembered import reading_of
         from firth.corpus.corpus import latest_pass, no_documents, options_of, retracted
         from firth.features.tag_candidates import no_tags
+        from firth.tagging.training.first_pass import FirstPass
 
         self.name, self._corpus, self._options = corpus.name, corpus, options_of(corpus)
         self._count_untagged = count_untagged
-        totals, finder, ids, untagged = CorpusTotals(), CopyFinder(), [], []
-        for batch in corpus.batches():
-            totals.add(batch)
-            untagged.append(batch.select(~_HAS_TAGS).to_series().to_numpy())
-            ids.append(hashed_documents(batch))
-            if not for_test:
-                finder.add(batch)
+        executor = setup.resources.executor if setup and setup.resources else OwnThread()
+        store, wanted = setup.texts if setup else None, _HAS_TAGS | count_untagged
+        seen = FirstPass(corpus, executor, store, wanted, finds_copies=not for_test)
+        totals, self._kept = seen.totals, seen.kept
         if not totals.documents and next(retracted(corpus), None) is not None:
             raise FirthError(
                 "Every decision has been undone. If a tagger has learned one, train it again."
@@ -100,8 +100,9 @@ class TaggedCorpus:
             problem = f"no labelled document was found among the {totals.documents:,} read"
             raise no_tags(corpus, f"{self.name}: {problem}.")
         self.reading = reading_of(latest_pass(corpus)[0])
-        self._replaced, copies = replaced_rows(self.name, ids), finder.found()
-        lacks_tags = np.delete(np.concatenate(untagged), self._replaced) & (not count_untagged)
+        self._replaced, copies = replaced_rows(self.name, seen.hashed), seen.finder.found(executor)
+        untagged = ~pl.concat(seen.hashed)["tagged"].to_numpy()
+        lacks_tags = np.delete(untagged, self._replaced) & (not count_untagged)
         self.documents, self.untagged = len(lacks_tags), int(lacks_tags.sum())
         self._groups = None if for_test else copies.groups
         self.labels = labels and numbered_labels(labels, [tag for tag in tags if tag not in kept])
@@ -118,8 +119,8 @@ class TaggedCorpus:
             for warning in totals.warnings(copies):
                 warn(f"{self.name}: {warning}")
             if labels:
-                wanted = {tag: id for tag, id in id_of.items() if id not in self.excluded}
-                self._note(wanted, matches, gone)
+                noted = {tag: id for tag, id in id_of.items() if id not in self.excluded}
+                self._note(noted, matches, gone)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -137,8 +138,17 @@ class TaggedCorpus:
             )
 
     def batches(self) -> Iterator[pl.DataFrame]:
+        return self._settled(self._corpus.batches())
+
+    def kept_batches(self) -> Iterator[pl.DataFrame]:
+        """The same with no reading, if a store has their texts. `KEPT` then stands for those."""
+        from firth.tagging.training.first_pass import kept_batch
+
+        return self._settled(map(kept_batch, self._kept)) if self._kept else self.batches()
+
+    def _settled(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         done = 0
-        for batch in self._corpus.batches():
+        for batch in batches:
             rows, done = np.arange(done, done + batch.height), done + batch.height
             if self._groups is not None:
                 if done > len(self._groups):
@@ -313,12 +323,12 @@ def with_left_out(model: Model, batches: Iterable[pl.DataFrame], only: Collectio
 def survey(
     corpus: TaggedCorpus, top_tags: int | None, holdout: float, seed: int
 ) -> tuple[list[str] | None, pl.Series | None]:
-    """The commonest tags and the groups to hold out. Only these options cost a first reading."""
+    """The commonest tags and the groups to hold out."""
     if top_tags is None and not holdout:
         return corpus.only, None
     counts: Counter[str] = Counter()
     groups = []
-    for batch in corpus.batches():
+    for batch in corpus.kept_batches():
         batch = _keep_tags(batch.select("group", "tags"), corpus.only)
         counts.update(dict(batch["tags"].explode().value_counts().iter_rows()))
         if holdout:

@@ -15,7 +15,7 @@ from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.bags import Features, KeyIndex
 from firth.features.hashing import Hashes
 from firth.features.passages import Texts
-from firth.features.selection import KeyCounts, chosen_keys, document_counts
+from firth.features.selection import KeyCounts, chosen_keys
 from firth.features.store import RowStore
 from firth.runtime.progress import progress
 from firth.tagging import memory
@@ -86,12 +86,13 @@ class _Rows(NamedTuple):
     def of(cls, data: TrainingSet, untagged: Untagged, keys: Hashes) -> Self:
         """With the n-grams that two untagged documents hold, besides these `keys`."""
         setup, pool, workspace = data.setup, data.pool, data.setup.workspace
-        shared = KeyCounts(workspace.spill_file(memory.KEYS_AND_SPELLINGS))
+        shared = KeyCounts(workspace.spill_file(memory.KEYS_AND_SPELLINGS), pool)
         for part in untagged.parts:
-            shared.add(document_counts(part.bags))
-        keys = chosen_keys(*shared.frequent(len(untagged.hashes), 2, pool), keys, setup.vocab_size)
+            shared.add(shared.count(part.bags))
+        keys = chosen_keys(*shared.frequent(len(untagged.hashes), 2), keys, setup.vocab_size)
         counts, vectors = (
-            RowStore(workspace, share, pool) for share in (memory.COUNTS, memory.WORD_VECTORS)
+            RowStore(workspace, share, data.executor)
+            for share in (memory.COUNTS, memory.WORD_VECTORS)
         )
         tagged = pool.map(partial(Features.read, setup.tokenizer), data.texts.runs(_AT_ONCE))
         index = KeyIndex(keys)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Integers, Ragged, Sparse
 from firth.features.product import InvertedIndex, largest
 from firth.features.store import RowStore, group_sums
-from firth.runtime.parallel import Pool
+from firth.runtime.parallel import Executor
 from firth.runtime.simd import LANES
 from firth.runtime.workspace import SpilledArray, SpillFile, release_freed_memory
 from firth.tagging import memory
@@ -50,14 +50,14 @@ def deal_blocks(
     if count <= 10 or count * len(rows) <= EVERY_ROW_VISITS:
         runs = np.split(np.arange(by_tag.height), range(LANES, by_tag.height, LANES))
         return (Block(tags, rows, by_tag.take(tags), start.take(tags), False) for tags in runs)
-    centroids = _centroids(matrix, width, by_tag, start.weights, data.pool)
+    centroids = _centroids(matrix, width, by_tag, start.weights, data.executor)
     release_freed_memory()
     groups = list(balanced_clusters(centroids, width, np.arange(by_tag.height), random))
     index = _centroid_index(centroids, width, by_tag.lengths)
     del centroids
     release_freed_memory()
     file = data.setup.workspace.spill_file(memory.RIVALS)
-    rivals = _rival_rows(matrix, index, groups, file, data.pool)
+    rivals = _rival_rows(matrix, index, groups, file)
 
     def block(tags: Integers, near: Integers) -> Block:
         positives = by_tag.take(tags)
@@ -70,7 +70,9 @@ def deal_blocks(
     return map(block, groups, rivals)
 
 
-def _centroids(matrix: RowStore, width: int, by_tag: Ragged, start: Sparse, pool: Pool) -> Sparse:
+def _centroids(
+    matrix: RowStore, width: int, by_tag: Ragged, start: Sparse, pool: Executor
+) -> Sparse:
     """Each tag's mean document plus its starting weights, cut to the strongest features."""
 
     def strongest(first: int, sums: Sparse) -> Sparse:
@@ -126,13 +128,13 @@ def _centroid_index(centroids: Sparse, width: int, documents: Integers) -> Inver
 
 
 def _rival_rows(
-    matrix: RowStore, index: InvertedIndex, groups: list[Integers], file: SpillFile, pool: Pool
+    matrix: RowStore, index: InvertedIndex, groups: list[Integers], file: SpillFile
 ) -> Iterator[Integers]:
     """For each block, the documents that have one of its tags among their nearest centroids."""
     block_of = np.empty(index.width, np.int32)
     block_of[np.concatenate(groups)] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
 
-    def blocks_of(documents: Sparse) -> Ragged:
+    def blocks_of(_: int, documents: Sparse) -> Ragged:
         best = index.best(largest(documents, DOCUMENT_FEATURES), RIVALS)
         blocks = np.sort(np.where(best.values > 0, block_of[best.columns], -1), axis=1)
         distinct = np.diff(blocks, prepend=-1) > 0
@@ -140,7 +142,7 @@ def _rival_rows(
 
     # Each part lists some of the documents, block by block.
     parts: list[tuple[Integers, SpilledArray]] = []
-    found, first = pool.map(blocks_of, matrix.chunks()), 0
+    found, first = matrix.each(blocks_of), 0
     while chunks := list(islice(found, _CHUNKS_PER_PART)):
         by_document = Sparse.of_ones(Ragged.joined(chunks), np.int8)
         starts, rows = by_document.transposed(len(groups)).pattern

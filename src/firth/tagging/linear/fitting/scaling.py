@@ -11,7 +11,7 @@ from firth.features.hashing import families_of
 from firth.features.neighbours import TfIdf
 from firth.features.ngrams import NGrams
 from firth.features.selection import LEAST_DOCUMENTS
-from firth.features.store import RowStore, group_sums
+from firth.features.store import Chunk, RowStore, group_sums
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging import memory
 from firth.tagging.linear.fitting import kernels
@@ -39,21 +39,21 @@ def scale(
     dense = np.ones(vectors.width if vectors else 0, np.float32)
     shares = np.append(documents / seen.sum(), dense).astype(np.float32)
     release_freed_memory()
-    matrix = RowStore(workspace, memory.MATRIX, data.pool)
-    sample = RowStore(workspace, memory.NEIGHBOURS, data.pool)
-    sampled, tf_idf = data.indexed, TfIdf(ngrams)
+    matrix = RowStore(workspace, memory.MATRIX, data.executor)
+    sample = RowStore(workspace, memory.NEIGHBOURS, data.executor)
+    sampled, tf_idf, keep, dense_rows = data.indexed, TfIdf(ngrams), matrix.keep, data.word_vectors
 
-    def scale_chunk(item: tuple[int, Sparse]) -> tuple[int, Sparse, Sparse]:
-        first, rows = item[0], ngrams.scaled(item[1])
+    def scale_chunk(first: int, chunk: Sparse) -> tuple[Chunk, Chunk]:
+        rows = ngrams.scaled(chunk)
         chosen = sampled[slice(*sampled.searchsorted([first, first + rows.height]))] - first
-        return first, rows, tf_idf.both_views(Sparse.of_scipy(rows.to_scipy(ngrams.width)[chosen]))
+        indexed = rows if len(chosen) == rows.height else rows.take(chosen)
+        if dense_rows:
+            rows = rows.beside(dense_rows.take(first + np.arange(rows.height)), ngrams.width)
+        return keep(rows), keep(tf_idf.both_views(indexed))
 
-    chunks = counts.counts.numbered_chunks(drain=is_last)
-    for first, rows, views in data.pool.map(scale_chunk, chunks):
-        if data.word_vectors:
-            rows = rows.beside(data.word_vectors.take(first + np.arange(rows.height)), ngrams.width)
-        matrix.append(rows)
-        sample.append(views)
+    for rows, views in counts.counts.each(scale_chunk, drain=is_last):
+        matrix.add(rows)
+        sample.add(views)
     return Scaled(ngrams, shares, matrix, sample)
 
 
@@ -109,7 +109,8 @@ def _expected_pmi(
         smoothed = prior + together.values / pseudo_counts
         return together.columns, smoothed * np.log(smoothed / prior)
 
-    for features, found in group_sums(counts, by_tag, len(sums), terms, data.pool, only_count=True):
+    runs = group_sums(counts, by_tag, len(sums), terms, data.executor, only_count=True)
+    for features, found in runs:
         np.add.at(sums, features, found)
     unmet = pseudo_counts / (tag_totals + pseudo_counts)
     return np.asarray(np.log(unmet) + unmet * sums)

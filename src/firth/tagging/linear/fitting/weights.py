@@ -62,7 +62,8 @@ def _solved(
     data: TrainingSet, scaled: Scaled, start: StartWeights, seen: NDArray[np.bool_], two_sets: bool
 ) -> Iterator[tuple[Integers, list[Solved]]]:
     """Each block's tags and its sets of weights."""
-    matrix, workspace, cluster = scaled.matrix, data.setup.workspace, data.cluster
+    matrix, workspace = scaled.matrix, data.setup.workspace
+    cluster = None if data.executor is data.pool else data.executor
     blocks = deal_blocks(data, matrix, len(scaled.shares), seen | two_sets, start)
     release_freed_memory()
     threads = 1 if cluster else data.setup.threads

@@ -1,0 +1,141 @@
+"""Send values between a cluster's processes: the small in a message, the large through its folder.
+
+Each file has a name of its own, in case a worker that was given up for dead is still writing.
+"""
+
+import pickle
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import Any, Generic
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays.ragged import starts_of
+from firth.errors import FirthError
+from firth.runtime.parallel import Kept, Value
+
+_LARGEST_MESSAGE = 2**17  # chosen by hand
+_ALIGNMENT = 64
+
+_THIS_PROCESS = uuid4()
+_owned = weakref.WeakValueDictionary[Path, "SharedFile"]()
+_loaded: dict[Path, Any] = {}
+_loading = Lock()
+
+
+@dataclass(frozen=True)
+class SharedFolder:
+    """Any process may write here. A file goes once the folder's `owner` has met and dropped it."""
+
+    path: Path
+    owner: object = _THIS_PROCESS
+
+    def share(self, array: Any) -> "SharedFile":
+        file = self.path / f"array-{uuid4().hex}.npy"
+        with writing_in(self.path):
+            np.save(file, np.asarray(array))
+        return _handle(file, self.owner)
+
+    def parcel(self, value: Value) -> "Parcel[Value]":
+        """Dask brings cloudpickle, which takes closures too."""
+        import cloudpickle  # type: ignore[import-untyped]
+
+        buffers: list[pickle.PickleBuffer] = []
+        pickled = cloudpickle.dumps(value, 5, buffer_callback=buffers.append)
+        parts = [memoryview(pickled), *(each.raw() for each in buffers)]
+        sizes = np.array(list(map(len, parts)))
+        starts = starts_of(sizes + -sizes % _ALIGNMENT)
+        padded = (each for part in parts for each in (part, bytes(-len(part) % _ALIGNMENT)))
+        if starts[-1] <= _LARGEST_MESSAGE:
+            return Parcel(b"".join(padded), starts[:-1].tolist(), sizes.tolist())
+        file = self.path / f"parcel-{uuid4().hex}"
+        with writing_in(self.path), file.open("wb") as opened:
+            opened.writelines(padded)
+        return Parcel(_handle(file, self.owner), starts[:-1].tolist(), sizes.tolist())
+
+
+@dataclass(frozen=True)
+class SharedFile:
+    path: Path
+    owner: object
+
+    def __call__(self) -> Any:
+        """Its array. Copy-on-write, since Numba would compile again for one that is read-only."""
+        return np.asarray(np.load(self.path, mmap_mode="c"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _handle, (self.path, self.owner)
+
+
+def _handle(path: Path, owner: object) -> SharedFile:
+    handle = SharedFile(path, owner)
+    if owner == _THIS_PROCESS and (handle := _owned.setdefault(path, new := handle)) is new:
+        weakref.finalize(handle, _remove, path)
+    return handle
+
+
+@dataclass(frozen=True)
+class Parcel(Generic[Value]):
+    """A pickle, followed by the bytes of its arrays."""
+
+    content: bytes | SharedFile
+    starts: list[int]
+    sizes: list[int]
+
+    def opened(self) -> Value:
+        """A copy of its own."""
+        if isinstance(self.content, bytes):
+            return self._value(np.frombuffer(self.content, np.uint8).copy())
+        return self._value(np.fromfile(self.content.path, np.uint8))
+
+    def __call__(self) -> Value:
+        """For a value that many calls need. A worker loads it once, and maps its arrays."""
+        if isinstance(self.content, bytes):
+            return self.opened()
+        with _loading:
+            if (file := self.content.path) not in _loaded:
+                for ended in [each for each in _loaded if not each.exists()]:
+                    del _loaded[ended]
+                _loaded[file] = self._value(np.memmap(file, mode="c"))
+            return _loaded[file]  # type: ignore[no-any-return]
+
+    def _value(self, content: NDArray[np.uint8]) -> Value:
+        view, spans = content.data, zip(self.starts, self.sizes, strict=True)
+        pickled, *buffers = (view[start : start + size] for start, size in spans)
+        return pickle.loads(pickled, buffers=buffers)  # type: ignore[no-any-return]
+
+
+class KeptFile(Kept[Value]):
+    def __init__(self, folder: Path, value: Value) -> None:
+        self.file = folder / f"kept-{uuid4().hex}"
+        with writing_in(folder), self.file.open("wb") as file:
+            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+
+    def get(self) -> Value:
+        with self.file.open("rb") as file:
+            return pickle.load(file)  # type: ignore[no-any-return]
+
+    def discard(self) -> None:
+        _remove(self.file)
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FirthError(
+            f"Temporary files can't be written in {folder.parent}: {error.strerror or error}. "
+            "Name another folder with --tmp."
+        ) from error
+
+
+def _remove(file: Path) -> None:
+    with suppress(OSError):  # It may have gone with the folder, or on Windows still be mapped.
+        file.unlink()
