@@ -46,19 +46,6 @@ def _characters() -> Array:
     return np.array([*described, (_UNKNOWN, 0)], np.uint16)
 
 
-@constant
-def _stop_words() -> Array:
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return code_points(" ".join(sorted(ENGLISH_STOP_WORDS)))
-
-
-@kernel
-def stop_word_letters() -> Array:
-    """A kernel only so that the cache keeps them: importing scikit-learn takes a second."""
-    return _stop_words()
-
-
 def scan(texts: Sequence[str]) -> tuple[Tokens, NDArray[np.intp]]:
     """The words of texts without markup, and which texts were left empty, for the twin."""
     starts = starts_of([len(text) + 1 for text in texts])

@@ -1,9 +1,12 @@
 """The one tokeniser that serves training and suggesting."""
 
 import re
+import runpy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from firth.errors import (
@@ -344,6 +347,8 @@ def _rewritten(texts: "pl.Series", pattern: str, rewrite: Callable[[str], str]) 
 @cache
 def english_stop_words() -> frozenset[str]:
     """scikit-learn's list, which the PMI method leaves out."""
-    from firth.text.scanning import stop_word_letters
-
-    return frozenset("".join(map(chr, stop_word_letters().tolist())).split())
+    # Only the list's own file is run: importing scikit-learn takes a second.
+    package = find_spec("sklearn")
+    assert package and package.origin
+    file = Path(package.origin).parent / "feature_extraction" / "_stop_words.py"
+    return frozenset(runpy.run_path(str(file))["ENGLISH_STOP_WORDS"])

@@ -24,7 +24,7 @@ _LOWER = np.array(
 
 @kernel
 def sign(data: Array, ends: Array, multipliers: Array, words: Array, minima: Array) -> None:
-    least, start = np.empty_like(multipliers), 0
+    least, start = np.empty(len(multipliers), np.uint32), 0
     for row in range(len(ends)):
         for place in range(len(least)):
             least[place] = 2**32 - 1

@@ -30,7 +30,8 @@ from firth.runtime.compiling import before_compiling
 # What compiles a kernel: these libraries, and firth's additions to Numba, which no kernel names.
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
 _HERE = Path(__file__).parent
-_ADDITIONS = sorted([*_HERE.glob("decorators.py"), *_HERE.parent.glob("simd/[!.]*.py")])
+_PATTERNS = "decorators.py", "pipeline/[!.]*.py", "../simd/[!.]*.py"
+_ADDITIONS = [file for pattern in _PATTERNS for file in sorted(_HERE.glob(pattern))]
 _COMPILER = repr(_VERSIONS).encode() + b"".join(map(Path.read_bytes, _ADDITIONS))
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 

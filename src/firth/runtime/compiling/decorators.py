@@ -8,11 +8,12 @@ import numba
 from numba.extending import overload
 
 from firth.runtime.compiling.cache import KernelCache
+from firth.runtime.compiling.pipeline import Pipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A wrapper that nothing calls would only make compiling slower.
-_compiled = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+_compiled = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=Pipeline)
 
 
 def kernel(function: Function) -> Function:
