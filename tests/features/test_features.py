@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firth.features.bags import bags_of, plain_bags
-from firth.features.hashing import Family, Spellings, keys_of, paired
+from firth.features.hashing import Family, Spellings, keys_of, paired, word_keys
+from firth.features.kernels import key_words
 from firth.features.ngrams import NGrams
 from firth.features.passages import Form, Passages, Texts
 from firth.runtime import twins
 from firth.text import Tokenizer
+from firth.text.tokens import code_points
 
 MASK = 2**64 - 1
 WORDS = st.text("abé日", min_size=1, max_size=8)
@@ -101,6 +103,8 @@ def test_the_kernels_give_the_twins_rows(title, text):
     passages = passages_of([title, "", title, ""], [text, title + text, "", text * 9], "words")
     bags = plain_bags(passages)
     assert as_dicts(bags_of(passages)) == as_dicts(bags)
+    spelt = key_words(code_points(" ".join([*passages.words, ""])))
+    assert np.array_equal(spelt, word_keys(passages.words))
     keys = np.unique(bags.columns)[::2].copy()
     ngrams = NGrams(keys, (np.arange(len(keys)) % 4 / 3).astype(np.float16), None)
     counts = ngrams.index.plain_counts(bags)

@@ -32,11 +32,21 @@ def test_scanning_finds_the_tokenisers_words(documents):
     assert len(set(tokens.words)) == len(tokens.words)
 
 
+def test_words_that_share_a_key_and_stretches_far_into_a_text_are_told_apart():
+    twins.load_kernels()
+    alike = "a1234567b b1234567a ġ \x01! aġ b! 1234567a A1234567B"
+    long = "the " * 2000 + "cafe\u0301 the " + "word " * 50 + "\ud800x ﬁn"
+    documents = [alike, long, " ".join(map(str, range(3000))), alike]
+    assert words_of(tokenize(DEFAULT, documents)) == list(map(DEFAULT.words, documents))
+
+
 def test_every_character_that_the_kernel_takes_is_split_alike():
     every = list(map(chr, range(0x3100)))
-    signs = sorted(set(every) - set(map(chr, scan(every)[1])))
+    signs = sorted(set(every) - set(map(chr, scan(every)[1].texts)))
     assert set("éЖλ≤—א") < set(signs)
     text = " ".join(f"a_{s}{s}{s}# \\{s}++" for s in signs if s not in "<&")
     text += "".join(random.Random(0).choices(signs, k=5_000))
     tokens, left = scan([text])
-    assert not len(left) and words_of(tokens) == [replace(DEFAULT, keep_variants=True).words(text)]
+    assert not left.stretches and words_of(tokens) == [
+        replace(DEFAULT, keep_variants=True).words(text)
+    ]

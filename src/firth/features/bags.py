@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse, ranges, starts_of
-from firth.features.hashing import Family, Hashes, Spellings, field_keys, keys_of, paired
+from firth.features.hashing import (
+    HASH_BITS,
+    KEY_BITS,
+    Family,
+    Hashes,
+    Spellings,
+    field_keys,
+    keys_of,
+    paired,
+)
 from firth.features.passages import Passages, Texts, split_fields
 from firth.runtime import twins
 from firth.text import Tokenizer
@@ -16,6 +25,8 @@ from firth.text.tokens import code_points
 
 COUNT_VALUES = np.append(0, 1 + np.log(np.arange(1, 256))).astype(np.float32)
 """The value of a feature that a document holds n times: 1 + ln n."""
+_FAMILY_STARTS = np.arange(2 ** (KEY_BITS - int(HASH_BITS)) + 1, dtype=np.uint64) << HASH_BITS
+_BUCKETS_PER_KEY = 2
 
 
 class Features(NamedTuple):
@@ -123,7 +134,7 @@ class KeyIndex:
 
     def counts(self, bags: Sparse) -> Sparse:
         """The cells whose keys are here, with the keys' places as columns."""
-        if not twins.worth_a_kernel(len(bags.columns)):
+        if not (len(self.keys) and twins.worth_a_kernel(len(bags.columns))):
             return self.plain_counts(bags)
         from firth.features.kernels import known_cells
 
@@ -134,7 +145,9 @@ class KeyIndex:
         return bags._replace(columns=places).where(places >= 0)
 
     @cached_property
-    def _buckets(self) -> tuple[NDArray[np.int32], int]:
+    def _buckets(self) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
         from firth.features.kernels import buckets_of
 
-        return buckets_of(self.keys)
+        sizes = np.diff(self.keys.searchsorted(_FAMILY_STARTS))
+        families = starts_of(_BUCKETS_PER_KEY * sizes + 1).astype(np.uint64)
+        return families, buckets_of(self.keys, families)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Ragged, Sparse
 from firth.arrays.splitmix import splitmix64
 from firth.features import hashing
-from firth.features.hashing import GOLDEN, KEY_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
+from firth.features.hashing import GOLDEN, HASH_BITS, MOST_PARTS, PART_LETTERS, STEM_LETTERS, Family
 from firth.runtime.compiling.decorators import helper, inlined, kernel, subroutine
 from firth.runtime.simd import prefetch
 
@@ -16,6 +16,7 @@ Array = NDArray[Any]
 
 _SPACE = ord(" ")
 _AHEAD = 16  # look-ups whose cache misses overlap
+_HALF = np.uint64(32)
 
 _splitmix64: Any = inlined(splitmix64)
 _paired, _key = inlined(hashing.paired), inlined(hashing.keys_of)
@@ -129,62 +130,66 @@ def _tally(keys: Array, counts: Array) -> int:
     return distinct
 
 
-@kernel
-def buckets_of(keys: Array) -> tuple[Array, int]:
-    """Keys are hashes in order, so their first bits tell where to look to within a few places.
+@inlined
+def _bucket(key: Any, families: Array) -> Any:
+    family = key >> HASH_BITS
+    share = (key - (family << HASH_BITS)) >> (HASH_BITS - _HALF)
+    return families[family] + (
+        share * (families[family + np.uint64(1)] - families[family]) >> _HALF
+    )
 
-    Returns where the keys with each value of `key >> shift` start, and that shift.
-    """
-    shift = KEY_BITS
-    while 1 << (KEY_BITS - shift) <= len(keys):
-        shift -= 1
-    firsts = np.zeros((1 << (KEY_BITS - shift)) + 1, np.int32)
+
+@kernel
+def buckets_of(keys: Array, families: Array) -> Array:
+    """A family's keys are hashes in order, so a key's bits tell where to look to within a place
+    or two. `families` says where each one's buckets start. Returns where each bucket does."""
+    firsts = np.zeros(np.int64(families[-1]) + 1, np.uint32)
     for key in keys:
-        firsts[(np.int64(key) >> shift) + 1] += 1
+        firsts[_bucket(key, families) + np.uint64(1)] += 1
     for bucket in range(1, len(firsts)):
         firsts[bucket] += firsts[bucket - 1]
-    return firsts, shift
+    return firsts
 
 
 @kernel
-def known_cells(bags: Sparse, keys: Array, firsts: Array, shift: int) -> Sparse:
-    """Twin: `bags.KeyIndex.plain_counts`."""
-    wanted, last = bags.columns, len(bags.columns) - 1
+def known_cells(bags: Sparse, keys: Array, families: Array, firsts: Array) -> Sparse:
+    """Twin: `bags.KeyIndex.plain_counts`. It has no branch that is hard to foresee."""
+    wanted, last, size = bags.columns, np.uint64(len(keys) - 1), np.uint64(0)
     starts = np.zeros(len(bags.starts), np.int64)
-    columns, counts, size = np.empty(len(wanted), np.int32), np.empty(len(wanted), np.uint8), 0
+    columns, counts = np.empty(len(wanted) + _AHEAD, np.int32), np.empty(len(wanted), np.uint8)
+    for at in range(len(columns)):
+        columns[at] = firsts[_bucket(wanted[at], families)] if at < len(wanted) else 0
     for row in range(len(starts) - 1):
-        for at in range(bags.starts[row], bags.starts[row + 1]):
-            prefetch(firsts, np.int64(wanted[min(at + 2 * _AHEAD, last)]) >> shift)
-            prefetch(keys, np.int64(firsts[np.int64(wanted[min(at + _AHEAD, last)]) >> shift]))
-            bucket = np.int64(wanted[at]) >> shift
-            for place in range(np.uint64(firsts[bucket]), np.uint64(firsts[bucket + 1])):
-                if keys[place] == wanted[at]:
-                    columns[size], counts[size] = place, bags.values[at]
-                    size += 1
-                    break
+        for at in range(np.uint64(bags.starts[row]), np.uint64(bags.starts[row + 1])):
+            prefetch(keys, np.int64(columns[at + np.uint64(_AHEAD)]))
+            key, place = wanted[at], min(np.uint64(columns[at]), last)
+            place = min(place + np.uint64(keys[place] < key), last)
+            while (keys[place] < key) & (place < last):
+                place += np.uint64(1)
+            columns[size], counts[size] = place, bags.values[at]
+            size += np.uint64(keys[place] == key)
         starts[row + 1] = size
-    return Sparse(starts, columns[:size], counts[:size])
+    return Sparse(starts, columns[: starts[-1]], counts[: starts[-1]])
 
 
 @kernel
 def scale_rows(counts: Sparse, count_values: Array, scales: Array, length: float) -> Sparse:
     """Twin: `ngrams.NGrams.plain_scaled`."""
     starts, most = np.zeros(len(counts.starts), np.int64), len(counts.columns)
-    columns, values, size = np.empty(most, np.int32), np.empty(most, np.int32), 0
+    columns, values, scaled = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most)
     for row in range(len(starts) - 1):
-        first, stop = counts.starts[row], counts.starts[row + 1]
-        scaled, squares = np.empty(stop - first), 0.0
-        for at in range(first, stop):
-            column = counts.columns[at]
+        first, size, squares = np.uint64(starts[row]), np.uint64(0), 0.0
+        for at in range(np.uint64(counts.starts[row]), np.uint64(counts.starts[row + 1])):
+            column = np.uint32(counts.columns[at])
             value = np.float64(scales[column]) * np.float64(count_values[counts.values[at]])
-            columns[size], scaled[size - starts[row]] = column, value
+            columns[first + size], scaled[size] = column, value
             squares += value * value
-            size += value != 0
+            size += np.uint64(value != 0)
         factor = length / np.sqrt(squares + 1e-30)
-        for at in range(starts[row], size):
-            values[at] = np.rint(scaled[at - starts[row]] * factor)
-        starts[row + 1] = size
-    return Sparse(starts, columns[:size], values[:size])
+        for at in range(size):
+            values[first + at] = np.rint(scaled[at] * factor)
+        starts[row + 1] = first + size
+    return Sparse(starts, columns[: starts[-1]], values[: starts[-1]])
 
 
 @kernel
@@ -247,36 +252,42 @@ def keep_largest(matrix: Sparse, k: int) -> Sparse:
     for row in range(len(starts) - 1):
         room += min(k, matrix.starts[row + 1] - matrix.starts[row])
     columns, values = np.empty(room, matrix.columns.dtype), np.empty(room, matrix.values.dtype)
+    positive = np.empty(len(matrix.values), matrix.values.dtype)
     for row in range(len(starts) - 1):
-        first, stop = matrix.starts[row], matrix.starts[row + 1]
-        least, ties = 0.0, 0
-        if stop - first > k:
-            least = max(_kth_highest(matrix.values[first:stop].copy(), k), 0.0)
-            ties = k if least else 0
-            for at in range(first, stop):
-                ties -= matrix.values[at] > least
-        for at in range(first, stop):
-            columns[size], values[size] = matrix.columns[at], matrix.values[at]
-            tied = (matrix.values[at] == least) & (ties > 0)
-            size, ties = size + ((matrix.values[at] > least) | tied), ties - tied
+        cells = range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1]))
+        least, ties, count = 0.0, 0, np.uint64(0)
+        for at in cells:
+            positive[count] = matrix.values[at]
+            count += np.uint64(matrix.values[at] > 0)
+        if np.int64(count) > k:
+            least, ties = _kth_highest(positive[:count], k)
+        for at in cells:
+            value = matrix.values[at]
+            columns[np.uint64(size)], values[np.uint64(size)] = matrix.columns[at], value
+            size += value > least
+            if ties and value == least:
+                size, ties = size + 1, ties - 1
         starts[row + 1] = size
     return Sparse(starts, columns[:size], values[:size])
 
 
 @helper
-def _kth_highest(values: Array, k: int) -> Any:
-    """Quickselect, with no branch in its inner loop. It overwrites the values."""
+def _kth_highest(values: Array, k: int) -> tuple[Any, int]:
+    """Also how many of the highest `k` equal it. This is quickselect, with no branch in its inner
+    loops. It overwrites the values."""
     size = len(values)
     while True:
-        pivot, above, below = values[size // 2], 0, 0
+        # A middle one of three.
+        a, b, above, below = values[0], values[size - 1], 0, 0
+        pivot = max(min(a, b), min(max(a, b), values[size // 2]))
         for at in range(size):
             above += values[at] > pivot
             below += values[at] < pivot
         if above < k <= size - below:
-            return pivot
-        sign, kept = 1 if k <= above else -1, 0
+            return pivot, k - above
+        is_above, kept = k <= above, np.uint64(0)
         for at in range(size):
             value = values[at]
             values[kept] = value
-            kept += value * sign > pivot * sign
-        size, k = kept, k if k <= above else k - (size - below)
+            kept += np.uint64(value > pivot if is_above else value < pivot)
+        size, k = np.int64(kept), k if is_above else k - (size - below)

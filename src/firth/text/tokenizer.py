@@ -209,14 +209,23 @@ def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens
     from firth.text.scanning import scan
 
     tokens, left = scan(list(map(markup.without_html, texts)))
+    if left.stretches:
+        others = _tokenize_stretches(replace(tokenizer, keep_variants=True), left.stretches)
+        tokens = tokens.inserted(others, left.texts, left.places)
     if not tokenizer.keep_variants and may_have_variants("".join(tokens.words)):
         plain = Tokens.of_lists([without_variants(word).split() for word in tokens.words])
         tokens = plain.gather(tokens.ids, tokens.offsets)
-    if not len(left):
-        return tokens
-    return tokens.replaced(
-        left, _tokenize_by_pattern(tokenizer, [texts[at] for at in left.tolist()])
-    )
+    return tokens
+
+
+def _tokenize_stretches(tokenizer: Tokenizer, texts: list[str]) -> Tokens:
+    """Their markup is gone."""
+    if not polars_works():
+        raw = map(tokenizer._raw_tokens, texts)
+        return Tokens.of_lists([[w for t in own for w in tokenizer._words_of(t)] for own in raw])
+    import polars as pl
+
+    return tokenize_plain(tokenizer, pl.Series([_SURROGATE.sub(" ", text) for text in texts]))
 
 
 def _tokenize_by_pattern(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, compress, count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,14 +85,17 @@ class Tokens:
         starts, ids = self.ragged.take(documents)
         return Tokens(self.words, ids, starts[offsets])
 
-    def replaced(self, documents: Integers, others: "Tokens") -> "Tokens":
-        """With `others` in the place of these documents."""
-        lexicon = Lexicon()
-        parts = [part.ragged.mapped(lexicon.add(part.words)) for part in (self, others)]
-        order = np.arange(len(self))
-        order[documents] = len(self) + np.arange(len(others))
-        starts, ids = Ragged.joined(parts).take(order)
-        return Tokens(lexicon.words, ids, starts)
+    def inserted(self, others: "Tokens", documents: Integers, places: Integers) -> "Tokens":
+        """With each of the `others` in one of these documents, before that place in `ids`."""
+        numbers = dict.fromkeys(others.words, -1)
+        for at in compress(count(), map(numbers.__contains__, self.words)):
+            numbers[self.words[at]] = at
+        new = [word for word, at in numbers.items() if at < 0]
+        numbers.update(zip(new, count(len(self.words))))
+        table, sizes = np.fromiter(numbers.values(), np.int32), others.ragged.lengths
+        ids = np.insert(self.ids, places.repeat(sizes), table[others.ids])
+        added = np.bincount(documents.repeat(sizes), minlength=len(self))
+        return Tokens(self.words + new, ids, self.offsets + starts_of(added))
 
 
 def distinct(lists: "pl.Series") -> tuple["pl.Series", NDArray[np.int32], NDArray[np.int64]]:
