@@ -143,6 +143,14 @@ class ClusterOptions(ResourceOptions):
     )
 
 
+@dataclass(frozen=True, kw_only=True)
+class WorkerOptions(ThreadsOption):
+    """For work whose memory doesn't grow with its input."""
+
+    cluster: str | None = with_default(ClusterOptions, "cluster", None)
+    tmp: PathLike | None = option(None, "An existing folder for temporary files.", flag=Path | None)
+
+
 def keywords(
     kind: Callable[Keywords, Group],
 ) -> Callable[

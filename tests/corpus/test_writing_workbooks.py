@@ -25,7 +25,7 @@ def extended(write, tmp_path):
     def extended(source, columns=NEW):
         added = pl.DataFrame(columns)
 
-        def extend(_, batches):
+        def extend(batches):
             return (batch.with_columns(added) for batch in batches)
 
         corpus = firth.read(write("in.xlsx", source) if isinstance(source, bytes) else source)

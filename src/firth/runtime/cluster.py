@@ -29,6 +29,7 @@ class Cluster(Executor):
 
     def __init__(self, client: Any, folder: Path) -> None:
         self.client, self.folder, self._shared = client, folder, SharedFolder(folder)
+        self._copies: dict[tuple[Path, int, int], Path] = {}
 
     @property
     def threads(self) -> int:  # type: ignore[override]
@@ -57,12 +58,14 @@ class Cluster(Executor):
         found = self.client.run(_size_and_time, path, on_error="return")
         if all(each == _size_and_time(path) for each in found.values()):
             return path
-        with writing_in(self.folder):
-            return shutil.copyfile(path, self.folder / f"input-{uuid4().hex}")
+        if (key := (path, *_size_and_time(path))) not in self._copies:
+            with writing_in(self.folder):
+                self._copies[key] = shutil.copyfile(path, self.folder / f"input-{uuid4().hex}")
+        return self._copies[key]
 
     @property
     def keep(self) -> Callable[[Value], Kept[Value]]:
-        return partial(KeptFile, self.folder)
+        return partial(KeptFile, self._shared)
 
     def _submitter(self, function: Callable[[Item], Result]) -> Submit[Item, Result]:
         sent = self._shared.parcel(function)

@@ -34,14 +34,13 @@ def thread_count(threads: int | None) -> int:
 class Kept(Generic[Value]):
     """What one call leaves for another, so that it need not pass through this process."""
 
+    is_on_disk = False
+
     def __init__(self, value: Value) -> None:
         self._value = value
 
     def get(self) -> Value:
         return self._value
-
-    def discard(self) -> None:
-        """Only once the calls that need it have returned, as they may be run again."""
 
 
 class Executor(ABC):

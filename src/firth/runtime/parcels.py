@@ -112,17 +112,16 @@ class Parcel(Generic[Value]):
 
 
 class KeptFile(Kept[Value]):
-    def __init__(self, folder: Path, value: Value) -> None:
-        self.file = folder / f"kept-{uuid4().hex}"
-        with writing_in(folder), self.file.open("wb") as file:
+    is_on_disk = True
+
+    def __init__(self, folder: SharedFolder, value: Value) -> None:
+        self._file = _handle(folder.path / f"kept-{uuid4().hex}", folder.owner)
+        with writing_in(folder.path), self._file.path.open("wb") as file:
             pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
 
     def get(self) -> Value:
-        with self.file.open("rb") as file:
+        with self._file.path.open("rb") as file:
             return pickle.load(file)  # type: ignore[no-any-return]
-
-    def discard(self) -> None:
-        _remove(self.file)
 
 
 @contextmanager

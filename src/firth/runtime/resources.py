@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from firth.options import ClusterOptions
+from firth.options import ClusterOptions, WorkerOptions
 from firth.runtime.cluster import connected
 from firth.runtime.parallel import Executor, Pool, thread_count
 from firth.runtime.workspace import Workspace
@@ -34,3 +34,11 @@ class Resources:
                 return
             with connected(cluster, local_workers, workspace.folder) as workers:
                 yield cls(pool, workspace, workers)
+
+
+def executor_of(options: WorkerOptions) -> AbstractContextManager[Executor]:
+    """The cluster if one was asked for, and otherwise threads."""
+    if options.cluster is None:
+        return Pool(options.threads)
+    folder = Workspace.of(tmp=options.tmp).folder
+    return connected(options.cluster, thread_count(options.threads), folder)

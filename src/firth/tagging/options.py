@@ -15,6 +15,7 @@ from firth.options import (
     ResourceOptions,
     SeedOption,
     ThreadsOption,
+    WorkerOptions,
     number,
     option,
     whole,
@@ -241,7 +242,7 @@ class SuggestOneOptions(SuggestOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SuggestManyOptions(ThreadsOption, SuggestOptions):
+class SuggestManyOptions(WorkerOptions, SuggestOptions):
     pass
 
 
@@ -257,7 +258,7 @@ class CheckedOption(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApplyOptions(ThreadsOption, CheckedOption, PrecisionOption):
+class ApplyOptions(WorkerOptions, CheckedOption, PrecisionOption):
     output: PathLike | None = option(
         None,
         "The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl; or .ris, .mrc or .xml.",

@@ -1,9 +1,10 @@
 """`Tagger`: the public calls, each of which hands its work to the model of each tag column."""
 
 import copy
+import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import chain
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -50,7 +51,6 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.pmi.listing import TagPmi, WordPmi, cells_of, words_of
-from firth.tagging.ranking import Result, map_slices
 from firth.tagging.screening.finder import Found
 from firth.tagging.screening.finding import find
 from firth.tagging.stored import load_models, save_models
@@ -58,7 +58,6 @@ from firth.tagging.suggestions import (
     ColumnModel,
     Suggested,
     Suggestion,
-    suggest_as_json,
     suggest_batch,
     suggest_texts,
 )
@@ -68,9 +67,9 @@ from firth.text import Tokenizer
 if TYPE_CHECKING:
     from firth.corpus import Documents
     from firth.tagging.checking.sample import Check
+    from firth.tagging.columns.suggesting import Suggest
     from firth.tagging.shares.results import Shares
 
-_EXPLAINED_AT_ONCE = 16  # explanations are large, and slow enough to hold up Ctrl-C
 _DEFAULTS = TrainOptions()
 
 
@@ -306,7 +305,11 @@ class Tagger:
             documents: Any tags that they have are ignored.
             {options}
         """
-        return chain.from_iterable(self._in_runs(suggest_batch, documents, options))
+        from firth.tagging.columns.suggesting import in_runs
+
+        join = partial(reduce, operator.iadd)
+        runs = in_runs(suggest_batch, join, self._models, self._read(documents), options)
+        return chain.from_iterable(runs)
 
     @keywords(ApplyOptions)
     def apply(self, documents: "Documents", options: ApplyOptions) -> Any:
@@ -325,11 +328,11 @@ class Tagger:
             {options}
         """
         from firth.tagging.checking.answers import opened
-        from firth.tagging.columns.writing import Part, applied
+        from firth.tagging.columns.writing import Column, applied
 
         corpus, sheet = opened(self._read(documents), options.checked)
         parts = {
-            name: Part(own._model, own.labels, own._column, read)
+            name: Column(own._model, own.labels, own._column, read)
             for name, (own, read) in self._chosen(corpus).items()
         }
         return applied(parts, corpus, sheet, options)
@@ -541,16 +544,6 @@ class Tagger:
         parts = self._parts.items()
         return [ColumnModel(own._model, own.labels, name or None) for name, own in parts]
 
-    def _in_runs(
-        self, suggest: Callable[..., Result], documents: "Documents", options: SuggestManyOptions
-    ) -> Iterator[Result]:
-        batches, models = self._read(documents).batches(keep_blank=True), self._models
-        if options.explain:
-            batches = (run for batch in batches for run in batch.iter_slices(_EXPLAINED_AT_ONCE))
-        depth = sum(min(options.k, len(own.model.tags.names)) for own in models)
-        threads = thread_count(options.threads)
-        return map_slices(partial(suggest, models, options), batches, threads, depth)
-
     @cached_property
     def _words(self) -> PmiWords:
         return PmiWords(self._model)
@@ -593,7 +586,9 @@ def _for_training(documents: "Documents") -> "firth.Corpus":
 
 
 def suggested_lines(
-    tagger: Tagger, documents: "Documents", options: SuggestManyOptions
+    tagger: Tagger, documents: "Documents", options: SuggestManyOptions, render: "Suggest[str]"
 ) -> Iterator[str]:
-    """`suggest_many` as JSON Lines, many at a time."""
-    return tagger._in_runs(suggest_as_json, documents, options)
+    """`suggest_many` as text, which the threads or workers `render`, many lines at a time."""
+    from firth.tagging.columns.suggesting import in_runs
+
+    return in_runs(render, "".join, tagger._models, tagger._read(documents), options)

@@ -58,19 +58,19 @@ def suggest(
             "Give either TEXT in quotes or --file PATH, with an optional --title; or --input "
             "INPUT. For several files, repeat --input."
         )
+    if single and options.cluster:
+        raise FirthError("--cluster is for many documents. Give --input, or leave it out.")
     tagger = loaded(model, language)
     if not tagger.documents:
         note(f"Note: {NOT_CALIBRATED}")
     if inputs:
         if sys.stdout.isatty():
             show_progress(False)  # a bar would draw over the results
-        corpus = open_corpus(inputs, reading)
-        if not as_json:
-            listings.many_suggestions(tagger.suggest_many(corpus, **vars(options)))
-            return
+        from firth.tagging.suggestions import suggest_as_json
         from firth.tagging.tagger import suggested_lines
 
-        for lines in suggested_lines(tagger, corpus, options):
+        render = suggest_as_json if as_json else listings.many_suggestions
+        for lines in suggested_lines(tagger, open_corpus(inputs, reading), options, render):
             print(lines, end="")
         return
     source = "-" if text == "-" else file

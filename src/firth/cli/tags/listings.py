@@ -1,25 +1,28 @@
 """The readable output of the `firth tags` commands that list tags, words or documents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import firth.labels
 from firth.cli.output import print_json_line, print_table, say, say_line
-from firth.runtime.printable import counted
+from firth.runtime.printable import counted, printable
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from firth.tagging import (
         Evidence,
         Finding,
-        Suggested,
         Suggestion,
         Tagger,
         TagPmi,
         Unsure,
         WordPmi,
     )
+    from firth.tagging.options import SuggestOptions
+    from firth.tagging.suggestions import ColumnModel
 
 _MOST_NAMED = 30
 _WORDS_FOR = 5
@@ -41,7 +44,8 @@ def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | 
     elif not found:
         say("No suggestions: the model knows none of these words.")
     elif found[0].bias is not None:
-        _explained(found, "")
+        for line in _explained(found, ""):
+            say_line(line)
     else:
         shown = ["label", "score", "notation", "tag"]
         if all(each.label in (None, each.tag) for each in found):
@@ -54,15 +58,20 @@ def suggestions(found: Sequence["Suggestion"], missed: Sequence["Suggestion"] | 
         say("These scores only order the tags. They are not chances.")
 
 
-def many_suggestions(results: Iterable["Suggested"]) -> None:
-    for result in results:
-        found = result.suggestions
+def many_suggestions(
+    models: Sequence["ColumnModel"], options: "SuggestOptions", batch: "pl.DataFrame"
+) -> str:
+    """The lines for a run of documents."""
+    from firth.tagging.suggestions import suggest_batch
+
+    lines = []
+    for id, found in suggest_batch(models, options, batch):
         if found and found[0].bias is not None:
-            say_line(result.id)
-            _explained(found, "  ")
+            lines += [id, *_explained(found, "  ")]
         else:
             remark = "  (not chances)" if found and not found[0].calibrated else ""
-            say_line(f"{result.id}  {scored(found)}{remark}")
+            lines.append(f"{id}  {scored(found)}{remark}")
+    return "".join(f"{printable(line)}\n" for line in lines)
 
 
 def unsure(found: Sequence["Unsure"], as_json: bool) -> None:
@@ -135,20 +144,20 @@ def _findings(found: Sequence["Finding"], limit: int, summary: str) -> None:
     say(f"{summary} {counted(len(found), 'document')}{more}.")
 
 
-def _explained(found: Sequence["Suggestion"], indent: str) -> None:
+def _explained(found: Sequence["Suggestion"], indent: str) -> Iterator[str]:
     for each in found:
         column = f"{each.column}: " if each.column else ""
-        say_line(f"{indent}{column}{_with_id(each.label, each.tag)}  {each.score:.3f}")
+        yield f"{indent}{column}{_with_id(each.label, each.tag)}  {each.score:.3f}"
         parts = [part for part in each.evidence if abs(part.weight) >= _LEAST_WEIGHT]
         supporting = [part for part in parts if part.kind == "word" and part.weight > 0]
         opposing = [part for part in reversed(parts) if part.kind == "word" and part.weight < 0]
         if supporting:
-            say_line(f"{indent}  for      {_weighed(supporting, _WORDS_FOR)}")
+            yield f"{indent}  for      {_weighed(supporting, _WORDS_FOR)}"
         if opposing:
-            say_line(f"{indent}  against  {_weighed(opposing, _WORDS_AGAINST)}")
+            yield f"{indent}  against  {_weighed(opposing, _WORDS_AGAINST)}"
         for part in parts:
             if part.kind != "word":
-                say_line(f"{indent}  also     {shortened(part.word)} {part.weight:+.2f}")
+                yield f"{indent}  also     {shortened(part.word)} {part.weight:+.2f}"
 
 
 def _with_id(name: str | None, id: str) -> str:

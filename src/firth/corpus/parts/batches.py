@@ -1,8 +1,9 @@
 """Call a function on all of a corpus's documents, on threads or workers that also read them."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import groupby, tee
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,6 +20,7 @@ class SharedBatch(NamedTuple):
     """A batch that any call can get."""
 
     kept: Kept[pl.DataFrame]
+    height: int
     numbering: tuple[str, int] | None = None
     """What a part's reader could not know, as `with_ids` takes it."""
 
@@ -49,7 +51,7 @@ class SharedPass:
                 self._files.add(file)
                 self._heights.append(height)
                 if kept:
-                    yield SharedBatch(kept, (file.context.id_prefix, before))
+                    yield SharedBatch(kept, height, (file.context.id_prefix, before))
 
     def parts(self) -> list[tuple[Part, int]]:
         """Afterwards, if it was all one cut file: its parts to read again, and their documents."""
@@ -60,24 +62,33 @@ class SharedPass:
 
 def shared(executor: Executor, batches: Iterable[pl.DataFrame]) -> Iterator[SharedBatch]:
     """Batches that this process has read."""
-    return (SharedBatch(executor.keep(batch)) for batch in batches)
+    return (SharedBatch(executor.keep(batch), batch.height) for batch in batches)
 
 
 def map_batches(
     executor: Executor,
     function: Callable[[pl.DataFrame], Result],
     batches: Iterable[SharedBatch],
+    join: Callable[[list[Result]], Result],
+    *,
     rows: int,
-) -> Iterator[Kept[list[Result]]]:
-    """Call `function`, in order, on runs of at most so many `rows`. The batches are spent."""
-    if isinstance(executor, Pool):  # whose calls must be short, where a worker's must be few
+    joined_rows: int = sys.maxsize,
+) -> Iterator[Kept[Result]]:
+    """Call `function`, in order, on runs of at most so many `rows`.
+
+    A thread's tasks must be short, and a worker's few. So a worker will `join` the results of
+    several runs of one batch.
+    """
+    if isinstance(executor, Pool):
         runs = (run for batch in batches for run in batch.get().iter_slices(rows))
-        yield from (Kept([result]) for result in executor.map(function, runs))
+        yield from map(Kept, executor.map(function, runs))
         return
-    sent, again = tee(batches)
-    for results in executor.map(partial(_on_runs, function, rows, executor.keep), sent):
-        next(again).kept.discard()
-        yield results
+    tasks = (
+        (batch, start, min(start + joined_rows, batch.height))
+        for batch in batches
+        for start in range(0, batch.height, joined_rows)
+    )
+    yield from executor.map(partial(_on_runs, function, join, rows, executor.keep), tasks)
 
 
 def _kept(keep: Keep, batches: Batches) -> tuple[Kept[pl.DataFrame] | None, int]:
@@ -86,6 +97,8 @@ def _kept(keep: Keep, batches: Batches) -> tuple[Kept[pl.DataFrame] | None, int]
 
 
 def _on_runs(
-    function: Callable[[pl.DataFrame], Result], rows: int, keep: Keep, batch: SharedBatch
-) -> Kept[list[Result]]:
-    return keep(list(map(function, batch.get().iter_slices(rows))))
+    function: Callable[[pl.DataFrame], Result], join: Callable[[list[Result]], Result],
+    rows: int, keep: Keep, task: tuple[SharedBatch, int, int],
+) -> Kept[Result]:  # fmt: skip
+    batch, start, stop = task
+    return keep(join(list(map(function, batch.get()[start:stop].iter_slices(rows)))))

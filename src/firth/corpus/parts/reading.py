@@ -7,7 +7,7 @@ again. Warnings, bad rows and counts reach the corpus in the file's order.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -85,17 +85,44 @@ def pieces_of(
     With `whole`, a large file that can't be cut is a piece. `kept` is as for `passes`.
     """
     for context, batches in passes(corpus, **kept):
-        if (first := next(batches, None)) is None:
-            continue
-        is_alone = context.path.is_file() and not (context.options.tag_file or is_revised(corpus))
-        size = context.path.stat().st_size if is_alone else 0
-        spans = spans_of(context, first, size, part_bytes) if size else None
-        if spans is None and not (whole and size > FEWEST_BYTES):
-            yield from chain([first], batches)
-            continue
-        batches.close()
-        context.reset_counts()
-        yield from map(partial(Piece, CutFile(context, executor, size)), spans or [None])
+        if is_revised(corpus):
+            yield from batches
+        else:
+            yield from _pieces(context, batches, executor, part_bytes, whole)
+
+
+def map_input(
+    executor: Executor,
+    function: Callable[[Batches], Result],
+    context: ReadContext,
+    batches: Batches,
+) -> Iterator[Result]:
+    """Call `function` on each part of one input, or else on each of its `batches`."""
+    pieces: Iterator[Any] = _pieces(
+        context, (each for each in batches if len(each)), executor, 0, False
+    )
+    for first in pieces:
+        if isinstance(first, Piece):
+            yield from (own for _, own in map_pieces(executor, function, chain([first], pieces)))
+        else:
+            yield function(iter([first]))
+
+
+def _pieces(
+    context: ReadContext, batches: Batches, executor: Executor, part_bytes: int, whole: bool
+) -> Iterator[Piece | pl.DataFrame]:
+    if (first := next(batches, None)) is None:
+        return
+    is_alone = context.path.is_file() and not context.options.tag_file
+    size = context.path.stat().st_size if is_alone else 0
+    spans = spans_of(context, first, size, part_bytes) if size else None
+    if spans is None and not (whole and size > FEWEST_BYTES):
+        yield from chain([first], batches)
+        return
+    if isinstance(batches, Generator):
+        batches.close()  # with its file, and its progress bar
+    context.reset_counts()
+    yield from map(partial(Piece, CutFile(context, executor, size)), spans or [None])
 
 
 def map_pieces(

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import chain, islice
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -15,6 +15,8 @@ from firth.corpus.columns.marks import mark_of
 from firth.corpus.context import ReadContext
 from firth.corpus.document import JOINER, Batches
 from firth.corpus.options import NO_TAG
+from firth.corpus.parts.reading import map_input
+from firth.runtime.parallel import Executor
 
 Cell = str | list[str]
 """As the writers take it: text whatever the column's type, and empty to clear the cell."""
@@ -32,16 +34,21 @@ _FITS: dict[pl.DataType, str] = {
 Examples = list[tuple[Record, list[str]]]
 
 
-def examples_of(batches: Batches) -> Examples:
+def first_examples(executor: Executor, context: ReadContext, batches: Batches) -> Examples:
     """The first rows that have tags in their cells, whoever wrote them."""
-    rows = (
+    found = map_input(executor, _examples_in, context, batches)
+    return list(islice(chain.from_iterable(found), _MOST_EXAMPLES))
+
+
+def _examples_in(batches: Batches) -> Examples:
+    rows = [
         (record, tags.split(JOINER))
         for batch in batches
         if "cells" in batch
         for record, tags in zip(batch["cells"], batch["cell_tags"], strict=True)
         if tags not in ("", NO_TAG)
-    )
-    return list(islice(rows, _MOST_EXAMPLES))
+    ]
+    return rows[:_MOST_EXAMPLES]
 
 
 class Convention:

@@ -1,5 +1,6 @@
 """`apply --fill`: which cells of the user's own column get which tags."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +12,9 @@ from firth.corpus.columns.keys import Key, Nested, Record, flag_value, key_named
 from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, all_rows
 from firth.corpus.document import JOINER, SCHEMA
-from firth.corpus.rounds.convention import Convention, examples_of
+from firth.corpus.rounds.convention import Convention, first_examples
 from firth.errors import warn
+from firth.runtime.parallel import Executor
 from firth.runtime.printable import counted
 
 _SHEETS, _USUAL = ("csv", "tsv", "xlsx"), "tags"
@@ -20,17 +22,21 @@ _SHEETS, _USUAL = ("csv", "tsv", "xlsx"), "tags"
 
 class Filling:
     def __init__(
-        self, corpus: Corpus, column: str, names: Mapping[str, str], one_each: bool
+        self,
+        executor: Executor,
+        corpus: Corpus,
+        column: str,
+        names: Mapping[str, str],
+        one_each: bool,
     ) -> None:
         """`column` is added if the file has no tag column, or else one that is named tags."""
         context, batches = all_rows(corpus)
-        examples = examples_of(batches)
+        examples = first_examples(executor, context, batches)
         is_free = key_named(_USUAL, context.keys) is None
         self.keys = context.fields.get("tags") or ([column] if column else [_USUAL] * is_free)
         _check_form(context, self.keys)
         self._convention = Convention(context, self.keys, examples, names, one_each)
         self._are_marks = "marks" in context.fields
-        self.count = self._emptied = self._unfit = 0
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
@@ -38,8 +44,13 @@ class Filling:
         names = (n.upper() if n in ("place", "record") else n for n in map(flag_value, self.keys))
         return dict.fromkeys(names, self._convention.dtype)
 
-    def filled(self, batch: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
-        """A decided batch with its new `filled` and `why`, and the tag columns."""
+    def filled(
+        self, batch: pl.DataFrame, counts: Counter[str]
+    ) -> tuple[pl.DataFrame, list[pl.Series]]:
+        """A decided batch with its new `filled` and `why`, and the tag columns.
+
+        `counts` gets the rows that are `filled`, and those that `warn` is about.
+        """
         rows, marks, whys = list[Any](), [], batch["why"].to_list()
         names = "cells", "cell_tags", "decision", "tags", "suggested_tags", "corrected", "filled"
         columns = (batch[name].to_list() for name in names)
@@ -57,14 +68,14 @@ class Filling:
                 tags = decided or corrected or suggested * (decision == "accept")
                 tags = self._convention.spelled(tags)
                 cells = self._convention.cells(tags) if tags else None
-                self._unfit += bool(tags and not cells)
+                counts["unfit"] += bool(tags and not cells)
                 if cells and own and not filled:
                     whys[len(rows)] = f"(was {own.replace(JOINER, '; ')})"
                 if filled and not cells:
                     cells = self._convention.cells([])
-                    self._emptied += 1
+                    counts["emptied"] += 1
                 filled = "; ".join(tags) if cells and decision == "accept" else ""
-                self.count += bool(filled)
+                counts["filled"] += bool(filled)
             rows.append(cells or [None] * len(self.keys))
             marks.append(filled)
         dtype = SCHEMA["tags"] if isinstance(self._convention.dtype, pl.List) else pl.String()
@@ -73,12 +84,12 @@ class Filling:
             filled=pl.Series(marks), why=pl.Series(whys, dtype=pl.String)
         ), own
 
-    def warn(self) -> None:
-        if self._emptied:
-            rows = counted(self._emptied, "row")
+    def warn(self, counts: Counter[str]) -> None:
+        if counts["emptied"]:
+            rows = counted(counts["emptied"], "row")
             warn(f"firth took back the tags that it had filled into {rows}, as it now doubts them.")
-        if self._unfit:
-            rows = counted(self._unfit, "row")
+        if counts["unfit"]:
+            rows = counted(counts["unfit"], "row")
             warn(f"{listed(self.keys)} can't hold the tags of {rows}, and is left as it was there.")
 
     def _is_empty(self, record: Record, tags: str) -> bool:

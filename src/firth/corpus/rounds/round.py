@@ -1,5 +1,6 @@
 """One run of `apply`: which columns it writes, and which of their cells it must leave alone."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import chain, count, starmap
@@ -27,31 +28,32 @@ from firth.corpus.rounds.edits import Edits, edits_of
 from firth.corpus.rounds.filling import Filling
 from firth.corpus.writing import library
 from firth.corpus.writing.cells import with_joined_lists
+from firth.runtime.parallel import Executor
 
 _EDITS = {"edited": pl.Boolean(), "filled": pl.String(), "corrected": SCHEMA["tags"]}
 
 
 class Round:
     def __init__(
-        self, corpus: Corpus, types: pl.Schema, names: Mapping[str, str], column: str = "", *,
-        fill: bool = False, one_each: bool = False,
+        self, executor: Executor, corpus: Corpus, types: pl.Schema, names: Mapping[str, str],
+        column: str, *, fill: bool, one_each: bool,
     ) -> None:  # fmt: skip
         """`types` has the added columns but the stamp, and `names` the name of every tag.
 
         `column` is the tag column that it answers for, if the added names must say so.
         """
-        self._corpus, self._names, self._column = corpus, names, column
+        self._names, self._column = names, column
         keep_cells(corpus)
         if next(corpus.batches(keep_blank=True), None) is None and fill:
             raise no_documents(corpus)
         if fill and (context := latest_pass(corpus)[0]).detected.format in library.COPIERS:
             context.warn("--fill changes nothing. In its own format, it always gets the tags.")
             fill = False
-        self.filling = Filling(corpus, column, names, one_each) if fill else None
+        self.filling = Filling(executor, corpus, column, names, one_each) if fill else None
         context = latest_pass(corpus)[0]
         read = self.filling.keys if self.filling else context.fields.get("tags")
         self._tag_keys = read or [column] * bool(column)
-        self._prefix, earlier = self._chosen_columns(context, column)
+        self._prefix, earlier = self._chosen_columns(corpus, context)
         # Names that an earlier tagger left would no longer be those of the tags.
         labels = {"suggested_labels": SCHEMA["tags"]} if "suggested_labels" in earlier else {}
         self._types = {**types, **labels, STAMP: pl.String()}
@@ -61,9 +63,8 @@ class Round:
         own = self.filling.columns if self.filling else {}
         return pl.Schema(own | {self._prefix + name: each for name, each in self._types.items()})
 
-    def marked(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def marked(self, batch: pl.DataFrame, context: ReadContext) -> pl.DataFrame:
         """The batch that has just been read, with a column for each field of `Edits`."""
-        context = latest_pass(self._corpus)[-1]
         keys, read = keys_of(context.layout.names), context.fields.get("tags", self._tag_keys)
         if STAMP not in (added := added_among(keys).get(self._prefix, {})):
             # In JSON Lines, or of several files, a column may come after the names were chosen.
@@ -84,11 +85,11 @@ class Round:
             no_score=float("nan")
         )
 
-    def written(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def written(self, batch: pl.DataFrame, counts: Counter[str]) -> pl.DataFrame:
         """A `marked` batch that has been decided, with `columns` as the writers take them."""
         if "suggested_labels" in self._types and "suggested_labels" not in batch:
             batch = batch.with_columns(suggested_labels="suggested_tags")
-        batch, own = self.filling.filled(batch) if self.filling else (batch, [])
+        batch, own = self.filling.filled(batch, counts) if self.filling else (batch, [])
         texts = with_joined_lists(batch.select(name for name in CHECKED if name in batch))
         is_shown = pl.any_horizontal(batch["filled"] == texts[n] for n in ADDED[:2] if n in texts)
         is_filled = is_shown & (pl.col("filled") != "") & (pl.col("decision") == "accept")
@@ -103,11 +104,12 @@ class Round:
         )
         return batch.drop(*self._types).with_columns(*added, *own)
 
-    def _chosen_columns(self, context: ReadContext, column: str) -> tuple[str, Added]:
+    def _chosen_columns(self, corpus: Corpus, context: ReadContext) -> tuple[str, Added]:
         """Those of an earlier run for the same thing, or else names that are free."""
+        column = self._column
         keys, usual = keys_of(context.layout.names), f"{column}_" * bool(column)
         for prefix, added in added_among(keys).items():
-            if STAMP in added and self._are_own(added, keys, is_usual=prefix == usual):
+            if STAMP in added and self._are_own(corpus, added, keys, is_usual=prefix == usual):
                 return prefix, added
         stem = column or (name_of(self._tag_keys[0]) if len(self._tag_keys) == 1 else "new")
         prefixes = chain([usual, f"{stem}_"], (f"{stem}_{n}_" for n in count(2)))
@@ -119,9 +121,9 @@ class Round:
             )
         return prefix, {}
 
-    def _are_own(self, added: Added, keys: list[Key], *, is_usual: bool) -> bool:
+    def _are_own(self, corpus: Corpus, added: Added, keys: list[Key], *, is_usual: bool) -> bool:
         """The first stamps name no other column, and most of their suggestions are known tags."""
-        for batch in self._corpus.batches(keep_blank=True):
+        for batch in corpus.batches(keep_blank=True):
             if rows := [(s, row) for row in batch["cells"] if (s := stamp_of(row, added))]:
                 break
         else:

@@ -5,8 +5,8 @@ it. Empty text, an empty list and NaN clear the cell. So that they can be cleare
 numbers and truth values come as text, which `cells.typed_cells` turns back.
 """
 
+import io
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,15 @@ from firth.corpus.context import ReadContext
 from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
 from firth.corpus.memory import is_frame
-from firth.corpus.writing import converted, frames, library, lines, workbook
+from firth.corpus.parts.reading import Part
+from firth.corpus.writing import converted, frames, library, lines, row_groups, workbook
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.storage import atomic_file, check_output
 
-Extend = Callable[[Batches, Batches], Iterable[pl.DataFrame]]
-"""Takes two readings of the rows. Gives the second, with the further columns."""
+Extend = Callable[[Batches], Iterable[pl.DataFrame]]
+"""Gives a reading's batches with the further columns."""
+KEPT_TO_EXTEND = {"keep_blank": True, "keep_places": True}
 
 TABLE_SUFFIXES = {
     ".csv": "csv",
@@ -36,14 +38,14 @@ TABLE_SUFFIXES = {
 }
 _SUFFIXES = TABLE_SUFFIXES | library.SUFFIXES
 # Into its own format a file is copied, and only added to.
-_COPIERS = {
+_FILE_COPIERS = {"xlsx": workbook.copy_workbook, "parquet": frames.copy_parquet, **library.COPIERS}
+_SPAN_COPIERS = {
     "csv": lines.copy_table,
     "tsv": lines.copy_table,
     "jsonl": lines.copy_json_lines,
-    "xlsx": workbook.copy_workbook,
-    "parquet": frames.copy_parquet,
-    **library.COPIERS,
+    "parquet": frames.copy_parquet_span,
 }
+_NEED_RECORDS = ("jsonl", *library.COPIERS)
 
 
 def output_format(path: PathLike) -> str:
@@ -70,8 +72,8 @@ def write_records(records: list[dict[str, Any]], path: PathLike) -> None:
         converted.write([batch], pl.Schema(), format, temporary)
 
 
-def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathLike) -> None:
-    """`added` has the columns that `extend` adds. The format follows the path's name."""
+def will_copy(corpus: Corpus, path: PathLike) -> bool:
+    """Whether the output is the corpus's one file, added to. Raises if it can't be written."""
     format = output_format(path)
     check_output(path, corpus.paths)
     if not latest_pass(corpus):
@@ -81,16 +83,50 @@ def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathL
         raise FirthError(f"{path}: only an .xlsm file can become one. Name the output .xlsx.")
     if format in library.COPIERS and not is_copy:
         raise FirthError(f"{path}: only a single {format} file can become one. Name it .csv.")
-    keep_records = not is_copy or format in ("jsonl", *library.COPIERS)
+    return is_copy
+
+
+def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathLike) -> None:
+    """`added` has the columns that `extend` adds. The format follows the path's name."""
+    format, is_copy = output_format(path), will_copy(corpus, path)
+    keep_records = not is_copy or format in _NEED_RECORDS
     batches = _extended(corpus, extend, keep_records=keep_records)
     with atomic_file(path) as temporary:
         if (first := next(batches, None)) is None:
             raise no_documents(corpus)
-        batches = chain([first], batches)
-        if is_copy:  # by now the context knows the header
-            _COPIERS[format](latest_pass(corpus)[0], batches, added, temporary)
-        else:
+        batches, context = chain([first], batches), latest_pass(corpus)[0]  # It knows the header.
+        if not is_copy:
             converted.write(batches, added, format, temporary)
+        elif format in _FILE_COPIERS:
+            _FILE_COPIERS[format](context, batches, added, temporary)
+        else:
+            with temporary.open("wb") as file:
+                _SPAN_COPIERS[format](context, batches, added, file)
+
+
+def can_copy_parts(context: ReadContext, added: pl.Schema) -> bool:
+    """For a file that is cut, and that `will_copy`."""
+    return context.detected.format != "parquet" or frames.has_fixed_types(context, added)
+
+
+def copied_part(
+    part: Part, extend: Callable[[ReadContext, Batches], Iterable[pl.DataFrame]], added: pl.Schema
+) -> bytes:
+    """Its share of the output, for `write_parts`."""
+    format, file = part.settled["detected"].format, io.BytesIO()
+    context, batches = part.opened(
+        **KEPT_TO_EXTEND, keep_cells=True, keep_records=format in _NEED_RECORDS
+    )
+    _SPAN_COPIERS[format](context, extend(context, batches), added, file)
+    return file.getvalue()
+
+
+def write_parts(parts: Iterable[bytes], path: PathLike) -> None:
+    with atomic_file(path) as temporary, temporary.open("wb") as file:
+        if output_format(path) == "parquet":
+            row_groups.join_parquet(parts, file)
+        else:
+            file.writelines(parts)
 
 
 def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:
@@ -101,8 +137,7 @@ def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:
 
 
 def _extended(corpus: Corpus, extend: Extend, *, keep_records: bool) -> Batches:
-    read = partial(corpus.batches, keep_blank=True, keep_places=True)
-    return iter(extend(read(), read(keep_records=keep_records)))
+    return iter(extend(corpus.batches(**KEPT_TO_EXTEND, keep_records=keep_records)))
 
 
 def _is_copy(context: ReadContext, format: str, path: PathLike) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from polars.io.plugins import register_io_source
 from firth.corpus.columns.cells import is_list
 from firth.corpus.columns.keys import keys_of
 from firth.corpus.context import ReadContext
+from firth.corpus.formats.parquet import metadata_of
 from firth.corpus.writing.cells import given_type, in_place_of, present, typed_cells
 
 _ROWS_AT_ONCE = 20_000
@@ -42,19 +43,40 @@ def copy_parquet(
     waiting = path.with_suffix(".columns")
     try:
         with context.path.open("rb") as file:
-            metadata = pl.read_parquet_metadata(file)
-        # Those that list the columns' types would no longer be true.
-        metadata = {
-            key: own for key, own in metadata.items() if key not in ("ARROW:schema", "pandas")
-        }
-        with context.path.open("rb") as file:
             source = pl.scan_parquet(file)
             height = source.select(pl.len()).collect().item()
             write_parquet(_filled(_placed(batches, added), added, height), _given(added), waiting)
             both = _joined(source, pl.scan_parquet(waiting, glob=False), added)
-            _sink(both, path, metadata=metadata or None)
+            _sink(both, path, metadata=_metadata(context))
     finally:
         waiting.unlink(missing_ok=True)
+
+
+def copy_parquet_span(
+    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, file: BinaryIO
+) -> None:
+    """As a Parquet file of one row group."""
+    assert context.span
+    start, stop = context.span[:2]
+    columns = _aligned(_placed(batches, added), added, start, stop)
+    with context.file_errors(), context.path.open("rb") as source:
+        rows = pl.scan_parquet(source).slice(start, stop - start).collect()
+    both = _joined(rows.lazy(), columns.lazy(), added).collect().rechunk()
+    both.write_parquet(file, row_group_size=both.height, metadata=_metadata(context))
+
+
+def has_fixed_types(context: ReadContext, added: pl.Schema) -> bool:
+    """Whether every span of a Parquet file gets one schema. An Enum grows by what it is given."""
+    with context.file_errors(), context.path.open("rb") as file:
+        schema = pl.scan_parquet(file).collect_schema()
+    types = dict(zip(keys_of(schema), schema.values(), strict=True))
+    return not any("Enum" in str(types[key]) for key in present(added, schema).values())
+
+
+def _metadata(context: ReadContext) -> dict[str, str] | None:
+    """Those that list the columns' types would no longer be true."""
+    pairs = metadata_of(context).items()
+    return {key: own for key, own in pairs if key not in ("ARROW:schema", "pandas")} or None
 
 
 def write_parquet(parts: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) -> None:

@@ -1,13 +1,13 @@
 """Copy a CSV, TSV or JSON Lines file line by line, so that all that it held stays as it was."""
 
 import codecs
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -16,7 +16,7 @@ from firth.corpus.columns.fields import text_key
 from firth.corpus.columns.keys import keys_of
 from firth.corpus.context import ReadContext
 from firth.corpus.encoding import utf8_chunks
-from firth.corpus.lines import ends_lines_with_cr
+from firth.corpus.lines import ends_lines_with_cr, onward
 from firth.corpus.writing.cells import csv_cells, in_place_of, present, typed_cells
 
 _MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
@@ -24,7 +24,7 @@ _VALUES = json.JSONDecoder(strict=False, parse_int=str)
 
 
 def copy_table(
-    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, path: Path
+    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, file: BinaryIO
 ) -> None:
     layout, keys = context.layout, keys_of(context.layout.names)
     own = {name: keys.index(key) for name, key in present(added, layout.names).items()}
@@ -40,7 +40,7 @@ def copy_table(
         tails = cells(rows[new]).select((layout.delimiter + joined).cast(pl.Binary))
         return tails.to_series().to_list()
 
-    with _copying(context, path, for_excel=True) as copy:
+    with _copying(context, file, for_excel=True) as copy:
         table = _Table(context, copy, len(new))
         table.start(tails(pl.DataFrame({name: [name] for name in added}))[0])
         for batch in batches:
@@ -70,9 +70,12 @@ class _Table:
         self._cells = re.compile(b"%s(%s)" % (sign, cell), re.DOTALL).findall
 
     def start(self, names: bytes) -> None:
-        for number, cells in self._context.layout.header_rows.items():
-            body, end = self._copy.lines(number)
-            self._copy.write(self._evened(body, cells) + names + end)
+        context, copy = self._context, self._copy
+        if not context.is_at_start:  # The header is then read only to know its repeats.
+            copy = _Copy(_lines(onward(context, 0, 1)), io.BytesIO())
+        for number, cells in context.layout.header_rows.items():
+            body, end = copy.lines(number)
+            copy.write(self._evened(body, cells) + names + end)
             self._headers[_plainly(body)] = names
 
     def row(self, place: int) -> tuple[bytes, bytes]:
@@ -118,10 +121,10 @@ def _plainly(line: bytes) -> bytes:
 
 
 def copy_json_lines(
-    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, path: Path
+    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, file: BinaryIO
 ) -> None:
     key = ("{" + json.dumps(text_key(context.options)) + ":").encode()
-    with _copying(context, path, for_excel=False) as copy:
+    with _copying(context, file, for_excel=False) as copy:
         for batch in batches:
             # The context knows the fields of all the lines so far.
             own = present(added, context.layout.names)
@@ -158,8 +161,8 @@ def _with_members(opened: bytes, cells: dict[str, Any]) -> bytes:
 
 
 class _Copy:
-    def __init__(self, lines: Iterator[bytes], file: BinaryIO) -> None:
-        self._lines, self._file, self.done = lines, file, 0
+    def __init__(self, lines: Iterator[bytes], file: BinaryIO, done: int = 0) -> None:
+        self._lines, self._file, self.done = lines, file, done
         self.write = file.write
 
     def lines(self, first: int, count: int = 1) -> tuple[bytes, bytes]:
@@ -172,23 +175,34 @@ class _Copy:
 
 
 @contextmanager
-def _copying(context: ReadContext, path: Path, *, for_excel: bool) -> Iterator[_Copy]:
-    """The copy is UTF-8. Excel needs a mark to see that, if the file had one or was not UTF-8."""
+def _copying(context: ReadContext, file: BinaryIO, *, for_excel: bool) -> Iterator[_Copy]:
+    """The copy is UTF-8. With a span, it is of the lines of that span's rows."""
+    if for_excel and context.is_at_start and _needs_mark(context):
+        file.write(codecs.BOM_UTF8)
+    if span := context.span:
+        stop = span.end_line and span.end_line - span.first_line + span.overrun
+        lines = _lines(onward(context, span.start, span.first_line))
+        lines, done = islice(lines, span.taken, stop), span.first_line + span.taken - 1
+    else:
+        lines, done = _lines(context.preview()), 0
+    yield _Copy(lines, file, done)
+    file.writelines(lines)
+
+
+def _needs_mark(context: ReadContext) -> bool:
+    """Excel needs one to see that the copy is UTF-8, if the file had one or was not UTF-8."""
     source = context.preview()
-    marked = next(source.chunks(), b"").startswith(codecs.BOM_UTF8)
-    recoded = not all(map(bytes.isascii, utf8_chunks(source))) and (
-        source.detected.encoding != "utf-8"
-    )
-    lines = _lines(source)
-    with path.open("wb") as file:
-        file.write(codecs.BOM_UTF8 * (for_excel and (marked or recoded)))
-        yield _Copy(lines, file)
-        file.writelines(lines)
+    if next(source.chunks(), b"").startswith(codecs.BOM_UTF8):
+        return True
+    if context.span and context.detected.encoding == "utf-8":  # All its parts have been read.
+        return False
+    is_ascii = all(map(bytes.isascii, utf8_chunks(source)))
+    return not is_ascii and source.detected.encoding != "utf-8"
 
 
 def _lines(context: ReadContext) -> Iterator[bytes]:
     """Each with its own end, and numbered as `line_blocks` numbers them."""
-    unfinished, by_cr = b"", None
+    unfinished, by_cr = b"", False if context.span else None
     for chunk in utf8_chunks(context):
         if by_cr is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
             by_cr = ends_lines_with_cr(chunk.replace(b"\r\n", b"\n"))

@@ -7,13 +7,12 @@ and need not touch a token.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby, islice, tee
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, cast
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from firth.corpus import Corpus
@@ -25,7 +24,7 @@ from firth.counts.tokens.kernels import Ids, translated
 from firth.counts.tokens.parts import Keep, Renamed, Tokenised, Wanted
 from firth.counts.tokens.stream import TokenBlock, TokenStream, checksum_of, chunker_within
 from firth.runtime.cluster import Cluster
-from firth.runtime.parallel import Item, Kept
+from firth.runtime.parallel import Item
 from firth.runtime.progress import progress
 from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer
@@ -127,10 +126,7 @@ def _tokenised(
             yield from (done for _, done in map_pieces(cluster, tokenise, run))
             continue
         groups = _groups(batch.select("title", "text") for batch in run)
-        sent, again = tee(cluster.keep(pl.concat(group)) for group in groups)
-        for done in cluster.map(partial(_tokenise_kept, tokenise), sent):
-            next(again).discard()
-            yield done
+        yield from cluster.map(lambda group: tokenise(iter(group)), map(list, groups))
 
 
 def _groups(batches: Iterator[Item]) -> Iterator[Iterator[Item]]:
@@ -143,10 +139,6 @@ def _tokenise(
     chunker = chunker_within(tokenizer, workspace)
     found = (chunker.look_up(joined_text(batch, tokenizer)) for batch in batches)
     return Tokenised.of(found, chunker, keep)
-
-
-def _tokenise_kept(tokenise: Callable[[Batches], Tokenised], kept: Kept[pl.DataFrame]) -> Tokenised:
-    return tokenise(iter([kept.get()]))
 
 
 def _rewrite(new_ids: Callable[[], Ids], folder: Path, block: Renamed) -> SharedArray:

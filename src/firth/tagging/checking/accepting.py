@@ -10,16 +10,19 @@ import numpy as np
 import polars as pl
 
 from firth.arrays.dense import Doubles
+from firth.corpus.parts.batches import SharedBatch, shared
 from firth.errors import FirthError
+from firth.runtime.parallel import Pool
 from firth.runtime.printable import counted, percent_down
 from firth.tagging.checking.answers import tag_names
 from firth.tagging.checking.proof import Proof, prove
 from firth.tagging.checking.sample import Check
-from firth.tagging.deciding.acceptance import Rule, Verdicts
+from firth.tagging.deciding.acceptance import Rule
 from firth.tagging.deciding.applying import Applier
 from firth.tagging.deciding.outlook import Outlook
 from firth.tagging.deciding.scored import ScoredFile
-from firth.tagging.predictions import NO_WORDS, Predictions
+from firth.tagging.deciding.scoring import score
+from firth.tagging.predictions import Predictions
 
 
 class CheckedApplier(Applier):
@@ -37,10 +40,15 @@ class CheckedApplier(Applier):
         self._tag_names = [*tag_names(check.model.tags, check.corpus).values(), []]
         super().__init__(check.model, *settings, **named)
 
-    def extend(
-        self, first: Iterable[pl.DataFrame], again: Iterable[pl.DataFrame]
-    ) -> Iterator[pl.DataFrame]:
-        return super().extend(self._with_answers(first), self._with_answers(again))
+    def extend(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return super().extend(self._with_answers(batches))
+
+    def _first_reading(self) -> Iterator[SharedBatch]:
+        """The sample knows the rows by their numbers, so this process reads them."""
+        batches = (
+            each.drop("cells", strict=False) for each in self.corpus.batches(keep_blank=True)
+        )
+        return shared(self._executor, self._with_answers(batches))
 
     def _with_answers(self, batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """An answer counts as a decision on its row. `drawn` marks the sample."""
@@ -57,16 +65,15 @@ class CheckedApplier(Applier):
                 drawn=self._is_drawn[own],
             )
 
-    def _is_settled(self, batch: pl.DataFrame) -> pl.Series:
-        return super()._is_settled(batch) & ~batch["drawn"]
-
     def _rule(self, scored: ScoredFile) -> Rule:
         usual = super()._rule(scored)
         lowest = usual.least_chances[-1] if usual.estimates.judge.is_unchecked else 0.5
         widest = _with_threshold(usual, lowest)
         sure, wrong, done = [], [], 0
         truths = dict(self._drawn["row", "tags"].rows())
-        apart = self._scored(each.with_columns(drawn=True) for each in self._apart)
+        with Pool(1) as pool:  # It is a sample, and so is small.
+            others = shared(pool, (each.with_columns(drawn=True) for each in self._apart))
+            apart = score(pool, self._model, others, ScoredFile())
         for rows, _ in chain(scored, apart):
             levels = self._levels(widest, rows)
             sure.append(levels.max(axis=1))
@@ -96,16 +103,6 @@ class CheckedApplier(Applier):
         is_kept = np.array(list(map(bool, self._tag_names)))[columns]
         levels = np.minimum(verdicts.chances, verdicts.chances[:, :1])
         return np.asarray(levels * (verdicts.accepted & is_kept))
-
-    def _judged(
-        self, rule: Rule, batch: pl.DataFrame, rows: Predictions
-    ) -> tuple[Predictions, Verdicts]:
-        """A row of the sample that a person passed over is one to review."""
-        settled = super()._is_settled(batch).to_numpy()
-        rows = rows._replace(familiarity=np.where(settled, np.float32(NO_WORDS), rows.familiarity))
-        verdicts = rule(rows)
-        is_other = ~batch["drawn"].to_numpy()[:, None]
-        return rows, verdicts._replace(accepted=verdicts.accepted & is_other)
 
     def _conclude(self, rule: Rule, outlook: Outlook) -> str | None:
         result, (_, missed, reached, wrong) = self.result, self._proof

@@ -91,7 +91,7 @@ class Judge:
         self.model, self._usual = model, model.held_out.usual()
         self.is_unchecked = model.held_out.is_unchecked
         self.table = self._usual if self.is_unchecked else model.held_out.representative()
-        own = self._usual.predictions
+        self.none, own = model.tags.none, self._usual.predictions
         self.calibration = Calibration.fit(self.table, len(model.tags.names), model.tags.one_each)
         measures = self._familiarity(own)[own.familiarity >= 0]
         lowest = np.quantile(measures, _UNFAMILIAR_SHARE) if len(measures) else 0
@@ -110,6 +110,10 @@ class Judge:
         """The chances, with 0 in an unfamiliar row and for a score under 0.5."""
         is_likely = rows.logits[:, : chances.shape[1]] >= 0
         return np.asarray(chances * (is_likely & self.is_familiar(rows)[:, None]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker only calls a `Rule` that is set, which takes no model."""
+        return vars(self) | {"model": None}
 
     def _familiarity(self, rows: Predictions) -> NDArray[np.float32]:
         return rows.nearness if self.calibration.uses_nearness else rows.familiarity
@@ -142,6 +146,10 @@ class Estimates:
     @cached_property
     def of_held_out(self) -> Doubles:
         return self._acceptable(self.judge.table.predictions, in_file=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As the judge's."""
+        return {"judge": self.judge, "novelty": self.novelty}
 
     def _acceptable(self, rows: Predictions, in_file: bool) -> Doubles:
         chances = self.judge.calibration(rows) * self.familiar(rows, in_file)[:, None]
@@ -205,7 +213,7 @@ class Rule:
         reasons = np.select(list(holds.values()), list(holds), Reason.SURE)
         accepted = is_sure & (reasons == Reason.SURE)[:, None]
         # "No tag fits" stands alone.
-        is_none = tags == judge.model.tags.none
+        is_none = tags == judge.none
         accepted[:, 1:] &= ~is_none[:, 1:] & ~is_none[:, :1]
         rivals = rows.tags[np.arange(rows.height), 1 + vetoed.argmax(axis=1)]
         chances[accepted] *= self.borne_out

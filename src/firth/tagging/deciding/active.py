@@ -9,7 +9,7 @@ import polars as pl
 from firth.features.bags import Features
 from firth.features.neighbours import Nearest, NeighbourIndex, TfIdf
 from firth.features.passages import Texts
-from firth.tagging.deciding.applying import is_tagged
+from firth.tagging.deciding.scoring import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.ranking import map_slices
 from firth.tagging.suggestions import Suggestion

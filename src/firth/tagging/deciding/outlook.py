@@ -9,7 +9,6 @@ import numpy as np
 from firth.arrays.dense import Doubles
 from firth.tagging.deciding.acceptance import Verdicts
 from firth.tagging.deciding.protection import shares_of_tags
-from firth.tagging.method import TagSet
 from firth.tagging.predictions import Predictions
 
 _FEWEST_LOST = 5  # rows, for a warning; by hand
@@ -31,10 +30,9 @@ class TagOutlook(NamedTuple):
 class Outlook:
     """Running totals, whose size follows the tags."""
 
-    def __init__(self, tags: TagSet) -> None:
-        self._tags = tags
+    def __init__(self, tags: int) -> None:
         # For each tag: accepted, expected to be right, expected to be true, expected to be lost.
-        self._sums = np.zeros((4, len(tags.names)))
+        self.sums = np.zeros((4, tags))
 
     def add(self, rows: Predictions, verdicts: Verdicts) -> None:
         accepted = np.zeros(rows.tags.shape, np.bool_)
@@ -43,26 +41,28 @@ class Outlook:
         true = true * (rows.familiarity >= 0)[:, None]
         amounts = accepted, true * accepted, true, true * (accepted[:, :1] & ~accepted)
         filled = rows.tags >= 0
-        for sums, each in zip(self._sums, amounts, strict=True):
+        for sums, each in zip(self.sums, amounts, strict=True):
             sums += np.bincount(rows.tags[filled], each[filled], len(sums))
 
     @property
     def precision(self) -> float | None:
-        accepted, right = self._sums[:2].sum(axis=1).tolist()
+        accepted, right = self.sums[:2].sum(axis=1).tolist()
         return right / accepted if accepted else None
 
-    def mostly_lost(self) -> list[str]:
-        _, _, true, lost = self._sums
+    def mostly_lost(self, names: list[str]) -> list[str]:
+        _, _, true, lost = self.sums
         columns = np.flatnonzero((lost > true / 2) & (lost >= _FEWEST_LOST))
-        return [self._tags.names[column] for column in columns.tolist()]
+        return [names[column] for column in columns.tolist()]
 
-    def by_tag(self, renamed: Callable[[str], list[str]] | None) -> list[TagOutlook]:
+    def by_tag(
+        self, names: list[str], renamed: Callable[[str], list[str]] | None
+    ) -> list[TagOutlook]:
         """The tags that were accepted, or that at least one row should have; commonest first."""
-        merged: defaultdict[str, Doubles] = defaultdict(lambda: np.zeros(len(self._sums)))
-        for column in np.flatnonzero(self._sums[0] + self._sums[2] >= 1).tolist():
-            tag = self._tags.names[column]
+        merged: defaultdict[str, Doubles] = defaultdict(lambda: np.zeros(len(self.sums)))
+        for column in np.flatnonzero(self.sums[0] + self.sums[2] >= 1).tolist():
+            tag = names[column]
             for name in renamed(tag) if renamed else [tag]:
-                merged[name] += self._sums[:, column]
+                merged[name] += self.sums[:, column]
         found = [
             TagOutlook(tag, int(accepted), right / accepted if accepted else None, lost / true)
             for tag, sums in merged.items()

@@ -50,7 +50,7 @@ class AcceptanceTest:
 
     def _tested(self, rule: Rule) -> tuple[AcceptanceResult, np.ndarray]:
         """Also each tag's documents: accepted with it, rightly so, and accepted without it."""
-        outlook, documents = Outlook(self._model.tags), 0
+        outlook, documents = Outlook(len(self._model.tags.names)), 0
         counts = np.zeros((3, len(self._columns)), np.int64)
         for rows, arrays in self._file:
             verdicts, truth = rule(rows), Ragged(*arrays)

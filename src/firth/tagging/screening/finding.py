@@ -13,7 +13,7 @@ from firth.features.passages import Texts
 from firth.labels import Labels, display_names
 from firth.runtime.parallel import thread_count
 from firth.tagging.columns.choosing import quoted, to_learn
-from firth.tagging.deciding.applying import is_tagged
+from firth.tagging.deciding.scoring import is_tagged
 from firth.tagging.method import Model
 from firth.tagging.naming import id_among, lacking
 from firth.tagging.options import FindOptions

@@ -1,0 +1,66 @@
+"""Score the rows of a file that `apply` must decide, on threads or workers."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firth.features.passages import Texts
+from firth.runtime.parallel import Executor
+from firth.storage import pack_strings
+from firth.tagging.deciding.scored import ScoredFile, Scores
+from firth.tagging.method import Model
+from firth.tagging.options import SHOWN
+from firth.tagging.predictions import Predictions
+from firth.tagging.ranking import predict, rows_at_once
+
+if TYPE_CHECKING:
+    from firth.corpus.parts.batches import SharedBatch
+
+
+def is_tagged(batch: pl.DataFrame) -> pl.Series:
+    return (batch["tags"].list.len() > 0) & ~is_disputed(batch)
+
+
+def is_disputed(batch: pl.DataFrame) -> pl.Series:
+    return batch.get_column("disputed", default=batch["id"].clear(batch.height)).is_not_null()
+
+
+def hashes_of(batch: pl.DataFrame) -> NDArray[np.uint64]:
+    """They show whether the second reading has the same rows."""
+    return batch.select("title", "text", is_tagged(batch)).hash_rows().to_numpy()
+
+
+def score(
+    executor: Executor, model: Model, batches: "Iterable[SharedBatch]",
+    file: ScoredFile,
+) -> ScoredFile:  # fmt: skip
+    """Add each row to `file`, with the words for its first tag and its hash."""
+    from firth.corpus.parts.batches import map_batches  # A single suggestion needs no reader.
+
+    scored = partial(_scored, model)
+    for scores in map_batches(executor, scored, batches, _joined, rows=rows_at_once(SHOWN)):
+        file.add_kept(scores)
+    return file
+
+
+def _scored(model: Model, batch: pl.DataFrame) -> Scores:
+    """A row that has its tags needs no scores, unless it was `drawn` for a check."""
+    is_settled = is_tagged(batch) | is_disputed(batch)
+    is_settled &= ~batch.get_column("drawn", default=is_settled & False)
+    blanked = batch.select(
+        pl.when(is_settled).then(pl.lit("")).otherwise(name).alias(name)
+        for name in ("title", "text", "fields")
+        if name in batch
+    )
+    texts = Texts.of(blanked)
+    rows, words = predict(model, texts, model.rank(texts, SHOWN), words=True)
+    return rows, [pack_strings(words), hashes_of(batch)]
+
+
+def _joined(runs: Sequence[Scores]) -> Scores:
+    rows, others = zip(*runs, strict=True)
+    return Predictions.joined(rows), list(map(np.concatenate, zip(*others, strict=True)))
