@@ -1,11 +1,15 @@
 """Texts far longer than the training documents."""
 
+import tracemalloc
+import warnings
+
 import numpy as np
 import pytest
 
 from firth import Tagger
 from firth.arrays.ragged import Ragged
 from firth.features.passages import Texts
+from firth.runtime import twins
 
 TOPICS = [f"topic{number}" for number in range(24)]
 
@@ -72,3 +76,37 @@ def test_a_long_text_of_unknown_words_gets_nothing(tagger):
 
 def test_known_words_at_the_very_end_count(tagger):
     assert tagger.suggest("zzz qqq " * 1000 + "5x1 5x2 5x3 5x4")[0].tag == "topic5"
+
+
+def peak_of(call, *arguments):
+    tracemalloc.start()
+    try:
+        call(*arguments)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("call", ["apply", "explain"])
+def test_each_further_byte_of_a_long_text_costs_only_a_few(tagger, paper, call, monkeypatch):
+    """Small pieces and runs let a short text stand for one of many megabytes."""
+    monkeypatch.setattr("firth.text.tokenizer._PIECE", 2_000)
+    monkeypatch.setattr("firth.tagging.linear.sections._WORDS_AT_ONCE", 2_000)
+
+    def ask(text):
+        if call == "explain":
+            return tagger.suggest(text, k=1, explain=True)
+        with warnings.catch_warnings(action="ignore"):
+            return tagger.apply([{"text": text}])
+
+    twins.load_kernels()
+    ask(paper)
+    short, long = paper * 3, paper * 12
+    assert peak_of(ask, long) - peak_of(ask, short) < 8 * (len(long) - len(short))
+
+
+def test_pieces_and_runs_change_no_score_or_reason(tagger, paper, monkeypatch):
+    whole = tagger.suggest(paper, title="On 3x1", explain=True)
+    monkeypatch.setattr("firth.text.tokenizer._PIECE", 300)
+    monkeypatch.setattr("firth.tagging.linear.sections._WORDS_AT_ONCE", 200)
+    assert tagger.suggest(paper, title="On 3x1", explain=True) == whole

@@ -1,4 +1,5 @@
 import re
+from unittest.mock import patch
 
 import polars as pl
 import pytest
@@ -153,3 +154,13 @@ def test_half_a_character_separates_words(options):
     tokenizer, text = Tokenizer(**options), "caf\udce9 thé"
     assert tokenizer.words(text) == ["caf", "thé"]
     assert tokenizer.spans(text) == [("caf", 0, 3), ("thé", 5, 8)]
+
+
+@given(tokenizers, st.lists(st.lists(texts, max_size=4).map(" ".join), max_size=3))
+def test_a_text_in_pieces_has_the_words_and_places_that_it_has_whole(tokenizer, documents):
+    words, spans = ([*map(split, documents)] for split in (tokenizer.words, tokenizer.spans))
+    with patch("firth.text.tokenizer._PIECE", 3):
+        tokens = tokenize(tokenizer, documents)
+        assert [tokenizer.spans(text) for text in documents] == spans
+    rows = map(tokens.ragged.row, range(len(tokens)))
+    assert [[tokens.words[id] for id in row] for row in rows] == words

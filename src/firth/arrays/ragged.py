@@ -1,6 +1,6 @@
 """The ragged array: rows of unequal length, held end to end in one flat array."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -71,6 +71,13 @@ class Ragged(NamedTuple):
         """The same rows, with only the values that are marked."""
         places = np.flatnonzero(kept)
         return Ragged(places.searchsorted(self.starts), self.values.take(places))
+
+    def replaced(self, rows: Mapping[int, NDArray[Any]]) -> "Ragged":
+        """With other values in these rows."""
+        if not rows:
+            return self
+        parts = [rows.get(row, self.row(row)) for row in range(self.height)]
+        return Ragged.of_lengths(list(map(len, parts)), np.concatenate(parts))
 
 
 def starts_of(lengths: ArrayLike) -> NDArray[np.int64]:

@@ -42,7 +42,10 @@ class Features(NamedTuple):
 
     @classmethod
     def read(cls, tokenizer: Tokenizer, texts: Texts) -> "Features":
-        passages = Passages.read(tokenizer, texts)
+        return cls.of(texts, Passages.read(tokenizer, texts))
+
+    @classmethod
+    def of(cls, texts: Texts, passages: Passages) -> "Features":
         bags = bags_of(passages)
         if any(texts.fields):
             bags = bags.beside(_field_bags(texts.fields), 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Ragged
+from firth.arrays.ragged import Integers, Ragged
 from firth.text import Tokenizer, tokenize
 
 if TYPE_CHECKING:
@@ -86,6 +86,15 @@ class Passages(NamedTuple):
         leads = np.minimum(np.where(marked, marked, _GUESSED_LEAD), lengths)
         forms = np.where(leads == lengths, Form.SHORT, np.where(marked, Form.TITLED, Form.UNTITLED))
         return cls(tokens.words, ids, titles, leads, forms)
+
+    def without_repeats(self, documents: Integers) -> "Passages":
+        """After their leads, these documents have each of their words once, in no order."""
+        rows = {row: self.ids.row(row) for row in documents.tolist()}
+        once = {
+            row: np.append(ids[: self.lead_lengths[row]], np.unique(ids))
+            for row, ids in rows.items()
+        }
+        return self._replace(ids=self.ids.replaced(once))
 
     def in_form(self, form: Form) -> Texts:
         """The same words as another caller might send them."""

@@ -6,6 +6,7 @@ They are left for `re` to compile on first use, since that is slow and most text
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import unescape
 from html.entities import html5
@@ -62,6 +63,11 @@ MAY_HOLD_LATEX = r"[$\\]"
 def without_html(text: str) -> str:
     """Drop known elements, comments, scripts and styles, and spell out known entities."""
     return re.sub(_HTML, _replacement, text) if "<" in text or "&" in text else text
+
+
+def html_places(text: str) -> Iterator[tuple[int, int]]:
+    """Where all that `without_html` may replace starts and ends."""
+    return (match.span() for match in re.finditer(_HTML, text))
 
 
 def with_paragraph_marks(text: str) -> str:

@@ -2,13 +2,15 @@
 
 import re
 import runpy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
+from itertools import chain, groupby, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
+from firth.arrays.ragged import Ragged
 from firth.errors import (
     FirthError,
     check_bool,
@@ -37,7 +39,7 @@ from firth.text.rules import (
     with_plain_joiners,
     without_variants,
 )
-from firth.text.tokens import Tokens, distinct
+from firth.text.tokens import Lexicon, Tokens, distinct
 
 # Imported where it is used: asking vectors or counts about a word never needs it.
 if TYPE_CHECKING:
@@ -47,6 +49,9 @@ Rules = Literal["words", "whitespace"]
 # Below this, the fixed cost of the calls to Polars outweighs a loop in Python.
 _FEW_TEXTS = 4
 _FEW_CHARACTERS = 20_000
+# Splitting a text takes up to 50 bytes a character, so a longer one is split in pieces.
+_PIECE = 200_000
+_REMEMBERED_TOKENS = 50_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Stored only when set, so that an earlier release can open every file that doesn't use them.
 _KEEPING = ("keep_case", "keep_hyphens", "keep_apostrophes")
@@ -121,23 +126,39 @@ class Tokenizer:
     def words(self, text: str) -> list[str]:
         """Return the words of `text`, in order."""
         check_string("text", text)
-        if self.rules == "words":
-            text = markup.without_html(text)
-        if not self.latex:
-            text = markup.without_latex(text)
+        text = self._without_markup(text)
         if text.isascii() and not (self.stop_words or self.min_letters):
             return self._raw_tokens(text.lower() if self._folds else text)
         return [word for token in self._raw_tokens(text) for word in self._words_of(token)]
 
     def spans(self, text: str) -> list[Span]:
         """Return the same words as `words`, each with its place in `text`."""
-        check_string("text", text)
-        plain = markup.without_html(text) if self.rules == "words" else text
-        places = markup.Places.of(text) if plain != text else None
-        if not self.latex:
-            plain = markup.blank_latex(plain)
-        spans = plain_spans(self, plain)
-        return [Span(word, *places.original(*at)) for word, *at in spans] if places else spans
+        return list(each_span(self, check_string("text", text)))
+
+    def _without_markup(self, text: str) -> str:
+        if self.rules == "words":
+            text = markup.without_html(text)
+        return text if self.latex else markup.without_latex(text)
+
+    def _pieces(
+        self, text: str, whole: Iterable[tuple[int, int]] = ()
+    ) -> Iterator[tuple[int, str]]:
+        """A text cut between words, but never inside `whole`; each piece after where it starts."""
+        gap, start = re.compile("[ \t\n,.。，]" if self.rules == "words" else "[ \t\n]"), 0
+        if len(text) > _PIECE:
+            free_from = 0
+            for free_to, end in chain(whole, [(len(text), 0)]):
+                while found := gap.search(text, max(start + _PIECE, free_from), free_to):
+                    yield start, text[start : found.end()]
+                    start = found.end()
+                free_from = end
+        yield start, text[start:]
+
+    def _marked_pieces(self, text: str) -> Iterator[tuple[int, str]]:
+        """Those of a text with its markup, which spares a whole copy without."""
+        if not self.latex:  # where a formula ends is known only once the HTML is gone
+            return iter([(0, text)])
+        return self._pieces(text, markup.html_places(text))
 
     @property
     def _folds(self) -> bool:
@@ -203,6 +224,8 @@ _SCANNED = {
 
 def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
     """The words of many texts at once. Most of the work runs without the interpreter's lock."""
+    if isinstance(texts, Sequence) and max(map(len, texts), default=0) > _PIECE:
+        return _tokenize_with_long(tokenizer, texts)
     can_scan = tokenizer in _SCANNED and isinstance(texts, Sequence)
     if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
         return _tokenize_by_pattern(tokenizer, texts)
@@ -226,6 +249,27 @@ def _tokenize_stretches(tokenizer: Tokenizer, texts: list[str]) -> Tokens:
     import polars as pl
 
     return tokenize_plain(tokenizer, pl.Series([_SURROGATE.sub(" ", text) for text in texts]))
+
+
+def _tokenize_with_long(tokenizer: Tokenizer, texts: Sequence[str]) -> Tokens:
+    lexicon, parts = Lexicon(), []
+    words_of = lru_cache(_REMEMBERED_TOKENS)(tokenizer._words_of)
+    for are_long, run in groupby(texts, lambda text: len(text) > _PIECE):
+        if not are_long:
+            short = tokenize(tokenizer, list(run))
+            parts.append(short.ragged.mapped(lexicon.add(short.words)))
+            continue
+        for text in run:
+            plain = (tokenizer._without_markup(part) for _, part in tokenizer._marked_pieces(text))
+            tokens = (
+                tokenizer._raw_tokens(piece)
+                for part in plain
+                for _, piece in tokenizer._pieces(part)
+            )
+            ids = lexicon.add(chain.from_iterable(map(words_of, chain.from_iterable(tokens))))
+            parts.append(Ragged.of_lengths([len(ids)], ids))
+    offsets, ids = Ragged.joined(parts)
+    return Tokens(lexicon.words, ids, offsets)
 
 
 def _tokenize_by_pattern(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
@@ -317,15 +361,32 @@ def without_markup(tokenizer: Tokenizer, texts: "pl.Series") -> "pl.Series":
     return texts
 
 
+def each_span(tokenizer: Tokenizer, text: str) -> Iterator[Span]:
+    """`Tokenizer.spans`, one at a time."""
+    for first, part in tokenizer._marked_pieces(text):
+        plain = markup.without_html(part) if tokenizer.rules == "words" else part
+        places = markup.Places.of(part) if plain != part else None
+        plain = plain if tokenizer.latex else markup.blank_latex(plain)
+        for word, start, end in _each_plain_span(tokenizer, plain):
+            if places:
+                start, end = places.original(start, end)
+            yield Span(word, first + start, first + end)
+
+
 def plain_spans(tokenizer: Tokenizer, text: str) -> list[Span]:
     """The words of a text whose markup is gone, with their places."""
-    spans, end = [], 0
-    for token in tokenizer._raw_tokens(text):
-        start = text.index(token, end)
-        end = start + len(token)
-        for word, first, last in tokenizer._spans_of(token):
-            spans.append(Span(word, start + first, start + last))
-    return spans
+    return list(starmap(Span, _each_plain_span(tokenizer, text)))
+
+
+def _each_plain_span(tokenizer: Tokenizer, text: str) -> Iterator[tuple[str, int, int]]:
+    for end, piece in tokenizer._pieces(text):
+        tokens = tokenizer._raw_tokens(piece)
+        spans = {token: tokenizer._spans_of(token) for token in set(tokens)}
+        for token in tokens:
+            start = text.index(token, end)
+            end = start + len(token)
+            for word, first, last in spans[token]:
+                yield word, start + first, start + last
 
 
 def tokenize_plain(tokenizer: Tokenizer, texts: "pl.Series") -> Tokens:

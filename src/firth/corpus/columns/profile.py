@@ -13,6 +13,7 @@ from firth.corpus.columns.keys import Key, Nested, Record, parsed
 
 _DEEPEST = 2
 _LETTERS_READ = 2_000  # of each cell
+_LETTERS_KEPT = 100_000
 # Chinese, Japanese and Thai have no spaces, and about two characters to a word.
 _TOKEN = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|\S+")
 _LIST_SIGN = re.compile(r"[;|]")
@@ -72,6 +73,20 @@ class Column:
 
 
 Profile = dict[Key, Column]
+
+
+def abridged(sample: Sequence[Record]) -> list[Record]:
+    """With only the start of any very long text, which a profile would copy several times."""
+
+    def is_long(cell: Any) -> bool:
+        return isinstance(cell, str) and len(cell) > _LETTERS_KEPT and parsed(cell) is cell
+
+    return [
+        {key: cell[:_LETTERS_KEPT] if is_long(cell) else cell for key, cell in record.items()}
+        if any(map(is_long, record.values()))
+        else record
+        for record in sample
+    ]
 
 
 def profile_of(keys: Iterable[Key], sample: Sequence[Record]) -> Profile:

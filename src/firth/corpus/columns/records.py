@@ -30,7 +30,7 @@ from firth.corpus.columns.keys import (
     name_of,
     root_of,
 )
-from firth.corpus.columns.profile import profile_of
+from firth.corpus.columns.profile import abridged, profile_of
 from firth.corpus.columns.remembered import recall
 from firth.corpus.columns.tag_column import TagColumn
 from firth.corpus.columns.verdicts import accepted_only
@@ -91,6 +91,7 @@ def settle_fields(context: ReadContext, keys: list[Key], sample: Sequence[Record
     A table calls this before it gives any record, so that it can leave out the other columns.
     """
     recall(context, keys)
+    sample = abridged(sample)
     context.fields = choose_fields(context, keys, sample)
     context.keys, context.sample = keys, sample
     return needed_keys(context)
@@ -230,7 +231,7 @@ class _RecordReader:
         if new:
             self.names |= dict.fromkeys(new)
             having = [record for record in records if not record.keys().isdisjoint(new)]
-            chosen = choose_fields(context, list(self.names), having[:SAMPLE])
+            chosen = choose_fields(context, list(self.names), abridged(having[:SAMPLE]))
             taken = set(chain(*context.fields.values()))
             context.fields |= {
                 role: keys

@@ -39,7 +39,8 @@ def _blocks(context: ReadContext) -> RecordBlocks:
         except orjson.JSONDecodeError:
             records = []
         if set(map(type, records)) == {dict}:
-            yield range(first, first + len(lines)), records
+            lines.clear()
+            yield range(first, first + len(records)), records
         else:
             texts = ((n, decoded(context, n, line)) for n, line in enumerate(lines, first))
             rows = ((number, text) for number, text in texts if text is not None)

@@ -96,9 +96,10 @@ class LinearModel:
     def rank(self, texts: Texts, k: int, asked: Ragged | None = None) -> Ranking:
         self._usage.add(texts.bodies)
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
-        features = Features.read(self.tokenizer, texts)
-        if not (are_long := self._are_long(features.passages)).any():
-            return self._ranking(features, k, asked)
+        passages = Passages.read(self.tokenizer, texts)
+        if not (are_long := self._are_long(passages)).any():
+            return self._ranking(Features.of(texts, passages), k, asked)
+        del passages
         short = [text * (not long) for text, long in zip(texts.bodies, are_long, strict=True)]
         ranking = self._rank_whole("", texts._replace(bodies=short), k, asked)
         for row in np.flatnonzero(are_long).tolist():
@@ -123,8 +124,10 @@ class LinearModel:
     def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         passages = Passages.read(self.tokenizer, texts)
+        long = np.flatnonzero(self._are_long(passages))
+        passages = passages.without_repeats(long)
         familiar, known_words = familiarity(self.first_stage.ngrams, passages)
-        familiar[self._are_long(passages)] = TOO_LONG
+        familiar[long] = TOO_LONG
         words = [] if columns is None else strongest_words(self.first_stage, passages, columns)
         return Summary(familiar, known_words, words)
 

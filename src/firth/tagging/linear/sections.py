@@ -5,7 +5,6 @@ A tag's score is a weighted mean of its scores in the sections. Early sections w
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from firth.features.passages import Texts
 from firth.tagging.calibration import logit
 from firth.tagging.method import Evidence, Explanation, Place, Ranking
 from firth.text import Tokenizer
+from firth.text.tokenizer import each_span
 
 # These were tuned on parts of the train splits of tibsid and mathse: trained on titles, and
 # tested on abstracts, alone and joined by the dozen.
@@ -31,7 +31,7 @@ DEPTH = 16
 _FEWEST_WORDS = 20
 _TITLE_WORDS = 40  # documents up to this long are taken to have been titles
 _EXPLAINED = 6  # an explanation draws on this many sections for each tag
-_AT_ONCE = 512
+_WORDS_AT_ONCE = 20_000
 
 
 class Section(NamedTuple):
@@ -41,12 +41,48 @@ class Section(NamedTuple):
     """Where it starts in the whole document."""
 
 
+@dataclass(frozen=True)
+class _Cut:
+    """A document's sections, each made when it is wanted."""
+
+    title: str
+    text: str
+    cuts: Integers
+    as_titles: bool
+    """Where the training documents were titles, so is each section."""
+    title_apart: bool
+    """Whether the title is a section of its own."""
+
+    def __len__(self) -> int:
+        return len(self.cuts) - 1 + self.title_apart
+
+    def __getitem__(self, number: int) -> Section:
+        if (at := number - self.title_apart) < 0:
+            return Section(self.title, "", Place("title", 0, len(self.title)))
+        start, end = self.cuts[at : at + 2].tolist()
+        piece, place = self.text[start:end], Place("text", start, end)
+        if self.as_titles:
+            return Section(piece, "", place)
+        return Section("" if number else self.title, piece, place)
+
+    def texts(self, first: int, count: int) -> Texts:
+        titles, texts, _ = zip(
+            *map(self.__getitem__, range(len(self))[first:][:count]), strict=True
+        )
+        return Texts(titles, texts)
+
+
 class _Votes(NamedTuple):
-    """What each section adds to the mean for each tag that it speaks for."""
+    """What each of some sections adds to the mean for each tag that it speaks for."""
 
     sections: Integers
     columns: Integers
+    """Sections × tags, as is `amounts`."""
     amounts: Doubles
+
+    def for_tag(self, column: int) -> tuple[Integers, Doubles]:
+        rows, places = np.nonzero(self.columns == column)
+        return self.sections[rows], self.amounts[rows, places]
 
 
 @dataclass(frozen=True)
@@ -66,8 +102,11 @@ class Sections:
         """For one document."""
         sections = self._cut(title, text)
         votes, known = self._votes(sections, k, asked)
-        columns, places = np.unique(votes.columns, return_inverse=True)
-        scores = _score(np.bincount(places, votes.amounts), len(sections))
+        columns = votes[0].columns[0]
+        means = np.zeros(len(columns))
+        for run in votes:
+            np.add.at(means, columns.searchsorted(run.columns), run.amounts)
+        scores = _score(means, len(sections))
         best = np.argsort(-scores, kind="stable")[None, :k]
         return Ranking.of(
             columns[best].astype(np.int32),
@@ -84,13 +123,14 @@ class Sections:
         votes, _ = self._votes(sections, 1, np.array(columns, np.int32))
         results = []
         for column in columns:
-            own = np.flatnonzero(votes.columns == column)
-            best = own[np.argsort(-votes.amounts[own], kind="stable")[:_EXPLAINED]]
-            shares = votes.amounts[best] / votes.amounts[best].sum()
-            chosen = [sections[at] for at in votes.sections[best].tolist()]
+            parts = zip(*(run.for_tag(column) for run in votes), strict=True)
+            voters, amounts = map(np.concatenate, parts)
+            best = np.argsort(-amounts, kind="stable")[:_EXPLAINED]
+            shares = amounts[best] / amounts[best].sum()
+            chosen = [sections[at] for at in voters[best].tolist()]
             found = [self.explain(each.title, each.text, [column])[0] for each in chosen]
             bias, evidence = _mean(found, chosen, shares.tolist())
-            whole = float(logit(_score(votes.amounts[own].sum(keepdims=True), len(sections)))[0])
+            whole = float(logit(_score(amounts.sum(keepdims=True), len(sections)))[0])
             rest = whole - bias - sum(part.weight for part in evidence)
             others = Evidence(f"the mean over {len(sections):,} sections", rest, kind="sections")
             results.append(Explanation(bias, [*evidence, others]))
@@ -100,34 +140,30 @@ class Sections:
     def _size(self) -> int:
         return max(self.length, _FEWEST_WORDS)
 
-    def _cut(self, title: str, text: str) -> list[Section]:
-        """Where the training documents were titles, so is each section, and the title is one."""
-        starts = [span.start for span in self.tokenizer.spans(text)]
+    def _cut(self, title: str, text: str) -> _Cut:
+        starts = np.fromiter((span.start for span in each_span(self.tokenizer, text)), np.uint32)
         count = max(round(len(starts) / self._size), 1)
-        cuts = [0, *(starts[at * len(starts) // count] for at in range(1, count)), len(text)]
-        pieces = [(text[start:end], Place("text", start, end)) for start, end in pairwise(cuts)]
-        if self.length > _TITLE_WORDS:
-            titles = [title] + [""] * (count - 1)
-            return [Section(each, *piece) for each, piece in zip(titles, pieces, strict=True)]
-        own = [(title, Place("title", 0, len(title)))] if self.tokenizer.words(title) else []
-        return [Section(piece, "", place) for piece, place in own + pieces]
-
-    def _votes(self, sections: list[Section], k: int, asked: Integers) -> tuple[_Votes, bool]:
-        """The first section speaks for every tag, so that each has a score."""
-        texts = Texts([each.title for each in sections], [each.text for each in sections])
-        runs = (
-            range(at, min(at + _AT_ONCE, len(sections))) for at in range(0, len(sections), _AT_ONCE)
+        cuts = np.concatenate(
+            [[0], starts[np.arange(1, count) * len(starts) // count], [len(text)]]
         )
-        found = [self.rank(texts.take(run), DEPTH, None) for run in runs]
-        columns, _, scores, known, *_ = map(np.concatenate, zip(*found, strict=True))
-        later = np.flatnonzero(known[1:]) + 1
-        best = self.rank(texts.take([0]), k, None).columns
-        wanted = np.unique(np.concatenate([best, columns[later], asked], axis=None))
-        first = self.rank(texts.take([0]), 1, Ragged.of_rows(wanted[None].astype(np.int32))).asked
-        numbers = np.append(np.zeros(len(wanted), np.intp), later.repeat(columns.shape[1]))
+        as_titles = self.length <= _TITLE_WORDS
+        return _Cut(title, text, cuts, as_titles, as_titles and bool(self.tokenizer.words(title)))
+
+    def _votes(self, sections: _Cut, k: int, asked: Integers) -> tuple[list[_Votes], bool]:
+        """The first run is the first section. It speaks for every tag, so that each has a score."""
         weights = LEAST_WEIGHT + 1 / np.arange(1, len(sections) + 1)
-        amounts = np.append(first, scores[later]) * weights[numbers] / weights.sum()
-        return _Votes(numbers, np.append(wanted, columns[later]), amounts), bool(known.any())
+        total, step, opening = weights.sum(), _WORDS_AT_ONCE // self._size + 1, sections.texts(0, 1)
+        best, later = self.rank(opening, k, None), []
+        wanted = np.union1d(best.columns, asked).astype(np.int32)
+        for start in range(1, len(sections), step):
+            found = self.rank(sections.texts(start, step), DEPTH, None)
+            numbers = start + np.flatnonzero(found.known)
+            amounts = found.scores[found.known] * weights[numbers, None] / total
+            later.append(_Votes(numbers, found.columns[found.known], amounts))
+            wanted = np.union1d(wanted, later[-1].columns)
+        scores = self.rank(opening, 1, Ragged.of_rows(wanted[None])).asked
+        first = _Votes(np.zeros(1, np.intp), wanted[None], scores[None] * weights[0] / total)
+        return [first, *later], bool(best.known[0]) or any(len(run.sections) for run in later)
 
 
 def _score(means: NDArray[Any], sections: int) -> Doubles:

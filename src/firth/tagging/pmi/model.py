@@ -32,6 +32,7 @@ from firth.text import Tokenizer, tokenize
 from firth.text.turkish import respelled
 
 SAMPLE_SIZE = 2_000
+_MANY_WORDS = 10_000  # a longer text loses its repeats first, which saves memory
 _HASHED_CHARACTERS = 400
 _STEP = 2.0**-36
 
@@ -200,7 +201,9 @@ def distinct_words(
 ) -> tuple[list[str], Ragged]:
     """Each document's distinct words as rising ids: those of `index`, or else of the list."""
     tokens = tokenize(tokenizer, [*texts.titles, *texts.bodies])
-    documents, ids = tokens.ragged.rows.astype(np.int64) % len(texts.titles), tokens.ids
+    long = np.flatnonzero(tokens.ragged.lengths > _MANY_WORDS).tolist()
+    held = tokens.ragged.replaced({row: np.unique(tokens.ragged.row(row)) for row in long})
+    documents, ids = held.rows.astype(np.int64) % len(texts.titles), held.values
     if index is not None:
         ids = np.array([index.get(word, -1) for word in tokens.words], np.int32)[ids]
         documents, ids = documents[ids >= 0], ids[ids >= 0]
