@@ -240,3 +240,15 @@ def test_an_update_keeps_the_words_that_only_a_labels_name_has(tmp_path):
     before = Tagger.train(TAGGED, labels=labels)
     for each in (before, before.update(OTHERS[:50])):
         assert each.suggest("zither", k=1, threshold=0)[0].tag == "t9"
+
+
+def test_workers_read_and_encode_a_file_to_the_same_bytes(encoder, tmp_path, running, monkeypatch):
+    """Its rows have no ids, and some of its parts have no tagged row."""
+    file = write_jsonl(tmp_path / "sheet.jsonl", [*TAGGED, *untagged(OTHERS[:300]), TAGGED[0]])
+    options = {"encoder": encoder, "holdout": 0.1, "quote_documents": True}
+    whole = stored(Tagger.train(file, **options), tmp_path)
+    monkeypatch.setattr("firth.corpus.parts.spans.FEWEST_BYTES", 2000)
+    monkeypatch.setattr("firth.corpus.parts.spans.PART_BYTES", 5000)
+    assert stored(Tagger.train(file, **options), tmp_path) == whole
+    spread = Tagger.train(file, cluster=running[0], tmp=tmp_path, **options)
+    assert stored(spread, tmp_path) == whole

@@ -290,4 +290,4 @@ def _kth_highest(values: Array, k: int) -> tuple[Any, int]:
             value = values[at]
             values[kept] = value
             kept += np.uint64(value > pivot if is_above else value < pivot)
-        size, k = np.int64(kept), k if is_above else k - (size - below)
+        size, k = int(np.int64(kept)), k if is_above else k - (size - below)

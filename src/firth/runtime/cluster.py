@@ -88,8 +88,11 @@ def _run(
 def _beside_others(function: Callable[[], Result]) -> Result:
     """Dask gives a worker its next task early, and that one must not wait for this."""
     from distributed import secede
+    from threadpoolctl import threadpool_limits
 
     secede()
+    # For good, as Dask's nanny does it: the end of one call must not free BLAS for another.
+    threadpool_limits(1)
     return function()
 
 

@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import Any, Generic
@@ -43,12 +45,9 @@ class SharedFolder:
         return _handle(file, self.owner)
 
     def parcel(self, value: Value) -> "Parcel[Value]":
-        """Dask brings cloudpickle, which takes closures too."""
-        import cloudpickle  # type: ignore[import-untyped]
-
         buffers: list[pickle.PickleBuffer] = []
-        pickled = cloudpickle.dumps(value, 5, buffer_callback=buffers.append)
-        parts = [memoryview(pickled), *(each.raw() for each in buffers)]
+        _pickler()(pickled := BytesIO(), 5, buffers.append).dump(value)
+        parts = [pickled.getbuffer(), *(each.raw() for each in buffers)]
         sizes = np.array(list(map(len, parts)))
         starts = starts_of(sizes + -sizes % _ALIGNMENT)
         padded = (each for part in parts for each in (part, bytes(-len(part) % _ALIGNMENT)))
@@ -58,6 +57,21 @@ class SharedFolder:
         with writing_in(self.path), file.open("wb") as opened:
             opened.writelines(padded)
         return Parcel(_handle(file, self.owner), starts[:-1].tolist(), sizes.tolist())
+
+
+@cache
+def _pickler() -> Any:
+    """Dask brings cloudpickle, which takes closures too."""
+    import cloudpickle  # type: ignore[import-untyped]
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> Any:
+            # NumPy would make a copy of the type, with which `add.at` takes ten times as long.
+            if isinstance(value, np.dtype) and value.isbuiltin == 1:
+                return np.dtype, (value.char,)
+            return super().reducer_override(value)
+
+    return Pickler
 
 
 @dataclass(frozen=True)

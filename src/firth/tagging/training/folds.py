@@ -17,6 +17,7 @@ from firth.tagging.linear.curves import FormCurves, Judged
 from firth.tagging.linear.first_stage import FirstStage
 from firth.tagging.linear.fitting.scaling import scale
 from firth.tagging.linear.fitting.weights import fit_weights
+from firth.tagging.linear.summary import familiarity
 from firth.tagging.predictions import Origin
 from firth.tagging.training.warm_start import WarmStart
 from firth.tagging.training_set import NGramCounts, TrainingSet
@@ -45,6 +46,8 @@ class Piece(NamedTuple):
     rewritten: bool
     truth: Ragged
     weights: NDArray[np.float32]
+    familiar: tuple[NDArray[np.float32], Ragged] | None
+    """Their `familiarity`, unless they are rewritten."""
 
 
 class Fit(NamedTuple):
@@ -92,7 +95,7 @@ def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurv
 
 
 def _judged(stage: FirstStage, piece: Piece) -> Judged:
-    features, _, rewritten, truth, weights = piece
+    features, _, rewritten, truth, weights, _ = piece
     best, forms = stage.margins(features.matrix, _JUDGED_DEPTH), features.passages.forms
     right = truth.find(Ragged.of_rows(best.columns)).reshape(best.columns.shape) >= 0
     return Judged(best.values, right, forms, np.full(len(forms), rewritten), weights)
@@ -147,7 +150,8 @@ def _pieces(tokenizer: Tokenizer, stage: FirstStage, held: _Held) -> list[Piece]
     def piece(features: Features, rows: Integers, *, rewritten: bool) -> Piece:
         features = features._replace(matrix=stage.rows(features.bags).matrix)
         truth = held.truth.take(rows)
-        return Piece(features, held.places[rows], rewritten, truth, held.weights[rows])
+        familiar = None if rewritten else familiarity(stage.ngrams, features.passages)
+        return Piece(features, held.places[rows], rewritten, truth, held.weights[rows], familiar)
 
     given = Features.read(tokenizer, held.texts.get())
     pieces = [piece(given, np.arange(len(held.places)), rewritten=False)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from firth.tagging.learned import Fingerprints
 from firth.tagging.linear.model import LinearModel
@@ -21,7 +22,8 @@ def train(
 ) -> LinearModel:
     start, setup = warm_start(earlier, setup) if earlier else (WarmStart(), setup)
     setup.workspace.without(0, "The model", "use fewer documents")
-    with opened(setup) as setup:
+    # Steps that run side by side each hold BLAS to one thread, and the first to end would free it.
+    with threadpool_limits(1), opened(setup) as setup:
         data = read_training_set(batches, start, setup)
         sources = prepare_sources(data, start)  # first, while the documents' bags are at hand
 

@@ -1,6 +1,6 @@
 """Fit the second stage on held-out documents, and record how the whole model does on those."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from firth.runtime.workspace import release_freed_memory
 from firth.tagging.linear.curves import FormCurves
 from firth.tagging.linear.first_stage import FirstStage
 from firth.tagging.linear.model import shortlist
-from firth.tagging.linear.summary import familiarity
 from firth.tagging.method import TagSet
 from firth.tagging.options import SHOWN
 from firth.tagging.predictions import HeldOutTable, Predictions
@@ -65,21 +64,31 @@ def fit_stages(
     if data.setup.distil:
         prepared = {kind: fit for kind, fit in prepared.items() if kind not in ENCODER_KINDS}
         data = replace(data, encoded=None)
+    of_folds = [_started(data, prepared, fit) for fit in fits]
     curves = fit_curves(data, fits, start)
-    second, held_out = fit_second_stage(data, start, prepared, fits, final, curves)
+    second, held_out = fit_second_stage(data, start, prepared, fits, of_folds, final, curves)
     return Stages(replace(final.stage, curves=curves), second, held_out)
 
 
 def fitted_sources(prepared: Prepared, kinds: list[str], fit: Fit) -> list[Source]:
+    return _sources(prepared, kinds, Fold(fit.held, fit.stage.ngrams, fit.tf_idf, []))
+
+
+def _started(data: TrainingSet, prepared: Prepared, fit: Fit) -> Callable[[], list[Source]]:
+    """Fit all the sources beside the next steps."""
     fold = Fold(fit.held, fit.stage.ngrams, fit.tf_idf, [])
+    return data.executor.start(partial(_sources, prepared, list(prepared), fold))
+
+
+def _sources(prepared: Prepared, kinds: list[str], fold: Fold) -> list[Source]:
     for kind in kinds:
         fold.sources.append(prepared[kind](fold))
     return fold.sources
 
 
 def fit_second_stage(
-    data: TrainingSet, start: WarmStart, prepared: Prepared, fits: list[Fit], final: Fit,
-    curves: FormCurves,
+    data: TrainingSet, start: WarmStart, prepared: Prepared, fits: list[Fit],
+    of_folds: list[Callable[[], list[Source]]], final: Fit, curves: FormCurves,
 ) -> tuple[SecondStage | None, HeldOutTable]:  # fmt: skip
     """The stage is None where it doesn't help."""
     kinds, is_kept, earlier = list(prepared), _keeps_tables(data, start), start.second_stage
@@ -87,27 +96,31 @@ def fit_second_stage(
     if is_kept and earlier:
         depth, tables = earlier.depth, earlier.additive.only(scales_of(kinds))
 
-    sources = partial(fitted_sources, prepared)
     parts: list[Cases] = []
     with progress("Weighing the evidence", len(fits), "folds") as advance:
         for fit in fits:
-            parts += _cases(data, fit, curves, SecondStage(sources(kinds, fit), depth, tables))
+            parts += _cases(data, fit, curves, SecondStage(of_folds.pop(0)(), depth, tables))
             advance(1)
-    natural = [part for part in parts if not part.rewritten]
+    sources = _started(data, prepared, final)
+    natural, seed = [part for part in parts if not part.rewritten], data.setup.seed
     if is_kept:
         chosen = (kinds, tables) if earlier else None
     else:
-        chosen = fit_stage(parts, kinds, data.setup.seed)
-    stage = SecondStage(sources(chosen[0], final), depth, chosen[1]) if chosen else None
-    if not natural:
-        return stage, HeldOutTable.empty()
-    cases = Cases.joined(natural)
-    logits = cases.logits
-    if chosen and is_kept:
-        logits = logits + tables(cases.inputs)
-    elif chosen:
-        logits = cross_fitted(cases, *chosen, data.setup.seed)
-    return stage, _held_out_table(data, cases, logits, fits)
+        chosen = data.executor.call(partial(fit_stage, parts, kinds, seed))
+    held_out = HeldOutTable.empty()
+    if natural:
+        cases = Cases.joined(natural)
+        logits = cases.logits
+        if chosen and is_kept:
+            logits = logits + tables(cases.inputs)
+        elif chosen:
+            logits = data.executor.call(partial(cross_fitted, cases, *chosen, seed))
+        held_out = _held_out_table(data, cases, logits, fits)
+    if not chosen:
+        return None, held_out
+    return SecondStage(
+        [each for each in sources() if each.KIND in chosen[0]], depth, chosen[1]
+    ), held_out
 
 
 def _keeps_tables(data: TrainingSet, start: WarmStart) -> bool:
@@ -149,8 +162,7 @@ def _held_out_table(
     data: TrainingSet, cases: Cases, logits: Doubles, fits: list[Fit]
 ) -> HeldOutTable:
     """The folds hold the first places of the training set's order, each once."""
-    pieces = [(fit, piece) for fit in fits for piece in fit.pieces if not piece.rewritten]
-    found = (familiarity(fit.stage.ngrams, piece.features.passages) for fit, piece in pieces)
+    found = (piece.familiar for fit in fits for piece in fit.pieces if piece.familiar)
     shares, words = zip(*found, strict=True)
     own = Predictions.blank(sum(map(len, shares)))
     own = own._replace(familiarity=np.concatenate(shares), words=Ragged.joined(words))
