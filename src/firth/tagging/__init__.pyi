@@ -7,7 +7,7 @@ from .method import Evidence as Evidence
 from .method import Place as Place
 from .pmi.listing import TagPmi as TagPmi
 from .pmi.listing import WordPmi as WordPmi
-from .screening.finder import Found as Found
+from .screening.finder import Screening as Screening
 from .shares.results import Change as Change
 from .shares.results import Share as Share
 from .shares.results import Shares as Shares

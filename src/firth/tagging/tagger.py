@@ -51,7 +51,7 @@ from firth.tagging.options import (
     WordRank,
 )
 from firth.tagging.pmi.listing import TagPmi, WordPmi, cells_of, words_of
-from firth.tagging.screening.finder import Found
+from firth.tagging.screening.finder import Screening
 from firth.tagging.screening.finding import find
 from firth.tagging.stored import load_models, save_models
 from firth.tagging.suggestions import (
@@ -343,7 +343,7 @@ class Tagger:
         """Return the untagged documents most worth tagging: unsure, and unlike one another.
 
         With `random` they are a random sample instead, and have no suggestions.
-        With `find`, they are the likeliest to have that tag, and the list is a `Found`.
+        With `find`, they are the likeliest to have that tag, and the list is a `Screening`.
 
         Args:
             documents: Those that have tags are passed over. Several columns take turns to choose,
@@ -377,7 +377,7 @@ class Tagger:
 
     @classmethod
     @keywords(FindOptions)
-    def screen(cls, documents: "Documents", options: FindOptions) -> Found:
+    def screen(cls, documents: "Documents", options: FindOptions) -> Screening:
         """Return what `next` does with `find`, but with no tagger: one known example is enough.
 
         Args:
@@ -386,7 +386,7 @@ class Tagger:
         """
         return find(_read(documents), options)
 
-    def _found(self, corpus: "firth.Corpus", options: FindOptions) -> Found:
+    def _found(self, corpus: "firth.Corpus", options: FindOptions) -> Screening:
         name, tag = self._names.find(options.find or "") if self.columns else ("", options.find)
         own = self._parts[name]
         return find(own._read(corpus), replace(options, find=tag), own._model, own.labels)

@@ -151,7 +151,7 @@ def next_to_tag(
     if output:
         check_not_input(output, [model, *corpus.paths], replace(options, output=None), reading)
     found = tagger.next(corpus, **vars(options))
-    if isinstance(found, firth.tagging.Found):
+    if isinstance(found, firth.tagging.Screening):
         screening.found(found, as_json)
         return
     if output and not as_json:

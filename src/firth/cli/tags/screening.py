@@ -7,10 +7,10 @@ from firth.cli.tags import listings
 from firth.runtime.printable import counted
 
 if TYPE_CHECKING:
-    from firth.tagging import Found
+    from firth.tagging import Screening
 
 
-def found(result: "Found", as_json: bool) -> None:
+def found(result: "Screening", as_json: bool) -> None:
     if result.blank:
         note(f"Note: left out {counted(result.blank, 'untagged row')} with no words to judge by.")
     if as_json and result.recall:
@@ -25,7 +25,7 @@ def found(result: "Found", as_json: bool) -> None:
         _progress(result)
 
 
-def _progress(result: "Found") -> None:
+def _progress(result: "Screening") -> None:
     say(f"Read {result.read:,} of {counted(result.rows, 'row')}, and found {result.found:,}.")
     if result.copies:
         say(f"Untagged copies of those come first in the list. There are {result.copies:,}.")

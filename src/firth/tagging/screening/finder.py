@@ -21,7 +21,7 @@ _ROWS_AT_ONCE = 5_000
 
 
 @dataclass(eq=False)
-class Found(Table[Unsure]):
+class Screening(Table[Unsure]):
     """The list of untagged rows that are likeliest to have a tag, and how far the search has come.
 
     Attributes:
@@ -75,7 +75,7 @@ class Finder:
     def next(
         self, has_tag: NDArray[np.bool_], is_read: NDArray[np.bool_], n: int,
         recall: float | None = None, hint: Doubles | None = None,
-    ) -> Found:  # fmt: skip
+    ) -> Screening:  # fmt: skip
         """Both marks are for each row. `hint` is added to the rows' standard scores.
 
         A row may have the tag unread, as when tagged in bulk. It is learned from, but with `recall`
@@ -96,7 +96,7 @@ class Finder:
         turns = [found[text_of], is_first & is_needed[text_of], is_first & ~read[text_of]]
         turn, unread = np.select(turns, [0, 1, 2], 3), np.flatnonzero(~is_read[worded])
         listed = unread[np.lexsort((-scores[unread], turn[unread]))[:n]]
-        result = Found(
+        result = Screening(
             rows=len(is_read),
             read=int(is_read.sum()),
             found=int((has_tag & is_read).sum()),

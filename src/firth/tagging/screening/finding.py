@@ -18,7 +18,7 @@ from firth.tagging.method import Model
 from firth.tagging.naming import id_among, lacking
 from firth.tagging.options import FindOptions
 from firth.tagging.ranking import map_slices
-from firth.tagging.screening.finder import Finder, Found, standard
+from firth.tagging.screening.finder import Finder, Screening, standard
 
 if TYPE_CHECKING:
     from firth.corpus import Corpus
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def find(
     corpus: "Corpus", options: FindOptions, model: Model | None = None, labels: Labels | None = None
-) -> Found:
+) -> Screening:
     from firth.corpus.corpus import no_documents
 
     if options.find is None:

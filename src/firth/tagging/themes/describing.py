@@ -13,7 +13,7 @@ from firth.arrays.dense import Floats, unit_rows
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.labels.themes import TYPICAL, Sample, Theme
-from firth.tagging.themes.finding import NO_THEME, Found
+from firth.tagging.themes.finding import NO_THEME, Partition
 from firth.tagging.themes.naming import Phrases
 from firth.text import markup
 
@@ -26,29 +26,29 @@ _MAPPED, _FEWEST_MAPPED, _MAPPED_DIMENSIONS = 1_500, 10, 48
 _CAPTION_LETTERS = 120
 
 
-def distinct(found: Found) -> np.ndarray:
+def distinct(found: Partition) -> np.ndarray:
     """The documents that are no copy of an earlier one."""
     return np.flatnonzero(found.originals == np.arange(len(found.originals)))
 
 
-def centres(found: Found) -> Floats:
+def centres(found: Partition) -> Floats:
     """Each theme's, at unit length."""
     sums = [found.vectors[found.themes == at].sum(axis=0) for at in range(len(found.steadiness))]
     return unit_rows(np.reshape(sums, (-1, found.vectors.shape[1])))
 
 
-def merged(found: Found, numbers: ArrayLike) -> Found:
+def merged(found: Partition, numbers: ArrayLike) -> Partition:
     """With a new number for each theme. Those that share one are as steady as their average."""
     themes = np.append(numbers, NO_THEME).astype(np.int32)[found.themes]
     own = (found.steadiness[found.themes[themes == at]] for at in range(themes.max() + 1))
     return found._replace(themes=themes, steadiness=np.array(list(map(np.mean, own)), np.float32))
 
 
-def named(found: Found, taken: Iterable[str]) -> list[str]:
+def named(found: Partition, taken: Iterable[str]) -> list[str]:
     return _phrases(found).names(([at] for at in range(len(found.steadiness))), taken)
 
 
-def renamed(found: Found, names: list[str], tag_map: "TagMap") -> tuple[Found, list[str]]:
+def renamed(found: Partition, names: list[str], tag_map: "TagMap") -> tuple[Partition, list[str]]:
     """Themes that get one name become one theme."""
     mapped = list(map(tag_map, names))
     if split := [name for name, new in zip(names, mapped, strict=True) if len(new) > 1]:
@@ -66,7 +66,7 @@ def renamed(found: Found, names: list[str], tag_map: "TagMap") -> tuple[Found, l
 
 
 def described(
-    ids: pl.Series, found: Found, names: list[str], words: list[list[str]]
+    ids: pl.Series, found: Partition, names: list[str], words: list[list[str]]
 ) -> list[Theme]:
     """Group by group, the largest first."""
     themes = []
@@ -82,7 +82,7 @@ def described(
     return sorted(themes, key=lambda each: (-sizes[each.group], each.group, -each.size, each.name))
 
 
-def sampled(found: Found, seed: int) -> Sample:
+def sampled(found: Partition, seed: int) -> Sample:
     """A few of each theme, and others at random. The axes are not kept, so no word is."""
     rows = np.random.default_rng(seed).permutation(distinct(found))
     rows = rows[np.asarray(found.vectors.any(axis=1))[rows]]
@@ -95,12 +95,12 @@ def sampled(found: Found, seed: int) -> Sample:
     return Sample(steps, found.themes[rows], _captions(found.texts, rows))
 
 
-def _phrases(found: Found) -> Phrases:
+def _phrases(found: Partition) -> Phrases:
     rows = distinct(found)
     return Phrases(found.texts.take(rows.tolist()), found.themes[rows])
 
 
-def _groups(found: Found) -> list[str]:
+def _groups(found: Partition) -> list[str]:
     """The name of each theme's group, by Ward's method on the themes' centres."""
     if (count := len(found.steadiness)) < _FEWEST_TO_GROUP:
         return [""] * count

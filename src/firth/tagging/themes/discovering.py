@@ -21,7 +21,7 @@ from firth.tagging.method import Model, Setup
 from firth.tagging.options import DiscoverOptions, TrainOptions
 from firth.tagging.predictions import Origin
 from firth.tagging.themes.describing import described, distinct, merged, named, renamed, sampled
-from firth.tagging.themes.finding import NO_THEME, Found, find_themes
+from firth.tagging.themes.finding import NO_THEME, Partition, find_themes
 from firth.tagging.themes.naming import LIFT, is_filler
 from firth.tagging.themes.new_topics import find_new_themes
 from firth.tagging.training.setup import setup_of, train_model
@@ -65,7 +65,7 @@ def discover(corpus: Corpus, options: DiscoverOptions, known: Model | None) -> t
 
 
 def taught(
-    rows: pl.DataFrame, found: Found, names: list[str], setup: Setup
+    rows: pl.DataFrame, found: Partition, names: list[str], setup: Setup
 ) -> tuple[Any, list[Theme]]:
     """A model whose tags are the themes that were found in these rows, and their descriptions."""
     model = _trained(rows, found, names, setup)
@@ -99,7 +99,7 @@ def _read(
     return untagged, rows.filter(_HAS_TAG), replace(setup, reading=reading)
 
 
-def _trained(rows: pl.DataFrame, found: Found, names: list[str], setup: Setup) -> Any:
+def _trained(rows: pl.DataFrame, found: Partition, names: list[str], setup: Setup) -> Any:
     tags = pl.Series([[name] for name in [*names, NO_TAG]]).gather(found.themes)
     batch = rows.select("id", "title", "text", "group", tags=tags)[distinct(found)]
     model: Any = train_model("linear", [batch], setup)
@@ -109,7 +109,7 @@ def _trained(rows: pl.DataFrame, found: Found, names: list[str], setup: Setup) -
     return replace(model, held_out=held_out, fingerprints=Fingerprints())
 
 
-def _telling_words(model: Model, name: str, found: Found, theme: int) -> list[str]:
+def _telling_words(model: Model, name: str, found: Partition, theme: int) -> list[str]:
     """The model has read the boilerplate too, whose words tell nothing."""
     own = np.unique(found.originals[found.themes == theme])
     texts = found.texts.take(own[:: len(own) // _READ_FOR_WORDS + 1].tolist())

@@ -34,7 +34,7 @@ Chosen with titles on other subjects, mixed into banking's train split and stack
 """
 
 
-class Found(NamedTuple):
+class Partition(NamedTuple):
     """Themes are numbered from 0, the largest first. Noise has none."""
 
     themes: NDArray[np.int32]
@@ -51,7 +51,7 @@ class Found(NamedTuple):
     """The documents without their boilerplate."""
 
 
-def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
+def find_themes(texts: Texts, count: int | None, setup: Setup) -> Partition:
     """At most `count` themes; with None, as many as the documents show; with 0, only vectors.
 
     Of the setup, the tokenizer, encoder, seed, threads and workspace count.
@@ -89,7 +89,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Found:
         return placed.found(clusters.steadiness if clusters else _NONE, originals, texts)
 
 
-def halves(texts: Texts, setup: Setup) -> Found:
+def halves(texts: Texts, setup: Setup) -> Partition:
     """All of the documents in two themes, however little sets those apart; in none if nothing."""
     with threadpool_limits(1), Pool(setup.threads) as pool:
         (texts, originals), placed = _without_repeats(texts, pool), _Placed(len(texts.titles))
@@ -138,7 +138,7 @@ class _Placed:
     def add(self, rows: Integers, documents: Embedded) -> None:
         self.vectors[rows, : documents.vectors.shape[1]] = documents.vectors
 
-    def found(self, steadiness: Floats, originals: NDArray[np.intp], texts: Texts) -> Found:
+    def found(self, steadiness: Floats, originals: NDArray[np.intp], texts: Texts) -> Partition:
         is_original = originals == np.arange(len(originals))
         fits = self.scores > _LEAST_FIT * max(np.median(self.scores[is_original]), 0)
         fits[[says_nothing(f"{title} {text}") for title, text, _ in texts.rows()]] = False
@@ -151,7 +151,7 @@ class _Placed:
             themes[rows] = theme
             typicality[rows] = (own @ unit_rows(own.sum(axis=0)[None])[0]).clip(0, 1)
         self.vectors[~is_original] = self.vectors[originals[~is_original]]
-        return Found(
+        return Partition(
             themes[originals],
             typicality[originals],
             self.vectors,

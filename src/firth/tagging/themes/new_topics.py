@@ -18,7 +18,7 @@ from firth.tagging.options import SHOWN
 from firth.tagging.predictions import Predictions
 from firth.tagging.ranking import map_slices, predict
 from firth.tagging.themes.describing import centres, merged
-from firth.tagging.themes.finding import NO_THEME, Found, find_themes
+from firth.tagging.themes.finding import NO_THEME, Partition, find_themes
 
 # All were tuned on banking's train split and stackoverflow's even ids, with tags left out.
 _NEIGHBOURS, _OWN_SHARE, _ROUNDS = 10, 0.25, 2
@@ -30,7 +30,7 @@ _FEWEST = 10
 """A few hard rows are found in any file, so a new theme needs this many."""
 
 
-def find_new_themes(rows: pl.DataFrame, count: int | None, setup: Setup, known: Model) -> Found:
+def find_new_themes(rows: pl.DataFrame, count: int | None, setup: Setup, known: Model) -> Partition:
     """As `find_themes`. A row that the known tags cover has no theme."""
     chances = _chances(known, rows, setup.threads)
     whole = find_themes(Texts.of(rows), 0, setup)

@@ -19,7 +19,7 @@ from firth.text.lookup import WordIndex
 from firth.vectors import Neighbour, Vectors
 from firth.vectors.search import terms_of
 from firth.web.api import schemas
-from firth.web.api.schemas import Found
+from firth.web.api.schemas import WordResults
 from firth.web.api.word_map import lay_out
 from firth.web.app import operation_id
 from firth.web.models.catalogue import Catalogue, Served
@@ -83,7 +83,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
 
     @router.get(
         "/taggers/{id}/tags",
-        response_model=Found[schemas.WordTag],
+        response_model=WordResults[schemas.WordTag],
         response_model_exclude_unset=True,
         responses=errors,
     )
@@ -94,7 +94,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
 
     @router.get(
         "/vectors/{id}/neighbours",
-        response_model=Found[schemas.Neighbour],
+        response_model=WordResults[schemas.Neighbour],
         response_model_exclude_unset=True,
         responses=errors,
     )
@@ -106,7 +106,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
 
     @router.get(
         "/vectors/{id}/map",
-        response_model=Found[schemas.Point],
+        response_model=WordResults[schemas.Point],
         response_model_exclude_unset=True,
         responses=errors,
     )
@@ -117,7 +117,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
 
     @router.get(
         "/vectors/{id}/analogy",
-        response_model=Found[schemas.Neighbour],
+        response_model=WordResults[schemas.Neighbour],
         response_model_exclude_unset=True,
         responses=errors,
     )
@@ -128,7 +128,7 @@ def own_routes(catalogue: Catalogue, usual_language: str | None) -> APIRouter:
             lambda: map(Neighbour._asdict, vectors.analogy(a, b, c, k)), vectors.index, [a, b, c]
         )
 
-    @router.get("/counts/{id}/ratios", response_model=Found[schemas.Ratio], responses=errors)
+    @router.get("/counts/{id}/ratios", response_model=WordResults[schemas.Ratio], responses=errors)
     def ratios(id: Name, a: First, b: Second, probe: Probes, k: Count = 10) -> Any:
         """Whether each probe goes with `a` or `b`; with none, the `k` most telling for each."""
         counts = catalogue.find("counts", id).model

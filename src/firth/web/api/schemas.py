@@ -102,7 +102,7 @@ class Missing(BaseModel):
     spellings: list[str] = Field(description="The model's words that are spelled most like it.")
 
 
-class Found(BaseModel, Generic[Item]):
+class WordResults(BaseModel, Generic[Item]):
     results: list[Item] = Field(description="Empty if the model can't answer.")
     unknown: str | None = Field(
         description="Why there are no results, with the nearest spellings of an unknown word."
