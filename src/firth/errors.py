@@ -71,6 +71,10 @@ class AmbiguousChoice(FirthError):
         return FirthError, self.args
 
 
+class NoTextField(FirthError):
+    """A table has no column that holds running text."""
+
+
 class FirthWarning(UserWarning):
     """Something that was decided or left out on the user's behalf."""
 

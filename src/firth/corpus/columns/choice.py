@@ -23,6 +23,7 @@ from firth.corpus.columns.tag_objects import tags_in
 from firth.corpus.columns.tag_strings import parts_of
 from firth.corpus.context import BadRow, ReadContext
 from firth.corpus.options import TAG_COLUMN, is_added_column
+from firth.errors import NoTextField
 
 SAMPLE = 500
 """How many records settle the fields."""
@@ -238,6 +239,6 @@ def require_fields(context: ReadContext, keys: list[Key], sample: Sequence[Recor
         context.warn(f"it lacks the field {lacking[0]!r}, so that is taken to be empty.")
     advice = f"Its fields are {listed(columns)}. Name the text's with --text-field."
     if "text" not in fields and "title" not in fields:
-        raise context.error(None, f"no field holds running text. {advice}")
+        raise NoTextField(f"{context.name}: no field holds running text. {advice}")
     if "text" not in fields and free_columns(context, columns, fields) and not options.text_field:
         context.warn(f"only titles are read, as no other field holds running text. {advice}")

@@ -28,7 +28,7 @@ from firth.corpus.corpus import (
 from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.decisions.tickets import TICKET
 from firth.corpus.options import NO_TAG, TAG_COLUMN
-from firth.errors import FirthError
+from firth.errors import FirthError, NoTextField
 from firth.labels import display_names, ids_meant
 from firth.tagging.checking.population import text_keys
 from firth.tagging.method import TagSet
@@ -94,7 +94,10 @@ def read_like(
         }
     sheet = with_column(with_fields(sheet, features, tags.index, reading), column)
     context, batches = first_records(sheet)
-    next(batches, None)
+    try:
+        next(batches, None)
+    except NoTextField:
+        raise _no_texts(sheet) from None
     is_guessed = (
         context.detected.tag_separator == describe(" ") and not context.options.tag_separator
     )
@@ -115,7 +118,16 @@ def answers_in(sheet: Corpus) -> pl.DataFrame:
     ]
     if not parts:
         raise no_documents(sheet)
-    return pl.concat(parts)
+    if not (answers := pl.concat(parts))["text"].str.contains(r"\w").any():
+        raise _no_texts(sheet)
+    return answers
+
+
+def _no_texts(sheet: Corpus) -> FirthError:
+    return FirthError(
+        f"{sheet.name} has no texts, and an id is not enough to find a row in the input. Put back "
+        f"the column {TICKET} if firth drew the sample, or else add each row's text."
+    )
 
 
 def tag_names(tags: TagSet, corpus: Corpus) -> dict[str, list[str]]:
