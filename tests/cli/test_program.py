@@ -44,8 +44,7 @@ def test_help_shows_a_switch_with_no_value(run, command):
 def test_asking_a_model_imports_nothing_heavy(models):
     for command in (
         ("tags", "suggest", models / "tagger", "green tea", "--explain"),
-        # With no probe, it also loads the kernel that keeps the stop words.
-        ("counts", "ratios", models / "counts", "tea", "bread", "--probe", "tea"),
+        ("counts", "ratios", models / "counts", "tea", "bread"),
         ("vectors", "similar", models / "vectors", "tea"),
     ):
         modules = imported(*command)

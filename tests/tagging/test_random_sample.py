@@ -348,5 +348,5 @@ def test_easy_rows_do_not_seem_new_to_a_tagger_that_learned_picked_ones(tmp_path
 @pytest.mark.parametrize("more", [{}, {"text": ""}, {"firth_drawn": ""}], ids=str)
 def test_a_sample_with_only_ids_is_told_what_it_lacks(tagger, tmp_path, more):
     rows = [{"id": id, "tags": tags[0]} | more for id, tags in list(TRUTH.items())[::6]]
-    with pytest.raises(FirthError, match="an id is not enough.*firth_drawn.*each row's text"):
+    with pytest.raises(FirthError, match=r"an id is not enough.*firth_drawn.*each row's text"):
         sample_of(tagger, ROWS, save(tmp_path / "checked.csv", rows))

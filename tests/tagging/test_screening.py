@@ -17,6 +17,7 @@ from firth.arrays.ragged import Sparse
 from firth.corpus.decisions import Decision, DecisionLog
 from firth.tagging.screening import ranker
 from firth.tagging.screening.finder import Finder
+from firth.tagging.screening.kernels import product
 from firth.tagging.screening.stopping import RISK, gap_needed, reading_needed
 from tagging.samples import TOPICS, make_documents, overlapping
 
@@ -232,3 +233,13 @@ def test_the_command_needs_no_model(run, model, tmp_path):
     path.write_text("\n".join(["text,tags", *lines, ""]))
     assert "You may stop" in run("tags", "next", path, *asked).out
     assert "MODEL and an INPUT" in run("tags", "next", path).err
+
+
+def test_the_rows_scores_are_scipys_product():
+    random = np.random.default_rng(0)
+    columns, values = random.integers(50, size=90, dtype=np.int32), random.random(90, np.float32)
+    rows, weights = (
+        Sparse(np.array([0, 40, 40, 90]), columns, values),
+        random.random(50, np.float32),
+    )
+    assert product(rows, weights) == pytest.approx(rows.to_scipy(50) @ weights, rel=1e-6)

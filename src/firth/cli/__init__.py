@@ -1,5 +1,6 @@
 """The `firth` command: its groups, and what the user sees when something goes wrong."""
 
+import copy
 import gc
 import io
 import os
@@ -8,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +28,7 @@ _COMMANDS = ("demo", "info", "report", "review", "search", "serve")
 _GROUPS = ("corpus", "tags", "counts", "vectors")
 
 
-def command_line(first_argument: str = "") -> typer.Typer:
+def command_line(first_argument: str = "", second: str = "") -> typer.Typer:
     """With only the command that is named, if one is: the others would slow its start."""
     app = typer.Typer(
         name="firth",
@@ -42,12 +43,23 @@ def command_line(first_argument: str = "") -> typer.Typer:
     for name in [first_argument] if first_argument in names else names:
         module = import_module(f"firth.cli.{name}")
         if name in _GROUPS:
-            for command in module.app.registered_commands:
-                command.cls = Command
-            app.add_typer(module.app, name=name, cls=Group, no_args_is_help=True)
+            app.add_typer(_narrowed(module.app, second), name=name, cls=Group, no_args_is_help=True)
         else:
             app.command(cls=Command)(getattr(module, name))
     return app
+
+
+def _narrowed(group: typer.Typer, name: str) -> typer.Typer:
+    group, commands = copy.copy(group), group.registered_commands
+    for command in commands:
+        command.cls = Command
+    named = [each for each in commands if name == _name_of(each)]
+    group.registered_commands = named or commands
+    return group
+
+
+def _name_of(command: Any) -> str:
+    return str(command.name or command.callback.__name__)
 
 
 def _print_version(asked: bool) -> None:
@@ -73,7 +85,7 @@ def run(arguments: Sequence[str]) -> int:
         warnings.simplefilter("default", FirthWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
         try:
-            command_line(*arguments[:1])(list(arguments), prog_name="firth")
+            command_line(*arguments[:2])(list(arguments), prog_name="firth")
         except SystemExit as stop:
             return int(stop.code or 0)
         except AmbiguousChoice as error:
@@ -97,7 +109,8 @@ def main() -> None:
     show_progress()
     compiling.report_to(note)
     # Most objects made here are modules and results, which the collector would search in vain.
-    gc.set_threshold(100_000)
+    # The imports alone make 250,000.
+    gc.set_threshold(400_000)
     # A termination unwinds as Ctrl-C does, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Threads come from firth's own pool, and BLAS's idle ones would spin beside them.

@@ -62,6 +62,7 @@ def _is_group(annotation: Any) -> bool:
     return inspect.isclass(annotation) and issubclass(annotation, Options)
 
 
+@functools.cache
 def _flags_of(kind: type[Options]) -> list[inspect.Parameter]:
     return [_flag(each) for each in fields(kind) if each.metadata[Option].flag is not None]
 

@@ -9,8 +9,8 @@ import codecs
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from html import escape
 from typing import NamedTuple
-from xml.sax.saxutils import escape
 
 import polars as pl
 
@@ -159,7 +159,7 @@ def _plain(xml: str) -> str:
 
 def _without_aside(match: re.Match[str]) -> str:
     """One that is still open waits for more of the file."""
-    return escape(match[3] or "") if match[1] or match[2] or match[4] else match[0]
+    return escape(match[3] or "", quote=False) if match[1] or match[2] or match[4] else match[0]
 
 
 def _first_aside(xml: str) -> int:

@@ -40,7 +40,6 @@ class Ranker:
                 return vectors._replace(values=(vectors.values / tf_idf.steps).astype(np.float32))
 
             self._rows, self._width = _narrowed(Sparse.joined(pool.run(shared, bags)), is_shared)
-        self._matrix = self._rows.to_scipy(self._width)
         self.height = rows.height
 
     def scores(self, has_tag: NDArray[np.bool_], is_read: NDArray[np.bool_]) -> Floats:
@@ -64,7 +63,9 @@ class Ranker:
         weights = np.zeros(self._width, np.float32)
         marks = np.repeat([1, 0, 0], sizes)
         weights[is_used] = _svm(*_narrowed(rows, is_used), marks, costs.repeat(sizes))
-        return np.asarray(self._matrix @ weights)
+        from firth.tagging.screening.kernels import product
+
+        return product(self._rows, weights)
 
 
 def _narrowed(rows: Sparse, is_kept: NDArray[np.bool_]) -> tuple[Sparse, int]:

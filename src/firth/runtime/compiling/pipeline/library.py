@@ -53,6 +53,11 @@ class TargetContext(cpu.CPUContext):  # type: ignore[misc]
             function, signature, _firstcall and not isinstance(function, str)
         )
 
+    def compile_internal(self, builder: Any, function: Any, *rest: Any, **named: Any) -> Any:
+        if function.__name__ == "_call_allocator":  # three functions, which come down to this
+            return self.nrt.meminfo_alloc_aligned(builder, *rest[1][1:])
+        return super().compile_internal(builder, function, *rest, **named)
+
     def get_executable(self, library: Any, described: Any, environment: Any) -> Any:
         if not getattr(library, "is_part", False):
             return super().get_executable(library, described, environment)
