@@ -8,19 +8,16 @@ python benchmarks/large.py DATA --stanford-bin DIR [--only rates counting cluste
 import argparse
 import filecmp
 import json
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median_low
 from threading import Timer
 
+from cluster import dask_cluster, processor_seconds
 from glove import MIN_COUNT, stanford_counts
 from harness import firth, measure, table, unpacked, warm_up
 
@@ -79,33 +76,6 @@ def counting(files, folder, arguments):
         peaks = ours.peak_mb, max(run.peak_mb for run in theirs)
         rows.append([window, gigabytes, *(f"{x:.1f}" for x in figures), *map(round, peaks)])
     table(["window", "GB", "firth s", "Stanford s", "ratio", "firth MB", "Stanford MB"], rows)
-
-
-@contextmanager
-def dask_cluster(folder, workers):
-    def start(*arguments):
-        loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-        command = [sys.executable, "-m", "dask", *map(str, arguments), *loopback]
-        one_thread = os.environ | {"POLARS_MAX_THREADS": "1"}
-        return subprocess.Popen(command, stderr=subprocess.DEVNULL, env=one_thread)
-
-    file = Path(tempfile.mkdtemp(dir=folder), "scheduler.json")
-    processes = [start("scheduler", "--port", 0, "--scheduler-file", file)]
-    options = "--scheduler-file", file, "--nthreads", 1, "--no-nanny", "--local-directory", folder
-    processes += [start("worker", *options) for _ in range(workers)]
-    try:
-        time.sleep(6)
-        yield json.loads(file.read_text())["address"], processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-
-
-def processor_seconds(processes):
-    """Of a killed one too, which stays until it is waited for."""
-    import psutil
-
-    return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
 
 
 def cluster(files, folder, arguments):
