@@ -1,5 +1,7 @@
 """Many tags, little memory and a cluster. None of them may change a byte."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -7,11 +9,12 @@ from scipy.sparse import csr_array
 from firth import Tagger
 from firth.arrays.ragged import Sparse
 from firth.features.store import RowStore
-from firth.runtime.parallel import Pool
+from firth.runtime.parallel import OwnThread, Pool
 from firth.runtime.workspace import Workspace
 from firth.tagging.linear.fitting import blocks
+from firth.tagging.linear.fitting.clustering import balanced_clusters
 from firth.tagging.linear.fitting.solver import Solved
-from firth.tagging.linear.fitting.weights import WeightCollector, most_weights
+from firth.tagging.linear.fitting.weights import WeightCollector, Weights, most_weights
 from workers import exit_codes, kill_a_worker_once
 
 DOCUMENTS, TAGS = 4_500, 4_000
@@ -70,12 +73,17 @@ def test_workers_give_the_same_bytes_even_if_one_is_killed(documents, tagger, tm
     assert not list(shared.iterdir())
 
 
+def clusters(centroids, width, random):
+    groups = balanced_clusters(centroids, width, random, OwnThread())
+    return list(map(groups.row, range(groups.height)))
+
+
 @pytest.mark.parametrize("count", [1, 16, 17, 100])
 def test_clusters_hold_each_tag_once_in_the_fewest_blocks(count):
     random = np.random.default_rng(0)
     points = random.random((count, 30), np.float32) * (random.random((count, 30)) < 0.1)
     centroids = Sparse.of_scipy(csr_array(points))
-    groups = list(blocks.balanced_clusters(centroids, 30, np.arange(count), random))
+    groups = clusters(centroids, 30, random)
     assert sorted(np.concatenate(groups)) == list(range(count))
     assert max(map(len, groups)) <= 16 and len(groups) == -(-count // 16)
 
@@ -85,7 +93,7 @@ def test_clusters_bring_similar_tags_together():
     topics = random.permutation(32) % 2
     points = random.random((32, 20), np.float32) + 2 * (np.arange(20) % 2 == topics[:, None])
     centroids = Sparse.of_scipy(csr_array(points.astype(np.float32)))
-    groups = blocks.balanced_clusters(centroids, 20, np.arange(32), random)
+    groups = clusters(centroids, 20, random)
     assert sorted(topics[group].sum() for group in groups) == [0, 16]
 
 
@@ -96,9 +104,13 @@ def test_the_largest_weights_are_kept(tmp_path, most, memory):
     steps = (random.integers(-300, 300, (70, 90)) * (random.random((70, 90)) < 0.5)).astype("i2")
     bias = random.random(70, np.float32)
     with Pool(1) as pool:
-        collector = WeightCollector(most, lambda: RowStore(Workspace(memory, tmp_path), 1, pool))
+        new_store = partial(RowStore, Workspace(memory, tmp_path), 1, pool)
+        collector = WeightCollector(most, new_store)
         for tags in np.array_split(random.permutation(70), 5):
-            collector.add(tags, Solved(Sparse.of_scipy(csr_array(steps[tags])), bias[tags]))
+            # As the solver may, this leaves out what is known to be too small.
+            large = steps[tags] * (np.abs(steps[tags]) >= collector.least)
+            solved = Solved(Sparse.of_scipy(csr_array(large)), bias[tags])
+            collector.add(Weights.of(tags, [solved], new_store().keep))
         table = collector.index(90)
     largest_dropped = np.sort(np.abs(steps).ravel())[::-1][min(most, steps.size - 1)]
     expected = np.where(np.abs(steps) > largest_dropped, steps, 0)

@@ -214,7 +214,10 @@ def append_as_columns(matrix: Sparse, rows: Array, first: int, out: Sparse) -> N
     last = len(matrix.columns) - 1
     for turn, row in enumerate(rows):
         for at in range(matrix.starts[row], matrix.starts[row + 1]):
-            prefetch(out.starts, np.int64(matrix.columns[min(at + _AHEAD, last)]))
+            prefetch(out.starts, np.int64(matrix.columns[min(at + 2 * _AHEAD, last)]))
+            later = out.starts[np.uint32(matrix.columns[min(at + _AHEAD, last)])]
+            prefetch(out.columns, later)
+            prefetch(out.values, later)
             place = out.starts[matrix.columns[at]]
             out.columns[place], out.values[place] = first + turn, matrix.values[at]
             out.starts[matrix.columns[at]] = place + 1

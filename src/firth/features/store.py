@@ -309,7 +309,9 @@ def _room_for(lengths: Integers, like: Chunk) -> Sparse:
     return Sparse(starts, *(np.empty(starts[-1], array.dtype) for array in like.opened()[1:]))
 
 
-class _Groups(NamedTuple):
+class Groups(NamedTuple):
+    """A job for some groups of rows, from the `first` group on."""
+
     first: int
     members: Ragged
 
@@ -333,7 +335,7 @@ def group_sums(
     """
     lengths = store.lengths
 
-    def sum_run(source: RowSource, job: _Groups) -> Result:
+    def sum_run(source: RowSource, job: Groups) -> Result:
         pieces = runs_of(lengths[job.rows], RUN_CELLS)
         total = None
         gathered = source.gather([job.rows[piece] for piece in pieces])
@@ -345,7 +347,11 @@ def group_sums(
             total = sums
         return finish(job.first, sums)
 
+    return store.map(sum_run, groups_in_runs(groups, lengths, RUN_CELLS // 2), executor)
+
+
+def groups_in_runs(groups: Ragged, lengths: Integers, cells: int) -> Iterator[Groups]:
+    """Of about this many cells, where each row has its `lengths`."""
     sizes = np.diff(starts_of(lengths[groups.values])[groups.starts])
-    runs = runs_of(sizes, RUN_CELLS // 2)
-    jobs = (_Groups(run.start, groups.take(np.arange(run.start, run.stop))) for run in runs)
-    return store.map(sum_run, jobs, executor)
+    for run in runs_of(sizes, cells):
+        yield Groups(run.start, groups.take(np.arange(run.start, run.stop)))

@@ -16,10 +16,9 @@ WORD_TABLE = 1 / 16
 """For the documents' words, and as much again for their sums."""
 
 # While fitting. The last fit frees the counts, and corpora that take several fits are small.
-MATRIX = 7 / 16
+MATRIX = 1 / 2
 NEIGHBOURS = 1 / 32
 RIVALS = 1 / 32
 SOLVERS = 1 / 4
-SOLVERS_ROWS = 1 / 8
 WEIGHTS = 1 / 16
 """For each of the one or two sets."""

@@ -75,17 +75,9 @@ def _narrowed(rows: Sparse, is_kept: NDArray[np.bool_]) -> tuple[Sparse, int]:
 
 
 def _svm(rows: Sparse, width: int, marks: Integers, costs: NDArray[np.float64]) -> Floats:
-    """The tagger's own solver, in the first of its sixteen lanes."""
-    from firth.runtime.simd import LANES, aligned_zeros
-    from firth.tagging.linear.fitting import kernels
-    from firth.tagging.linear.fitting.solver import TOLERANCE, first_state
+    """The tagger's own solver."""
+    from firth.tagging.linear.fitting.kernels import ROW_STEPS
+    from firth.tagging.linear.fitting.solver import one_svm
 
-    state = first_state(marks.astype(np.uint16))
-    state.ridges[:] = 0.5 / costs
-    weights, gains = aligned_zeros(width + 1, LANES), aligned_zeros(width + 1, LANES)
-    gains[:] = 1
-    model = kernels.Lanes(weights, gains, np.zeros(LANES, np.float32), 1.0)
-    run, random = kernels.padded(rows), np.random.default_rng(0)
-    for _ in range(_PASSES):
-        kernels.descend(run, random.permutation(rows.height), state, model, TOLERANCE)
-    return weights[:width, 0]
+    steps = np.rint(rows.values * ROW_STEPS).astype(np.int16)
+    return one_svm(rows._replace(values=steps), width, marks, costs, _PASSES)

@@ -1,22 +1,27 @@
 """Scale each n-gram by how much it tells of the tags: √(Σ_t p(t|w) ln(p(t|w) / p(t)))."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
-from firth.arrays.ragged import Ragged, Sparse
+from firth.arrays.ragged import Ragged, Sparse, runs_of
 from firth.features.hashing import families_of
 from firth.features.neighbours import TfIdf
-from firth.features.ngrams import NGrams
+from firth.features.ngrams import VALUE_STEPS, NGrams
 from firth.features.selection import LEAST_DOCUMENTS
-from firth.features.store import Chunk, RowStore, group_sums
+from firth.features.store import RUN_CELLS, Chunk, Groups, RowSource, RowStore, groups_in_runs
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging import memory
-from firth.tagging.linear.fitting import kernels
+from firth.tagging.linear.fitting.kernels import ROW_STEPS
+from firth.tagging.linear.fitting.sums import add_in_turn, add_to_columns
 from firth.tagging.linear.fitting.tuning import tuning_for
 from firth.tagging.training_set import NGramCounts, TrainingSet
+
+_STEP = int(VALUE_STEPS / ROW_STEPS)
+_TERM_STEPS = 2.0**28
 
 
 class Scaled(NamedTuple):
@@ -24,6 +29,7 @@ class Scaled(NamedTuple):
     shares: NDArray[np.float32]
     """For each column of `matrix`, the share of the rows that set the scales that hold it."""
     matrix: RowStore
+    """Its values are int16, in the solver's steps."""
     tf_idf: RowStore
     """The vectors of the training set's `indexed` rows, for the search for neighbours."""
 
@@ -49,7 +55,8 @@ def scale(
         indexed = rows if len(chosen) == rows.height else rows.take(chosen)
         if dense_rows:
             rows = rows.beside(dense_rows.take(first + np.arange(rows.height)), ngrams.width)
-        return keep(rows), keep(tf_idf.both_views(indexed))
+        steps = (rows.values + _STEP // 2) // _STEP
+        return keep(rows._replace(values=steps.astype(np.int16))), keep(tf_idf.both_views(indexed))
 
     for rows, views in counts.counts.each(scale_chunk, drain=is_last):
         matrix.add(rows)
@@ -64,15 +71,14 @@ def _scaled_ngrams(
     keys, is_new = counts.keys, np.arange(len(seen)) < data.first_learned
     is_new[data.guessed] = False  # only people's tags make a word familiar
     amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
-    sums = np.zeros((len(keys), 3), np.int32)
-    for first, chunk in counts.counts.numbered_chunks():
-        kernels.add_to_columns(chunk.pattern, amounts[first:], sums)
+    families, tuning = families_of(keys), tuning_for(data.tags)
+    terms = _pmi_terms(data, counts, data.rows_by_tag(seen), tuning.pseudo_counts)
+    sums = data.executor.call(partial(_column_sums, counts, amounts))
     documents, tag_totals, new_documents = sums.T.astype(np.float64)
 
-    families, tuning = families_of(keys), tuning_for(data.tags)
     scales = tuning.family_weights[families] * (documents >= LEAST_DOCUMENTS[families])
-    pmi = _expected_pmi(data, counts.counts, data.rows_by_tag(seen), tag_totals)
-    scales *= np.sqrt(np.maximum(pmi, 0))
+    unmet = tuning.pseudo_counts / (tag_totals + tuning.pseudo_counts)
+    scales *= np.sqrt(np.maximum(np.log(unmet) + unmet * terms, 0))
     mean = (scales * documents).sum() / max(documents.sum(), 1)
     dropped = (scales < tuning.least_scale * mean) | (scales == 0)
 
@@ -92,25 +98,36 @@ def _scaled_ngrams(
     return NGrams(keys, scales.astype(np.float16), capped), documents.astype(np.float32)
 
 
-def _expected_pmi(
-    data: TrainingSet, counts: RowStore, by_tag: Ragged, tag_totals: Doubles
+def _column_sums(counts: NGramCounts, amounts: NDArray[np.int32]) -> NDArray[np.int32]:
+    sums = np.zeros((len(counts.keys), 3), np.int32)
+    for first, chunk in counts.counts.numbered_chunks():
+        add_to_columns(chunk.pattern, amounts[first:], sums)
+    return sums
+
+
+def _pmi_terms(
+    data: TrainingSet, counts: NGramCounts, by_tag: Ragged, pseudo_counts: float
 ) -> Doubles:
-    """Σ_t p(t|w) ln(p(t|w) / p(t)), where p(t|w) = (n + K p(t)) / (N + K).
+    """Σ_t (p(t) + n / K) ln(1 + n / (K p(t))), where n documents hold w and have t.
 
-    n documents hold w and have t, N is the sum of those over the tags, and K is the pseudo-counts.
-    With u = K / (N + K), it is ln u + u Σ_t (p(t) + n / K) ln(1 + n / (K p(t))), and so only the
-    tags that met w need a term.
+    Let K be the pseudo-counts, N the sum of n over the tags, p(t|w) = (n + K p(t)) / (N + K) and
+    u = K / (N + K). The expected PMI is then ln u + u times this sum, in which only the tags that
+    met w need a term. Each of the n documents adds what it changes in that term.
     """
-    pseudo_counts = tuning_for(data.tags).pseudo_counts
-    priors, sums = by_tag.lengths / len(by_tag.values), np.zeros(len(tag_totals))
+    width, lengths, pairs = len(counts.keys), counts.counts.lengths, len(by_tag.values)
 
-    def terms(first: int, together: Sparse) -> tuple[NDArray[np.int32], Doubles]:
-        prior = np.repeat(priors[first : first + together.height], together.pattern.lengths)
-        smoothed = prior + together.values / pseudo_counts
-        return together.columns, smoothed * np.log(smoothed / prior)
+    def add_up(source: RowSource, job: Groups) -> NDArray[np.int64]:
+        sizes, table = job.members.lengths, np.zeros((width, 2), np.int64)
+        firsts, priors = job.members.starts[:-1].repeat(sizes), (sizes / pairs).repeat(sizes)
+        earlier = np.arange(len(firsts)) - firsts
+        smoothed = priors + np.array([earlier, earlier + 1]) / pseudo_counts
+        # Whole numbers, so that the differences add up to each term exactly.
+        before, after = np.rint(smoothed * np.log(smoothed / priors) * _TERM_STEPS).astype(np.int64)
+        runs, changes = runs_of(lengths[job.rows], RUN_CELLS), after - before
+        found = source.gather([job.rows[run] for run in runs])
+        for run, (matrix, rows) in zip(runs, found, strict=True):
+            add_in_turn(matrix.pattern, rows, firsts[run], changes, table)
+        return table[:, 0].copy()
 
-    runs = group_sums(counts, by_tag, len(sums), terms, data.executor, only_count=True)
-    for features, found in runs:
-        np.add.at(sums, features, found)
-    unmet = pseudo_counts / (tag_totals + pseudo_counts)
-    return np.asarray(np.log(unmet) + unmet * sums)
+    jobs = groups_in_runs(by_tag, lengths, max(RUN_CELLS, 8 * width))
+    return np.asarray(sum(counts.counts.map(add_up, jobs, data.executor)) / _TERM_STEPS)

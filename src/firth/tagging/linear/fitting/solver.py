@@ -1,46 +1,50 @@
 """One squared-hinge SVM for each tag, sixteen tags at a time.
 
-The constants were tuned on parts of the train splits of cooking, arxiv and mathse.
+The constants were tuned on parts of the train splits of cooking, arxiv, mathse and tibsid.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of, starts_of
-from firth.features.ngrams import VALUE_STEPS
+from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of
 from firth.features.store import RUN_CELLS, RowSource
 from firth.runtime.simd import LANES, aligned_zeros
-from firth.runtime.workspace import SpilledArray, Workspace
 from firth.tagging.linear.first_stage import WEIGHT_STEPS
 from firth.tagging.linear.fitting import kernels
-from firth.tagging.linear.fitting.kernels import Duals, Lanes
+from firth.tagging.linear.fitting.kernels import ROW_STEPS, Duals, Lanes
 from firth.tagging.linear.fitting.tuning import Tuning
 
 TOLERANCE = 0.05
-WEIGHT_PER_PMI = 0.04
-"""The hinge is blind outside its margin. A little PMI in each weight ranks the later tags."""
 LEAST_WEIGHT = 0.03
 MOST_STIFFNESS = 5
 """An update is this much slower, at most, to change a tag of which it brings few documents."""
+_LEAST_GAIN_STEPS = 10  # which leaves room in a byte for 25 times the least gain
 
 
-def plain_descend(rows: NDArray[np.float32], order: Integers, state: Duals, model: Lanes) -> None:
+def plain_descend(
+    rows: NDArray[Any], order: Integers, state: Duals, model: Lanes, gains: NDArray[Any]
+) -> None:
     """Dual coordinate descent (Hsieh and others, 2008), one step for each row of `order`.
 
     It minimises Σ (w - start)² / 2 gain + Σ max(0, sign · (goal - margin))² / 2 ridge.
     """
     for row in order:
-        x, duals, ridge = rows[row], state.duals[row], state.ridges[row]
-        signs = 2 * (int(state.marks[row]) >> np.arange(LANES) & 1) - 1
-        gradient = signs * (x @ model.weights + model.bias - state.goals[row]) + ridge * duals
-        hessian = (x * x) @ model.gains + model.bias_gain + ridge
+        x, duals, ridges = rows[row], state.duals[row], state.ridges[row] * model.ridges
+        signs = 2 * (int(state.tags[row]) >> np.arange(LANES) & 1) - 1
+        gradient = signs * (x @ model.weights + model.bias - state.goals[row]) + ridges * duals
+        hessian = (x * x) @ gains + model.bias_gain + ridges
         step = np.maximum(-duals, -gradient / hessian)
         duals += step
-        model.weights[:] += np.outer(x, signs * step) * model.gains
+        model.weights[:] += np.outer(x, signs * step) * gains
         model.bias[:] += signs * step * model.bias_gain
+
+
+def plain_pmi(together: NDArray[Any], shares: NDArray[Any], positives: NDArray[Any]) -> Any:
+    """Features × tags, from how many of each tag's `positives` hold each feature."""
+    return np.maximum(np.log((together + 1) / (np.outer(shares, positives) + 1)), 0)
 
 
 class StartWeights(NamedTuple):
@@ -73,18 +77,27 @@ class Problem(NamedTuple):
     two_sets: bool
     tuning: Tuning
     seed: int
-    workspace: Workspace
 
 
 class Block(NamedTuple):
-    """Up to sixteen tags, the rising rows that they learn from, and each tag's own rows."""
+    """Up to sixteen tags, each one's own rows, and the others that they learn from."""
 
     tags: Integers
-    rows: Integers
     positives: Ragged
     start: StartWeights
-    own_features: bool
-    """Whether only the features of the positives get weights."""
+    near: Integers
+    """These are learned from the first, with the positives."""
+    far: Integers
+    """These come in the second pass, by when few of them are still inside a margin."""
+
+    @property
+    def size(self) -> int:
+        return len(self.positives.values) + len(self.near) + len(self.far)
+
+    @property
+    def rows(self) -> Integers:
+        """With repeats."""
+        return np.concatenate([self.positives.values, self.near, self.far])
 
 
 class Solved(NamedTuple):
@@ -93,132 +106,165 @@ class Solved(NamedTuple):
     bias: NDArray[np.float32]
 
 
-def working_bytes(block: Block, lengths: Integers, features: int) -> int:
-    """The most that `solve` holds, besides its copy of the rows."""
-    own = block.positives.values if block.own_features else block.rows
-    size = min(features, int(lengths[own].sum()) + len(block.start.weights.values))
-    return 3 * 4 * LANES * (size + len(block.rows)) + 16 * min(
-        RUN_CELLS, int(lengths[block.rows].sum())
-    )
+def working_bytes(problem: Problem, block: Block) -> int:
+    """About the most that `solve` holds."""
+    width = len(problem.shares())
+    cells = int(problem.lengths()[block.positives.values].sum()) + len(block.start.weights.values)
+    features = min(width, cells) if problem.tuning.least_sums[1] else width
+    return 3 * 4 * LANES * (features + block.size) + width // 4
 
 
-def solve(problem: Problem, source: RowSource, block: Block) -> list[Solved]:
-    """With `two_sets`, the weights without the held-out rows. Then those with all rows."""
+def solve(problem: Problem, source: RowSource, block: Block, least_steps: int) -> list[Solved]:
+    """With `two_sets`, the weights without the held-out rows. Then those with all rows.
+
+    Weights of under `least_steps` may be left out.
+    """
     solver = _Solver(problem, source, block)
-    solver.learn(~solver.is_held)
+    solver.learn(solver.is_near & ~solver.is_held)
+    solver.learn(solver.state.active | ~(solver.is_near | solver.is_held))
     for _ in range(problem.tuning.later_passes):
         solver.learn(solver.state.active)
-    found = [solver.result()]
+    found = [solver.result(least_steps)]
     if problem.two_sets:
         solver.learn(solver.is_held)
         solver.learn(solver.state.active)
-        found.append(solver.result())
+        found.append(solver.result(least_steps))
     return found
 
 
+def one_svm(
+    rows: Sparse, width: int, has_tag: NDArray[Any], costs: NDArray[Any], passes: int
+) -> NDArray[np.float32]:
+    """The weights for one tag, where all have a gain of 1. The rows' values are in `ROW_STEPS`."""
+    state, ones = _first_state(has_tag.astype(np.uint16), costs, 0), np.ones(LANES, np.float32)
+    weights, marks = aligned_zeros(width, LANES), np.full(width // 32 + 1, -1)
+    weights.view(np.int32)[:] = _with_gain(np.zeros(1), 1)
+    kernels.marked_columns(marks)
+    model, random = Lanes(marks, weights, ones, 0 * ones, 1.0, ones, 0.0), np.random.default_rng(0)
+    for _ in range(passes):
+        order = random.permutation(rows.height)
+        kernels.descend(rows, order.astype(np.int32), order, state, model, TOLERANCE)
+    return weights[:, 0]
+
+
 class _Solver:
-    """Works on a copy of the block's rows, in random order and with only the block's features."""
+    """Reads the rows where they lie. A *document* is a row's place among the block's own."""
 
     def __init__(self, problem: Problem, source: RowSource, block: Block) -> None:
-        self._problem, self._block, self._tuning = problem, block, problem.tuning
+        self._problem, self._source, self._block = problem, source, block
         self._random = np.random.default_rng([problem.seed, block.tags[0]])
-        order = self._random.permutation(len(block.rows))
-        rows, marks = block.rows[order], np.zeros(len(order), np.uint16)
-        lanes = (1 << block.positives.rows).astype(np.uint16)
-        np.add.at(marks, block.rows.searchsorted(block.positives.values), lanes)
-        self.is_held, self.state = problem.is_held()[rows], first_state(marks[order])
-        self._copy_rows(source, rows)
-        self._model = self._first_model()
-        self._add_pmi_to_gains()
-        self._ease_replayed(rows >= problem.first_learned)
+        rows = np.sort(block.rows).astype(np.int32)
+        rows = rows[np.append(True, rows[1:] != rows[:-1])[: len(rows)]]
+        # Falling, so that the replayed rows come first.
+        self._rows, last = rows[::-1].copy(), len(rows) - 1
+        self._own = last - rows.searchsorted(block.positives.values)
+        tags = np.bincount(self._own, 1 << block.positives.rows, len(rows)).astype(np.uint16)
+        self.is_near = tags > 0
+        self.is_near[last - rows.searchsorted(block.near)] = True
+        self.is_held, self._lengths = problem.is_held()[self._rows], problem.lengths()[self._rows]
+        self.state = _first_state(tags, problem.weights()[self._rows], problem.tuning.least_dual)
+        self._sizes = np.bincount(block.positives.rows, ~self.is_held[self._own], LANES)
+        marks = np.zeros(len(problem.shares()) // 32 + 1, np.int64)
+        self._features = self._mark_features(marks)
+        self._model = self._first_model(marks)
+        self._ease_replayed()
 
     def learn(self, chosen: NDArray[np.bool_]) -> None:
-        for run, matrix in map(self._runs.__getitem__, self._random.permutation(len(self._runs))):
-            if len(rows := self._random.permutation(np.flatnonzero(chosen[run]))):
-                state = Duals(*(array[run] for array in self.state))
-                kernels.descend(_opened(matrix), rows, state, self._model, TOLERANCE)
+        for found in self._runs(self._random.permutation(np.flatnonzero(chosen))):
+            kernels.descend(*found, self.state, self._model, TOLERANCE)
 
-    def result(self) -> Solved:
-        weights, tags = self._model.weights.ravel(), len(self._block.tags)
-        hinge_weights = weights[self._pmi_places]
-        weights[self._pmi_places] += self._pmi_weights
-        places = kernels.large_cells(self._model.weights, LEAST_WEIGHT)
-        lanes = (places % LANES).astype(np.uint8)
-        places = places[np.argsort(lanes, kind="stable")]
-        steps = np.rint(weights[places] * WEIGHT_STEPS).clip(-32767, 32767).astype(np.int16)
-        weights[self._pmi_places] = hinge_weights
-        by_lane = Sparse(
-            starts_of(np.bincount(lanes, minlength=LANES)), self._features[places // LANES], steps
+    def result(self, least_steps: int) -> Solved:
+        tags, weights = len(self._block.tags), self._model.weights
+        factors = self._problem.tuning.weight_per_pmi * self._new_shares
+        least = max(LEAST_WEIGHT, (least_steps - 1) / WEIGHT_STEPS)
+        steps = kernels.large_weights(
+            weights, self._pmi, factors, self._features, least, WEIGHT_STEPS
         )
-        return Solved(by_lane.part(slice(0, tags)), self._model.bias[:tags].copy())
+        return Solved(steps.part(slice(0, tags)), self._model.bias[:tags].copy())
 
-    def _copy_rows(self, source: RowSource, rows: Integers) -> None:
-        lengths, start = self._problem.lengths(), self._block.start.weights
-        bits = np.zeros(len(self._problem.shares()) // 64 + 1, np.uint64)
-        np.bitwise_or.at(
-            bits, start.columns >> 6, np.uint64(1) << (start.columns & 63).astype(np.uint64)
-        )
-        own = rows[self.state.marks > 0] if self._block.own_features else rows
-        for matrix, places in source.gather([own[run] for run in runs_of(lengths[own], RUN_CELLS)]):
-            kernels.mark_columns(matrix, places, bits)
-        self._features, before = kernels.marked_columns(bits)
-        runs, file = runs_of(lengths[rows], RUN_CELLS), self._problem.workspace.spill_file(1)
-        self._runs: list[tuple[slice, list[SpilledArray]]] = []
-        for run, found in zip(runs, source.gather([rows[run] for run in runs]), strict=True):
-            matrix = kernels.cut_out(*found, bits, before, 1 / VALUE_STEPS, self.state.ridges[run])
-            self._runs.append((run, list(map(file.keep, matrix))))
-        # A feature that is left out would have taken up some of its row's error.
-        costs = self._tuning.cost * self._problem.weights()[rows]
-        self.state.ridges[:] = 0.5 / costs + self._tuning.least_gain * self.state.ridges
+    def _runs(self, documents: Integers) -> Iterator[tuple[Sparse, Integers, Integers]]:
+        """A matrix, the rows in it of some of these documents, and those documents."""
+        lengths = self._lengths[documents]
+        cuts = runs_of(lengths, RUN_CELLS) if lengths.sum() > RUN_CELLS else [slice(None)]
+        runs = [documents[cut] for cut in cuts if len(documents)]
+        found = self._source.gather([self._rows[run] for run in runs])
+        return ((*each, run) for each, run in zip(found, runs, strict=True))
 
-    def _first_model(self) -> Lanes:
-        start, size = self._block.start, len(self._features)
-        weights, bias = aligned_zeros(size, LANES), np.full(LANES, -1, np.float32)
+    def _mark_features(self, marks: NDArray[np.int64]) -> Integers:
+        """Those that get weights. The others' would mostly be too small to keep."""
+        problem, own = self._problem, np.flatnonzero(self.state.tags)
+        width, (for_one, most) = len(problem.shares()), problem.tuning.least_sums
+        chosen = [
+            np.arange(problem.ngrams if most else 0, width),
+            self._block.start.weights.columns,
+        ]
+        if most:
+            for matrix, rows, _ in self._runs(own):
+                kernels.mark_columns(matrix, rows, marks)
+            columns = kernels.marked_columns(marks)
+            least = ROW_STEPS * (for_one * np.sqrt(self._sizes)).clip(for_one, most)
+            sums, factors = (
+                np.zeros(len(columns), np.float32),
+                np.zeros(len(self._rows), np.float32),
+            )
+            np.maximum.at(
+                factors, self._own, (1 / least).astype(np.float32)[self._block.positives.rows]
+            )
+            for matrix, rows, documents in self._runs(own):
+                kernels.add_values(matrix, rows, factors[documents], marks, sums)
+            marks[:] = 0
+            chosen.append(columns[sums >= 1])
+        columns = np.concatenate(chosen, dtype=np.int32)
+        row = Sparse(np.array([0, len(columns)]), columns, np.zeros(0, np.int16))
+        kernels.mark_columns(row, np.zeros(1, np.int32), marks)
+        return kernels.marked_columns(marks)
+
+    def _first_model(self, marks: NDArray[np.int64]) -> Lanes:
+        start, tuning = self._block.start, self._problem.tuning
+        gain_step = tuning.least_gain / _LEAST_GAIN_STEPS
+        weights = self._zero_weights(marks, gain_step)
         cells = self._features.searchsorted(start.weights.columns), start.weights.pattern.rows
-        weights[cells], bias[: len(start.bias)] = start.weights.values, start.bias
-        self._new_shares = np.append(start.new_shares, np.ones(LANES - len(start.bias)))
-        self._ease = np.clip(3 * self._new_shares, 1 / MOST_STIFFNESS, 1).astype(np.float32)
-        bias_gain = self._tuning.bias_gain * float(self._ease.min()) ** 2
-        return Lanes(weights, aligned_zeros(size, LANES), bias, bias_gain)
-
-    def _add_pmi_to_gains(self) -> None:
-        """Also set aside the PMI's own part in the weights."""
-        gains, marks = self._model.gains, self.state.marks * ~self.is_held
-        for run, matrix in self._runs:
-            kernels.count_together(_opened(matrix), marks[run], gains)
-        places = kernels.large_cells(gains, 1.0)
-        together, lanes = gains.ravel()[places], places % LANES
-        positives = (marks[marks > 0, None] >> np.arange(LANES, dtype=np.uint16) & 1).sum(axis=0)
-        expected = (
-            self._problem.shares()[self._features][places // LANES]
-            * positives.astype(np.float32)[lanes]
+        bits = weights.view(np.int32)
+        bits[cells] = _with_gain(start.weights.values, bits[cells] & 255)
+        bias, self._new_shares = np.full(LANES, -1, np.float32), np.ones(LANES, np.float32)
+        bias[: len(start.bias)], self._new_shares[: len(start.bias)] = start.bias, start.new_shares
+        ease = np.clip(3 * self._new_shares, 1 / MOST_STIFFNESS, 1)
+        bias_gain = tuning.bias_gain * float(ease.min()) ** 2
+        ridges = (1 / tuning.costs(self._sizes)).astype(np.float32)
+        return Lanes(
+            marks, weights, gain_step * ease, bias, bias_gain, ridges, float(tuning.least_gain)
         )
-        pmi = np.maximum(np.log((together + 1) / (expected + 1)), 0)
-        gains[:] = self._tuning.least_gain
-        gains[self._features.searchsorted(self._problem.ngrams) :] = 1
-        gains.ravel()[places] += self._tuning.gain_per_pmi * pmi
-        if self._ease.min() < 1:
-            gains *= self._ease
-        repeated = (together > 1) & (pmi > 0)
-        self._pmi_places = places[repeated]
-        self._pmi_weights = pmi[repeated] * (WEIGHT_PER_PMI * self._new_shares[lanes[repeated]])
 
-    def _ease_replayed(self, replayed: NDArray[np.bool_]) -> None:
+    def _zero_weights(self, marks: NDArray[np.int64], gain_step: float) -> NDArray[np.float32]:
+        """Their gains grow with the PMI. This also sets aside the PMI's own part in the weights."""
+        problem, features, tags = self._problem, self._features, self.state.tags
+        table = aligned_zeros(len(features), LANES)
+        for matrix, rows, documents in self._runs(np.flatnonzero(tags * ~self.is_held)):
+            kernels.count_together(matrix, rows, tags[documents], marks, table)
+        least = np.full(len(features), _LEAST_GAIN_STEPS, np.float32)
+        least[features.searchsorted(problem.ngrams) :] = 1 / gain_step
+        shares, sizes = problem.shares()[features], self._sizes.astype(np.float32)
+        slope, self._pmi = problem.tuning.gain_per_pmi / gain_step, np.empty_like(table)
+        kernels.start_weights(table, shares, sizes, least, slope, self._pmi)
+        return table
+
+    def _ease_replayed(self) -> None:
         """An earlier model has already weighed its own documents: they need only get no worse."""
-        for run, matrix in self._runs if replayed.any() else ():
-            rows, goals = np.flatnonzero(replayed[run]), self.state.goals[run]
-            margins = kernels.products_of(_opened(matrix), rows, self._model.weights)
-            reached = np.minimum(goals[rows] * (margins + self._model.bias), 1)
-            goals[rows] *= np.where(self._new_shares < 1, reached, 1)
+        if not len(replayed := np.flatnonzero(self._rows >= self._problem.first_learned)):
+            return
+        goals = 2 * (self.state.tags[replayed, None] >> np.arange(LANES) & 1).astype(np.float32) - 1
+        for matrix, rows, documents in self._runs(replayed):
+            reached = goals[documents] * kernels.margins_of(matrix, rows, self._model)
+            goals[documents] *= np.where(self._new_shares < 1, np.minimum(reached, 1), 1)
+        self.state = self.state._replace(goals=goals)
 
 
-def first_state(marks: NDArray[np.uint16]) -> Duals:
-    size = len(marks)
-    goals = np.full((size, LANES), -1, np.float32)
-    goals[marks > 0] += 2 * (marks[marks > 0, None] >> np.arange(LANES, dtype=np.uint16) & 1)
-    lanes = aligned_zeros(size, LANES), aligned_zeros(size, LANES)
-    return Duals(marks, np.empty(size, np.float32), np.zeros(size, np.bool_), goals, *lanes)
+def _with_gain(weights: NDArray[Any], steps: Any) -> Any:
+    """Their bits."""
+    return (weights + kernels.TINY).astype(np.float32).view(np.int32) & -256 | steps
 
 
-def _opened(matrix: list[SpilledArray]) -> Sparse:
-    return Sparse(*(array.get() for array in matrix))
+def _first_state(tags: NDArray[np.uint16], costs: NDArray[Any], least_dual: float) -> Duals:
+    size, ridges = len(tags), (0.5 / costs).astype(np.float32)
+    lanes = aligned_zeros(size, LANES), aligned_zeros(size, LANES), np.zeros((0, LANES), np.float32)
+    return Duals(tags, ridges, np.zeros(size, np.bool_), *lanes, float(least_dual))

@@ -1,8 +1,9 @@
 """The constants of a fit. They follow the corpus's size, and whether documents have one tag."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
 from firth.features.hashing import FAMILY_WEIGHTS
@@ -12,7 +13,7 @@ _FEW_DOCUMENTS = 20_000
 
 
 class Tuning(NamedTuple):
-    """The defaults were tuned on parts of the train splits of cooking, arxiv and mathse."""
+    """The defaults were tuned on parts of the train splits of cooking, arxiv, mathse and tibsid."""
 
     family_weights: Doubles = FAMILY_WEIGHTS
     pseudo_counts: float = 10
@@ -20,22 +21,39 @@ class Tuning(NamedTuple):
     least_scale: float = 0.55
     """Features under this share of the mean scale are left out: a quarter of the work."""
     cost: float = 0.5
-    """The SVM's C."""
-    later_passes: int = 2
-    """After the first pass, only over the rows that were inside a margin when last met."""
+    cost_power: float = 0.1
+    """The SVM's C is `cost`, divided by the tag's documents to this power."""
+    least_sums: tuple[float, float] = (0.05, 0.4)
+    """A feature gets weights if its values in a tag's documents add up to the first times the root
+    of their number, or to the second."""
+    later_passes: int = 1
+    least_dual: float = 0.08
+    """A row is met again only while it has a dual above this."""
     least_gain: float = 0.3
     gain_per_pmi: float = 0.7
     """A weight's penalty is divided by its gain, which grows with its feature's PMI."""
     bias_gain: float = 0.1
+    weight_per_pmi: float = 0.03
+    """The hinge is blind outside its margin. A little PMI in each weight ranks the later tags."""
+
+    def costs(self, documents: NDArray[Any]) -> Doubles:
+        return np.asarray(self.cost / np.maximum(documents, 1) ** self.cost_power)
 
 
 # Tuned on small parts of banking, cooking, arxiv and mathse. On all of arxiv, neither gains.
-_FEW = Tuning(pseudo_counts=2, least_scale=0)
+_FEW = Tuning(
+    pseudo_counts=2,
+    least_scale=0,
+    cost_power=0,
+    least_sums=(0, 0),
+    least_dual=0,
+    weight_per_pmi=0.04,
+)
 """With few documents, a rare word is much of what is known of a tag."""
 _FEW_WITH_ONE_TAG = _FEW._replace(
     family_weights=np.array([1, 1, 1, 1, 0.7, 0.9, 2]),
     cost=1.5,
-    later_passes=12,
+    later_passes=11,
     least_gain=1,
     gain_per_pmi=0,
     bias_gain=0.5,

@@ -1,8 +1,7 @@
 """Solve the blocks of tags on threads or a cluster, and collect their weights in one index."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Sparse
 from firth.features.product import InvertedIndex, column_type
-from firth.features.store import RowSource, RowStore
-from firth.runtime.parallel import MemorySemaphore, Pool
+from firth.features.store import Chunk, RowSource, RowStore
+from firth.runtime.parallel import MemorySemaphore
 from firth.runtime.progress import progress
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging import memory
@@ -31,7 +30,7 @@ from firth.tagging.linear.fitting.tuning import tuning_for
 from firth.tagging.training_set import TrainingSet
 
 # About a tenth of a second for a thread, and half a second for a worker, which costs more to reach.
-_CELLS_PER_TASK, _CELLS_PER_REMOTE_TASK = 5_000_000, 25_000_000
+_CELLS_PER_TASK, _CELLS_PER_REMOTE_TASK = 10_000_000, 40_000_000
 _LEAST_ROW = 250  # a shorter row costs about as much as one of this many cells
 # Smaller weights beyond these add nothing to speak of on a part of tibsid's train split.
 MOST_WEIGHTS, MOST_PER_TAG = 20_000_000, 120
@@ -39,86 +38,95 @@ MOST_PER_CELL = 5
 """A few documents with hundreds of tags each would otherwise give a huge model. Small parts of
 banking, cooking, mathse and tibsid have 0.5 to 1.3 weights for each cell of their matrix."""
 _FEW_WEIGHTS = 2_000_000  # 8 MB: not worth pruning
-_SLACK = 1.25  # pruning copies every weight, so it waits until there are this many times too many
 
 
 def fit_weights(
     data: TrainingSet, scaled: Scaled, start: StartWeights, seen: NDArray[np.bool_], then_all: bool
 ) -> list[InvertedIndex]:
     """Weights from the `seen` rows, and with `then_all` also from all. This frees the matrix."""
-    workspace, width = data.setup.workspace, len(scaled.shares)
-    most = most_weights(len(data.tags.names), int(scaled.matrix.lengths.sum()))
-    new_store = partial(RowStore, workspace, memory.WEIGHTS, data.pool)
+    matrix, executor, width = scaled.matrix, data.executor, len(scaled.shares)
+    most = most_weights(len(data.tags.names), int(matrix.lengths.sum()))
+    new_store = partial(RowStore, data.setup.workspace, memory.WEIGHTS, executor)
     collectors = [WeightCollector(most, new_store) for _ in range(1 + then_all)]
+    problem = Problem(
+        lengths=executor.share(matrix.lengths),
+        weights=executor.share(data.weights),
+        is_held=executor.share(~seen),
+        shares=executor.share(scaled.shares),
+        ngrams=scaled.ngrams.width,
+        first_learned=data.first_learned,
+        two_sets=then_all,
+        tuning=tuning_for(data.tags),
+        seed=data.setup.seed,
+    )
+    is_local = executor is data.pool
+    semaphore = MemorySemaphore(int(data.setup.workspace.memory * memory.SOLVERS))
+    run = partial(
+        _solve_task, problem, semaphore.reserve if is_local else nullcontext, new_store().keep
+    )
+    cells = _CELLS_PER_TASK if is_local else _CELLS_PER_REMOTE_TASK
+    blocks = deal_blocks(data, matrix, width, seen | then_all, start)
+    tasks = (
+        _Task(some, min(each.least for each in collectors))
+        for some in _in_runs(blocks, cells // max(int(matrix.lengths.mean()), _LEAST_ROW))
+    )
     release_freed_memory()
-    for tags, sets in _solved(data, scaled, start, seen, then_all):
-        for collector, solved in zip(collectors, sets, strict=True):
-            collector.add(tags, solved)
-    scaled.matrix.clear()
-    return [collector.index(width) for collector in collectors]
-
-
-def _solved(
-    data: TrainingSet, scaled: Scaled, start: StartWeights, seen: NDArray[np.bool_], two_sets: bool
-) -> Iterator[tuple[Integers, list[Solved]]]:
-    """Each block's tags and its sets of weights."""
-    matrix, workspace = scaled.matrix, data.setup.workspace
-    cluster = None if data.executor is data.pool else data.executor
-    blocks = deal_blocks(data, matrix, len(scaled.shares), seen | two_sets, start)
+    with progress("Learning", len(data.tags.names), "tags") as advance:
+        for sets in matrix.map(run, tasks, executor):
+            for collector, found in zip(collectors, sets, strict=True):
+                collector.add(found)
+            advance(len(sets[0].tags))
+    matrix.clear()
     release_freed_memory()
-    threads = 1 if cluster else data.setup.threads
-    semaphore = MemorySemaphore(int(workspace.memory * memory.SOLVERS))
-    room_for_rows = int(workspace.memory * memory.SOLVERS_ROWS / threads)
-    cells = _CELLS_PER_REMOTE_TASK if cluster else _CELLS_PER_TASK
-    tasks = _tasks(blocks, cells // max(int(matrix.lengths.mean()), _LEAST_ROW))
-    with Pool(threads) as pool, progress("Learning", len(data.tags.names), "tags") as advance:
-        executor = cluster or pool
-        problem = Problem(
-            lengths=executor.share(matrix.lengths),
-            weights=executor.share(data.weights),
-            is_held=executor.share(~seen),
-            shares=executor.share(scaled.shares),
-            ngrams=scaled.ngrams.width,
-            first_learned=data.first_learned,
-            two_sets=two_sets,
-            tuning=tuning_for(data.tags),
-            seed=data.setup.seed,
-            workspace=replace(workspace, memory=room_for_rows),
-        )
-        run = partial(_solve_task, problem, nullcontext if cluster else semaphore.reserve)
-        for results in matrix.map(run, tasks, executor):
-            yield from results
-            advance(sum(len(tags) for tags, _ in results))
+    return executor.run(lambda collector: collector.index(width), collectors)
 
 
 class _Task(NamedTuple):
-    """A range of tags."""
-
     blocks: list[Block]
+    least_steps: int
+    """Smaller weights are already known not to be kept."""
 
     @property
     def rows(self) -> Integers:
         return np.concatenate([block.rows for block in self.blocks])
 
 
-def _tasks(blocks: Iterable[Block], most_rows: int) -> Iterator[_Task]:
-    task, rows = _Task([]), 0
+class Weights(NamedTuple):
+    """Of some tags."""
+
+    tags: Integers
+    steps: Chunk
+    bias: NDArray[np.float32]
+    sizes: Integers
+    """How many of the steps have each size."""
+
+    @classmethod
+    def of(
+        cls, tags: Integers, parts: Sequence[Solved], keep: Callable[[Sparse], Chunk]
+    ) -> "Weights":
+        steps, bias = Sparse.joined([each.steps for each in parts]), [each.bias for each in parts]
+        return cls(tags, keep(steps), np.concatenate(bias), np.bincount(np.abs(steps.values)))
+
+
+def _in_runs(blocks: Iterable[Block], most_rows: int) -> Iterator[list[Block]]:
+    run, rows = list[Block](), 0
     for block in blocks:
-        if task.blocks and rows + len(block.rows) > most_rows:
-            yield task
-            task, rows = _Task([]), 0
-        task.blocks.append(block)
-        rows += len(block.rows)
-    yield task
+        if run and rows + block.size > most_rows:
+            yield run
+            run, rows = [], 0
+        run.append(block)
+        rows += block.size
+    yield run
 
 
 def _solve_task(
     problem: Problem,
     reserve: Callable[[int], AbstractContextManager[object]],
+    keep: Callable[[Sparse], Chunk],
     source: RowSource,
     task: _Task,
-) -> list[tuple[Integers, list[Solved]]]:
-    """`reserve` waits until there is memory."""
+) -> list[Weights]:
+    """Each set of weights. `reserve` waits until there is memory."""
     # A worker would otherwise open the shared arrays again at every use.
     problem = problem._replace(
         lengths=cache(problem.lengths),
@@ -126,11 +134,12 @@ def _solve_task(
         is_held=cache(problem.is_held),
         shares=cache(problem.shares),
     )
-    results = []
+    solved = []
     for block in task.blocks:
-        with reserve(working_bytes(block, problem.lengths(), len(problem.shares()))):
-            results.append((block.tags, solve(problem, source, block)))
-    return results
+        with reserve(working_bytes(problem, block)):
+            solved.append(solve(problem, source, block, task.least_steps))
+    tags = np.concatenate([block.tags for block in task.blocks])
+    return [Weights.of(tags, parts, keep) for parts in zip(*solved, strict=True)]
 
 
 def most_weights(tags: int, cells: int) -> int:
@@ -147,34 +156,25 @@ class WeightCollector:
         self._tags: list[Integers] = []
         self._biases: list[NDArray[np.float32]] = []
         self._sizes = np.zeros(2**15, np.int64)  # how many weights of each size there were
-        self._held = self._least = 0
 
-    def add(self, tags: Integers, solved: Solved) -> None:
-        sizes = np.bincount(np.abs(solved.steps.values))
-        self._sizes[: len(sizes)] += sizes
-        self._tags.append(tags)
-        self._biases.append(solved.bias)
-        self._steps.append(self._pruned(solved.steps))
-        self._held += int(sizes[self._least :].sum())
-        if self._held > _SLACK * self._most:
-            self._prune()
+    @property
+    def least(self) -> int:
+        """The size of the smallest that can still be kept."""
+        return int((self._sizes[::-1].cumsum() > self._most).sum())
+
+    def add(self, weights: Weights) -> None:
+        self._tags.append(weights.tags)
+        self._biases.append(weights.bias)
+        self._steps.add(weights.steps)
+        self._sizes[: len(weights.sizes)] += weights.sizes
 
     def index(self, features: int) -> InvertedIndex:
         """This empties the collector."""
-        release_freed_memory()
-        if self._held > self._most:
-            self._prune()
         order, steps = np.argsort(np.concatenate(self._tags)), self._steps
         self._steps = self._new_store()
+        if least := self.least:
+            every, steps = steps, self._new_store()
+            for chunk in every.chunks(drain=True):
+                steps.append(chunk.where(np.abs(chunk.values) >= least))
         by_feature = steps.transposed(order, features, column_type(len(order)))
         return weights_index(by_feature, np.concatenate(self._biases)[order])
-
-    def _prune(self) -> None:
-        self._least = int((self._sizes[::-1].cumsum() > self._most).sum())
-        earlier, self._steps = self._steps, self._new_store()
-        for steps in earlier.chunks(drain=True):
-            self._steps.append(self._pruned(steps))
-        self._held = int(self._sizes[self._least :].sum())
-
-    def _pruned(self, steps: Sparse) -> Sparse:
-        return steps.where(np.abs(steps.values) >= self._least) if self._least else steps
