@@ -21,7 +21,8 @@ from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
 from firth.vectors.training.glove.cuda.device import find_gpu
 from firth.vectors.training.glove.model import GloveModel
-from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.tiles import Layout
+from firth.vectors.training.tiling import LossWeights, make_tiles
 from harness import table
 
 WINDOW, MIN_COUNT, RATE, TORCH_BATCH = 10, 5, 0.05, 2**16
@@ -63,7 +64,7 @@ def timed(epoch, epochs):
 def firth_epoch(model):
     def epoch(number):
         order = np.random.default_rng(number).permutation(len(model.tiles.rounds)).tolist()
-        return model.epoch(order, model.rates(RATE), lambda _: None)
+        return model.epoch(order, model.rates(RATE, number + 1), lambda _: None)
 
     return epoch
 

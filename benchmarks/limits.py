@@ -16,11 +16,13 @@ from firth.counts.shard import scale_of
 from firth.counts.tokens.stream import TokenStream
 from firth.counts.windows.counting import count_windows
 from firth.runtime.parallel import Pool
-from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, splat, store
-from firth.runtime.simd.quads import item, totals
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, splat, store
+from firth.runtime.simd.octets import alternate_totals, item
 from firth.runtime.workspace import Workspace
+from firth.vectors.training.glove.kernel import row_width
 from firth.vectors.training.glove.model import GloveModel
-from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.tiles import Layout
+from firth.vectors.training.tiling import LossWeights, make_tiles
 from harness import table, unpacked
 
 WINDOW, CACHE_LINE = 15, 64
@@ -35,7 +37,7 @@ def multiply_and_add(steps, x):
     for _ in range(steps):
         a, b, c, d = muladd(a, k, k), muladd(b, k, k), muladd(c, k, k), muladd(d, k, k)
         e, f, g, h = muladd(e, k, k), muladd(f, k, k), muladd(g, k, k), muladd(h, k, k)
-    return item(totals(muladd(muladd(a, b, c), muladd(d, e, f), muladd(g, h, k)), a), 0)
+    return item(alternate_totals(muladd(muladd(a, b, c), muladd(d, e, f), muladd(g, h, k)), a), 0)
 
 
 @numba.njit
@@ -78,12 +80,13 @@ def stages(text):
         layout = Layout.of(len(stream.vocabulary), dim)
         with Pool(1) as pool:
             seconds, tiles = timed(make_tiles, shards, layout, weighting, 0, pool, Workspace.of())
-            # Three passes read and write each pair: by tile, by round, and the shuffle.
-            yield f"tiling, {dim}", seconds, 0, 3 * 2 * 12 * cells, 0
+            # Two passes read and write each pair: by tile, and by round.
+            yield f"tiling, {dim}", seconds, 0, 2 * 2 * 12 * cells, 0
             model, order = GloveModel(tiles, dim, 0, pool), list(range(layout.blocks))
-            seconds = best(model.epoch, order, model.rates(0.05), lambda _: None)
+            seconds = best(model.epoch, order, model.rates(0.05, 1), lambda _: None)
         # A pair and its mirror: two dot products and four updates, on four vectors.
-        yield f"an epoch, {dim}", seconds, 12 * dim * cells, 12 * cells, 32 * padded(dim) * cells
+        # The commoner word's row is read and written, and the rarer word's stays in registers.
+        yield f"an epoch, {dim}", seconds, 12 * dim * cells, 12 * cells, 8 * row_width(dim) * cells
 
 
 def main():

@@ -175,7 +175,7 @@ def test_a_change_that_is_not_compiled_in_compiles_nothing(install):
 
 def test_a_change_in_the_additions_to_numba_compiles_again(install):
     install.run()
-    with (install.folder / "firth/runtime/simd/quads.py").open("a") as file:
+    with (install.folder / "firth/runtime/simd/octets.py").open("a") as file:
         file.write("UNUSED = 1\n")
     assert install.run() == COMPILED
 

@@ -11,7 +11,6 @@ import pytest
 from numba import cuda
 
 from firth import Counts, FirthError, FirthWarning, Vectors
-from firth.arrays.ragged import Ragged
 from firth.runtime.simd import aligned_zeros, padded
 from firth.runtime.workspace import SpilledArray, Workspace
 from firth.vectors.training import tiles
@@ -82,9 +81,13 @@ def test_a_warp_agrees_with_the_cpu_kernel(dim, pack):
     launch = cuda_kernel.trainer(width, whole_warp(pack))[1, LANES]
     launch(*arrays, tuple(map(np.float32, rates)), taken, loss)
 
-    tile = Ragged(starts[::2].copy(), np.array(pairs, tiles.PAIR))
-    firsts, model = np.zeros((1, 2), np.int64), kernel.Parameters(vectors, state)
-    kernel.trainer(width)(tile, firsts, model, kernel.Rates(*rates), losses)
+    # The GPU takes one pair a step, as the CPU does in runs of one.
+    table, tile = aligned_zeros(4, kernel.row_width(dim)), np.array(pairs, tiles.PAIR)
+    model = kernel.Parameters.of(table, dim)
+    model.vectors[:], model.state[:] = vectors[..., :dim], state
+    train = kernel.trainer(table.shape[1])
+    losses[0] = train(tiles.Tile(tile, 0, 0), table, kernel.Rates(*rates), 1)
+    vectors[..., :dim], state[:] = model
     assert loss.copy_to_host() == pytest.approx(losses, rel=1e-4)
     np.testing.assert_allclose(arrays[2].copy_to_host(), vectors.ravel(), atol=1e-5)
     found = arrays[3].copy_to_host().reshape(state.shape)
@@ -96,7 +99,7 @@ def test_the_command_trains_as_the_cpu_does(run, tmp_path):
     text, out = write_lines(tmp_path / "text.txt", topic_lines()), tmp_path / "vectors.firth"
     command = "vectors", "train", text, "-o", out, "--method", "glove", "--dim", 8, "--epochs", 4
     # With long steps on so few pairs, their order alone would part the two runs.
-    command += "--learning-rate", 0.01
+    command += "--learning-rate", 0.005
     expected = run(*command, "--schedule", "cyclic", "--json").json
     on_cpu = Vectors.load(out).matrix.copy()
     found = run(*command, "--schedule", "cyclic", "--json", "--device", "cuda").json

@@ -16,7 +16,8 @@ from firth.runtime.workspace import Workspace
 from firth.vectors.training.glove.cuda.pairs import CHUNK, batch_sizes, batches, most_warps
 from firth.vectors.training.glove.kernel import STATE
 from firth.vectors.training.glove.model import GloveModel
-from firth.vectors.training.tiles import Layout, LossWeights, make_tiles
+from firth.vectors.training.tiles import Layout
+from firth.vectors.training.tiling import LossWeights, make_tiles
 
 
 @numba.njit(fastmath=True, error_model="numpy")
@@ -96,20 +97,21 @@ def tiled(counts, dim, pool):
 
 
 def orders(tiles, epochs):
-    return [np.random.default_rng(n).permutation(len(tiles.rounds)).tolist() for n in range(epochs)]
+    for number in range(epochs):
+        yield number + 1, np.random.default_rng(number).permutation(len(tiles.rounds)).tolist()
 
 
 def on_cpu(tiles, dim, epochs, pool, rate=0.05):
     model = GloveModel(tiles, dim, 0, pool)
-    return [model.epoch(o, model.rates(rate), lambda _: None) for o in orders(tiles, epochs)]
+    return [model.epoch(o, model.rates(rate, n), lambda _: None) for n, o in orders(tiles, epochs)]
 
 
 def emulated(tiles, arranged, dim, epochs, warps, rate=0.05, adding=True):
     model = GloveModel(tiles, dim, 0, pool=None)
     vectors, state = model.parameters()
     rows = np.hstack([vectors.reshape(len(state), -1), state])
-    rates = tuple(map(np.float32, model.rates(rate)))
-    for order in orders(tiles, epochs):
+    for epoch, order in orders(tiles, epochs):
+        rates = tuple(map(np.float32, model.rates(rate, epoch)))
         chosen = (arranged[number] for number in order if number < len(arranged))
         total = sum(interleaved(*batch, rows, rates, warps, adding) for batch in chosen)
         yield total / 2 / tiles.pairs

@@ -147,6 +147,7 @@ def test_a_checkpoint_serves_only_its_own_run(tmp_path):
     for options, cause in [
         ({"seed": 1}, "differs in its seed"),
         ({"documents": topic_lines(seed=1)}, "differs in its text"),
+        ({"method": "blend"}, "differs in its method"),
         ({"epochs": 2}, "past the 2 asked for"),
     ]:
         with pytest.raises(FirthError, match=cause):

@@ -4,12 +4,13 @@ Never make these files again.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
-from firth import Tagger, read
-from samples import topic_documents
+from firth import Tagger, Vectors, read
+from samples import topic_documents, zipf_lines
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "version-3"
 NAMES = ["no-tag", "forgetting", "encoder", "pmi"]
@@ -56,3 +57,11 @@ def test_stored_decisions_replace_only_the_tags_that_they_saw():
         ("knead the dough", ("stars",)),
         ("a comet", ("(no tag)",)),
     ]
+
+
+def test_a_stored_checkpoint_goes_on_as_it_would_have(tmp_path):
+    checkpoint = shutil.copy(FOLDER / "checkpoint.firth", tmp_path)
+    options = {"method": "glove", "dim": 8, "epochs": 6, "checkpoint": checkpoint}
+    with pytest.warns(match="from epoch 2"):
+        vectors = Vectors.train(zipf_lines(100, 100), **options)
+    assert vectors.loss[2:] == pytest.approx([0.0329954, 0.0320431, 0.0312203, 0.030351], rel=1e-4)

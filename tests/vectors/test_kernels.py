@@ -12,7 +12,8 @@ from firth.vectors.training import negative_sampling
 from firth.vectors.training.blend import principal_components
 from firth.vectors.training.marginals import Marginals
 from firth.vectors.training.svd import plain_svd, randomised_svd
-from firth.vectors.training.tiles import PAIR, Layout, LossWeights, Tile, make_tiles
+from firth.vectors.training.tiles import PAIR, Layout, Tile
+from firth.vectors.training.tiling import LossWeights, make_tiles
 from samples import zipf_lines
 
 

@@ -73,9 +73,18 @@ def _checkpoint_to_2(settings: Settings, tensors: Tensors) -> None:
     settings["recipe"] = {"gentle": True, "subsamples": True}
 
 
+def _checkpoint_to_3(settings: Settings, tensors: Tensors) -> None:
+    # It goes on with its pairs shuffled. A row has its two vectors' values in turn, and its state.
+    settings["recipe"]["in_runs"] = False
+    dim, vectors, state = settings["run"]["dim"], tensors.pop("vectors"), tensors.pop("state")
+    table = tensors["table"] = np.zeros((len(state), (2 * dim + 23) // 16 * 16), np.float32)
+    table[:, 0 : 2 * dim : 2], table[:, 1 : 2 * dim : 2] = vectors[:, 0, :dim], vectors[:, 1, :dim]
+    table[:, -8:] = state
+
+
 _STEPS: dict[str, list[Callable[[Settings, Tensors], None]]] = {
     "tagger": [_tagger_to_2, _tagger_to_3, _tagger_to_4],
-    "checkpoint": [_checkpoint_to_2],
+    "checkpoint": [_checkpoint_to_2, _checkpoint_to_3],
 }
 NEWEST_VERSION = 1 + max(map(len, _STEPS.values()))
 

@@ -75,6 +75,13 @@ def shuffled(builder: Any, vector: Any, order: Sequence[int], second: Any = None
     return builder.shuffle_vector(vector, second or vector, places)
 
 
+def vector_of(builder: Any, values: Sequence[Any]) -> Any:
+    vector = ir.VectorType(ir.FloatType(), len(values))(ir.Undefined)
+    for place, value in enumerate(values):
+        vector = builder.insert_element(vector, value, _INT(place))
+    return vector
+
+
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
@@ -104,14 +111,38 @@ load, store = load_and_store(lanes_type)
 @on_values(lanes_type, types.float32)
 def splat(builder: Any, x: Any) -> Any:
     """x in every lane."""
-    first = builder.insert_element(lanes_type.llvm(ir.Undefined), x, _INT(0))
-    return shuffled(builder, first, [0] * LANES)
+    return shuffled(builder, vector_of(builder, [x]), [0] * LANES)
 
 
 @on_values(lanes_type, lanes_type, lanes_type, lanes_type)
 def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in each lane."""
     return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", a.type, a, b, c)
+
+
+@on_values(lanes_type, lanes_type, lanes_type)
+def divided(builder: Any, a: Any, b: Any) -> Any:
+    return builder.fdiv(a, b)
+
+
+def clipping(builder: Any, values: Any, least: Any, most: Any) -> Any:
+    values = builder.select(builder.fcmp_ordered(">", values, least), values, least)
+    return builder.select(builder.fcmp_ordered("<", values, most), values, most)
+
+
+clipped = on_values(*[lanes_type] * 4)(clipping)
+
+
+@on_values(lanes_type, *[types.float32] * 4)
+def tiled(builder: Any, *values: Any) -> Any:
+    """The four values, over and over."""
+    return shuffled(builder, vector_of(builder, values), [0, 1, 2, 3] * (LANES // 4))
+
+
+@on_values(lanes_type, lanes_type, lanes_type)
+def sums_of_twos(builder: Any, a: Any, b: Any) -> Any:
+    """a[0] + a[1], a[2] + a[3] and so on, and then the same for b."""
+    return builder.fadd(*(shuffled(builder, a, range(odd, 2 * LANES, 2), b) for odd in (0, 1)))
 
 
 @operation
@@ -133,3 +164,24 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
         call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT(0), _INT(3), _INT(1))
 
     return types.void(array, types.intp), build
+
+
+@operation
+def local_floats(_: Any, size: Any) -> Any:
+    """local_floats(size): room for `load` and `store`, for a constant multiple of sixteen values.
+
+    It lasts until the kernel returns. The compiler keeps as much of it in registers as it can.
+    """
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    kind = types.float32[::1]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lines = cgutils.alloca_once(
+            builder, ir.ArrayType(lanes_type.llvm, size.literal_value // LANES)
+        )
+        array = context.make_array(kind)(context, builder)
+        array.data = builder.bitcast(lines, ir.FloatType().as_pointer())
+        return array._getvalue()
+
+    return kind(size), build

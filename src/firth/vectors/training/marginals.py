@@ -30,8 +30,7 @@ class Marginals:
     @classmethod
     def of(cls, tiles: Tiles, tokens: int, pool: Pool) -> "Marginals":
         totals = np.zeros(tiles.layout.size)
-        for each in tiles.rounds:
-            each.visit(pool, _add_totals, totals)
+        tiles.visit(pool, lambda tile, _: _add_totals(tile, totals))
         return cls(tiles, totals, tokens)
 
     @classmethod
@@ -42,7 +41,8 @@ class Marginals:
         """
         # A small corpus, or one with few words, can't spare as much.
         share = max(SUBSAMPLE, _NEVER_THINNED / max(run.tokens, 1), 1 / run.words)
-        share, layout = float(f"{min(share, 1):.2g}"), Layout.wide(run.words, run.tokens)
+        share = float(f"{min(share, 1):.2g}")
+        layout = Layout.wide(run.words, run.tokens, run.recipe.in_runs)
         if run.counting.subsample or run.options.subsample is not None:
             tiles = run.tiles(layout, WINDOW)
         elif run.recipe.subsamples and not run.from_counts:

@@ -17,8 +17,20 @@ from firth.counts.tokens.kernels import random_bits
 from firth.runtime.compiling.decorators import inlined, kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
-from firth.runtime.simd.quads import item, totals
+from firth.runtime.simd import (
+    LANES,
+    aligned_zeros,
+    clipped,
+    divided,
+    load,
+    muladd,
+    padded,
+    prefetch,
+    splat,
+    store,
+    sums_of_twos,
+    tiled,
+)
 from firth.vectors.training.marginals import SMOOTHING, Marginals
 from firth.vectors.training.tiles import Tile
 
@@ -30,9 +42,11 @@ NEGATIVES = 5.0
 OFFSET, RATE, PASSES = -2.0, 0.03, 6
 # Chosen by hand: the most that smoothing may raise a negative's weight, and a visit's mean draws.
 _LARGEST_BOOST, _DRAWS_PER_TILE = 8, 2**19
-# The logistic function from -8 to 8, in steps of 1/64.
-_STEPS, _MIDDLE = 64, 512
-_LOGISTIC = (1 / (1 + np.exp((_MIDDLE - 0.5 - np.arange(2 * _MIDDLE)) / _STEPS))).astype(np.float32)
+# How many batches ahead rows are prefetched. Chosen by hand.
+_AHEAD = 2
+# Which of a batch's sixteen terms were seen, and which are chance.
+_SEEN = np.eye(BATCH, dtype=np.float32).ravel()
+_CHANCE = 1 - _SEEN
 
 
 class SkipGram(NamedTuple):
@@ -66,18 +80,19 @@ def fit(marginals: Marginals, start: Floats, draws: int, seed: int, pool: Pool) 
     # A tile holds each cell once for both of its directions.
     scale = np.float32(2 * draws / passes / mass)
 
-    def visit(tile: Tile, rate: float, key: int) -> None:
-        expected = tile.pairs["log"] + np.log(scale)
-        np.exp(expected, out=expected)
-        train(tile._replace(pairs=draw(tile, expected, key + tile.first_i)), model, rate)
-
     random = np.random.default_rng([seed, 0])
-    turns = np.concatenate([random.permutation(len(tiles.rounds)) for _ in range(passes)])
-    with progress("Refitting", len(turns), "rounds") as advance:
-        for done, turn in enumerate(turns.tolist()):
-            rate = RATE * (1 - done / len(turns))
-            tiles.rounds[turn].visit(pool, visit, rate, int(random.integers(2**62)))
-            advance(1)
+    order = np.concatenate([random.permutation(len(tiles.rounds)) for _ in range(passes)]).tolist()
+    keys = [int(random.integers(2**62)) for _ in order]
+    with progress("Refitting", passes * tiles.pairs, "pairs") as advance:
+
+        def visit(tile: Tile, turn: int) -> None:
+            expected = tile.pairs["log"] + np.log(scale)
+            np.exp(expected, out=expected)
+            drawn = draw(tile, expected, keys[turn] + tile.first_i)
+            train(tile._replace(pairs=drawn), model, RATE * (1 - turn / len(order)))
+            advance(2 * len(tile.pairs))
+
+        tiles.visit(pool, visit, order)
     mean: Floats = (vectors[0, rows, :dim] + vectors[1, rows, :dim]) / 2
     return mean
 
@@ -120,69 +135,84 @@ def trainer(width: int) -> Callable[..., None]:
         """The first half of the batches take i as the word, and the second half take j."""
         drawn, first_i, first_j = tile
         words, contexts, negatives = model
-        steps, batches = np.empty((BATCH, BATCH), np.float32), len(drawn) // BATCH
+        steps, batches = np.empty(LANES, np.float32), len(drawn) // BATCH
         for batch in range(batches):
-            at, side = batch * BATCH, 2 * batch // batches
+            side, ahead = np.int64(2 * batch >= batches), min(batch + _AHEAD, batches - 1)
             first_w, first_c = (first_j, first_i) if side else (first_i, first_j)
-            for coming in range(at + BATCH, min(at + 2 * BATCH, len(drawn))):
-                for k in range(0, width, LANES):
-                    prefetch(words, (first_w + drawn[coming, side]) * width + k)
-                    prefetch(contexts, (first_c + drawn[coming, 1 - side]) * width + k)
-            ws, cs = _rows(drawn, at, side, first_w), _rows(drawn, at, 1 - side, first_c)
-            _dot_products(words, contexts, ws, cs, width, steps)
-            _to_steps(steps, negatives, cs, np.float32(rate))
-            _update(words, contexts, ws, cs, width, steps)
+            ws, cs = _rows(drawn, batch, side, first_w), _rows(drawn, batch, 1 - side, first_c)
+            coming = _rows(drawn, ahead, side, first_w), _rows(drawn, ahead, 1 - side, first_c)
+            dots = sums_of_twos(
+                _dot_products(words, contexts, ws[0], ws[1], cs, width),
+                _dot_products(words, contexts, ws[2], ws[3], cs, width),
+            )
+            store(steps, 0, _steps(dots, negatives, cs, rate))
+            _update(words, contexts, (ws, cs), coming, width, steps)
 
     return kernel(train_batches)
 
 
 @inlined
-def _rows(drawn: Any, at: int, side: int, first: int) -> FourRows:
-    a, b, c, d = drawn[at, side], drawn[at + 1, side], drawn[at + 2, side], drawn[at + 3, side]
+def _rows(drawn: Any, batch: int, side: Any, first: int) -> FourRows:
+    at, column, one = np.uint64(batch * BATCH), np.uint64(side), np.uint64(1)
+    a, b = drawn[at, column], drawn[at + one, column]
+    c, d = drawn[at + one + one, column], drawn[at + one + one + one, column]
     return first + a, first + b, first + c, first + d
 
 
 @inlined
 def _dot_products(
-    words: Floats, contexts: Floats, ws: FourRows, cs: FourRows, width: int, dots: Floats
-) -> None:
-    for w in range(BATCH):
-        for c in (0, 2):
-            one = other = splat(0)
-            for k in range(0, width, LANES):
-                word = load(words, ws[w] * width + k)
-                one = muladd(word, load(contexts, cs[c] * width + k), one)
-                other = muladd(word, load(contexts, cs[c + 1] * width + k), other)
-            both = totals(one, other)
-            dots[w, c], dots[w, c + 1] = item(both, 0), item(both, 1)
+    words: Floats, contexts: Floats, one: int, other: int, cs: FourRows, width: int
+) -> Any:
+    """Of two words with the four contexts, each still in two halves."""
+    a = b = c = d = e = f = g = h = splat(0)
+    for k in range(0, width, LANES):
+        x, y = load(words, one * width + k), load(words, other * width + k)
+        p, q, r, s = _load_rows(contexts, cs, width, k)
+        a, b, c, d = muladd(x, p, a), muladd(x, q, b), muladd(x, r, c), muladd(x, s, d)
+        e, f, g, h = muladd(y, p, e), muladd(y, q, f), muladd(y, r, g), muladd(y, s, h)
+    a, c, e, g = sums_of_twos(a, b), sums_of_twos(c, d), sums_of_twos(e, f), sums_of_twos(g, h)
+    return sums_of_twos(sums_of_twos(a, c), sums_of_twos(e, g))
 
 
 @inlined
-def _to_steps(dots: Floats, negatives: Floats, cs: FourRows, rate: np.float32) -> None:
-    """Replace each dot product by -rate * gradient."""
-    for w in range(BATCH):
-        for c in range(BATCH):
-            place = dots[w, c] * np.float32(_STEPS) + np.float32(_MIDDLE + OFFSET * _STEPS)
-            chance = _LOGISTIC[np.uint32(min(max(int(place), 0), 2 * _MIDDLE - 1))]
-            miss = np.float32(1) - chance if w == c else -chance * negatives[np.uint64(cs[c])]
-            dots[w, c] = rate * miss
+def _steps(dots: Any, negatives: Floats, cs: FourRows, rate: float) -> Any:
+    """-rate × each term's gradient. The odds against are e^(16 x), by a series and four squares."""
+    zero, one, seen = splat(0), splat(1), load(_SEEN, 0)
+    x = clipped(muladd(dots, splat(-1 / 16), splat(-OFFSET / 16)), splat(-0.5), splat(0.5))
+    odds = muladd(muladd(muladd(x, splat(1 / 6), splat(1 / 2)), x, one), x, one)
+    for _ in range(3):
+        odds = muladd(odds, odds, zero)
+    a, b, c, d = np.uint64(cs[0]), np.uint64(cs[1]), np.uint64(cs[2]), np.uint64(cs[3])
+    weights = tiled(negatives[a], negatives[b], negatives[c], negatives[d])
+    chances = divided(muladd(weights, load(_CHANCE, 0), seen), muladd(odds, odds, one))
+    return muladd(chances, splat(-rate), muladd(seen, splat(rate), zero))
 
 
 @inlined
 def _update(
-    words: Floats, contexts: Floats, ws: FourRows, cs: FourRows, width: int, steps: Floats
+    words: Floats, contexts: Floats, rows: Any, coming: Any, width: int, steps: Floats
 ) -> None:
+    ws, cs = rows
+    # Read once, as the compiler can't tell that the stores leave them alone.
+    by = _splats(steps, 0), _splats(steps, 4), _splats(steps, 8), _splats(steps, 12)
     for k in range(0, width, LANES):
         old_words = _load_rows(words, ws, width, k)
         old_contexts = _load_rows(contexts, cs, width, k)
         for n in range(BATCH):
+            prefetch(words, coming[0][n] * width + k)
+            prefetch(contexts, coming[1][n] * width + k)
             # Read again, since a word may come twice in one batch.
             word, context = load(words, ws[n] * width + k), load(contexts, cs[n] * width + k)
             for m in range(BATCH):
-                word = muladd(splat(steps[n, m]), old_contexts[m], word)
-                context = muladd(splat(steps[m, n]), old_words[m], context)
+                word = muladd(by[n][m], old_contexts[m], word)
+                context = muladd(by[m][n], old_words[m], context)
             store(words, ws[n] * width + k, word)
             store(contexts, cs[n] * width + k, context)
+
+
+@inlined
+def _splats(steps: Floats, at: int) -> Any:
+    return splat(steps[at]), splat(steps[at + 1]), splat(steps[at + 2]), splat(steps[at + 3])
 
 
 @inlined

@@ -29,7 +29,8 @@ from firth.vectors.options import DIM, VectorOptions
 from firth.vectors.queries import VectorQueries
 from firth.vectors.table import Snapshots
 from firth.vectors.training.pretrained import Pretrained
-from firth.vectors.training.tiles import Layout, LossWeights, Tiles, make_tiles
+from firth.vectors.training.tiles import Layout, Tiles
+from firth.vectors.training.tiling import LossWeights, make_tiles
 
 # The size of the corpus that the defaults were tuned on; see `training`.
 _TUNED_TOKENS = 17e6
@@ -42,15 +43,17 @@ class Recipe(NamedTuple):
     """GloVe takes the steps of Stanford's program."""
     subsamples: bool
     """Common words are dropped at random, and not weighed down."""
+    in_runs: bool = True
+    """GloVe takes a word's pairs in a tile together, and not shuffled."""
 
     def to_json(self) -> dict[str, bool]:
-        return {"gentle": self.short_steps, "subsamples": self.subsamples}
+        return {"gentle": self.short_steps, "subsamples": self.subsamples, "in_runs": self.in_runs}
 
     @classmethod
     def restore(cls, checkpoint: storage.Stored) -> "Recipe":
         with checkpoint.reading():
             recipe = checkpoint.settings["recipe"]
-            return cls(recipe["gentle"], recipe["subsamples"])
+            return cls(recipe["gentle"], recipe["subsamples"], recipe["in_runs"])
 
 
 class Run:

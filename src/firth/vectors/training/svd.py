@@ -15,17 +15,27 @@ from firth.errors import FirthError
 from firth.runtime.compiling.decorators import kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
+from firth.runtime.simd import (
+    LANES,
+    aligned_zeros,
+    load,
+    local_floats,
+    muladd,
+    padded,
+    prefetch,
+    splat,
+    store,
+)
 from firth.vectors.options import VectorOptions
 from firth.vectors.training.algebra import orthonormalise, principal_axes, transform
 from firth.vectors.training.marginals import SMOOTHING, Marginals
 from firth.vectors.training.run import Run
-from firth.vectors.training.tiles import Tile
+from firth.vectors.training.tiles import Tile, rarer_side, row_at
 
 # Chosen by hand. A rarer word's PMI is noisy, so it is scaled by (count / this count)^this power.
 TRUSTED_COUNT, TRUST_POWER = 2000, 0.2
 # How many pairs ahead rows are prefetched. Chosen by hand.
-_AHEAD = 6
+_AHEAD = 4
 
 
 def check(options: VectorOptions) -> None:
@@ -73,6 +83,7 @@ def randomised_svd(
 ) -> Floats:
     """A row for each word. Where the matrix has a rank below `dim`, the last columns are zeros."""
     tiles, width = marginals.tiles, _search_width(dim)
+    add_product = _multiplier(width)
     with np.errstate(divide="ignore"):
         as_word = np.log(marginals.totals)
         as_context = np.log(marginals.shares(SMOOTHING))
@@ -84,9 +95,12 @@ def randomised_svd(
         def multiply(of_row: Doubles, of_column: Doubles, source: Floats, product: Floats) -> None:
             product[:] = 0
             terms = np.stack([of_row, of_column, trust], axis=1, dtype=np.float32)
-            for each in tiles.rounds:
-                each.visit(pool, _multiplier(width), terms, source, product)
-                advance(2 * len(each.pairs))
+
+            def add(tile: Tile, _: int) -> None:
+                add_product(tile, terms, source, product)
+                advance(2 * len(tile.pairs))
+
+            tiles.visit(pool, add)
 
         multiply(as_word, as_context, contexts, words)
         for _ in range(iterations):
@@ -113,22 +127,35 @@ def _multiplier(width: int) -> Callable[..., None]:
 
         A row of `terms` is what a word takes from ln X as a row, as a column, and its trust.
         """
-        pairs, first_i, first_j = tile
-        zero = np.float32(0)
-        for place in range(len(pairs)):
-            coming = pairs[np.uint64(min(place + _AHEAD, len(pairs) - 1))]
+        (pairs, first_i, first_j), zero, place = tile, np.float32(0), 0
+        # The source and the product of a run's word stay in registers.
+        held, total = local_floats(width), local_floats(width)
+        while place < len(pairs):
+            side = rarer_side(pairs, place)
+            first, first_other = (first_j, first_i) if side else (first_i, first_j)
+            word = row_at(pairs, place, side)
+            i = np.uint32(first + word)
             for k in range(0, width, LANES):
-                for start in ((first_i + coming.i) * width, (first_j + coming.j) * width):
-                    prefetch(source, start + k)
-                    prefetch(product, start + k)
-            pair = pairs[np.uint64(place)]
-            i, j = np.uint32(first_i + pair.i), np.uint32(first_j + pair.j)
-            weight = terms[i, 2] * terms[j, 2]
-            cell = weight * max(pair.log - terms[i, 0] - terms[j, 1], zero)
-            mirror = weight * max(pair.log - terms[j, 0] - terms[i, 1], zero) if i != j else zero
+                prefetch(source, (i + 2) * width + k)
+                prefetch(product, (i + 2) * width + k)
+                store(held, k, load(source, i * width + k))
+                store(total, k, load(product, i * width + k))
+            as_row, as_column, trust = terms[i, 0], terms[i, 1], terms[i, 2]
+            while place < len(pairs) and row_at(pairs, place, side) == word:
+                coming = first_other + row_at(pairs, min(place + _AHEAD, len(pairs) - 1), 1 - side)
+                j = np.uint32(first_other + row_at(pairs, place, 1 - side))
+                log, weight = pairs[np.uint64(place)].log, trust * terms[j, 2]
+                cell = splat(weight * max(log - as_row - terms[j, 1], zero))
+                mirror = splat(weight * max(log - terms[j, 0] - as_column, zero))
+                for k in range(0, width, LANES):
+                    prefetch(source, coming * width + k)
+                    prefetch(product, coming * width + k)
+                    at = j * width + k
+                    store(total, k, muladd(cell, load(source, at), load(total, k)))
+                    store(product, at, muladd(mirror, load(held, k), load(product, at)))
+                place += 1
+            # This also undoes the mirror of a word paired with itself.
             for k in range(0, width, LANES):
-                at_i, at_j = i * width + k, j * width + k
-                store(product, at_i, muladd(splat(cell), load(source, at_j), load(product, at_i)))
-                store(product, at_j, muladd(splat(mirror), load(source, at_i), load(product, at_j)))
+                store(product, i * width + k, load(total, k))
 
     return kernel(add_product)

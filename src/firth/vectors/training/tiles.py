@@ -2,36 +2,33 @@
 
 Word i lies in block i mod B. A tile holds the pairs between two blocks, and a round is a set of
 tiles that share no block, as in a round-robin tournament. A tile's rows stay in the cache.
+Within a tile, the pairs that share their rarer word stand together, as a *run*.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from threading import Event, Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.dense import Floats, Longs
-from firth.arrays.ragged import Ragged, starts_of
-from firth.counts.shard import Shard
-from firth.counts.tokens.kernels import random_bits
-from firth.runtime.compiling.decorators import inlined, kernel
-from firth.runtime.parallel import Pool
-from firth.runtime.progress import progress
+from firth.arrays.dense import Longs
+from firth.arrays.ragged import Ragged
+from firth.runtime.compiling.decorators import inlined
+from firth.runtime.parallel import Pool, Result
 from firth.runtime.simd import padded
-from firth.runtime.workspace import SpilledArray, SpillFile, Workspace, check_disk
+from firth.runtime.workspace import SpilledArray
 
 PAIR = np.dtype([("i", np.uint16), ("j", np.uint16), ("log", np.float32), ("weight", np.float32)])
 """Two rows, each counted from the start of its block; ln x; and GloVe's weight f(x)."""
 _MOST_ROWS = 2**16
 
 # These decide the order of training, and so the result. Two blocks of this size should fit in the
-# L2 cache, and a run of this many pairs stays together in the shuffle. Chosen by hand.
-_BLOCK_BYTES, _FEWEST_BLOCKS, _MOST_BLOCKS, _RUN = 600_000, 16, 128, 256
+# L2 cache. Chosen by hand.
+_BLOCK_BYTES, _FEWEST_BLOCKS, _MOST_BLOCKS = 600_000, 16, 128
 # The least that a wide layout leaves to a tile and to a block. Tuned with blend; see `training`.
 _TOKENS_PER_WIDE_TILE, _FEWEST_WIDE_ROWS = 15_000, 1000
-# The memory's shares for pairs, beyond which they go to disk, and its bytes for each shard that is
-# being sorted. Chosen by hand.
-_UNSORTED_SHARE, _SORTED_SHARE, _BYTES_PER_THREAD = 0.15, 0.4, 250 * 10**6
 
 
 class Layout(NamedTuple):
@@ -39,23 +36,27 @@ class Layout(NamedTuple):
 
     words: int
     blocks: int
+    in_runs: bool = True
+    """If not, a tile's pairs are shuffled, as the checkpoints of earlier releases need."""
 
     @classmethod
-    def of(cls, words: int, dim: int) -> "Layout":
+    def of(cls, words: int, dim: int, in_runs: bool = True) -> "Layout":
         """Many small tiles, whose rows stay in the cache."""
-        blocks, wanted = _FEWEST_BLOCKS, min(_MOST_BLOCKS, words * 8 * padded(dim) / _BLOCK_BYTES)
+        # In runs, only the commoner words' rows are used again, so blocks may be twice as large.
+        block_bytes = _BLOCK_BYTES * (1 + in_runs)
+        blocks, wanted = _FEWEST_BLOCKS, min(_MOST_BLOCKS, words * 8 * padded(dim) / block_bytes)
         while blocks < wanted or words > blocks * _MOST_ROWS:
             blocks *= 2
-        return cls(words, blocks)
+        return cls(words, blocks, in_runs)
 
     @classmethod
-    def wide(cls, words: int, tokens: int) -> "Layout":
+    def wide(cls, words: int, tokens: int, in_runs: bool = True) -> "Layout":
         """Few large tiles: negative sampling finds its negatives in a tile, and needs a choice."""
         most = min(_MOST_BLOCKS, words / _FEWEST_WIDE_ROWS, (tokens / _TOKENS_PER_WIDE_TILE) ** 0.5)
         blocks = 1
         while 2 * blocks <= most or words > blocks * _MOST_ROWS:
             blocks *= 2
-        return cls(words, blocks)
+        return cls(words, blocks, in_runs)
 
     @property
     def size(self) -> int:
@@ -90,6 +91,19 @@ class Tile(NamedTuple):
     first_j: int
 
 
+@inlined
+def row_at(pairs: NDArray[Any], place: int, side: int) -> Any:
+    """A pair's i for side 0, and its j for side 1."""
+    pair = pairs[np.uint64(place)]
+    return np.int64(pair.j if side else pair.i)
+
+
+@inlined
+def rarer_side(pairs: NDArray[Any], place: int) -> Any:
+    """The side of the word whose run starts there."""
+    return np.int64(row_at(pairs, place, 1) > row_at(pairs, place, 0))
+
+
 class TileSet(NamedTuple):
     """Tile t is `pairs[starts[t] : starts[t + 1]]`, between the blocks at the rows `firsts[t]`."""
 
@@ -102,13 +116,8 @@ class TileSet(NamedTuple):
         starts = self.starts[first : stop + 1]
         return Ragged(starts - starts[0], self.pairs.get(starts[0], starts[-1]))
 
-    def visit(self, pool: Pool, function: Callable[..., object], *arguments: object) -> None:
-        """Call `function(tile, *arguments)` for all tiles at once. They must be one round."""
-
-        def call(t: int) -> None:
-            function(Tile(self.take(t, t + 1).values, *self.firsts[t].tolist()), *arguments)
-
-        pool.run(call, np.flatnonzero(np.diff(self.starts)).tolist())
+    def tile(self, t: int) -> Tile:
+        return Tile(self.pairs.get(self.starts[t], self.starts[t + 1]), *self.firsts[t].tolist())
 
 
 class Tiles(NamedTuple):
@@ -117,152 +126,50 @@ class Tiles(NamedTuple):
     pairs: int
     """The cells of the whole symmetric matrix."""
 
+    def visit(
+        self, pool: Pool, function: Callable[[Tile, int], Result], order: Sequence[int] = ()
+    ) -> list[Result]:
+        """`function(tile, turn)` for each tile with pairs, of the round `order[turn]`, or of all.
 
-class LossWeights(NamedTuple):
-    """f(x) = min(1, (x / x_max)^alpha), where x is a shard's sum divided by `scale`.
+        A tile waits only for the earlier ones that share a block with it. So the result is that
+        of taking them in turn, and no thread is idle at the end of a round.
+        """
+        turns, lock, stopped = enumerate(self._turns(order)), Lock(), Event()
+        results: dict[int, Result] = {}
 
-    With `factors`, x is also multiplied by that of each of its two words.
-    """
+        def work(_: int) -> None:
+            while not stopped.is_set():
+                with lock:
+                    taken = next(turns, None)
+                if taken is None:
+                    return
+                number, (read, turn, earlier, done) = taken
+                try:
+                    tile = read()
+                    for each in earlier:
+                        each.wait()
+                    results[number] = function(tile, turn)
+                except BaseException:
+                    stopped.set()
+                    raise
+                finally:
+                    done.set()
 
-    scale: int
-    x_max: float
-    alpha: float
-    factors: Floats | None = None
+        try:
+            pool.run(work, range(min(pool.threads, self.layout.blocks)))
+        finally:
+            stopped.set()  # for Ctrl-C
+        return [results[number] for number in range(len(results))]
 
-    def __call__(self, shard: Shard) -> tuple[Floats, Floats]:
-        """ln x and f(x)."""
-        x = shard.sums.astype(np.float32)
-        x /= np.float32(self.scale)
-        if self.factors is not None:
-            x *= self.factors.take(shard.columns)
-            x *= self.factors[shard.first : shard.stop].repeat(np.diff(shard.starts))
-        logs = np.log(x, out=x)
-        weights = logs - np.float32(np.log(self.x_max))
-        np.minimum(weights, 0, out=weights)
-        weights *= np.float32(self.alpha)
-        return logs, np.exp(weights, out=weights)
-
-
-def make_tiles(
-    shards: Iterable[Shard],
-    layout: Layout,
-    weighting: LossWeights,
-    seed: int,
-    pool: Pool,
-    workspace: Workspace,
-) -> Tiles:
-    """Sort each shard's pairs by tile, then gather each round from all shards and shuffle it."""
-    ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
-    rounds = layout.rounds()
-    sort = _sorter(layout, weighting, workspace.spill_file(_UNSORTED_SHARE))
-    pieces, cells = zip(*pool.map(sort, shards, ahead), strict=True)
-    size = PAIR.itemsize * sum(len(piece.pairs) for piece in pieces)
-    on_disk = size - int(workspace.memory * _SORTED_SHARE)
-    check_disk(workspace.folder, on_disk, "The shuffled pairs", "name another folder with --tmp")
-    spill_file, first_tiles = workspace.spill_file(_SORTED_SHARE), starts_of([*map(len, rounds)])
-
-    def gather(number: int) -> TileSet:
-        first, stop = first_tiles[number : number + 2].tolist()
-        starts = np.sum([each.starts[first : stop + 1] - each.starts[first] for each in pieces], 0)
-        pairs, ends = np.empty(starts[-1], PAIR), starts[:-1].copy()
-        for piece in pieces:
-            _append(piece.take(first, stop), ends, pairs)
-        _shuffle(Ragged(starts, pairs), seed, first, _RUN)
-        return TileSet(spill_file.keep(pairs), starts, rounds[number] * layout.block_rows)
-
-    done = []
-    with progress("Shuffling", len(rounds), "rounds") as advance:
-        for finished in pool.map(gather, range(len(rounds)), 2 * ahead):
-            done.append(finished)
-            advance(1)
-    return Tiles(layout, done, sum(cells))
-
-
-def _sorter(
-    layout: Layout, weighting: LossWeights, spill_file: SpillFile
-) -> Callable[[Shard], tuple[TileSet, int]]:
-    """It gives a shard's pairs in order of tile, and its number of cells."""
-    blocks = np.concatenate(layout.rounds())
-    (left, right), firsts = blocks.T.copy(), blocks * layout.block_rows
-    tile_of = np.empty((layout.blocks, layout.blocks), np.int32)
-    tile_of[right, left] = tile_of[left, right] = np.arange(len(blocks))
-
-    def sort(shard: Shard) -> tuple[TileSet, int]:
-        tiles = Ragged(np.zeros(len(blocks) + 1, np.int64), np.empty(len(shard.columns), PAIR))
-        cells = shard.cells.pattern
-        _distribute(shard.first, cells, weighting(shard), tile_of, left, tiles)
-        return TileSet(spill_file.keep(tiles.values), tiles.starts, firsts), shard.pairs
-
-    return sort
-
-
-@kernel
-def _distribute(
-    first: int,
-    cells: Ragged,
-    values: tuple[Floats, Floats],
-    tile_of: Any,
-    leading: Longs,
-    out: Ragged,
-) -> None:
-    """A counting sort by tile. Each pair names first the word in its tile's `leading` block."""
-    (starts, columns), (logs, weights), (edges, pairs) = cells, values, out
-    mask = len(tile_of) - 1
-    shift = int(np.log2(len(tile_of)) + 0.5)
-    for row in range(first, first + len(starts) - 1):
-        tiles = tile_of[row & mask]
-        for column in columns[starts[row - first] : starts[row - first + 1]]:
-            edges[np.uint64(tiles[column & mask] + 1)] += 1
-    for edge in range(1, len(edges)):
-        edges[edge] += edges[edge - 1]
-    ends = edges.copy()
-    for row in range(first, first + len(starts) - 1):
-        tiles = tile_of[row & mask]
-        for cell in range(starts[row - first], starts[row - first + 1]):
-            column = columns[cell]
-            tile = np.uint64(tiles[column & mask])
-            pair = pairs[np.uint64(ends[tile])]
-            ends[tile] += 1
-            leads = leading[tile] == row & mask
-            pair.i = (row if leads else column) >> shift
-            pair.j = (column if leads else row) >> shift
-            pair.log, pair.weight = logs[cell], weights[cell]
-
-
-@kernel
-def _append(tiles: Ragged, ends: Longs, pairs: NDArray[Any]) -> None:
-    """Copy each tile to its place `ends[tile]` in `pairs`, and move that on."""
-    cuts, piece = tiles
-    for tile in range(len(ends)):
-        for place in range(cuts[tile], cuts[tile + 1]):
-            pairs[np.uint64(ends[tile] + place - cuts[tile])] = piece[np.uint64(place)]
-        ends[tile] += cuts[tile + 1] - cuts[tile]
-
-
-@kernel
-def _shuffle(tiles: Ragged, seed: int, first_tile: int, run: int) -> None:
-    """Shuffle runs of pairs, and the pairs within each run.
-
-    A run comes from a few rows, which then stay in the nearest cache.
-    """
-    edges, pairs = tiles
-    for tile in range(len(edges) - 1):
-        source, place = pairs[edges[tile] : edges[tile + 1]].copy(), edges[tile]
-        key = int(np.int64(random_bits(seed, first_tile + tile)))
-        order = np.zeros(-(-len(source) // run), np.int64)
-        for count in range(len(order)):
-            other = _below(count + 1, key, -1 - count)
-            order[count], order[other] = order[other], count
-        for number in order:
-            start = int(number) * run
-            for count in range(min(run, len(source) - start)):
-                taken = np.uint64(place + _below(count + 1, key, start + count))
-                pairs[np.uint64(place + count)] = pairs[taken]
-                pairs[taken] = source[np.uint64(start + count)]
-            place += min(run, len(source) - start)
-
-
-@inlined
-def _below(limit: int, seed: int, position: int) -> np.int64:
-    bits = random_bits(seed, position) >> np.uint64(32)
-    return np.int64(bits * np.uint64(limit) >> np.uint64(32))
+    def _turns(
+        self, order: Sequence[int]
+    ) -> Iterator[tuple[Callable[[], Tile], int, list[Event], Event]]:
+        """How to read each tile, its round's turn, what it waits for, and what it then sets."""
+        latest: dict[int, Event] = {}
+        for turn, number in enumerate(order or range(len(self.rounds))):
+            tiles = self.rounds[number]
+            for t in np.flatnonzero(np.diff(tiles.starts)).tolist():
+                blocks, done = tiles.firsts[t].tolist(), Event()
+                earlier = [latest[block] for block in blocks if block in latest]
+                latest |= dict.fromkeys(blocks, done)
+                yield partial(tiles.tile, t), turn, earlier, done

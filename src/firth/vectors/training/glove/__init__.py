@@ -1,4 +1,4 @@
-"""GloVe (Pennington, Socher and Manning, 2014). `kernel.plain_step` is the formula."""
+"""GloVe (Pennington, Socher and Manning, 2014). `kernel.plain_run` is the formula."""
 
 from typing import TYPE_CHECKING
 
@@ -38,4 +38,4 @@ def values_per_word(dim: int) -> int:
 
 def train(run: "Run") -> Floats:
     trainer = Trainer(run, epochs=run.scaled(15, -0.3, 10, 100))  # tuned
-    return trainer.fit(run.tiles(Layout.of(run.words, run.dim), WINDOW))
+    return trainer.fit(run.tiles(Layout.of(run.words, run.dim, run.recipe.in_runs), WINDOW))

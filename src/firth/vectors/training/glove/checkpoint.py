@@ -32,16 +32,18 @@ class Checkpoint:
     ) -> None:
         self._recipe = run.recipe.to_json()
         self._path, self._model, self._watch, init = path, model, watch, model.pretrained
+        blocks = model.tiles.layout.blocks
         self._identity = settings | {
             "init": init and zlib.crc32(init.vectors.matrix.data, zlib.crc32(init.sources.data)),
             "hold": init and init.hold,
             "watch": zlib.crc32(watch.ids.data),
             "text or counting options": run.checksum,
-            "method": model.tiles.layout.blocks,
+            # Earlier releases told the methods apart by their blocks alone.
+            "method": [run.settings["method"], blocks] if run.recipe.in_runs else blocks,
         }
 
     def save(self, losses: list[float]) -> None:
-        tensors = self._model.parameters()._asdict() | {"frames": np.stack(self._watch.frames)}
+        tensors = {"table": self._model.table(), "frames": np.stack(self._watch.frames)}
         settings = {"run": self._identity, "recipe": self._recipe, "loss": losses}
         storage.save(self._path, _KIND, settings, tensors)
 
@@ -55,8 +57,8 @@ class Checkpoint:
                     raise FirthError(f"{path} is from a run that differs in its {name}. {_AGAIN}")
         if (done := len(losses)) > epochs:
             raise FirthError(f"{path} is at epoch {done}, past the {epochs} asked for. {_AGAIN}")
-        for name, array in self._model.parameters()._asdict().items():
-            array[:] = stored.tensor(name, np.float32, *array.shape)
+        table = self._model.table()
+        table[:] = stored.tensor("table", np.float32, *table.shape)
         shape = done, len(self._watch.ids), self._model.dim
         self._watch.frames[:] = stored.tensor("frames", np.float32, *shape)
         warn(f"Going on from epoch {done}, saved in {path}.")

@@ -70,7 +70,7 @@ class Trainer:
         number, factor = len(losses) + 1, rate_factor(run.options, losses)
         random = np.random.default_rng([run.options.seed, number])
         order = random.permutation(len(model.tiles.rounds)).tolist()
-        rates = model.rates(self._rate, factor, run.recipe.short_steps)
+        rates = model.rates(self._rate, number, factor, run.recipe.short_steps)
         losses.append(loss := model.epoch(order, rates, advance))
         if not (loss <= min(_HOPELESS_LOSS, max(1.0, 2 * losses[0])) and model.is_finite()):
             raise FirthError(

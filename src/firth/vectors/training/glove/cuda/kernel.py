@@ -1,4 +1,4 @@
-"""GloVe's AdaGrad step on a GPU: a warp trains a pair and its mirror. See `kernel.plain_step`.
+"""GloVe's AdaGrad step on a GPU: a warp trains a pair and its mirror. See `kernel.plain_run`.
 
 Pairs come in runs that share their rarer word, i, whose row stays in registers for the run. The
 commoner word's row, j, is read for each pair, and is likely to be in the L2 cache.

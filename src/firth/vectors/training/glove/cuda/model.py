@@ -1,12 +1,14 @@
 """GloVe's parameters on a GPU, behind the interface of the CPU's model."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
 from numba import cuda
 
+from firth.arrays.dense import Floats
 from firth.errors import FirthError
 from firth.runtime.allowance import readable_size
 from firth.runtime.parallel import Pool
@@ -18,7 +20,7 @@ from firth.vectors.training.glove.cuda.feed import Feed
 from firth.vectors.training.glove.cuda.kernel import find_overflow, trainer
 from firth.vectors.training.glove.cuda.pairs import PAIR, batch_sizes, batches, most_warps
 from firth.vectors.training.glove.cuda.warp import Warp, real_warp, simulated_warp
-from firth.vectors.training.glove.kernel import Parameters, Rates
+from firth.vectors.training.glove.kernel import STATE, Parameters, Rates
 from firth.vectors.training.glove.model import GloveModel
 from firth.vectors.training.pretrained import Pretrained
 from firth.vectors.training.tiles import Tiles
@@ -32,7 +34,7 @@ _STREAMED_SHARE = 0.15
 class CudaModel(GloveModel):
     """The parameters stay on the GPU from one epoch to the next.
 
-    `parameters` brings them to the host, where they may be changed; the next epoch takes them back.
+    `table` brings them to the host, where they may be changed; the next epoch takes them back.
     """
 
     def __init__(
@@ -46,7 +48,9 @@ class CudaModel(GloveModel):
     ) -> None:
         super().__init__(tiles, dim, seed, pool, pretrained)
         gpu, sizes, self._on_gpu = find_gpu(), batch_sizes(tiles), False
-        own_bytes = sum(array.nbytes for array in self._parameters)
+        # There w and c lie apart, and the state has an array of its own.
+        self._shapes = (len(self._table), 2, padded(dim)), (len(self._table), STATE)
+        own_bytes = 4 * sum(map(prod, self._shapes))
         least = (own_bytes + Feed.least_room(sizes)) / _USABLE_SHARE
         if least > gpu.free_bytes:
             raise FirthError(
@@ -57,18 +61,19 @@ class CudaModel(GloveModel):
         warp = _warp_of(gpu)
         self._train, self._lanes = trainer(padded(dim), warp), warp.lanes
         self._warps, self._all_warps = min(gpu.warps, most_warps(tiles)), gpu.warps
-        self._device = [cuda.device_array(array.size, np.float32) for array in self._parameters]
+        self._device = [cuda.device_array(prod(shape), np.float32) for shape in self._shapes]
         room = gpu.free_bytes * _USABLE_SHARE - own_bytes
         with progress("Sending to the GPU", sum(sizes) * 2, "pairs") as advance:
             arranged = batches(tiles, seed, pool, advance)
             self._feed = Feed(arranged, sizes, room, workspace.spill_file(_STREAMED_SHARE))
 
-    def parameters(self) -> Parameters:
+    def table(self) -> Floats:
         if self._on_gpu:
-            for device, host in zip(self._device, self._parameters, strict=True):
-                device.copy_to_host(host.reshape(-1))
+            for device, shape, host in self._arrays():
+                host[:] = device.copy_to_host().reshape(shape)[..., : host.shape[-1]]
+            self._refresh_norms()
             self._on_gpu = False
-        return self._parameters
+        return self._table
 
     def is_finite(self) -> bool:
         found = cuda.to_device(np.zeros(1, np.int32))
@@ -92,10 +97,15 @@ class CudaModel(GloveModel):
 
     def _sent(self) -> list[Any]:
         if not self._on_gpu:
-            for device, host in zip(self._device, self._parameters, strict=True):
-                device.copy_to_device(host.reshape(-1))
+            for device, shape, host in self._arrays():
+                widened = np.zeros(shape, np.float32)
+                widened[..., : host.shape[-1]] = host
+                device.copy_to_device(widened.reshape(-1))
             self._on_gpu = True
         return self._device
+
+    def _arrays(self) -> Iterator[tuple[Any, tuple[int, ...], Floats]]:
+        return zip(self._device, self._shapes, Parameters.of(self._table, self.dim), strict=True)
 
 
 def compile_kernels(gpu: Gpu, dim: int) -> None:
