@@ -176,9 +176,10 @@ def _take_met(table: Prepared, sums: Array, met: Array, totals: Array) -> None:
 def _take_all(table: Prepared, sums: Array, totals: Array) -> None:
     bias, unit = table.bias, table.unit
     for column in range(len(totals)):
-        totals[column] = sums[column] * unit + bias[column]
-    for column in range(len(sums)):
-        sums[column] = 0
+        totals[column], sums[column] = sums[column] * unit + bias[column], 0
+    rest = sums[len(totals) :]
+    for column in range(len(rest)):
+        rest[column] = 0
 
 
 @helper
@@ -186,9 +187,14 @@ def _offer(offered: Array, totals: Array, peaks: Array, columns: Array, values: 
     """Put the best of the `offered` columns, whose values start `totals`, into the heap."""
     if len(values):
         least = _floor(totals[: len(offered)], len(values), peaks)
-        for at in range(len(offered)):
-            if totals[at] >= least and _beats(totals[at], offered[at], values[0], columns[0]):
-                _sink(columns, values, len(values), np.int64(offered[at]), totals[at])
+        for start in range(0, len(offered), _GROUPS):
+            stop, reached = min(start + _GROUPS, len(offered)), 0
+            part, theirs = totals[start:stop], offered[start:stop]
+            for at in range(len(part)):  # with vector instructions; most parts have none
+                reached += part[at] >= least
+            for at in range(len(part) if reached else 0):
+                if part[at] >= least and _beats(part[at], theirs[at], values[0], columns[0]):
+                    _sink(columns, values, len(values), np.int64(theirs[at]), part[at])
 
 
 @helper
