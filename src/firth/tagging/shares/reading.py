@@ -1,11 +1,13 @@
 """Score a file, and count its rows by what the model and people say of them."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from firth.arrays.ragged import Integers
+from firth.arrays.dense import Doubles
+from firth.arrays.ragged import Integers, Ragged
 from firth.corpus.columns.fields import listed
 from firth.corpus.columns.keys import key_named
 from firth.corpus.corpus import Corpus, first_records, with_features
@@ -53,7 +55,9 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
     for corpus in check.corpora if options.by else ():
         _require_field(corpus, options.by or "")
     rows = _rows(check, has_sample=options.checked is not None or bool(check.draw))
-    scores, values, learned = _scored(check, options.by, threads)
+    renamed = tag_names(check.model.tags, check.corpus).values()
+    own = list(dict.fromkeys(chain.from_iterable(renamed)))
+    scored, scores, values, learned = _scored(check, own, options.by, threads)
     rows = rows.with_columns(values, is_own=pl.col("row") < check.size)
     has_content = pl.col("has_text") | pl.col("tags").is_not_null()
     kept = rows.filter(pl.col("is_own") & has_content | pl.col("is_drawn"))
@@ -62,8 +66,10 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
     grouping, groups = _grouped(kept["values"], own_rows, options)
     kept, groups = kept.filter(groups >= 0).with_row_index("place"), groups[groups >= 0]
     true = kept.select("place", tag="tags").explode("tag").drop_nulls()
-    scores = scores.join(kept["row", "place"], on="row", maintain_order="left")
-    own = (name for names in tag_names(check.model.tags, check.corpus).values() for name in names)
+    places = np.full(rows.height, -1, np.int32)
+    places[kept["row"].to_numpy()] = np.arange(kept.height)
+    is_kept = (places := places[scored.rows]) >= 0
+    scored, scores = Pairs(places[is_kept], scored.tags[is_kept]), scores[is_kept]
     tags = list(dict.fromkeys([*own, *true["tag"].unique().sort()]))
     if not tags:
         raise FirthError("The tagger has no tags, so there are no shares. Train it on tagged rows.")
@@ -73,14 +79,12 @@ def count(check: Check, options: SharesOptions, threads: int) -> Counted:
             "groups, or pick some with --where."
         )
 
-    def pairs(table: pl.DataFrame) -> Pairs:
-        places = table["tag"].replace_strict(tags, range(len(tags)), return_dtype=pl.Int64)
-        return Pairs(table["place"].to_numpy(), places.to_numpy())
-
+    numbers = true["tag"].replace_strict(tags, range(len(tags)), return_dtype=pl.Int64)
+    known = Pairs(true["place"].to_numpy(), numbers.to_numpy())
     marks = kept.select(pl.col("tags").is_not_null(), "could_be_drawn", "is_drawn", "is_own")
     marked = Rows(groups, *(column.to_numpy() for column in marks))
     shape = len(grouping.names), len(tags)
-    tally = Tally.of(marked, pairs(scores), scores["score"].to_numpy(), pairs(true), shape)
+    tally = Tally.of(marked, scored, scores, known, shape)
     if learned > _MOST_LEARNED * own_rows:
         warn(
             "The tagger has changed since the sample was drawn, so the intervals rest on the "
@@ -113,15 +117,22 @@ def _rows(check: Check, *, has_sample: bool) -> pl.DataFrame:
     return rows.with_columns(could_be_drawn=sample.stands_for, is_drawn=is_drawn)
 
 
-def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, pl.Series, int]:
-    """The `row`, `tag` and `score` of each row's best tags; each row's values of `by`; and at most
-    how many of the rows the model has learned since the draw."""
+def _scored(
+    check: Check, tags: list[str], by: str | None, threads: int
+) -> tuple[Pairs, Doubles, pl.Series, int]:
+    """Each row's best of the `tags`, and their scores; each row's values of `by`; and at most how
+    many of the rows the model has learned since the draw."""
     model = check.model
     since = model.tags.documents - check.draw.number if check.draw else 0
     since = since if since >= 0 else model.tags.documents  # it was trained afresh
     by = by and next((own for own in model.fields if own.casefold() == by.casefold()), by)
+    numbers = {name: number for number, name in enumerate(tags)}
+    renamed = tag_names(model.tags, check.corpus).values()
+    stands_for = Ragged.of_lengths(
+        list(map(len, renamed)), np.array([numbers[name] for own in renamed for name in own], int)
+    )
 
-    def scored(batch: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series, int]:
+    def scored(batch: pl.DataFrame) -> tuple[Pairs, Doubles, pl.Series, int]:
         texts = Texts.of(batch if not by or by in model.fields else _without_field(batch, by))
         ranking = model.rank(texts, SHOWN)
         learned = int(batch.select(HAS_TEXT.sum()).item())
@@ -131,32 +142,25 @@ def _scored(check: Check, by: str | None, threads: int) -> tuple[pl.DataFrame, p
         is_first = np.arange(ranking.scores.shape[1]) == 0
         scores = np.where(ranking.calibrated[:, None], ranking.scores, is_first)
         rows, places = np.nonzero(ranking.known[:, None] & (ranking.columns >= 0) & (scores > 0))
-        found = {
-            "row": rows,
-            "column": ranking.columns[rows, places],
-            "score": scores[rows, places],
-        }
+        named = stands_for.take(ranking.columns[rows, places])
+        cells, merged = np.unique(rows[named.rows] << 32 | named.values, return_inverse=True)
+        sums = np.bincount(merged, scores[rows, places][named.rows]).clip(0, 1)
+        pairs = Pairs((cells >> 32).astype(np.int32), cells.astype(np.int32))
         values = values_of(batch, by) if by else batch["tags"].list.head(0)
-        return pl.DataFrame(found), values.alias("values"), learned
+        return pairs, sums, values.alias("values"), learned
 
     fields = list(dict.fromkeys([*model.fields, *filter(None, [by])]))
     corpora = (with_features(each, fields) for each in check.corpora)
     batches = (batch for each in corpora for batch in each.batches(keep_blank=True))
     parts, values, done, learned = [], [], 0, 0
-    for part, own, known in map_slices(scored, batches, threads, SHOWN):
-        parts.append(part.with_columns(pl.col("row") + done))
+    for pairs, sums, own, known in map_slices(scored, batches, threads, SHOWN):
+        parts.append((pairs.rows + done, pairs.tags, sums))
         values.append(own)
         done, learned = done + len(own), learned + known
     if done != check.rows.height:
         raise FirthError("The input changed while it was being read. Try again.")
-    renamed = tag_names(model.tags, check.corpus).values()
-    names = pl.Series(list(renamed), dtype=pl.List(pl.String))
-    scores = pl.concat(parts)
-    scores = scores.with_columns(tag=names.gather(scores["column"])).explode("tag").drop_nulls()
-    merged = scores.group_by("row", "tag", maintain_order=True).agg(
-        pl.col("score").sum().clip(0, 1)
-    )
-    return merged, pl.concat(values), min(learned, since)
+    rows, columns, scores = map(np.concatenate, zip(*parts, strict=True))
+    return Pairs(rows, columns), scores, pl.concat(values), min(learned, since)
 
 
 def _without_field(batch: pl.DataFrame, field: str) -> pl.DataFrame:

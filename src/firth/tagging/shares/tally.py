@@ -58,7 +58,7 @@ class Tally(NamedTuple):
     ) -> "Tally":
         """A pair that is not `scored` has a score of 0. `true` has the tags of the known rows."""
         groups, tags = shape
-        bands = np.digitize(scores, BANDS)
+        bands = np.digitize(scores, BANDS).astype(np.uint8)
 
         def by_group(wanted: NDArray[np.bool_]) -> Doubles:
             return np.outer(np.bincount(rows.groups, wanted, groups), np.ones(tags))
@@ -74,8 +74,10 @@ class Tally(NamedTuple):
         def banded(wanted: NDArray[np.bool_]) -> Doubles:
             return by_band(by_group(wanted), wanted[scored.rows])
 
-        codes = (pairs.rows.astype(np.int64) * tags + pairs.tags for pairs in (scored, true))
-        is_found = np.isin(next(codes), next(codes)) & rows.is_drawn[scored.rows]
+        is_found = rows.is_drawn[scored.rows]
+        drawn = Pairs(scored.rows[is_found], scored.tags[is_found])
+        codes = (pairs.rows.astype(np.int64) * tags + pairs.tags for pairs in (drawn, true))
+        is_found[np.flatnonzero(is_found)] = np.isin(next(codes), next(codes))
         # Rounded, so that their sums are exact, and the same however the rows are grouped.
         inside = np.rint(scores * 2**20) / 2**20 * rows.could_be_drawn[scored.rows]
         return cls(
