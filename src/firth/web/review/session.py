@@ -267,13 +267,13 @@ class Session:
 
     def _work(self, sheets: Iterator[Sheet]) -> None:
         with self._reported(), collected_notes() as notes:
+            self.vocabulary.prepare()
             for sheet in sheets:
                 self._take(sheet)
             self.is_whole = True
             self.notes += notes
             self._serve()
             self.sheet.searchable  # noqa: B018
-            self.vocabulary.prepare()
         while self.is_whole and not self._has_ended:
             self._is_learning = True
             self._changed.clear()
