@@ -15,7 +15,11 @@ from harness import firth, measure, table
 from tagging_peers import PEERS
 
 TIME_LIMIT = 1200
-BATCH = 10_000
+BATCH, SMALL_BATCH = 100_000, 10_000
+ON_WHOLE_BATCH = {"firth", "fasttext"}
+"""The others would take minutes, so they get the small one. Compare their rates."""
+ENOUGH_SECONDS = 10
+"""Suggesting is timed up to three times, until this much has been spent on it."""
 SAMPLE = 2_000
 SAMPLED = {"omikuji"}
 """These suggest so slowly that they get only a sample of the test split."""
@@ -47,12 +51,17 @@ class Tool(NamedTuple):
         return [*times, f"{run.peak_mb:.0f}", f"{megabytes:.1f}"]
 
     def suggest(self, documents):
-        """The seconds that it takes, at best in three runs, and each document's tags."""
+        """The seconds that it takes, at best, and each document's tags."""
         output = self.model.with_name("suggested.jsonl")
         own = ["suggest", self.model, "--input", documents, "--json"]
-        seconds = min(self._run(own, "suggest", documents, output).seconds for _ in range(3))
-        found = sets.suggestions(output)[0] if self.name == "firth" else sets.documents(output)
-        return seconds, list(found)
+        times = []
+        while len(times) < 3 and sum(times) < ENOUGH_SECONDS:
+            times.append(self._run(own, "suggest", documents, output).seconds)
+        found = sets.documents(output)
+        if self.name == "firth":
+            found = ([one["tag"] for one in line["suggestions"]] for line in found)
+        # This process must stay small, since a later run's peak starts at its size.
+        return min(times), [tuple(map(sys.intern, tags)) for tags in found]
 
     def _run(self, own_arguments, action, documents, output=None):
         peers = [sys.executable, Path(__file__).with_name("tagging_peers.py")]
@@ -81,7 +90,8 @@ def compare(tool, train, test, label_options, scratch):
 
     label = PEERS.get(tool.name, tool.name)
     if tool.name not in SAMPLED:
-        yield [label, *cells(test, sets.repeated(test, BATCH, scratch / "batch.jsonl"))]
+        size = BATCH if tool.name in ON_WHOLE_BATCH else SMALL_BATCH
+        yield [label, *cells(test, sets.repeated(test, size, scratch / "batch.jsonl"))]
     if tool.name in {"firth", *SAMPLED}:
         sample = sets.sample(test, SAMPLE, scratch / "sample.jsonl")
         yield [f"{label}, on the sample", *cells(sample, sample)]
