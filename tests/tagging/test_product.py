@@ -1,11 +1,15 @@
 """The best columns of a product, by the kernel and by its twin, against dense NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from firth.arrays.ragged import Ragged, Sparse
-from firth.features.product import InvertedIndex
+from firth.features.product import InvertedIndex, spare_thread
 from firth.features.product_kernels import cells_at
 from firth.runtime import twins
 
@@ -46,6 +50,21 @@ def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest
     twins.load_kernels()
     found, expected = table.best(documents, k, asked), table.plain_best(documents, k, asked)
     assert all(map(np.array_equal, found, expected))
+
+
+@pytest.mark.parametrize("height", [1, 7])
+def test_a_spare_thread_takes_half_and_changes_nothing(height):
+    random = np.random.default_rng(3)
+    table = InvertedIndex.of(Sparse.of_scipy(csr_array(random.integers(-3, 4, (5000, 9)))), 9)
+    documents = Sparse.of_scipy(csr_array(random.integers(1, 9, (height, 5000), np.int32)))
+    asked = Ragged.of_lengths(np.arange(height), np.arange(sum(range(height)), dtype=np.int32) % 9)
+    twins.load_kernels()
+    with ThreadPoolExecutor(1) as thread:
+        context, spare = Context(), Mock(wraps=thread)
+        context.run(spare_thread.set, spare)
+        found = context.run(table.best, documents, 3, asked)
+    assert spare.submit.call_count == 1
+    assert all(map(np.array_equal, found, table.plain_best(documents, 3, asked)))
 
 
 def test_single_cells_are_found_as_in_the_dense_table():

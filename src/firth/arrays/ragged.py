@@ -56,6 +56,11 @@ class Ragged(NamedTuple):
         places = places_of(self.starts, rows)
         return Ragged(places.starts, self.values.take(places.values))
 
+    def part(self, rows: slice) -> "Ragged":
+        """A run of rows, which shares their memory."""
+        starts = self.starts[rows.start : rows.stop + 1]
+        return Ragged(starts - starts[0], self.values[starts[0] : starts[-1]])
+
     def find(self, wanted: "Ragged") -> NDArray[np.intp]:
         """The place in `values` of each wanted id, within the row of the same number; or -1."""
         own, asked = ((each.rows.astype(np.int64) << 32) + each.values for each in (self, wanted))

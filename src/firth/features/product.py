@@ -1,5 +1,7 @@
 """Top-k: each document's best columns in its product with a sparse matrix, or in its own row."""
 
+from concurrent.futures import Executor
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,6 +16,10 @@ from firth.storage import Stored, narrowed
 # Sorting this many columns in NumPy takes about as long as the twins take for one character,
 # and the calls for one document as long as they take for this many.
 _COLUMNS_PER_ITEM, _ITEMS_PER_ROW = 30, 200
+_FEWEST_SHARED = 4_000  # features; with fewer, waking a thread takes as long as it saves
+
+spare_thread: ContextVar[Executor | None] = ContextVar("spare_thread", default=None)
+"""A caller with one batch at a time and an idle core sets this, and it takes half of a product."""
 
 
 def column_type(width: int) -> type:
@@ -80,7 +86,16 @@ class InvertedIndex:
             return self.plain_best(documents, min(k, self.width), asked)
         from firth.features.product_kernels import best_columns
 
-        return Best(*best_columns(documents, self._prepared, min(k, self.width), asked))
+        table, k, spare = self._prepared, min(k, self.width), spare_thread.get()
+        if spare is None or len(documents.columns) < _FEWEST_SHARED:
+            return Best(*best_columns(documents, table, k, asked))
+        first, second = (
+            slice(0, documents.height // 2),
+            slice(documents.height // 2, documents.height),
+        )
+        theirs = spare.submit(best_columns, documents.part(second), table, k, asked.part(second))
+        own = best_columns(documents.part(first), table, k, asked.part(first))
+        return Best(*map(np.concatenate, zip(own, theirs.result(), strict=True)))
 
     def plain_best(self, documents: Sparse, k: int, asked: Ragged) -> Best:
         shape = documents.height, k

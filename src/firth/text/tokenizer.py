@@ -243,7 +243,7 @@ def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens
 
 def _tokenize_stretches(tokenizer: Tokenizer, texts: list[str]) -> Tokens:
     """Their markup is gone."""
-    if not polars_works():
+    if len(texts) <= _FEW_TEXTS or not polars_works():
         raw = map(tokenizer._raw_tokens, texts)
         return Tokens.of_lists([[w for t in own for w in tokenizer._words_of(t)] for own in raw])
     import polars as pl

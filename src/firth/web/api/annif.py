@@ -1,6 +1,7 @@
 """Annif's REST API, with each tagger as a project."""
 
 from importlib.metadata import version
+from string import ascii_letters, digits
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import Url
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from firth.corpus.decisions import Decision, DecisionLog
 from firth.features.passages import split_fields
@@ -37,6 +39,7 @@ from firth.web.problems import BAD_REQUEST, NO_SUCH_MODEL, TOO_LARGE, documented
 
 _METADATA = "metadata_"
 _FORM = "application/x-www-form-urlencoded"
+_ENCODED = f"{ascii_letters}{digits}_.-~%&=+*".encode()
 _LONG_FORM = 100_000  # bytes; decoding more on the event loop would hold up other requests
 
 ProjectId = Annotated[str, Path(description="A tagger's name.")]
@@ -45,11 +48,13 @@ ProjectId = Annotated[str, Path(description="A tagger's name.")]
 class _SelfCheckedRoute(APIRoute):
     """For a function that reads its own request. Injection would cost half as much as the model."""
 
-    def get_route_handler(self) -> Any:
-        async def handler(request: Request) -> Any:
-            return await self.endpoint(request=request, **request.path_params)
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.app = self._answer
 
-        return handler
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self.endpoint(request=Request(scope, receive), **scope["path_params"])
+        await response(scope, receive, send)
 
 
 def annif_routes(
@@ -187,7 +192,9 @@ def parse_form(body: bytes) -> dict[str, str]:
     """A form is a URL's query, which pydantic decodes several times faster than urllib does."""
     if body.count(b"&") >= MOST_FIELDS:
         raise HTTPException(400, f"The form has over {MOST_FIELDS} fields. Is the text encoded?")
-    return dict(Url("form:?" + quote(body, safe="%&=+*")).query_params())
+    is_encoded = not body.translate(None, _ENCODED)  # as most are, and `quote` is slow to see
+    query = body.decode() if is_encoded else quote(body, safe=_ENCODED)
+    return dict(Url("form:?" + query).query_params())
 
 
 def _json(value: Any) -> Response:

@@ -2,8 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -12,8 +14,10 @@ import numpy as np
 from starlette.concurrency import run_in_threadpool
 
 from firth.features.passages import Texts, joined_fields
+from firth.features.product import spare_thread
 from firth.labels import has_language, name_and_notation
 from firth.runtime import twins
+from firth.runtime.limits import usable_cores
 from firth.tagging import Tagger
 from firth.tagging.deciding.acceptance import Acceptor
 from firth.tagging.naming import PmiWords
@@ -30,6 +34,8 @@ _MOST_GATHERED = 48
 _PASSES_WITH_AN_ENCODER = 2
 _SECONDS_TO_RETURN = 0.0005  # to answer one client, and to read its next request
 _LONG_TEXTS_AT_ONCE = 2
+_LANGUAGES_KEPT = 8
+_SPARE_THREAD = ThreadPoolExecutor(1) if usable_cores() > 1 else None
 _URN = "urn:firth:tag:"
 _IS_URI = re.compile(r"(?:https?://|urn:)[^\s<>\"]+", re.IGNORECASE).fullmatch
 
@@ -65,10 +71,10 @@ class Suggester:
         self.tagger, self.model, _ = load_tagger(path, column, quotes=quotes)
         self.acceptance = Acceptor(self.model)
         self.words = PmiWords(self.model)
-        self._uris = list(map(uri_of, self.model.tags.names))
         labels = self.tagger.labels
         self.vocabulary_size = len({*self.tagger.tags, *(labels.ids if labels else ())})
         self._in_language = lru_cache(self.tagger.in_language)
+        self._blanks = lru_cache(_LANGUAGES_KEPT)(self._blanks_in)
         self._waiting: list[tuple[TextToTag, asyncio.Future[Results]]] = []
         self._under_way, self._expected, self._gather_until = 0, 1, 0.0
         self._timer: asyncio.TimerHandle | None = None
@@ -81,7 +87,7 @@ class Suggester:
 
     def fields_in(self, metadata: Mapping[str, str]) -> str:
         """The tagger's feature fields among these."""
-        return joined_fields(self.model.fields, map("=".join, metadata.items()))
+        return joined_fields(self.model.fields, map("=".join, metadata.items())) if metadata else ""
 
     def has_language(self, language: str) -> bool:
         return self.tagger.labels is not None and has_language(self.tagger.labels, language)
@@ -121,7 +127,7 @@ class Suggester:
         questions, futures = zip(*self._waiting[:_MOST_GATHERED], strict=True)
         del self._waiting[:_MOST_GATHERED]
         self._under_way += 1
-        work = asyncio.get_running_loop().run_in_executor(None, self._answers, questions)
+        work = asyncio.get_running_loop().run_in_executor(None, self._pass, questions)
         work.add_done_callback(partial(self._end_pass, futures))
 
     def _end_pass(
@@ -140,8 +146,16 @@ class Suggester:
             else:
                 future.set_result(work.result()[at])
 
+    def _pass(self, questions: Sequence[TextToTag]) -> list[Results]:
+        """The event loop has little to do until a pass ends, so its core can help."""
+        context = Context()
+        context.run(spare_thread.set, _SPARE_THREAD)
+        return context.run(self._answers, questions)
+
     def _answers(self, questions: Sequence[TextToTag]) -> list[Results]:
-        step = rows_at_once(min(len(self._uris), max([1, *(each.limit for each in questions)])))
+        step = rows_at_once(
+            min(len(self.model.tags.names), max([1, *(each.limit for each in questions)]))
+        )
         runs = (questions[start : start + step] for start in range(0, len(questions), step))
         return [results for run in runs for results in self._ranked(run)]
 
@@ -150,16 +164,23 @@ class Suggester:
         ranking = best_tags(self.model, Texts(titles, texts, fields), max(1, *limits))
         best, scores, known = ranking.columns, ranking.scores, ranking.known
         reached = (scores >= np.array(thresholds)[:, None]).sum(axis=1)
-        counts = np.minimum(reached, limits) * known
-        rows = zip(best.tolist(), counts, scores.tolist(), languages, strict=True)
-        return [self._results(columns[:count], *rest) for columns, count, *rest in rows]
+        counts = (np.minimum(reached, limits) * known).tolist()
+        rows = zip(
+            best.tolist(), counts, scores.tolist(), map(self._blanks, languages), strict=True
+        )
+        return [
+            [{**blank(tag), "score": score} for tag, score in zip(tags[:count], own, strict=False)]
+            for tags, count, own, blank in rows
+        ]
 
-    def _results(self, columns: list[int], scores: list[float], language: str | None) -> Results:
-        labels, tags, results = self.tagger_in(language).labels, self.model.tags.names, []
-        for column, score in zip(columns, scores, strict=False):
-            label, notation = (
-                name_and_notation(labels, tags[column]) if labels else (tags[column], None)
-            )
-            uri = self._uris[column]
-            results.append({"uri": uri, "label": label, "notation": notation, "score": score})
-        return results
+    def _blanks_in(self, language: str | None) -> Callable[[int], dict[str, Any]]:
+        """Gives a tag's result, all but its score."""
+        labels = self.tagger_in(language).labels
+
+        @cache
+        def blank(column: int) -> dict[str, Any]:
+            tag = self.model.tags.names[column]
+            label, notation = name_and_notation(labels, tag) if labels else (tag, None)
+            return {"uri": uri_of(tag), "label": label, "notation": notation}
+
+        return blank
