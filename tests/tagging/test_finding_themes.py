@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from encoders import bag_of_embeddings
-from firth import FirthError, Tokenizer
+from firth import Tokenizer
 from firth.corpus.checks.repeats import originals_of, without_boilerplate
 from firth.encoder import Encoder
 from firth.features.document_vectors import DocumentSpace
@@ -76,13 +76,8 @@ def test_threads_and_memory_change_nothing():
     assert [part.tobytes() for part in first[:5]] == [part.tobytes() for part in second[:5]]
 
 
-def test_too_little_memory_is_refused():
-    with pytest.raises(FirthError, match="Raise `memory`"):
-        find(["tea"] * 5000, workspace=Workspace.of("450MB"))
-
-
 def test_documents_beyond_the_sample_are_placed(monkeypatch):
-    monkeypatch.setattr(finding, "_SAMPLE", 120)
+    monkeypatch.setattr(finding, "SAMPLE", 120)
     monkeypatch.setattr(finding, "_PLACED_AT_ONCE", 50)
     texts, topics = on_topics([80] * 3)
     found = find(texts, 3)

@@ -130,12 +130,6 @@ def test_a_rise_that_is_followed_by_a_fall_is_a_spell():
     assert "'fad' is commoner in 2033 to 2035" in found.verdicts[0]
 
 
-def test_too_much_text_is_refused():
-    rows = ({"text": "green tea " * 500, "year": 2031 + at % 2} for at in range(20_000))
-    with pytest.raises(FirthError, match=r"documents.* would take about"):
-        trend(rows, by="year", memory="600MB")
-
-
 def test_the_intervals_cover_what_another_sample_gives():
     words = [word for own in TOPICS.values() for word in own]
     points = trend(posts(), words, by="year").points

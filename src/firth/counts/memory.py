@@ -15,6 +15,7 @@ BYTES_PER_WORD, _COPIES_OF_LETTERS = 250, 4
 BYTES_PER_CELL = 32
 """For a shard, while it is added up, saved or sorted."""
 _BYTES_PER_BLOCK_TOKEN = 20
+_BATCH = 5_000_000  # The least room holds a usual one.
 
 
 class Extent(NamedTuple):
@@ -38,13 +39,13 @@ MakeRoom = Callable[[Workspace, Extent], Workspace]
 
 def room_to_count(workspace: Workspace, extent: Extent, window: int, *later: Need) -> Workspace:
     """The words are held throughout. Of the steps, with any `later` ones, the largest counts."""
-    counts, processes = np.sort(extent.counts)[::-1], 1 + workspace.allowance.workers
+    counts, processes = np.sort(extent.counts)[::-1], workspace.allowance.workers or 1
     size = BYTES_PER_WORD * len(counts) + _COPIES_OF_LETTERS * extent.letters
-    workspace = workspace.reserving(size, f"The {len(counts):,} words", "raise --min-count")
+    workspace = workspace.reserving(Need(size, f"The {len(counts):,} words", "raise --min-count"))
     shard = BYTES_PER_CELL * max(likely_cells(counts, window, row_ranges(counts, window)))
     block, (what, advice) = _BYTES_PER_BLOCK_TOKEN * extent.longest_tokens, LONGEST_DOCUMENT
     if shard > block:
         what, advice = "The pairs that are counted at once", "lower --window"
-    reading = Need(processes * COPIES_OF_TEXT * extent.longest_bytes, *LONGEST_DOCUMENT)
+    reading = Need(processes * COPIES_OF_TEXT * max(extent.longest_bytes - _BATCH, 0), *LONGEST_DOCUMENT)
     counting = Need(processes * (shard + block), what, advice)
-    return workspace.without(*max(reading, counting, *later))
+    return workspace.beside(max(reading, counting, *later))

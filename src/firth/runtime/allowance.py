@@ -6,6 +6,7 @@ A run's memory is worked out, not measured, so that the same job always gets the
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Allowance:
     @property
     def least(self) -> float:
         """The smallest size that holds the needs."""
-        needed = sum(need.size for need in self.needs) / (1 - EARLY_SHARE)
+        needed = total_of(self.needs) / (1 - EARLY_SHARE)
         return (1 + self.workers) * (PROGRAM_BYTES + LEAST_ROOM) + needed
 
     @property
@@ -65,7 +66,7 @@ class Allowance:
     @property
     def is_short(self) -> bool:
         if self.is_default:
-            return _LUCKIEST * sum(need.size for need in self.needs) > 2 * self.size
+            return _LUCKIEST * total_of(self.needs) > 2 * self.size
         return self.least > self.size
 
     def refusal(self) -> FirthError:
@@ -85,6 +86,10 @@ class Allowance:
         else:
             has, fix = f"the allowance is {readable_size(self.size)}", f"Raise --memory to {least}"
         return FirthError(f"This run needs {least} of memory, and {has}.{cause} {fix}{other}.")
+
+
+def total_of(needs: Iterable[Need]) -> float:
+    return sum(need.size for need in needs)
 
 
 def readable_size(size: float) -> str:

@@ -30,7 +30,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _MOST_MMAP_THRESHOLD = -1, -3, 2**25
 class Workspace:
     """The bytes that the work has room for, and the folder that takes the rest.
 
-    A job reads its input, states what can't go to disk with `without`, and gives shares of the
+    A job reads its input, states what can't go to disk with `beside`, and gives shares of the
     room that is left to all else.
     """
 
@@ -63,18 +63,21 @@ class Workspace:
     def spill_file(self, share: float) -> "SpillFile":
         return SpillFile(int(self.memory * share), self.folder)
 
-    def reserving(self, size: float, what: str, advice: str) -> "Workspace":
-        """As `without`, which must follow: a refusal can then name all the needs at once."""
-        before = self.allowance
-        after = replace(before, needs=(*before.needs, Need(size, what, advice)))
+    def reserving(self, *needs: Need) -> "Workspace":
+        """What is left beside these."""
+        after = replace(self.allowance, needs=(*self.allowance.needs, *needs))
         return Workspace(int(min(self.memory, after.room)), self.folder, after)
 
-    def without(self, size: float, what: str, advice: str) -> "Workspace":
-        """What is left beside something that can't go to disk. It refuses a run that won't fit."""
-        left = self.reserving(size, what, advice)
-        if left.allowance.is_short:
+    def beside(self, *needs: Need) -> "Workspace":
+        """The same, but it refuses a run that won't fit. A job calls it once, with all that it has
+        yet to reserve, so that the allowance that a refusal names will do."""
+        if (left := self.reserving(*needs)).allowance.is_short:
             raise left.allowance.refusal()
         return left
+
+    def threads(self, wanted: int, each: int) -> int:
+        """As many as there is room for, if each but the first holds so many bytes."""
+        return min(wanted, 1 + self.memory // (4 * each))
 
 
 def return_freed_arrays(room: int) -> None:

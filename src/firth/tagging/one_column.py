@@ -10,7 +10,14 @@ from firth.tagging.evaluation.evaluating import evaluate, warn_of_overlap
 from firth.tagging.evaluation.results import Evaluation
 from firth.tagging.method import Model, Setup
 from firth.tagging.naming import as_known_to
-from firth.tagging.options import AuditOptions, EvaluateOptions, TrainOptions, UpdateOptions
+from firth.tagging.options import (
+    MOST_UNTAGGED,
+    AuditOptions,
+    EvaluateOptions,
+    TrainOptions,
+    UpdateOptions,
+)
+from firth.tagging.training.needs import of_earlier
 from firth.tagging.training.setup import train_model
 from firth.tagging.training.tagged_corpus import (
     TaggedCorpus,
@@ -44,11 +51,14 @@ def trained(
         )
         setup = replace(setup, fields=corpus.fields, labels=corpus.labels, reading=corpus.reading)
         setup = replace(setup, excluded=corpus.excluded)
+        tries = tries_untagged(corpus, options)
+        job = corpus.job(setup, MOST_UNTAGGED * tries)
+        setup = job.with_room(*job.needs(options.method), *[job.of_untagged()] * tries)
         only, held = survey(corpus, options.top_tags, options.holdout or 0, setup.seed)
         batches, every = tagged(corpus.kept_batches(), corpus, only, quiet=True), corpus.batches()
         if held is not None:
             batches, every = (side(each, held, inside=False) for each in (batches, every))
-        if tries_untagged(corpus, options):
+        if tries:
             setup = replace(setup, untagged=untagged_sample(every, setup.seed))
         model = train_model(options.method, batches, setup)
     if corpus.untagged:
@@ -79,6 +89,8 @@ def updated(
     )
     corpus.refuse_mapped(tags)
     setup = replace(setup, labels=corpus.labels, excluded=corpus.excluded)
+    job = corpus.job(replace(setup, encoder=getattr(model, "encoder", None)))
+    setup = replace(job.with_room(*job.needs(method), of_earlier(model, 8)), encoder=None)
     only = (tags.names if options.known_tags else None) or corpus.only
     return update(method, model, corpus, only, setup)
 
@@ -114,4 +126,8 @@ def evaluated(
 def audited(read: "firth.Corpus", options: AuditOptions, setup: Setup) -> list[Finding]:
     own = TaggedCorpus(read, setup.labels, excluded=setup.excluded)
     setup = replace(setup, fields=own.fields, labels=own.labels, excluded=own.excluded)
+    job = own.job(setup)
+    # The documents are held, with their findings, and with their vectors if there is an encoder.
+    held = job.documents(2, 3000) if setup.encoder else job.documents(1.2, 1000)
+    setup = job.with_room(*job.needs(options.method), held)
     return audit(own, options, setup)

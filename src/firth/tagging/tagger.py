@@ -143,7 +143,7 @@ class Tagger:
         setup, read = setup_of(options), _for_training(documents)
         if not (corpora := to_learn(read)):
             return cls._trained(read, options, setup)
-        setups = setups_of(corpora, setup)
+        setups = setups_of(corpora, setup, options.method)
         parts = for_each(corpora, lambda c: cls._trained(corpora[c], options, setups[c], c))
         held = {name: own.holdout for name, own in parts.items() if own.holdout}
         return cls(options.method, parts, of_columns(held) if held else None)
@@ -483,7 +483,7 @@ class Tagger:
         setup, read = setup_of(options), _read(documents)
         if not (corpora := to_learn(read)):
             return audited(read, options, setup)
-        setups = setups_of(corpora, setup)
+        setups = setups_of(corpora, setup, options.method)
         found = for_each(corpora, lambda name: audited(corpora[name], options, setups[name]))
         return surest_first([replace(each, column=name) for name in found for each in found[name]])
 

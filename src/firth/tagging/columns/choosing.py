@@ -1,5 +1,6 @@
 """Which of a tagger's columns a call is about, and making that call for each."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from firth.errors import FirthError, collected_notes, warn
 from firth.labels import Labels
+from firth.runtime.allowance import total_of
 from firth.tagging.method import Setup
 
 if TYPE_CHECKING:
@@ -90,8 +92,9 @@ def labelled(corpora: Mapping[str, "Corpus"], labels: Labels | None) -> list[str
     raise FirthError(f"The labels name no tag of {quoted(corpora)}. Check --labels.")
 
 
-def setups_of(corpora: Mapping[str, "Corpus"], setup: Setup) -> dict[str, Setup]:
+def setups_of(corpora: Mapping[str, "Corpus"], setup: Setup, method: str) -> dict[str, Setup]:
     """Each column gets only the labels and the exclusions that are about it."""
+    setup = setup if setup.workspace.allowance.is_default else _with_room(corpora, setup, method)
     names = labelled(corpora, setup.labels) or list(corpora)
     named = {
         name: setup.excluded and setup.excluded.intersection(_tags_in(own))
@@ -106,6 +109,25 @@ def setups_of(corpora: Mapping[str, "Corpus"], setup: Setup) -> dict[str, Setup]
         else replace(setup, excluded=own, labels=None)
         for name, own in named.items()
     }
+
+
+def _with_room(corpora: Mapping[str, "Corpus"], setup: Setup, method: str) -> Setup:
+    """For the finished models. If any column won't fit beside those, none is started."""
+    from firth.tagging.training.needs import Job
+    from firth.text.survey import Survey
+
+    if not (survey := Survey.of_all(next(iter(corpora.values())).batches())).documents:
+        return setup
+    tags = (
+        Counter(tag for batch in own.batches() for tag in batch["tags"].explode())
+        for own in corpora.values()
+    )
+    jobs = [Job.of(setup, survey, own.values(), survey.documents) for own in tags]
+    workspace = setup.workspace.reserving(*(job.model() for job in jobs[:-1]))
+    # A column that most rows lack is learned from those too, and an audit holds the documents.
+    most = ([*job.needs(method), job.of_untagged(), job.documents(2, 3000)] for job in jobs)
+    workspace.beside(*max(most, key=total_of))
+    return replace(setup, workspace=workspace)
 
 
 def quoted(names: Iterable[str]) -> str:

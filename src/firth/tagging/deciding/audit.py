@@ -80,6 +80,7 @@ def audit(corpus: TaggedCorpus, options: AuditOptions, setup: Setup) -> list[Fin
             judged, given = side(documents, held, inside=True), partial(_given, model.tags)
             for run in rank_down_to(model, judged, 1, options.threshold, threads, given):
                 findings += _findings(model, options, *run)
+            del model, given  # before the next one is trained
             advance(1)
     return surest_first(findings)
 

@@ -1,6 +1,6 @@
 """Count the documents that hold each word together with each tag, within a memory allowance."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -35,10 +35,8 @@ class WordTagCounter:
         """Each document's words, apart from stop words."""
         return np.concatenate(self._lengths)
 
-    def table(
-        self, tagged: Ragged, rows: Integers, width: int, check: Callable[[int], object] = int
-    ) -> WordTagCounts:
-        """From these rising rows. `check` hears how many cells it has, before they fill memory."""
+    def table(self, tagged: Ragged, rows: Integers, width: int) -> WordTagCounts:
+        """From these rising rows."""
         rows, size = rows.astype(np.int32), len(self.words)
         [(_, words, counts)] = self._sums(Ragged.of_rows(rows[None]))
         documents = np.bincount(words, counts, size).astype(np.int64)
@@ -49,7 +47,6 @@ class WordTagCounter:
         )
         for part in self._sums(by_tag):
             sums.append(part._replace(values=part.values.astype(narrow)))
-        check(int(sums.lengths.sum()))
         by_word = sums.transposed(np.arange(width), size, column_type(width))
         plain, stopped = (
             WordTagCounts(self.words[own], documents[own], by_word.part(own), width)

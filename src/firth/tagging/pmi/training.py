@@ -35,15 +35,14 @@ from firth.text.turkish import is_turkish
 
 # The curve's pieces, and how firmly their slopes are held near 1; chosen by hand.
 _MOST_PIECES, _CASES_PER_PIECE, _FIRMNESS = 8, 200, 0.2
-_BYTES_PER_THREAD = 400_000_000  # several times what tokenising a batch takes
-_BYTES_PER_CELL, _BYTES_PER_WORD = 60, 150  # at their peak
+_BYTES_PER_THREAD = 100_000_000  # to tokenise a batch
 
 
 def train(batches: Iterable[pl.DataFrame], setup: Setup, earlier: PmiModel | None) -> PmiModel:
     if setup.fields:
         raise FirthError("Only the linear method uses --feature-field. Leave out one of them.")
     setup = replace(setup, vocab=earlier.word_tags.words) if earlier else setup
-    with Pool(min(setup.threads, 1 + setup.workspace.memory // _BYTES_PER_THREAD)) as pool:
+    with Pool(setup.workspace.threads(setup.threads, _BYTES_PER_THREAD)) as pool:
         reader = _Reader(setup, pool)
         reader.read(batches)
         tags = TagSet.total([reader.tags, earlier.tags] if earlier else [reader.tags])
@@ -97,11 +96,6 @@ class _Reader:
 
         for batch, words, held in self._pool.map(split, _unweighted(batches)):
             self._held.append(Sparse.of_ones(_renumbered(held, self._ids(words)), np.uint8))
-            self._setup.workspace.without(
-                len(self._words) * _BYTES_PER_WORD,
-                f"The {len(self._words):,} distinct words read so far",
-                "fix the words with --vocab",
-            )
             names = self._names.add(batch["tags"].explode().to_list())
             self._tagged.append(Ragged.of_lengths(batch["tags"].list.len().to_numpy(), names))
             self._sampled = _lowest(self._sampled, batch.select("title", "text", "tags", "hash"))
@@ -122,13 +116,8 @@ class _Reader:
         for chunk in self._held.chunks(drain=True):
             counter.add(_renumbered(chunk.pattern, places))
 
-        def check(cells: int) -> None:
-            advice = "use fewer words (--vocab-size) or tags (--top-tags)"
-            size = cells * _BYTES_PER_CELL + len(vocab) * _BYTES_PER_WORD
-            setup.workspace.without(size, "The table of words and tags", advice)
-
         tagged = Ragged.joined(self._tagged).mapped(tags.columns_of(self.tags.names))
-        return counter.table(tagged, np.arange(tagged.height), len(tags.names), check)
+        return counter.table(tagged, np.arange(tagged.height), len(tags.names))
 
     def sample(self, table: WordTagCounts, tags: TagSet) -> Sample:
         sampled = pl.DataFrame(self._sampled)

@@ -63,7 +63,7 @@ def cluster(
     # A run holds a few numbers for each cell, and for each cluster and document or n-gram.
     width = 2 * max(count or 0, _FIRST_CLUSTERS)
     each = 40 * documents.tf_idf.nnz + 16 * width * sum(documents.tf_idf.shape)
-    at_once = min(max(memory // 2 // each, 1), 2 * pool.threads)
+    at_once = min(1 + 3 * memory // 4 // each, 2 * pool.threads)
     if count is None:  # with seeds of its own, so that another seed gives as many themes
         fixed = np.random.default_rng(0)
         rows = np.sort(fixed.permutation(total)[:_DOCUMENTS_TO_CHOOSE_BY])

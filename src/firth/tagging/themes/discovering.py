@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from firth.corpus.checks.misreading import CorpusTotals
 from firth.corpus.columns.remembered import reading_of
 from firth.corpus.corpus import Corpus, latest_pass, no_documents, options_of, with_fields
 from firth.corpus.decisions.tag_map import TagMap
@@ -15,18 +16,22 @@ from firth.errors import FirthError, warn
 from firth.features.passages import Passages, Texts
 from firth.labels import display_names
 from firth.labels.themes import Sample, Theme, Themes
+from firth.runtime.allowance import Need, total_of
 from firth.runtime.printable import counted
 from firth.tagging.learned import Fingerprints
 from firth.tagging.method import Model, Setup
 from firth.tagging.options import DiscoverOptions, TrainOptions
 from firth.tagging.predictions import Origin
 from firth.tagging.themes.describing import described, distinct, merged, named, renamed, sampled
-from firth.tagging.themes.finding import NO_THEME, Partition, find_themes
+from firth.tagging.themes.finding import NO_THEME, SAMPLE, Partition, find_themes
 from firth.tagging.themes.naming import LIFT, is_filler
 from firth.tagging.themes.new_topics import find_new_themes
+from firth.tagging.training.needs import Job, of_earlier
 from firth.tagging.training.setup import setup_of, train_model
+from firth.text.survey import Survey
 
 _TELLING_WORDS, _READ_FOR_WORDS = 8, 300
+_USUAL_THEMES = 100  # few corpora have more
 _HAS_TAG = pl.col("tags").list.eval(pl.element() != NO_TAG).list.any()
 _HAS_WORD = pl.col("title").str.contains(r"\w") | pl.col("text").str.contains(r"\w")
 
@@ -35,9 +40,10 @@ def discover(corpus: Corpus, options: DiscoverOptions, known: Model | None) -> t
     """The model holds its documents' text only if it was asked to. The themes always do."""
     tag_map = TagMap(file) if (file := options_of(corpus).tag_map) else None
     shared = {name: own for name, own in vars(options).items() if name not in ("themes", "known")}
-    rows, tagged, setup = _read(corpus, setup_of(TrainOptions(**shared)), known, tag_map)
+    setup = setup_of(TrainOptions(**shared))
     encoder = setup.encoder or getattr(known, "encoder", None)
     setup = replace(setup, encoder=encoder and replace(encoder, remembered={}))
+    rows, tagged, setup = _read(corpus, setup, options.themes, known, tag_map)
     if known is None and tagged.height:
         warn(
             f"{corpus.name} has tags on {counted(tagged.height, 'row')}, so only the themes that "
@@ -74,7 +80,7 @@ def taught(
 
 
 def _read(
-    corpus: Corpus, setup: Setup, known: Model | None, tag_map: TagMap | None
+    corpus: Corpus, setup: Setup, count: int | None, known: Model | None, tag_map: TagMap | None
 ) -> tuple[pl.DataFrame, pl.DataFrame, Setup]:
     """The rows that have words and no tag; those that have tags; and how they were read."""
     fields = known.fields if known else ()
@@ -83,9 +89,8 @@ def _read(
     # The map names themes too, so no document need have its tags.
     tags = [*(known.tags.names if known else ()), *(tag_map.unused if tag_map else ())]
     corpus = with_fields(corpus, fields, set(tags), known.tags.reading if known else None)
-    if not (batches := list(corpus.batches())):
-        raise no_documents(corpus)
-    if (rows := pl.concat(batches, how="diagonal").filter(_HAS_WORD)).is_empty():
+    setup = _with_room(corpus, setup, count, known)
+    if (rows := pl.concat(corpus.batches(), how="diagonal").filter(_HAS_WORD)).is_empty():
         raise FirthError(
             f"{corpus.name}: no document has any words. `firth corpus info` lists the fields, "
             "and --text-field chooses."
@@ -97,6 +102,29 @@ def _read(
         )
     reading = reading_of(latest_pass(corpus)[0])
     return untagged, rows.filter(_HAS_TAG), replace(setup, reading=reading)
+
+
+def _with_room(corpus: Corpus, setup: Setup, count: int | None, known: Model | None) -> Setup:
+    """The sizes were fitted to the peaks of `benchmarks/memory.py`."""
+    survey, totals = Survey(), CorpusTotals()
+    for batch in corpus.batches():
+        survey = survey.plus(Survey.of(batch))
+        totals.add(batch)
+    if not survey.documents:
+        raise no_documents(corpus)
+    themes = max(count or 0, _USUAL_THEMES)
+    tags = [*totals.tags.values(), *[survey.documents / themes] * themes]
+    job = Job.of(setup, survey, tags, survey.documents)
+    clustering = min(survey.documents, SAMPLE) * (6000 + 80 * themes)
+    finding = Need(
+        60e6 + max(12 * job.text_bytes(SAMPLE), clustering) + 35 * survey.longest,
+        "Finding the themes",
+        "give fewer or shorter documents",
+    )
+    steps = job.needs("linear"), [finding, *job.of_encoder()]
+    held = [job.documents(5, 3000) if setup.encoder else job.documents(4, 1200)]
+    held += [of_earlier(known, 3)] if known else [job.model()] * bool(totals.tagged)
+    return job.with_room(*held, *max(steps, key=total_of))
 
 
 def _trained(rows: pl.DataFrame, found: Partition, names: list[str], setup: Setup) -> Any:

@@ -25,8 +25,9 @@ from firth.tagging.themes.noise import is_noise
 
 NO_THEME = -1
 
-_SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
+SAMPLE, _PLACED_AT_ONCE = 20_000, 5000
 _SMALLEST_THEME = 3
+_BYTES_PER_THREAD = 50_000_000
 _NONE = np.zeros(0, np.float32)
 _LEAST_FIT = 0.25
 """A document fits no theme if its best score is below this share of the median document's.
@@ -56,12 +57,12 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Partition:
 
     Of the setup, the tokenizer, encoder, seed, threads and workspace count.
     """
-    total, advice = len(texts.titles), "give fewer documents"
-    left = setup.workspace.without(total * WIDTH * 4, "The documents' vectors", advice)
-    with threadpool_limits(1), Pool(setup.threads) as pool:
+    total, room = len(texts.titles), setup.workspace.memory
+    threads = setup.workspace.threads(setup.threads, _BYTES_PER_THREAD)
+    with threadpool_limits(1), Pool(threads) as pool:
         texts, originals = _without_repeats(texts, pool)
         distinct = np.unique(originals)
-        drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:_SAMPLE])
+        drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:SAMPLE])
         sample = texts.take(drawn.tolist())
         placed = _Placed(total)
         if len(drawn) < 2 * _SMALLEST_THEME or is_noise(setup.tokenizer, sample, pool):
@@ -71,7 +72,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Partition:
         space, documents = DocumentSpace.fit(setup.tokenizer, sample, encoded, pool)
         recipe = BY_ENCODER if setup.encoder else BY_WORDS
         placed.add(drawn, documents)
-        clusters = count != 0 and cluster(documents, count, recipe, setup.seed, pool, left.memory)
+        clusters = count != 0 and cluster(documents, count, recipe, setup.seed, pool, room)
         if clusters:
             placed.score(drawn, clusters.profiles.scores(documents, clusters.members))
             placed.clusters[drawn] = clusters.members  # their neighbours had a say in these

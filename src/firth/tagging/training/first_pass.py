@@ -17,6 +17,7 @@ from firth.corpus.document import Batches, with_ids
 from firth.corpus.parts.reading import CutFile, Piece, ahead_of, map_pieces, pieces_of
 from firth.runtime.parallel import Executor
 from firth.tagging.kept_texts import KEPT, TextChunk, TextStore, without_texts
+from firth.text.survey import Survey
 
 
 class FirstPass:
@@ -27,6 +28,7 @@ class FirstPass:
         *, finds_copies: bool,
     ) -> None:  # fmt: skip
         self.totals, self.finder = CorpusTotals(), CopyFinder()
+        self.survey = Survey()
         self.hashed: list[pl.DataFrame] = []
         """For `replaced_rows`."""
         self.kept: list[Callable[[], NDArray[np.uint8]]] = []
@@ -34,6 +36,7 @@ class FirstPass:
         look = partial(_look, store.keep if store else None, wanted, finds_copies)
         for seen in _seen(corpus, executor, look):
             self.totals.add_totals(seen.totals)
+            self.survey = self.survey.plus(seen.survey)
             self.hashed.append(hashed_documents(seen.rows, seen.text_hashes))
             if seen.signatures:
                 self.finder.add_signed(seen.rows, seen.signatures)
@@ -51,6 +54,7 @@ class _Seen(NamedTuple):
     rows: pl.DataFrame
     """Without their texts."""
     totals: CorpusTotals
+    survey: Survey
     text_hashes: pl.Series
     signatures: Signatures | None
     texts: TextChunk | None
@@ -63,7 +67,7 @@ def _look(
     totals, signed = CorpusTotals(), signatures(batch) if signs else None
     totals.add(batch)
     texts = keep(batch.filter(wanted)) if keep else None
-    return _Seen(without_texts(batch), totals, text_hashes(batch), signed, texts)
+    return _Seen(without_texts(batch), totals, Survey.of(batch), text_hashes(batch), signed, texts)
 
 
 def _seen(

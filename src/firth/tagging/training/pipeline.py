@@ -21,7 +21,6 @@ def train(
     batches: Iterable[pl.DataFrame], setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
     start, setup = warm_start(earlier, setup) if earlier else (WarmStart(), setup)
-    setup.workspace.without(0, "The model", "use fewer documents")
     # Steps that run side by side each hold BLAS to one thread, and the first to end would free it.
     with threadpool_limits(1), opened(setup) as setup:
         data = read_training_set(batches, start, setup)

@@ -8,7 +8,7 @@ from firth.runtime.resources import Resources
 from firth.tagging.kept_texts import TextStore
 from firth.tagging.method import Setup
 
-_BYTES_PER_THREAD = 250_000_000  # a few times what a thread holds while it reads
+_BYTES_PER_THREAD = 60_000_000  # while it reads
 
 
 @contextmanager
@@ -18,6 +18,6 @@ def opened(setup: Setup) -> Iterator[Setup]:
         yield setup
         return
     workspace = setup.workspace
-    threads = min(setup.threads, 1 + workspace.memory // _BYTES_PER_THREAD)
+    threads = workspace.threads(setup.threads, _BYTES_PER_THREAD)
     with Resources.opened(workspace, threads, setup.cluster, setup.threads) as resources:
         yield replace(setup, resources=resources, texts=TextStore(workspace, resources.executor))

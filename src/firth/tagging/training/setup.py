@@ -11,6 +11,7 @@ from firth.features.sentence_vectors import DocumentEncoder
 from firth.features.word_vectors import WordVectors
 from firth.labels import Labels
 from firth.options import PathLike
+from firth.runtime.allowance import Need
 from firth.runtime.parallel import thread_count
 from firth.runtime.workspace import Workspace
 from firth.storage import stored_kind
@@ -47,12 +48,16 @@ def setup_of(options: ModelOptions) -> Setup:
         raise FirthError("vocab takes the place of vocab_size. Leave out one of the two options.")
     tokenizer = options.tokenizer or method.default_tokenizer()
     vectors = None if options.vectors is None else opened_vectors(options.vectors)
+    workspace = Workspace.for_run(options)
+    if vectors is not None:  # as they are read, at unit length, and as the tagger keeps them
+        size = 3 * vectors.matrix.nbytes + 300 * len(vectors)
+        workspace = workspace.reserving(Need(size, "The --vectors", "give a smaller file"))
     return Setup(
         tokenizer=tokenizer,
         vocab_size=options.vocab_size,
         seed=options.seed,
         threads=thread_count(options.threads),
-        workspace=Workspace.for_run(options),
+        workspace=workspace,
         vocab=None if vocab is None else _word_list(vocab, tokenizer),
         word_vectors=None if vectors is None else WordVectors.of(vectors, tokenizer),
         labels=labels_of(options),
@@ -127,8 +132,12 @@ def train_from_names(options: TrainOptions) -> Model:
         if getattr(options, name):
             raise FirthError(f"{name} needs documents. Give some, or leave it out.")
     from firth.tagging.training.from_names import model_from_names
+    from firth.tagging.training.needs import Job
+    from firth.text.survey import Survey
 
     setup = setup_of(options)
+    job = Job.of(setup, Survey(documents=1), [], 1)
+    setup = job.with_room(*job.needs("linear"))
     assert setup.labels and setup.encoder
     model = model_from_names(setup.labels, setup.encoder, setup)
     warn(NOT_CALIBRATED)

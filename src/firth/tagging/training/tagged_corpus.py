@@ -27,6 +27,7 @@ from firth.tagging.method import Model, Setup, TagSet
 from firth.tagging.options import MOST_UNTAGGED, MOST_UNTAGGED_BYTES, SHOWN, TrainOptions
 from firth.tagging.predictions import HeldOutTable, Origin
 from firth.tagging.ranking import predict
+from firth.tagging.training.needs import Job
 
 if TYPE_CHECKING:
     from firth.corpus import Corpus
@@ -77,6 +78,7 @@ class TaggedCorpus:
         store, wanted = setup.texts if setup else None, _HAS_TAGS | count_untagged
         seen = FirstPass(corpus, executor, store, wanted, finds_copies=not for_test)
         totals, self._kept = seen.totals, seen.kept
+        self._survey, self._tag_counts = seen.survey, totals.tags.values()
         if not totals.documents and next(retracted(corpus), None) is not None:
             raise FirthError(
                 "Every decision has been undone. If a tagger has learned one, train it again."
@@ -125,6 +127,11 @@ class TaggedCorpus:
     @property
     def fields(self) -> tuple[str, ...]:
         return tuple(self._options.feature_field or ())
+
+    def job(self, setup: Setup, untagged: int = 0) -> Job:
+        """For learning from its tagged documents, and so many of the others."""
+        rows = self.documents - self.untagged + min(untagged, self.untagged)
+        return Job.of(setup, self._survey, self._tag_counts, rows)
 
     def refuse_mapped(self, learned: TagSet) -> None:
         """It would still suggest them: an update can't unlearn, and a test would count misses."""

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from firth import storage
 from firth.errors import FirthError, warn
 from firth.options import keywords
+from firth.runtime.allowance import Need
+from firth.runtime.workspace import Workspace
 from firth.vectors.comparison.options import CompareOptions
 from firth.vectors.comparison.results import Comparison, side_names
 from firth.vectors.comparison.saved import compare_vectors
@@ -15,6 +17,9 @@ from firth.vectors.table import KIND, VectorTable
 
 if TYPE_CHECKING:
     from firth.corpus import Documents
+
+# Saved vectors are held as they came, at unit length, and as the shared rows in double precision.
+_COPIES, _BYTES_PER_WORD = 7, 400
 
 
 @keywords(CompareOptions)
@@ -52,6 +57,7 @@ def compare(
         if options.tokenizer or options.phrases or options.window != CompareOptions.window:
             warn("--window, --phrases and the tokeniser have no effect on saved vectors.")
         (one, paths), (other, other_paths) = _loaded(first), _loaded(second)
+        _check_room([one, other], options)
         return compare_vectors(one, other, side_names(paths, other_paths), options)
     return _compare_documents(first, second, options)
 
@@ -62,6 +68,12 @@ def are_vectors(given: object) -> bool:
             raise FirthError(f"{given} is firth's {kind}. Compare corpora, or vectors.")
         return kind == KIND or holds_vectors(given)
     return isinstance(given, VectorTable)
+
+
+def _check_room(tables: list[VectorTable], options: CompareOptions) -> None:
+    size = sum(_COPIES * each.matrix.nbytes + _BYTES_PER_WORD * len(each) for each in tables)
+    size += sum(each.resamples.nbytes for each in tables if each.resamples is not None)
+    Workspace.of(options.memory, options.tmp).beside(Need(size, "The vectors", "use smaller files"))
 
 
 def _loaded(given: Any) -> tuple[VectorTable, list[Path]]:

@@ -11,8 +11,8 @@ from firth.vectors.comparison.study.contexts import FEWEST_BLOCKS
 
 
 def compare_corpora(first: Side, second: Side, options: CompareOptions) -> Comparison:
-    with resources_for(options) as resources:
-        name, sides = f"{first.name} and {second.name}", [first.documents, second.documents]
+    name, sides = f"{first.name} and {second.name}", [first.documents, second.documents]
+    with resources_for(sides, options) as resources:
         study = Study(name, sides, False, tuple(options.word), options, resources)
         shifts = study.shifts(study.frequent)
         ranked, items = shifts.ranked(), _asked(study, shifts, options.min_count)

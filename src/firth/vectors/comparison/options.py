@@ -17,6 +17,9 @@ def _strings(name: str, value: Iterable[str]) -> tuple[str, ...]:
     return tuple(check_strings(name, value)) if value else ()
 
 
+RAREST = 5  # rarer words get no vector, unless --min-count is lower still
+
+
 @dataclass(frozen=True, kw_only=True)
 class StudyOptions(ClusterOptions, SeedOption, GroupOptions):
     """What `compare` and `trend` share."""

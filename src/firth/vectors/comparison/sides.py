@@ -13,11 +13,17 @@ from firth.corpus.corpus import no_documents
 from firth.corpus.document import Batches
 from firth.corpus.grouping.groups import Groups, batches_with_values, groups_of
 from firth.errors import FirthError
+from firth.runtime.allowance import LONGEST_DOCUMENT, Need
 from firth.runtime.workspace import Workspace
-from firth.vectors.comparison.options import CompareOptions, StudyOptions
+from firth.text import Tokenizer
+from firth.text.survey import Survey
+from firth.vectors.comparison.options import RAREST, CompareOptions, StudyOptions
 from firth.vectors.comparison.results import side_names
 
-_BYTES_PER_CHARACTER = 4  # the text as it came and as it is kept, and its tokens with their index
+# Fitted to the peaks of benchmarks/memory.py. The text is held as it came and as it is kept, and as
+# tokens with their index.
+_COPIES_OF_TEXT, _COPIES_OF_LONGEST, _BYTES_PER_DOCUMENT = 5, 35, 300
+_BYTES_PER_WORD, _BYTES_PER_VECTOR, _FOR_PAIRS = 200, 2000, 80_000_000
 
 
 class Side(NamedTuple):
@@ -27,7 +33,7 @@ class Side(NamedTuple):
 
 def two_corpora(first: Corpus, second: Corpus, options: StudyOptions) -> tuple[Side, Side]:
     names = side_names(first.paths, second.paths)
-    one, other = (_whole(each, each.batches(), options) for each in (first, second))
+    one, other = _whole([(each, each.batches()) for each in (first, second)], options)
     return Side(names[0], one), Side(names[1], other)
 
 
@@ -35,7 +41,7 @@ def grouped(
     corpus: Corpus, options: StudyOptions, dates: bool = True
 ) -> tuple[pl.DataFrame, Groups]:
     assert options.by is not None
-    documents = _whole(corpus, batches_with_values(corpus, options.by), options)
+    [documents] = _whole([(corpus, batches_with_values(corpus, options.by))], options)
     groups = groups_of(documents["values"], options.by, options.per, options.date_order, dates)
     if len(groups.names) < 2:
         shorter = " Try a shorter period, with --per." * (groups.per not in (None, "month"))
@@ -62,26 +68,41 @@ def parts_of(corpus: Corpus, options: CompareOptions) -> tuple[Side, Side]:
     return Side(names[0], documents.filter(marks[0])), Side(names[1], documents.filter(marks[1]))
 
 
-def text_bytes(documents: pl.DataFrame) -> int:
-    return sum(int(documents[part].str.len_bytes().sum()) for part in ("title", "text"))
+def needs_of(survey: Survey, options: StudyOptions) -> list[Need]:
+    words = survey.words(options.tokenizer or Tokenizer())
+    kept = words.seen(min(options.min_count, RAREST))
+    return [
+        Need(
+            _COPIES_OF_TEXT * survey.size + _BYTES_PER_DOCUMENT * survey.documents,
+            f"The {survey.documents:,} documents",
+            "compare samples of them",
+        ),
+        Need(_COPIES_OF_LONGEST * survey.longest, *LONGEST_DOCUMENT),
+        Need(
+            _BYTES_PER_WORD * words.distinct + _BYTES_PER_VECTOR * kept + _FOR_PAIRS,
+            "The words and their vectors",
+            "compare samples of the documents",
+        ),
+    ]
 
 
-def beside_text(workspace: Workspace, size: int) -> Workspace:
-    """What is left of the allowance beside so many bytes of text."""
-    what = "The documents that are read so far"
-    return workspace.without(_BYTES_PER_CHARACTER * size, what, "compare samples of them")
-
-
-def _whole(corpus: Corpus, batches: Batches, options: StudyOptions) -> pl.DataFrame:
-    """A corpus that is too large is refused before it fills the memory."""
+def _whole(inputs: Sequence[tuple[Corpus, Batches]], options: StudyOptions) -> list[pl.DataFrame]:
+    """Once the text alone is too much, the rest is only measured, for the refusal."""
     wanted = pl.selectors.by_name("id", "title", "text", "values", require_all=False)
-    workspace, parts, size = Workspace.for_run(options), [], 0
-    for batch in batches:
-        parts.append(batch.select(wanted))
-        beside_text(workspace, size := size + text_bytes(batch))
-    if not parts:
-        raise no_documents(corpus)
-    return pl.concat(parts)
+    workspace, survey, wholes = Workspace.for_run(options), Survey(), []
+    for corpus, batches in inputs:
+        parts, before = [], survey.documents
+        for batch in batches:
+            # A document counts in each of its groups.
+            survey = survey.plus(Survey.of(batch.explode("values") if "values" in batch else batch))
+            text = Need(_COPIES_OF_TEXT * survey.size, "", "")
+            if not workspace.reserving(text).allowance.is_short:
+                parts.append(batch.select(wanted))
+        if survey.documents == before:
+            raise no_documents(corpus)
+        wholes.append(parts)
+    workspace.beside(*needs_of(survey, options))
+    return list(map(pl.concat, wholes))
 
 
 def _chosen(groups: Groups, has: str, values: Sequence[str]) -> list[int]:

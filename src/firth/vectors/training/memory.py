@@ -26,15 +26,17 @@ def room_to_train(
     if init is not None:
         # They are held as read, and in the result. Those of the text's words are copied too.
         size = (2 * BYTES_PER_WORD + 2 * 4 * dim) * len(init) + 4 * 4 * dim * min(words, len(init))
-        workspace = workspace.reserving(size, "The vectors of --init", "start from a smaller file")
+        workspace = workspace.reserving(
+            Need(size, "The vectors of --init", "start from a smaller file")
+        )
     if options.bootstrap:
         # At half precision, beside the vectors themselves. A check of them takes half as much.
         size = (3 * options.bootstrap + 4) * rows * dim
-        workspace = workspace.reserving(size, "The resamples", "lower --bootstrap")
+        workspace = workspace.reserving(Need(size, "The resamples", "lower --bootstrap"))
     # A run that stops early may be given far more epochs than it will take.
     epochs = options.epochs if options.epochs and options.early_stop is None else _MOST_EPOCHS
     size = 2 * 4 * epochs * len(list(options.watch)) * dim
-    workspace = workspace.reserving(size, "The frames of --watch", "lower --epochs")
+    workspace = workspace.reserving(Need(size, "The frames of --watch", "lower --epochs"))
 
     [cells] = likely_cells(extent.counts, window, [(0, words)])
     blocks = min(Layout.of(words, dim).blocks, Layout.wide(words, extent.counts.sum()).blocks)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles, Floats, Longs
 from firth.arrays.ragged import Integers, runs_of, starts_of
+from firth.runtime.parallel import thread_count
 from firth.runtime.progress import progress
 from firth.runtime.resources import Resources
+from firth.runtime.workspace import Workspace
 from firth.text import Tokenizer
 from firth.text.lookup import WordIndex
+from firth.text.survey import Survey
 from firth.vectors.comparison.keyness import Ratios
 from firth.vectors.comparison.options import StudyOptions
-from firth.vectors.comparison.sides import beside_text, text_bytes
+from firth.vectors.comparison.sides import needs_of
 from firth.vectors.comparison.study.blocks import Blocks, Cells
 from firth.vectors.comparison.study.contexts import FEWEST_BLOCKS, Contexts, train_vectors
 from firth.vectors.comparison.study.contrasts import Contrasts
@@ -28,6 +30,7 @@ from firth.vectors.comparison.study.shuffles import SHUFFLES, Tests, bar_of, ord
 from firth.vectors.comparison.study.texts import read_groups
 
 _OCCURRENCES_PER_CALL = 30_000
+_BYTES_PER_THREAD, _COPIES_PER_THREAD = 50_000_000, 10  # the second, of the longest document
 
 
 class Shifts(NamedTuple):
@@ -69,8 +72,6 @@ class Study:
         self.tokenizer = options.tokenizer or Tokenizer()
         self._pool, self._min_count, self._risk = resources.pool, options.min_count, options.risk
         phrases = [self.tokenizer.words(word) for word in asked]
-        size = sum(map(text_bytes, groups))
-        resources = replace(resources, workspace=beside_text(resources.workspace, size))
         self.texts = texts = read_groups(name, groups, phrases, options, resources)
         self.words = texts.stream.vocabulary.words
         index = WordIndex(self.words, self.tokenizer, "is too rare to compare")
@@ -178,7 +179,11 @@ class Study:
 
 
 @contextmanager
-def resources_for(options: StudyOptions) -> Iterator[Resources]:
+def resources_for(groups: Sequence[pl.DataFrame], options: StudyOptions) -> Iterator[Resources]:
     """BLAS gets one thread, since its sums depend on how many it has."""
-    with Resources.of(options) as resources, threadpool_limits(1):
-        yield resources
+    survey = Survey.of_all(batch for group in groups for batch in group.iter_slices())
+    workspace = Workspace.for_run(options).reserving(*needs_of(survey, options))
+    wanted = thread_count(options.threads)
+    threads = workspace.threads(wanted, _BYTES_PER_THREAD + _COPIES_PER_THREAD * survey.longest)
+    with Resources.opened(workspace, threads, options.cluster, wanted) as own, threadpool_limits(1):
+        yield own

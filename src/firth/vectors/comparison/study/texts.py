@@ -19,12 +19,11 @@ from firth.runtime.resources import Resources
 from firth.text import Lexicon, Tokenizer, Vocabulary
 from firth.text.lookup import PHRASE_JOINER
 from firth.text.tokenizer import tokenize_plain, without_markup
-from firth.vectors.comparison.options import StudyOptions
+from firth.vectors.comparison.options import RAREST, StudyOptions
 
 # A few dozen uses make a finding, so rarer passages go than for themes. Set by hand.
 _BOILERPLATE_SHARE = 0.001
-_BYTES_AT_ONCE = 6_000_000
-_RAREST = 5  # rarer words get no vector, unless --min-count is lower still
+_BYTES_AT_ONCE = 1_500_000
 
 
 class Texts(NamedTuple):
@@ -64,7 +63,7 @@ def read_groups(
     stream, lengths = _stream_of(name, documents.drop_in_place("kept"), tokenizer, resources)
     for phrase in sorted(phrases, key=len, reverse=True):
         stream = _with_phrase(stream, phrase)
-    min_count = min(options.min_count, _RAREST)
+    min_count = min(options.min_count, RAREST)
     stream = with_phrases(stream, min_count, None) if options.phrases else stream
     firsts = starts_of([each.height for each in groups])
     tokens = np.diff(starts_of(lengths)[firsts])
@@ -96,7 +95,7 @@ def _stream_of(
     """And each text's length. One with no words is closed by END too, and so keeps its number."""
     lexicon, blocks, lengths = Lexicon(), [], []
     runs = runs_of(texts.str.len_bytes().to_numpy(), _BYTES_AT_ONCE)
-    file, parts = resources.workspace.spill_file(1), (texts[run] for run in runs)
+    file, parts = resources.workspace.spill_file(0.1), (texts[run] for run in runs)
     with progress("Splitting", len(texts), "documents") as advance:
         for tokens in resources.pool.map(lambda part: tokenize_plain(tokenizer, part), parts):
             ids = lexicon.add(tokens.words)[tokens.ids]

@@ -58,7 +58,7 @@ def trend(
         )
     members = groups.members
     parts = [table[members.rows[members.values == at]] for at in range(len(groups.names))]
-    with resources_for(options) as resources:
+    with resources_for(parts, options) as resources:
         study = Study(corpus.name, parts, groups.is_ordered, asked, options, resources)
         found = follow(study, groups, options)
     lacking, several = (int(each.sum()) for each in (members.lengths == 0, members.lengths > 1))
