@@ -1,21 +1,24 @@
-"""The linear tagger's bound on memory, its growth to 2 million documents, and its cluster.
+"""The linear tagger on a cluster, and its growth to 2 million documents. Needs Linux.
 
-python benchmarks/tagging_large.py DATA [--only memory growth cluster]
+python benchmarks/tagging_large.py DATA [--only cluster growth] [--sets mathse tibsid] [--no-kill]
 
-Most of the time goes to the 2 million documents; `--documents 600000` is a quicker look.
+Each worker has one thread, and is held to a core. firth's own share is of the CPU time that it, the
+scheduler and the workers take. `--documents 600000` is a quicker look at the growth.
 """
 
 import argparse
 import filecmp
 import json
+import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
 from pathlib import Path
 from threading import Timer
 
+import psutil
+
 from harness import firth, measure, table, unpacked
-from large import dask_cluster
+from cluster import dask_cluster, processor_seconds
 
 
 def write_synthetic(path, documents, tags, tags_each=3, topical=4, general=10):
@@ -50,12 +53,6 @@ def synthetic(path, *arguments):
     return path
 
 
-def first_lines(source, count, target):
-    with source.open("rb") as lines, target.open("wb") as file:
-        file.writelines(islice(lines, count))
-    return target
-
-
 def train(inputs, model, *options):
     return measure(firth("tags", "train", *inputs, "-o", model, "--threads", 2, *options))
 
@@ -72,25 +69,6 @@ def train_split(name, data, folder):
     return inputs
 
 
-def memory(arguments, folder):
-    sets = {
-        name: train_split(name, arguments.data, folder) for name in ("arxiv", "mathse", "tibsid")
-    }
-    sets["200 documents, 1,000 tags each"] = [
-        synthetic(folder / "wide.jsonl", 200, 20_000, 1_000, 1)
-    ]
-    rows = []
-    for name, inputs in sets.items():
-        allowance, models = (
-            "1GB" if name == "tibsid" else "300MB",
-            [folder / "free", folder / "bound"],
-        )
-        rows.append([name, "default", *figures(train(inputs, models[0])), ""])
-        bound = train(inputs, models[1], "--memory", allowance)
-        rows.append([name, allowance, *figures(bound), filecmp.cmp(*models, shallow=False)])
-    table(["set", "--memory", "seconds", "CPU s", "peak MB", "same bytes"], rows)
-
-
 def growth(arguments, folder):
     size = arguments.documents
     whole = synthetic(folder / "whole.jsonl", size, size // 10)
@@ -98,7 +76,6 @@ def growth(arguments, folder):
         "a tenth of the documents and tags": synthetic(
             folder / "tenth.jsonl", size // 10, size // 100
         ),
-        "the first tenth of the lines": first_lines(whole, size // 10, folder / "first.jsonl"),
         f"{size:,} documents, {size // 10:,} tags": whole,
     }
     runs = {
@@ -110,39 +87,54 @@ def growth(arguments, folder):
 
 
 def cluster(arguments, folder):
-    inputs, models = (
-        train_split("tibsid", arguments.data, folder),
-        [folder / "alone", folder / "spread"],
-    )
-    runs, same = {"no cluster, 2 threads": train(inputs, models[0])}, True
-    for name, workers in (("one worker", 1), ("two workers", 2), ("two, one killed", 2)):
-        with dask_cluster(folder, workers) as (address, processes):
-            options = "--cluster", address, "--tmp", folder
-            train([folder / "start.jsonl"], models[1], *options)
-            if "killed" in name:
-                Timer(runs["two workers"].seconds / 2, processes[0].kill).start()
-            runs[name] = train(inputs, models[1], *options)
-        same &= filecmp.cmp(*models, shallow=False)
-    one = runs["one worker"].seconds
-    rows = [[name, *figures(run), f"{one / run.seconds:.2f}"] for name, run in runs.items()]
-    table(["tibsid", "seconds", "firth's own CPU s", "its peak MB", "one worker / this"], rows)
-    print(f"The same bytes every time: {same}.\n")
+    def on_cluster(name, address, workers):
+        everyone = psutil.Process().children()
+        before = processor_seconds(everyone)
+        run = train(inputs[name], folder / "spread", "--cluster", address, "--tmp", folder)
+        share = run.processor_seconds / (run.processor_seconds + processor_seconds(everyone) - before)
+        same = filecmp.cmp(folder / name, folder / "spread", shallow=False)
+        runs[name][workers] = run, f"{share:.0%}", same
+        return run
+
+    inputs = {name: train_split(name, arguments.data, folder) for name in arguments.sets}
+    runs = {name: {"none": (train(own, folder / name), "", "")} for name, own in inputs.items()}
+    for workers, count in (("one", 1), ("two", 2)):
+        with dask_cluster(folder, count) as (address, processes):
+            for process, core in zip(processes, sorted(os.sched_getaffinity(0)), strict=False):
+                for thread in psutil.Process(process.pid).threads():
+                    os.sched_setaffinity(thread.id, [core])
+            # So that the workers have loaded firth and its kernels, as those of a real cluster have.
+            train([folder / "start.jsonl"], folder / "spread", "--cluster", address, "--tmp", folder)
+            first, *_ = [on_cluster(name, address, workers) for name in inputs]
+            if count == 2 and not arguments.no_kill:
+                Timer(first.seconds / 2, processes[0].kill).start()
+                on_cluster(arguments.sets[0], address, "two, one killed")
+                assert processes[0].poll() is not None, "The run ended before the kill."
+    headers = ["set", "workers", "seconds", "firth's CPU s", "its peak MB", "its share"]
+    rows = [
+        [name, workers, *figures(run), share, f"{own['one'][0].seconds / run.seconds:.2f}", same]
+        for name, own in runs.items()
+        for workers, (run, share, same) in own.items()
+    ]
+    table([*headers, "one worker / this", "same bytes"], rows)
 
 
-PARTS = {"memory": memory, "cluster": cluster, "growth": growth}
+PARTS = {"cluster": cluster, "growth": growth}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--sets", nargs="+", default=["mathse", "tibsid"], help="for cluster")
+    parser.add_argument("--no-kill", action="store_true", help="leave out the run with a kill")
     parser.add_argument("--documents", type=int, default=2_000_000, help="for growth")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         # So that no timing includes compiling the kernels.
         start = synthetic(folder / "start.jsonl", 5_000, 50_000, 2, 1, 2)
-        train([start], folder / "model", "--memory", "10MB")
+        train([start], folder / "model")
         for name in arguments.only:
             PARTS[name](arguments, folder)
 

@@ -46,7 +46,10 @@ def test_a_file_stays_until_its_owner_drops_the_last_handle(tmp_path):
     returned = pickle.loads(pickle.dumps(handle))
     del handle
     assert returned().shape == (0,)
+    parcel = SharedFolder(tmp_path).parcel(returned)
     del returned
+    assert parcel.opened()().shape == (0,)
+    del parcel
     assert not list(tmp_path.iterdir())
     SharedFolder(tmp_path, "another process").share(np.zeros(1))
     assert len(list(tmp_path.iterdir())) == 1

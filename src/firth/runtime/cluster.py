@@ -74,7 +74,7 @@ class Cluster(Executor):
             # Dask would search plain arguments for tasks of its own, which is slow and unwanted.
             task = partial(_run, self._shared, sent, self._shared.parcel(item))
             future = self.client.submit(task, key=f"firth-{uuid4().hex}")
-            return partial(_result, future, needed=(task, function, item))
+            return partial(_result, future, needed=task)
 
         return submit
 

@@ -7,7 +7,7 @@ import pickle
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -46,17 +46,18 @@ class SharedFolder:
 
     def parcel(self, value: Value) -> "Parcel[Value]":
         buffers: list[pickle.PickleBuffer] = []
-        _pickler()(pickled := BytesIO(), 5, buffers.append).dump(value)
+        (pickler := _pickler()(pickled := BytesIO(), buffers)).dump(value)
         parts = [pickled.getbuffer(), *(each.raw() for each in buffers)]
         sizes = np.array(list(map(len, parts)))
         starts = starts_of(sizes + -sizes % _ALIGNMENT)
         padded = (each for part in parts for each in (part, bytes(-len(part) % _ALIGNMENT)))
+        layout = starts[:-1].tolist(), sizes.tolist(), pickler.files
         if starts[-1] <= _LARGEST_MESSAGE:
-            return Parcel(b"".join(padded), starts[:-1].tolist(), sizes.tolist())
+            return Parcel(b"".join(padded), *layout)
         file = self.path / f"parcel-{uuid4().hex}"
         with writing_in(self.path), file.open("wb") as opened:
             opened.writelines(padded)
-        return Parcel(_handle(file, self.owner), starts[:-1].tolist(), sizes.tolist())
+        return Parcel(_handle(file, self.owner), *layout)
 
 
 @cache
@@ -65,7 +66,13 @@ def _pickler() -> Any:
     import cloudpickle  # type: ignore[import-untyped]
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def __init__(self, file: BytesIO, buffers: list[pickle.PickleBuffer]) -> None:
+            super().__init__(file, 5, buffers.append)
+            self.files: list[SharedFile] = []
+
         def reducer_override(self, value: Any) -> Any:
+            if isinstance(value, SharedFile):
+                self.files.append(value)
             # NumPy would make a copy of the type, with which `add.at` takes ten times as long.
             if isinstance(value, np.dtype) and value.isbuiltin == 1:
                 return np.dtype, (value.char,)
@@ -101,6 +108,11 @@ class Parcel(Generic[Value]):
     content: bytes | SharedFile
     starts: list[int]
     sizes: list[int]
+    files: list[SharedFile] = field(default_factory=list)
+    """Those that its value names, which must stay as long as its sender has it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self.content, self.starts, self.sizes)
 
     def opened(self) -> Value:
         """A copy of its own."""

@@ -138,4 +138,7 @@ def _joined(leaders: Integers, pairs: Integers, most: int) -> Integers:
             small, large = sorted([root(first), root(second)], key=sizes.__getitem__)
             if small != large and sizes[small] + sizes[large] <= most:
                 above[small], sizes[large] = large, sizes[small] + sizes[large]
-    return np.array(list(map(root, above)), np.intp)
+    roots = np.array(above, np.intp)
+    while (roots != (higher := roots[roots])).any():
+        roots = higher
+    return roots

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from firth.arrays.ragged import Sparse, starts_of
 from firth.features.bags import KeyIndex, occurrences
@@ -144,6 +143,8 @@ def keys_of_unused(tags: TagSet, names: NamePassages) -> Hashes:
 
 def name_weights(keys: Hashes, tag_names: NamePassages) -> Sparse:
     """A tag's name is the first thing known of it, which counts most for a rare tag."""
+    from scipy.sparse import coo_array  # By now another thread may have loaded it.
+
     (passages, by_tag), index, cells = tag_names, KeyIndex(keys), []
     for family, found, places in occurrences(passages):
         features, names = index.find(found), passages.ids.rows[places]
