@@ -17,8 +17,8 @@ from threading import Timer
 
 import psutil
 
-from harness import firth, measure, table, unpacked
 from cluster import dask_cluster, processor_seconds
+from harness import firth, measure, table, unpacked
 
 
 def write_synthetic(path, documents, tags, tags_each=3, topical=4, general=10):
@@ -91,7 +91,9 @@ def cluster(arguments, folder):
         everyone = psutil.Process().children()
         before = processor_seconds(everyone)
         run = train(inputs[name], folder / "spread", "--cluster", address, "--tmp", folder)
-        share = run.processor_seconds / (run.processor_seconds + processor_seconds(everyone) - before)
+        share = run.processor_seconds / (
+            run.processor_seconds + processor_seconds(everyone) - before
+        )
         same = filecmp.cmp(folder / name, folder / "spread", shallow=False)
         runs[name][workers] = run, f"{share:.0%}", same
         return run
@@ -104,7 +106,9 @@ def cluster(arguments, folder):
                 for thread in psutil.Process(process.pid).threads():
                     os.sched_setaffinity(thread.id, [core])
             # So that the workers have loaded firth and its kernels, as those of a real cluster have.
-            train([folder / "start.jsonl"], folder / "spread", "--cluster", address, "--tmp", folder)
+            train(
+                [folder / "start.jsonl"], folder / "spread", "--cluster", address, "--tmp", folder
+            )
             first, *_ = [on_cluster(name, address, workers) for name in inputs]
             if count == 2 and not arguments.no_kill:
                 Timer(first.seconds / 2, processes[0].kill).start()

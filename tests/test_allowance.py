@@ -21,7 +21,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 LINES = zipf_lines(300, 60)
 TAGGED = topic_documents()
 SIDED = [
-    {"text": f"green tea {text}", "side": "ab"[at % 2], "size": "xyz"[at % 3]} for at, text in enumerate(LINES)
+    {"text": f"green tea {text}", "side": "ab"[at % 2], "size": "xyz"[at % 3]}
+    for at, text in enumerate(LINES)
 ]
 GB = 10**9
 

@@ -46,6 +46,8 @@ def room_to_count(workspace: Workspace, extent: Extent, window: int, *later: Nee
     block, (what, advice) = _BYTES_PER_BLOCK_TOKEN * extent.longest_tokens, LONGEST_DOCUMENT
     if shard > block:
         what, advice = "The pairs that are counted at once", "lower --window"
-    reading = Need(processes * COPIES_OF_TEXT * max(extent.longest_bytes - _BATCH, 0), *LONGEST_DOCUMENT)
+    reading = Need(
+        processes * COPIES_OF_TEXT * max(extent.longest_bytes - _BATCH, 0), *LONGEST_DOCUMENT
+    )
     counting = Need(processes * (shard + block), what, advice)
     return workspace.beside(max(reading, counting, *later))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse, runs_of, starts_of
 from firth.features import kernels
+from firth.runtime.cluster import Cluster
 from firth.runtime.parallel import Executor, OwnThread, Share
 from firth.runtime.workspace import SpilledArray, Workspace, release_freed_memory
 
@@ -100,6 +101,11 @@ class RowStore:
                 self._chunks[self._spilled] = Chunk.of(self._file.share, rows)
             self._spilled += 1
 
+    def settle(self) -> None:
+        """The first reading by rows moves them. After this, calls can read beside each other."""
+        if not self._spilled:
+            self._whole()
+
     def clear(self) -> None:
         self._chunks = []
 
@@ -161,7 +167,7 @@ class RowStore:
 
     @property
     def _is_shared(self) -> bool:
-        return self._executor.sharing(_held) is not _held
+        return isinstance(self._executor, Cluster)
 
     def _pieces(self, drain: bool) -> Iterator[tuple[int, Chunk]]:
         first = 0
@@ -175,13 +181,16 @@ class RowStore:
 
     def _whole(self) -> Chunk:
         if len(self._chunks) > 1:
-            joined = partial(self._joined, self._executor.sharing(_held))
-            self._chunks = [self._executor.call(joined)]
+            self._chunks = [self._joined()]
             release_freed_memory()
         return self._chunks[0]
 
-    def _joined(self, share: Share) -> Chunk:
+    def _joined(self) -> Chunk:
         """The chunks as one, without holding them twice."""
+        if isinstance(self._executor, Cluster):
+            _, *arrays, cell_bytes = zip(*self._chunks, strict=True)
+            columns, values = self._executor.joined(arrays)
+            return Chunk(starts_of(self.lengths), columns, values, cell_bytes[0])
         whole = _room_for(self.lengths, self._chunks[0])
 
         def copy(first: int, rows: Sparse) -> slice:
@@ -192,7 +201,7 @@ class RowStore:
         for cells in self.each(copy, drain=True):
             if cells.start // _CELLS_PER_RELEASE < cells.stop // _CELLS_PER_RELEASE:
                 release_freed_memory()
-        return Chunk.of(share, whole)
+        return Chunk.of(_held, whole)
 
 
 def _on_piece(function: Callable[[int, Sparse], Result], piece: tuple[int, Chunk]) -> Result:

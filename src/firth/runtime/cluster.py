@@ -3,7 +3,7 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
@@ -48,6 +48,10 @@ class Cluster(Executor):
     def share(self, array: Array) -> Callable[[], Array]:
         """The file is removed when this process drops the handle."""
         return self._shared.share(array)
+
+    def joined(self, lists: Iterable[Sequence[Callable[[], Array]]]) -> list[Callable[[], Array]]:
+        """For each list of shared flat arrays, one that has them end to end."""
+        return self.run(self._shared.joined, lists)
 
     def share_object(self, value: Value) -> Callable[[], Value]:
         return self._shared.parcel(value)

@@ -5,7 +5,7 @@ Each file has a name of its own, in case a worker that was given up for dead is 
 
 import pickle
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -39,10 +39,22 @@ class SharedFolder:
     owner: object = _THIS_PROCESS
 
     def share(self, array: Any) -> "SharedFile":
-        file = self.path / f"array-{uuid4().hex}.npy"
+        file = self._new_array()
         with writing_in(self.path):
             np.save(file, np.asarray(array))
         return _handle(file, self.owner)
+
+    def joined(self, parts: Sequence[Callable[[], Any]]) -> "SharedFile":
+        """Flat arrays end to end, with only one of them in memory."""
+        file, size = self._new_array(), sum(len(part()) for part in parts)
+        header = np.lib.format.header_data_from_array_1_0(parts[0]()) | {"shape": (size,)}
+        with writing_in(self.path), file.open("wb") as opened:
+            np.lib.format.write_array_header_1_0(opened, header)
+            opened.writelines(part().data for part in parts)
+        return _handle(file, self.owner)
+
+    def _new_array(self) -> Path:
+        return self.path / f"array-{uuid4().hex}.npy"
 
     def parcel(self, value: Value) -> "Parcel[Value]":
         buffers: list[pickle.PickleBuffer] = []

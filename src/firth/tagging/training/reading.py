@@ -61,7 +61,8 @@ def read_training_set(
     order, group_starts = _random_order(hashed.documents, given.groups, strata, setup.seed)
     origins, weights = _origins(given.origins, tagged, tags), _relative(given.weights)
     kept = order[: -(-REPLAY_SIZE * new // tags.documents)]
-    own_replay = ReplayBuffer(reader.bags.take(kept), tagged.take(kept), weights[kept])
+    own_bags = executor.call(partial(reader.bags.take, kept))
+    own_replay = ReplayBuffer(own_bags, tagged.take(kept), weights[kept])
 
     # A document that comes again has been corrected, so its old tags are not replayed.
     is_replaced = np.isin(document_hashes(start.replay.bags), hashed.documents)

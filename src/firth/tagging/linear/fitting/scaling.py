@@ -72,9 +72,10 @@ def _scaled_ngrams(
     is_new[data.guessed] = False  # only people's tags make a word familiar
     amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
     families, tuning = families_of(keys), tuning_for(data.tags)
+    counts.counts.settle()
+    sums = data.executor.start(partial(_column_sums, counts, amounts))
     terms = _pmi_terms(data, counts, data.rows_by_tag(seen), tuning.pseudo_counts)
-    sums = data.executor.call(partial(_column_sums, counts, amounts))
-    documents, tag_totals, new_documents = sums.T.astype(np.float64)
+    documents, tag_totals, new_documents = sums().T.astype(np.float64)
 
     scales = tuning.family_weights[families] * (documents >= LEAST_DOCUMENTS[families])
     unmet = tuning.pseudo_counts / (tag_totals + tuning.pseudo_counts)
