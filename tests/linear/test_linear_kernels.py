@@ -21,7 +21,7 @@ from firth.tagging.linear.fitting.sums import group_products
 from firth.tagging.linear.fitting.tuning import Tuning
 from firth.tagging.reranking.additive import plain_newton_sums
 from firth.tagging.reranking.fitting import KNOTS
-from firth.tagging.reranking.kernels import newton_sums
+from firth.tagging.reranking.newton import add_gradient, add_hessian
 from samples import topic_documents
 
 
@@ -181,5 +181,8 @@ def test_the_sums_of_a_newton_step_equal_their_twin():
     inputs, pairs = random.random((4, 200)), random.integers(0, 4, (3, 2))
     inputs[:, :60] = random.choice(np.linspace(0, 1, KNOTS), (4, 60))
     errors, variances = random.normal(size=200), random.random(200)
-    found = newton_sums(inputs, pairs, KNOTS, errors, variances)
+    gradient, hessian = np.zeros(3 * KNOTS**2), np.zeros((3 * KNOTS**2, 3 * KNOTS**2))
+    add_gradient(inputs, pairs, KNOTS, errors, gradient)
+    add_hessian(inputs, pairs, KNOTS, variances, hessian)
+    found = gradient, np.triu(hessian)
     assert all(map(np.allclose, found, plain_newton_sums(inputs, pairs, KNOTS, errors, variances)))

@@ -39,6 +39,13 @@ def where(builder: Any, mask: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.bitcast(builder.trunc(mask, ir.IntType(LANES)), _BITS), a, b)
 
 
+@_of_two
+def outer(builder: Any, a: Any, b: Any) -> Any:
+    """Lane 4i + j is a[i] * b[j]."""
+    rows, columns = zip(*(divmod(lane, 4) for lane in range(LANES)), strict=True)
+    return builder.fmul(shuffled(builder, a, rows), shuffled(builder, b, columns))
+
+
 @on_values(types.float32, lanes_type)
 def total(builder: Any, values: Any) -> Any:
     for half in (8, 4, 2, 1):

@@ -1,20 +1,24 @@
 """Fit the tables on held-out documents' candidates, and drop the sources that don't help."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import block_diag, cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers
+from firth.runtime.parallel import Executor
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging.calibration import sigmoid
 from firth.tagging.reranking.additive import Additive, stacked
 from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.examples import Examples
-from firth.tagging.reranking.kernels import interpolate, newton_sums
+from firth.tagging.reranking.kernels import interpolate
+from firth.tagging.reranking.newton import add_gradient, add_hessian
 from firth.tagging.reranking.source import Inputs, Term
 from firth.tagging.reranking.stage import BASE_TERMS, SOURCES, scales_of
 
@@ -33,6 +37,7 @@ _RIGHT_TO_CHOOSE, _RIGHT_TO_MIX = 500, 100
 # An unlikely wrong candidate is drawn with a chance of this many times its score, and weighs more.
 _SAMPLING, _LEAST_CHANCE = 15, 0.05
 _PARTS = 3
+_HESSIAN_CASES = 12_000  # a rough Hessian only makes the steps a little less direct
 
 # An encoder's fixed mix: what each input adds as it goes from 0 to 1, and a constant. The first
 # logit's is negative, since the tables add to that logit. These were fitted on the train splits of
@@ -67,8 +72,9 @@ class Cases(NamedTuple):
         return cls(inputs, *map(np.concatenate, arrays))  # type: ignore[arg-type]
 
     def where(self, kept: NDArray[np.bool_]) -> "Cases":
-        inputs = {name: values[kept] for name, values in self.inputs.items()}
-        arrays: Any = (each[kept] for each in self[1:-1])
+        places = np.flatnonzero(kept)
+        inputs = {name: values.take(places) for name, values in self.inputs.items()}
+        arrays: Any = (each.take(places) for each in self[1:-1])
         return Cases(inputs, *arrays)._replace(rewritten=self.rewritten)
 
     def sampled(self, seed: int) -> "Cases":
@@ -85,7 +91,9 @@ class Cases(NamedTuple):
         return float((self.weights * (np.logaddexp(0, logits) - self.right * logits)).sum())
 
 
-def fit_stage(parts: list[Cases], kinds: list[str], seed: int) -> tuple[list[str], Additive] | None:
+def fit_stage(
+    parts: list[Cases], kinds: list[str], seed: int, executor: Executor
+) -> tuple[list[str], Additive] | None:
     """The sources that help and their tables; None if the first stage does as well alone.
 
     An encoder's sources always stay, since the user asked for them. They may get no weight.
@@ -101,13 +109,17 @@ def fit_stage(parts: list[Cases], kinds: list[str], seed: int) -> tuple[list[str
     with threadpool_limits(1):  # so that no result depends on the threads
         if right < _RIGHT_TO_CHOOSE:
             return required, fit_tables(cases, required, None, 6)
-        kinds, model = _chosen(cases.where(~cases.in_part(0)), check, kinds, required)
-        if not required and not _beats(check.loss(model), check.loss(None)):
+        kinds, model, loss = _chosen(
+            cases.where(~cases.in_part(0)), check, kinds, required, executor
+        )
+        if not required and not _beats(loss, check.loss(None)):
             return None
         return kinds, fit_tables(cases, kinds, model, 2)
 
 
-def cross_fitted(cases: Cases, kinds: list[str], model: Additive, seed: int) -> Doubles:
+def cross_fitted(
+    cases: Cases, kinds: list[str], model: Additive, seed: int, executor: Executor
+) -> Doubles:
     """Each candidate's logit by tables that did not see its document.
 
     One of Newton's steps on the other documents takes `model` very near to such tables.
@@ -115,27 +127,37 @@ def cross_fitted(cases: Cases, kinds: list[str], model: Additive, seed: int) -> 
     if cases.right.sum() < _RIGHT_TO_MIX:  # the mix is the fixed one
         return cases.logits + model(cases.inputs)
     logits, sample = cases.logits.copy(), cases.sampled(seed)
-    for part in range(_PARTS):
-        with threadpool_limits(1):
-            tables = fit_tables(sample.where(~sample.in_part(part)), kinds, model, 1)
-        logits[cases.in_part(part)] += tables(cases.where(cases.in_part(part)).inputs)
+
+    def added(part: int) -> Doubles:
+        tables = fit_tables(sample.where(~sample.in_part(part)), kinds, model, 1)
+        return tables(cases.where(cases.in_part(part)).inputs)
+
+    with threadpool_limits(1):
+        for part, found in enumerate(executor.run(added, range(_PARTS))):
+            logits[cases.in_part(part)] += found
     return logits
 
 
 def _chosen(
-    learn: Cases, check: Cases, kinds: list[str], required: list[str]
-) -> tuple[list[str], Additive]:
-    """Drop the source that is missed least, until each one is missed."""
+    learn: Cases, check: Cases, kinds: list[str], required: list[str], executor: Executor
+) -> tuple[list[str], Additive, float]:
+    """Drop the source that is missed least, until each one is missed. Also gives the loss."""
+
+    def judged(start: Additive, kinds: list[str]) -> tuple[Additive, float]:
+        model = fit_tables(learn, kinds, start, 2)
+        return model, check.loss(model)
+
     model = fit_tables(learn, kinds, None, 4)
+    loss = check.loss(model)
     while kinds != required:
         optional = [kind for kind in kinds if kind not in required]
         fewer = [[kind for kind in kinds if kind != dropped] for dropped in optional]
-        models = [fit_tables(learn, each, model, 2) for each in fewer]
-        losses = list(map(check.loss, models))
-        if _beats(check.loss(model), min(losses)):
+        found = executor.run(partial(judged, model), fewer)
+        best = int(np.argmin([each for _, each in found]))
+        if _beats(loss, found[best][1]):
             break
-        kinds, model = fewer[np.argmin(losses)], models[np.argmin(losses)]
-    return kinds, model
+        kinds, (model, loss) = fewer[best], found[best]
+    return kinds, model, loss
 
 
 def _beats(loss: float, other: float) -> bool:
@@ -157,27 +179,37 @@ def fit_tables(cases: Cases, kinds: list[str], start: Additive | None, steps: in
 
     loss, logits = objective(found)
     for _ in range(steps):
-        chances = sigmoid(logits)
-        errors, variances = chances - cases.right, chances * (1 - chances)
-        gradient, upper = newton_sums(
-            inputs, pairs, KNOTS, cases.weights * errors, cases.weights * variances
-        )
-        hessian = upper + np.triu(upper, 1).T + penalty
-        step = np.linalg.solve(hessian, gradient + penalty @ (found - prior).ravel()).reshape(shape)
+        chances, gradient = sigmoid(logits), penalty @ (found - prior).ravel()
+        add_gradient(inputs, pairs, KNOTS, cases.weights * (chances - cases.right), gradient)
+        factor = _factored(inputs, pairs, cases.weights * chances * (1 - chances), penalty)
+        step = cho_solve(factor, gradient, check_finite=False).reshape(shape)
         while (after := objective(found - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
         found, (loss, logits) = found - step, after
     return Additive(scales, terms, found)
 
 
+def _factored(inputs: Doubles, pairs: Integers, variances: Doubles, penalty: Doubles) -> Any:
+    """Cholesky's factor of the Hessian. A case of little variance stands in for several such."""
+    least = max(variances.sum() / _HESSIAN_CASES, 1e-9)
+    is_small = variances < least
+    drawn = np.diff(np.floor(np.cumsum(variances * is_small) / least), prepend=0) > 0
+    used, hessian = np.flatnonzero(drawn | ~is_small), penalty.copy()
+    add_hessian(inputs.take(used, axis=1), pairs, KNOTS, variances[used].clip(least), hessian)
+    # LAPACK reads the lower half of the transpose, which needs no copy.
+    return cho_factor(hessian.T, lower=True, overwrite_a=True, check_finite=False)
+
+
 def _penalty(terms: int) -> Doubles:
     steps, same = np.diff(np.eye(KNOTS), axis=0), np.eye(KNOTS)
     rough = np.kron(steps.T @ steps, same) + np.kron(same, steps.T @ steps)
-    return np.asarray(np.kron(np.eye(terms), RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough))
+    return np.asarray(block_diag(*[RIDGE * np.eye(KNOTS**2) + SMOOTHNESS * rough] * terms))
 
 
 def _loosened(penalty: Doubles, directions: Doubles) -> Doubles:
     """With `MIX_DEVIATION`² more variance along each direction, by Woodbury's identity."""
+    if not directions.any():
+        return penalty
     pulled = directions @ penalty
     inner = np.eye(len(directions)) / MIX_DEVIATION**2 + pulled @ directions.T
     return np.asarray(penalty - pulled.T @ np.linalg.solve(inner, pulled))

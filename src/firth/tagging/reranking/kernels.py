@@ -85,30 +85,3 @@ def interpolate(inputs: Array, pairs: Array, tables: Array) -> Array:
             total += upper + (lower - upper) * past[first]
         sums[case] = total
     return sums
-
-
-@kernel
-def newton_sums(
-    inputs: Array, pairs: Array, knots: int, errors: Array, variances: Array
-) -> tuple[Array, Array]:
-    """Twin: `additive.plain_newton_sums`. It makes one row of X at a time."""
-    size, corners = len(pairs) * knots * knots, 4 * len(pairs)
-    gradient, upper = np.zeros(size), np.zeros((size, size))
-    columns, values = np.empty(corners, np.uint32), np.empty(corners)
-    for case in range(inputs.shape[1]):
-        count = 0
-        for term in range(len(pairs)):
-            down = inputs[pairs[term, 0], case] * (knots - 1)
-            across = inputs[pairs[term, 1], case] * (knots - 1)
-            row, column = max(min(int(down), knots - 2), 0), max(min(int(across), knots - 2), 0)
-            for low, vertical in enumerate((1 - (down - row), down - row)):
-                for right, horizontal in enumerate((1 - (across - column), across - column)):
-                    columns[count] = (term * knots + row + low) * knots + column + right
-                    values[count] = vertical * horizontal
-                    count += values[count] != 0
-        for first in range(count):
-            gradient[columns[first]] += errors[case] * values[first]
-            line, factor = upper[columns[first]], variances[case] * values[first]
-            for second in range(np.uint64(first), np.uint64(count)):
-                line[columns[second]] += factor * values[second]
-    return gradient, upper

@@ -116,7 +116,8 @@ def _centroid_index(
     order, factors = np.concatenate(groups), ((documents + 1.0) ** POWER).astype(np.float32)
     steps = np.repeat(factors, centroids.pattern.lengths) * centroids.values
     steps = np.rint(steps * (32767 / steps.max(initial=1))).astype(np.int16)
-    starts, places, steps = centroids._replace(values=steps).take(order).transposed(width)
+    in_order = Sparse.of_scipy(centroids._replace(values=steps).to_scipy(width)[order])
+    starts, places, steps = in_order.transposed(width)
     blocks = np.repeat(np.arange(len(groups), dtype=np.int32), list(map(len, groups)))[places]
     is_first = np.append(np.diff(blocks, prepend=-1) != 0, True)
     is_first[starts] = True

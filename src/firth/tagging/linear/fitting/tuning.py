@@ -21,8 +21,8 @@ class Tuning(NamedTuple):
     least_scale: float = 0.55
     """Features under this share of the mean scale are left out: a quarter of the work."""
     cost: float = 0.5
-    cost_power: float = 0.1
-    """The SVM's C is `cost`, divided by the tag's documents to this power."""
+    least_cost: float = 0.35
+    """The SVM's C falls from `cost` to this, with the tenth root of the tag's documents."""
     least_sums: tuple[float, float] = (0.05, 0.4)
     """A feature gets weights if its values in a tag's documents add up to the first times the root
     of their number, or to the second."""
@@ -37,14 +37,14 @@ class Tuning(NamedTuple):
     """The hinge is blind outside its margin. A little PMI in each weight ranks the later tags."""
 
     def costs(self, documents: NDArray[Any]) -> Doubles:
-        return np.asarray(self.cost / np.maximum(documents, 1) ** self.cost_power)
+        return np.asarray(np.maximum(self.cost / np.maximum(documents, 1) ** 0.1, self.least_cost))
 
 
 # Tuned on small parts of banking, cooking, arxiv and mathse. On all of arxiv, neither gains.
 _FEW = Tuning(
     pseudo_counts=2,
     least_scale=0,
-    cost_power=0,
+    least_cost=0.5,
     least_sums=(0, 0),
     least_dual=0,
     weight_per_pmi=0.04,
@@ -53,6 +53,7 @@ _FEW = Tuning(
 _FEW_WITH_ONE_TAG = _FEW._replace(
     family_weights=np.array([1, 1, 1, 1, 0.7, 0.9, 2]),
     cost=1.5,
+    least_cost=1.5,
     later_passes=11,
     least_gain=1,
     gain_per_pmi=0,
