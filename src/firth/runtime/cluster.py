@@ -114,7 +114,7 @@ def _result(future: Any, needed: object) -> Any:
     except KilledWorker as error:
         raise FirthError(
             "One task outlived several workers, which most likely ran out of memory. "
-            "Lower --memory, which each task keeps to."
+            "Give each worker more, or in training and counting, lower --memory."
         ) from error
 
 

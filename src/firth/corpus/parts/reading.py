@@ -119,6 +119,7 @@ def _pieces(
     if spans is None and not (whole and size > FEWEST_BYTES):
         yield from chain([first], batches)
         return
+    del first
     if isinstance(batches, Generator):
         batches.close()  # with its file, and its progress bar
     context.reset_counts()

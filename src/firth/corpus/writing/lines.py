@@ -202,16 +202,17 @@ def _needs_mark(context: ReadContext) -> bool:
 
 def _lines(context: ReadContext) -> Iterator[bytes]:
     """Each with its own end, and numbered as `line_blocks` numbers them."""
-    unfinished, by_cr = b"", False if context.span else None
+    unfinished, by_cr = list[bytes](), False if context.span else None
     for chunk in utf8_chunks(context):
         if by_cr is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
             by_cr = ends_lines_with_cr(chunk.replace(b"\r\n", b"\n"))
-        chunk = unfinished + chunk
-        if by_cr:
-            *lines, unfinished = chunk.splitlines(keepends=True) or [b""]
+        unfinished.append(chunk)
+        if b"\n" in chunk or (by_cr and b"\r" in chunk):  # A long line is joined only once.
+            *lines, last = _split(b"".join(unfinished), by_cr)
+            unfinished = [last]
             yield from lines
-        else:
-            *lines, unfinished = chunk.split(b"\n")
-            yield from (line + b"\n" for line in lines)
-    if unfinished:
-        yield unfinished
+    yield from _split(b"".join(unfinished), by_cr)
+
+
+def _split(text: bytes, by_cr: bool | None) -> list[bytes]:
+    return text.splitlines(keepends=True) if by_cr else io.BytesIO(text).readlines()

@@ -26,7 +26,11 @@ def is_tagged(batch: pl.DataFrame) -> pl.Series:
 
 
 def is_disputed(batch: pl.DataFrame) -> pl.Series:
-    return batch.get_column("disputed", default=batch["id"].clear(batch.height)).is_not_null()
+    return batch["disputed"].is_not_null() if "disputed" in batch else _none_of(batch)
+
+
+def _none_of(batch: pl.DataFrame) -> pl.Series:
+    return pl.Series(np.zeros(batch.height, np.bool_))
 
 
 def hashes_of(batch: pl.DataFrame) -> NDArray[np.uint64]:
@@ -50,13 +54,13 @@ def score(
 def _scored(model: Model, batch: pl.DataFrame) -> Scores:
     """A row that has its tags needs no scores, unless it was `drawn` for a check."""
     is_settled = is_tagged(batch) | is_disputed(batch)
-    is_settled &= ~batch.get_column("drawn", default=is_settled & False)
-    blanked = batch.select(
+    is_settled &= ~batch.get_column("drawn", default=_none_of(batch))
+    blanked = (
         pl.when(is_settled).then(pl.lit("")).otherwise(name).alias(name)
         for name in ("title", "text", "fields")
         if name in batch
     )
-    texts = Texts.of(blanked)
+    texts = Texts.of(batch.select(blanked) if is_settled.any() else batch)
     rows, words = predict(model, texts, model.rank(texts, SHOWN), words=True)
     return rows, [pack_strings(words), hashes_of(batch)]
 
