@@ -1,6 +1,5 @@
 """Call a function on all of a corpus's documents, on threads or workers that also read them."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
@@ -72,7 +71,7 @@ def map_batches(
     join: Callable[[list[Result]], Result],
     *,
     rows: int,
-    joined_rows: int = sys.maxsize,
+    joined_rows: int,
 ) -> Iterator[Kept[Result]]:
     """Call `function`, in order, on runs of at most so many `rows`.
 

@@ -20,6 +20,8 @@ from firth.tagging.ranking import predict, rows_at_once
 if TYPE_CHECKING:
     from firth.corpus.parts.batches import SharedBatch
 
+_ROWS_BY_WORKER = 2**14  # in a task, so that no worker waits long for the last; by hand
+
 
 def is_tagged(batch: pl.DataFrame) -> pl.Series:
     return (batch["tags"].list.len() > 0) & ~is_disputed(batch)
@@ -46,7 +48,8 @@ def score(
     from firth.corpus.parts.batches import map_batches  # A single suggestion needs no reader.
 
     scored = partial(_scored, model)
-    for scores in map_batches(executor, scored, batches, _joined, rows=rows_at_once(SHOWN)):
+    sizes = {"rows": rows_at_once(SHOWN), "joined_rows": _ROWS_BY_WORKER}
+    for scores in map_batches(executor, scored, batches, _joined, **sizes):
         file.add_kept(scores)
     return file
 
