@@ -85,15 +85,15 @@ class Job(NamedTuple):
         model = self.model()
         # A block of tags while it is learned; then the held-out documents, in their several forms.
         learning = 250 * self._features + 200 * self.rows
-        judging = model.size + 15 * self.text_bytes(1500) + 20 * self.text_bytes(500)
+        judging = 1.25 * model.size + 15 * self.text_bytes(1500) + 20 * self.text_bytes(500)
         judging += 4000 * min(self._tag_count, 22_500) + 1000 * self._tag_count
         return [
             self.documents(0, 300),
             max(
-                Need(60 * _MB + max(learning, judging + model.size), *model[1:]),
+                Need(60 * _MB + max(learning, judging), *model[1:]),
                 Need(130 * self.words.distinct, "The distinct words", "give a sample of the text"),
             ),
-            Need(25 * self.survey.longest, *LONGEST_DOCUMENT),
+            Need(32 * self.survey.longest, *LONGEST_DOCUMENT),
         ]
 
     @property
