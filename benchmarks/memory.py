@@ -16,7 +16,7 @@ import tempfile
 import time
 from contextlib import suppress
 from fnmatch import fnmatch
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import psutil
@@ -109,14 +109,17 @@ def watched(command, folder, environment=None):
     saves = command[1] in ("build", "train", "update", "discover")
     command = firth(*command, *["-o", output] * saves, "--tmp", folder)
     with printed.open("w") as out, tempfile.TemporaryFile("w+") as errors:
-        start, peak = time.perf_counter(), 0
+        start, peak, family = time.perf_counter(), 0, []
         process = psutil.Popen(command, stdout=out, stderr=errors, env=environment)
-        while process.poll() is None:
+        for turn in count():
+            if process.poll() is not None:
+                break
             with suppress(psutil.NoSuchProcess, OSError, TypeError):  # one has just ended
                 # The system keeps a process's own peak, which sampling could miss.
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max(peak, 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
-                family = [process, *process.children(recursive=True)]
+                if turn % 10 == 0:  # it is costly
+                    family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
             time.sleep(0.03)
         seconds, digest = time.perf_counter() - start, hashlib.sha256()

@@ -79,11 +79,11 @@ def growth(arguments, folder):
         f"{size:,} documents, {size // 10:,} tags": whole,
     }
     runs = {
-        name: train([file], folder / "model", "--memory", "2GB") for name, file in files.items()
+        name: train([file], folder / "model", "--memory", "4GB") for name, file in files.items()
     }
     longest = max(run.seconds for run in runs.values())
     rows = [[name, *figures(run), f"{longest / run.seconds:.1f}"] for name, run in runs.items()]
-    table(["synthetic, --memory 2GB", "seconds", "CPU s", "peak MB", "the whole / this"], rows)
+    table(["synthetic, --memory 4GB", "seconds", "CPU s", "peak MB", "the whole / this"], rows)
 
 
 def cluster(arguments, folder):

@@ -17,6 +17,7 @@ from firth.tagging.word_tags import PMI_WORDS
 from firth.text.survey import Survey, Words
 
 _MB = 10**6
+_SHORTER = "break long ones into shorter ones"
 
 
 class Job(NamedTuple):
@@ -40,7 +41,14 @@ class Job(NamedTuple):
         return replace(self.setup, workspace=self.setup.workspace.beside(*needs))
 
     def needs(self, method: str) -> list[Need]:
-        return self._of_pmi() if method == "pmi" else [*self._of_linear(), *self.of_encoder()]
+        if method == "pmi":
+            return [self.documents(0, 300), *self._of_pmi()]
+        # A local worker takes part in every step, with its own copy of the model.
+        copies, own = (
+            1 + self.setup.workspace.allowance.workers,
+            [*self._of_linear(), *self.of_encoder()],
+        )
+        return [self.documents(0, 300), *(each._replace(size=copies * each.size) for each in own)]
 
     def documents(self, copies: float, each: float) -> Need:
         """For holding so many copies of the text, and so many bytes more for each document."""
@@ -73,8 +81,8 @@ class Job(NamedTuple):
         cells = self._pairs(len(vocab or ()) or self.setup.vocab_size or PMI_WORDS)
         fewer = "use fewer words (--vocab-size) or tags (--top-tags)"
         return [
-            self.documents(0, 300),
-            Need(200 * distinct, "The distinct words", "fix the words with --vocab"),
+            Need(15 * self.text_bytes(2000), "The documents that calibrate it", _SHORTER),
+            Need(280 * distinct, "The distinct words", "fix the words with --vocab"),
             max(
                 Need(18 * self.survey.longest, *LONGEST_DOCUMENT),
                 Need(30 * cells, "The table of words and tags", fewer),
@@ -88,7 +96,6 @@ class Job(NamedTuple):
         judging = 1.25 * model.size + 15 * self.text_bytes(1500) + 20 * self.text_bytes(500)
         judging += 4000 * min(self._tag_count, 22_500) + 1000 * self._tag_count
         return [
-            self.documents(0, 300),
             max(
                 Need(60 * _MB + max(learning, judging), *model[1:]),
                 Need(130 * self.words.distinct, "The distinct words", "give a sample of the text"),

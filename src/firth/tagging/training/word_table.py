@@ -46,6 +46,8 @@ class Candidates(NamedTuple):
         """`documents` hold each of `keys`, of which the words come first."""
         counts = documents[families_of(keys) == Family.WORD]
         wanted = np.flatnonzero(counts >= _least_of_highest(counts, _CANDIDATES))
+        # Millions of words may tie for the last place.
+        wanted = np.sort(wanted[np.argsort(-counts[wanted], stable=True)[: 4 * _CANDIDATES]])
         known = word_keys(earlier.words + _stop_words_of(earlier))
         return cls(keys[wanted], counts[wanted], KeyIndex(np.union1d(keys[wanted], known)))
 

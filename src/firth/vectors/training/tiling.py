@@ -19,7 +19,7 @@ from firth.vectors.training.tiles import PAIR, Layout, Tiles, TileSet
 
 # The memory's shares for pairs, beyond which they go to disk, and its bytes for each shard that is
 # being sorted. Chosen by hand.
-_UNSORTED_SHARE, _SORTED_SHARE, _BYTES_PER_THREAD = 0.15, 0.4, 250 * 10**6
+_UNSORTED_SHARE, _SORTED_SHARE, _BYTES_PER_THREAD = 0.15, 0.4, 150 * 10**6
 # Pairs that stay together in a shuffle, which decides the result, and cells that are weighed at
 # once, few enough to stay in the cache. Chosen by hand.
 _GROUP, _CELLS_AT_ONCE = 256, 2**16
@@ -59,7 +59,7 @@ def make_tiles(
     workspace: Workspace,
 ) -> Tiles:
     """Sort each shard's pairs by tile, then gather each round from all shards."""
-    ahead = min(pool.threads, max(1, workspace.memory // _BYTES_PER_THREAD))
+    ahead = workspace.threads(pool.threads, _BYTES_PER_THREAD)
     rounds = layout.rounds()
     sort = _sorter(layout, weighting, workspace.spill_file(_UNSORTED_SHARE))
     pieces, cells = zip(*pool.map(sort, shards, ahead), strict=True)
