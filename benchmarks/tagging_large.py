@@ -105,7 +105,7 @@ def cluster(arguments, folder):
             for process, core in zip(processes, sorted(os.sched_getaffinity(0)), strict=False):
                 for thread in psutil.Process(process.pid).threads():
                     os.sched_setaffinity(thread.id, [core])
-            # So that the workers have loaded firth and its kernels, as those of a real cluster have.
+            # So that the workers have loaded firth and its kernels, as in a real cluster.
             train(
                 [folder / "start.jsonl"], folder / "spread", "--cluster", address, "--tmp", folder
             )

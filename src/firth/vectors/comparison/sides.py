@@ -94,7 +94,8 @@ def _whole(inputs: Sequence[tuple[Corpus, Batches]], options: StudyOptions) -> l
         parts, before = [], survey.documents
         for batch in batches:
             # A document counts in each of its groups.
-            survey = survey.plus(Survey.of(batch.explode("values") if "values" in batch else batch))
+            own = batch.explode("values", empty_as_null=True) if "values" in batch else batch
+            survey = survey.plus(Survey.of(own))
             text = Need(_COPIES_OF_TEXT * survey.size, "", "")
             if not workspace.reserving(text).allowance.is_short:
                 parts.append(batch.select(wanted))
