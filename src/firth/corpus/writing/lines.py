@@ -135,10 +135,11 @@ def copy_json_lines(
                 body, end = copy.lines(place)
                 body = body.rstrip()
                 # A line may also be just a string, which then gets its field's name.
-                opened = body[:-1] if body.endswith(b"}") else key + body
+                body = body[:-1] if body.endswith(b"}") else key + body
                 if own:
-                    opened = _with_members(opened, dict(zip(own.values(), cells, strict=True)))
-                copy.write(opened + b"," * bool(new) + tail[1:].encode() + end)
+                    body = _with_members(body, dict(zip(own.values(), cells, strict=True)))
+                copy.write(body)  # by itself, as it may be very long
+                copy.write(b"," * bool(new) + tail[1:].encode() + end)
 
 
 def _with_members(opened: bytes, cells: dict[str, Any]) -> bytes:
