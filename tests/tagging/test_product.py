@@ -52,6 +52,21 @@ def test_a_wide_sparse_table_with_barred_columns_agrees_with_its_twin(k, largest
     assert all(map(np.array_equal, found, expected))
 
 
+@pytest.mark.parametrize("room", [0, 700, 10**6], ids=["no heads", "a few", "all"])
+def test_rows_that_thin_out_agree_with_the_twin_in_any_order(room, monkeypatch):
+    monkeypatch.setattr("firth.features.product_kernels._MOST_DENSE_BYTES", room)
+    random = np.random.default_rng(4)
+    is_held = random.random((30, 333)) < random.random((30, 1)) * 2 - np.linspace(0, 1, 333)
+    rows = Sparse.of_scipy(csr_array(random.integers(-(2**15), 2**15, (30, 333)) * is_held))
+    random.shuffle(rows.columns[: rows.starts[1]])
+    table = InvertedIndex.of(rows, 333)
+    values = random.integers(-(2**31), 2**31, (9, 30), np.int32) * (random.random((9, 30)) < 0.5)
+    documents, asked = Sparse.of_scipy(csr_array(values)), Ragged.empty(9)
+    twins.load_kernels()
+    found, expected = table.best(documents, 333, asked), table.plain_best(documents, 333, asked)
+    assert all(map(np.array_equal, found, expected))
+
+
 @pytest.mark.parametrize("height", [1, 7])
 def test_a_spare_thread_takes_half_and_changes_nothing(height):
     random = np.random.default_rng(3)

@@ -39,7 +39,7 @@ class InvertedIndex:
     """A document's value in a column is (document · `rows`) × `unit` + `bias`.
 
     The work follows the cells in the rows of the document's features.
-    Values must be whole numbers, so that their sums are exact in any order.
+    All values are integers, and a document's fit int32, so that sums are exact in any order.
     """
 
     rows: Sparse

@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged, Sparse
 from firth.runtime.compiling.decorators import helper, inlined, kernel
-from firth.runtime.simd import padded, prefetch
+from firth.runtime.simd import prefetch
+from firth.runtime.tiles import TILE, plus_products, store_tile, tile_of
 
 Array = NDArray[Any]
 
-# A whole row is added with vector instructions, which wins once it holds one cell in this many.
-_DENSE_ADVANTAGE = 6
+# This many dense cells take as long as one product of a sparse row. The bytes that must come from
+# memory set that, and not the arithmetic. Both were timed on mathse.
+_DENSE_ADVANTAGE = 4
+_LONG_ROW = 12  # a row with fewer than one cell in this many gets no head
 _MOST_DENSE_BYTES = 48_000_000
 # Below one product for this many columns, listing the columns that were met beats scanning all.
 _LISTING_ADVANTAGE = 2
@@ -21,6 +24,8 @@ _GROUPS = 64  # see `_floor`
 
 
 class Prepared(NamedTuple):
+    """Common tags come first, so a long row is fullest at its start. That *head* is kept dense."""
+
     rows: Sparse
     bias: Array
     unit: float
@@ -28,29 +33,44 @@ class Prepared(NamedTuple):
     """All columns, in order."""
     by_bias: Array
     """The columns, highest bias first."""
-    dense_row: Array
-    """Each feature's row of `dense`, or -1."""
-    dense: Array
+    head_of: Array
+    """Each feature's row of `heads`. The first is empty, and the others are whole tiles."""
+    heads: Ragged
+    covered: Array
+    """How many cells of its sparse row each head stands for."""
 
 
 def prepare(rows: Sparse, bias: Array, unit: float) -> Prepared:
     sizes, width = np.diff(rows.starts), len(bias)
-    full = np.flatnonzero(sizes >= max(width // _DENSE_ADVANTAGE, 1))
-    room = _MOST_DENSE_BYTES // (padded(width) * rows.values.itemsize)
-    full = np.sort(full[np.argsort(-sizes[full], kind="stable")[:room]])
-    dense_row = np.full(len(sizes), -1, np.int32)
-    dense_row[full] = np.arange(len(full))
-    dense = np.zeros((len(full), padded(width)), rows.values.dtype)
-    _spread(rows, full, dense)
+    long = np.flatnonzero(sizes > max(width // _LONG_ROW, TILE // _DENSE_ADVANTAGE))
+    long, head_of = long[np.argsort(-sizes[long], kind="stable")], np.zeros(len(sizes), np.int32)
+    heads, covered = _make_heads(rows, long, _MOST_DENSE_BYTES // rows.values.itemsize, head_of)
     columns, by_bias = np.arange(width, dtype=np.int32), np.argsort(-bias, kind="stable")
-    return Prepared(rows, bias.astype(np.float64), unit, columns, by_bias, dense_row, dense)
+    return Prepared(rows, bias.astype(np.float64), unit, columns, by_bias, head_of, heads, covered)
 
 
 @kernel
-def _spread(rows: Sparse, full: Array, dense: Array) -> None:
-    for row, feature in enumerate(full):
-        for at in range(rows.starts[feature], rows.starts[feature + 1]):
-            dense[row, rows.columns[at]] = rows.values[at]
+def _make_heads(rows: Sparse, features: Array, room: int, head_of: Array) -> tuple[Ragged, Array]:
+    """Each head ends where it saves the most. The first features get one, while there is room."""
+    starts, covered = np.zeros(len(features) + 2, np.int64), np.zeros(len(features) + 1, np.int64)
+    count = 1
+    for feature in features:
+        reach: Any = 0
+        first, size, most = rows.starts[feature], 0, 0
+        for at in range(first, rows.starts[feature + 1]):
+            reach = max(reach, (np.int64(rows.columns[at]) | (TILE - 1)) + 1)
+            saved = (at + 1 - first) * _DENSE_ADVANTAGE - reach
+            if saved > most:
+                most, size, covered[count] = saved, reach, at + 1 - first
+        if size and starts[count] + size <= room:
+            head_of[feature], starts[count + 1] = count, starts[count] + size
+            count += 1
+    cells = np.zeros(starts[count], rows.values.dtype)
+    for feature in features:
+        head, first = head_of[feature], rows.starts[feature]
+        for at in range(first, first + covered[head]):
+            cells[starts[head] + rows.columns[at]] += rows.values[at]
+    return Ragged(starts[: count + 1], cells), covered
 
 
 @kernel
@@ -59,13 +79,13 @@ def best_columns(
 ) -> tuple[Array, Array, Array]:
     height, width = len(documents.starts) - 1, len(table.bias)
     columns, values = np.empty((height, k), np.int32), np.empty((height, k))
-    answers, sums = np.empty(len(asked.values)), np.zeros(table.dense.shape[1])
+    answers, sums = np.empty(len(asked.values)), np.zeros(width + TILE, np.int64)
     met, is_met = np.empty(width + 1, np.int32), np.zeros(width, np.bool_)
     totals, peaks = np.empty(width), np.empty(_GROUPS)
     longest = count = 0
     for row in range(height):
         longest = max(longest, documents.starts[row + 1] - documents.starts[row])
-    spans, dense = np.empty((longest, 3), np.int64), np.empty((longest + 3, 2), np.int64)
+    spans, dense = np.empty((longest, 3), np.int64), np.empty((longest, 3), np.int32)
     for row in range(height):
         for at in range(k):
             columns[row, at], values[row, at] = width, -np.inf
@@ -74,8 +94,8 @@ def best_columns(
         if few:
             count = _add_and_list(table.rows, spans[:sparse_count], sums, met, is_met)
         else:
+            _sum_heads(table.heads.values, dense, dense_count, sums)
             _add_sparse(table.rows, spans[:sparse_count], sums)
-            _add_dense(table.dense, dense, dense_count, sums)
         for at in range(asked.starts[row], asked.starts[row + 1]):
             answers[at] = sums[asked.values[at]] * table.unit + table.bias[asked.values[at]]
         if few:
@@ -93,24 +113,27 @@ def best_columns(
 def _look_up(
     table: Prepared, documents: Sparse, row: int, spans: Array, dense: Array
 ) -> tuple[int, int, int]:
-    """List a document's sparse rows as (start, stop, amount) and its dense ones as (row, amount).
+    """List a document's sparse rows and its dense heads, each as (start, stop, amount).
 
     Returns how many there are of each, and the sparse rows' cells. With no branch here, the cache
     misses overlap.
     """
     starts, last = table.rows.starts, len(documents.columns) - 1
-    sparse_count = dense_count = products = 0
+    dense_count: Any = 0
+    sparse_count = products = 0
     for at in range(documents.starts[row], documents.starts[row + 1]):
         later = np.int64(documents.columns[min(at + 4 * _AHEAD, last)])
         prefetch(starts, later)
-        prefetch(table.dense_row, later)
+        prefetch(table.head_of, later)
         feature, amount = np.int64(documents.columns[at]), documents.values[at]
-        start, stop, place = starts[feature], starts[feature + 1], table.dense_row[feature]
+        head = np.uint32(table.head_of[feature])
+        start, stop = starts[feature] + table.covered[head], starts[feature + 1]
         spans[sparse_count, 0], spans[sparse_count, 1], spans[sparse_count, 2] = start, stop, amount
-        dense[dense_count, 0], dense[dense_count, 1] = place, amount
-        sparse_count += place < 0
-        dense_count += place >= 0
-        products += (stop - start) * (place < 0)
+        dense[dense_count, 0], dense[dense_count, 2] = table.heads.starts[head], amount
+        dense[dense_count, 1] = table.heads.starts[head + 1]
+        sparse_count += stop > start
+        dense_count += head > 0
+        products += stop - start
     return sparse_count, dense_count, products
 
 
@@ -128,7 +151,7 @@ def _add_and_list(rows: Sparse, spans: Array, sums: Array, met: Array, is_met: A
     count: Any = np.uint64(0)
     for turn in range(len(spans)):
         _prefetch_row(rows, spans, turn)
-        amount = np.float64(spans[turn, 2])
+        amount = spans[turn, 2]
         for at in range(np.uint64(spans[turn, 0]), np.uint64(spans[turn, 1])):
             column = np.uint32(rows.columns[at])
             sums[column] += amount * rows.values[at]
@@ -142,26 +165,26 @@ def _add_and_list(rows: Sparse, spans: Array, sums: Array, met: Array, is_met: A
 def _add_sparse(rows: Sparse, spans: Array, sums: Array) -> None:
     for turn in range(len(spans)):
         _prefetch_row(rows, spans, turn)
-        amount = np.float64(spans[turn, 2])
+        amount = spans[turn, 2]
         for at in range(np.uint64(spans[turn, 0]), np.uint64(spans[turn, 1])):
             sums[np.uint32(rows.columns[at])] += amount * rows.values[at]
 
 
 @helper
-def _add_dense(table: Array, listed: Array, count: int, sums: Array) -> None:
-    """Four rows at a time, which saves three passes over `sums`."""
-    for at in range(count, count + 3):
-        listed[at, 0] = listed[at, 1] = 0
-    for at in range(0, count, 4):
-        for later in range(at + 4, min(at + 8, count)):  # the processor fetches the rest itself
-            for place in range(0, min(len(sums), 160), 32):
-                prefetch(table, listed[later, 0] * len(sums) + place)
-        a, b = table[listed[at, 0]], table[listed[at + 1, 0]]
-        c, d = table[listed[at + 2, 0]], table[listed[at + 3, 0]]
-        fa, fb = np.float64(listed[at, 1]), np.float64(listed[at + 1, 1])
-        fc, fd = np.float64(listed[at + 2, 1]), np.float64(listed[at + 3, 1])
-        for place in range(len(sums)):
-            sums[place] += (fa * a[place] + fb * b[place]) + (fc * c[place] + fd * d[place])
+def _sum_heads(cells: Array, heads: Array, count: Any, sums: Array) -> None:
+    """A tile of all the heads at a time, while their next is fetched. It uses up `heads`."""
+    place = 0
+    while count:
+        tile, kept = tile_of(np.int32(0)), np.uint64(0)
+        for at in range(count):
+            start, stop, amount = heads[at, 0], heads[at, 1], heads[at, 2]
+            tile = plus_products(cells, start, tile_of(amount), tile)
+            prefetch(cells, start + TILE)
+            prefetch(cells, start + TILE + TILE // 2)
+            heads[kept, 0], heads[kept, 1], heads[kept, 2] = start + TILE, stop, amount
+            kept += np.uint64(start + TILE < stop)
+        store_tile(sums, place, tile)
+        count, place = np.int64(kept), place + TILE
 
 
 @helper

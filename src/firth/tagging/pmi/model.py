@@ -190,7 +190,7 @@ class PmiModel:
 
 
 def pmi_index(counts: WordTagCounts) -> InvertedIndex:
-    steps = np.rint(counts.pmi.values / _STEP)
+    steps = np.rint(counts.pmi.values / _STEP).astype(np.int64)
     return InvertedIndex(
         counts.pmi._replace(values=steps), np.zeros(counts.width, np.float32), _STEP
     )
