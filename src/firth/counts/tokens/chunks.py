@@ -68,11 +68,14 @@ class Chunker:
     _known: int
 
     def __init__(
-        self, tokenizer: Tokenizer, capacity: int = _MOST_CHUNKS, bytes_per_call: int = 2**20
+        self, tokenizer: Tokenizer, capacity: int = _MOST_CHUNKS, bytes_per_call: int = 0
     ) -> None:
-        """`capacity`, a power of two, is how many distinct chunks the table holds."""
+        """`capacity`, a power of two, is how many distinct chunks the table holds.
+
+        Unless told, a larger table also takes more text in a call, as each call has a fixed cost.
+        """
         self.lexicon, self._tokenizer = Lexicon(), tokenizer
-        self._capacity, self._bytes_per_call = capacity, bytes_per_call
+        self._capacity, self._bytes_per_call = capacity, bytes_per_call or 4 * capacity
         # Row c holds the ids of chunk c's words.
         self._words = Ragged(np.zeros(capacity + 1, np.int64), np.empty(0, np.int32))
         # Most chunks are one word, which this small table gives sooner. It has -1 for the others.

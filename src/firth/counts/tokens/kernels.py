@@ -27,7 +27,7 @@ def random_bits(seed: int, position: int) -> np.uint64:
 def tally(block: Ids, counts: Longs) -> None:
     for word in block:
         if word != END:
-            counts[word] += 1
+            counts[np.uint32(word)] += 1
 
 
 @kernel
@@ -47,8 +47,8 @@ def translated(block: Ids, renamed: Ids) -> Ids:
     kept = np.empty_like(block)
     size = 0
     for word in block:
-        kept[size] = END if word == END else renamed[word]
-        size += (word == END) | (kept[size] >= 0)
+        kept[np.uint64(size)] = new = END if word == END else renamed[np.uint32(word)]
+        size += (word == END) | (new >= 0)
     return kept[:size]
 
 
