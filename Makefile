@@ -15,7 +15,7 @@ docs: .venv/installed-docs
 
 # Meanwhile, a spare core compiles the kernels that each of pytest's workers would otherwise compile.
 test: .venv/installed-dev
-	$(BIN)/python -m firth.runtime.compiling.ahead 0 1 tagging counting vectors & \
+	$(BIN)/python -m firth warmup --threads 1 & \
 	$(MAKE) --no-print-directory check; status=$$?; wait; exit $$status
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 

@@ -148,7 +148,7 @@ def test_a_read_only_install_with_and_without_a_home(install):
 def test_a_disk_that_fills_while_the_kernel_is_written(install):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     assert install.run(before=full, PYTHONDONTWRITEBYTECODE="1") == COMPILED
-    assert {file.stat().st_size for file in install.folder.rglob("*.kernel")} == {1000}
+    assert not list(install.folder.rglob("program.times_squares.*"))
     assert install.run() == COMPILED
 
 

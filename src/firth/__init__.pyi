@@ -21,3 +21,4 @@ from .tagging import Tagger as Tagger
 from .text import Tokenizer as Tokenizer
 from .text.concordance import concordance as concordance
 from .vectors import Vectors as Vectors
+from .warming import warmup as warmup

@@ -4,12 +4,17 @@ import contextlib
 import io
 import shutil
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import get_args
 
 import pytest
 import typer
 
 import firth
+import rehearsal
 from firth import cli
+from firth.runtime import compiling
+from firth.runtime.compiling import ahead
 from manual import stand_ins
 from manual.examples import BLOCK, Reader, check_options
 
@@ -20,8 +25,26 @@ TOPICS = [page for page in sorted(ROOT.glob("docs/*.md")) if BLOCK.search(page.r
 pytestmark = pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 
 
+@pytest.fixture(autouse=True)
+def no_kernel_that_warmup_lacks(heard):
+    yield
+    listed = [(each.name, each.arguments) for each in ahead.entries(get_args(compiling.Job))]
+    lacking = [each for each in heard if (each.name, each.arguments) not in listed]
+    heard.clear()
+    assert not lacking, "Add such a call to tests/rehearsal.py, and run that."
+
+
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def heard():
+    """The kernels that the examples call. Those that earlier tests loaded are loaded again."""
+    for name in {each.name for each in ahead.entries(get_args(compiling.Job)) if not each.widths}:
+        resolve_name(name)._reset_overloads()
+    with rehearsal.watching((entries := []).append):
+        yield entries
+
+
+@pytest.fixture(scope="module")
+def demo(heard, tmp_path_factory):
     """Its folder, and what it printed."""
     folder = tmp_path_factory.mktemp("demo") / "firth-demo"
     with contextlib.redirect_stdout(io.StringIO()) as printed:

@@ -24,7 +24,7 @@ BAD_INPUT = 2
 CLOSED_PIPE = 1  # As Typer has it.
 
 # Each is a module here, with a function of its own name or a group of them as `app`.
-_COMMANDS = ("demo", "info", "report", "review", "search", "serve")
+_COMMANDS = ("demo", "info", "report", "review", "search", "serve", "warmup")
 _GROUPS = ("corpus", "tags", "counts", "vectors")
 
 
@@ -115,6 +115,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     # Threads come from firth's own pool, and BLAS's idle ones would spin beside them.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Numba raises and catches thousands of errors as it compiles, and would colour each.
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     if sys.platform == "win32":
         windows.reopen_redirected_output()
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -278,7 +278,7 @@ def keep_largest(matrix: Sparse, k: int) -> Sparse:
 def _kth_highest(values: Array, k: int) -> tuple[Any, int]:
     """Also how many of the highest `k` equal it. This is quickselect, with no branch in its inner
     loops. It overwrites the values."""
-    size = len(values)
+    size: Any = len(values)
     while True:
         # A middle one of three.
         a, b, above, below = values[0], values[size - 1], 0, 0
@@ -293,4 +293,4 @@ def _kth_highest(values: Array, k: int) -> tuple[Any, int]:
             value = values[at]
             values[kept] = value
             kept += np.uint64(value > pivot if is_above else value < pivot)
-        size, k = int(np.int64(kept)), k if is_above else k - (size - below)
+        size, k = np.int64(kept), k if is_above else k - (size - below)

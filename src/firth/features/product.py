@@ -145,7 +145,9 @@ class InvertedIndex:
     def _prepared(self) -> Any:
         from firth.features.product_kernels import prepare
 
-        return prepare(self.rows, self.bias, self.unit)
+        # Each further type would need kernels of its own.
+        columns: NDArray[Any] = self.rows.columns.astype(column_type(self.width), copy=False)
+        return prepare(self.rows._replace(columns=columns), self.bias, self.unit)
 
 
 def largest(matrix: Sparse, k: int) -> Sparse:

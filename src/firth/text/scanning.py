@@ -87,7 +87,8 @@ def _scan(texts: Ragged) -> tuple[Array, Array, Array, Array]:
     left = np.empty((size // _LEAST_STRETCH + count, 4), np.int64)
     letters, firsts = np.empty(2 * size, np.uint32), np.empty(size + 1, np.uint32)
     keys, slots = np.empty(size, np.uint64), np.zeros(1, np.uint32)
-    firsts[0] = found = distinct = stretches = 0
+    firsts[0] = found = stretches = 0
+    distinct: Any = np.int64(0)  # for a plain 0, `_split` would be compiled a second time
     characters = _characters()
     for text in range(count):
         at, stop = texts.starts[text], texts.starts[text + 1]

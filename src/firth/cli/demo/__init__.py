@@ -40,8 +40,7 @@ def demo(
     from firth.storage import atomic_folder
 
     threads = options.threads
-    compiling.expect("tagging", "vectors", "counting", threads=threads)
-    compiling.start_processes()  # now, since a demo is nearly always a first run
+    compiling.expect("tagging", "counting", "vectors", threads=threads)
     with atomic_folder(output, (*data.FILES, *_RESULTS)) as folder:
         if not (documents := data.scipy_docstrings()):
             raise FirthError("SciPy has no docstrings here. Run Python without -OO.")

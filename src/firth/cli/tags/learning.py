@@ -24,10 +24,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Learn from tagged documents, and save the tagger."""
-    corpus = open_corpus(inputs, reading) if inputs or reading.decisions else None
-    check_not_input(output, corpus.paths if corpus is not None else [], options, words, reading)
     if options.method == "linear":
         compiling.expect("tagging", threads=options.threads)
+    corpus = open_corpus(inputs, reading) if inputs or reading.decisions else None
+    check_not_input(output, corpus.paths if corpus is not None else [], options, words, reading)
     tagger = firth.Tagger.train(corpus, **keywords_of(options, words))
     tagger.save(output)
     measures.trained(tagger, output, as_json)
@@ -45,9 +45,9 @@ def discover(
     as_json: Json = False,
 ) -> None:
     """Find the themes of untagged documents, and save a tagger that has them as its tags."""
+    compiling.expect("tagging", threads=options.threads)
     corpus = open_corpus(inputs, reading)
     check_not_input(output, corpus.paths, options, words, reading)
-    compiling.expect("tagging", threads=options.threads)
     tagger = firth.Tagger.discover(corpus, **keywords_of(options, words))
     tagger.save(output)
     themes.discovered(tagger, output, themes.as_read(inputs, reading), as_json)

@@ -50,7 +50,7 @@ def train(
     watch = [word.strip() for word in ",".join(options.watch).split(",") if word.strip()]
     given = vars(replace(options, watch=watch, tokenizer=words.applied_to()))
     source = counted[0] if counted else open_corpus(inputs, reading)
-    compiling.expect("vectors", "counting", threads=options.threads)
+    compiling.expect("counting", "vectors", threads=options.threads)
     with nullcontext() if init is None else locked(output):
         vectors = firth.Vectors.train(source, **given)
         vectors.save(output)

@@ -1,19 +1,20 @@
 """What a command does when a kernel is not in the cache: it says so, and gets help to compile.
 
-Numba compiles one kernel at a time in a process. So other processes compile the job's last kernels
-into the cache, while the command works its way to them. If they fail, it compiles them itself.
+Numba compiles one kernel at a time in a process, so the help is a `Crew` of other processes.
 """
 
 import atexit
-import subprocess
-import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Literal
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
 
+from firth.runtime.compiling.ahead import entries
+from firth.runtime.compiling.crew import Crew
 from firth.runtime.limits import free_memory, usable_cores
 
-Job = Literal["tagging", "counting", "vectors"]
+Job = Literal["tagging", "counting", "vectors", "other"]
 
 _PURPOSES = {
     "corpus": "finding copies",
@@ -32,19 +33,22 @@ _BYTES_PER_PROCESS = 1_000_000_000  # one holds about a quarter of this
 _tell: Callable[[str], None] | None = None
 _told: set[str] = set()
 _is_alone = False
+_crew: Crew | None = None
 _expected: tuple[tuple[Job, ...], int | None] | None = None
 
 
 def report_to(tell: Callable[[str], None]) -> None:
-    """Only a program calls this. As a library, firth prints nothing and starts no process."""
+    """Only a program calls this. As a library, firth prints nothing and gets no help unasked."""
     global _tell
     _tell = tell
 
 
 def expect(*jobs: Job, threads: int | None) -> None:
-    """Say that these jobs are about to run. Other processes compile for them in the order given."""
+    """Say that these jobs are about to run, in this order."""
     global _expected
     _expected = jobs, threads
+    if _tell is not None and _is_cache_empty():
+        _get_help()
 
 
 def start_no_processes() -> None:
@@ -53,37 +57,52 @@ def start_no_processes() -> None:
     _is_alone = True
 
 
-def before_compiling(module: str, can_keep: bool) -> None:
-    """The cache calls this under Numba's lock, so threads never meet here."""
-    purpose = _PURPOSES.get(module.removeprefix("firth.").partition(".")[0])
-    if _tell is None or purpose is None or purpose in _told:
-        return
-    why = "" if _told else _KEPT if can_keep else _NOT_KEPT
-    _told.add(purpose)
-    with suppress(OSError):  # a log that has closed must not end the work
-        _tell(f"Compiling the kernels for {purpose}.{why}")
+def on_miss(function: Any, signature: Any, can_keep: bool) -> bool:
+    """Says whether another process has compiled the kernel meanwhile.
+
+    The cache calls this under Numba's lock, so threads never meet here.
+    """
+    purpose = _PURPOSES.get(function.__module__.removeprefix("firth.").partition(".")[0])
+    _say_once(purpose, can_keep)
     if can_keep:
-        start_processes()
+        _get_help()
+    return _crew is not None and _crew.wait_for(function, signature)
 
 
-def start_processes() -> None:
-    """For the expected jobs, once. They end soon if they find their kernels in the cache."""
+def _say_once(purpose: str | None, can_keep: bool) -> None:
+    if _tell is not None and purpose is not None and purpose not in _told:
+        why = "" if _told else _KEPT if can_keep else _NOT_KEPT
+        _told.add(purpose)
+        with suppress(OSError):  # a log that has closed must not end the work
+            _tell(f"Compiling the kernels for {purpose}.{why}")
+
+
+def _get_help() -> None:
+    """For the expected jobs, once."""
     global _expected
-    if _tell is None or _expected is None or _is_alone:
-        return
-    (jobs, threads), _expected = _expected, None
+    if _tell is not None and _expected is not None and not _is_alone:
+        (jobs, threads), _expected = _expected, None
+        until_exit = ExitStack()
+        atexit.register(until_exit.close)
+        until_exit.enter_context(helped(jobs, threads))
+
+
+@contextmanager
+def helped(jobs: Sequence[Job], threads: int | None) -> Iterator[None]:
+    """Other processes compile for these jobs meanwhile. They end soon if all is in the cache."""
+    global _crew
     spare_cores = min(threads or usable_cores(), usable_cores()) - 1
-    count = min(spare_cores, _MOST_PROCESSES, free_memory() // _BYTES_PER_PROCESS)
-    nowhere = subprocess.DEVNULL
-    # -P keeps the user's own files in this folder from being imported.
-    program = [sys.executable, "-P", "-m", "firth.runtime.compiling.ahead"]
-    for share in range(count):
-        command = [*program, str(share), str(count), *jobs]
-        with suppress(OSError):
-            process = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
-            atexit.register(_stop, process)
+    size = min(spare_cores, _MOST_PROCESSES, free_memory() // _BYTES_PER_PROCESS)
+    _crew = crew = Crew(entries(jobs), size)
+    try:
+        yield
+    finally:
+        crew.stop()
+        _crew = None
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    process.kill()  # The cache's checksum would catch a half-written kernel.
-    process.wait()
+def _is_cache_empty() -> bool:
+    """And can be written. This needs no Numba, so it is known a second before the first miss."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parents[2])
+    can_write = os.access(folder if folder.exists() else folder.parent, os.W_OK)
+    return can_write and not any(folder.rglob("*.kernel"))

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from types import BuiltinMethodType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -25,7 +26,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from firth.runtime.compiling import before_compiling
+from firth.runtime.compiling import on_miss
 
 # What compiles a kernel: these libraries, and firth's additions to Numba, which no kernel names.
 _VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
@@ -50,14 +51,16 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         # Numba always looks here first, so this is the source that it may go on to compile.
         self._fingerprints[signature] = fingerprint(self._function, signature)
         files = self._files(signature, context.codegen())
-        for file in files:
-            with suppress(OSError):
-                kept = file.read_bytes()
-                checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
-                if checksum == self._checksum(signature, file, code):
-                    return CompileResult._rebuild(context, *pickle.loads(code))
-        before_compiling(self._function.__module__, can_keep=any(map(_can_write, files)))
-        return None
+        read = partial(self._read, signature)
+        code = next(filter(None, map(read, files)), None)
+        if not code and on_miss(self._function, signature, can_keep=any(map(_can_write, files))):
+            code = next(filter(None, map(read, files)), None)
+        return CompileResult._rebuild(context, *pickle.loads(code)) if code else None
+
+    def file_of(self, signature: Any, context: Any) -> Path | None:
+        """The file that holds a kernel that was loaded or compiled, if one does."""
+        files = self._files(signature, context.codegen())
+        return next((file for file in files if self._read(signature, file)), None)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process only
@@ -66,8 +69,22 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         for file in self._files(signature, compiled.codegen):
             with suppress(OSError):
                 file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(self._checksum(signature, file, code) + code)
+                # Another process may be reading the file, or be stopped while it writes the same.
+                draft = file.with_suffix(f".{os.getpid()}")
+                try:
+                    draft.write_bytes(self._checksum(signature, file, code) + code)
+                    draft.replace(file)
+                finally:
+                    draft.unlink(missing_ok=True)
                 return
+
+    def _read(self, signature: Any, file: Path) -> bytes | None:
+        with suppress(OSError):
+            kept = file.read_bytes()
+            checksum, code = kept[:_CHECKSUM_BYTES], kept[_CHECKSUM_BYTES:]
+            if checksum == self._checksum(signature, file, code):
+                return code
+        return None
 
     def _checksum(self, signature: Any, file: Path, code: bytes) -> bytes:
         source = self._fingerprints[signature]

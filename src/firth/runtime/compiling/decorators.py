@@ -42,8 +42,8 @@ def constant(make: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile into each kernel that calls it."""
-    return cast(Function, _compiled(inline="always")(function))
+    """A `subroutine` whose code is always copied into its caller, and so costs no call."""
+    return cast(Function, _compiled(_nrt=True, no_cpython_wrapper=True, forceinline=True)(function))
 
 
 def subroutine(function: Function) -> Function:

@@ -68,8 +68,7 @@ def _sum_best_name(names: SpeltNames, tag: int, held: Array, sums: Array, at: in
 def interpolate(inputs: Array, pairs: Array, tables: Array) -> Array:
     """Twin: `additive.plain_interpolate`."""
     knots, sums = tables.shape[1], np.empty(inputs.shape[1])
-    cells, past, flat = np.empty(len(inputs), np.uint64), np.empty(len(inputs)), tables.ravel()
-    one, row = np.uint64(1), np.uint64(knots)
+    cells, past, one = np.empty(len(inputs), np.uint64), np.empty(len(inputs)), np.uint64(1)
     for case in range(len(sums)):
         for at in range(len(inputs)):
             place = inputs[at, case] * (knots - 1)
@@ -78,10 +77,10 @@ def interpolate(inputs: Array, pairs: Array, tables: Array) -> Array:
         total = 0.0
         for term in range(len(pairs)):
             first, second = np.uint64(pairs[term, 0]), np.uint64(pairs[term, 1])
-            cell = (np.uint64(term) * row + cells[first]) * row + cells[second]
-            upper = flat[cell] + (flat[cell + one] - flat[cell]) * past[second]
-            cell += row
-            lower = flat[cell] + (flat[cell + one] - flat[cell]) * past[second]
+            row, column = cells[first], cells[second]
+            upper, lower = tables[term, row, column], tables[term, row + one, column]
+            upper += (tables[term, row, column + one] - upper) * past[second]
+            lower += (tables[term, row + one, column + one] - lower) * past[second]
             total += upper + (lower - upper) * past[first]
         sums[case] = total
     return sums

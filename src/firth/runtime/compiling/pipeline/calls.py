@@ -40,6 +40,11 @@ class TypingContext:
     def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
         if function is operator.getitem:
             function = self.resolve_value_type(function)
+        if (
+            isinstance(function, types.Dispatcher)
+            and "forceinline" in function.dispatcher.targetoptions
+        ):
+            args = tuple(map(types.unliteral, args))  # or it would be compiled for each constant
         if isinstance(function, _Function):
             return function.get_call_type(self, args, kws)
         return self._context.resolve_function_type(function, args, kws)

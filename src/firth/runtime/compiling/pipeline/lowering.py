@@ -30,6 +30,10 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         if self._counts and self._owners.get(name):
             super().delvar(name)
 
+    def alloca_lltype(self, name: str, lltype: Any, datamodel: Any = None) -> Any:
+        """Numba would also have LLVM measure each variable, for a debugger."""
+        return cgutils.alloca_once(self.builder, lltype, name=name)
+
     def lower_getitem(self, result: Any, step: Any, array: Any, index: Any, signature: Any) -> Any:
         kind = self.typeof(array.name)
         if self._is_cell(kind, index):
