@@ -45,6 +45,7 @@ class Lengths(NamedTuple):
     means: np.ndarray
 
     KIND = "length"
+    NEEDS = ()
     SCALES = {"length_fit": (-20, 0)}  # noqa: RUF012
     TERMS = (("length_fit", "logit"),)
 

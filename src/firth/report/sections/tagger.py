@@ -23,6 +23,8 @@ SOURCES = {
     "name": Term("Names", "Whether a name of the tag, or a part of one, is in the text."),
     "neighbours": Term("Neighbours", "The tags of the training documents with the closest words."),
     "tags": Term("Other tags", "How well the tag goes with the other suggestions."),
+    "profile": Term("Profiles", "How well the text matches all of the tag's training documents."),
+    "related": Term("Related tags", "What speaks for tags with like names, or in like company."),
     "encoder": Term("Meaning", "How near a pretrained encoder puts the text to the tag."),
     "examples": Term("Examples", "The tags of the training documents nearest in meaning."),
     "frequency": Term("Frequency", "How many training documents have the tag."),

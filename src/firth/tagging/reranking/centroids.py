@@ -64,6 +64,7 @@ class Moments(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Centroids:
     KIND: ClassVar = "encoder"
+    NEEDS: ClassVar[tuple[str, ...]] = ()
     SCALES: ClassVar = {"cosine": (0.0, 1.0), "cosine_lead": (-0.4, 0.2), "name_cosine": (0, 1)}
     TERMS: ClassVar = [
         ("cosine", "cosine_lead"),

@@ -63,6 +63,7 @@ class _Nearest(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Examples:
     KIND: ClassVar = "examples"
+    NEEDS: ClassVar[tuple[str, ...]] = ()
     SCALES: ClassVar = {"example_vote": (0.0, 1.0), "nearest_example": (0, 1)}
     TERMS: ClassVar = [
         ("example_vote", "nearest_example"),

@@ -20,7 +20,7 @@ from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.kernels import interpolate
 from firth.tagging.reranking.newton import add_gradient, add_hessian
 from firth.tagging.reranking.source import Inputs, Term
-from firth.tagging.reranking.stage import BASE_TERMS, SOURCES, scales_of
+from firth.tagging.reranking.stage import BASE_TERMS, SOURCES, scales_of, supported
 
 # These were tuned on parts of the train splits of tibsid, mathse, cooking and banking.
 KNOTS = 7
@@ -152,6 +152,7 @@ def _chosen(
     while kinds != required:
         optional = [kind for kind in kinds if kind not in required]
         fewer = [[kind for kind in kinds if kind != dropped] for dropped in optional]
+        fewer = [each for each in fewer if supported(each) == each]
         found = executor.run(partial(judged, model), fewer)
         best = int(np.argmin([each for _, each in found]))
         if _beats(loss, found[best][1]):
@@ -217,12 +218,15 @@ def _loosened(penalty: Doubles, directions: Doubles) -> Doubles:
 
 def prior_tables(kinds: list[str]) -> Additive:
     """Before any fitting. With an encoder they are a fixed mix, and otherwise they are 0."""
+    scales = scales_of(kinds)
     terms = BASE_TERMS + [term for kind in kinds for term in SOURCES[kind].TERMS]
+    terms = [term for term in terms if {*term} <= {*scales}]
+    scales = {name: scale for name, scale in scales.items() if any(name in term for term in terms)}
     (slopes, constant), tables = _mix(kinds), np.zeros((len(terms), KNOTS, KNOTS))
     for name, slope in slopes.items():
         tables += slope * _ramp(terms, name)
     tables[0] += constant
-    return Additive(scales_of(kinds), terms, tables)
+    return Additive(scales, terms, tables)
 
 
 def _mix_directions(terms: list[Term], kinds: list[str]) -> Doubles:

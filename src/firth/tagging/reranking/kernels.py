@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Ragged
+from firth.arrays.ragged import Ragged, Sparse
 from firth.runtime.compiling.decorators import helper, kernel
 from firth.tagging.reranking.letters import EARLY_WORDS, GRAMS, MOST_REPEATS, SpeltNames
+from firth.tagging.reranking.profiles import PRIOR_STRENGTH, SHARE_STEPS
 
 Array = NDArray[Any]
 
@@ -62,6 +63,61 @@ def _sum_best_name(names: SpeltNames, tag: int, held: Array, sums: Array, at: in
         if share > best:
             best, sums[0, at], sums[1, at], sums[2, at] = share, total, in_text, in_lead
             sums[3, at], sums[4, at] = early, repeated
+
+
+@kernel
+def profile_sums(
+    queries: Sparse, postings: Sparse, tagged: Ragged, asked: Ragged, tags: int
+) -> Array:
+    """Twin: `profiles.plain_profile_sums`."""
+    sums, places = np.zeros((2, len(asked.values)), np.int64), np.full(tags, -1, np.int32)
+    for row in range(len(asked.starts) - 1):
+        for at in range(asked.starts[row], asked.starts[row + 1]):
+            places[asked.values[at]] = at
+        for at in range(queries.starts[row], queries.starts[row + 1]):
+            feature, amount = queries.columns[at], np.int64(queries.values[at])
+            first, stop = postings.starts[feature], postings.starts[feature + 1]
+            cells, total = range(np.uint64(first), np.uint64(stop)), np.int64(PRIOR_STRENGTH)
+            for cell in cells:
+                document = np.uint32(postings.columns[cell])
+                has_tags = tagged.starts[document] < tagged.starts[document + np.uint32(1)]
+                total += postings.values[cell] * has_tags
+            share = amount * SHARE_STEPS // total
+            for cell in cells:
+                document, value = np.uint32(postings.columns[cell]), postings.values[cell]
+                first, stop = tagged.starts[document], tagged.starts[document + np.uint32(1)]
+                for own in range(np.uint64(first), np.uint64(stop)):
+                    place = places[np.uint32(tagged.values[own])]
+                    if place >= 0:
+                        sums[0, place] += amount * value
+                        sums[1, place] += share * value
+        for at in range(asked.starts[row], asked.starts[row + 1]):
+            places[asked.values[at]] = -1
+    return sums
+
+
+@kernel
+def linked_sums(
+    queries: Sparse, links: Sparse, tags: Sparse, asked: Ragged, width: int, strongest: bool
+) -> Array:
+    """Twin: `related.plain_linked_sums`."""
+    sums, reached = np.zeros(len(asked.values), np.int64), np.zeros(width, np.int64)
+    for row in range(len(asked.starts) - 1):
+        for at in range(queries.starts[row], queries.starts[row + 1]):
+            feature, amount = queries.columns[at], np.int64(queries.values[at])
+            for cell in range(np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])):
+                column, term = links.columns[cell], amount * links.values[cell]
+                reached[column] = max(reached[column], term) if strongest else reached[column] + term
+        for at in range(asked.starts[row], asked.starts[row + 1]):
+            tag, total = asked.values[at], np.int64(0)
+            for cell in range(np.uint64(tags.starts[tag]), np.uint64(tags.starts[tag + 1])):
+                total += reached[tags.columns[cell]] * tags.values[cell]
+            sums[at] = total
+        for at in range(queries.starts[row], queries.starts[row + 1]):
+            feature = queries.columns[at]
+            for cell in range(np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])):
+                reached[links.columns[cell]] = 0
+    return sums
 
 
 @kernel

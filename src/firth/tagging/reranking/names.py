@@ -44,6 +44,7 @@ _COUNTED_TWICE = "the words give its name too much weight"
 @dataclass(frozen=True, eq=False)
 class Names:
     KIND: ClassVar = "name"
+    NEEDS: ClassVar[tuple[str, ...]] = ()
     SCALES: ClassVar = {
         "matched": (0.0, 1.0),
         "letters": (0, 1),
@@ -53,6 +54,8 @@ class Names:
         "weight_found": (0, 30),
         "names_in_lead": (0, 4),
         "words": (1, 6.5),
+        "name_matches": (0, 9),
+        "name_usual": (0, 1),
     }
     TERMS: ClassVar = [
         ("matched", "logit"),
@@ -147,6 +150,7 @@ class Names:
         sums = self._gram_sums(passages, tags)
         shares, rows = sums / np.maximum(sums[Sum.ALL], 1), candidates.rows
         in_lead, any_found = shares[Sum.IN_LEAD], sums[Sum.IN_TEXT] > 0
+        sizes = candidates.tag_counts.take(tags.values)
         rivals = np.bincount(rows, in_lead > _WHOLE, tags.height)
         return {
             "matched": np.where(matched > 0, 1 / 6 + 5 / 6 * np.sqrt(matched), 0),
@@ -157,6 +161,8 @@ class Names:
             "weight_found": np.sqrt(sums[Sum.IN_TEXT]),
             "names_in_lead": np.sqrt(rivals)[rows] * any_found,
             "words": np.log1p(passages.ids.lengths)[rows] * any_found,
+            "name_matches": self._habits[0].take(tags.values) * any_found,
+            "name_usual": self._habits[1].take(tags.values) / (sizes + 1) * any_found,
         }
 
     def evidence(
@@ -217,6 +223,13 @@ class Names:
         return InvertedIndex(
             self.needed, (np.maximum(reliability, 1e-4) - needs).astype(np.float32)
         )
+
+    @cached_property
+    def _habits(self) -> tuple[Doubles, Doubles]:
+        """For each tag, the log of its names' matches in training, and the right ones."""
+        tags = len(self.spelt.firsts) - 1
+        matches, right = (np.bincount(self._owners, each, tags) for each in self.record)
+        return np.log1p(matches), right + _PRIOR_RIGHT
 
     @cached_property
     def _index(self) -> KeyIndex:

@@ -4,7 +4,8 @@ A document is looked up twice: by all of its text, and by its lead alone.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,9 +40,17 @@ PROPOSED = 15
 _VOTE_STEPS = 2**30
 
 
+class _Searched(NamedTuple):
+    text: Nearest
+    lead: Nearest
+    votes: tuple[Sparse, Sparse]
+    views: tuple[Sparse, Sparse]
+
+
 @dataclass(frozen=True, eq=False)
 class Neighbours:
     KIND: ClassVar = "neighbours"
+    NEEDS: ClassVar[tuple[str, ...]] = ()
     SCALES: ClassVar = {
         "vote": (0.0, 1.0),
         "lead_vote": (0, 1),
@@ -95,12 +104,23 @@ class Neighbours:
         moved = 2 * ngrams.keys.searchsorted(self.tf_idf.ngrams.keys)[columns // 2] + columns % 2
         return Sparse(starts, moved.astype(np.int32), values.astype(np.uint8))
 
+    @cached_property
+    def tagged(self) -> Ragged:
+        """The tags of the documents in the index. One that is held out has none."""
+        tagged = self.voters.tagged
+        return tagged.where(np.isfinite(self.index.postings.bias)[tagged.rows])
+
+    @cached_property
+    def sizes(self) -> NDArray[np.int64]:
+        """How many of those have each tag."""
+        return np.bincount(self.tagged.values, minlength=self.voters.tags)
+
     def search(self, features: Features) -> Found:
         views = self.tf_idf.views(features.matrix)
         text, lead = (self.index.nearest(view, NEAREST) for view in views)
         votes = self._votes(text), self._votes(lead)
         proposed = self.voters.winners(votes[0].beside(votes[1], 0), PROPOSED)
-        return Found(proposed, (text, lead, votes))
+        return Found(proposed, _Searched(text, lead, votes, views))
 
     def _votes(self, nearest: Nearest) -> Sparse:
         """Each row adds up to 1."""
@@ -109,7 +129,7 @@ class Neighbours:
         return self.voters.votes(nearest.documents, weights)
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
-        text, lead, votes = found.details
+        text, lead, votes, _ = found.details
         # A sum of fourth powers is close to that of the nearest document that has the tag.
         powers = self.voters.votes(text.documents, np.square(np.square(text.cosines)))
         vote, lead_vote, closeness = (

@@ -29,6 +29,7 @@ _STEPS = 2**15 - 1
 @dataclass(frozen=True, eq=False)
 class OtherTags:
     KIND: ClassVar = "tags"
+    NEEDS: ClassVar[tuple[str, ...]] = ()
     SCALES: ClassVar = {
         "together": (float(np.log(1e-3)), 0.5),
         "implying": (0, 1),

@@ -27,6 +27,9 @@ Scales = dict[str, tuple[float, float]]
 Term = tuple[str, str]
 """Two inputs, whose table adds to the logit."""
 
+MANY_TAGS = 5_000
+"""A model with more is a large catalogue's. Most of its tags are rare, and it takes more sources."""
+
 
 class Candidates(NamedTuple):
     tags: Ragged
@@ -40,6 +43,11 @@ class Candidates(NamedTuple):
     best_logits: Doubles
     tag_counts: Integers
     """The training documents of each of the model's tags."""
+    sources: list["Source"]
+    found: dict[str, "Found"]
+    """By each source's kind."""
+    inputs: Inputs
+    """Those that have been worked out so far, before any scaling."""
 
 
 class Found(NamedTuple):
@@ -69,9 +77,12 @@ class Source(Protocol):
 
     KIND: ClassVar[str]
     """Its name in a stored model, and the `kind` of its part in an explanation."""
+    NEEDS: ClassVar[tuple[str, ...]]
+    """The kinds of the earlier sources that it builds on. They stay as long as it does."""
     SCALES: ClassVar[Scales]
     TERMS: ClassVar[list[Term]]
-    """Besides its own inputs, they may name `logit`, `frequency` and `form`."""
+    """Besides its own inputs, they may name `logit`, `frequency`, `form` and those of earlier
+    sources. A term is left out if such a source is."""
 
     @classmethod
     def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
@@ -99,6 +110,11 @@ AnySource = TypeVar("AnySource", bound=Source)
 
 def source_among(sources: Iterable[Source], kind: type[AnySource]) -> AnySource | None:
     return next((each for each in sources if isinstance(each, kind)), None)
+
+
+def needed(sources: Iterable[Source], kind: type[AnySource]) -> AnySource:
+    """One of a source's `NEEDS`."""
+    return next(each for each in sources if isinstance(each, kind))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Rank candidates by their first logit plus one term for each pair of inputs."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.names import Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import OtherTags
+from firth.tagging.reranking.profiles import Profiles
+from firth.tagging.reranking.related import Related
 from firth.tagging.reranking.source import (
     AnySource,
     Candidates,
@@ -32,7 +35,7 @@ from firth.tagging.reranking.source import (
 )
 
 SOURCES: dict[str, type[Source]] = {
-    kind.KIND: kind for kind in (Names, Neighbours, OtherTags, Centroids, Examples)
+    kind.KIND: kind for kind in (Names, Neighbours, OtherTags, Profiles, Related, Centroids, Examples)
 }
 BASE_SCALES: Scales = {"logit": (-9, 3), "frequency": (0, 9), "form": (0, max(Form).value)}
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
@@ -137,8 +140,12 @@ class SecondStage:
 
         tags = Ragged.of_lengths(listed.sum(axis=1), columns[listed])
         tops = first.columns[:, :depth], first.values[:, :depth]
-        candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts)
-        inputs: Inputs = {
+        by_kind = dict(zip((each.KIND for each in self.sources), proposals.found, strict=True))
+        inputs: Inputs = {}
+        candidates = Candidates(
+            tags, tags.rows, logits[listed], *tops, tag_counts, self.sources, by_kind, inputs
+        )
+        inputs |= {
             "logit": candidates.logits,
             "frequency": np.log1p(tag_counts[tags.values]),
             "form": forms[candidates.rows],
@@ -161,7 +168,7 @@ class SecondStage:
         """For one document's tags: their biases and what their words add, which come in as the
         first stage has them, and the other parts of their logits.
 
-        A source's part is what the logit loses when that source has nothing to say.
+        A source's part is what the logit gains when it is heard after those before it.
         """
         places = found.candidates.tags.find(Ragged.of_rows(columns[None]))
         lowering = float(self.rerank(found).lowering[0])
@@ -178,7 +185,8 @@ class SecondStage:
         # What a tag gets with no words and no training documents belongs to its bias.
         offsets = self.additive(wordless | {"frequency": np.zeros(len(biases))})
         frequency = rest - stretch - offsets
-        parts = [self.additive(heard(*source.SCALES)) - rest for source in self.sources]
+        so_far = accumulate(list(source.SCALES) for source in self.sources)
+        parts = np.diff([rest, *(self.additive(heard(*names)) for names in so_far)], axis=0)
         results = []
         for at, tag in enumerate(columns.tolist()):
             if places[at] < 0:
@@ -212,8 +220,14 @@ class SecondStage:
         is_whole = (
             are_given and len({*kinds}) == len(kinds) and isinstance(depth, int) and depth > 0
         )
+        is_whole = is_whole and supported(kinds) == kinds
         stored.require(is_whole, "its second stage doesn't fit together")
         return cls([SOURCES[kind].restore(stored, tags, ngrams) for kind in kinds], depth, additive)
+
+
+def supported(kinds: list[str]) -> list[str]:
+    """Without those that need a source which is not among them."""
+    return [kind for kind in kinds if {*SOURCES[kind].NEEDS} <= {*kinds}]
 
 
 def scales_of(kinds: list[str]) -> Scales:

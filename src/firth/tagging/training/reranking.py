@@ -25,14 +25,14 @@ from firth.tagging.reranking.fitting import (
     fit_stage,
     prior_tables,
 )
-from firth.tagging.reranking.source import Fitter, Fold, Source, source_among
-from firth.tagging.reranking.stage import SOURCES, SecondStage, nearness, scales_of
+from firth.tagging.reranking.source import MANY_TAGS, Fitter, Fold, Source, source_among
+from firth.tagging.reranking.stage import SOURCES, SecondStage, nearness, scales_of, supported
 from firth.tagging.training.folds import Fit, Piece, fit_curves
 from firth.tagging.training.warm_start import WarmStart
 from firth.tagging.training_set import TrainingSet
 
 # On parts of the train splits of tibsid and mathse, deeper lists changed nothing that is shown.
-_FEW_TAGS, _DEPTHS = 5_000, (16, 48)
+_DEPTHS = 16, 48
 _REWRITTEN_WEIGHT = 0.25
 
 Prepared = dict[str, Fitter]
@@ -46,7 +46,7 @@ class Stages(NamedTuple):
 
 
 def depth_for(tags: TagSet) -> int:
-    return _DEPTHS[len(tags.names) > _FEW_TAGS]
+    return _DEPTHS[len(tags.names) > MANY_TAGS]
 
 
 def prepare_sources(data: TrainingSet, start: WarmStart) -> Prepared:
@@ -54,7 +54,8 @@ def prepare_sources(data: TrainingSet, start: WarmStart) -> Prepared:
     if _keeps_tables(data, start):
         kinds = list(map(type, start.second_stage.sources)) if start.second_stage else []
     found = {kind.KIND: kind.prepare(data, source_among(start.sources, kind)) for kind in kinds}
-    return {kind: fit for kind, fit in found.items() if fit}
+    able = {kind: fit for kind, fit in found.items() if fit}
+    return {kind: able[kind] for kind in supported(list(able))}
 
 
 def fit_stages(

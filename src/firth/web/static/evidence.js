@@ -11,6 +11,8 @@ const KINDS = {
   examples: "Nearest examples",
   encoder: "Encoder",
   tags: "Other tags",
+  profile: "Profile",
+  related: "Related tags",
   frequency: "Frequency",
   field: "Field",
   sections: "Sections",

@@ -1,0 +1,128 @@
+"""Evidence from all of a tag's training documents: how well their words match the text's.
+
+The nearest documents favour common tags, and often miss a rare tag's only one. Here every document
+that shares a feature with the text counts, as far as the neighbours' index lists it.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firth.arrays.ragged import Ragged, Sparse, runs_of
+from firth.features.bags import Features
+from firth.features.neighbours import BYTE_STEPS
+from firth.features.ngrams import NGrams
+from firth.runtime import twins
+from firth.storage import Stored
+from firth.tagging.method import Evidence, TagSet
+from firth.tagging.reranking.neighbours import Neighbours
+from firth.tagging.reranking.source import (
+    MANY_TAGS,
+    Candidates,
+    Fitter,
+    Fold,
+    Found,
+    Inputs,
+    needed,
+)
+
+if TYPE_CHECKING:
+    from firth.tagging.training_set import TrainingSet
+
+SHARE_STEPS = 2**20
+PRIOR_STRENGTH = 100
+"""Added to a feature's total in the index: about three documents' worth. Chosen by hand."""
+_CELLS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """A tag's profile is the sum of its documents' TF-IDF vectors."""
+
+    KIND: ClassVar = "profile"
+    NEEDS: ClassVar[tuple[str, ...]] = (Neighbours.KIND,)
+    # The terms were chosen on a part of tibsid's train split.
+    SCALES: ClassVar = {
+        "profile": (0.0, 1.0),
+        "lead_profile": (0, 1),
+        "word_share": (0, 1.4),
+        "coherence": (0, 1),
+    }
+    TERMS: ClassVar = [
+        ("profile", "letters"),
+        ("profile", "coherence"),
+        ("profile", "lead_profile"),
+        ("lead_profile", "coherence"),
+        ("word_share", "logit"),
+        ("word_share", "frequency"),
+    ]
+
+    lengths: NDArray[np.float32]
+    """Of each tag's profile, which is longer the more alike its documents are."""
+
+    @classmethod
+    def prepare(cls, data: "TrainingSet", earlier: Self | None) -> Fitter | None:
+        return cls._of if len(data.tags.names) > MANY_TAGS or earlier else None
+
+    @classmethod
+    def _of(cls, fold: Fold) -> Self:
+        neighbours = needed(fold.sources, Neighbours)
+        postings, tags = neighbours.index.postings.rows, neighbours.voters.tags
+        tagged, squares = Sparse.of_ones(neighbours.tagged).to_scipy(tags), np.zeros(tags)
+        for run in runs_of(postings.pattern.lengths, _CELLS_AT_ONCE):
+            sums = postings.part(run).to_scipy(tagged.shape[0]) @ tagged
+            squares += np.bincount(sums.indices, np.square(sums.data, dtype=np.float64), tags)
+        return cls((np.sqrt(squares) / BYTE_STEPS).astype(np.float32))
+
+    def search(self, features: Features) -> Found:
+        return Found(np.zeros((features.bags.height, 0), np.int32), None)
+
+    def inputs(self, found: Found, candidates: Candidates) -> Inputs:
+        neighbours, tags = needed(candidates.sources, Neighbours), candidates.tags
+        views, find = candidates.found[Neighbours.KIND].details.views, plain_profile_sums
+        if twins.worth_a_kernel(len(views[0].values)):
+            from firth.tagging.reranking.kernels import profile_sums as find
+        (text, shares), (lead, _) = (
+            find(view, neighbours.index.postings.rows, neighbours.tagged, tags, len(self.lengths))
+            for view in views
+        )
+        sizes = neighbours.sizes[tags.values] + 1
+        return {
+            "profile": np.sqrt(text / np.sqrt(sizes)) / BYTE_STEPS,
+            "lead_profile": np.sqrt(lead / np.sqrt(sizes)) / BYTE_STEPS,
+            "word_share": np.sqrt(shares / (SHARE_STEPS * BYTE_STEPS)),
+            "coherence": self.lengths[tags.values] / sizes,
+        }
+
+    def evidence(
+        self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
+    ) -> list[Evidence]:
+        return [Evidence("the text beside all of the tag's documents", weight, kind=self.KIND)]
+
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        return {"profiles.lengths": self.lengths}
+
+    @classmethod
+    def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self:
+        return cls(stored.tensor("profiles.lengths", np.float32, tags))
+
+
+def plain_profile_sums(
+    queries: Sparse, postings: Sparse, tagged: Ragged, asked: Ragged, tags: int
+) -> NDArray[np.int64]:
+    """Two sums over a query's features, for each tag that is asked for: of the feature's value
+    times that in the tag's profile, and times the share of the feature that the tag holds."""
+    sums = np.zeros((2, len(asked.values)), np.int64)
+    for row in range(queries.height):
+        _, features, amounts = queries.part(slice(row, row + 1))
+        cells = postings.take(features)
+        own, of_cell = tagged.take(cells.columns), cells.pattern.rows
+        totals = np.bincount(of_cell, cells.values * (own.lengths > 0), len(features))
+        amounts = amounts.astype(np.int64)
+        shares = amounts * SHARE_STEPS // (totals.astype(np.int64) + PRIOR_STRENGTH)
+        for line, factors in zip(sums, (amounts, shares), strict=True):
+            every = np.bincount(own.values, (factors[of_cell] * cells.values)[own.rows], tags)
+            line[asked.starts[row] : asked.starts[row + 1]] = every[asked.row(row)]
+    return sums
