@@ -60,13 +60,10 @@ class Names:
     TERMS: ClassVar = [
         ("matched", "logit"),
         ("matched", "frequency"),
-        ("matched", "letters_in_lead"),
-        ("letters", "letters_in_lead"),
         ("letters", "weight_found"),
         ("letters", "logit"),
         ("letters", "words"),
-        ("letters_in_lead", "logit"),
-        ("letters_in_lead", "frequency"),
+        ("weight_found", "logit"),
         ("letters_in_lead", "names_in_lead"),
         ("letters_early", "repeats"),
     ]

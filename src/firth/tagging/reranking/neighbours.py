@@ -60,10 +60,8 @@ class Neighbours:
     }
     TERMS: ClassVar = [
         ("vote", "nearest"),
-        ("vote", "logit"),
         ("vote", "frequency"),
         ("lead_vote", "nearest_lead"),
-        ("lead_vote", "logit"),
         ("lead_vote", "closeness"),
     ]
 
