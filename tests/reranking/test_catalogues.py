@@ -27,7 +27,11 @@ def foreign(count, seed):
     draw = random.Random(seed)
     pairs = [(draw.randrange(20), draw.randrange(20, 40)) for _ in range(count)]
     return [
-        {"title": f"{FOREIGN[a]} on {FOREIGN[b]}", "text": f"n{seed}x{at}", "tags": [f"urn:{a}-{b}"]}
+        {
+            "title": f"{FOREIGN[a]} on {FOREIGN[b]}",
+            "text": f"n{seed}x{at}",
+            "tags": [f"urn:{a}-{b}"],
+        }
         for at, (a, b) in enumerate(pairs)
     ]
 
@@ -80,6 +84,7 @@ def test_it_is_stored_and_explained(large, tmp_path):
         assert each.bias + sum(part.weight for part in each.evidence) == pytest.approx(each.logit)
 
 
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
 def test_an_update_keeps_them_and_forgetting_drops_them(large):
     new = [{"title": "a fresh topic", "text": f"row{at}", "tags": ["fresh"]} for at in range(9)]
     updated = large.update(new + foreign(40, 2))

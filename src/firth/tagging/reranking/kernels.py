@@ -121,9 +121,13 @@ def linked_sums(
     for row in range(len(asked.starts) - 1):
         for at in range(queries.starts[row], queries.starts[row + 1]):
             feature, amount = queries.columns[at], np.int64(queries.values[at])
-            for cell in range(np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])):
+            for cell in range(
+                np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])
+            ):
                 column, term = links.columns[cell], amount * links.values[cell]
-                reached[column] = max(reached[column], term) if strongest else reached[column] + term
+                reached[column] = (
+                    max(reached[column], term) if strongest else reached[column] + term
+                )
         for at in range(asked.starts[row], asked.starts[row + 1]):
             tag, total = asked.values[at], np.int64(0)
             for cell in range(np.uint64(tags.starts[tag]), np.uint64(tags.starts[tag + 1])):
@@ -131,7 +135,9 @@ def linked_sums(
             sums[at] = total
         for at in range(queries.starts[row], queries.starts[row + 1]):
             feature = queries.columns[at]
-            for cell in range(np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])):
+            for cell in range(
+                np.uint64(links.starts[feature]), np.uint64(links.starts[feature + 1])
+            ):
                 reached[links.columns[cell]] = 0
     return sums
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
-from firth.arrays.ragged import Ragged, Sparse
+from firth.arrays.ragged import Integers, Ragged, Sparse, ranges
 from firth.arrays.splitmix import splitmix64
 from firth.features.bags import Features, KeyIndex, occurrences
 from firth.features.hashing import Family, Hashes, word_keys
@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 PROPOSED = 16
 """A text's matches, the most reliable first."""
 _COUNTED = 64
-_WHOLE = 0.7  # a name counts as in the lead with this share of its letters; chosen by hand
+_OPENING = 2, 5  # a name counts twice in so many first words of the lead, and once in so many
+WHOLE = 0.7  # a name counts as in the lead with this share of its letters; chosen by hand
 # A name that was never matched in training counts as right 0.3 times in 2; chosen by hand.
 _PRIOR_RIGHT, _PRIOR_MATCHES = 0.3, 2.0
 _COUNTED_TWICE = "the words give its name too much weight"
@@ -56,6 +57,8 @@ class Names:
         "words": (1, 6.5),
         "name_matches": (0, 9),
         "name_usual": (0, 1),
+        "name_rarity": (16, 80),
+        "name_place": (0, 2),
     }
     TERMS: ClassVar = [
         ("matched", "logit"),
@@ -132,24 +135,25 @@ class Names:
         proposed = np.where(reliability > 0, self._owners[names], np.int32(-1))
         return Found(proposed, (features.passages, reliability, names))
 
-    def _gram_sums(self, passages: Passages, tags: Ragged) -> NDArray[np.int64]:
+    def _gram_sums(
+        self, ids: Ragged, leads: Integers, grams: Ragged, tags: Ragged
+    ) -> NDArray[np.int64]:
         find = plain_gram_sums
-        if twins.worth_a_kernel(len(passages.ids.values)):
+        if twins.worth_a_kernel(len(ids.values)):
             from firth.tagging.reranking.kernels import gram_sums as find
-        grams = word_grams(passages.words)
-        return find(passages.ids, passages.lead_lengths, grams, tags, self.spelt)
+        return find(ids, leads, grams, tags, self.spelt)
 
     def inputs(self, found: Found, candidates: Candidates) -> Inputs:
         (passages, reliability, _), tags = found.details, candidates.tags
         hits, ranks = (found.proposed.take(candidates.rows, 0) == tags.values[:, None]).nonzero()
         matched = np.zeros(len(tags.values))
         np.maximum.at(matched, hits, reliability[candidates.rows[hits], ranks])
-        sums = self._gram_sums(passages, tags)
+        grams = word_grams(passages.words)
+        sums = self._gram_sums(passages.ids, passages.lead_lengths, grams, tags)
         shares, rows = sums / np.maximum(sums[Sum.ALL], 1), candidates.rows
         in_lead, any_found = shares[Sum.IN_LEAD], sums[Sum.IN_TEXT] > 0
-        sizes = candidates.tag_counts.take(tags.values)
-        rivals = np.bincount(rows, in_lead > _WHOLE, tags.height)
-        return {
+        rivals = np.bincount(rows, in_lead > WHOLE, tags.height)
+        inputs = {
             "matched": np.where(matched > 0, 1 / 6 + 5 / 6 * np.sqrt(matched), 0),
             "letters": shares[Sum.IN_TEXT] ** 2,
             "letters_in_lead": in_lead,
@@ -158,8 +162,25 @@ class Names:
             "weight_found": np.sqrt(sums[Sum.IN_TEXT]),
             "names_in_lead": np.sqrt(rivals)[rows] * any_found,
             "words": np.log1p(passages.ids.lengths)[rows] * any_found,
-            "name_matches": self._habits[0].take(tags.values) * any_found,
-            "name_usual": self._habits[1].take(tags.values) / (sizes + 1) * any_found,
+        }
+        if "name_place" in candidates.used:
+            more = self._catalogue_inputs(passages, grams, candidates)
+            inputs |= {name: values * any_found for name, values in more.items()}
+        return inputs
+
+    def _catalogue_inputs(
+        self, passages: Passages, grams: Ragged, candidates: Candidates
+    ) -> Inputs:
+        """How each name behaved in training, and whether the lead opens with it."""
+        ids, leads, tags = passages.ids, passages.lead_lengths, candidates.tags
+        opening = ranges(ids.starts[:-1], leads.clip(max=_OPENING[1])).mapped(ids.values)
+        sums = self._gram_sums(opening, leads.clip(max=_OPENING[0]), grams, tags)
+        matches, right, rarity = self._habits[:, tags.values]
+        return {
+            "name_matches": np.log1p(matches),
+            "name_usual": (right + _PRIOR_RIGHT) / (candidates.tag_counts[tags.values] + 1),
+            "name_rarity": rarity,
+            "name_place": (sums[Sum.IN_LEAD] + sums[Sum.IN_TEXT]) / np.maximum(sums[Sum.ALL], 1),
         }
 
     def evidence(
@@ -177,7 +198,8 @@ class Names:
             if 2 * right < matches:
                 return f"its name meant this tag in only {right:,} of {matches:,} training texts"
             return _COUNTED_TWICE
-        sums = self._gram_sums(passages, Ragged.of_rows(np.array([[tag]], np.int32)))[:, 0]
+        grams, own = word_grams(passages.words), Ragged.of_rows(np.array([[tag]], np.int32))
+        sums = self._gram_sums(passages.ids, passages.lead_lengths, grams, own)[:, 0]
         percent = ceil(100 * sums[Sum.IN_TEXT] / max(sums[Sum.ALL], 1))
         if is_against and percent == 100:
             return _COUNTED_TWICE
@@ -222,11 +244,12 @@ class Names:
         )
 
     @cached_property
-    def _habits(self) -> tuple[Doubles, Doubles]:
-        """For each tag, the log of its names' matches in training, and the right ones."""
-        tags = len(self.spelt.firsts) - 1
-        matches, right = (np.bincount(self._owners, each, tags) for each in self.record)
-        return np.log1p(matches), right + _PRIOR_RIGHT
+    def _habits(self) -> Doubles:
+        """Each tag's matches in training, the right ones, and the weight of its rarest run."""
+        habits = np.zeros((3, len(self.spelt.firsts) - 1))
+        habits[:2] = [np.bincount(self._owners, each, habits.shape[1]) for each in self.record]
+        np.maximum.at(habits[2], self._owners[self.spelt.grams.rows], 1.0 * self.spelt.weights)
+        return habits
 
     @cached_property
     def _index(self) -> KeyIndex:

@@ -55,6 +55,7 @@ class Profiles:
         ("profile", "coherence"),
         ("profile", "lead_profile"),
         ("lead_profile", "coherence"),
+        ("coherence", "frequency"),
         ("word_share", "logit"),
         ("word_share", "frequency"),
     ]

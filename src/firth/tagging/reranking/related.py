@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
-from firth.arrays.ragged import Ragged, Sparse, ranges, runs_of, starts_of
+from firth.arrays.ragged import Ragged, Sparse, places_of, ranges, runs_of, starts_of
 from firth.features.bags import Features
 from firth.features.hashing import Family, families_of
 from firth.features.ngrams import NGrams
@@ -22,7 +22,7 @@ from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.method import Evidence, TagSet
 from firth.tagging.reranking.letters import GRAMS, SpeltNames
-from firth.tagging.reranking.names import Names
+from firth.tagging.reranking.names import WHOLE, Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import VOTERS, OtherTags
 from firth.tagging.reranking.source import (
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 # These and the terms were chosen on a part of tibsid's train split.
 _RUNS_PER_WORD, _PARTNERS = 16, 32
 _FEWEST_DOCUMENTS, _PSEUDO_COUNTS = 3, 2
+_LEAST_NAMED = 0.03
 _STEPS = 2**12
 _CELLS_AT_ONCE = 200_000
 
@@ -54,6 +55,7 @@ class Related:
         "bridged_lead": (0, 1),
         "like_names": (0, 1),
         "like_names_in_lead": (0, 1),
+        "within_name": (0, 1),
         "like_company": (0, 1),
     }
     TERMS: ClassVar = [
@@ -62,11 +64,14 @@ class Related:
         ("bridged_lead", "frequency"),
         ("like_names", "letters_in_lead"),
         ("like_names_in_lead", "letters_in_lead"),
+        ("within_name", "logit"),
         ("like_company", "logit"),
         # Only a large catalogue has enough names to learn these from.
         ("name_matches", "letters"),
         ("name_matches", "letters_in_lead"),
         ("name_usual", "frequency"),
+        ("name_rarity", "letters_in_lead"),
+        ("name_place", "letters_in_lead"),
     ]
 
     names: InvertedIndex
@@ -106,8 +111,20 @@ class Related:
             "bridged_lead": np.sqrt(lead),
             "like_names": np.sqrt(self._by_name(tags, likely)),
             "like_names_in_lead": np.sqrt(self._by_name(tags, named)),
+            "within_name": np.sqrt(self._within(tags, named)),
             "like_company": np.sqrt(self._by_company(tags, shares) / (1.001 - shares)),
         }
+
+    def _within(self, tags: Ragged, weights: Doubles) -> Doubles:
+        """For each candidate, the highest weight of another whose longer name holds most of its."""
+        longer, rows = np.flatnonzero(weights > _LEAST_NAMED), tags.rows
+        pairs, sizes = places_of(tags.starts, rows[longer]), self._sizes[tags.values]
+        pairs = pairs.where(sizes[pairs.values] < sizes[longer][pairs.rows])
+        each = Sparse.of_ones(Ragged.of_rows(tags.values[longer, None]))
+        held = _linked(each, self._by_name.others, self.names, pairs.mapped(tags.values)) > WHOLE
+        highest = np.zeros(len(weights))
+        np.maximum.at(highest, pairs.values[held], weights[longer][pairs.rows[held]])
+        return highest
 
     def evidence(
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
@@ -129,6 +146,10 @@ class Related:
             InvertedIndex.restore(stored, "related.bridge", 2 * ngrams.width, runs, 1 / _STEPS),
             InvertedIndex.restore(stored, "related.company", tags, tags, 1 / _STEPS),
         )
+
+    @cached_property
+    def _sizes(self) -> NDArray[np.int64]:
+        return self.names.rows.pattern.lengths
 
     @cached_property
     def _by_name(self) -> "_Likeness":

@@ -48,6 +48,8 @@ class Candidates(NamedTuple):
     """By each source's kind."""
     inputs: Inputs
     """Those that have been worked out so far, before any scaling."""
+    used: Scales
+    """The inputs that the tables look at. A source may skip the others."""
 
 
 class Found(NamedTuple):

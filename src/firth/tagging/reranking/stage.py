@@ -35,7 +35,8 @@ from firth.tagging.reranking.source import (
 )
 
 SOURCES: dict[str, type[Source]] = {
-    kind.KIND: kind for kind in (Names, Neighbours, OtherTags, Profiles, Related, Centroids, Examples)
+    kind.KIND: kind
+    for kind in (Names, Neighbours, OtherTags, Profiles, Related, Centroids, Examples)
 }
 BASE_SCALES: Scales = {"logit": (-9, 3), "frequency": (0, 9), "form": (0, max(Form).value)}
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
@@ -142,9 +143,8 @@ class SecondStage:
         tops = first.columns[:, :depth], first.values[:, :depth]
         by_kind = dict(zip((each.KIND for each in self.sources), proposals.found, strict=True))
         inputs: Inputs = {}
-        candidates = Candidates(
-            tags, tags.rows, logits[listed], *tops, tag_counts, self.sources, by_kind, inputs
-        )
+        shared = self.sources, by_kind, inputs, self.additive.scales
+        candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts, *shared)
         inputs |= {
             "logit": candidates.logits,
             "frequency": np.log1p(tag_counts[tags.values]),
