@@ -11,7 +11,7 @@ from firth.arrays.ragged import Ragged, Sparse
 from firth.features.bags import Features
 from firth.features.passages import Texts
 from firth.tagging.linear.model import shortlist
-from firth.tagging.reranking import fitting, kernels, profiles, related
+from firth.tagging.reranking import fitting, kernels, products, profiles, related
 from reranking.samples import LABELS, records
 
 ALL = ["name", "neighbours", "tags", "profile", "related"]
@@ -102,17 +102,17 @@ def matrix(random, height, width, dtype):
 QUERY, TABLE = (np.int32, np.int32), (np.uint16, np.int16)
 
 
-@pytest.mark.parametrize("find", [kernels.profile_sums, profiles.plain_profile_sums])
+@pytest.mark.parametrize("find", [kernels.profile_sums, products.plain_profile_sums])
 def test_profile_sums_are_products(find):
     random = np.random.default_rng(0)
     (q, queries), (p, postings) = matrix(random, 6, 30, QUERY), matrix(random, 30, 20, TABLE)
     (y, tagged), (a, asked) = matrix(random, 20, 9, QUERY), matrix(random, 6, 9, QUERY)
-    shares = q * profiles.SHARE_STEPS // (p @ y.any(axis=1) + profiles.PRIOR_STRENGTH)
+    shares = q * products.SHARE_STEPS // (p @ y.any(axis=1) + products.PRIOR_STRENGTH)
     expected = [(each @ p @ (y > 0))[a > 0] for each in (q, shares)]
     assert np.array_equal(find(queries, postings, tagged.pattern, asked.pattern, 9), expected)
 
 
-@pytest.mark.parametrize("find", [kernels.linked_sums, related.plain_linked_sums])
+@pytest.mark.parametrize("find", [kernels.linked_sums, products.plain_linked_sums])
 @pytest.mark.parametrize("strongest", [False, True])
 def test_linked_sums_are_products(find, strongest):
     random = np.random.default_rng(0)

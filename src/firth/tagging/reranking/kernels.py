@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Ragged, Sparse
 from firth.runtime.compiling.decorators import helper, inlined, kernel
 from firth.tagging.reranking.letters import EARLY_WORDS, GRAMS, MOST_REPEATS, SpeltNames
-from firth.tagging.reranking.profiles import PRIOR_STRENGTH, SHARE_STEPS
+from firth.tagging.reranking.products import PRIOR_STRENGTH, SHARE_STEPS
 
 Array = NDArray[Any]
 
@@ -69,7 +69,7 @@ def _sum_best_name(names: SpeltNames, tag: int, held: Array, sums: Array, at: in
 def profile_sums(
     queries: Sparse, postings: Sparse, tagged: Ragged, asked: Ragged, tags: int
 ) -> Array:
-    """Twin: `profiles.plain_profile_sums`."""
+    """Twin: `products.plain_profile_sums`."""
     # A tag that is asked for has its place in `held`, and all others share place 0.
     sums, places = np.zeros((2, len(asked.values)), np.int64), np.zeros(tags, np.uint32)
     held = np.zeros(len(asked.values) + 1, np.int64)
@@ -116,7 +116,7 @@ def _hand_to_tags(
 def linked_sums(
     queries: Sparse, links: Sparse, tags: Sparse, asked: Ragged, width: int, strongest: bool
 ) -> Array:
-    """Twin: `related.plain_linked_sums`."""
+    """Twin: `products.plain_linked_sums`."""
     sums, reached = np.zeros(len(asked.values), np.int64), np.zeros(width, np.int64)
     for row in range(len(asked.starts) - 1):
         for at in range(queries.starts[row], queries.starts[row + 1]):

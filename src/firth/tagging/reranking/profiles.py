@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from firth.arrays.ragged import Ragged, Sparse, runs_of
+from firth.arrays.ragged import Sparse, runs_of
 from firth.features.bags import Features
 from firth.features.neighbours import BYTE_STEPS
 from firth.features.ngrams import NGrams
@@ -18,6 +18,7 @@ from firth.runtime import twins
 from firth.storage import Stored
 from firth.tagging.method import Evidence, TagSet
 from firth.tagging.reranking.neighbours import Neighbours
+from firth.tagging.reranking.products import SHARE_STEPS, plain_profile_sums
 from firth.tagging.reranking.source import (
     MANY_TAGS,
     Candidates,
@@ -31,9 +32,6 @@ from firth.tagging.reranking.source import (
 if TYPE_CHECKING:
     from firth.tagging.training_set import TrainingSet
 
-SHARE_STEPS = 2**20
-PRIOR_STRENGTH = 100
-"""Added to a feature's total in the index: about three documents' worth. Chosen by hand."""
 _CELLS_AT_ONCE = 500_000
 
 
@@ -108,22 +106,3 @@ class Profiles:
     @classmethod
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self:
         return cls(stored.tensor("profiles.lengths", np.float32, tags))
-
-
-def plain_profile_sums(
-    queries: Sparse, postings: Sparse, tagged: Ragged, asked: Ragged, tags: int
-) -> NDArray[np.int64]:
-    """Two sums over a query's features, for each tag that is asked for: of the feature's value
-    times that in the tag's profile, and times the share of the feature that the tag holds."""
-    sums = np.zeros((2, len(asked.values)), np.int64)
-    for row in range(queries.height):
-        _, features, amounts = queries.part(slice(row, row + 1))
-        cells = postings.take(features)
-        own, of_cell = tagged.take(cells.columns), cells.pattern.rows
-        totals = np.bincount(of_cell, cells.values * (own.lengths > 0), len(features))
-        amounts = amounts.astype(np.int64)
-        shares = amounts * SHARE_STEPS // (totals.astype(np.int64) + PRIOR_STRENGTH)
-        for line, factors in zip(sums, (amounts, shares), strict=True):
-            every = np.bincount(own.values, (factors[of_cell] * cells.values)[own.rows], tags)
-            line[asked.starts[row] : asked.starts[row + 1]] = every[asked.row(row)]
-    return sums

@@ -25,6 +25,7 @@ from firth.tagging.reranking.letters import GRAMS, SpeltNames
 from firth.tagging.reranking.names import WHOLE, Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import VOTERS, OtherTags
+from firth.tagging.reranking.products import plain_linked_sums
 from firth.tagging.reranking.source import (
     MANY_TAGS,
     Candidates,
@@ -248,19 +249,3 @@ def _linked(
     queries = queries._replace(columns=queries.columns.astype(np.int32, copy=False))
     sums = find(queries, links.rows, tags.rows, asked, links.width, strongest)
     return np.asarray(sums * (links.unit * tags.unit))
-
-
-def plain_linked_sums(
-    queries: Sparse, links: Sparse, tags: Sparse, asked: Ragged, width: int, strongest: bool
-) -> NDArray[np.int64]:
-    """The cells of queries · links · tagsᵀ that are asked for. With `strongest`, the first product
-    takes the highest of its terms in place of their sum."""
-    sums = np.zeros(len(asked.values), np.int64)
-    for row in range(queries.height):
-        _, features, amounts = queries.part(slice(row, row + 1))
-        cells, own, reached = links.take(features), tags.take(asked.row(row)), np.zeros(width)
-        terms = amounts[cells.pattern.rows].astype(np.float64) * cells.values
-        (np.maximum if strongest else np.add).at(reached, cells.columns, terms)
-        found = np.bincount(own.pattern.rows, reached[own.columns] * own.values, own.height)
-        sums[asked.starts[row] : asked.starts[row + 1]] = found
-    return sums

@@ -28,7 +28,7 @@ Term = tuple[str, str]
 """Two inputs, whose table adds to the logit."""
 
 MANY_TAGS = 5_000
-"""A model with more is a large catalogue's. Most of its tags are rare, and it takes more sources."""
+"""A model with more is a large catalogue's. Most tags are rare, so it takes more sources."""
 
 
 class Candidates(NamedTuple):

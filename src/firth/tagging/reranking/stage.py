@@ -143,8 +143,10 @@ class SecondStage:
         tops = first.columns[:, :depth], first.values[:, :depth]
         by_kind = dict(zip((each.KIND for each in self.sources), proposals.found, strict=True))
         inputs: Inputs = {}
-        shared = self.sources, by_kind, inputs, self.additive.scales
-        candidates = Candidates(tags, tags.rows, logits[listed], *tops, tag_counts, *shared)
+        candidates = Candidates(
+            tags, tags.rows, logits[listed], *tops, tag_counts,
+            sources=self.sources, found=by_kind, inputs=inputs, used=self.additive.scales,
+        )  # fmt: skip
         inputs |= {
             "logit": candidates.logits,
             "frequency": np.log1p(tag_counts[tags.values]),
