@@ -11,7 +11,8 @@ from firth.arrays.ragged import Ragged, Sparse
 from firth.features.bags import Features
 from firth.features.passages import Texts
 from firth.tagging.linear.model import shortlist
-from firth.tagging.reranking import fitting, kernels, products, profiles, related
+from firth.tagging.reranking import fitting
+from firth.tagging.reranking.catalogue import kernels, products, profiles, related
 from reranking.samples import LABELS, records
 
 ALL = ["name", "neighbours", "tags", "profile", "related"]

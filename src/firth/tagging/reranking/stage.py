@@ -17,13 +17,13 @@ from firth.features.product import Best
 from firth.storage import Stored
 from firth.tagging.method import Evidence, TagSet
 from firth.tagging.reranking.additive import Additive
+from firth.tagging.reranking.catalogue.profiles import Profiles
+from firth.tagging.reranking.catalogue.related import Related
 from firth.tagging.reranking.centroids import Centroids
 from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.names import Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import OtherTags
-from firth.tagging.reranking.profiles import Profiles
-from firth.tagging.reranking.related import Related
 from firth.tagging.reranking.source import (
     AnySource,
     Candidates,

@@ -17,8 +17,8 @@ from firth.features.ngrams import NGrams
 from firth.runtime import twins
 from firth.storage import Stored
 from firth.tagging.method import Evidence, TagSet
+from firth.tagging.reranking.catalogue.products import SHARE_STEPS, plain_profile_sums
 from firth.tagging.reranking.neighbours import Neighbours
-from firth.tagging.reranking.products import SHARE_STEPS, plain_profile_sums
 from firth.tagging.reranking.source import (
     MANY_TAGS,
     Candidates,
@@ -82,7 +82,7 @@ class Profiles:
         neighbours, tags = needed(candidates.sources, Neighbours), candidates.tags
         views, find = candidates.found[Neighbours.KIND].details.views, plain_profile_sums
         if twins.worth_a_kernel(len(views[0].values)):
-            from firth.tagging.reranking.kernels import profile_sums as find
+            from firth.tagging.reranking.catalogue.kernels import profile_sums as find
         (text, shares), (lead, _) = (
             find(view, neighbours.index.postings.rows, neighbours.tagged, tags, len(self.lengths))
             for view in views

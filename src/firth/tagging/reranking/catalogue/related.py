@@ -21,11 +21,11 @@ from firth.runtime import twins
 from firth.storage import Stored
 from firth.tagging.calibration import sigmoid
 from firth.tagging.method import Evidence, TagSet
+from firth.tagging.reranking.catalogue.products import plain_linked_sums
 from firth.tagging.reranking.letters import GRAMS, SpeltNames
 from firth.tagging.reranking.names import WHOLE, Names
 from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.other_tags import VOTERS, OtherTags
-from firth.tagging.reranking.products import plain_linked_sums
 from firth.tagging.reranking.source import (
     MANY_TAGS,
     Candidates,
@@ -245,7 +245,7 @@ def _linked(
 ) -> Doubles:  # fmt: skip
     find = plain_linked_sums
     if twins.worth_a_kernel(len(asked.values)):
-        from firth.tagging.reranking.kernels import linked_sums as find
+        from firth.tagging.reranking.catalogue.kernels import linked_sums as find
     queries = queries._replace(columns=queries.columns.astype(np.int32, copy=False))
     sums = find(queries, links.rows, tags.rows, asked, links.width, strongest)
     return np.asarray(sums * (links.unit * tags.unit))

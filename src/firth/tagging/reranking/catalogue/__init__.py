@@ -1,0 +1,1 @@
+"""The sources that only a model of very many tags takes."""
