@@ -181,7 +181,7 @@ def test_the_sums_of_a_newton_step_equal_their_twin():
     inputs, pairs = random.random((4, 200)), random.integers(0, 4, (3, 2))
     inputs[:, :60] = random.choice(np.linspace(0, 1, KNOTS), (4, 60))
     errors, variances = random.normal(size=200), random.random(200)
-    gradient, hessian = np.zeros(3 * KNOTS**2), np.zeros((3 * KNOTS**2, 3 * KNOTS**2))
+    gradient, hessian = np.zeros(3 * KNOTS**2), np.zeros((3 * KNOTS**2,) * 2, np.float32)
     add_gradient(inputs, pairs, KNOTS, errors, gradient)
     add_hessian(inputs, pairs, KNOTS, variances, hessian)
     found = gradient, np.triu(hessian)

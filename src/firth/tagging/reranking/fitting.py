@@ -38,6 +38,7 @@ _RIGHT_TO_CHOOSE, _RIGHT_TO_MIX = 500, 100
 _SAMPLING, _LEAST_CHANCE = 15, 0.05
 _PARTS = 3
 _HESSIAN_CASES = 12_000  # a rough Hessian only makes the steps a little less direct
+_DAMPING = 5e-4  # outweighs what float32 rounds off, so that the Hessian stays positive definite
 
 # An encoder's fixed mix: what each input adds as it goes from 0 to 1, and a constant. The first
 # logit's is negative, since the tables add to that logit. These were fitted on the train splits of
@@ -183,7 +184,7 @@ def fit_tables(cases: Cases, kinds: list[str], start: Additive | None, steps: in
         chances, gradient = sigmoid(logits), penalty @ (found - prior).ravel()
         add_gradient(inputs, pairs, KNOTS, cases.weights * (chances - cases.right), gradient)
         factor = _factored(inputs, pairs, cases.weights * chances * (1 - chances), penalty)
-        step = cho_solve(factor, gradient, check_finite=False).reshape(shape)
+        step = cho_solve(factor, gradient.astype(np.float32), check_finite=False).reshape(shape)
         while (after := objective(found - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
         found, (loss, logits) = found - step, after
@@ -195,8 +196,9 @@ def _factored(inputs: Doubles, pairs: Integers, variances: Doubles, penalty: Dou
     least = max(variances.sum() / _HESSIAN_CASES, 1e-9)
     is_small = variances < least
     drawn = np.diff(np.floor(np.cumsum(variances * is_small) / least), prepend=0) > 0
-    used, hessian = np.flatnonzero(drawn | ~is_small), penalty.copy()
+    used, hessian = np.flatnonzero(drawn | ~is_small), penalty.astype(np.float32)
     add_hessian(inputs.take(used, axis=1), pairs, KNOTS, variances[used].clip(least), hessian)
+    hessian[np.diag_indices_from(hessian)] *= 1 + _DAMPING
     # LAPACK reads the lower half of the transpose, which needs no copy.
     return cho_factor(hessian.T, lower=True, overwrite_a=True, check_finite=False)
 
