@@ -63,6 +63,17 @@ def bandwidth(size, passes):
     return 2 * size * passes / best(rewrite, aligned_zeros(size // 4), passes)
 
 
+def machine_limits():
+    """Operations or bytes a second, which it also prints."""
+    limits = {
+        "arithmetic": 2 * 8 * LANES * 10**7 / best(multiply_and_add, 10**7, 0.5),
+        "memory": bandwidth(2**30, 1),
+        "L2 cache": bandwidth(2**18, 4000),
+    }
+    print(", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits.items()), "\n")
+    return limits
+
+
 def stages(text):
     """Each stage's seconds, its operations, and its bytes to and from memory and the L2 cache."""
     seconds, stream = timed(
@@ -94,13 +105,7 @@ def main():
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     firth.Vectors.train(["a b c"] * 5, method="glove", epochs=1)
-    limits = {
-        "arithmetic": 2 * 8 * LANES * 10**7 / best(multiply_and_add, 10**7, 0.5),
-        "memory": bandwidth(2**30, 1),
-        "L2 cache": bandwidth(2**18, 4000),
-    }
-    print(", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits.items()), "\n")
-    rows = []
+    limits, rows = machine_limits(), []
     with tempfile.TemporaryDirectory() as scratch:
         for stage, seconds, *amounts in stages(unpacked(data, "vectors/enwiki-17m.txt", scratch)):
             least, limit = max(zip(np.divide(amounts, [*limits.values()]), limits, strict=True))

@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,12 +15,13 @@ import numpy as np
 
 import firth
 from firth.runtime.parallel import Executor
-from firth.tagging.linear.fitting import kernels, weights
+from firth.tagging.linear.fitting import blocks, kernels, weights
 from firth.tagging.reranking import fitting
 from firth.tagging.training import folds, pipeline, reranking
 from harness import table, unpacked
 from limits import CACHE_LINE, machine_limits
 
+SETS = "arxiv", "mathse", "tibsid"
 STAGES = {
     "reading": [(pipeline, "read_training_set")],
     "choosing and counting features": [(pipeline, "count_features")],
@@ -80,6 +80,10 @@ def sizes_of(name, arguments, result):
         return {"counts": result[0].counts.lengths.sum()}
     if name == "scale":
         return {"rows": result.matrix.lengths.sum()}
+    if name == "group_sums":
+        return {"dealt": arguments[0].lengths[arguments[1].values].sum()}
+    if name == "_rival_rows":
+        return {"dealt": arguments[0].lengths.sum()}
     if name == "descend":
         matrix, rows, _, _, model, _ = arguments
         cells, some = (matrix.starts[rows + 1] - matrix.starts[rows]).sum(), matrix.take(rows[:20])
@@ -125,7 +129,12 @@ def measured(file, options):
     meter = Meter()
     with ExitStack() as stack:
         stack.enter_context(patch.object(Executor, "start", at_once))
-        stack.enter_context(meter.watching(fitting, "add_hessian"))
+        for owner, name in (
+            (blocks, "group_sums"),
+            (blocks, "_rival_rows"),
+            (fitting, "add_hessian"),
+        ):
+            stack.enter_context(meter.watching(owner, name))
         for stage, functions in STAGES.items():
             for owner, name in functions:
                 stack.enter_context(meter.watching(owner, name, stage))
@@ -136,19 +145,22 @@ def measured(file, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sets", nargs="+", default=["mathse"])
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=["mathse"])
     arguments, limits = parser.parse_args(), machine_limits()
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.sets:
             file, options = unpacked(arguments.data, f"tagging/{name}-train.jsonl", scratch), {}
             if name == "tibsid":
                 options["labels"] = unpacked(arguments.data, "tagging/tibsid-subjects.tsv", scratch)
-            measured(file, options)  # loads the kernels
+            if name == arguments.sets[0]:
+                measured(file, options)  # loads the kernels
             meter, rows = measured(file, options), []
             for stage, own in zip(STAGES, amounts(meter.sizes, file.stat().st_size), strict=True):
                 least, limit = max(zip(np.divide(own, [*limits.values()]), limits, strict=True))
                 seconds = meter.seconds[stage]
-                rows.append([stage, f"{seconds:.2f}", limit, f"{least:.2f}", f"{seconds / least:.1f}"])
+                rows.append(
+                    [stage, f"{seconds:.2f}", limit, f"{least:.2f}", f"{seconds / least:.1f}"]
+                )
             table([name, "seconds", "tightest limit", "seconds at the limit", "distance"], rows)
 
 

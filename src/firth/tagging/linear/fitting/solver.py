@@ -4,6 +4,7 @@ The constants were tuned on parts of the train splits of cooking, arxiv, mathse 
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ LEAST_WEIGHT = 0.03
 MOST_STIFFNESS = 5
 """An update is this much slower, at most, to change a tag of which it brings few documents."""
 _LEAST_GAIN_STEPS = 10  # which leaves room in a byte for 25 times the least gain
+
+Reserve = Callable[[int], AbstractContextManager[object]]
+"""Waits until there are this many bytes of memory."""
 
 
 def plain_descend(
@@ -106,29 +110,26 @@ class Solved(NamedTuple):
     bias: NDArray[np.float32]
 
 
-def working_bytes(problem: Problem, block: Block) -> int:
-    """About the most that `solve` holds."""
-    width = len(problem.shares())
-    cells = int(problem.lengths()[block.positives.values].sum()) + len(block.start.weights.values)
-    features = min(width, cells) if problem.tuning.least_sums[1] else width
-    return 3 * 4 * LANES * (features + block.size) + width // 4
-
-
-def solve(problem: Problem, source: RowSource, block: Block, least_steps: int) -> list[Solved]:
+def solve(
+    problem: Problem, source: RowSource, block: Block, least_steps: int, reserve: Reserve
+) -> list[Solved]:
     """With `two_sets`, the weights without the held-out rows. Then those with all rows.
 
     Weights of under `least_steps` may be left out.
     """
     solver = _Solver(problem, source, block)
-    solver.learn(solver.is_near & ~solver.is_held)
-    solver.learn(solver.state.active | ~(solver.is_near | solver.is_held))
-    for _ in range(problem.tuning.later_passes):
-        solver.learn(solver.state.active)
-    found = [solver.result(least_steps)]
-    if problem.two_sets:
-        solver.learn(solver.is_held)
-        solver.learn(solver.state.active)
-        found.append(solver.result(least_steps))
+    with reserve(solver.working_bytes):
+        solver.start()
+        solver.learn(solver.is_near & ~solver.is_held)
+        solver.learn(solver.state.active | ~(solver.is_near | solver.is_held))
+        for _ in range(problem.tuning.later_passes):
+            solver.learn(solver.state.active)
+        found = [solver.result(least_steps)]
+        if problem.two_sets:
+            solver.learn(solver.is_held)
+            solver.learn(solver.state.active)
+            found.append(solver.result(least_steps))
+        del solver
     return found
 
 
@@ -164,9 +165,13 @@ class _Solver:
         self.is_held, self._lengths = problem.is_held()[self._rows], problem.lengths()[self._rows]
         self.state = _first_state(tags, problem.weights()[self._rows], problem.tuning.least_dual)
         self._sizes = np.bincount(block.positives.rows, ~self.is_held[self._own], LANES)
-        marks = np.zeros(len(problem.shares()) // 32 + 1, np.int64)
-        self._features = self._mark_features(marks)
-        self._model = self._first_model(marks)
+        self._marks = np.zeros(len(problem.shares()) // 32 + 1, np.int64)
+        self._features = self._mark_features(self._marks)
+        # Two rows of sixteen for each feature and each document, and the results.
+        self.working_bytes = 3 * 4 * LANES * (len(self._features) + len(rows))
+
+    def start(self) -> None:
+        self._model = self._first_model(self._marks)
         self._ease_replayed()
 
     def learn(self, chosen: NDArray[np.bool_]) -> None:

@@ -1,7 +1,7 @@
 """Solve the blocks of tags on threads or a cluster, and collect their weights in one index."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -21,10 +21,10 @@ from firth.tagging.linear.fitting.scaling import Scaled
 from firth.tagging.linear.fitting.solver import (
     Block,
     Problem,
+    Reserve,
     Solved,
     StartWeights,
     solve,
-    working_bytes,
 )
 from firth.tagging.linear.fitting.tuning import tuning_for
 from firth.tagging.training_set import TrainingSet
@@ -121,12 +121,12 @@ def _in_runs(blocks: Iterable[Block], most_rows: int) -> Iterator[list[Block]]:
 
 def _solve_task(
     problem: Problem,
-    reserve: Callable[[int], AbstractContextManager[object]],
+    reserve: Reserve,
     keep: Callable[[Sparse], Chunk],
     source: RowSource,
     task: _Task,
 ) -> list[Weights]:
-    """Each set of weights. `reserve` waits until there is memory."""
+    """Each set of weights."""
     # A worker would otherwise open the shared arrays again at every use.
     problem = problem._replace(
         lengths=cache(problem.lengths),
@@ -134,10 +134,7 @@ def _solve_task(
         is_held=cache(problem.is_held),
         shares=cache(problem.shares),
     )
-    solved = []
-    for block in task.blocks:
-        with reserve(working_bytes(problem, block)):
-            solved.append(solve(problem, source, block, task.least_steps))
+    solved = [solve(problem, source, block, task.least_steps, reserve) for block in task.blocks]
     tags = np.concatenate([block.tags for block in task.blocks])
     return [Weights.of(tags, parts, keep) for parts in zip(*solved, strict=True)]
 
