@@ -31,8 +31,9 @@ CENTROID_DOCUMENTS, CENTROID_FEATURES = 64, 100
 """A tag's centroid is the mean of so many of its documents, cut to its strongest features."""
 BLOCKS_PER_FEATURE = 50
 """In the search for rivals, a feature leads to the blocks in whose centroids it is strongest."""
-RIVALS, NEAR_RIVALS = 24, 4
-"""A document is a negative for this many blocks, whose centroids are nearest."""
+RIVALS, MOST_RIVALS, NEAR_RIVALS = 24, 48, 4
+"""A document is a negative for the blocks whose centroids are nearest: a twentieth of all, but at
+least the first number and at most the second."""
 RANDOM_ROWS, RANDOM_PER_POSITIVE = 200, 0.5
 """A block also gets this many rows at random, and this many more for each of its positives."""
 POWER = 0.3
@@ -132,11 +133,13 @@ def _rival_rows(
 ) -> Iterator[tuple[Integers, Integers]]:
     """For each block, the documents that have it among their nearest few, and among the next."""
 
+    rivals = min(max(index.width // 20, RIVALS), MOST_RIVALS)
+
     def lists_of(_: int, documents: Sparse) -> Ragged:
         """Block b has the lists 2b and 2b + 1."""
         documents = documents._replace(values=documents.values.astype(np.float32))
         strongest = largest(documents, DOCUMENT_FEATURES)
-        best = index.best(strongest._replace(values=strongest.values.astype(np.int32)), RIVALS)
+        best = index.best(strongest._replace(values=strongest.values.astype(np.int32)), rivals)
         lists = 2 * best.columns + (np.arange(best.columns.shape[1]) >= NEAR_RIVALS)
         return Ragged.of_rows(lists).where(best.values.ravel() > 0)
 

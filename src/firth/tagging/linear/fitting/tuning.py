@@ -22,7 +22,7 @@ class Tuning(NamedTuple):
     """Features under this share of the mean scale are left out: a quarter of the work."""
     cost: float = 0.5
     least_cost: float = 0.35
-    """The SVM's C falls from `cost` to this, with the tenth root of the tag's documents."""
+    """The SVM's C falls from `cost` to this, with the tenth root of a tag's documents past 50."""
     least_sums: tuple[float, float] = (0.05, 0.4)
     """A feature gets weights if its values in a tag's documents add up to the first times the root
     of their number, or to the second."""
@@ -37,7 +37,8 @@ class Tuning(NamedTuple):
     """The hinge is blind outside its margin. A little PMI in each weight ranks the later tags."""
 
     def costs(self, documents: NDArray[Any]) -> Doubles:
-        return np.asarray(np.maximum(self.cost / np.maximum(documents, 1) ** 0.1, self.least_cost))
+        falling = self.cost / np.maximum(documents / 50, 1) ** 0.1
+        return np.asarray(np.maximum(falling, self.least_cost))
 
 
 # Tuned on small parts of banking, cooking, arxiv and mathse. On all of arxiv, neither gains.
