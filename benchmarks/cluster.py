@@ -23,7 +23,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from threading import Timer
+from threading import Thread
 
 import psutil
 
@@ -116,6 +116,14 @@ def processor_seconds(processes):
     return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
 
 
+def kill_one_after(seconds, workers):
+    """Of their CPU time, which a busy machine doesn't stretch."""
+    end = processor_seconds(workers) + seconds
+    while processor_seconds(workers) < end:
+        time.sleep(0.1)
+    workers[0].kill()
+
+
 def write_rows(source, count, path):
     import numpy as np
     import polars as pl
@@ -169,7 +177,8 @@ def speed(arguments, folder):
                     os.sched_setaffinity(thread.id, [core])
             on_cluster(name, many, address, workers)
             if count == 2:
-                Timer(0.6 * alone.seconds, workers[0].kill).start()
+                work = alone.processor_seconds / 4
+                Thread(target=kill_one_after, args=(work, workers), daemon=True).start()
                 on_cluster("two, one killed", few, address, workers)
                 assert workers[0].poll() is not None, "The run ended before the kill."
     table(
