@@ -86,7 +86,7 @@ class Reader:
         if words[0] in ("serve", "review"):
             return self._start_server(words)
         stdin = None
-        if words[-2] in ("<", ">"):
+        if words[-2:-1] in (["<"], [">"]):
             *words, sign, file = words
             stdin = Path(file).read_text("utf-8") if sign == "<" else None
         result = self._run(*words, stdin=stdin)
