@@ -39,6 +39,8 @@ SOURCES: dict[str, type[Source]] = {
     for kind in (Names, Neighbours, OtherTags, Profiles, Related, Centroids, Examples)
 }
 BASE_SCALES: Scales = {"logit": (-9, 3), "frequency": (0, 9), "form": (0, max(Form).value)}
+_TAG_INPUTS = ("frequency", "coherence")
+"""They describe the tag's training documents, whatever the text. An explanation joins them."""
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
 
 
@@ -64,7 +66,6 @@ class Shortlist(NamedTuple):
     listed: NDArray[np.bool_]
     """Which are candidates."""
     candidates: Candidates
-    found: list[Found]
     inputs: Inputs
     """From 0 to 1."""
 
@@ -155,7 +156,7 @@ class SecondStage:
         for source, found in zip(self.sources, proposals.found, strict=True):
             inputs |= source.inputs(found, candidates)
         scaled = self.additive.scaled(inputs)
-        return Shortlist(columns, logits, listed, candidates, proposals.found, scaled)
+        return Shortlist(columns, logits, listed, candidates, scaled)
 
     def rerank(self, shortlist: Shortlist) -> Reranked:
         candidates = shortlist.candidates
@@ -175,9 +176,10 @@ class SecondStage:
         places = found.candidates.tags.find(Ragged.of_rows(columns[None]))
         lowering = float(self.rerank(found).lowering[0])
         inputs = {name: values[places] for name, values in found.inputs.items()}
+        always = *BASE_SCALES, *_TAG_INPUTS
 
         def heard(*names: str) -> Inputs:
-            return {name: each * (name in (*BASE_SCALES, *names)) for name, each in inputs.items()}
+            return {name: each * (name in (*always, *names)) for name, each in inputs.items()}
 
         rest = self.additive(heard())
         # The tables stretch the words' part too, unless that would turn it round.
@@ -185,9 +187,12 @@ class SecondStage:
         stretch = rest - self.additive(wordless)
         stretch *= words * (words + stretch) > 0
         # What a tag gets with no words and no training documents belongs to its bias.
-        offsets = self.additive(wordless | {"frequency": np.zeros(len(biases))})
+        offsets = self.additive(wordless | dict.fromkeys(_TAG_INPUTS, np.zeros(len(biases))))
         frequency = rest - stretch - offsets
-        so_far = accumulate(list(source.SCALES) for source in self.sources)
+        # A name and a profile overlap. Heard after the name, a profile that matches would seem
+        # to count against its tag.
+        sources = sorted(self.sources, key=lambda source: source.KIND != Profiles.KIND)
+        so_far = accumulate(list(source.SCALES) for source in sources)
         parts = np.diff([rest, *(self.additive(heard(*names)) for names in so_far)], axis=0)
         results = []
         for at, tag in enumerate(columns.tolist()):
@@ -195,7 +200,8 @@ class SecondStage:
                 results.append([Evidence("not a candidate", lowering, kind="tags")])
                 continue
             evidence = []
-            for source, each, part in zip(self.sources, found.found, parts, strict=True):
+            for source, part in zip(sources, parts, strict=True):
+                each = found.candidates.found[source.KIND]
                 evidence += source.evidence(each, found.candidates, tag, tags, float(part[at]))
             common = f"on {tags.counts[tag]:,} of {tags.documents:,} training documents"
             evidence.append(Evidence(common, float(frequency[at]), kind="frequency"))

@@ -98,7 +98,8 @@ class Profiles:
     def evidence(
         self, found: Found, candidates: Candidates, tag: int, tags: TagSet, weight: float
     ) -> list[Evidence]:
-        return [Evidence("the text beside all of the tag's documents", weight, kind=self.KIND)]
+        words = f"{'little' if weight < 0 else 'words'} in common with the tag's documents"
+        return [Evidence(words, weight, kind=self.KIND)]
 
     def tensors(self) -> dict[str, NDArray[Any]]:
         return {"profiles.lengths": self.lengths}
