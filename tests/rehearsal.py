@@ -24,6 +24,9 @@ from firth.runtime import twins
 from firth.runtime.compiling import ahead
 from firth.runtime.compiling.cache import KernelCache
 from firth.storage import stored_kind
+from firth.tagging.reranking import fitting
+from firth.tagging.reranking.catalogue import profiles, related
+from reranking.samples import LABELS, records
 from samples import topic_documents, topic_lines, zipf_lines
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -67,11 +70,18 @@ def taggers(words):
     known = sorted({word for row in FEW for word in row["text"].split()})
     table = dict(zip(known, np.random.default_rng(0).normal(size=(len(known), 8)), strict=True))
     several = [row | {"tags": [*row["tags"], f"tag{at % 7}"]} for at, row in enumerate(FEW)]
-    with tempfile.TemporaryDirectory() as folder:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        # The subjects count as a large catalogue, and no source is dropped.
+        mock.patch.object(profiles, "MANY_TAGS", 12),
+        mock.patch.object(related, "MANY_TAGS", 12),
+        mock.patch.object(fitting, "_beats", lambda *_: True),
+    ):
         encoder = bag_of_embeddings(Path(folder, "encoder"), table)
         labels = {"tea": "green tea", "tag0": "rye bread", "unused": "warm oven"}
         for rows, options in [
             (several * 3, {"labels": labels, "vectors": words, "balance": True}),
+            (records(900), {"labels": LABELS}),
             (FEW[:40] + UNTAGGED, {"encoder": encoder}),
             (FEW, {"method": "pmi"}),
         ]:
