@@ -80,4 +80,5 @@ def _svm(rows: Sparse, width: int, marks: Integers, costs: NDArray[np.float64]) 
     from firth.tagging.linear.fitting.solver import one_svm
 
     steps = np.rint(rows.values * ROW_STEPS).astype(np.int16)
-    return one_svm(rows._replace(values=steps), width, marks, costs, _PASSES)
+    rows = Sparse(rows.starts, rows.columns.astype(np.int32, copy=False), steps)
+    return one_svm(rows, width, marks, costs, _PASSES)
