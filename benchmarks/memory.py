@@ -34,8 +34,8 @@ JOBS = {
     "vectors-svd": "vectors train {wiki} --method svd",
     "vectors-blend": "vectors train {wiki}",
     "vectors-bootstrap": "vectors train {arxiv} --method svd --bootstrap 2",
-    "vectors-compare": "vectors compare {tibsid} --by language",
-    "vectors-trend": "vectors trend {tibsid} --by year",
+    "vectors-compare": "vectors compare {tibsid_test} --by language",
+    "vectors-trend": "vectors trend {tibsid_test} --by year",
     "pmi": "tags train {mathse} --method pmi",
     "pmi-one-document": "tags train {long} --method pmi",
     "pmi-distinct-words": "tags train {distinct} --method pmi",
@@ -55,6 +55,7 @@ JOBS = {
 SHARED = {
     "wiki": "vectors/enwiki-17m.txt",
     "arxiv_test": "tagging/arxiv-test.jsonl",
+    "tibsid_test": "tagging/tibsid-test.jsonl",
     "subjects": "tagging/tibsid-subjects.tsv",
 } | {name: f"tagging/{name}-train.jsonl" for name in ("arxiv", "banking", "mathse", "tibsid")}
 

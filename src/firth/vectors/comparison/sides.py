@@ -22,7 +22,7 @@ from firth.vectors.comparison.results import side_names
 
 # Fitted to the peaks of benchmarks/memory.py. The text is held as it came and as it is kept, and as
 # tokens with their index.
-_COPIES_OF_TEXT, _COPIES_OF_LONGEST, _BYTES_PER_DOCUMENT = 5, 35, 300
+_COPIES_OF_TEXT, _COPIES_OF_LONGEST, _BYTES_PER_DOCUMENT = 5, 25, 300
 _BYTES_PER_WORD, _BYTES_PER_VECTOR, _FOR_PAIRS = 200, 2000, 80_000_000
 
 
