@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -86,17 +87,27 @@ class Cluster(Executor):
 def _run(
     folder: SharedFolder, function: Parcel[Callable[[Item], Result]], item: Parcel[Item]
 ) -> Parcel[Result]:
-    return folder.parcel(function()(item.opened()))
+    call = partial(function(), item.opened())
+    _limit_blas(len(sys.modules))
+    return folder.parcel(call())
+
+
+@cache
+def _limit_blas(modules: int) -> None:
+    """To one thread for good, as Dask's nanny does, so that no result depends on the worker.
+
+    It is done again after any import, since SciPy brings a BLAS of its own.
+    """
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
 
 
 def _beside_others(function: Callable[[], Result]) -> Result:
     """Dask gives a worker its next task early, and that one must not wait for this."""
     from distributed import secede
-    from threadpoolctl import threadpool_limits
 
     secede()
-    # For good, as Dask's nanny does it: the end of one call must not free BLAS for another.
-    threadpool_limits(1)
     return function()
 
 

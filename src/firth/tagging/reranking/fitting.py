@@ -115,7 +115,7 @@ def fit_stage(
         )
         if not required and not _beats(loss, check.loss(None)):
             return None
-        return kinds, fit_tables(cases, kinds, model, 2)
+        return kinds, executor.call(partial(fit_tables, cases, kinds, model, 2))
 
 
 def cross_fitted(
@@ -148,7 +148,7 @@ def _chosen(
         model = fit_tables(learn, kinds, start, 2)
         return model, check.loss(model)
 
-    model = fit_tables(learn, kinds, None, 4)
+    model = executor.call(partial(fit_tables, learn, kinds, None, 4))
     loss = check.loss(model)
     while kinds != required:
         optional = [kind for kind in kinds if kind not in required]

@@ -107,7 +107,7 @@ def fit_second_stage(
     if is_kept:
         chosen = (kinds, tables) if earlier else None
     else:
-        chosen = data.executor.call(partial(fit_stage, parts, kinds, seed, data.executor))
+        chosen = fit_stage(parts, kinds, seed, data.executor)
     held_out = HeldOutTable.empty()
     if natural:
         cases = Cases.joined(natural)
@@ -115,7 +115,7 @@ def fit_second_stage(
         if chosen and is_kept:
             logits = logits + tables(cases.inputs)
         elif chosen:
-            logits = data.executor.call(partial(cross_fitted, cases, *chosen, seed, data.executor))
+            logits = cross_fitted(cases, *chosen, seed, data.executor)
         held_out = _held_out_table(data, cases, logits, fits)
     if not chosen:
         return None, held_out

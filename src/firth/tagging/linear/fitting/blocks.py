@@ -65,14 +65,11 @@ def deal_blocks(
         runs = np.split(np.arange(by_tag.height), range(LANES, by_tag.height, LANES))
         return (block(tags, rows, rows[:0]) for tags in runs)
     centroids = _centroids(matrix, width, by_tag, start.weights, data.executor)
-    clusters = partial(
-        _largest_first, centroids, width, by_tag.lengths, data.setup.seed, data.executor
-    )
-    groups = data.executor.call(clusters)
+    groups = _largest_first(centroids, width, by_tag.lengths, data.setup.seed, data.executor)
     if has_every_row:
         return (block(tags, rows, rows[:0]) for tags in groups)
     index = data.executor.call(partial(_centroid_index, centroids, width, groups, by_tag.lengths))
-    del centroids, clusters
+    del centroids
     release_freed_memory()
     rivals = _rival_rows(matrix, index, data.setup.workspace.spill_file(memory.RIVALS))
     return (block(tags, *found) for tags, found in zip(groups, rivals, strict=True))
