@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from firth.arrays.ragged import Ragged, Sparse
 from firth.runtime.compiling.decorators import helper, inlined, kernel
 from firth.runtime.simd import prefetch
-from firth.runtime.tiles import TILE, plus_products, store_tile, tile_of
+from firth.runtime.simd.sums import TILE, plus_products, store_tile, tile_of
 
 Array = NDArray[Any]
 
