@@ -6,7 +6,7 @@ from string import ascii_lowercase
 import numpy as np
 import pytest
 
-from firth import Tagger
+from firth import Tagger, storage
 from firth.arrays.ragged import Ragged, Sparse
 from firth.features.bags import Features
 from firth.features.passages import Texts
@@ -37,14 +37,18 @@ def foreign(count, seed):
     ]
 
 
-@pytest.fixture(scope="module")
-def large():
+def trained(documents, labels, threads=1):
     """These few tags count as many, and every source stays."""
     with pytest.MonkeyPatch.context() as patch:
         for module in (profiles, related):
             patch.setattr(module, "MANY_TAGS", 100)
         patch.setattr(fitting, "_beats", lambda *_: True)
-        return Tagger.train(records(900) + foreign(500, 0), labels=LABELS | NAMES, threads=1)
+        return Tagger.train(documents, labels=labels, threads=threads)
+
+
+@pytest.fixture(scope="module")
+def large():
+    return trained(records(900) + foreign(500, 0), LABELS | NAMES)
 
 
 def kinds(tagger):
@@ -86,11 +90,62 @@ def test_it_is_stored_and_explained(large, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::firth.FirthWarning")
-def test_an_update_keeps_them_and_forgetting_drops_them(large):
+def test_an_update_keeps_them_and_forgetting_drops_them(large, tmp_path):
     new = [{"title": "a fresh topic", "text": f"row{at}", "tags": ["fresh"]} for at in range(9)]
     updated = large.update(new + foreign(40, 2))
     assert kinds(updated) == ALL and updated.suggest("a fresh topic")[0].tag == "fresh"
-    assert kinds(large.update(new, forget_documents=True)) == ["name", "tags"]
+    forgetful = large.update(new, forget_documents=True)
+    forgetful.save(tmp_path / "tagger")
+    parts = {name.partition(".")[0] for name in storage.load(tmp_path / "tagger", "tagger").tensors}
+    assert kinds(forgetful) == ["name", "tags"]
+    assert not parts & {"neighbours", "profiles", "related", "spare_tables"}
+
+
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+@pytest.mark.parametrize(("count", "expected"), [(100, ALL[:3]), (1300, ALL)])
+def test_only_a_large_update_takes_them_up(tagger, monkeypatch, count, expected):
+    for module in (profiles, related):
+        monkeypatch.setattr(module, "MANY_TAGS", len(tagger.tags))
+    monkeypatch.setattr(fitting, "_beats", lambda *_: True)
+    updated = tagger.update(foreign(count, 0), labels=LABELS | NAMES)
+    assert len(updated.tags) > len(tagger.tags) and kinds(updated) == expected
+
+
+def test_threads_change_no_byte(large, tmp_path):
+    large.save(tmp_path / "one")
+    trained(records(900) + foreign(500, 0), LABELS | NAMES, 3).save(tmp_path / "three")
+    assert (tmp_path / "one").read_bytes() == (tmp_path / "three").read_bytes()
+
+
+def in_script(first):
+    """The names, with their letters taken from another script."""
+    letters = {ord(letter): first + at for at, letter in enumerate(ascii_lowercase)}
+    return {tag: name.translate(letters) for tag, name in NAMES.items()}
+
+
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (None, ALL[1:4]),
+        (dict(list(NAMES.items())[::2]), ALL),
+        (in_script(ord("\N{CYRILLIC SMALL LETTER A}")), ALL),
+        (in_script(ord("山")), ALL),
+    ],
+    ids=["none", "some", "cyrillic", "han"],
+)
+def test_names_may_be_missing_or_in_any_script(labels, expected):
+    documents = foreign(700, 0)
+    tagger = trained(documents, labels)
+    found = tagger.evaluate([each | {"text": "new"} for each in documents[:50]])
+    assert kinds(tagger) == expected and found["precision_at_1"] > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::firth.FirthWarning")
+def test_a_catalogue_may_have_only_two_documents():
+    documents = foreign(2, 0)
+    best = trained(documents, NAMES).suggest(documents[0]["title"])[0]
+    assert [best.tag] == documents[0]["tags"]
 
 
 def matrix(random, height, width, dtype):

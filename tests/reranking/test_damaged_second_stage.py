@@ -6,7 +6,7 @@ import pytest
 from firth import FirthError, Tagger, storage
 from reranking.samples import LABELS, records
 
-PREFIXES = ("second_stage.", "names.", "neighbours.", "other_tags.")
+PREFIXES = ("second_stage.", "spare_tables.", "names.", "neighbours.", "other_tags.")
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +102,8 @@ def test_an_empty_source_is_refused(stored, load, source):
         {"depth": 0},
         {"depth": 2.5},
         {"depth": None},
+        {"total_count": -1},
+        {"total_count": "many"},
         {"sources": None},
         {"sources": ["name"]},
         {"sources": ["name", "neighbours", "tags", "tags"]},

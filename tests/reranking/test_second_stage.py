@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from firth import Tagger, Vectors, storage
 from firth.arrays.ragged import Ragged
 from firth.features.bags import Features
 from firth.features.passages import Texts
+from firth.tagging.linear.model import shortlist
 from firth.tagging.reranking.names import Names
 from firth.tagging.stored import load_model
+from firth.tagging.training import folds
 from reranking.samples import LABELS, UNUSED, WORDS, records
 
 SOURCES = ["name", "neighbours", "tags"]
@@ -209,6 +212,53 @@ def test_forgetting_keeps_no_document_then_or_later(tagger, stored, when):
         assert not [name for name in found.tensors if name.startswith("neighbours.")]
         assert not found.tensors["memory.cells"].size and not found.tensors["memory.tags"].size
     assert_explanations_add_up(forgetful)
+
+
+def test_scores_stay_chances_when_an_update_starts_to_forget(path):
+    forgetful = (
+        Tagger.load(path)
+        .update(records(5, seed=2))
+        .update(records(20, seed=3), forget_documents=True)
+    )
+    found, afresh = (
+        each.evaluate(TEST)
+        for each in (forgetful, Tagger.train(records(1200), labels=LABELS, forget_documents=True))
+    )
+    assert found["calibration_error"] < 0.04 and found["ndcg_at_5"] > afresh["ndcg_at_5"] - 0.02
+
+
+def test_without_spare_tables_forgetting_fits_the_stage_again(tagger, stored, tmp_path):
+    whole = stored(tagger)
+    settings = {name: value for name, value in whole.settings.items() if name != "spare_tables"}
+    storage.save(tmp_path / "older", "tagger", settings, whole.tensors)
+    forgetful = Tagger.load(tmp_path / "older").update(records(20, seed=2), forget_documents=True)
+    assert sources(stored(forgetful)) == []
+
+
+def frequencies(model, counts):
+    features, _ = model._scaled(Features.read(model.tokenizer, Texts([""], [TEST[0]["text"]])))
+    found = shortlist(model.first_stage, model.second_stage, features, counts)
+    return found.candidates.tags.values, np.expm1(found.candidates.inputs["frequency"])
+
+
+def test_more_documents_make_no_tag_seem_commoner(tagger, tmp_path):
+    tagger.update(records(600, seed=2)).save(tmp_path / "updated")
+    _, model = load_model(tmp_path / "updated")
+    growth = model.tags.counts.sum() / tagger._model.tags.counts.sum()
+    tags, seen = frequencies(model, model.tags.counts)
+    counts = model.tags.counts[tags]
+    assert growth > 1.4 and seen[counts > 0] == pytest.approx(1 + (counts[counts > 0] - 1) / growth)
+    for count, others in product((0, 1), (0, 1000)):
+        counts = np.full_like(model.tags.counts, others)
+        counts[tags] = count
+        assert frequencies(model, counts)[1] == pytest.approx(count)
+
+
+def test_where_one_fit_serves_the_tables_know_the_size_of_the_fold(monkeypatch):
+    monkeypatch.setattr(folds, "_CALIBRATED", 300)
+    monkeypatch.setattr(folds, "_ROWS_FOR_ONE_FIT", 5)
+    model = Tagger.train(records(1500), labels=LABELS)._model
+    assert model.second_stage.total_count / model.tags.counts.sum() == pytest.approx(0.8, abs=0.02)
 
 
 def test_a_label_that_no_document_has_is_suggested_by_its_name(tagger):

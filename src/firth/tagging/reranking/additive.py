@@ -40,21 +40,21 @@ class Additive(NamedTuple):
             from firth.tagging.reranking.kernels import interpolate
         return interpolate(*stacked(self.terms, inputs), self.tables)
 
-    def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def contents(self, key: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return {"terms": list(map(" × ".join, self.terms))}, {
-            "second_stage.inputs": pack_strings(self.scales),
-            "second_stage.scales": np.array(list(self.scales.values()), np.float64),
-            "second_stage.tables": self.tables,
+            f"{key}.inputs": pack_strings(self.scales),
+            f"{key}.scales": np.array(list(self.scales.values()), np.float64),
+            f"{key}.tables": self.tables,
         }
 
     @classmethod
-    def restore(cls, stored: Stored) -> Self:
-        names = stored.strings("second_stage.inputs")
-        ends = stored.tensor("second_stage.scales", np.float64, len(names), 2)
+    def restore(cls, stored: Stored, key: str) -> Self:
+        names = stored.strings(f"{key}.inputs")
+        ends = stored.tensor(f"{key}.scales", np.float64, len(names), 2)
         scales = {name: (low, high) for name, (low, high) in zip(names, ends.tolist(), strict=True)}
-        pairs = (term.split(" × ") for term in stored.settings["second_stage"]["terms"])
+        pairs = (term.split(" × ") for term in stored.settings[key]["terms"])
         terms = [(first, second) for first, second in pairs]
-        tables = stored.tensor("second_stage.tables", np.float64, len(terms), None, None)
+        tables = stored.tensor(f"{key}.tables", np.float64, len(terms), None, None)
         are_square = len(terms) > 0 and tables.shape[1] == tables.shape[2] > 1
         have_scales = all(name in scales for term in terms for name in term)
         in_range = np.abs(np.append(tables, ends)).max() < 100 and (np.diff(ends) > 1e-6).all()

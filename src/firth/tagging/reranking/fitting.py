@@ -20,7 +20,13 @@ from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.kernels import interpolate
 from firth.tagging.reranking.newton import add_gradient, add_hessian
 from firth.tagging.reranking.source import Inputs, Term
-from firth.tagging.reranking.stage import BASE_TERMS, SOURCES, scales_of, supported
+from firth.tagging.reranking.stage import (
+    BASE_TERMS,
+    SOURCES,
+    scales_of,
+    supported,
+    without_neighbours,
+)
 
 # These were tuned on parts of the train splits of tibsid, mathse, cooking and banking.
 KNOTS = 7
@@ -92,9 +98,13 @@ class Cases(NamedTuple):
         return float((self.weights * (np.logaddexp(0, logits) - self.right * logits)).sum())
 
 
-def fit_stage(
-    parts: list[Cases], kinds: list[str], seed: int, executor: Executor
-) -> tuple[list[str], Additive] | None:
+class Chosen(NamedTuple):
+    kinds: list[str]
+    tables: Additive
+    spare: Additive | None = None
+
+
+def fit_stage(parts: list[Cases], kinds: list[str], seed: int, executor: Executor) -> Chosen | None:
     """The sources that help and their tables; None if the first stage does as well alone.
 
     An encoder's sources always stay, since the user asked for them. They may get no weight.
@@ -102,20 +112,24 @@ def fit_stage(
     right = sum(int(part.right.sum()) for part in parts)
     required = [kind for kind in kinds if kind in ENCODER_KINDS]
     if right < (_RIGHT_TO_MIX if required else _RIGHT_TO_CHOOSE):
-        return (required, prior_tables(required)) if required else None
+        return Chosen(required, prior_tables(required)) if required else None
     cases = Cases.joined(parts)
     parts.clear()
     release_freed_memory()
     check, cases = cases.where(cases.in_part(0)), cases.sampled(seed)
     with threadpool_limits(1):  # so that no result depends on the threads
         if right < _RIGHT_TO_CHOOSE:
-            return required, fit_tables(cases, required, None, 6)
+            return Chosen(required, fit_tables(cases, required, None, 6))
         kinds, model, loss = _chosen(
             cases.where(~cases.in_part(0)), check, kinds, required, executor
         )
         if not required and not _beats(loss, check.loss(None)):
             return None
-        return kinds, executor.call(partial(fit_tables, cases, kinds, model, 2))
+        # A model with an encoder falls back on its fixed mix, and needs no spare tables.
+        fewer = without_neighbours(kinds)
+        wanted = [kinds] if required or fewer == kinds else [kinds, fewer]
+        refit = partial(fit_tables, cases, start=model, steps=2)
+        return Chosen(kinds, *executor.run(refit, wanted))
 
 
 def cross_fitted(

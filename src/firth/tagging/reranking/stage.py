@@ -1,6 +1,6 @@
 """Rank candidates by their first logit plus one term for each pair of inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
@@ -42,6 +42,7 @@ BASE_SCALES: Scales = {"logit": (-9, 3), "frequency": (0, 9), "form": (0, max(Fo
 _TAG_INPUTS = ("frequency", "coherence")
 """They describe the tag's training documents, whatever the text. An explanation joins them."""
 BASE_TERMS = [("logit", "frequency"), ("logit", "form")]
+_SPARE = "spare_tables"
 
 
 class Proposals(NamedTuple):
@@ -110,6 +111,18 @@ class SecondStage:
     depth: int
     """How many of the first stage's best become candidates."""
     additive: Additive
+    total_count: int | None = None
+    """What the tags' counts added up to where the tables were fitted."""
+    spare: Additive | None = None
+    """Tables that were fitted without `Neighbours`, for an update that forgets the documents.
+    The others lean on it, and would give wrong chances."""
+
+    def on_spare_tables(self) -> Self:
+        if self.spare is None:
+            return self
+        kinds = without_neighbours([source.KIND for source in self.sources])
+        sources = [source for source in self.sources if source.KIND in kinds]
+        return replace(self, sources=sources, additive=self.spare, spare=None)
 
     def source(self, kind: type[AnySource]) -> AnySource | None:
         return source_among(self.sources, kind)
@@ -150,13 +163,23 @@ class SecondStage:
         )  # fmt: skip
         inputs |= {
             "logit": candidates.logits,
-            "frequency": np.log1p(tag_counts[tags.values]),
+            "frequency": np.log1p(self._as_fitted(tag_counts, tags.values)),
             "form": forms[candidates.rows],
         }
         for source, found in zip(self.sources, proposals.found, strict=True):
             inputs |= source.inputs(found, candidates)
         scaled = self.additive.scaled(inputs)
         return Shortlist(columns, logits, listed, candidates, scaled)
+
+    def _as_fitted(self, tag_counts: Integers, tags: Integers) -> Doubles:
+        """These tags' counts in a corpus of the size that the tables know.
+
+        The tables read a count as a share of the documents, so more documents would make every tag
+        seem commoner. A tag has its first document in a corpus of any size.
+        """
+        growth = max(tag_counts.sum() / self.total_count, 1) if self.total_count else 1
+        counts = tag_counts[tags]
+        return np.asarray(np.minimum(counts, 1 + (counts - 1) / growth))
 
     def rerank(self, shortlist: Shortlist) -> Reranked:
         candidates = shortlist.candidates
@@ -209,33 +232,51 @@ class SecondStage:
         return biases + offsets * (places >= 0), words + stretch * (places >= 0), results
 
     def contents(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        settings, tensors = self.additive.contents()
+        settings, tensors = self.additive.contents("second_stage")
         for source in self.sources:
             tensors |= source.tensors()
         own = {"sources": [source.KIND for source in self.sources], "depth": self.depth}
-        return {"second_stage": settings | own}, tensors
+        own |= {"total_count": self.total_count} if self.total_count else {}
+        settings = {"second_stage": settings | own}
+        if self.spare:
+            settings[_SPARE], spare = self.spare.contents(_SPARE)
+            tensors |= spare
+        return settings, tensors
 
     @classmethod
     def restore(cls, stored: Stored, tags: int, ngrams: NGrams) -> Self | None:
         if (settings := stored.settings.get("second_stage")) is None:
             return None
-        kinds, depth, additive = settings["sources"], settings["depth"], Additive.restore(stored)
+        kinds, depth = settings["sources"], settings["depth"]
+        additive = Additive.restore(stored, "second_stage")
+        spare = Additive.restore(stored, _SPARE) if _SPARE in stored.settings else None
         if unknown := {*kinds, *additive.scales} - {*SOURCES, *scales_of(list(SOURCES))}:
             raise FirthError(
                 f"this firth has no source {min(unknown)!r}. Upgrade firth to open it."
             )
-        are_given = {*BASE_SCALES} <= {*additive.scales} <= {*scales_of(kinds)}
+        are_given = all(
+            {*BASE_SCALES} <= {*tables.scales} <= {*scales_of(own)}
+            for tables, own in ((additive, kinds), (spare, without_neighbours(kinds)))
+            if tables
+        )
         is_whole = (
             are_given and len({*kinds}) == len(kinds) and isinstance(depth, int) and depth > 0
         )
         is_whole = is_whole and supported(kinds) == kinds
-        stored.require(is_whole, "its second stage doesn't fit together")
-        return cls([SOURCES[kind].restore(stored, tags, ngrams) for kind in kinds], depth, additive)
+        total = settings.get("total_count")
+        is_count = total is None or (isinstance(total, int) and 0 < total < 2**63)
+        stored.require(is_whole and is_count, "its second stage doesn't fit together")
+        sources = [SOURCES[kind].restore(stored, tags, ngrams) for kind in kinds]
+        return cls(sources, depth, additive, total, spare)
 
 
 def supported(kinds: list[str]) -> list[str]:
     """Without those that need a source which is not among them."""
     return [kind for kind in kinds if {*SOURCES[kind].NEEDS} <= {*kinds}]
+
+
+def without_neighbours(kinds: list[str]) -> list[str]:
+    return supported([kind for kind in kinds if kind != Neighbours.KIND])
 
 
 def scales_of(kinds: list[str]) -> Scales:

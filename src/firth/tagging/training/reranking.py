@@ -21,6 +21,7 @@ from firth.tagging.predictions import HeldOutTable, Predictions
 from firth.tagging.reranking.fitting import (
     ENCODER_KINDS,
     Cases,
+    Chosen,
     cross_fitted,
     fit_stage,
     prior_tables,
@@ -94,18 +95,24 @@ def fit_second_stage(
     """The stage is None where it doesn't help."""
     kinds, is_kept, earlier = list(prepared), _keeps_tables(data, start), start.second_stage
     depth, tables = depth_for(data.tags), prior_tables(kinds)
+    # Where the final fit is made afresh, its margins grow with the counts and make up for them.
+    # So it was on parts of the train splits of tibsid and cooking.
+    alike = next((fit for fit in fits if fit.stage.ngrams is final.stage.ngrams), final)
+    total, spare = int(data.counts_without(alike.held).sum()), None
     if is_kept and earlier:
         depth, tables = earlier.depth, earlier.additive.only(scales_of(kinds))
+        total = earlier.total_count or int(data.earlier_tags.counts.sum())
+        spare = earlier.spare and earlier.spare.only(scales_of(kinds))
 
     parts: list[Cases] = []
     with progress("Weighing the evidence", len(fits), "folds") as advance:
         for fit in fits:
-            parts += _cases(data, fit, curves, SecondStage(of_folds.pop(0)(), depth, tables))
+            parts += _cases(data, fit, curves, SecondStage(of_folds.pop(0)(), depth, tables, total))
             advance(1)
     sources = _started(data, prepared, final)
     natural, seed = [part for part in parts if not part.rewritten], data.setup.seed
     if is_kept:
-        chosen = (kinds, tables) if earlier else None
+        chosen = Chosen(kinds, tables, spare) if earlier else None
     else:
         chosen = fit_stage(parts, kinds, seed, data.executor)
     held_out = HeldOutTable.empty()
@@ -115,13 +122,12 @@ def fit_second_stage(
         if chosen and is_kept:
             logits = logits + tables(cases.inputs)
         elif chosen:
-            logits = cross_fitted(cases, *chosen, seed, data.executor)
+            logits = cross_fitted(cases, *chosen[:2], seed, data.executor)
         held_out = _held_out_table(data, cases, logits, fits)
     if not chosen:
         return None, held_out
-    return SecondStage(
-        [each for each in sources() if each.KIND in chosen[0]], depth, chosen[1]
-    ), held_out
+    kept = [each for each in sources() if each.KIND in chosen.kinds]
+    return SecondStage(kept, depth, chosen.tables, total, chosen.spare), held_out
 
 
 def _keeps_tables(data: TrainingSet, start: WarmStart) -> bool:

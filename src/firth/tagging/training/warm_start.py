@@ -20,6 +20,7 @@ from firth.tagging.options import FEWEST_HOLDING
 from firth.tagging.predictions import HeldOutTable
 from firth.tagging.reranking.examples import Examples
 from firth.tagging.reranking.fitting import ENCODER_KINDS
+from firth.tagging.reranking.neighbours import Neighbours
 from firth.tagging.reranking.source import Source
 from firth.tagging.reranking.stage import SecondStage
 from firth.tagging.training_set import TrainingSet
@@ -82,6 +83,8 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
         held_out = held_out if model.forgets_documents else HeldOutTable.empty()
         model = _without_rare_words(model)
     first, second = model.first_stage, model.second_stage
+    if setup.forget_documents and second:
+        second = second.on_spare_tables()
     # One that still holds all of its documents is fitted again, but those have no text to encode.
     # Themes never are: checked rows would be new to the fit, unlike the rows they stand for.
     refits = (
@@ -90,7 +93,7 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
         and not model.tags.themes
     )
     sources = second.sources if second else []
-    loses_examples = setup.forget_documents and second and second.source(Examples)
+    keeps_documents = any(isinstance(each, Examples | Neighbours) for each in sources)
     start = WarmStart(
         tags=model.tags,
         word_tags=model.word_tags,
@@ -103,7 +106,7 @@ def warm_start(model: LinearModel, setup: Setup) -> tuple[WarmStart, Setup]:
         corrections=first.corrections,
         sources=[each for each in sources if each.KIND in ENCODER_KINDS or not refits],
         second_stage=second,
-        is_settled=bool(second or not refits) and not loses_examples,
+        is_settled=bool(second or not refits) and not (setup.forget_documents and keeps_documents),
         held_out=held_out,
         held_out_keys=first.ngrams.keys,
     )
