@@ -3,6 +3,10 @@
 Left to itself, the compiler uses half-width registers and spends most of a short row on loop
 set-up. These are LLVM's portable vector operations, so any processor runs them. Positions count
 values from the start of a C-contiguous array and are not checked.
+
+This module has what most kernels use, and the means to write more: a function that takes a
+`builder` writes LLVM, and `on_values` makes it an operation that a kernel can call. `lanes` has
+more operations on sixteen values, `octets` those on eight, and `sums` those on whole numbers.
 """
 
 from collections.abc import Callable, Sequence
@@ -65,7 +69,7 @@ def address_of(context: Any, builder: Any, signature: Any, args: Any, pointee: A
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
-def is_floats(array: Any) -> bool:
+def _is_floats(array: Any) -> bool:
     return bool(array.dtype == types.float32 and array.layout == "C")
 
 
@@ -76,10 +80,20 @@ def shuffled(builder: Any, vector: Any, order: Sequence[int], second: Any = None
 
 
 def vector_of(builder: Any, values: Sequence[Any]) -> Any:
-    vector = ir.VectorType(ir.FloatType(), len(values))(ir.Undefined)
+    vector = ir.VectorType(values[0].type, len(values))(ir.Undefined)
     for place, value in enumerate(values):
         vector = builder.insert_element(vector, value, _INT(place))
     return vector
+
+
+def spread(builder: Any, value: Any, count: int = LANES) -> Any:
+    """A vector of so many copies."""
+    return shuffled(builder, vector_of(builder, [value]), [0] * count)
+
+
+def clipping(builder: Any, values: Any, least: Any, most: Any) -> Any:
+    values = builder.select(builder.fcmp_ordered(">", values, least), values, least)
+    return builder.select(builder.fcmp_ordered("<", values, most), values, most)
 
 
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -97,10 +111,10 @@ def load_and_store(kind: VectorType) -> tuple[Operation, Operation]:
         builder.store(args[2], address_of(context, builder, signature, args, kind.llvm), align=4)
 
     def load(_: Any, array: Any, position: Any) -> Any:
-        return (kind(array, types.intp), read) if is_floats(array) else None
+        return (kind(array, types.intp), read) if _is_floats(array) else None
 
     def store(_: Any, array: Any, position: Any, values: Any) -> Any:
-        return (types.void(array, types.intp, kind), write) if is_floats(array) else None
+        return (types.void(array, types.intp, kind), write) if _is_floats(array) else None
 
     return operation(load), operation(store)
 
@@ -111,38 +125,13 @@ load, store = load_and_store(lanes_type)
 @on_values(lanes_type, types.float32)
 def splat(builder: Any, x: Any) -> Any:
     """x in every lane."""
-    return shuffled(builder, vector_of(builder, [x]), [0] * LANES)
+    return spread(builder, x)
 
 
 @on_values(lanes_type, lanes_type, lanes_type, lanes_type)
 def muladd(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in each lane."""
     return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", a.type, a, b, c)
-
-
-@on_values(lanes_type, lanes_type, lanes_type)
-def divided(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fdiv(a, b)
-
-
-def clipping(builder: Any, values: Any, least: Any, most: Any) -> Any:
-    values = builder.select(builder.fcmp_ordered(">", values, least), values, least)
-    return builder.select(builder.fcmp_ordered("<", values, most), values, most)
-
-
-clipped = on_values(*[lanes_type] * 4)(clipping)
-
-
-@on_values(lanes_type, *[types.float32] * 4)
-def tiled(builder: Any, *values: Any) -> Any:
-    """The four values, over and over."""
-    return shuffled(builder, vector_of(builder, values), [0, 1, 2, 3] * (LANES // 4))
-
-
-@on_values(lanes_type, lanes_type, lanes_type)
-def sums_of_twos(builder: Any, a: Any, b: Any) -> Any:
-    """a[0] + a[1], a[2] + a[3] and so on, and then the same for b."""
-    return builder.fadd(*(shuffled(builder, a, range(odd, 2 * LANES, 2), b) for odd in (0, 1)))
 
 
 @operation

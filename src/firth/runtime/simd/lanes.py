@@ -1,4 +1,4 @@
-"""The tagger's operations on sixteen float32 values. A *mask* has a bit for each lane."""
+"""More operations on sixteen float32 values. A *mask* has a bit for each lane."""
 
 from typing import Any
 
@@ -9,10 +9,13 @@ from numba.core.types.containers import Tuple
 from firth.runtime.simd import (
     LANES,
     call_llvm,
+    clipping,
     lanes_type,
     on_values,
     operation,
     shuffled,
+    spread,
+    vector_of,
 )
 
 _FLOATS, _INT, _LONG = lanes_type.llvm, ir.IntType(32), ir.IntType(64)
@@ -25,6 +28,7 @@ subtract = _of_two(lambda builder, a, b: builder.fsub(a, b))
 multiply = _of_two(lambda builder, a, b: builder.fmul(a, b))
 divide = _of_two(lambda builder, a, b: builder.fdiv(a, b))
 larger = _of_two(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+clipped = on_values(*[lanes_type] * 4)(clipping)
 
 
 @on_values(types.int64, lanes_type, lanes_type)
@@ -44,6 +48,18 @@ def outer(builder: Any, a: Any, b: Any) -> Any:
     """Lane 4i + j is a[i] * b[j]."""
     rows, columns = zip(*(divmod(lane, 4) for lane in range(LANES)), strict=True)
     return builder.fmul(shuffled(builder, a, rows), shuffled(builder, b, columns))
+
+
+@on_values(lanes_type, *[types.float32] * 4)
+def tiled(builder: Any, *values: Any) -> Any:
+    """The four values, over and over."""
+    return shuffled(builder, vector_of(builder, values), [0, 1, 2, 3] * (LANES // 4))
+
+
+@_of_two
+def sums_of_twos(builder: Any, a: Any, b: Any) -> Any:
+    """a[0] + a[1], a[2] + a[3] and so on, and then the same for b."""
+    return builder.fadd(*(shuffled(builder, a, range(odd, 2 * LANES, 2), b) for odd in (0, 1)))
 
 
 @on_values(types.float32, lanes_type)
@@ -102,7 +118,7 @@ def copy_marked(_: Any, cells: Any, first: Any, stop: Any, row: Any, done: Any, 
                 for kind, array, place in zip(signature.args[argument], arrays, places, strict=True)
             ]
 
-        count = _spread(builder, builder.trunc(builder.sub(args[2], args[1]), _INT))
+        count = spread(builder, builder.trunc(builder.sub(args[2], args[1]), _INT))
         exist = builder.icmp_signed("<", _INTS(list(range(LANES))), count)
         columns, steps = (
             _masked_load(builder, kind, address, exist)
@@ -132,11 +148,6 @@ def copy_marked(_: Any, cells: Any, first: Any, stop: Any, row: Any, done: Any, 
 
 def _as_number(builder: Any, bits: Any) -> Any:
     return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), _LONG)
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-    return shuffled(builder, builder.insert_element(empty, value, _INT(0)), [0] * LANES)
 
 
 def _masked_load(builder: Any, kind: Any, address: Any, mask: Any) -> Any:

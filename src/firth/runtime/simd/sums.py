@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import models, register_model
 
-from firth.runtime.simd import address_of, on_values, operation, shuffled
+from firth.runtime.simd import address_of, on_values, operation, spread
 
 TILE = 64
 _SUMS = ir.VectorType(ir.IntType(64), TILE)
@@ -23,9 +23,7 @@ _tile = _TileType("tile")
 @on_values(_tile, types.int32)
 def tile_of(builder: Any, value: Any) -> Any:
     """The value in every place."""
-    wide = builder.sext(value, _SUMS.element)
-    first = builder.insert_element(_SUMS(ir.Undefined), wide, value.type(0))
-    return shuffled(builder, first, [0] * TILE)
+    return spread(builder, builder.sext(value, _SUMS.element), TILE)
 
 
 @operation

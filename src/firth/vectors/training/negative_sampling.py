@@ -17,20 +17,8 @@ from firth.counts.tokens.kernels import random_bits
 from firth.runtime.compiling.decorators import inlined, kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
-from firth.runtime.simd import (
-    LANES,
-    aligned_zeros,
-    clipped,
-    divided,
-    load,
-    muladd,
-    padded,
-    prefetch,
-    splat,
-    store,
-    sums_of_twos,
-    tiled,
-)
+from firth.runtime.simd import LANES, aligned_zeros, load, muladd, padded, prefetch, splat, store
+from firth.runtime.simd.lanes import clipped, divide, sums_of_twos, tiled
 from firth.vectors.training.marginals import SMOOTHING, Marginals
 from firth.vectors.training.tiles import Tile
 
@@ -184,7 +172,7 @@ def _steps(dots: Any, negatives: Floats, cs: FourRows, rate: float) -> Any:
         odds = muladd(odds, odds, zero)
     a, b, c, d = np.uint64(cs[0]), np.uint64(cs[1]), np.uint64(cs[2]), np.uint64(cs[3])
     weights = tiled(negatives[a], negatives[b], negatives[c], negatives[d])
-    chances = divided(muladd(weights, load(_CHANCE, 0), seen), muladd(odds, odds, one))
+    chances = divide(muladd(weights, load(_CHANCE, 0), seen), muladd(odds, odds, one))
     return muladd(chances, splat(-rate), muladd(seen, splat(rate), zero))
 
 

@@ -40,12 +40,14 @@ class _Steps(NamedTuple):
 
 
 _SHORT_STEPS = _Steps(1, 1, 1)
-# They start long, and soon shrink. Tuned, and checked on a fifth of that text and on arXiv's.
+# They start long, and soon shrink. Tuned (see `training`), and checked on a fifth of that text and
+# on arXiv's.
 _LONG_STEPS = _Steps(20, 800, 16_000, rising_epochs=5)
 # A common word has many steps, which may be shorter. So with long steps the sums of the first
 # `_COMMON` words start at this, and those of the others in inverse proportion to their rank.
+# Tuned with `_LONG_STEPS`.
 _FIRST_SUM, _COMMON = 16, 1000
-# For tiles that are not in runs.
+# For shuffled tiles, which only checkpoints of earlier releases ask for.
 _SHUFFLED_STEPS = _Steps(5, 400, 1200)
 
 
