@@ -26,7 +26,7 @@ from samples import topic_documents
 
 
 def test_rows_are_scaled_by_expected_pmi(monkeypatch):
-    monkeypatch.setattr(scaling, "tuning_for", lambda tags: Tuning())
+    monkeypatch.setattr(scaling, "tuning_for", lambda *_: Tuning())
     documents, truth = topic_documents(60), np.eye(3)[np.arange(60) % 3]
     truth[:7, 0] = 1
     texts = [document["text"] for document in documents]

@@ -11,7 +11,7 @@ from firth.arrays.ragged import Sparse
 from firth.features.store import RowStore
 from firth.runtime.parallel import OwnThread, Pool
 from firth.runtime.workspace import Workspace
-from firth.tagging.linear.fitting import blocks
+from firth.tagging.linear.fitting import blocks, kernels, tuning
 from firth.tagging.linear.fitting.clustering import balanced_clusters
 from firth.tagging.linear.fitting.solver import Solved
 from firth.tagging.linear.fitting.weights import WeightCollector, Weights, most_weights
@@ -47,6 +47,36 @@ def tagger(documents):
 def test_blocks_that_learn_from_their_rivals_find_rare_tags(tagger):
     assert DOCUMENTS * len(tagger.tags) / 16 > blocks.EVERY_ROW_VISITS
     assert tagger.evaluate(subject_documents(500, TAGS, seed=1))["recall_at_3"] > 0.9
+
+
+@pytest.fixture
+def widths(monkeypatch):
+    """How many features each block has weights for."""
+    found, start_weights = [], kernels.start_weights
+
+    def noted(table, *others):
+        found.append(len(table))
+        start_weights(table, *others)
+
+    monkeypatch.setattr(kernels, "start_weights", noted)
+    return found
+
+
+def test_blocks_with_rivals_weigh_only_their_own_features(widths, monkeypatch):
+    monkeypatch.setattr(blocks, "EVERY_ROW_VISITS", 0)
+    tagger = Tagger.train(subject_documents(600, 600, seed=0))
+    assert np.median(widths) < tagger._model.first_stage.ngrams.width / 4
+
+
+@pytest.mark.parametrize(
+    ("tags", "balance", "skips"), [(16, False, False), (40, True, False), (40, False, True)]
+)
+def test_a_large_corpus_skips_features_only_among_many_tags_that_weigh_alike(
+    widths, monkeypatch, tags, balance, skips
+):
+    monkeypatch.setattr(tuning, "_FEW_DOCUMENTS", 0)
+    tagger = Tagger.train(subject_documents(200, tags, seed=0), balance=balance)
+    assert (min(widths) < tagger._model.first_stage.ngrams.width) == skips
 
 
 @pytest.mark.parametrize("threads", [1, 2])

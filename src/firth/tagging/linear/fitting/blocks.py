@@ -61,7 +61,8 @@ def deal_blocks(
         drawn = rows[random.integers(len(rows), size=0 if has_every_row else size)]
         return Block(tags, positives, start.take(tags), near, np.append(far, drawn))
 
-    if has_every_row and (count == 1 or not tuning_for(data.tags).least_sums[1]):
+    # Where all blocks have the same rows and features, it makes no difference which tags share one.
+    if has_every_row and not any(tuning_for(data.tags, data.setup.balance).least_sums):
         runs = np.split(np.arange(by_tag.height), range(LANES, by_tag.height, LANES))
         return (block(tags, rows, rows[:0]) for tags in runs)
     centroids = _centroids(matrix, width, by_tag, start.weights, data.executor)

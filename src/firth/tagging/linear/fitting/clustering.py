@@ -10,8 +10,8 @@ from firth.runtime.parallel import Executor
 from firth.runtime.simd import LANES
 from firth.tagging.linear.fitting.sums import group_products
 
-_STEPS = 4
-_TAGS_PER_JOB = 4_000
+_STEPS = 4  # of 2-means, for each halving
+_TAGS_PER_JOB = 4_000  # this only shares out the work, and changes no result
 
 
 def balanced_clusters(

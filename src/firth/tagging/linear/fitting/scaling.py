@@ -71,7 +71,7 @@ def _scaled_ngrams(
     keys, is_new = counts.keys, np.arange(len(seen)) < data.first_learned
     is_new[data.guessed] = False  # only people's tags make a word familiar
     amounts = np.column_stack([seen, seen * data.tagged.lengths, seen & is_new]).astype(np.int32)
-    families, tuning = families_of(keys), tuning_for(data.tags)
+    families, tuning = families_of(keys), tuning_for(data.tags, data.setup.balance)
     counts.counts.settle()
     sums = data.executor.start(partial(_column_sums, counts, amounts))
     terms = _pmi_terms(data, counts, data.rows_by_tag(seen), tuning.pseudo_counts)

@@ -92,7 +92,8 @@ class Block(NamedTuple):
     near: Integers
     """These are learned from the first, with the positives."""
     far: Integers
-    """These come in the second pass, by when few of them are still inside a margin."""
+    """These come in the second pass, by when few of them are still inside a margin. A block
+    that learns from every row has none."""
 
     @property
     def size(self) -> int:
@@ -197,32 +198,32 @@ class _Solver:
 
     def _mark_features(self, marks: NDArray[np.int64]) -> Integers:
         """Those that get weights. The others' would mostly be too small to keep."""
-        problem, own = self._problem, np.flatnonzero(self.state.tags)
-        width, (for_one, most) = len(problem.shares()), problem.tuning.least_sums
-        chosen = [
-            np.arange(problem.ngrams if most else 0, width),
-            self._block.start.weights.columns,
-        ]
-        if most:
-            for matrix, rows, _ in self._runs(own):
-                kernels.mark_columns(matrix, rows, marks)
-            columns = kernels.marked_columns(marks)
-            least = ROW_STEPS * (for_one * np.sqrt(self._sizes)).clip(for_one, most)
-            sums, factors = (
-                np.zeros(len(columns), np.float32),
-                np.zeros(len(self._rows), np.float32),
-            )
-            np.maximum.at(
-                factors, self._own, (1 / least).astype(np.float32)[self._block.positives.rows]
-            )
-            for matrix, rows, documents in self._runs(own):
-                kernels.add_values(matrix, rows, factors[documents], marks, sums)
-            marks[:] = 0
-            chosen.append(columns[sums >= 1])
-        columns = np.concatenate(chosen, dtype=np.int32)
+        problem, block = self._problem, self._block
+        # Blocks with rivals are many, and each holds few of all the features.
+        takes_all = not (any(problem.tuning.least_sums) or len(block.far))
+        columns = np.arange(problem.ngrams) if takes_all else self._own_features(marks)
+        dense, started = np.arange(problem.ngrams, len(problem.shares())), block.start.weights
+        columns = np.concatenate([columns, dense, started.columns], dtype=np.int32)
         row = Sparse(np.array([0, len(columns)]), columns, np.zeros(0, np.int16))
+        marks[:] = 0
         kernels.mark_columns(row, np.zeros(1, np.int32), marks)
         return kernels.marked_columns(marks)
+
+    def _own_features(self, marks: NDArray[np.int64]) -> Integers:
+        """Those of the tags' own documents that reach `least_sums`. This writes over `marks`."""
+        own, (for_one, most) = np.flatnonzero(self.state.tags), self._problem.tuning.least_sums
+        for matrix, rows, _ in self._runs(own):
+            kernels.mark_columns(matrix, rows, marks)
+        columns = kernels.marked_columns(marks)
+        if not most:
+            return columns
+        least = ROW_STEPS * (for_one * np.sqrt(self._sizes)).clip(for_one, most)
+        sums, factors = np.zeros(len(columns), np.float32), np.zeros(len(self._rows), np.float32)
+        by_lane = (1 / least).astype(np.float32)
+        np.maximum.at(factors, self._own, by_lane[self._block.positives.rows])
+        for matrix, rows, documents in self._runs(own):
+            kernels.add_values(matrix, rows, factors[documents], marks, sums)
+        return columns[sums >= 1]
 
     def _first_model(self, marks: NDArray[np.int64]) -> Lanes:
         start, tuning = self._block.start, self._problem.tuning

@@ -1,4 +1,4 @@
-"""The constants of a fit. They follow the corpus's size, and whether documents have one tag."""
+"""The constants of a fit. They follow the corpus's size, its tags, and `--balance`."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
 from firth.features.hashing import FAMILY_WEIGHTS
+from firth.runtime.simd import LANES
 from firth.tagging.method import TagSet
 
 _FEW_DOCUMENTS = 20_000
@@ -25,7 +26,7 @@ class Tuning(NamedTuple):
     """The SVM's C falls from `cost` to this, with the tenth root of a tag's documents past 50."""
     least_sums: tuple[float, float] = (0.05, 0.4)
     """A feature gets weights if its values in a tag's documents add up to the first times the root
-    of their number, or to the second."""
+    of their number, or to the second. With zeros, none is left out for its sum."""
     later_passes: int = 1
     least_dual: float = 0.08
     """A row is met again only while it has a dual above this."""
@@ -41,6 +42,10 @@ class Tuning(NamedTuple):
         return np.asarray(np.maximum(falling, self.least_cost))
 
 
+# Checked on 22,000 titles of arxiv's train split, with two tags and with `--balance`.
+_THOROUGH = Tuning(least_cost=0.5, least_sums=(0, 0), later_passes=2, least_dual=0)
+"""The defaults skip what matters little among many tags, in rows that weigh alike. One block has
+little time to save, and with `--balance` a small dual or sum may matter."""
 # Tuned on small parts of banking, cooking, arxiv and mathse. On all of arxiv, neither gains.
 _FEW = Tuning(
     pseudo_counts=2,
@@ -63,7 +68,7 @@ _FEW_WITH_ONE_TAG = _FEW._replace(
 """Where tags exclude each other, any word may tell two of them apart."""
 
 
-def tuning_for(tags: TagSet) -> Tuning:
-    if tags.documents >= _FEW_DOCUMENTS:
-        return Tuning()
-    return _FEW_WITH_ONE_TAG if tags.one_each else _FEW
+def tuning_for(tags: TagSet, balance: bool) -> Tuning:
+    if tags.documents < _FEW_DOCUMENTS:
+        return _FEW_WITH_ONE_TAG if tags.one_each else _FEW
+    return _THOROUGH if balance or len(tags.names) <= LANES else Tuning()

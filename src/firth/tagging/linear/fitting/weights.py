@@ -56,7 +56,7 @@ def fit_weights(
         ngrams=scaled.ngrams.width,
         first_learned=data.first_learned,
         two_sets=then_all,
-        tuning=tuning_for(data.tags),
+        tuning=tuning_for(data.tags, data.setup.balance),
         seed=data.setup.seed,
     )
     is_local = executor is data.pool
