@@ -126,6 +126,14 @@ def test_a_kept_kernel_runs_without_the_compiler_and_others_still_compile(instal
     assert install.run("int64", "float64") == LOADED | {"constant_made": True}
 
 
+def test_with_numbas_compiler_turned_off_only_kept_kernels_run(install, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        install.run(NUMBA_DISABLE_JIT="1")
+    assert "FirthError: NUMBA_DISABLE_JIT is set" in capfd.readouterr().err
+    install.run()
+    assert install.run(NUMBA_DISABLE_JIT="1") == LOADED
+
+
 def test_a_damaged_file_is_compiled_again_and_replaced(install):
     install.run()
     whole = install.kept().read_bytes()

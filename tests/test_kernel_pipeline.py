@@ -9,7 +9,7 @@ import pytest
 from numba.core.caching import NullCache
 
 from firth.arrays.ragged import Ragged
-from firth.runtime.compiling.decorators import helper, kernel, subroutine
+from firth.runtime.compiling.decorators import helper, inlined, kernel, subroutine
 
 
 def compiled(function):
@@ -79,6 +79,20 @@ def _tail(line):
 @helper
 def _first(line):
     return line[0]
+
+
+@pytest.mark.parametrize("mark", [inlined, subroutine, helper])
+def test_python_is_refused_a_part_of_a_kernel_and_does_not_crash(mark):
+    with pytest.raises(TypeError, match="Only a kernel can call"):
+        mark(lambda value: value)(1)
+
+
+def test_other_code_keeps_what_firths_kernels_do_without():
+    def squares(size):
+        return np.array([max(each, 1) ** 2 for each in range(size)]) + np.zeros(size)
+
+    assert compiled(lambda size: np.zeros(max(size, 1)))(2).tolist() == [0, 0]
+    assert numba.njit(squares)(3).tolist() == [1, 1, 4]
 
 
 def test_an_argument_lives_as_long_as_a_part_of_it_that_was_returned():

@@ -21,8 +21,7 @@ class Entry(NamedTuple):
 
     def resolved(self) -> tuple[Any, tuple[Any, ...]]:
         """The kernel, and its signature."""
-        found = resolve_name(self.name)
-        return found(*self.widths) if self.widths else found, tuple(map(_type_of, self.arguments))
+        return kernel_named(self.name, self.widths), tuple(map(_type_of, self.arguments))
 
     def is_of(self, function: Any, signature: Any) -> bool:
         same_kernel = (self.name, self.widths) == name_of(function)
@@ -40,6 +39,11 @@ def name_of(function: Any) -> tuple[str, list[int]]:
     """A kernel's `name` and `widths`."""
     widths = [cell.cell_contents for cell in function.__closure__ or ()]
     return f"{function.__module__}:{function.__qualname__.partition('.')[0]}", widths
+
+
+def kernel_named(name: str, widths: list[int]) -> Any:
+    found = resolve_name(name)
+    return found(*widths) if widths else found
 
 
 def entries(jobs: Iterable[str]) -> Iterator[Entry]:

@@ -26,6 +26,7 @@ from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from firth.errors import FirthError
 from firth.runtime.compiling import on_miss
 
 # What compiles a kernel: these libraries, and firth's additions to Numba, which no kernel names.
@@ -53,6 +54,11 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         files = self._files(signature, context.codegen())
         read = partial(self._read, signature)
         code = next(filter(None, map(read, files)), None)
+        if not code and numba.config.DISABLE_JIT:
+            raise FirthError(
+                "NUMBA_DISABLE_JIT is set, so firth can't compile its kernels. Unset it, or first "
+                "run `firth warmup` without it."
+            )
         if not code and on_miss(self._function, signature, can_keep=any(map(_can_write, files))):
             code = next(filter(None, map(read, files)), None)
         return CompileResult._rebuild(context, *pickle.loads(code)) if code else None
