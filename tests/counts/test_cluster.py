@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from firth import Counts, FirthError, Vectors, read
 from firth.options import ClusterOptions
 from firth.runtime import cluster
+from firth.runtime.parcels import SharedFolder
 from firth.runtime.resources import Resources
 from samples import contents, rare_words, write_lines, zipf_lines
 from workers import exit_codes, kill_a_worker_once
@@ -34,8 +36,8 @@ def test_threads_and_workers_give_the_same_results_from_shared_arrays(tmp_path, 
         return int(matrix()[row].sum())
 
     (shared := tmp_path / "shared").mkdir()
-    kill_a_worker_once(running[0], shared, "*.npy")
-    matrix = np.arange(600).reshape(60, 10)
+    kill_a_worker_once(running[0], shared, "parcel-*")
+    matrix = np.arange(60_000).reshape(60, -1)  # too large for a message
     for address in (None, running[0]):
         with Resources.of(ClusterOptions(cluster=address, tmp=shared)) as resources:
             task = partial(row_sum, resources.executor.share(matrix))
@@ -130,15 +132,32 @@ def test_the_missing_extra_is_named(files, monkeypatch):
         Counts.build(read(*files), cluster="local")
 
 
-def test_local_workers_leave_ctrl_c_to_firth_and_claim_no_fixed_port(tmp_path):
+def test_local_workers_leave_ctrl_c_the_environment_and_fixed_ports_alone(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     with cluster.connected("local", 1, tmp_path) as local:
+        assert list(local.client.run(os.getenv, "OMP_NUM_THREADS").values()) == ["1"]
+        assert "OMP_NUM_THREADS" not in os.environ
         assert list(local.client.run(signal.getsignal, signal.SIGINT).values()) == [signal.SIG_IGN]
         assert local.client.cluster.scheduler.http_server.port != 8787
+        assert local.folder.stat().st_mode & 0o077 == 0
+    assert "OMP_NUM_THREADS" not in os.environ
+
+
+def test_a_worker_that_writes_while_the_folder_is_removed_leaves_nothing(tmp_path, monkeypatch):
+    def after_a_late_write(*arguments, remove=os.rmdir, **named):
+        with suppress(FirthError):
+            SharedFolder(folder, "another process").share(np.zeros(1))
+        remove(*arguments, **named)
+
+    (folder := tmp_path / "firth-shared").mkdir()
+    monkeypatch.setattr(os, "rmdir", after_a_late_write)
+    cluster._remove(folder)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_shared_array_is_removed_with_its_handle(tmp_path):
-    handle = cluster.Cluster(None, tmp_path).share(np.arange(3))
-    assert handle().tolist() == [0, 1, 2]
+    handle = cluster.Cluster(None, tmp_path).share(np.arange(60_000))
+    assert handle()[-1] == 59_999 and list(tmp_path.iterdir())
     del handle
     assert not list(tmp_path.iterdir())
 

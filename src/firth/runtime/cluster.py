@@ -1,6 +1,7 @@
 """Run functions on Dask workers that share a folder with this process."""
 
 import logging
+import os
 import shutil
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from typing import Any
 from uuid import uuid4
 
 from firth.errors import FirthError, missing_extra
-from firth.runtime.parallel import Array, Executor, Item, Kept, Result, Share, Submit, Value
+from firth.runtime.parallel import Executor, Item, Kept, Result, Share, Submit, Value
 from firth.runtime.parcels import KeptFile, Parcel, SharedFolder, writing_in
 
 _WORKER_SECONDS = 60  # how long to wait for the first worker
@@ -46,15 +47,11 @@ class Cluster(Executor):
     def sharing(self, otherwise: Share) -> Share:
         return self._shared.share
 
-    def share(self, array: Array) -> Callable[[], Array]:
-        """The file is removed when this process drops the handle."""
-        return self._shared.share(array)
-
-    def joined(self, lists: Iterable[Sequence[Callable[[], Array]]]) -> list[Callable[[], Array]]:
+    def joined(self, lists: Iterable[Sequence[Callable[[], Any]]]) -> list[Callable[[], Any]]:
         """For each list of shared flat arrays, one that has them end to end."""
         return self.run(self._shared.joined, lists)
 
-    def share_object(self, value: Value) -> Callable[[], Value]:
+    def share(self, value: Value) -> Callable[[], Value]:
         return self._shared.parcel(value)
 
     def share_file(self, path: Path) -> Path:
@@ -146,7 +143,7 @@ def connected(address: str, workers: int, tmp: Path, timeout: float = 10) -> Ite
         stack.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
         folder = Path(tempfile.mkdtemp(prefix="firth-", dir=tmp)).absolute()
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        stack.callback(_remove, folder)
         scheduler = stack.enter_context(_local(workers, folder)) if address == "local" else address
         try:
             client = stack.enter_context(Client(scheduler, timeout=timeout, set_as_default=False))
@@ -170,21 +167,43 @@ def connected(address: str, workers: int, tmp: Path, timeout: float = 10) -> Ite
             ) from error
 
 
-def _local(workers: int, folder: Path) -> Any:
+def _remove(folder: Path) -> None:
+    """After an error, workers may still be adding files. Under a new name, they can't."""
+    with suppress(OSError):
+        folder = folder.rename(f"{folder}-ended")
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _local(workers: int, folder: Path) -> Iterator[Any]:
+    import dask
     from distributed import LocalCluster
 
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        # Even with no dashboard, the scheduler would claim port 8787.
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        preload=[_IGNORE_CTRL_C],
-        memory_limit=0,
-        local_directory=folder,
-        silence_logs=logging.CRITICAL,
-    )
+    # Each time it starts a worker, Dask sets that one's variables in this process's environment.
+    names = {*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"}
+    added = names - set(os.environ)
+
+    def unset() -> None:
+        for name in added:
+            os.environ.pop(name, None)
+
+    try:
+        with LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            # Even with no dashboard, the scheduler would claim port 8787.
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            preload=[_IGNORE_CTRL_C],
+            memory_limit=0,
+            local_directory=folder,
+            silence_logs=logging.CRITICAL,
+        ) as cluster:
+            unset()  # or a BLAS that is loaded from now on would have one thread for good
+            yield cluster
+    finally:
+        unset()
 
 
 def _has_certificates() -> bool:

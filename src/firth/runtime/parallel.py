@@ -17,7 +17,6 @@ from firth.runtime.limits import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Array = TypeVar("Array")
 Value = TypeVar("Value")
 
 Share = Callable[[Any], Callable[[], Any]]
@@ -49,7 +48,20 @@ class Executor(ABC):
     To run on both, a function, its items and its results must pickle, and a call must change
     nothing that it is given, since one whose worker dies is run again. A closure will do: the
     function of a `map` is sent once, with all that it holds. A call that uses the executor itself
-    does that work on its own thread.
+    does that work on its own thread. A call's warnings don't come back, so return them as notes.
+
+    Most work needs only `map`. The other ways to make calls:
+
+    - `run`: a few calls, whose results are all needed at once.
+    - `map_brief`: many calls that are too short to be worth a message each.
+    - `start`: one call, beside whatever comes next. Always wait for it, or its error is lost.
+    - `call`: one call, which reads what lies with the workers or is too large for this process.
+
+    These keep large things out of a cluster's messages, and cost threads nothing:
+
+    - `share`, `share_file`: from this process to many calls.
+    - `sharing`: arrays from one call to later ones, which read only the parts that they need.
+    - `keep`: any other result from one call to a later one.
     """
 
     threads: int
@@ -95,12 +107,8 @@ class Executor(ABC):
         """What calls take along to leave arrays for later calls. Threads use `otherwise`."""
         return otherwise
 
-    def share(self, array: Array) -> Callable[[], Array]:
-        """A handle that is cheap to send. Calling it gives the array, which must not be changed."""
-        return lambda: array
-
-    def share_object(self, value: Value) -> Callable[[], Value]:
-        """As `share`, for anything that pickles, such as a model. A worker loads it only once."""
+    def share(self, value: Value) -> Callable[[], Value]:
+        """A handle that is cheap to send. Calling it gives the value, which must not be changed."""
         return lambda: value
 
     def share_file(self, path: Path) -> Path:

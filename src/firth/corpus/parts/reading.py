@@ -51,7 +51,7 @@ class CutFile:
     def __init__(self, context: ReadContext, executor: Executor, size: int) -> None:
         self.context, self._size = context, size
         own = context.resumed({}, None, path=executor.share_file(context.path))
-        self._shared, self._settled = executor.share_object(own), context.settled()
+        self._shared, self._settled = executor.share(own), context.settled()
         self.spans: list[Span] = []
         """Those that have been read, with all that the reading told of them."""
 
