@@ -1,13 +1,18 @@
 """Calls that start other calls, and what travels between a cluster's processes."""
 
 import pickle
+import subprocess
+import sys
 from concurrent.futures import CancelledError
 from itertools import count
 from threading import Event
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController
 
+from firth.features.kernels import copy_rows
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Pool
 from firth.runtime.parcels import SharedFolder
 
@@ -53,3 +58,26 @@ def test_a_file_stays_until_its_owner_drops_the_last_handle(tmp_path):
     assert not list(tmp_path.iterdir())
     SharedFolder(tmp_path, "another process").share(np.zeros(1))
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_kernel_that_a_closure_names_is_the_workers_own_with_its_cache(tmp_path):
+    program = (
+        "import pickle, sys; from firth.features.kernels import copy_rows\n"
+        "assert pickle.load(sys.stdin.buffer)()() is copy_rows"
+    )
+    parcel = SharedFolder(tmp_path).parcel(lambda: copy_rows)
+    assert not subprocess.run(
+        [sys.executable, "-c", program], input=pickle.dumps(parcel)
+    ).returncode
+
+
+def test_blas_gets_its_threads_back_when_the_last_of_overlapping_steps_ends():
+    blas = ThreadpoolController().select(user_api="blas")
+    first, second = one_blas_thread(), one_blas_thread()
+    with blas.limit(limits=2):
+        before = blas.info()
+        first.__enter__()
+        with second:
+            first.__exit__(None, None, None)
+            assert all(each["num_threads"] == 1 for each in blas.info())
+        assert blas.info() == before

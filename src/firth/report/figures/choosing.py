@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.counts import Counts
 from firth.counts.counts import table_of
+from firth.runtime.blas import one_blas_thread
 from firth.tagging import Tagger
 from firth.text import english_stop_words
 from firth.vectors import Vectors
@@ -50,7 +50,7 @@ def telling_seeds(vectors: Vectors, favoured: Collection[str] = ()) -> list[str]
     learned = np.flatnonzero(vectors.matrix.any(axis=1)).tolist() or [0]
     rows = [learned[at] for at in _content_rows([vectors.words[row] for row in learned])]
     unit = unit_rows(vectors.unit[rows] - vectors.unit[rows].mean(axis=0))
-    with threadpool_limits(1):
+    with one_blas_thread():
         cosines = unit @ unit.T
     closeness = np.sort(cosines, axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
     merit = closeness / max(closeness.std(), 1e-3) - 0.8 * np.log(np.arange(len(rows)) + 20)

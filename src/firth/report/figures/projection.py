@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.errors import check_choice, check_int
+from firth.runtime.blas import one_blas_thread
 
 Projection = Literal["pca", "tsne"]
 METHODS = {"pca": "PCA", "tsne": "t-SNE"}
@@ -26,7 +26,7 @@ def check_projection(method: str, dimensions: int) -> None:
 def project(frames: Floats, method: str, dimensions: int) -> Points:
     """Frames × words × dimensions. The last is laid out first, and each earlier follows it."""
     importlib.import_module("sklearn.manifold")  # first, so that the limit reaches its libraries
-    with threadpool_limits(1):
+    with one_blas_thread():
         spaces = [_centred(unit_rows(frame).astype(np.float64)) for frame in frames[::-1]]
         for at in range(1, len(spaces)):
             spaces[at] = _procrustes(spaces[at], spaces[at - 1])

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 import plotly.graph_objects as go
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.errors import FirthError, check_type
 from firth.report.figures import style
 from firth.report.figures.maps import Neighbourhoods, map_figure, positions
 from firth.report.figures.projection import METHODS, Projection, check_projection, project
+from firth.runtime.blas import one_blas_thread
 from firth.vectors import Vectors
 
 MOST_FRAMES = 60
@@ -81,7 +81,7 @@ def _watched(vectors: Vectors) -> tuple[Neighbourhoods, list[int], Floats]:
     seeds = [word for word in vectors.settings.get("watch") or () if word in words] or words
     # Blending changes the saved vectors, so only the last frame tells who ends up near whom.
     last = Vectors(words, matrices[-1])
-    with threadpool_limits(1):
+    with one_blas_thread():
         nearest_first = np.argsort(-last.cosines(words, seeds).max(axis=1), kind="stable")
         groups = Neighbourhoods.of(
             last, list(dict.fromkeys(seeds)), [words[at] for at in nearest_first]

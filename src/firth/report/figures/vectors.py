@@ -5,12 +5,12 @@ from itertools import zip_longest
 from typing import Literal
 
 import plotly.graph_objects as go
-from threadpoolctl import threadpool_limits
 
 from firth.errors import FirthError, check_int, check_strings, check_type
 from firth.report.figures import choosing, style
 from firth.report.figures.maps import Neighbourhoods, map_figure
 from firth.report.figures.projection import METHODS, Projection, check_projection, project
+from firth.runtime.blas import one_blas_thread
 from firth.vectors import Vectors
 
 _HEATMAP_NEIGHBOURS = 2
@@ -28,7 +28,7 @@ def cosine_heatmap(vectors: Vectors, words: Iterable[str] | None = None) -> go.F
     if words is None:
         words = neighbourhoods_of(vectors, None, _HEATMAP_NEIGHBOURS).grouped
     chosen = spelled(vectors, "words", words)
-    with threadpool_limits(1):
+    with one_blas_thread():
         cosines = vectors.cosines(chosen)
     return style.heatmap("Cosines between words", chosen, chosen, cosines, "cosine", 1)
 
@@ -95,7 +95,7 @@ def loss_curve(vectors: Vectors) -> go.Figure:
 
 def neighbourhoods_of(vectors: Vectors, seeds: Iterable[str] | None, k: int) -> Neighbourhoods:
     chosen = choosing.telling_seeds(vectors) if seeds is None else spelled(vectors, "seeds", seeds)
-    with threadpool_limits(1):
+    with one_blas_thread():
         found = vectors.similar_many([[seed] for seed in chosen], k, fold=True) if k else []
         # By rank, so that the nearest neighbours are the first to get room for a label.
         # A seed whose vector is zeros has no neighbours.

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
+from firth.runtime.blas import one_blas_thread
 
 Loss = Callable[[Doubles], tuple[float, Doubles]]
 """The negative log-likelihood of some parameters, and its gradient."""
@@ -24,6 +24,6 @@ def posterior_mode(
     low, high = np.full(len(means), -np.inf), np.full(len(means), np.inf)
     zero = -means[signed] / deviations[signed]
     low[signed], high[signed] = np.where(zero < 0, zero, -np.inf), np.where(zero > 0, zero, np.inf)
-    with threadpool_limits(1):  # so that no result depends on the threads
+    with one_blas_thread():
         found = minimize(objective, np.zeros(len(means)), jac=True, bounds=Bounds(low, high))
     return np.asarray(means + deviations * found.x)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged
@@ -22,6 +21,7 @@ from firth.features.sentence_vectors import (
     are_set,
     cosines,
 )
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Executor
 from firth.runtime.progress import progress
 from firth.storage import Stored
@@ -108,7 +108,7 @@ class Centroids:
     def of(cls, moments: Moments, names: Steps, name_hashes: Hashes) -> Self:
         counts, sums, squares = moments
         sizes, centroids = _with_names(counts, sums, names)
-        with threadpool_limits(1):  # so that no result depends on the threads
+        with one_blas_thread():
             wide = names.astype(np.float64)
             scatter = squares + NAME_DOCUMENTS * wide.T @ wide - (centroids.T * sizes) @ centroids
         centre = sums.sum(axis=0) / (counts.sum() + _CENTRE_DOCUMENTS)

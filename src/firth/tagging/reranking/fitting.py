@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, cho_factor, cho_solve
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Executor
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging.calibration import sigmoid
@@ -117,7 +117,7 @@ def fit_stage(parts: list[Cases], kinds: list[str], seed: int, executor: Executo
     parts.clear()
     release_freed_memory()
     check, cases = cases.where(cases.in_part(0)), cases.sampled(seed)
-    with threadpool_limits(1):  # so that no result depends on the threads
+    with one_blas_thread():
         if right < _RIGHT_TO_CHOOSE:
             return Chosen(required, fit_tables(cases, required, None, 6))
         kinds, model, loss = _chosen(
@@ -147,7 +147,7 @@ def cross_fitted(
         tables = fit_tables(sample.where(~sample.in_part(part)), kinds, model, 1)
         return tables(cases.where(cases.in_part(part)).inputs)
 
-    with threadpool_limits(1):
+    with one_blas_thread():
         for part, found in enumerate(executor.run(added, range(_PARTS))):
             logits[cases.in_part(part)] += found
     return logits

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
 from firth.features.sentence_vectors import LENGTH, Steps, are_set, in_steps
+from firth.runtime.blas import one_blas_thread
 from firth.storage import Stored
 
 # These were tuned on parts of the train splits of banking, cooking, arxiv and mathse.
@@ -27,7 +27,7 @@ class Whitening(NamedTuple):
     @classmethod
     def of(cls, centre: Doubles, scatter: Doubles, documents: int) -> Self:
         """`scatter` is that of the vectors about their own tags' centroids."""
-        with threadpool_limits(1):  # so that no result depends on the threads
+        with one_blas_thread():
             variances, axes = np.linalg.eigh(scatter)
         variances = np.maximum(variances, 0)
         shares = variances / (variances.mean() + LENGTH)

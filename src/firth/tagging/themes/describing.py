@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, ward
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.errors import FirthError, warn
 from firth.features.passages import Texts
 from firth.labels.themes import TYPICAL, Sample, Theme
+from firth.runtime.blas import one_blas_thread
 from firth.tagging.themes.finding import NO_THEME, Partition
 from firth.tagging.themes.naming import Phrases
 from firth.text import markup
@@ -89,7 +89,7 @@ def sampled(found: Partition, seed: int) -> Sample:
     turns = pl.DataFrame({"theme": found.themes[rows]}).select(pl.int_range(pl.len()).over("theme"))
     rows = rows[np.argsort(turns.to_series().to_numpy() >= _FEWEST_MAPPED, kind="stable")[:_MAPPED]]
     vectors = found.vectors[rows].astype(np.float64)
-    with threadpool_limits(1):
+    with one_blas_thread():
         left, values, _ = np.linalg.svd(vectors, full_matrices=False)
     steps = np.rint(127 * (left * values)[:, :_MAPPED_DIMENSIONS]).astype(np.int8)
     return Sample(steps, found.themes[rows], _captions(found.texts, rows))

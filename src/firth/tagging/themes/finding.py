@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, unit_rows
 from firth.arrays.ragged import Integers
@@ -16,6 +15,7 @@ from firth.corpus.checks.repeats import originals_of, without_boilerplate
 from firth.features.document_vectors import WIDTH, DocumentSpace, Embedded
 from firth.features.passages import Texts
 from firth.features.sentence_vectors import AT_ONCE, Steps
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
 from firth.tagging.method import Setup
@@ -59,7 +59,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Partition:
     """
     total, room = len(texts.titles), setup.workspace.memory
     threads = setup.workspace.threads(setup.threads, _BYTES_PER_THREAD)
-    with threadpool_limits(1), Pool(threads) as pool:
+    with one_blas_thread(), Pool(threads) as pool:
         texts, originals = _without_repeats(texts, pool)
         distinct = np.unique(originals)
         drawn = np.sort(np.random.default_rng(setup.seed).permutation(distinct)[:SAMPLE])
@@ -92,7 +92,7 @@ def find_themes(texts: Texts, count: int | None, setup: Setup) -> Partition:
 
 def halves(texts: Texts, setup: Setup) -> Partition:
     """All of the documents in two themes, however little sets those apart; in none if nothing."""
-    with threadpool_limits(1), Pool(setup.threads) as pool:
+    with one_blas_thread(), Pool(setup.threads) as pool:
         (texts, originals), placed = _without_repeats(texts, pool), _Placed(len(texts.titles))
         if len(distinct := np.unique(originals)) < 2 * _SMALLEST_THEME:
             return placed.found(_NONE, originals, texts)

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import fcluster, linkage
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles, Floats
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError
 from firth.features.neighbours import nearest_rows
 from firth.features.passages import Texts
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Pool
 from firth.tagging.deciding.acceptance import Judge
 from firth.tagging.deciding.scored import ScoredFile
@@ -58,7 +58,7 @@ def find_new_themes(rows: pl.DataFrame, count: int | None, setup: Setup, known: 
 
 def _smoothed(chances: Doubles, vectors: Floats, setup: Setup) -> Doubles:
     """A hard row on a known topic has sure neighbours, and a row on a new topic has none."""
-    with threadpool_limits(1), Pool(setup.threads) as pool:
+    with one_blas_thread(), Pool(setup.threads) as pool:
         near, smooth = nearest_rows(vectors, _NEIGHBOURS, pool).documents, chances
     for _ in range(_ROUNDS):
         smooth = _OWN_SHARE * chances + (1 - _OWN_SHARE) * smooth[near].mean(axis=1)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Integers, Ragged, Sparse
@@ -16,6 +15,7 @@ from firth.features.neighbours import nearest_rows
 from firth.features.passages import Texts
 from firth.features.product import largest
 from firth.features.sentence_vectors import AT_ONCE, Steps
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Pool
 from firth.tagging.calibration import sigmoid
 from firth.tagging.learned import document_hashes
@@ -141,7 +141,7 @@ class Untagged(NamedTuple):
 
 
 def _graph(tokenizer: Tokenizer, texts: Texts, encoded: Steps, pool: Pool) -> Any:
-    with threadpool_limits(1):  # so that no result depends on the threads
+    with one_blas_thread():
         vectors = DocumentSpace.fit(tokenizer, texts, encoded, pool)[1].vectors
         nearest = nearest_rows(vectors, NEAREST, pool)
     one_way = Sparse.of_rows(nearest.documents, nearest.cosines.clip(0) ** 2).to_scipy(len(vectors))

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 import polars as pl
-from threadpoolctl import threadpool_limits
 
+from firth.runtime.blas import one_blas_thread
 from firth.tagging.learned import Fingerprints
 from firth.tagging.linear.model import LinearModel
 from firth.tagging.method import Setup
@@ -21,8 +21,7 @@ def train(
     batches: Iterable[pl.DataFrame], setup: Setup, earlier: LinearModel | None
 ) -> LinearModel:
     start, setup = warm_start(earlier, setup) if earlier else (WarmStart(), setup)
-    # Steps that run side by side each hold BLAS to one thread, and the first to end would free it.
-    with threadpool_limits(1), opened(setup) as setup:
+    with one_blas_thread(), opened(setup) as setup:
         data = read_training_set(batches, start, setup)
         sources = prepare_sources(data, start)  # first, while the documents' bags are at hand
 

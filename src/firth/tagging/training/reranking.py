@@ -124,9 +124,10 @@ def fit_second_stage(
         elif chosen:
             logits = cross_fitted(cases, *chosen[:2], seed, data.executor)
         held_out = _held_out_table(data, cases, logits, fits)
+    fitted = sources()  # even if none is wanted, so that no step outlives the training
     if not chosen:
         return None, held_out
-    kept = [each for each in sources() if each.KIND in chosen.kinds]
+    kept = [each for each in fitted if each.KIND in chosen.kinds]
     return SecondStage(kept, depth, chosen.tables, total, chosen.spare), held_out
 
 

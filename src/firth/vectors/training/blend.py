@@ -6,9 +6,9 @@ Last, spelling is let in.
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles, Floats, unit_rows
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import Pool
 from firth.runtime.simd import padded
 from firth.vectors.options import VectorOptions
@@ -42,7 +42,7 @@ def train(run: Run) -> Floats:
     marginals = Marginals.counted(run)
     evidence = marginals.evidence()[marginals.tiles.layout.rows()]
     by_glove = trainer.fit(marginals.tiles)
-    with threadpool_limits(1):
+    with one_blas_thread():
         vectors = _blended(run, marginals, evidence, by_glove)
     # Centring leaves nothing where every word points the same way, as one word alone does.
     if not vectors.any():

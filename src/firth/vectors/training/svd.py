@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles, Floats
 from firth.errors import FirthError
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.compiling.decorators import kernel
 from firth.runtime.parallel import Pool
 from firth.runtime.progress import progress
@@ -49,7 +49,7 @@ def values_per_word(dim: int) -> int:
 
 def train(run: Run) -> Floats:
     marginals = Marginals.counted(run)
-    with threadpool_limits(1):
+    with one_blas_thread():
         matrix = randomised_svd(
             marginals, run.dim, run.options.seed, run.pool, iterations_for(run, 3)
         )

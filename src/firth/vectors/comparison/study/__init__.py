@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Doubles, Floats, Longs
 from firth.arrays.ragged import Integers, runs_of, starts_of
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.parallel import thread_count
 from firth.runtime.progress import progress
 from firth.runtime.resources import Resources
@@ -185,5 +185,5 @@ def resources_for(groups: Sequence[pl.DataFrame], options: StudyOptions) -> Iter
     workspace = Workspace.for_run(options).reserving(*needs_of(survey, options))
     wanted = thread_count(options.threads)
     threads = workspace.threads(wanted, _BYTES_PER_THREAD + _COPIES_PER_THREAD * survey.longest)
-    with Resources.opened(workspace, threads, options.cluster, wanted) as own, threadpool_limits(1):
+    with Resources.opened(workspace, threads, options.cluster, wanted) as own, one_blas_thread():
         yield own

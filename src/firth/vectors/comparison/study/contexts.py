@@ -8,12 +8,12 @@ counts once, so that one document on an odd subject can't make a word stand out.
 from itertools import pairwise
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from firth.arrays.dense import Floats, Longs, unit_rows
 from firth.arrays.ragged import Integers, Ragged, Sparse, ranges
 from firth.counts.tokens.kernels import END
 from firth.counts.tokens.stream import TokenStream
+from firth.runtime.blas import one_blas_thread
 from firth.runtime.resources import Resources
 from firth.vectors.comparison.options import StudyOptions
 from firth.vectors.comparison.study.blocks import Blocks
@@ -40,7 +40,7 @@ def train_vectors(stream: TokenStream, options: StudyOptions, resources: Resourc
     training = VectorOptions(method="svd", window=options.window, seed=options.seed)
     run, counts = Run(VectorQueries, stream, training, resources), stream.vocabulary.counts
     marginals = Marginals.counted(run)
-    with threadpool_limits(1):
+    with one_blas_thread():
         matrix = randomised_svd(marginals, run.dim, options.seed, run.pool, iterations_for(run, 1))
         spread = principal_components([(matrix, 1)], counts.astype(np.float64), WHITENING, run.pool)
     return unit_rows(spread)
