@@ -34,6 +34,7 @@ def text(lines, end="\n", encoding="utf-8"):
 CUT = {
     "plain.txt": text(ACCENTED),
     "marked.txt": text(ACCENTED, "\r\n\r\n", "utf-8-sig"),
+    "like a PDF.txt": text([*LINES[:20], *(f"%PDF-1.4 {line}" for line in LINES)]),
     "labels.txt": text(f"__label__x {line}" for line in LINES),
     "plain.jsonl": text(RECORDS),
     "gaps.jsonl": text([*RECORDS[:700], "", "{broken", *RECORDS[700:], "[1]"]),

@@ -44,6 +44,15 @@ def test_the_parts_are_the_file(tmp_path, name):
     compare(file)  # which stops at the same line
 
 
+def test_an_encoding_is_not_told_from_the_last_line_of_a_part_alone(tmp_path, monkeypatch):
+    start = text([*LINES[:600], "a damaged caf\xe9", ""], encoding="cp1252")
+    monkeypatch.setattr("firth.corpus.parts.spans.PART_BYTES", len(start) - 2)
+    (file := tmp_path / "a.txt").write_bytes(start + text(["crème brûlée"] * 300))
+    with Pool(1) as pool, collected_notes():
+        batches = [batch.get() for batch in SharedPass(read(file, skip_bad_rows=True), pool)]
+    assert batches[-1]["text"][-1] == "crème brûlée"
+
+
 def test_the_parts_of_a_parquet_file(tmp_path):
     frame = pl.DataFrame({"text": LINES, "shelf": [n % 3 for n in range(900)]})
     frame.write_parquet(file := tmp_path / "a.parquet", row_group_size=100)

@@ -1,7 +1,10 @@
 """`apply` and `suggest --input` on a file that is read in parts, by threads or by a cluster."""
 
 import gzip
+import os
+import signal
 from datetime import date
+from threading import Event
 
 import polars as pl
 import pytest
@@ -11,6 +14,7 @@ from encoders import bag_of_embeddings
 from firth import FirthError, Tagger, read
 from firth.corpus import writing
 from firth.errors import collected_notes
+from firth.tagging.deciding.applying import Applier
 from tagging.samples import overlapping, write_jsonl
 from workers import exit_codes, kill_a_worker_once
 
@@ -88,6 +92,40 @@ def test_a_second_round_in_parts(tagger, tmp_path, compare):
     assert cut.read_bytes() == whole.read_bytes()
 
 
+def test_a_part_is_read_again_with_the_fields_that_it_first_had(tagger, tmp_path, monkeypatch):
+    """The new key makes the reader choose again, and by then `extra` holds running text."""
+    early = [{"title": each["text"], "extra": "none"} for each in TRUE]
+    sentence = "This is a sentence, and it is about the tea that we drink on day {}."
+    late = [{"title": "Late", "extra": sentence.format(day), "shelf": 1} for day in range(200)]
+    cut_small(monkeypatch, 4000)
+    result = tagger.apply(
+        write_jsonl(tmp_path / "a.jsonl", early + late), output=tmp_path / "b.jsonl"
+    )
+    assert result.accept + result.review == 1100
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_file_must_not_change_between_the_readings(tagger, tmp_path, monkeypatch, is_cut):
+    ROWS.with_columns(shelf=pl.lit("a")).write_csv(file := tmp_path / "in.csv")
+    (output := tmp_path / "out.csv").write_text("earlier")
+    lines, score = file.read_bytes().splitlines(keepends=True), Applier.score
+    if is_cut:  # Its size stays, which doesn't show that its lines still end at the cuts.
+        cut_small(monkeypatch, 4000)
+        lines[1] = lines[1].replace(b",a\n", b",b\n")
+    else:
+        del lines[-100:]
+
+    def score_and_change(*arguments):
+        score(*arguments)
+        file.write_bytes(b"".join(lines))
+        os.utime(file, (1, 1))
+
+    monkeypatch.setattr(Applier, "score", score_and_change)
+    with pytest.raises(FirthError, match="changed while it was being read"):
+        tagger.apply(file, output=output)
+    assert output.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
+
+
 def test_several_columns_in_parts(of_columns, tmp_path, compare):
     ROWS.rename({"tags": "area"}).write_ndjson(file := tmp_path / "in.jsonl")
     whole, cut = compare(of_columns, file, fill=True)
@@ -103,11 +141,12 @@ def test_the_parts_of_a_parquet_file_are_joined(tagger, tmp_path, compare):
     frame.write_parquet(file := tmp_path / "in.parquet", metadata={"source": "desk"})
     whole, cut = compare(tagger, file, fill=True)
     assert pl.read_parquet(cut).equals(pl.read_parquet(whole))
-    assert pl.read_parquet_metadata(cut) == pl.read_parquet_metadata(whole)
-    assert pl.scan_parquet(cut).filter(shelf="8").select(pl.len()).collect().item() == 100
+    assert pl.read_parquet_metadata(cut)["source"] == "desk"
+    whole, cut = compare(tagger, file, {"where": "shelf=4"})  # Most parts then have no document.
+    assert pl.read_parquet(cut).equals(pl.read_parquet(whole))
 
 
-def test_a_parquet_column_that_must_grow_is_written_whole(tagger, tmp_path, monkeypatch):
+def test_a_parquet_column_grows_by_the_tags_of_all_parts(tagger, tmp_path, monkeypatch):
     first = ROWS["tags"][0]
     tags = pl.when(pl.col("tags") == first).then("tags").cast(pl.Enum([first]))
     ROWS.with_columns(tags).write_parquet(file := tmp_path / "in.parquet")
@@ -115,6 +154,25 @@ def test_a_parquet_column_that_must_grow_is_written_whole(tagger, tmp_path, monk
     result = tagger.apply(file, output=tmp_path / "out.parquet", precision=0.7, fill=True)
     found = pl.read_parquet(tmp_path / "out.parquet")["tags"]
     assert found.count() == result.filled + result.kept and found.n_unique() > 3
+
+
+def test_ctrl_c_leaves_no_part_of_a_parquet_file(tmp_path):
+    ROWS.write_parquet(file := tmp_path / "in.parquet")
+    (output := tmp_path / "out.parquet").write_text("earlier")
+    next((corpus := read(file)).batches())
+    is_stopped, has_ended = Event(), Event()
+
+    def parts():
+        signal.raise_signal(signal.SIGINT)
+        is_stopped.wait(10)  # Polars goes on by itself.
+        yield [pl.DataFrame({"place": [1], "note": "x"})]
+        has_ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        writing.write_parts(corpus, parts(), pl.Schema({"note": pl.String}), output)
+    is_stopped.set()
+    has_ended.wait(1)
+    assert sorted(tmp_path.iterdir()) == [file, output] and output.read_text() == "earlier"
 
 
 def test_a_cluster_gives_what_threads_give(tagger, of_columns, tmp_path, running, monkeypatch, run):

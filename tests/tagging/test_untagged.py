@@ -74,7 +74,10 @@ def test_guesses_are_not_taken_for_a_persons_tags(tagger, plain):
     assert np.array_equal(tagger._model.held_out.truth.values, plain._model.held_out.truth.values)
     texts = Texts([""] * len(OTHERS), [each["text"] for each in OTHERS])
     assert not tagger._model.learned(texts).any()
-    own, other = (each._model.summarise(texts, None).familiarity for each in (tagger, plain))
+    models = tagger._model, plain._model
+    own, other = (
+        each.summarise(texts, each.rank(texts, 1), words=False).familiarity for each in models
+    )
     assert np.array_equal(own, other)
 
 

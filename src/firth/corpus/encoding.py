@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from firth.corpus.binary import PDF, binary_kind
@@ -13,6 +14,7 @@ from firth.corpus.pdf import pdf_text
 _USUAL = {name: name for name in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")}
 _USUAL |= {"ascii": "utf-8", "utf-8-sig": "utf-8"}
 _LONG_ENOUGH = 2**13  # bytes, for a guess at any other
+_SAMPLE_BYTES = 2**16
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 # What can't be decoded travels on as invalid UTF-8, so that the line which holds it is named.
@@ -27,7 +29,8 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
     start = next(chunks, b"")
     chunks = chain([start] if start else [], chunks)
     # A PDF's text will do for a document, but not for a table or a list of words.
-    if format == "pdf" or (format in ("text", "document") and re.match(PDF, start)):
+    may_be_pdf = format in ("text", "document") and not context.span
+    if format == "pdf" or (may_be_pdf and re.match(PDF, start)):
         yield pdf_text(context, chunks)
         return
     if not context.span and (kind := binary_kind(start, encoding)):
@@ -38,8 +41,8 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
         is_first = index == 0 and context.is_at_start
         if encoding or not chunk.isascii() or (is_first and b"\0" in chunk[:4096]):
             chunk += next(chunks, b"")
-            encoding = context.detected.encoding = encoding or _encoding_of(context, chunk)
-            context.encoding = encoding
+            encoding = encoding or _encoding_of(context, chunk + _past_span(context))
+            context.encoding = context.detected.encoding = encoding
             rest = _recoded(context, chain([chunk], chunks), encoding)
             yield next(rest, b"").removeprefix(codecs.BOM_UTF8 * is_first)
             yield from rest
@@ -47,10 +50,18 @@ def utf8_chunks(context: ReadContext) -> Iterator[bytes]:
             yield chunk
 
 
+def _past_span(context: ReadContext) -> bytes:
+    """So that a cut doesn't shorten the sample."""
+    if not (span := context.span):
+        return b""
+    following = span._replace(start=span.stop, stop=span.stop + _SAMPLE_BYTES)
+    return b"".join(replace(context, span=following).chunks())
+
+
 def _encoding_of(context: ReadContext, chunk: bytes) -> str:
     accent = None if b"\0" in chunk[:4096] else _NOT_ASCII.search(chunk)
     start = max(0, accent.start() - 1000) if accent else 0
-    if _is_utf8(sample := chunk[start : start + 2**16]):
+    if _is_utf8(sample := chunk[start : start + _SAMPLE_BYTES]):
         return "utf-8"
     import chardet
 

@@ -205,6 +205,8 @@ class Ranking(NamedTuple):
     """False for a document whose scores are only an order, and no chances."""
     nearness: NDArray[np.float32]
     """As in `Predictions`."""
+    passages: Passages | None = None
+    """The documents' words, if the model still has them, so that `summarise` needn't split them."""
 
     @classmethod
     def of(
@@ -279,8 +281,8 @@ class Model(Protocol):
     ) -> list[Explanation]:
         """One explanation for each of these tags."""
 
-    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
-        """Far quicker than `explain`. With a tag for each text, it also gives the words."""
+    def summarise(self, texts: Texts, ranking: Ranking, *, words: bool) -> Summary:
+        """Far quicker than `explain`. Any `words` are for each text's first tag."""
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         """Whether it was trained on each text, for as many of them as it can tell."""

@@ -28,7 +28,7 @@ def predict(
     model: Model, texts: Texts, ranking: Ranking, *, words: bool = False
 ) -> tuple[Predictions, list[str]]:
     """With `words`, also those that speak most for each text's first tag."""
-    summary = model.summarise(texts, ranking.columns[:, 0] if words else None)
+    summary = model.summarise(texts, ranking, words=words)
     is_unknown = ~ranking.known & (summary.familiarity != NO_WORDS)
     familiarity = np.where(is_unknown, np.float32(NO_KNOWN_WORD), summary.familiarity)
     tags, logits = Predictions.blank(len(familiarity))[:2]

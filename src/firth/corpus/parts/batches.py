@@ -56,7 +56,7 @@ class SharedPass:
         """Afterwards, if it was all one cut file: its parts to read again, and their documents."""
         if len(self._files) != 1 or not (file := next(iter(self._files))):
             return []
-        return list(zip(map(file.part, file.spans), self._heights, strict=True))
+        return list(zip(file.parts(), self._heights, strict=True))
 
 
 def shared(executor: Executor, batches: Iterable[pl.DataFrame]) -> Iterator[SharedBatch]:
@@ -82,6 +82,7 @@ def map_batches(
         runs = (run for batch in batches for run in batch.get().iter_slices(rows))
         yield from map(Kept, executor.map(function, runs))
         return
+    joined_rows = max(rows, joined_rows - joined_rows % rows)  # for the same runs as on threads
     tasks = (
         (batch, start, min(start + joined_rows, batch.height))
         for batch in batches

@@ -8,7 +8,7 @@ again. Warnings, bad rows and counts reach the corpus in the file's order.
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -32,14 +32,15 @@ class Part:
     shared: Callable[[], ReadContext]
     settled: dict[str, Any]
     span: Span | None
-    size: int
-    """Of the file."""
+    version: tuple[int, int]
+    """The file's size, and the time of its last change."""
 
     def opened(self, **kept: bool) -> tuple[ReadContext, Batches]:
         """A span's batches still need `with_ids`."""
         context = self.shared().resumed(self.settled, self.span, **kept)
         with context.file_errors():
-            if context.path.stat().st_size != self.size:
+            status = context.path.stat()
+            if (status.st_size, status.st_mtime_ns) != self.version:
                 raise context.error(None, "it changed while it was being read. Try again.")
         read = file_formats()[context.detected.format].read if self.span else read_file
         return context, (of_column(batch, context) for batch in read(context) if len(batch))
@@ -49,25 +50,30 @@ class CutFile:
     """This process's account of a file whose parts are being read."""
 
     def __init__(self, context: ReadContext, executor: Executor, size: int) -> None:
-        self.context, self._size = context, size
         own = context.resumed({}, None, path=executor.share_file(context.path))
+        self.context, self._version = context, (size, own.path.stat().st_mtime_ns)
         self._shared, self._settled = executor.share(own), context.settled()
-        self.spans: list[Span] = []
-        """Those that have been read, with all that the reading told of them."""
+        self._read: list[Part] = []
 
     def part(self, span: Span | None) -> Part:
-        return Part(self._shared, self._settled if span else {}, span, self._size)
+        return Part(self._shared, self._settled if span else {}, span, self._version)
 
     def add(self, span: Span | None, report: Report) -> bool:
         """Whether the next part may start as this one did, and at its own first line."""
-        if span:
-            self.spans.append(span._replace(taken=self.context.overrun, overrun=report.overrun))
+        span = span and span._replace(taken=self.context.overrun, overrun=report.overrun)
+        self._read.append(self.part(span))
         self.context.add(report)
-        before, self._settled = self._settled, self.context.settled()
+        if has_changed := (settled := self.context.settled()) != self._settled:
+            self._settled = settled
         if span and span.end_line:
-            return before == self._settled and not report.overrun
+            return not (has_changed or report.overrun)
         warn_of_left_out(self.context)
         return True
+
+    def parts(self) -> list[Part]:
+        """To read again as they were read, but in the encoding that the file turned out to have."""
+        encoding = {"encoding": self.context.encoding}
+        return [replace(part, settled=part.settled | encoding) for part in self._read]
 
 
 class Piece(NamedTuple):

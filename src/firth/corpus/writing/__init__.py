@@ -18,13 +18,15 @@ from firth.corpus.corpus import Corpus, latest_pass, no_documents, only_input
 from firth.corpus.document import Batches
 from firth.corpus.memory import is_frame
 from firth.corpus.parts.reading import Part
-from firth.corpus.writing import converted, frames, library, lines, row_groups, workbook
+from firth.corpus.writing import converted, frames, library, lines, workbook
 from firth.errors import FirthError
 from firth.options import PathLike
 from firth.storage import atomic_file, check_output
 
 Extend = Callable[[Batches], Iterable[pl.DataFrame]]
 """Gives a reading's batches with the further columns."""
+Copied = list[Any]
+"""A part's share of the output: its bytes, or for Parquet, batches of the further columns."""
 KEPT_TO_EXTEND = {"keep_blank": True, "keep_places": True}
 
 TABLE_SUFFIXES = {
@@ -39,12 +41,7 @@ TABLE_SUFFIXES = {
 _SUFFIXES = TABLE_SUFFIXES | library.SUFFIXES
 # Into its own format a file is copied, and only added to.
 _FILE_COPIERS = {"xlsx": workbook.copy_workbook, "parquet": frames.copy_parquet, **library.COPIERS}
-_SPAN_COPIERS = {
-    "csv": lines.copy_table,
-    "tsv": lines.copy_table,
-    "jsonl": lines.copy_json_lines,
-    "parquet": frames.copy_parquet_span,
-}
+_LINE_COPIERS = {"csv": lines.copy_table, "tsv": lines.copy_table, "jsonl": lines.copy_json_lines}
 _NEED_RECORDS = ("jsonl", *library.COPIERS)
 
 
@@ -101,32 +98,31 @@ def write_extended(corpus: Corpus, extend: Extend, added: pl.Schema, path: PathL
             _FILE_COPIERS[format](context, batches, added, temporary)
         else:
             with temporary.open("wb") as file:
-                _SPAN_COPIERS[format](context, batches, added, file)
-
-
-def can_copy_parts(context: ReadContext, added: pl.Schema) -> bool:
-    """For a file that is cut, and that `will_copy`."""
-    return context.detected.format != "parquet" or frames.has_fixed_types(context, added)
+                _LINE_COPIERS[format](context, batches, added, file)
 
 
 def copied_part(
     part: Part, extend: Callable[[ReadContext, Batches], Iterable[pl.DataFrame]], added: pl.Schema
-) -> bytes:
-    """Its share of the output, for `write_parts`."""
+) -> Copied:
+    """For `write_parts`, if the corpus is one cut file that `will_copy`."""
     format, file = part.settled["detected"].format, io.BytesIO()
     context, batches = part.opened(
         **KEPT_TO_EXTEND, keep_cells=True, keep_records=format in _NEED_RECORDS
     )
-    _SPAN_COPIERS[format](context, extend(context, batches), added, file)
-    return file.getvalue()
+    if format == "parquet":
+        return [batch[["place", *added]] for batch in extend(context, batches)]
+    _LINE_COPIERS[format](context, extend(context, batches), added, file)
+    return [file.getvalue()]
 
 
-def write_parts(parts: Iterable[bytes], path: PathLike) -> None:
-    with atomic_file(path) as temporary, temporary.open("wb") as file:
+def write_parts(corpus: Corpus, parts: Iterable[Copied], added: pl.Schema, path: PathLike) -> None:
+    pieces = chain.from_iterable(parts)
+    with atomic_file(path) as temporary:
         if output_format(path) == "parquet":
-            row_groups.join_parquet(parts, file)
+            frames.copy_parquet(latest_pass(corpus)[0], pieces, added, temporary)
         else:
-            file.writelines(parts)
+            with temporary.open("wb") as file:
+                file.writelines(pieces)
 
 
 def extended_frame(corpus: Corpus, extend: Extend, added: pl.Schema) -> object:

@@ -2,11 +2,12 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -52,27 +53,6 @@ def copy_parquet(
         waiting.unlink(missing_ok=True)
 
 
-def copy_parquet_span(
-    context: ReadContext, batches: Iterable[pl.DataFrame], added: pl.Schema, file: BinaryIO
-) -> None:
-    """As a Parquet file of one row group."""
-    assert context.span
-    start, stop = context.span[:2]
-    columns = _aligned(_placed(batches, added), added, start, stop)
-    with context.file_errors(), context.path.open("rb") as source:
-        rows = pl.scan_parquet(source).slice(start, stop - start).collect()
-    both = _joined(rows.lazy(), columns.lazy(), added).collect().rechunk()
-    both.write_parquet(file, row_group_size=both.height, metadata=_metadata(context))
-
-
-def has_fixed_types(context: ReadContext, added: pl.Schema) -> bool:
-    """Whether every span of a Parquet file gets one schema. An Enum grows by what it is given."""
-    with context.file_errors(), context.path.open("rb") as file:
-        schema = pl.scan_parquet(file).collect_schema()
-    types = dict(zip(keys_of(schema), schema.values(), strict=True))
-    return not any("Enum" in str(types[key]) for key in present(added, schema).values())
-
-
 def _metadata(context: ReadContext) -> dict[str, str] | None:
     """Those that list the columns' types would no longer be true."""
     pairs = metadata_of(context).items()
@@ -95,7 +75,12 @@ def write_parquet(parts: Iterator[pl.DataFrame], schema: pl.Schema, path: Path) 
 
 def _sink(frame: pl.LazyFrame, path: Path, **options: Any) -> None:
     try:
-        frame.sink_parquet(path, **options)
+        # Given the path, Polars could create the file after Ctrl-C, when it has been cleared away.
+        with path.open("wb") as file:
+            frame.sink_parquet(file, **options)
+    except KeyboardInterrupt:
+        time.sleep(0)  # That was Polars'. Python's own must come now, and not while clearing up.
+        raise
     except (OSError, pl.exceptions.ComputeError) as error:
         # Polars gives the system's error, such as that of a full disk, only in its own message.
         if found := re.search(r"\(os error (\d+)\)", str(error)):

@@ -195,7 +195,7 @@ def _needs_mark(context: ReadContext) -> bool:
     source = context.preview()
     if next(source.chunks(), b"").startswith(codecs.BOM_UTF8):
         return True
-    if context.span and context.detected.encoding == "utf-8":  # All its parts have been read.
+    if context.span and context.encoding in (None, "utf-8"):  # All its parts have been read.
         return False
     is_ascii = all(map(bytes.isascii, utf8_chunks(source)))
     return not is_ascii and source.detected.encoding != "utf-8"

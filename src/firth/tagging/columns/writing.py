@@ -9,7 +9,7 @@ import polars as pl
 
 from firth.corpus import Corpus, writing
 from firth.corpus.context import ReadContext
-from firth.corpus.corpus import latest_pass, options_of
+from firth.corpus.corpus import options_of
 from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.document import Batches
 from firth.corpus.parts.reading import Part, ahead_of
@@ -56,8 +56,9 @@ def applied(
             each.score(options.tmp)
         if output is None:
             frame = writing.extended_frame(corpus, extend, added)
-        elif is_copy and _have_same_parts(appliers, added):
-            writing.write_parts(_copied_parts(executor, appliers, added, output), output)
+        elif is_copy and _have_same_parts(appliers):
+            parts = _copied_parts(executor, appliers, added, output)
+            writing.write_parts(appliers[0].corpus, parts, added, output)
         else:
             writing.write_extended(corpus, extend, added, output)
     results = for_each(named, lambda name: named[name].concluded())
@@ -86,16 +87,14 @@ def _extended_by_all(appliers: list[Applier], batches: Batches) -> Batches:
     return batches
 
 
-def _have_same_parts(appliers: list[Applier], added: pl.Schema) -> bool:
+def _have_same_parts(appliers: list[Applier]) -> bool:
     first, *others = ([part.span for part, _ in each.parts] for each in appliers)
-    if not first or any(spans != first for spans in others):
-        return False
-    return writing.can_copy_parts(latest_pass(appliers[0].corpus)[0], added)
+    return bool(first) and all(spans == first for spans in others)
 
 
 def _copied_parts(
     executor: Executor, appliers: list[Applier], added: pl.Schema, output: PathLike
-) -> Iterator[bytes]:
+) -> Iterator[writing.Copied]:
     deciders = [(each.decider, each.rule) for each in appliers]
     copy = partial(_copied_part, deciders, added)
     parts = zip(*map(_scored_parts, appliers), strict=True)
@@ -122,7 +121,7 @@ def _scored_parts(applier: Applier) -> Iterator[_ScoredPart]:
 
 def _copied_part(
     deciders: list[tuple[Decider, Rule]], added: pl.Schema, columns: Sequence[_ScoredPart]
-) -> tuple[bytes, list[Tally]]:
+) -> tuple[writing.Copied, list[Tally]]:
     """The work of a thread or a worker. The first column's reading is the one that is copied."""
     tallies = [decider.new_tally() for decider, _ in deciders]
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from firth.corpus.decisions.tag_map import TagMap
 
 _TAGS = pl.List(pl.String)
+_CHANGED = "The input changed while it was being read. Try again."
 _WHY = {reason: wording.why for reason, wording in WORDING.items() if wording.why}
 
 
@@ -170,10 +171,12 @@ def _side_by_side(
             parts.append(more)
             words, hashes = words + unpack_strings(packed), np.append(hashes, more_hashes)
         if not np.array_equal(hashes[:size], hashes_of(batch)):
-            raise FirthError("The input changed while it was being read. Try again.")
+            raise FirthError(_CHANGED)
         rows = Predictions.joined(parts)
         yield batch, rows.take(np.arange(size)), words[:size]
         rows, words, hashes = rows.take(np.arange(size, len(words))), words[size:], hashes[size:]
+    if words or any(waiting):
+        raise FirthError(_CHANGED)
 
 
 def _dispute() -> pl.Expr:

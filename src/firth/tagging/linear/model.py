@@ -98,7 +98,7 @@ class LinearModel:
         texts = texts.mapped(self._respelled) if self.dotless_i else texts
         passages = Passages.read(self.tokenizer, texts)
         if not (are_long := self._are_long(passages)).any():
-            return self._ranking(Features.of(texts, passages), k, asked)
+            return self._ranking(Features.of(texts, passages), k, asked)._replace(passages=passages)
         del passages
         short = [text * (not long) for text, long in zip(texts.bodies, are_long, strict=True)]
         ranking = self._rank_whole("", texts._replace(bodies=short), k, asked)
@@ -121,15 +121,17 @@ class LinearModel:
             return self._sections(fields).explanations(title, text, columns)
         return self._explain_whole(fields, title, text, columns)
 
-    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
-        texts = texts.mapped(self._respelled) if self.dotless_i else texts
-        passages = Passages.read(self.tokenizer, texts)
+    def summarise(self, texts: Texts, ranking: Ranking, *, words: bool) -> Summary:
+        passages = ranking.passages or Passages.read(
+            self.tokenizer, texts.mapped(self._respelled) if self.dotless_i else texts
+        )
         long = np.flatnonzero(self._are_long(passages))
         passages = passages.without_repeats(long)
         familiar, known_words = familiarity(self.first_stage.ngrams, passages)
         familiar[long] = TOO_LONG
-        words = [] if columns is None else strongest_words(self.first_stage, passages, columns)
-        return Summary(familiar, known_words, words)
+        firsts = ranking.columns[:, 0]
+        strongest = strongest_words(self.first_stage, passages, firsts) if words else []
+        return Summary(familiar, known_words, strongest)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         hashes = document_hashes(Features.read(self.tokenizer, texts).bags)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
-from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.arrays.ragged import Ragged, Sparse
 from firth.features.passages import Texts
 from firth.features.product import InvertedIndex
 from firth.storage import Stored
@@ -134,14 +134,14 @@ class PmiModel:
             for pmi in (self._index.cells(rows, np.array(columns)).T * _STEP).tolist()
         ]
 
-    def summarise(self, texts: Texts, columns: Integers | None) -> Summary:
-        words = []
-        for at, column in enumerate([] if columns is None else columns.tolist()):
+    def summarise(self, texts: Texts, ranking: Ranking, *, words: bool) -> Summary:
+        strongest = []
+        for at, column in enumerate(ranking.columns[:, 0].tolist() if words else []):
             [(_, evidence)] = self.explain(texts.titles[at], texts.bodies[at], [column])
             best = sorted(evidence, key=lambda part: -part.weight)[:SUMMARY_WORDS]
-            words.append(", ".join(part.word for part in best if part.weight > 0))
+            strongest.append(", ".join(part.word for part in best if part.weight > 0))
         rows = len(texts.titles)
-        return Summary(np.ones(rows, np.float32), Ragged.empty(rows), words)
+        return Summary(np.ones(rows, np.float32), Ragged.empty(rows), strongest)
 
     def learned(self, texts: Texts) -> NDArray[np.bool_]:
         """Its sample has every training document up to some hash, and none above."""
