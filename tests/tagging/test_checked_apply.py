@@ -39,7 +39,7 @@ def applied(tagger, true, checked, tmp_path, **options):
 
 @pytest.fixture(scope="module")
 def tagger():
-    return Tagger.train(topic_documents(90))
+    return Tagger.train(topic_documents(150))
 
 
 TRUE = topic_documents(900, 1)
