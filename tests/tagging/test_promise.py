@@ -159,7 +159,8 @@ def test_a_tag_that_is_too_rare_to_protect_is_named(applied):
         applied(tagger, rare(3000, 2), 0.9)
 
 
-def test_a_poor_tag_does_not_hide_behind_the_others():
+@pytest.mark.parametrize("first", [0, 2, 4, 8])
+def test_a_poor_tag_does_not_hide_behind_the_others(first):
     def documents(count, seed):
         """Only chance tells a tenth of the rows' tags apart, at three to one."""
         draw, rows = random.Random(seed), topic_documents(count, seed)
@@ -167,7 +168,7 @@ def test_a_poor_tag_does_not_hide_behind_the_others():
             row |= {"text": f"moot point n{draw.randrange(9)}", "tags": [draw.choice("aaab")]}
         return rows
 
-    result = Tagger.train(documents(1500, 0)).evaluate(documents(1500, 1))
+    result = Tagger.train(documents(1500, first)).evaluate(documents(1500, first + 1))
     accepted = {row.tag: row.accepted for row in result.acceptance_by_tag}
     assert accepted["a"] == accepted["b"] == 0 and accepted["tea"] > 400
 

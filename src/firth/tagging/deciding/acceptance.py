@@ -17,7 +17,7 @@ from firth.corpus.options import NO_TAG
 from firth.features.passages import Texts
 from firth.tagging.deciding.calibrating import Calibration, is_mostly
 from firth.tagging.deciding.novelty import Novelty
-from firth.tagging.deciding.protection import least_chances, vetoes
+from firth.tagging.deciding.protection import least_chances, never_sure, vetoes
 from firth.tagging.deciding.scored import ScoredFile
 from firth.tagging.method import Model
 from firth.tagging.options import SHOWN
@@ -184,6 +184,8 @@ class Rule:
         reached = estimates.of_sample >= least
         of_tags = sample.tags[:, : reached.shape[1]][reached], estimates.of_sample[reached]
         by_tag = np.maximum(least_chances(*of_tags, precision, len(tags.names)), least)
+        ruled_out = never_sure(held_out, judge.calibration(held_out), precision, len(tags.names))
+        by_tag[ruled_out] = np.inf
         no_vetoes = np.full(len(by_tag), np.inf)
         rule = cls(estimates, precision, by_tag, no_vetoes, int(supporting.sum()), borne_out)
         if not tags.one_each:

@@ -16,6 +16,7 @@ TAG_ERRORS = 2
 _LOSSES_AIMED_AT = 1.1
 # With fewer training documents, or fewer held-out rows, a tag's losses can't be measured. By hand.
 _FEWEST_DOCUMENTS, _FEWEST_MEASURED = 3, 2
+_ENOUGH_TO_RULE_OUT = 30  # held-out suggestions: a like row beats them all once in 31 times
 
 
 def least_chances(tags: Integers, chances: Doubles, precision: float, width: int) -> Doubles:
@@ -23,7 +24,7 @@ def least_chances(tags: Integers, chances: Doubles, precision: float, width: int
 
     `tags` and `chances` are the suggestions that would be accepted otherwise.
     """
-    floor = 1 - TAG_ERRORS * (1 - precision)
+    floor = _floor(precision)
     order = np.lexsort((-chances, tags))
     tags, chances = tags[order], chances[order]
     spare = _sums_within(tags, chances - floor)
@@ -31,6 +32,18 @@ def least_chances(tags: Integers, chances: Doubles, precision: float, width: int
     least[tags] = 0
     np.maximum.at(least, tags[spare < 0], np.nextafter(chances[spare < 0], 1))
     return least
+
+
+def never_sure(rows: Predictions, chances: Doubles, precision: float, width: int) -> Integers:
+    """The tags with many held-out suggestions, of which none is sure enough.
+
+    The final fit may score such a tag higher, as it does for copies, but nothing bears that out.
+    """
+    likely = rows.logits[:, : chances.shape[1]] >= 0
+    tags, chances = rows.tags[:, : chances.shape[1]][likely], chances[likely]
+    tags, is_sure = tags[tags >= 0], chances[tags >= 0] >= _floor(precision)
+    is_tested = np.bincount(tags, minlength=width) >= _ENOUGH_TO_RULE_OUT
+    return np.flatnonzero(is_tested & (np.bincount(tags[is_sure], minlength=width) == 0))
 
 
 def vetoes(
@@ -69,6 +82,10 @@ def shares_of_tags(rows: Predictions, chances: Doubles, familiar: Doubles) -> Do
     rivals = sigmoid(rows.logits[:, 1:].astype(np.float64))
     rivals *= ((familiar - chances[:, 0]) / rivals.sum(axis=1))[:, None]
     return np.column_stack([chances, rivals])
+
+
+def _floor(precision: float) -> float:
+    return 1 - TAG_ERRORS * (1 - precision)
 
 
 def _sums_within(groups: Integers, values: Doubles) -> Doubles:
