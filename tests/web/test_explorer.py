@@ -322,7 +322,8 @@ def test_a_long_text_shows_its_coloured_words_and_one_too_long_says_so(visit, cl
     page, gap = visit(client.url, permissions=["clipboard-write"]), "zz\n" * 60
     text = f"{gap}comet\n{gap}bread yeast flour\n{gap}"
     page.evaluate("text => navigator.clipboard.writeText(text)", text)
-    page.locator("#text").press("Control+V")
+    page.click("#text")  # A click waits for the page to start, and a key doesn't.
+    page.keyboard.press("Control+V")
     expect(page.locator("#legend-tag")).to_have_text("baking")
     assert is_in_view("yeast") and not is_in_view("comet")
     page.get_by_role("radio", name="astronomy").click()
