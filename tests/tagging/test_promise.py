@@ -186,8 +186,7 @@ def test_rows_that_were_reviewed_do_not_stand_for_the_others(applied, tmp_path, 
     for week in range(1, 5):
         test = overlapping(1500, week)
         result, rows, right = applied(tagger, test)
-        # The first update lowers every score for a while, and `apply` may then promise nothing.
-        assert right > 0.93 and (result.promised or week == 2)
+        assert right > 0.93 and result.promised and len(rows) > len(test) / 2
         taken = {row["text"] for row in rows}
         hard = [each for each in test if each["text"] not in taken]
         log.add(

@@ -46,11 +46,14 @@ class FormCurves:
 
     @classmethod
     def fit(
-        cls, parts: Sequence[Judged], earlier: Self | None = None, new_share: float = 1.0
-    ) -> "FormCurves":
+        cls, parts: Sequence[Judged], earlier: Self | None = None, new_share: float = 1.0,
+        picked_share: float = 0.0,
+    ) -> "FormCurves":  # fmt: skip
         """A rewritten document stands in only for a form in which few came by themselves.
 
         An update moves the `earlier` curves as far as its share of all the documents warrants.
+        Those that were picked for being hard move them only below a margin of 0. Their high
+        margins are where two fits disagree, and are wrong far more often than an easy row's.
         """
         if not parts:
             return earlier or USUAL_CURVES
@@ -65,7 +68,9 @@ class FormCurves:
             rows.append(_fitted(start, judged, used, firmness).parameters)
         if earlier is None:
             return cls(np.array(rows), _KNOTS)
-        move = min(1, 2 * new_share) ** 2 * (rows - earlier.parameters)
+        is_upper = np.hstack([True, False, earlier.knots > 0])  # the level at 0, and those slopes
+        shares = new_share - picked_share * is_upper
+        move = np.minimum(1, 2 * shares) ** 2 * (rows - earlier.parameters)
         return cls(earlier.parameters + move, earlier.knots)
 
     def of(self, form: int) -> Curve:

@@ -91,7 +91,10 @@ def fit_curves(data: TrainingSet, fits: list[Fit], start: WarmStart) -> FormCurv
             (piece for piece in fit.pieces if piece.places[0] < _CALIBRATED),
         )
     ]
-    return FormCurves.fit(judged, start.curves, data.new_share)
+    # A tagger that has only ever had picked rows must go by those.
+    picked = np.isin(data.origins, (Origin.PICKED, Origin.NEW_TAG)).sum()
+    picked_share = picked / data.tags.documents if start.held_out.is_representative else 0.0
+    return FormCurves.fit(judged, start.curves, data.new_share, picked_share)
 
 
 def _judged(stage: FirstStage, piece: Piece) -> Judged:
