@@ -21,7 +21,7 @@ class SharedBatch(NamedTuple):
     kept: Kept[pl.DataFrame]
     height: int
     numbering: tuple[str, int] | None = None
-    """What a part's reader could not know, as `with_ids` takes it."""
+    """That of `CutFile`."""
 
     def get(self) -> pl.DataFrame:
         batch = self.kept.get()
@@ -38,7 +38,7 @@ class SharedPass:
         self._files: set[CutFile | None] = set()
 
     def __iter__(self) -> Iterator[SharedBatch]:
-        executor, records = self._executor, 0
+        executor = self._executor
         for are_pieces, run in groupby(self._pieces, lambda piece: isinstance(piece, Piece)):
             if not are_pieces:
                 self._files.add(None)
@@ -46,11 +46,10 @@ class SharedPass:
                 continue
             read = partial(_kept, executor.keep)
             for (file, _), (kept, height) in map_pieces(executor, read, run):
-                before, records = records * (file in self._files), file.context.records
                 self._files.add(file)
                 self._heights.append(height)
                 if kept:
-                    yield SharedBatch(kept, height, (file.context.id_prefix, before))
+                    yield SharedBatch(kept, height, file.numbering)
 
     def parts(self) -> list[tuple[Part, int]]:
         """Afterwards, if it was all one cut file: its parts to read again, and their documents."""

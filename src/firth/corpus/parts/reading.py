@@ -54,6 +54,8 @@ class CutFile:
         self.context, self._version = context, (size, own.path.stat().st_mtime_ns)
         self._shared, self._settled = executor.share(own), context.settled()
         self._read: list[Part] = []
+        self.numbering = context.id_prefix, 0
+        """What the reader of the latest part could not know, as `with_ids` takes it."""
 
     def part(self, span: Span | None) -> Part:
         return Part(self._shared, self._settled if span else {}, span, self._version)
@@ -62,7 +64,9 @@ class CutFile:
         """Whether the next part may start as this one did, and at its own first line."""
         span = span and span._replace(taken=self.context.overrun, overrun=report.overrun)
         self._read.append(self.part(span))
+        records = self.context.records
         self.context.add(report)
+        self.numbering = self.context.id_prefix, records
         if has_changed := (settled := self.context.settled()) != self._settled:
             self._settled = settled
         if span and span.end_line:

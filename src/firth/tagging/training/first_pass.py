@@ -14,7 +14,7 @@ from firth.corpus.checks.copies import CopyFinder, hashed_documents, text_hashes
 from firth.corpus.checks.minhash import Signatures, signatures
 from firth.corpus.checks.misreading import CorpusTotals
 from firth.corpus.document import Batches, with_ids
-from firth.corpus.parts.reading import CutFile, Piece, ahead_of, map_pieces, pieces_of
+from firth.corpus.parts.reading import Piece, ahead_of, map_pieces, pieces_of
 from firth.runtime.parallel import Executor
 from firth.tagging.kept_texts import KEPT, TextChunk, TextStore, without_texts
 from firth.text.survey import Survey
@@ -74,15 +74,13 @@ def _seen(
     corpus: Corpus, executor: Executor, look: Callable[[pl.DataFrame], _Seen]
 ) -> Iterator[_Seen]:
     pieces: Iterator[Any] = pieces_of(corpus, executor)
-    records: dict[CutFile, int] = {}
     for are_pieces, run in groupby(pieces, lambda piece: isinstance(piece, Piece)):
         if not are_pieces:
             yield from executor.map(look, run, ahead_of(executor))
             continue
         for (file, _), found in map_pieces(executor, partial(_look_at_part, look), run):
-            before, records[file] = records.get(file, 0), file.context.records
             if found:
-                yield found._replace(rows=with_ids(found.rows, file.context.id_prefix, before))
+                yield found._replace(rows=with_ids(found.rows, *file.numbering))
 
 
 def _look_at_part(look: Callable[[pl.DataFrame], _Seen], batches: Batches) -> _Seen | None:
