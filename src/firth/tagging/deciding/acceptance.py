@@ -93,6 +93,7 @@ class Judge:
         self.table = self._usual if self.is_unchecked else model.held_out.representative()
         self.none, own = model.tags.none, self._usual.predictions
         self.calibration = Calibration.fit(self.table, len(model.tags.names), model.tags.one_each)
+        self.held_out_chances = self.calibration(self.table.predictions)
         measures = self._familiarity(own)[own.familiarity >= 0]
         lowest = np.quantile(measures, _UNFAMILIAR_SHARE) if len(measures) else 0
         self._least_familiarity = min(float(lowest), _FAMILIAR)
@@ -141,19 +142,20 @@ class Estimates:
 
     @cached_property
     def of_sample(self) -> Doubles:
-        return self._acceptable(self.file.sample(), in_file=True)
+        rows = self.file.sample()
+        return self._acceptable(rows, self.judge.calibration(rows), in_file=True)
 
     @cached_property
     def of_held_out(self) -> Doubles:
-        return self._acceptable(self.judge.table.predictions, in_file=False)
+        judge = self.judge
+        return self._acceptable(judge.table.predictions, judge.held_out_chances, in_file=False)
 
     def __getstate__(self) -> dict[str, Any]:
         """As the judge's."""
         return {"judge": self.judge, "novelty": self.novelty}
 
-    def _acceptable(self, rows: Predictions, in_file: bool) -> Doubles:
-        chances = self.judge.calibration(rows) * self.familiar(rows, in_file)[:, None]
-        return self.judge.acceptable(rows, chances)
+    def _acceptable(self, rows: Predictions, chances: Doubles, in_file: bool) -> Doubles:
+        return self.judge.acceptable(rows, chances * self.familiar(rows, in_file)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,18 +186,18 @@ class Rule:
         reached = estimates.of_sample >= least
         of_tags = sample.tags[:, : reached.shape[1]][reached], estimates.of_sample[reached]
         by_tag = np.maximum(least_chances(*of_tags, precision, len(tags.names)), least)
-        ruled_out = never_sure(held_out, judge.calibration(held_out), precision, len(tags.names))
+        ruled_out = never_sure(held_out, judge.held_out_chances, precision, len(tags.names))
         by_tag[ruled_out] = np.inf
         no_vetoes = np.full(len(by_tag), np.inf)
         rule = cls(estimates, precision, by_tag, no_vetoes, int(supporting.sum()), borne_out)
         if not tags.one_each:
             return rule
         if is_mostly(held_out.tags[:, 0] >= 0):
-            rows, right, accepted = held_out, judge.table.right, supporting
-        else:  # the file stands in for a table without tags
-            rows, right, accepted = sample, None, reached[:, 0]
-        firsts = judge.calibration(rows)
-        return replace(rule, vetoes=vetoes(rows, firsts, right, accepted, precision, tags))
+            known = held_out, judge.held_out_chances, judge.table.right, supporting
+            return replace(rule, vetoes=vetoes(*known, precision, tags))
+        # The file stands in for a table without tags.
+        guessed = sample, judge.calibration(sample), None, reached[:, 0]
+        return replace(rule, vetoes=vetoes(*guessed, precision, tags))
 
     def __call__(self, rows: Predictions) -> Verdicts:
         judge, familiar = self.estimates.judge, self.estimates.familiar(rows)
@@ -298,7 +300,7 @@ def _threshold(estimates: Estimates, precision: float) -> tuple[float, float]:
 
     # One more wrong suggestion is counted in, so that a handful of right ones proves nothing.
     right = sums(held, table.right[:, : held.shape[1]].astype(np.float64))
-    expected = sums(held, estimates.judge.calibration(table.predictions))
+    expected = sums(held, estimates.judge.held_out_chances)
     borne_out = np.minimum(right / (expected + 1), 1)
     met = borne_out * sums(own, own) >= precision * np.maximum(sums(own, 1.0), 1)
     if not met.any():
