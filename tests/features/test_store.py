@@ -5,7 +5,8 @@ import pytest
 from scipy.sparse import csr_array, random_array
 
 from firth.arrays.ragged import Ragged, Sparse
-from firth.features.store import RowStore, group_sums
+from firth.features.group_sums import group_sums
+from firth.features.store import RowStore
 from firth.runtime.parallel import Pool
 from firth.runtime.workspace import Workspace
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from firth.arrays.ragged import Integers, Ragged, Sparse
+from firth.features.group_sums import group_sums
 from firth.features.product import column_type
-from firth.features.store import RowStore, group_sums
+from firth.features.store import RowStore
 from firth.runtime.parallel import Executor
 from firth.runtime.workspace import Workspace
 from firth.tagging import memory

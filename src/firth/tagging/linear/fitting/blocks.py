@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firth.arrays.ragged import Integers, Ragged, Sparse, ranges, runs_of
+from firth.features.group_sums import group_sums
 from firth.features.product import InvertedIndex, largest
-from firth.features.store import RowStore, group_sums
+from firth.features.store import RowStore
 from firth.runtime.parallel import Executor
 from firth.runtime.simd import LANES
 from firth.runtime.workspace import SpilledArray, SpillFile, release_freed_memory

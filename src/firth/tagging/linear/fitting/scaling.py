@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from firth.arrays.dense import Doubles
 from firth.arrays.ragged import Ragged, Sparse, runs_of
+from firth.features.group_sums import Groups, groups_in_runs
 from firth.features.hashing import families_of
 from firth.features.neighbours import TfIdf
 from firth.features.ngrams import VALUE_STEPS, NGrams
 from firth.features.selection import LEAST_DOCUMENTS
-from firth.features.store import RUN_CELLS, Chunk, Groups, RowSource, RowStore, groups_in_runs
+from firth.features.store import RUN_CELLS, Chunk, RowSource, RowStore
 from firth.runtime.workspace import release_freed_memory
 from firth.tagging import memory
 from firth.tagging.linear.fitting.kernels import ROW_STEPS
