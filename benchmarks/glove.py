@@ -103,6 +103,8 @@ def main():
             loss = float(re.findall(r"cost: ([\d.]+)", runs["glove"].errors)[-1])
             accuracy, lowest = analogies(data, folder / "vectors.txt"), min(lowest, loss)
             rows.append(["Stanford", seed, EPOCHS, f"{seconds:.1f}", peak, f"{loss:.5f}", accuracy])
+        # Once more, since a machine's speed may have drifted while Stanford's ran.
+        rows.append(ours(data, text, folder, SEEDS[1], EPOCHS)[0])
         enough = next((at for at, loss in enumerate(losses, 1) if loss <= lowest), EPOCHS)
         rows += [ours(data, text, folder, seed, enough)[0] for seed in SEEDS]
         table(["", "seed", "epochs", "seconds", "peak MB", "final loss", "analogies"], rows)
