@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from firth import Counts, FirthError, Tokenizer
 from firth.text import english_stop_words, markup, restored_tokenizer, tokenize, tokenizer_settings
+from firth.text.tokenizer import tokenize_chunks
 from text_strategies import texts, tokenizers
 
 
@@ -164,3 +165,20 @@ def test_a_text_in_pieces_has_the_words_and_places_that_it_has_whole(tokenizer, 
         assert [tokenizer.spans(text) for text in documents] == spans
     rows = map(tokens.ragged.row, range(len(tokens)))
     assert [[tokens.words[id] for id in row] for row in rows] == words
+
+
+@pytest.mark.parametrize("gap", ["。", "、", ""])
+def test_a_long_chunk_is_split_a_piece_at_a_time(gap):
+    tokenizer, chunks = Tokenizer(), ["&lt;b&gt;", f"我在图书馆看书{gap}" * 3000, "tea"]
+    with (
+        patch("firth.text.tokenizer._PIECE", 2_000),
+        patch.object(
+            Tokenizer, "_raw_tokens", autospec=True, side_effect=Tokenizer._raw_tokens
+        ) as raw,
+    ):
+        tokens = tokenize_chunks(tokenizer, pl.Series(chunks))
+    assert 2_000 < max(len(call.args[1]) for call in raw.call_args_list) <= 3_000
+    first, long, last = ([tokens.words[id] for id in tokens.ragged.row(at)] for at in range(3))
+    assert (first, last) == (["lt", "b", "gt"], ["tea"])
+    assert "".join(long) == "我在图书馆看书" * 3000
+    assert long == tokenizer.words(chunks[1]) or not gap

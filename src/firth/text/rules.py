@@ -68,6 +68,14 @@ def ascii_token_pattern(rules: str, symbols: bool, joiners: str) -> re.Pattern[s
     return re.compile(pattern + r"|[$+<=>^`|~]" if symbols else pattern)
 
 
+@cache
+def gap_pattern(rules: str, character_pairs: bool) -> re.Pattern[str]:
+    """A long text may be cut after a match. No word is parted, unless a run has no punctuation."""
+    if rules == "whitespace":
+        return re.compile("[ \t\n]")
+    return re.compile("[ \t\n,.。，、；！？]" + f"|[{_UNSPACED}]{{1000}}" * (not character_pairs))
+
+
 def _tokens(part: str, joiners: str) -> str:
     """A LaTeX command, a name such as C#, or a word such as max_iter or g++."""
     joint = "[_" + joiners.replace("-", r"\-") + "]"

@@ -4,7 +4,7 @@ import re
 import runpy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, partial
 from importlib.util import find_spec
 from itertools import chain, groupby, starmap
 from pathlib import Path
@@ -28,6 +28,7 @@ from firth.text.rules import (
     RULES_VERSION,
     ascii_token_pattern,
     fold,
+    gap_pattern,
     is_ideograph,
     is_unspaced,
     letters,
@@ -51,7 +52,6 @@ _FEW_TEXTS = 4
 _FEW_CHARACTERS = 20_000
 # Splitting a text takes up to 50 bytes a character, so a longer one is split in pieces.
 _PIECE = 200_000
-_REMEMBERED_TOKENS = 50_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Stored only when set, so that an earlier release can open every file that doesn't use them.
 _KEEPING = ("keep_case", "keep_hyphens", "keep_apostrophes")
@@ -144,7 +144,7 @@ class Tokenizer:
         self, text: str, whole: Iterable[tuple[int, int]] = ()
     ) -> Iterator[tuple[int, str]]:
         """A text cut between words, but never inside `whole`; each piece after where it starts."""
-        gap, start = re.compile("[ \t\n,.。，]" if self.rules == "words" else "[ \t\n]"), 0
+        gap, start = gap_pattern(self.rules, self.character_pairs), 0
         if len(text) > _PIECE:
             free_from = 0
             for free_to, end in chain(whole, [(len(text), 0)]):
@@ -225,7 +225,7 @@ _SCANNED = {
 def tokenize(tokenizer: Tokenizer, texts: "Sequence[str] | pl.Series") -> Tokens:
     """The words of many texts at once. Most of the work runs without the interpreter's lock."""
     if isinstance(texts, Sequence) and max(map(len, texts), default=0) > _PIECE:
-        return _tokenize_with_long(tokenizer, texts)
+        return _tokenize_with_long(tokenizer, texts, partial(tokenize, tokenizer), has_markup=True)
     can_scan = tokenizer in _SCANNED and isinstance(texts, Sequence)
     if not (can_scan and twins.worth_a_kernel(sum(map(len, texts)))):
         return _tokenize_by_pattern(tokenizer, texts)
@@ -251,24 +251,29 @@ def _tokenize_stretches(tokenizer: Tokenizer, texts: list[str]) -> Tokens:
     return tokenize_plain(tokenizer, pl.Series([_SURROGATE.sub(" ", text) for text in texts]))
 
 
-def _tokenize_with_long(tokenizer: Tokenizer, texts: Sequence[str]) -> Tokens:
-    lexicon, parts = Lexicon(), []
-    words_of = lru_cache(_REMEMBERED_TOKENS)(tokenizer._words_of)
+def _tokenize_with_long(
+    tokenizer: Tokenizer, texts: Sequence[str], of_short: Callable[[list[str]], Tokens],
+    *, has_markup: bool,
+) -> Tokens:  # fmt: skip
+    """A long text is split a piece at a time, and the others by `of_short`."""
+
+    def words_in(text: str) -> Iterator[str]:
+        parts: Iterable[str] = [text]
+        if has_markup:
+            parts = (tokenizer._without_markup(part) for _, part in tokenizer._marked_pieces(text))
+        for _, piece in chain.from_iterable(map(tokenizer._pieces, parts)):
+            words_of = cache(tokenizer._words_of)
+            yield from chain.from_iterable(map(words_of, tokenizer._raw_tokens(piece)))
+
+    lexicon, rows = Lexicon(), []
     for are_long, run in groupby(texts, lambda text: len(text) > _PIECE):
-        if not are_long:
-            short = tokenize(tokenizer, list(run))
-            parts.append(short.ragged.mapped(lexicon.add(short.words)))
-            continue
-        for text in run:
-            plain = (tokenizer._without_markup(part) for _, part in tokenizer._marked_pieces(text))
-            tokens = (
-                tokenizer._raw_tokens(piece)
-                for part in plain
-                for _, piece in tokenizer._pieces(part)
-            )
-            ids = lexicon.add(chain.from_iterable(map(words_of, chain.from_iterable(tokens))))
-            parts.append(Ragged.of_lengths([len(ids)], ids))
-    offsets, ids = Ragged.joined(parts)
+        if are_long:
+            documents = (lexicon.add(words_in(text)) for text in run)
+            rows += [Ragged.of_lengths([len(ids)], ids) for ids in documents]
+        else:
+            short = of_short(list(run))
+            rows.append(short.ragged.mapped(lexicon.add(short.words)))
+    offsets, ids = Ragged.joined(rows)
     return Tokens(lexicon.words, ids, offsets)
 
 
@@ -397,7 +402,14 @@ def tokenize_plain(tokenizer: Tokenizer, texts: "pl.Series") -> Tokens:
 
 
 def tokenize_chunks(tokenizer: Tokenizer, chunks: "pl.Series") -> Tokens:
-    """The words of each piece of a text whose markup is gone."""
+    """The words of each chunk, a run with no space, of a text whose markup is gone."""
+    if (chunks.str.len_chars() > _PIECE).any():
+        import polars as pl
+
+        def of_short(run: list[str]) -> Tokens:
+            return tokenize_chunks(tokenizer, pl.Series(run))
+
+        return _tokenize_with_long(tokenizer, chunks.to_list(), of_short, has_markup=False)
     pattern = token_pattern(tokenizer.rules, tokenizer.symbols, tokenizer._joiners)
     tokens, ids, offsets = distinct(chunks.str.extract_all(pattern))
     words_of = tokenizer._words_of
