@@ -1,5 +1,6 @@
 """`--memory` is for the whole run, and a refusal names the least that does."""
 
+import json
 import re
 import subprocess
 import sys
@@ -75,6 +76,26 @@ def test_a_long_document_is_named_as_the_cause(call):
     long = {"text": "green tea " * 2_000_000, "tags": ["tea"]}
     with pytest.raises(FirthError, match=r"(longest document|Finding the themes) would take"):
         call([*TAGGED, long], memory="500MB")
+
+
+@pytest.mark.parametrize(
+    "call", [Counts.build, Tagger.train, Tagger.discover, partial(compare, by="side")]
+)
+def test_a_file_that_is_read_whole_counts_with_its_unused_columns(call, tmp_path):
+    rows = [row | {"tags": row["size"], "picture": "0" * 100_000} for row in SIDED]
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    write_lines(tmp_path / "rows.jsonl", map(json.dumps, rows))
+    whole, by_line = (
+        least_for(partial(call, firth.read(tmp_path / name, text_field="text")))
+        for name in ("rows.json", "rows.jsonl")
+    )
+    assert whole - by_line == pytest.approx(200, abs=10)
+
+
+def test_unused_labels_are_named_as_the_cause():
+    labels = {f"id{n}": f"{'a long name ' * 8} {n}" for n in range(30_000)}
+    with pytest.raises(FirthError, match="labels that no document has would take"):
+        Tagger.train(TAGGED, labels=labels, memory="600MB")
 
 
 def test_each_local_worker_counts():

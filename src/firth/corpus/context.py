@@ -127,6 +127,7 @@ class ReadContext:
         self.filled_paths: set[Any] = set()  # The nested fields that some record has.
         self.class_names: dict[Any, dict[str, str]] = {}  # What a field's numbers stand for.
         self.tag_forms: dict[Any, Any] = {}  # What each `TagColumn` has settled.
+        self.whole_bytes = 0  # The memory that a reader takes, if it reads its file whole.
         self._held: list[tuple[str, str | None]] | None = None  # Warnings, for a `Report`.
         self.reset_counts()
 

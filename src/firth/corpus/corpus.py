@@ -30,6 +30,7 @@ from firth.corpus.memory import CachedIterator, PandasFrame, frame_blocks, is_fr
 from firth.corpus.options import Reading, ReadOptions
 from firth.errors import FirthError, warn
 from firth.options import Keywords, PathLike, keywords
+from firth.runtime.allowance import Need
 from firth.runtime.printable import counted
 from firth.runtime.process import require_polars
 from firth.runtime.progress import progress
@@ -37,6 +38,8 @@ from firth.runtime.progress import progress
 
 class _FileInput:
     """A file, a folder, a pipe or standard input."""
+
+    whole_bytes = 0
 
     def __init__(self, path: PathLike, options: ReadOptions) -> None:
         self.path = None if path == "-" else Path(path).expanduser()
@@ -51,6 +54,7 @@ class _FileInput:
             size = path.stat().st_size if path.is_file() else None
         with progress(f"Reading {Path(self.name).name}", size, "bytes") as context.advance:
             yield from read_folder(context) if path.is_dir() else read_file(context)
+        self.whole_bytes = context.whole_bytes
 
     @cached_property
     def _copy(self) -> Path:
@@ -257,6 +261,12 @@ def is_revised(corpus: Corpus) -> bool:
 def latest_pass(corpus: Corpus) -> list[ReadContext]:
     """What was detected and skipped in each input, when the corpus was last read."""
     return corpus._contexts
+
+
+def need_of_reading(corpus: Corpus) -> Need:
+    """After a pass. Each reader's bytes were fitted to its peaks, on long rows and on wide ones."""
+    size = max(each.whole_bytes if isinstance(each, _FileInput) else 0 for each in corpus._inputs)
+    return Need(size, "The input, which is read whole,", "save it as CSV or JSON Lines")
 
 
 def keep_cells(corpus: Corpus) -> None:

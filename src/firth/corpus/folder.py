@@ -194,6 +194,7 @@ def _read_each(context: ReadContext, files: list[Path]) -> Batches:
         yield from read_file(child)
         child.warn_of_bad_rows()
         context.skipped += child.skipped
+        context.whole_bytes = max(context.whole_bytes, child.whole_bytes)
         context.fields, context.keys, context.sample = child.fields, child.keys, child.sample
         context.detected = replace(child.detected, format="folder", encoding=None, delimiter=None)
 

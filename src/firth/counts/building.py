@@ -12,8 +12,9 @@ from pathlib import Path
 
 from firth import storage
 from firth.corpus import Corpus
+from firth.corpus.corpus import need_of_reading
 from firth.counts import stored
-from firth.counts.memory import MakeRoom, room_to_count
+from firth.counts.memory import Extent, MakeRoom, room_to_count
 from firth.counts.options import BuildOptions, CountOptions, WordList
 from firth.counts.shard import Shard, likely_cells, row_ranges
 from firth.counts.table import CountSettings, CountTable
@@ -28,7 +29,7 @@ from firth.errors import FirthError, warn
 from firth.options import PathLike
 from firth.runtime.cluster import Cluster
 from firth.runtime.resources import Resources
-from firth.runtime.workspace import check_disk
+from firth.runtime.workspace import Workspace, check_disk
 
 _BYTES_PER_CELL = 12  # a column's 4 and a sum's 8
 
@@ -61,9 +62,13 @@ def token_stream(
     make_room: MakeRoom,
 ) -> TokenStream:
     """The corpus as ids of its vocabulary, with phrases joined and not yet subsampled."""
+
+    def once_read(workspace: Workspace, extent: Extent) -> Workspace:
+        return make_room(workspace.reserving(need_of_reading(corpus)), extent)
+
     tokenizer, workspace = settings.tokenizer, resources.workspace
     words = None if vocab is None else fixed_words(vocab, tokenizer)
-    within = workspace, Wanted(settings.min_count, words, settings.phrases), make_room
+    within = workspace, Wanted(settings.min_count, words, settings.phrases), once_read
     if isinstance(resources.executor, Cluster):
         stream = read_stream(resources.executor, corpus, tokenizer, *within)
     else:

@@ -23,6 +23,7 @@ COPIES_OF_TEXT = 9
 """Of a document, while it is read. Polars makes most of them, and only of a batch of one row."""
 LONGEST_DOCUMENT = "The longest document", "break it into shorter ones"
 
+# In 1,500MB or 1.500MB the sign may part either thousands or decimals.
 _SIZE = re.compile(r"(\d{1,15}(?:[.,]\d{1,2})?) ?(?:([kmgt])(i?))?b?")
 _STEP = 10_000_000  # an allowance is named in whole steps
 # Needs are stated for the worst case, and a job may take as little as this share of them.
@@ -30,7 +31,7 @@ _LUCKIEST = 0.5
 
 
 class Need(NamedTuple):
-    """Something that can't go to disk."""
+    """Something that can't go to disk. Its size comes first, so `max` gives the largest."""
 
     size: float
     what: str
@@ -77,7 +78,7 @@ class Allowance:
             "The workers of --cluster local",
             "start fewer with --threads",
         )
-        largest, cause, other = max(workers, *self.needs, workers), "", ""
+        largest, cause, other = max([workers, *self.needs]), "", ""
         if largest.size > self.least / 5:
             cause = f" {largest.what} would take about {readable_size(largest.size)}."
             other = f", or {largest.advice}"
@@ -106,5 +107,8 @@ def bytes_of(memory: int | str) -> int:
         unit = (1024 if binary else 1000) ** " kmgt".index(prefix or " ")
         size = int(float(number.replace(",", ".")) * unit)
     if size < 10**6:  # most likely, its unit was left out
-        raise FirthError(f"memory is {memory!r}; it must be a size with its unit, such as 4GB.")
+        raise FirthError(
+            f"memory is {memory!r}; it must be a size with its unit, such as 4GB or 1500MB. "
+            "The number may have up to two decimals."
+        )
     return size

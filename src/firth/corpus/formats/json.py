@@ -100,6 +100,7 @@ def _rows_of_table(context: ReadContext, table: dict[str, Any]) -> list[Record]:
 def _values(context: ReadContext) -> list[Any]:
     """Most files hold one. Those that were joined end to end, or that jq wrote, hold several."""
     text, values, at = whole_text(context, _MAX_BYTES, _TOO_BIG), [], 0
+    context.whole_bytes = 6 * len(text)
     try:
         while start := _FILLED.search(text, at):
             value, at = _DECODER.raw_decode(text, start.start())

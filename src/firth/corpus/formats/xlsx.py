@@ -47,9 +47,10 @@ class _Candidate(NamedTuple):
 def _blocks(context: ReadContext) -> RecordBlocks:
     context.unit = "row"
     with context.file_errors(), zipfile.ZipFile(context.path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:
+        if (size := sum(entry.file_size for entry in archive.infolist())) > _MAX_BYTES:
             limit = f"{_MAX_BYTES // 2**30} GB"
             raise context.error(None, f"it unpacks to over the limit of {limit}. Save it as CSV.")
+        context.whole_bytes = 6 * size
         found = list(_candidates(context, Package(archive)))
     if not found:
         return

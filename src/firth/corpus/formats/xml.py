@@ -28,11 +28,14 @@ def _blocks(context: ReadContext) -> RecordBlocks:
     from lxml import etree
 
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, remove_comments=True)
+    content = whole_text(context, _MAX_BYTES, _TOO_BIG).encode()
+    context.whole_bytes = 4 * len(content) + 500 * content.count(b"</")
     try:
-        root = etree.fromstring(whole_text(context, _MAX_BYTES, _TOO_BIG).encode(), parser)
+        root = etree.fromstring(content, parser)
     except SyntaxError as error:
         message = f"it is not valid XML ({str(error.msg)[:200]}). Export or download it again."
         raise context.error(None, message) from None
+    del content
     etree.strip_tags(root, *_FORMATTING)
     context.unit = "record"
     records = list(map(_fields, _records(context, root)))

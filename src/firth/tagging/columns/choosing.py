@@ -113,10 +113,12 @@ def setups_of(corpora: Mapping[str, "Corpus"], setup: Setup, method: str) -> dic
 
 def _with_room(corpora: Mapping[str, "Corpus"], setup: Setup, method: str) -> Setup:
     """For the finished models. If any column won't fit beside those, none is started."""
+    from firth.corpus.corpus import need_of_reading
     from firth.tagging.training.needs import Job
     from firth.text.survey import Survey
 
-    if not (survey := Survey.of_all(next(iter(corpora.values())).batches())).documents:
+    first = next(iter(corpora.values()))
+    if not (survey := Survey.of_all(first.batches())).documents:
         return setup
     tags = (
         Counter(tag for batch in own.batches() for tag in batch["tags"].explode())
@@ -126,7 +128,7 @@ def _with_room(corpora: Mapping[str, "Corpus"], setup: Setup, method: str) -> Se
     workspace = setup.workspace.reserving(*(job.model() for job in jobs[:-1]))
     # A column that most rows lack is learned from those too, and an audit holds the documents.
     most = ([*job.needs(method), job.of_untagged(), job.documents(2, 3000)] for job in jobs)
-    workspace.beside(*max(most, key=total_of))
+    workspace.beside(need_of_reading(first), *max(most, key=total_of))
     return replace(setup, workspace=workspace)
 
 

@@ -9,7 +9,14 @@ import polars as pl
 
 from firth.corpus.checks.misreading import CorpusTotals
 from firth.corpus.columns.remembered import reading_of
-from firth.corpus.corpus import Corpus, latest_pass, no_documents, options_of, with_fields
+from firth.corpus.corpus import (
+    Corpus,
+    latest_pass,
+    need_of_reading,
+    no_documents,
+    options_of,
+    with_fields,
+)
 from firth.corpus.decisions.tag_map import TagMap
 from firth.corpus.options import NO_TAG
 from firth.errors import FirthError, warn
@@ -124,7 +131,7 @@ def _with_room(corpus: Corpus, setup: Setup, count: int | None, known: Model | N
     steps = job.needs("linear"), [finding, *job.of_encoder()]
     held = [job.documents(5, 3000) if setup.encoder else job.documents(4, 1200)]
     held += [of_earlier(known, 3)] if known else [job.model()] * bool(totals.tagged)
-    return job.with_room(*held, *max(steps, key=total_of))
+    return job.with_room(need_of_reading(corpus), *held, *max(steps, key=total_of))
 
 
 def _trained(rows: pl.DataFrame, found: Partition, names: list[str], setup: Setup) -> Any:

@@ -17,6 +17,7 @@ from firth.tagging.word_tags import PMI_WORDS
 from firth.text.survey import Survey, Words
 
 _MB = 10**6
+_SAMPLED_LABELS = 500
 _SHORTER = "break long ones into shorter ones"
 
 
@@ -97,11 +98,21 @@ class Job(NamedTuple):
         judging += 4000 * min(self._tag_count, 22_500) + 1000 * self._tag_count
         return [
             max(
-                Need(60 * _MB + max(learning, judging), *model[1:]),
+                model._replace(size=60 * _MB + max(learning, judging)),
                 Need(130 * self.words.distinct, "The distinct words", "give a sample of the text"),
             ),
             Need(32 * self.survey.longest, *LONGEST_DOCUMENT),
+            self._of_unused_labels(),
         ]
+
+    def _of_unused_labels(self) -> Need:
+        """Their names bring features that no document has."""
+        count, letters = self._tag_count - len(self.tags), 0.0
+        if count and (labels := self.setup.labels):
+            sample = labels.ids[:: 1 + len(labels) // _SAMPLED_LABELS]
+            letters = sum(len(name) for id in sample for name in labels.names_of(id)) / len(sample)
+        what = f"The {count:,} labels that no document has"
+        return Need(100 * letters * count, what, "leave them out with --top-tags")
 
     @property
     def _tag_count(self) -> int:

@@ -130,7 +130,10 @@ class TaggedCorpus:
 
     def job(self, setup: Setup, untagged: int = 0) -> Job:
         """For learning from its tagged documents, and so many of the others."""
+        from firth.corpus.corpus import need_of_reading
+
         rows = self.documents - self.untagged + min(untagged, self.untagged)
+        setup = replace(setup, workspace=setup.workspace.reserving(need_of_reading(self._corpus)))
         return Job.of(setup, self._survey, self._tag_counts, rows)
 
     def refuse_mapped(self, learned: TagSet) -> None:

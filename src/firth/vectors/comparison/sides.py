@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from firth.arrays.ragged import Ragged
 from firth.corpus import Corpus
-from firth.corpus.corpus import no_documents
+from firth.corpus.corpus import need_of_reading, no_documents
 from firth.corpus.document import Batches
 from firth.corpus.grouping.groups import Groups, batches_with_values, groups_of
 from firth.errors import FirthError
@@ -102,7 +102,7 @@ def _whole(inputs: Sequence[tuple[Corpus, Batches]], options: StudyOptions) -> l
         if survey.documents == before:
             raise no_documents(corpus)
         wholes.append(parts)
-    workspace.beside(*needs_of(survey, options))
+    workspace.beside(max(need_of_reading(each) for each, _ in inputs), *needs_of(survey, options))
     return list(map(pl.concat, wholes))
 
 

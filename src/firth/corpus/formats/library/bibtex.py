@@ -56,7 +56,8 @@ def _entries(context: ReadContext) -> Iterator[tuple[int, dict[str, str]]]:
     from bibtexparser import model
     from bibtexparser.entrypoint import parse_string
 
-    blocks = parse_string(whole_text(context)).blocks
+    text = whole_text(context)
+    context.whole_bytes, blocks = 22 * len(text), parse_string(text).blocks
     if blocks and all(isinstance(block, model.ImplicitComment) for block in blocks):
         raise context.error(None, "it has no entry, such as @book{…}. Give another --format.")
     for block in blocks:

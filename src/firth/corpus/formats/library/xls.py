@@ -20,6 +20,8 @@ def _blocks(context: ReadContext) -> RecordBlocks:
         book = xlrd.open_workbook(context.path, logfile=io.StringIO())
     except Exception:  # xlrd has no one class for a file that it can't follow
         raise context.error(None, f"it is {OLD_OFFICE_KIND}.") from None
+    cells = sum(each.nrows * each.ncols for each in book.sheets())
+    context.whole_bytes = 3 * context.path.stat().st_size + 100 * cells
     wanted, names = context.options.sheet, book.sheet_names()
     sheets = [s for s in book.sheets() if (s.name == wanted if wanted else not s.visibility)]
     if not sheets:
