@@ -98,7 +98,7 @@ def intervals(rows, random, threads):
     options, frame = TrendOptions(by="year", threads=threads), pl.DataFrame(rows)
     years = frame.with_columns(id=pl.lit(""), title=pl.lit("")).partition_by("year")
     rates, cosines = [], []
-    with resources_for(options) as resources:
+    with resources_for(years, options) as resources:
         study = Study("the sample", years, True, [], options, resources)
         counts, tokens = study.blocks.places.lengths, study.texts.tokens
         for word in random.permutation(np.flatnonzero(counts >= 30))[:300]:
