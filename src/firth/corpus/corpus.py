@@ -264,7 +264,7 @@ def latest_pass(corpus: Corpus) -> list[ReadContext]:
 
 
 def need_of_reading(corpus: Corpus) -> Need:
-    """After a pass. Each reader's bytes were fitted to its peaks, on long rows and on wide ones."""
+    """After a pass. The readers' sizes were fitted to their peaks, but that of xls is a guess."""
     size = max(each.whole_bytes if isinstance(each, _FileInput) else 0 for each in corpus._inputs)
     return Need(size, "The input, which is read whole,", "save it as CSV or JSON Lines")
 
